@@ -1,0 +1,27 @@
+"""Frames from images and videos, with exactly the pixels that OpenCV decodes."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from whybox.errors import WhyboxError, reading
+from whybox.media.base import MAX_PIXELS, Frame, Media
+from whybox.media.image import IMAGE_SUFFIXES, ImageMedia, image_format, list_images
+from whybox.media.video import VideoMedia
+
+__all__ = ["IMAGE_SUFFIXES", "MAX_PIXELS", "Frame", "Media", "list_images", "open_media"]
+
+
+def open_media(path: str | os.PathLike[str], *, v_flip: bool = False, h_flip: bool = False) -> Media:
+    """Open a local image or video. Its first frame is decoded at once, so an unusable file fails here."""
+    with reading(path):
+        # FFmpeg cannot take an absolute path for a URL or a device.
+        path = Path(path).absolute()
+        if path.is_dir():
+            raise WhyboxError("missing_data", f"{path} is a folder. Name an image or a video in it.")
+        if path.stat().st_size == 0:
+            raise WhyboxError("missing_data", f"{path} is empty. Copy it again from the original.")
+        if format_name := image_format(path):
+            return ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip)
+    return VideoMedia(path, v_flip=v_flip, h_flip=h_flip)

@@ -1,0 +1,110 @@
+"""What images and videos have in common."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Image
+from whybox.errors import WhyboxError
+from whybox.hashes import frame_sha1
+
+MAX_PIXELS = 64_000_000
+"""The largest frame that whybox opens, as width × height."""
+
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One decoded frame. Its pixels are contiguous BGR, flipped as asked, and read-only."""
+
+    pixels: Image = field(repr=False)
+    index: int
+    timestamp_ms: float | None
+    """The presentation time; None for an image, and where the decoder gives none."""
+    access: str
+    """How the frame was read: `image` or `sequential`."""
+
+    @cached_property
+    def sha1(self) -> str:
+        return frame_sha1(self.pixels)
+
+
+class Media(abc.ABC):
+    """An open image or video; see `open_media`. Use it from one thread at a time."""
+
+    kind: Literal["image", "video"]
+    width: int
+    height: int
+    fps: float
+    frame_count: int
+    """As the container states it, which may be wrong; 0 where it states none."""
+    fourcc: str
+    rotation: int = 0
+    """The degrees clockwise by which a video's tag turned the frames, before any flip."""
+
+    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool) -> None:
+        self.path = path
+        self.v_flip = v_flip
+        self.h_flip = h_flip
+
+    @abc.abstractmethod
+    def read(self, index: int, progress: Progress | None = None) -> Frame:
+        """The frame at `index`, counted from 0 in decoding order.
+
+        Seeking can land on other pixels, so a video is decoded from its start: rising indices
+        decode it once, the same index again is free, and a lower one starts over.
+        `progress(done, total)` counts the frames that are skipped on the way.
+        """
+
+    @abc.abstractmethod
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        """The frames from `start`, which must exist, up to `stop` or the real end."""
+
+    def close(self) -> None:  # noqa: B027 - an image holds nothing open
+        """Let go of the file. A later read opens it again."""
+
+    def __enter__(self) -> Media:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _flipped(self, pixels: Array) -> Image:
+        flipped = np.ascontiguousarray(pixels[:: -1 if self.v_flip else 1, :: -1 if self.h_flip else 1])
+        # Every reader of a frame gets the same array, and its hash is computed once.
+        flipped.flags.writeable = False
+        return flipped
+
+    def _no_such_frame(self, index: int, reason: str) -> WhyboxError:
+        return WhyboxError("invalid_config", f"{self.path} has no frame {index}: {reason}.")
+
+    def _check_size(self, width: int, height: int) -> None:
+        if width * height > MAX_PIXELS:
+            raise WhyboxError(
+                "invalid_config",
+                f"{self.path} is {width}×{height} pixels, over the limit of {MAX_PIXELS // 10**6} "
+                "megapixels a frame. Crop it or scale it down.",
+            )
+
+
+@contextlib.contextmanager
+def quiet_opencv() -> Iterator[None]:
+    """Hold back OpenCV's log while a file is opened: whybox reports the failures itself."""
+    # OpenCV 4 has these two functions at its top level, and OpenCV 5 in utils.logging.
+    log = getattr(cv2.utils, "logging", cv2)
+    level = log.getLogLevel()
+    log.setLogLevel(0)
+    try:
+        yield
+    finally:
+        log.setLogLevel(level)
