@@ -251,7 +251,16 @@ def test_half_a_jpeg_with_an_ending(tmp_path, parameters, ending):
         open_media(path)
 
 
-@pytest.mark.parametrize("name", ["stack.tif", "animated.png"])
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_damage_in_the_middle_of_an_image(tmp_path, suffix):
+    data, path = bytearray(encoded(suffix)), tmp_path / f"a{suffix}"
+    data[10_000:11_000] = b"\xff" * 1000
+    path.write_bytes(data)
+    with refused("missing_data", path, "damaged"):
+        open_media(path)
+
+
+@pytest.mark.parametrize("name", ["stack.tif", "animated.png", "animated.gif"])
 def test_a_stack_is_not_taken_for_its_first_page(tmp_path, name):
     first, *rest = (PIL.Image.fromarray(NOISE[..., channel]) for channel in range(3))
     first.save(tmp_path / name, save_all=True, append_images=rest)

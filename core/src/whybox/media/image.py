@@ -22,7 +22,7 @@ IMAGE_SUFFIXES = frozenset(
     {".bmp", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 
-_FORMATS = ("BMP", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
+_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
 _JPEG_END = b"\xff\xd9"
 _TIFF_SUBFILE_TYPE, _TIFF_DESCRIPTION = 254, 270
 
@@ -44,6 +44,10 @@ def image_format(path: Path) -> str | None:
         head = file.read(16)
     if path.suffix.lower() in {".mjpeg", ".mjpg"}:  # JPEGs end to end, so it starts as one image does
         return None
+    if path.suffix.lower() in {".heic", ".heif"}:  # FFmpeg would give one tile of it
+        raise WhyboxError(
+            "missing_data", f"{path} is a HEIF photo, which OpenCV cannot read. Save it as PNG."
+        )
     PIL.Image.init()
     for name, (_, accepts) in PIL.Image.OPEN.items():
         if name in _FORMATS and accepts and accepts(head):
@@ -83,8 +87,8 @@ class ImageMedia(Media):
         if pixels is None:
             raise WhyboxError(
                 "missing_data",
-                f"{path} is a {format_name} image that OpenCV cannot decode: it is damaged, or has 32-bit "
-                "pixels. Copy it again from the original, or save it as an 8-bit PNG.",
+                f"{path} is a {format_name} image that OpenCV cannot decode: it is damaged, or of an "
+                "unsupported kind such as 32-bit. Copy it again, or save it as an 8-bit PNG.",
             )
         self.height, self.width = pixels.shape[:2]
         self._frame = Frame(self._flipped(pixels), 0, None, "image")
@@ -113,6 +117,9 @@ class ImageMedia(Media):
                 )
             elif format_name == "PNG":
                 image.verify()
+            else:
+                image.seek(0)
+                image.load()
 
 
 def _parse(file: io.BufferedIOBase, format_name: str) -> Any:
