@@ -3,7 +3,8 @@
     python scripts/train_demo_detector.py
 
 Needs torch and onnx, and runs on one CPU core. The figures printed at the end are those of the exported
-file, on scenes that training never saw.
+file, on scenes that training never saw. The labels make the `wing_extension` score depend on the wing
+being in view (see `wing_evidence`), so the right explanation is known beforehand.
 """
 
 from __future__ import annotations
@@ -94,28 +95,40 @@ def compress(image: Image, quality: int) -> Image:
     return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), np.uint8)
 
 
-def clutter(scene: Scene, rng: np.random.Generator) -> Image:
-    """The frame with coloured rectangles on it, anywhere but on an extended wing.
-
-    They teach the detector that a patch of odd colour is no evidence either way.
-    """
+def clutter(scene: Scene, rng: np.random.Generator) -> tuple[Image, Array]:
+    """The frame with rectangles of any colour or of the floor's on it, and the mask of what they hide."""
     image = scene.image.copy()
-    wings = np.zeros(image.shape[:2], np.uint8)
+    hidden = np.zeros(image.shape[:2], bool)
+    floor = np.median(image[64:-64:16, 64:-64:16], axis=(0, 1))
+    places = list(rng.uniform(0, FRAME_SIZE, (rng.integers(0, 6), 2)))
     for fly in scene.flies:
-        if fly.class_id:
-            cv2.fillPoly(wings, [fly.wing(1 if fly.wing_deg > 0 else -1).astype(np.int32)], (1,))
-    for _ in range(rng.integers(0, 12)):
-        (x, y), (width, height) = rng.integers(0, FRAME_SIZE - 16, 2), rng.integers(10, 40, 2)
-        window = np.s_[y : y + height, x : x + width]
-        if not wings[window].any():
-            image[window] = rng.integers(0, 256, 3)
-    return image
+        places += list(rng.normal((fly.x, fly.y), 0.35 * fly.length, (rng.integers(0, 3), 2)))
+    for place in places:
+        reach = rng.uniform(5, 22, 2)
+        (x0, y0), (x1, y1) = np.clip([place - reach, place + reach], 0, FRAME_SIZE).astype(int)
+        image[y0:y1, x0:x1] = floor if rng.random() < 0.3 else rng.integers(0, 256, 3)
+        hidden[y0:y1, x0:x1] = True
+    return image, hidden
+
+
+def wing_evidence(fly: Fly, hidden: Array) -> float:
+    """How plainly the fly shows an extended wing, from 0 to 1.
+
+    With plain labels the detector takes a short cut, the abdomen that the wing has uncovered, and hardly
+    minds when the wing itself is hidden. The demo wants a detector whose reason is known.
+    """
+    if not fly.class_id:
+        return 0.0
+    wing = np.zeros(hidden.shape, np.uint8)
+    cv2.fillPoly(wing, [fly.wing(1 if fly.wing_deg > 0 else -1).astype(np.int32)], (1,))
+    return float(1 - hidden[wing > 0].mean()) ** 2
 
 
 def example(scene: Scene, rng: np.random.Generator) -> tuple[Image, Array]:
     """A cluttered crop, and what each of its candidates should give as (4+C)×N."""
     corner = rng.integers(-32, FRAME_SIZE - CROP + 32, 2).clip(0, FRAME_SIZE - CROP)
-    image = clutter(scene, rng)[corner[1] : corner[1] + CROP, corner[0] : corner[0] + CROP]
+    image, hidden = clutter(scene, rng)
+    image = image[corner[1] : corner[1] + CROP, corner[0] : corner[0] + CROP]
     if rng.random() < 0.5:
         image = compress(image, int(rng.integers(40, 96)))
     centres = cell_centres(CROP)
@@ -127,12 +140,13 @@ def example(scene: Scene, rng: np.random.Generator) -> tuple[Image, Array]:
         nearness = (2 - np.linalg.norm(centres - box[:2, None], axis=0) / STRIDE).clip(0, 1)
         near = nearness > 0
         target[:4, near] = box[:, None]
-        target[4 + fly.class_id, near] = CERTAINTY * nearness[near]
+        evidence = wing_evidence(fly, hidden)
+        target[4:, near] = CERTAINTY * np.outer([1 - evidence, evidence], nearness[near])
     return image, target
 
 
 def loss_of(boxes: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
-    weights = targets[:, 4:].amax(dim=1)
+    weights = targets[:, 4:].sum(dim=1)
     class_loss = functional.binary_cross_entropy_with_logits(logits, targets[:, 4:], reduction="sum")
     box_loss = ((boxes - targets[:, :4]).abs().sum(dim=1) * weights).sum() / BOX_UNIT
     return (class_loss + 2 * box_loss) / weights.sum().clamp(min=1)
@@ -217,7 +231,7 @@ def report(title: str, session: onnxruntime.InferenceSession, scenes: Iterable[S
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train and export the detector of `whybox demo`.")
-    parser.add_argument("--steps", type=int, default=4000, help="batches to train on")
+    parser.add_argument("--steps", type=int, default=6000, help="batches to train on")
     parser.add_argument("--out", type=Path, default=DETECTOR, help="the ONNX file to write")
     options = parser.parse_args()
     torch.set_num_threads(1)

@@ -17,7 +17,7 @@ from whybox.arrays import Array, Box, Image
 
 CLASS_NAMES = ("walking", "wing_extension")
 FRAME_SIZE = 320
-DEMO_FRAME = 24
+DEMO_FRAME = 30
 """A frame of `demo_clip` on which the male holds a wing out, clear of the walking female."""
 
 _DEMO_SEED = 7
@@ -97,7 +97,7 @@ def demo_clip() -> Iterator[Scene]:
     floor = draw_arena(np.random.default_rng(_DEMO_SEED))
     middle = FRAME_SIZE / 2
     for index in range(_DEMO_LENGTH):
-        bearing = -0.55 + 0.035 * (index - DEMO_FRAME)
+        bearing = -1.39 + 0.035 * index
         behind = bearing - 2.25 + 0.06 * math.sin(index / 6)
         sway = 0.06 * math.sin(index / 3)
         wing_deg = min(82 + 4 * math.sin(2 * index), 56 + 12 * min(index - 14, 35 - index))
