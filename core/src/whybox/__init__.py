@@ -1,0 +1,76 @@
+"""Explains why an object detector scored one detection as it did.
+
+Each name is imported when it is first used, so that the command line starts at once.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from whybox.adapter import Adapter as Adapter
+    from whybox.adapter import Backend as Backend
+    from whybox.adapter import Gradient as Gradient
+    from whybox.adapter import Reference as Reference
+    from whybox.api import explain as explain
+    from whybox.api import explain_source as explain_source
+    from whybox.api import run as run
+    from whybox.detecting import detect_source as detect_source
+    from whybox.detections import Candidate as Candidate
+    from whybox.detections import Detection as Detection
+    from whybox.detections import Edit as Edit
+    from whybox.detections import Prediction as Prediction
+    from whybox.errors import WhyboxError as WhyboxError
+    from whybox.explainer import Explainer as Explainer
+    from whybox.explainer import Result as Result
+    from whybox.explainer import Subject as Subject
+    from whybox.explanation import Explanation as Explanation
+    from whybox.hookspecs import hookimpl as hookimpl
+    from whybox.ingredients import Baseline as Baseline
+    from whybox.ingredients import Score as Score
+    from whybox.matching import Outcome as Outcome
+    from whybox.media import open_media as open_media
+    from whybox.model import Model as Model
+    from whybox.model import load_model as load_model
+    from whybox.model_source import ModelSource as ModelSource
+    from whybox.registry import Registry as Registry
+    from whybox.settings import MethodSettings as MethodSettings
+    from whybox.settings import ModelOptions as ModelOptions
+    from whybox.settings import PerturbationSettings as PerturbationSettings
+    from whybox.store.project import Project as Project
+    from whybox.store.runs import Run as Run
+
+_NAMES = {
+    "adapter": ("Adapter", "Backend", "Gradient", "Reference"),
+    "api": ("explain", "explain_source", "run"),
+    "detecting": ("detect_source",),
+    "detections": ("Candidate", "Detection", "Edit", "Prediction"),
+    "errors": ("WhyboxError",),
+    "explainer": ("Explainer", "Result", "Subject"),
+    "explanation": ("Explanation",),
+    "hookspecs": ("hookimpl",),
+    "ingredients": ("Baseline", "Score"),
+    "matching": ("Outcome",),
+    "media": ("open_media",),
+    "model": ("Model", "load_model"),
+    "model_source": ("ModelSource",),
+    "registry": ("Registry",),
+    "settings": ("MethodSettings", "ModelOptions", "PerturbationSettings"),
+    "store.project": ("Project",),
+    "store.runs": ("Run",),
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'whybox' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"whybox.{_MODULES[name]}"), name)

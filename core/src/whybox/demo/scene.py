@@ -145,9 +145,7 @@ def random_scene(rng: np.random.Generator) -> Scene:
     return draw_scene(draw_arena(rng, colour=colour.tolist(), grain=rng.uniform(1, 7)), flies)
 
 
-def draw_arena(
-    rng: np.random.Generator, *, colour: Sequence[float] = (212, 220, 222), grain: float = 3.0
-) -> Image:
+def draw_arena(rng: np.random.Generator, *, colour: Sequence[float] = (212, 220, 222), grain: float = 3.0) -> Image:
     """An empty round arena whose floor has the given BGR colour, and texture of `grain` grey levels."""
     size = (FRAME_SIZE, FRAME_SIZE)
     texture = sum(

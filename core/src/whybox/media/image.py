@@ -45,9 +45,7 @@ def image_format(path: Path) -> str | None:
     if path.suffix.lower() in {".mjpeg", ".mjpg"}:  # JPEGs end to end, so it starts as one image does
         return None
     if path.suffix.lower() in {".heic", ".heif"}:  # FFmpeg would give one tile of it
-        raise WhyboxError(
-            "missing_data", f"{path} is a HEIF photo, which OpenCV cannot read. Save it as PNG."
-        )
+        raise WhyboxError("missing_data", f"{path} is a HEIF photo, which OpenCV cannot read. Save it as PNG.")
     PIL.Image.init()
     for name, (_, accepts) in PIL.Image.OPEN.items():
         if name in _FORMATS and accepts and accepts(head):

@@ -69,9 +69,7 @@ class VideoMedia(Media):
         return capture
 
     def _probe(self, capture: cv2.VideoCapture) -> None:
-        self._check_size(
-            int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        )
+        self._check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
         code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
         self.fourcc = "".join(chr(byte) for byte in code if 32 <= byte < 127)
         self.fps = max(0.0, capture.get(cv2.CAP_PROP_FPS))
@@ -86,9 +84,7 @@ class VideoMedia(Media):
             raise self._not_a_video()
         self.height, self.width = pixels.shape[:2]
         # OpenCV gives 0 for an unknown time, so the first frame's 0 counts only if the clock then runs.
-        self._starts_at_zero = (
-            capture.get(cv2.CAP_PROP_POS_MSEC) > 0 if capture.grab() else self.frame_count > 0
-        )
+        self._starts_at_zero = capture.get(cv2.CAP_PROP_POS_MSEC) > 0 if capture.grab() else self.frame_count > 0
 
     def _decode(self, index: int, progress: Progress | None) -> Frame | None:
         """The frame at `index`, or None if a sound video ends before it."""
@@ -154,9 +150,7 @@ class VideoMedia(Media):
 
     def _past_end(self, index: int, count: int, bound: str = "") -> WhyboxError:
         stated = f" (its header says {self.frame_count})" if self.frame_count not in (0, count) else ""
-        return self._no_such_frame(
-            index, f"it holds {bound}{count} frames{stated}. Ask for one from 0 to {count - 1}"
-        )
+        return self._no_such_frame(index, f"it holds {bound}{count} frames{stated}. Ask for one from 0 to {count - 1}")
 
     def _damaged(self, count: int) -> WhyboxError:
         stated = f" of the {self.frame_count} that its header states" if self.frame_count > count else ""

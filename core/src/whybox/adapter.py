@@ -1,0 +1,168 @@
+"""The contract between whybox and a family of detectors."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from whybox.arrays import Array, Box, Image
+from whybox.detections import Detection, Edit, Prediction
+from whybox.errors import WhyboxError
+from whybox.model_source import ModelSource
+from whybox.settings import ModelOptions
+from whybox.transform import Transform
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An independent implementation of a detector, to check an adapter against.
+
+    `network_input` gives what its network sees of a frame, as 3×h×w, where that can be had.
+    """
+
+    name: str
+    detect: Callable[[Image], Sequence[Detection]]
+    network_input: Callable[[Image], Array] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gradient:
+    """A layer's output and a score's gradient with respect to it, both float32 C×h×w."""
+
+    layer: str
+    stride: int
+    activation: Array
+    gradient: Array
+    score: float
+    transform: Transform
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of every edit of a frame.
+
+    With `hold`, the target's candidate is read, and whether it is kept. Without, the detections
+    that overlap the target by `iou_threshold` are wanted or, if there are none, all that touch it.
+    """
+
+    target: Detection
+    hold: bool
+    iou_threshold: float
+
+
+class Engine(Protocol):
+    """A fast way to answer one question about many edits of one frame."""
+
+    name: str
+
+    def __call__(self, edits: Iterable[Edit]) -> Iterator[Prediction]:
+        """One prediction per edit, in order. It may lack detections that the question is not about."""
+
+
+class Adapter(ABC):
+    """One loaded detector. Only `detect` is required; each further method unlocks more.
+
+    Frames are BGR, and everything that leaves an adapter is in frame pixels.
+    """
+
+    version = "0.1.0"
+    """Raise it whenever a number may change: it is part of the cache key."""
+    family = "black box"
+    class_names: Mapping[int, str] = {}
+    channel_order = "BGR"
+    """The order in which the network sees the channels."""
+    device = "cpu"
+    precision = "unknown"
+    values: tuple[str, ...] = ("confidence",)
+    """The keys of `Detection.values`, which decide the scores on offer."""
+    confidence_is = "the score that the detector reports"
+    candidate_kind: str | None = None
+    """What a candidate is. An adapter that sets it holds candidates in `predict` and `best_candidate`."""
+    multi_label = False
+    """Whether one candidate can be detected under several classes."""
+    no_gradients: str | None = "the detector is a black box"
+    """Why `gradient` cannot work, or None if it can."""
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, options: ModelOptions) -> None:
+        self.options = options
+
+    @abstractmethod
+    def detect(self, frame: Image) -> list[Detection]:
+        """The frame's detections, exactly as the detector's own software gives them."""
+
+    def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
+        """Detect on frames of one shape, and read the candidate of `hold` on each, at its class.
+
+        The numbers may differ from those of `detect` by rounding, if that is faster.
+        """
+        return [Prediction(self.detect(frame)) for frame in frames]
+
+    def best_candidate(self, frame: Image, class_id: int, box: Box | None = None) -> Detection | None:
+        """The best candidate for a class, at `box` if one is given, however low its score."""
+        raise WhyboxError("model_unsupported", f"A {self.family} model shows no candidates under its threshold.")
+
+    def gradient(
+        self,
+        frame: Image,
+        target: Detection,
+        score: Callable[[Mapping[str, Any]], Any],
+        layer: str,
+        fp32: bool,
+    ) -> Gradient:
+        """The gradient of `score(values of the target's candidate)` at a layer, which may be `auto`."""
+        raise WhyboxError("gradients_unavailable", f"There are no gradients: {self.no_gradients}.")
+
+    def gradient_layers(self) -> list[str]:
+        """The layers worth naming to a user."""
+        return []
+
+    def has_layer(self, layer: str) -> bool:
+        return layer in self.gradient_layers()
+
+    def engine(self, frame: Image, question: Question) -> Engine | None:
+        """A faster way than `predict` to the same numbers for many edits of `frame`, if there is one."""
+        return None
+
+    def reference(self) -> Reference | None:
+        """YORU's own detector where it is installed, else the vendor's, else None."""
+        return None
+
+    def transform(self, frame_shape: tuple[int, int]) -> Transform | None:
+        """How a frame of this shape reaches the network, if that is known."""
+        return None
+
+    def network_input(self, frame: Image) -> Array | None:
+        """What the network sees of a frame, as 3×h×w, if that is known."""
+        return None
+
+    def stored_options(self) -> dict[str, Any]:
+        """The options that `project.json` keeps, to open the model in the same way again."""
+        return {"conf_thresh": self.options.conf, "iou_thresh": self.options.iou}
+
+    def settings(self) -> dict[str, Any]:
+        """The family's own settings and library versions, for the manifest and the cache key."""
+        return {}
+
+    def hardware(self) -> dict[str, Any]:
+        """What the manifest should say of the GPU."""
+        return {}
+
+    def class_name(self, class_id: int) -> str:
+        return self.class_names.get(class_id, str(class_id))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """What the `whybox_adapters` hook gives: a way to recognise and open a kind of model.
+
+    `accepts` is cheap, imports no framework and runs none of the file's code. Without it, the
+    backend is used only when asked for by name.
+    """
+
+    name: str
+    description: str
+    open: Callable[[ModelSource, ModelOptions], Adapter]
+    accepts: Callable[[ModelSource], bool] | None = None

@@ -1,0 +1,82 @@
+"""What replaces hidden pixels. Each acts on the frame, before any preprocessing."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from whybox import Baseline, PerturbationSettings
+from whybox.arrays import Array, Image, Rect
+from whybox.ingredients import Fill
+
+_COLOUR_NAMES = {
+    (180, 105, 255): " (hot pink #FF69B4)",
+    (0, 0, 0): " (black)",
+    (114, 114, 114): " (YOLOv5 letterbox grey)",
+}
+
+
+def _cut(image: Array, rect: Rect) -> Array:
+    x0, y0, x1, y1 = rect
+    return image[y0:y1, x0:x1]
+
+
+def _mean_colour(pixels: Array) -> Array:
+    totals = np.array(cv2.sumElems(pixels)[:3])
+    return np.asarray(np.rint(totals / (pixels.size // 3)), np.uint8)
+
+
+def _constant(frame: Image, settings: PerturbationSettings) -> Fill:
+    colour = np.array(settings.baseline_value, np.uint8)
+    return lambda rect, patch_id: colour
+
+
+def _image_mean(frame: Image, settings: PerturbationSettings) -> Fill:
+    colour = _mean_colour(frame)
+    return lambda rect, patch_id: colour
+
+
+def _patch_mean(frame: Image, settings: PerturbationSettings) -> Fill:
+    return lambda rect, patch_id: _mean_colour(_cut(frame, rect))
+
+
+def _blur(frame: Image, settings: PerturbationSettings) -> Fill:
+    blurred = cv2.GaussianBlur(frame, (0, 0), settings.baseline_sigma, borderType=cv2.BORDER_REFLECT)
+    return lambda rect, patch_id: _cut(blurred, rect)
+
+
+def _noise(frame: Image, settings: PerturbationSettings) -> Fill:
+    def fill(rect: Rect, patch_id: int) -> Array:
+        generator = np.random.default_rng((settings.seed, patch_id))
+        return generator.integers(0, 256, _cut(frame, rect).shape, np.uint8)
+
+    return fill
+
+
+BASELINES = [
+    Baseline(
+        name="constant",
+        description="one colour, set by --baseline-value",
+        prepare=_constant,
+        label=lambda s: f"constant BGR {s.baseline_value}{_COLOUR_NAMES.get(s.baseline_value, '')}",
+    ),
+    Baseline(
+        name="image_mean",
+        description="the frame's mean colour",
+        prepare=_image_mean,
+        label=lambda _: "image mean",
+    ),
+    Baseline(
+        name="patch_mean",
+        description="the patch's mean colour",
+        prepare=_patch_mean,
+        label=lambda _: "patch mean",
+    ),
+    Baseline(
+        name="blur",
+        description="the frame under a Gaussian blur, set by --baseline-sigma",
+        prepare=_blur,
+        label=lambda s: f"Gaussian blur, sigma {s.baseline_sigma:g} px",
+    ),
+    Baseline(name="noise", description="uniform noise, seeded by --seed and the patch's number", prepare=_noise),
+]

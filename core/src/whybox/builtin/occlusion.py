@@ -1,0 +1,183 @@
+"""Occlusion: hide one patch at a time, and measure how far the score falls."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from whybox import Edit, Explainer, Outcome, PerturbationSettings, Result, Subject, WhyboxError
+from whybox.arrays import Array, Rect
+from whybox.builtin.tiling import region_of, tile
+from whybox.geometry import inside_mask
+from whybox.matching import STATUSES
+from whybox.settings import Size
+
+_MATCHED_BOX = ("matched_x1", "matched_y1", "matched_x2", "matched_y2")
+_MATCHED_OBB = ("matched_cx", "matched_cy", "matched_w", "matched_h", "matched_angle")
+
+
+class OcclusionSettings(PerturbationSettings):
+    patch_size: Size = Field((32, 32), description="Size of a patch, in frame pixels.")
+    stride: Size = Field((16, 16), description="Step from one patch to the next, in frame pixels.")
+    region: Literal["context", "box", "full"] = Field(
+        "context", description="What the patches tile: the box and its surroundings, the box, or the frame."
+    )
+    context_scale: float = Field(3.0, ge=1, le=1000, description="The context's sides, in sides of the box.")
+
+
+class Occlusion(Explainer[OcclusionSettings]):
+    name = "occlusion"
+    description = "hides one patch at a time and measures how far the score falls"
+    kind = "perturbation_effect"
+    settings = OcclusionSettings
+
+    def validate(self, subject: Subject, settings: OcclusionSettings) -> None:
+        _layout(subject, settings)
+
+    def explain(self, subject: Subject, settings: OcclusionSettings) -> Result:
+        roi, patches = _layout(subject, settings)
+        scorer, rects = subject.scorer, [*patches, roi]
+        changes: list[float] = []
+
+        def edits() -> Iterator[Edit]:
+            for patch_id, rect in enumerate(rects):
+                edit = subject.hide(rect, patch_id)
+                changes.append(cv2.norm(subject.frame[edit.window], edit.pixels, cv2.NORM_L1) / edit.pixels.size)
+                yield edit
+
+        *outcomes, whole = scorer(edits(), len(rects))
+        if all(outcome.error_code for outcome in outcomes):
+            raise WhyboxError(
+                outcomes[0].error_code or "internal_error",
+                "The detector failed on every patch; see the run's log.",
+            )
+        reference = scorer.reference_score
+        scores = np.array([outcome.score for outcome in outcomes], np.float64)
+        deltas = reference - scores
+        arrays = {
+            **_maps(subject.frame.shape[:2], patches, deltas),
+            "patch_id": np.arange(len(patches), dtype=np.int32),
+            "patch_xyxy": np.array(patches, np.int32),
+            "patch_score": scores,
+            "patch_delta": deltas,
+            "patch_counted": np.isfinite(scores),
+            "patch_status": np.array([STATUSES.index(outcome.status) for outcome in outcomes], np.int8),
+            "patch_pixel_change": np.array(changes[:-1], np.float32),
+            "roi": np.array(roi, np.int32),
+        }
+        rows = [
+            _row(-1, "noop", (0, 0, 0, 0), 0.0, scorer.noop, reference),
+            _row(len(patches), "full_region", roi, changes[-1], whole, reference),
+            *(_row(i, "patch", patches[i], changes[i], outcome, reference) for i, outcome in enumerate(outcomes)),
+        ]
+        columns = {
+            "reference_score": reference,
+            "matching_status": scorer.reference.status,
+            "noop_delta": rows[0]["delta_score"],
+            "full_region_score": whole.score,
+            "full_region_status": whole.status,
+            **_counts(outcomes),
+            **_statistics(arrays, inside_mask(subject.target, subject.frame.shape)),
+        }
+        return Result(
+            arrays=arrays,
+            map="delta_map",
+            map_definition="The mean, over the counted patches that cover a pixel, of the reference score minus "
+            "the score with the patch hidden. Positive pixels support the score. NaN where there is none.",
+            signed=True,
+            scale_label=f"Drop in {settings.score} when hidden",
+            notes=[_note(settings, columns)],
+            columns=columns,
+            rows=rows,
+            meta={
+                "status_codes": {status: code for code, status in enumerate(STATUSES)},
+                "reference_score_batch": reference,
+            },
+        )
+
+
+def _layout(subject: Subject, settings: OcclusionSettings) -> tuple[Rect, list[Rect]]:
+    roi = region_of(subject.target.box, subject.frame.shape, settings.region, settings.context_scale)
+    return roi, tile(roi, subject.frame.shape, settings.patch_size, settings.stride)
+
+
+def _maps(shape: tuple[int, ...], patches: Sequence[Rect], deltas: Array) -> dict[str, Array]:
+    total = np.zeros(shape, np.float64)
+    coverage, coverage_all = np.zeros(shape, np.uint16), np.zeros(shape, np.uint16)
+    for (x0, y0, x1, y1), delta, counted in zip(patches, deltas, np.isfinite(deltas), strict=True):
+        coverage_all[y0:y1, x0:x1] += 1
+        if counted:
+            coverage[y0:y1, x0:x1] += 1
+            total[y0:y1, x0:x1] += delta
+    delta_map, lost = np.full(shape, np.nan, np.float32), np.full(shape, np.nan, np.float32)
+    tiled = slice(patches[0][1], patches[-1][3]), slice(patches[0][0], patches[-1][2])
+    with np.errstate(invalid="ignore"):
+        delta_map[tiled] = total[tiled] / coverage[tiled]
+        lost[tiled] = 1 - coverage[tiled] / coverage_all[tiled]
+    return {"delta_map": delta_map, "coverage": coverage, "coverage_all": coverage_all, "lost_fraction": lost}
+
+
+def _counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
+    statuses = Counter(outcome.status for outcome in outcomes)
+    return {
+        "n_perturbations": len(outcomes),
+        "n_counted": sum(outcome.score is not None for outcome in outcomes),
+        **{f"n_{status}": statuses[status] for status in STATUSES},
+        "n_candidate_dropped": sum(outcome.kept is False for outcome in outcomes),
+    }
+
+
+def _statistics(arrays: dict[str, Array], inside: Array) -> dict[str, Any]:
+    if not arrays["patch_counted"].any():
+        return {}
+    deltas, values = arrays["patch_delta"], arrays["delta_map"]
+    worst, defined = int(np.nanargmax(deltas)), np.isfinite(values)
+    means = {"in_box_mean_delta": values[defined & inside], "out_box_mean_delta": values[defined & ~inside]}
+    return {
+        "perturbed_score": float(arrays["patch_score"][worst]),
+        "delta_score": float(deltas[worst]),
+        "max_delta_patch_id": worst,
+        "delta_min": float(np.nanmin(deltas)),
+        "delta_mean": float(np.nanmean(deltas)),
+        **{name: float(pixels.mean(dtype=np.float64)) for name, pixels in means.items() if pixels.size},
+    }
+
+
+def _row(patch_id: int, kind: str, rect: Rect, change: float, outcome: Outcome, reference: float) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "patch_id": patch_id,
+        "kind": kind,
+        **dict(zip(("x0", "y0", "x1", "y1"), rect, strict=True)),
+        "pixel_change": change,
+        "status": outcome.status,
+        "perturbed_score": outcome.score,
+        "delta_score": None if outcome.score is None else reference - outcome.score,
+        "counted": outcome.score is not None,
+        "iou": outcome.iou,
+        "candidate_kept": outcome.kept,
+        "n_overlapping": outcome.n_overlapping,
+        "error_code": outcome.error_code,
+    }
+    found = outcome.held or outcome.match
+    if found and found.candidate:
+        row["candidate_index"] = found.candidate.index
+    if outcome.held:
+        row["candidate_class"] = outcome.held.class_id
+    if match := outcome.match:
+        row.update(zip(_MATCHED_BOX, match.box, strict=True), matched_score=match.score, matched_class=match.class_id)
+        row.update(zip(_MATCHED_OBB, match.obb or (), strict=False))
+    return row
+
+
+def _note(settings: OcclusionSettings, columns: dict[str, Any]) -> str:
+    size, stride = ("×".join(map(str, pair)) for pair in (settings.patch_size, settings.stride))
+    lost = columns["n_perturbations"] - columns["n_counted"]
+    text = f"{columns['n_perturbations']} patches of {size} px, stride {stride}, region {settings.region}"
+    if "delta_score" in columns:
+        text += f" · largest drop {columns['delta_score']:.3g}"
+    return text + (f" · {lost} patches gave no score and are not in the map" if lost else "")

@@ -1,0 +1,65 @@
+"""The `whybox` program. Its commands come from plugins, the built-in ones included."""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from typing import Any
+
+import click
+
+from whybox.errors import WhyboxError, describe
+from whybox.registry import installed
+
+_FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(installed().all("commands"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        try:
+            command: click.Command = installed().get("commands", cmd_name)
+        except WhyboxError as error:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(error.message)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            if not isinstance(error, WhyboxError) and ctx.params["debug"]:
+                raise
+            advice = f"{describe(error)}. Run `whybox --debug ...` for the traceback, and please report it."
+            failure = error if isinstance(error, WhyboxError) else WhyboxError("internal_error", advice)
+            click.echo(f"Error: {failure}", err=True)
+            if ctx.meta.get("json"):
+                click.echo(json.dumps({"status": "failed", "error_code": failure.code, "message": failure.message}))
+            ctx.exit(_MISUSED if failure.code == "invalid_config" else _FAILED)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="whybox")
+@click.option("--debug", is_flag=True, help="Show the traceback of an unexpected error.")
+def program(debug: bool) -> None:
+    """Explains why an object detector scored one detection as it did.
+
+    Start with `whybox demo`.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A redirected stream on Windows has a narrow encoding, and names can be in any script.
+            stream.reconfigure(errors="backslashreplace")
+    program(prog_name="whybox")

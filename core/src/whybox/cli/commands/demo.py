@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+import click
+
+from whybox.cli.options import json_option
+from whybox.cli.output import progress_bars, report
+
+
+@click.command()
+@click.option("--out", default="whybox-demo", show_default=True, metavar="DIR", help="The project's folder.")
+@json_option
+def demo(out: str, as_json: bool) -> None:
+    """Explain a built-in detector on a built-in clip, offline."""
+    from whybox.demo.project import run_demo
+
+    click.echo("Drawing two courting flies, and asking why the detector sees a wing extension.", err=True)
+    with progress_bars() as progress:
+        run = run_demo(out, progress)
+    report(run, as_json)
+    click.echo("Open the picture: hiding a red area lowers the score.", err=True)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import click
+
+import whybox
+from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
+from whybox.cli.output import echo_json, progress_bars, short
+
+
+def _range(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int | None]:
+    match = re.fullmatch(r"(\d*):(\d*)", text.strip())
+    if not match:
+        raise click.BadParameter("write it as A:B, for frames A up to but not including B")
+    return int(match[1] or 0), int(match[2]) if match[2] else None
+
+
+@click.command(cls=DeclaredCommand, declared=[model_options])
+@click.argument("source")
+@click.option("--out", required=True, metavar="FILE.csv", help="The table to write.")
+@click.option("--frames", default=":", callback=_range, metavar="A:B", help="Only frames A up to but not including B.")
+@click.option("--overwrite", is_flag=True, help="Replace the table if it exists.")
+@json_option
+def detect(
+    source: str, out: str, frames: tuple[int, int | None], overwrite: bool, as_json: bool, **options: Any
+) -> None:
+    """Detect on an image, a folder of images or a video.
+
+    The table has the layout of YORU's analysis CSV.
+    """
+    model = open_model(split_options(options)[0])
+    with progress_bars() as progress:
+        table = whybox.detect_source(
+            model, source, out, start=frames[0], stop=frames[1], overwrite=overwrite, progress=progress
+        )
+    if as_json:
+        echo_json(vars(table))
+    else:
+        click.echo(f"{table.detections} detections on {table.frames} frames, in {short(table.path)}")

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import whybox
+from whybox.cli.options import (
+    DeclaredCommand,
+    json_option,
+    model_options,
+    open_model,
+    run_options,
+    split_options,
+)
+from whybox.cli.output import progress_bars, report
+from whybox.registry import installed
+
+
+def _box(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        x1, y1, x2, y2 = map(float, text.split(","))
+    except ValueError:
+        raise click.BadParameter("write it as X1,Y1,X2,Y2, in frame pixels") from None
+    return x1, y1, x2, y2
+
+
+@click.command(cls=DeclaredCommand, declared=[model_options, run_options])
+@click.argument("source")
+@click.option("--project", required=True, metavar="DIR", help="The project's folder, made if need be.")
+@click.option("--frame", type=int, default=0, metavar="N", help="The frame of a video, counted from 0.")
+@click.option("--detection", type=int, metavar="I", help="Explain only the I-th detection, counted from 0.")
+@click.option("--box", callback=_box, metavar="X1,Y1,X2,Y2", help="Explain a miss: the best candidate at this box.")
+@click.option("--class", "class_", metavar="NAME", help="The class that was missed at --box.")
+@json_option
+def explain(
+    source: str,
+    project: str,
+    frame: int,
+    detection: int | None,
+    box: Any,
+    class_: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Explain the detections on an image, or on one frame of a video.
+
+    Makes or extends a project, and writes maps, tables and pictures to a new run in it.
+    """
+    from whybox.request import Request
+
+    for_model, settings = split_options(options)
+    method = settings.pop("method")
+    # A slip in either is reported before the model takes seconds to load.
+    Request.create(installed(), method, settings)
+    whybox.open_media(source).close()
+    model = open_model(for_model)
+    with progress_bars() as progress:
+        chosen = {"frame": frame, "detection": detection, "box": box, "class_": class_}
+        run = whybox.explain_source(model, source, project, method=method, progress=progress, **chosen, **settings)
+    report(run, as_json)

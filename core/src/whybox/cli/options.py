@@ -1,0 +1,110 @@
+"""Command-line options made from declared settings."""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from whybox.registry import installed
+
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+    from whybox.model import Model
+
+json_option = click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    callback=lambda ctx, _, value: ctx.meta.setdefault("json", value),
+    help="Print one JSON object on standard output.",
+)
+
+
+class DeclaredCommand(click.Command):
+    """A command that also has the options which `declared` gives, made only when it is used."""
+
+    def __init__(self, *arguments: Any, declared: Iterable[Callable[[], list[click.Option]]], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._declared = list(declared)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        own, taken = self.params, {name for param in self.params for name in (param.name, *param.opts)}
+        more = [option for make in self._declared for option in make() if not taken & {option.name, *option.opts}]
+        try:
+            self.params = [*own, *more]
+            return super().get_params(ctx)
+        finally:
+            self.params = own
+
+
+def model_options() -> list[click.Option]:
+    from whybox.settings import ModelOptions
+
+    return [
+        click.Option(["--model"], required=True, metavar="FILE", help="The detector's weights."),
+        *(_option(name, field) for name, field in ModelOptions.model_fields.items()),
+        click.Option(["--adapter"], metavar="NAME", help="Open the model with this adapter, whatever the file is."),
+    ]
+
+
+def run_options() -> list[click.Option]:
+    """`--method`, the settings of every installed method, and those of the run itself."""
+    from whybox.request import DEFAULT_METHOD, RunOptions
+
+    explainers = installed().all("explainers")
+    owners: dict[str, list[str]] = {}
+    for method, explainer in explainers.items():
+        for name in explainer.settings.model_fields:
+            owners.setdefault(name, []).append(method)
+    options = [
+        click.Option(["--method"], default=DEFAULT_METHOD, metavar=f"[{'|'.join(explainers)}]", show_default=True)
+    ]
+    for name, methods in owners.items():
+        only = "" if len(methods) == len(explainers) else f"({', '.join(methods)}) "
+        options.append(_option(name, explainers[methods[0]].settings.model_fields[name], only))
+    return options + [_option(name, field) for name, field in RunOptions.model_fields.items()]
+
+
+def _option(name: str, field: FieldInfo, prefix: str = "") -> click.Option:
+    """An option that passes its text on for the declaration to validate, and None if it is not given."""
+    from whybox.settings import Spelled
+
+    flag, text = name.replace("_", "-"), prefix + (field.description or "")
+    if field.annotation in (bool, bool | None):
+        both = field.default is not False
+        default = "  [default: on]" if field.default else ""
+        return click.Option(
+            [f"--{flag}/--no-{flag}" if both else f"--{flag}", name],
+            is_flag=True,
+            default=None,
+            help=text + default,
+        )
+    choices = typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
+    form = f"[{'|'.join(map(str, choices))}]" if choices else "N" if field.annotation in (int, float) else "TEXT"
+    form = next((note.form for note in field.metadata if isinstance(note, Spelled)), form)
+    if field.default is not None and not field.is_required():
+        parts = field.default if isinstance(field.default, tuple) else (field.default,)
+        text += f"  [default: {','.join(map(str, parts))}]"
+    return click.Option([f"--{flag}", name], metavar=form, help=text)
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that were given: those of `model_options`, and the rest."""
+    names = {option.name for option in model_options()}
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: given.pop(name) for name in list(given) if name in names}, given
+
+
+def open_model(options: Mapping[str, Any]) -> Model:
+    """Load the model, and say what it is."""
+    from whybox.model import load_model
+
+    model = load_model(**options)
+    click.echo(repr(model), err=True)
+    for note in model.adapter.notes:
+        click.echo(f"  {note}", err=True)
+    return model

@@ -1,0 +1,98 @@
+"""One detection's explanation, and the one way in which it is made."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from whybox.arrays import Array, Image
+from whybox.detections import Detection
+from whybox.errors import WhyboxError
+from whybox.explainer import Result, Subject
+from whybox.files import write_atomically
+from whybox.model import Model
+from whybox.preview import Preview, render_png
+from whybox.progress import Progress
+from whybox.request import Request
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why `target` scored as it did on `frame`. In a notebook it shows itself as a picture."""
+
+    frame: Image
+    target: Detection
+    request: Request
+    result: Result
+    caption: str
+    engine: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """Which engine scored the edits, if any were scored, and how its audit went."""
+
+    @property
+    def map(self) -> Array | None:
+        """The H×W map in score units, with NaN where nothing was measured."""
+        return self.result.arrays[self.result.map] if self.result.map else None
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """The method's arrays, under the names that they have in a map file."""
+        return dict(self.result.arrays)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The method's figures, under the names that they have in `results.csv`."""
+        return {**self.request.columns(), **self.result.columns}
+
+    def png(self) -> bytes | None:
+        """The frame, the map and the overlay, with the colour scale and the settings."""
+        if self.map is None:
+            return None
+        result, target, summary = self.result, self.target, self.summary
+        settings = [
+            summary["method"],
+            f"score {summary['score_type']} = {summary['original_score']:.4g}",
+            summary["identity_mode"].replace("_", " "),
+            summary["baseline"] and f"baseline {summary['baseline']}",
+        ]
+        preview = Preview(
+            frame=self.frame,
+            values=self.map,
+            signed=result.signed,
+            box=target.box,
+            obb=target.obb,
+            focus=tuple(result.arrays["roi"].tolist()) if "roi" in result.arrays else None,
+            title=f"{target.class_name} {target.score:.3f}",
+            subtitle=self.caption,
+            scale_label=result.scale_label or summary["method"],
+            notes=[" · ".join(filter(None, settings)), *result.notes],
+        )
+        return render_png(preview)
+
+    _repr_png_ = png
+
+    def save_png(self, path: str | os.PathLike[str]) -> None:
+        picture = self.png()
+        if picture is None:
+            raise WhyboxError("invalid_config", f"{self.request.explainer.name} makes no map to draw.")
+        write_atomically({Path(path): picture})
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.target.class_name} {self.target.score:.3f} by {self.request.explainer.name}>"
+
+
+def explain_target(
+    model: Model, frame: Image, target: Detection, request: Request, caption: str, progress: Progress
+) -> Explanation:
+    """Explain a target that has just been found on `frame`, with a request that fits the model."""
+    subject = Subject(model, frame, target, request.settings, progress)
+    result = request.explainer.explain(subject, request.settings)
+    if result.map is not None and getattr(result.arrays.get(result.map), "shape", None) != frame.shape[:2]:
+        raise WhyboxError(
+            "internal_error",
+            f"The explainer {request.explainer.name} gave no frame-sized array {result.map!r}.",
+        )
+    result = dataclasses.replace(result, columns={**result.columns, "original_score": subject.original_score})
+    return Explanation(frame, target, request, result, caption)

@@ -1,0 +1,81 @@
+"""A look at a model, to choose its adapter, that runs none of the model's code."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import pickletools
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from whybox.errors import WhyboxError, describe, reading
+
+MAX_PICKLE_BYTES = 16 * 2**20
+"""The structure of a checkpoint, apart from its tensors. That of the largest YOLO is under 1 MiB."""
+
+_LEGACY_PICKLES = 4  # torch's format before 1.6: a magic number, a version, system facts, the content
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """A model as the user gave it: the `path` of a file, or a `live` Python object."""
+
+    path: Path | None = None
+    live: Any = None
+
+    def __str__(self) -> str:
+        return str(self.path) if self.path else getattr(self.live, "__name__", type(self.live).__name__)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower() if self.path else ""
+
+    @cached_property
+    def pickled_names(self) -> frozenset[str]:
+        """The classes and functions that a torch checkpoint names, as `module.name`."""
+        return frozenset(text.replace(" ", ".") for opcode, text in self._texts if opcode == "GLOBAL")
+
+    @cached_property
+    def pickled_strings(self) -> frozenset[str]:
+        """The strings in a torch checkpoint, such as the keys of its dictionaries."""
+        return frozenset(text for opcode, text in self._texts if opcode != "GLOBAL")
+
+    @cached_property
+    def _texts(self) -> list[tuple[str, str]]:
+        return list(_texts_in(self._pickle())) if self.path else []
+
+    def _pickle(self) -> bytes:
+        assert self.path is not None
+        with reading(self.path), self.path.open("rb") as file:
+            head = file.read(MAX_PICKLE_BYTES + 1)
+            if not head.startswith(b"PK\x03\x04"):
+                return head if head.startswith(b"\x80") else b""
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    name = next((name for name in archive.namelist() if name.endswith("/data.pkl")), None)
+                    content = archive.open(name).read(MAX_PICKLE_BYTES + 1) if name else b""
+            except Exception as error:  # zipfile has no one exception for damage
+                raise WhyboxError(
+                    "model_load_failed",
+                    f"{self.path} is damaged or incomplete ({describe(error)}). Copy it again from its origin.",
+                ) from error
+        if len(content) > MAX_PICKLE_BYTES:
+            raise WhyboxError(
+                "model_load_failed",
+                f"{self.path} holds over {MAX_PICKLE_BYTES >> 20} MiB besides its tensors, which no "
+                "detector does. Give the checkpoint as the trainer saved it.",
+            )
+        return content
+
+
+def _texts_in(content: bytes) -> Iterator[tuple[str, str]]:
+    stream = io.BytesIO(content)
+    with contextlib.suppress(ValueError):  # the end of the pickles, or a file that never was one
+        for _ in range(_LEGACY_PICKLES):
+            for opcode, argument, _position in pickletools.genops(stream):
+                if isinstance(argument, str):
+                    yield opcode.name, argument

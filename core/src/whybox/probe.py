@@ -1,0 +1,81 @@
+"""What a model can do, measured once on a frame of noise."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from whybox.arrays import Image
+from whybox.detections import Detection
+from whybox.errors import WhyboxError
+from whybox.explainer import Subject
+from whybox.model import Model
+from whybox.settings import FIXED, MethodSettings
+
+
+def capabilities(model: Model) -> dict[str, Any]:
+    """The manifest's `capabilities`. What could not be measured is None."""
+    if "capabilities" not in model.findings:
+        adapter = model.adapter
+        model.findings["capabilities"] = {
+            "family": adapter.family,
+            "candidate_kind": adapter.candidate_kind,
+            "fixed_candidate": FIXED in model.identity_modes,
+            "redetection": True,
+            "identity_modes": list(model.identity_modes),
+            "score_types": list(model.scores),
+            "reported_score": adapter.confidence_is,
+            "score_definitions": model.scores,
+            "multi_label": adapter.multi_label,
+            "gradients": False,
+            "gradients_reason": adapter.no_gradients,
+            "gradient_layers": adapter.gradient_layers(),
+            "deterministic": None,
+            "batch_invariant": None,
+            "batch_max_abs_diff": None,
+            "notes": list(adapter.notes),
+            "warnings": [],
+            **(_measure(model) if adapter.candidate_kind else {}),
+        }
+    found: dict[str, Any] = model.findings["capabilities"]
+    return found
+
+
+def _measure(model: Model) -> dict[str, Any]:
+    adapter = model.adapter
+    noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+    try:
+        strongest = adapter.best_candidate(noise, min(adapter.class_names, default=0))
+        if strongest is None:
+            raise WhyboxError("score_unavailable", "The model has no candidate on a frame of noise.")
+        first, second, paired = (_values(model, [noise] * count, strongest) for count in (1, 1, 2))
+    except WhyboxError as error:
+        return {"gradients_reason": adapter.no_gradients or error.message, "warnings": [error.message]}
+    shift = float(np.abs(first - paired).max())
+    repeatable = bool(np.array_equal(first, second))
+    return {
+        "deterministic": repeatable,
+        "batch_invariant": shift == 0,
+        "batch_max_abs_diff": shift,
+        "warnings": [] if repeatable else ["Two passes over one frame gave different scores."],
+        **({} if adapter.no_gradients else _try_gradient(model, noise, strongest)),
+    }
+
+
+def _values(model: Model, frames: list[Image], target: Detection) -> Any:
+    held = model.adapter.predict(frames, target)[0].held
+    if held is None:
+        raise WhyboxError("score_unavailable", "The model's adapter did not read the held candidate.")
+    return np.asarray(held.values["confidence"], np.float64)
+
+
+def _try_gradient(model: Model, frame: Image, target: Detection) -> dict[str, Any]:
+    try:
+        Subject(model, frame, target, MethodSettings.create("the probe", {})).gradient()
+    except WhyboxError as error:
+        return {"gradients_reason": error.message}
+    return {
+        "gradients": True,
+        "gradients_reason": "a test gradient was finite, non-zero and of the inference score",
+    }

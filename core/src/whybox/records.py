@@ -1,0 +1,45 @@
+"""Detections from the plain records that YORU's detector and other black boxes return."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from whybox.detections import Detection
+from whybox.errors import WhyboxError, describe
+from whybox.geometry import enclosing_boxes
+
+_FIELDS = ("x1", "y1", "x2", "y2", "conf", "class_id")
+_ROTATED = ("cx", "cy", "w", "h", "angle")
+
+
+def from_records(records: Iterable[Any], names: Mapping[int, str]) -> list[Detection]:
+    """Each record is a mapping with YORU's keys, or a row `x1, y1, x2, y2, conf[, class_id]`."""
+    try:
+        return [_detection(record, names) for record in records]
+    except (KeyError, TypeError, ValueError) as error:
+        raise WhyboxError(
+            "model_unsupported",
+            f"The detector's answer cannot be read ({describe(error)}). Return a list with, for each box, "
+            "x1, y1, x2, y2, conf and optionally class_id, as a row or under those keys.",
+        ) from error
+
+
+def _detection(record: Any, names: Mapping[int, str]) -> Detection:
+    if not isinstance(record, Mapping):
+        if len(record) not in (5, 6):
+            raise ValueError(f"a row has {len(record)} numbers")
+        record = dict(zip(_FIELDS, record, strict=False))
+    obb: Any = None
+    if record.get("angle") is not None:
+        obb = tuple(float(record[key]) for key in _ROTATED)
+        record = {**dict(zip(_FIELDS, enclosing_boxes(obb), strict=False)), **record}
+    x1, y1, x2, y2, score = (float(record[key]) for key in _FIELDS[:5])
+    if not all(map(math.isfinite, (x1, y1, x2, y2, score, *(obb or ())))):
+        raise WhyboxError("non_finite", "The detector gave NaN or infinity in a box or a score.")
+    if x2 < x1 or y2 < y1:
+        raise ValueError(f"the box {x1:g}, {y1:g}, {x2:g}, {y2:g} ends before it begins; is it x, y, w, h?")
+    class_id = int(record.get("class_id", 0))
+    name = str(record.get("class_name", names.get(class_id, class_id)))
+    return Detection((x1, y1, x2, y2), score, class_id, name, obb=obb)

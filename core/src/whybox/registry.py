@@ -1,0 +1,117 @@
+"""Finds the plugins, and keeps one that is broken from harming the rest."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import importlib_metadata
+import pluggy
+
+from whybox import hookspecs
+from whybox.errors import WhyboxError, describe
+
+Kind = Literal["adapters", "scores", "baselines", "explainers", "commands"]
+
+
+@dataclass
+class Plugin:
+    """An installed plugin. `error` says why it, or a part of it, does not work."""
+
+    name: str
+    package: str = ""
+    version: str = ""
+    error: str | None = None
+
+
+class Registry:
+    """What the plugins offer. A hook is called when its kind is first needed."""
+
+    def __init__(self) -> None:
+        self.plugins: dict[str, Plugin] = {}
+        self._manager = pluggy.PluginManager("whybox")
+        self._manager.add_hookspecs(hookspecs)
+        self._offers: dict[Kind, dict[str, list[tuple[str, Any]]]] = {}
+
+    @classmethod
+    def discover(cls) -> Registry:
+        """A new registry of everything in the entry-point group `whybox`."""
+        registry = cls()
+        for entry in sorted(importlib_metadata.entry_points(group="whybox"), key=lambda entry: entry.name):
+            package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("", "")
+            name = f"{package}:{entry.name}" if entry.name in registry.plugins else entry.name
+            try:
+                registry.register(entry.load(), name)
+            except (Exception, SystemExit) as error:
+                registry.plugins[name] = Plugin(name, error=describe(error))
+            registry.plugins[name].package, registry.plugins[name].version = package, version
+        return registry
+
+    def register(self, plugin: object, name: str) -> None:
+        """Add a module or object with hook implementations, as an entry point would."""
+        needs = getattr(plugin, "WHYBOX_API", None)
+        if needs != hookspecs.PLUGIN_API:
+            raise pluggy.PluginValidationError(
+                plugin,
+                f"its WHYBOX_API is {needs!r}, and this whybox has plugin API {hookspecs.PLUGIN_API}; "
+                "install both from the same checkout",
+            )
+        try:
+            self._manager.register(plugin, name)
+            self._manager.check_pending()
+        except pluggy.PluginValidationError:
+            self._manager.unregister(plugin)
+            raise
+        self.plugins[name] = Plugin(name)
+        self._offers.clear()
+
+    def offers(self, kind: Kind) -> dict[str, list[tuple[str, Any]]]:
+        """For each name, the plugins that offer it and what they offer. More than one is a clash."""
+        if kind not in self._offers:
+            found = defaultdict(list)
+            for hook in getattr(self._manager.hook, f"whybox_{kind}").get_hookimpls():
+                try:
+                    named = [(item.name, item) for item in hook.function()]
+                except (Exception, SystemExit) as error:
+                    self.plugins[hook.plugin_name].error = f"whybox_{kind}: {describe(error)}"
+                    continue
+                for name, item in named:
+                    found[name].append((hook.plugin_name, item))
+            self._offers[kind] = dict(found)
+        return self._offers[kind]
+
+    def all(self, kind: Kind) -> dict[str, Any]:
+        """Everything of a kind that can be used, by name."""
+        return {name: offers[0][1] for name, offers in self.offers(kind).items() if len(offers) == 1}
+
+    def get(self, kind: Kind, name: str) -> Any:
+        offers = self.offers(kind).get(name, [])
+        if len(offers) == 1:
+            return offers[0][1]
+        if offers:
+            raise WhyboxError("invalid_config", self._clash(kind, name))
+        known = ", ".join(self.all(kind))
+        raise WhyboxError("invalid_config", f"No {kind[:-1]} {name!r}; installed: {known}.{self.failures()}")
+
+    def clashes(self, kind: Kind) -> list[str]:
+        return [self._clash(kind, name) for name, offers in self.offers(kind).items() if len(offers) > 1]
+
+    def _clash(self, kind: Kind, name: str) -> str:
+        plugins = " and ".join(plugin for plugin, _ in self.offers(kind)[name])
+        return f"The plugins {plugins} both offer the {kind[:-1]} {name!r}. Uninstall one of them."
+
+    def failures(self) -> str:
+        """A sentence for each broken plugin, to add to a message about something that is missing."""
+        return "".join(
+            f" The plugin {plugin.name} failed to load ({plugin.error})."
+            for plugin in self.plugins.values()
+            if plugin.error
+        )
+
+
+@functools.cache
+def installed() -> Registry:
+    """The registry that is used where none is given."""
+    return Registry.discover()

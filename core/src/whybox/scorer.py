@@ -1,0 +1,119 @@
+"""Scores one target on many edits of its frame."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from whybox.adapter import Adapter, Question
+from whybox.arrays import Image
+from whybox.detections import Detection, Edit, Prediction
+from whybox.errors import WhyboxError
+from whybox.identity import SCORE_TOLERANCE
+from whybox.ingredients import Score
+from whybox.matching import NON_FINITE, Outcome, judge
+from whybox.progress import Progress, silent
+from whybox.settings import FIXED, PerturbationSettings
+
+log = logging.getLogger("whybox")
+
+NOOP = Edit((0, 0, 0, 0), np.empty((0, 0, 3), np.uint8))
+
+
+class Scorer:
+    """Call it with edits to get an `Outcome` for each. Δ is `reference_score` minus an outcome's score.
+
+    Making one checks the pipeline: the unchanged frame must give the detector's score, and a Δ of
+    exactly 0. `reference` and `noop` are the two outcomes behind that Δ.
+    """
+
+    def __init__(
+        self,
+        adapter: Adapter,
+        frame: Image,
+        target: Detection,
+        score: Score,
+        settings: PerturbationSettings,
+        progress: Progress = silent,
+    ) -> None:
+        self._adapter, self._frame, self._score, self._settings = adapter, frame, score, settings
+        self._progress = progress
+        self._question = Question(target, settings.identity == FIXED, settings.iou_threshold)
+        if self._question.hold and target.candidate is None:
+            raise WhyboxError("score_unavailable", "The target has no candidate to hold. Use --identity redetect.")
+
+        (self.reference,) = self._plain_batch([NOOP])
+        if self.reference.score is None:
+            raise WhyboxError(
+                self.reference.error_code or "score_unavailable",
+                f"On the unchanged frame the target is {self.reference.status}, so it has no score to compare "
+                "with. Use --identity fixed, a higher --iou-threshold, or --include-ambiguous.",
+            )
+        self.reference_score = self.reference.score
+        (self.noop,) = self([NOOP])
+        self._check_pipeline(score.of(target, target.class_id))
+
+    def _check_pipeline(self, original: float) -> None:
+        if self.noop.score != self.reference_score:
+            raise WhyboxError(
+                "score_mismatch",
+                f"The unchanged frame scored {self.reference_score!r} and then {self.noop.score!r}. The detector "
+                "must give one answer for one frame: turn off its dropout, augmentation or tracking.",
+            )
+        # In float16 the batch size alone moves a score by a few thousandths.
+        loose = self._adapter.precision == "fp16" and self._settings.batch_size > 1
+        if abs(self.reference_score - original) > SCORE_TOLERANCE * (100 if loose else 1) * max(1, abs(original)):
+            raise WhyboxError(
+                "score_mismatch",
+                f"The target was detected with {original!r}, but scores {self.reference_score!r} on the same "
+                "frame when it is explained. Try --batch-size 1.",
+            )
+
+    def __call__(self, edits: Iterable[Edit], total: int | None = None) -> list[Outcome]:
+        """Edits are taken as they are needed, so a generator keeps memory flat. `total` shows progress."""
+        outcomes = []
+        for outcome in self._plain(map(self._checked, edits)):
+            outcomes.append(outcome)
+            if total:
+                self._progress("patches", len(outcomes), total)
+        return outcomes
+
+    def _checked(self, edit: Edit) -> Edit:
+        x0, y0, x1, y1 = edit.rect
+        height, width = self._frame.shape[:2]
+        fits = 0 <= x0 <= x1 <= width and 0 <= y0 <= y1 <= height
+        if not fits or edit.pixels.shape != (y1 - y0, x1 - x0, 3) or edit.pixels.dtype != np.uint8:
+            raise WhyboxError(
+                "invalid_config",
+                f"An edit needs a rectangle inside the {width}×{height} frame and uint8 pixels that fill it; "
+                f"this has {edit.rect} and {edit.pixels.dtype} pixels of shape {edit.pixels.shape}.",
+            )
+        return edit
+
+    def _plain(self, edits: Iterator[Edit]) -> Iterator[Outcome]:
+        while batch := list(itertools.islice(edits, self._settings.batch_size)):
+            yield from self._plain_or_failed(batch)
+
+    def _plain_or_failed(self, edits: Sequence[Edit]) -> list[Outcome]:
+        try:
+            return self._plain_batch(edits)
+        except Exception as error:
+            if isinstance(error, WhyboxError) and error.code != "non_finite":
+                raise
+            if len(edits) > 1:
+                return [outcome for edit in edits for outcome in self._plain_or_failed([edit])]
+            log.exception("The detector failed on the edit of %s", edits[0].rect)
+            return [NON_FINITE if isinstance(error, WhyboxError) else Outcome("error", error_code="internal_error")]
+
+    def _plain_batch(self, edits: Sequence[Edit]) -> list[Outcome]:
+        # Every batch is full, since its size can change the last digits of a score.
+        filled = [*edits, *[NOOP] * (self._settings.batch_size - len(edits))]
+        hold = self._question.target if self._question.hold else None
+        predictions = self._adapter.predict([edit.apply(self._frame) for edit in filled], hold)
+        return [self._judge(prediction) for prediction in predictions[: len(edits)]]
+
+    def _judge(self, prediction: Prediction) -> Outcome:
+        return judge(prediction, self._question, self._score, self._settings.include_ambiguous)

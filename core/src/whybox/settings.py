@@ -1,0 +1,132 @@
+"""Settings are declared once, as pydantic fields; options, validation and `config.json` follow from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from whybox.errors import WhyboxError
+
+_S = TypeVar("_S", bound="Settings")
+
+FIXED: Literal["fixed_candidate"] = "fixed_candidate"
+REDETECT: Literal["redetect"] = "redetect"
+IDENTITY_MODES = {
+    FIXED: "The same pre-NMS candidate is read on every edited frame, whether or not it is still detected.",
+    REDETECT: "The detector runs afresh on every edited frame, and the target is matched by class and IoU.",
+}
+
+
+@dataclass(frozen=True)
+class StoredAs:
+    """Annotates a field whose key in `config.json` is not its name. A dot nests it."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class Spelled:
+    """Annotates a field with the form that its value takes on the command line."""
+
+    form: str
+
+
+def _numbers(count: int, form: str) -> BeforeValidator:
+    def split(value: Any) -> Any:
+        parts = value.split(",") if isinstance(value, str) else value
+        parts = list(parts) if hasattr(parts, "__len__") else [parts]
+        if len(parts) not in (1, count):
+            raise ValueError(f"write it as {form}")
+        return parts * (count // len(parts))
+
+    return BeforeValidator(split)
+
+
+_Side = Annotated[int, Field(ge=1, le=65_535)]
+_Level = Annotated[int, Field(ge=0, le=255)]
+Size = Annotated[tuple[_Side, _Side], _numbers(2, "N or H,W"), Spelled("N|H,W")]
+Colour = Annotated[tuple[_Level, _Level, _Level], _numbers(3, "B,G,R"), Spelled("B,G,R")]
+_Identity = Annotated[
+    Literal["fixed_candidate", "redetect"] | None,
+    BeforeValidator(lambda value: FIXED if value == "fixed" else value),
+    Spelled("[fixed|redetect]"),
+]
+
+
+class Settings(BaseModel):
+    """Immutable, validated settings. Give each field a default and a description."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def create(cls: type[_S], owner: str, values: Mapping[str, Any]) -> _S:
+        """Validate `values`, or raise `invalid_config`. `owner` names what they are for."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name, reason = str(next(iter(problem["loc"]), "")), problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                reason = f"there is no such setting; it has {', '.join(cls.model_fields)}"
+            given = f" {name}={values[name]!r}" if name in values else ""
+            raise WhyboxError(
+                "invalid_config", f"Bad setting{given} for {owner}: {reason[0].lower()}{reason[1:]}."
+            ) from None
+
+    def to_config(self) -> dict[str, Any]:
+        """The settings as `config.json` holds them."""
+        config: dict[str, Any] = {}
+        for name, value in self.model_dump(mode="json").items():
+            notes = type(self).model_fields[name].metadata
+            *groups, key = next((note.key for note in notes if isinstance(note, StoredAs)), name).split(".")
+            place = config
+            for group in groups:
+                place = place.setdefault(group, {})
+            place[key] = value
+        return config
+
+
+class ModelOptions(Settings):
+    """How a model is run."""
+
+    conf: float = Field(0.25, gt=0, le=1, description="Lowest score of a detection.")
+    iou: float = Field(0.45, ge=0, le=1, description="IoU above which NMS drops the weaker of two boxes.")
+    rgb: bool | None = Field(None, description="Give a YOLOv5 model RGB frames. YORU gives it BGR.")
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
+    fp32: bool = Field(False, description="Run YOLOv5 in float32 on CUDA too. YORU uses float16 there.")
+
+
+_SCORE = "The number to explain; `whybox plugins` lists them."
+_IDENTITY = "How the target is followed when pixels change. Default: fixed, where the model allows it."
+
+
+class MethodSettings(Settings):
+    """What every explainer is told. `identity` is never None by the time that it is."""
+
+    score: Annotated[str, StoredAs("score_type"), Spelled("NAME")] = Field("confidence", description=_SCORE)
+    identity: Annotated[_Identity, StoredAs("identity_mode")] = Field(None, description=_IDENTITY)
+
+
+class PerturbationSettings(MethodSettings):
+    """What every explainer that hides pixels is told."""
+
+    score: Annotated[str, StoredAs("score.score_type"), Spelled("NAME")] = Field("confidence", description=_SCORE)
+    identity: Annotated[_Identity, StoredAs("score.identity_mode")] = Field(None, description=_IDENTITY)
+    iou_threshold: Annotated[float, StoredAs("score.iou_threshold")] = Field(
+        0.5, gt=0, le=1, description="IoU at which re-detection takes a box for the target."
+    )
+    include_ambiguous: bool = Field(False, description="Count patches after which several boxes match the target.")
+    baseline: Annotated[str, StoredAs("baseline.kind"), Spelled("KIND")] = Field(
+        "constant", description="What replaces hidden pixels; `whybox plugins` lists the kinds."
+    )
+    baseline_value: Annotated[Colour, StoredAs("baseline.value")] = Field(
+        (180, 105, 255), description="The colour of the constant baseline."
+    )
+    baseline_sigma: Annotated[float, StoredAs("baseline.sigma")] = Field(
+        8.0, gt=0, le=500, description="Sigma of the blur baseline, in pixels."
+    )
+    batch_size: int = Field(1, ge=1, le=256, description="Frames in one plain forward pass.")
+    seed: int = Field(0, ge=0, description="Seed of everything random.")

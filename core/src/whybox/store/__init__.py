@@ -1,0 +1,1 @@
+"""The project and run files. Nothing else in whybox knows their formats."""

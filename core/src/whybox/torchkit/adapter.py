@@ -1,0 +1,139 @@
+"""The part of an adapter that is the same for every torch detector."""
+
+from __future__ import annotations
+
+import contextlib
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from whybox.adapter import Adapter, Gradient
+from whybox.arrays import Array, Image
+from whybox.detections import Detection, Prediction
+from whybox.settings import ModelOptions
+from whybox.torchkit.devices import choose_device, running
+from whybox.torchkit.gradients import capture
+from whybox.transform import Transform
+
+
+class TorchAdapter(Adapter):
+    """A frame goes through `fit`, `normalise`, the `trunk` and `finish`.
+
+    The trunk is the convolutional part of the network: a module from N×3×h×w to a flat sequence of
+    N×C×h×w maps, whose steps do not depend on the pixels. The adapter takes it over.
+    `layers` are the modules, by name, at which gradients can be taken.
+    """
+
+    no_gradients: str | None = None
+    precision = "fp32"
+
+    def __init__(self, trunk: nn.Module, layers: Mapping[str, nn.Module], options: ModelOptions) -> None:
+        super().__init__(options)
+        self.torch_device = choose_device(options.device)
+        self.device = str(self.torch_device)
+        self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
+        self.layers = layers
+
+    @abstractmethod
+    def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
+
+    @abstractmethod
+    def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
+        """One frame's prediction from the trunk's maps, each 1×C×h×w."""
+
+    @abstractmethod
+    def held_values(self, maps: Sequence[Tensor], transform: Transform, hold: Detection) -> Mapping[str, Tensor]:
+        """The `values` of the held candidate, differentiable with respect to the maps."""
+
+    @abstractmethod
+    def default_layer(self, target: Detection) -> str:
+        """The layer that feeds the target's head."""
+
+    def fit(self, frame: Image, transform: Transform) -> Array:
+        """The frame at the input's size, as h×w×3. A pixel depends only on those that it is resized from."""
+        return transform.apply(frame)
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """Fitted pixels of any shape ...×3, each by itself, as the float32 numbers that the network takes."""
+        return (pixels.flip(-1) if self.channel_order == "RGB" else pixels).float().div_(255)
+
+    def layer_stride(self, layer: str, grid_shape: tuple[int, ...], transform: Transform) -> int:
+        """Input pixels from one cell of a layer to the next."""
+        return max(1, round(max(transform.input_shape) / max(grid_shape)))
+
+    @contextlib.contextmanager
+    def inference(self) -> Iterator[None]:
+        with torch.no_grad(), running(self.torch_device, fp16=self.precision == "fp16"):
+            yield
+
+    def batch(self, frames: Sequence[Image], *, channels_last: bool = False) -> tuple[Tensor, Transform]:
+        """The network's input. Channels-last is faster on a CPU, but rounds otherwise than vendors' code."""
+        transform = self.transform(frames[0].shape[:2])
+        fitted = torch.from_numpy(np.stack([self.fit(frame, transform) for frame in frames]))
+        inputs = self.normalise(fitted.to(self.torch_device)).permute(0, 3, 1, 2)
+        return (inputs if channels_last and self.device == "cpu" else inputs.contiguous()), transform
+
+    def network_input(self, frame: Image) -> Array:
+        return self.batch([frame])[0][0].cpu().numpy()
+
+    def detect(self, frame: Image) -> list[Detection]:
+        with self.inference():
+            inputs, transform = self.batch([frame])
+            return list(self.finish(self.trunk(inputs), transform, None).detections)
+
+    def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
+        with self.inference():
+            inputs, transform = self.batch(frames, channels_last=True)
+            maps = self.trunk(inputs)
+            return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(frames))]
+
+    def has_layer(self, layer: str) -> bool:
+        return layer in self.layers
+
+    def gradient(
+        self,
+        frame: Image,
+        target: Detection,
+        score: Callable[[Mapping[str, Any]], Any],
+        layer: str,
+        fp32: bool,
+    ) -> Gradient:
+        name, transform = (
+            self.default_layer(target) if layer == "auto" else layer,
+            self.transform(frame.shape[:2]),
+        )
+
+        def compute() -> Tensor:
+            maps = self.trunk(self.batch([frame], channels_last=True)[0])
+            value: Tensor = score(self.held_values(maps, transform, target))
+            return value
+
+        with running(self.torch_device, fp16=self.precision == "fp16" and not fp32):
+            value, activation, gradient = capture(name, self.layers[name], compute)
+        return Gradient(
+            layer=name,
+            stride=self.layer_stride(name, activation.shape[1:], transform),
+            activation=activation.cpu().numpy(),
+            gradient=gradient.cpu().numpy(),
+            score=float(value),
+            transform=transform,
+        )
+
+    def settings(self) -> dict[str, Any]:
+        return {"torch": str(torch.__version__)}
+
+    def hardware(self) -> dict[str, Any]:
+        if self.device == "cpu":
+            return {"cuda_available": torch.cuda.is_available(), "cuda_version": torch.version.cuda}
+        return {
+            "cuda_available": True,
+            "cuda_version": torch.version.cuda,
+            "cudnn_version": torch.backends.cudnn.version(),
+            "cudnn_benchmark": False,
+            "cudnn_deterministic": True,
+            "gpus": [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())],
+        }

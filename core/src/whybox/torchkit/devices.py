@@ -1,0 +1,43 @@
+"""Where, and in what precision, a network runs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from whybox.errors import WhyboxError
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` is the first GPU if there is one. A GPU that is not there is an error."""
+    gpus = 0 if name == "cpu" or not torch.cuda.is_available() else torch.cuda.device_count()
+    if name == "cpu" or (name == "auto" and not gpus):
+        return torch.device("cpu")
+    index = int(name.partition(":")[2] or 0)
+    if index >= gpus:
+        raise WhyboxError(
+            "invalid_config",
+            f"There is no device {name}: torch {torch.__version__} sees {gpus} GPUs. "
+            "Use --device cpu, or install a CUDA build of torch and its driver.",
+        )
+    return torch.device("cuda", index)
+
+
+@contextlib.contextmanager
+def running(device: torch.device, *, fp16: bool = False) -> Iterator[None]:
+    """Repeatable arithmetic in the stated precision, with a full GPU reported as `cuda_oom`."""
+    if device.type != "cuda":
+        yield
+        return
+    # TF32, which cuDNN uses unless told not to, keeps three digits: too few to compare two passes.
+    exact = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+    try:
+        with exact, torch.autocast("cuda", dtype=torch.float16, enabled=fp16):
+            yield
+    except torch.cuda.OutOfMemoryError as error:
+        torch.cuda.empty_cache()
+        raise WhyboxError(
+            "cuda_oom", f"{device} ran out of memory. Use a smaller --batch-size, or --device cpu."
+        ) from error

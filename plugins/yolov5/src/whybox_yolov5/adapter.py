@@ -1,0 +1,119 @@
+"""YOLOv5's preprocessing, decoding and selection, as YORU has them."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from whybox import ModelOptions, ModelSource, Reference
+from whybox.arrays import Array
+from whybox.geometry import xyxy_from_centres
+from whybox.torchkit import Cells, GridAdapter, Level, choose_device
+from whybox.transform import Transform, letterbox
+from whybox.yoru import yoru_reference
+from whybox_yolov5.loading import load_network
+
+INPUT_SIZE = 640
+NMS_CONF = 0.25
+MAX_INTO_NMS = 30_000
+MAX_DETECTIONS = 1000
+
+
+def _yoru_feeds_rgb() -> bool:
+    return os.environ.get("YORU_YOLOV5_RGB") == "1"
+
+
+class Yolov5Adapter(GridAdapter):
+    """A candidate's raw numbers are the logits of x, y, w, h, objectness and each class."""
+
+    family = "YOLOv5"
+    candidate_kind = "anchor"
+    anchors_first = True
+    values = ("confidence", "cls_prob", "obj_prob", "cls_logit", "obj_logit")
+    confidence_is = "objectness times class probability"
+
+    def __init__(self, source: ModelSource, options: ModelOptions) -> None:
+        network = load_network(source)
+        super().__init__(network, dict(network.named_modules()), options)
+        self._path = source.path
+        head = network.model[-1]
+        self._strides = np.array(head.stride.tolist(), np.float32)
+        self._anchor_sizes = head.anchors.cpu().numpy() * self._strides[:, None, None]
+        self.levels = [
+            Level(int(stride), f"model.{origin % (len(network.model) - 1)}", int(head.na))
+            for stride, origin in zip(self._strides, head.f, strict=True)
+        ]
+        names = getattr(network, "names", None)
+        listed = names if isinstance(names, dict) else dict(enumerate(() if names is None else names))
+        self.class_names = {class_id: str(listed.get(class_id, class_id)) for class_id in range(int(head.nc))}
+        self._rgb = _yoru_feeds_rgb() if options.rgb is None else options.rgb
+        self.channel_order = "RGB" if self._rgb else "BGR"
+        self.precision = "fp32" if self.device == "cpu" or options.fp32 else "fp16"
+        if not self._rgb:
+            self.notes = ("Frames go in as BGR, as in YORU, although YOLOv5 trains on RGB. --rgb switches.",)
+
+    @property
+    def floor(self) -> float:
+        return min(self.options.conf, NMS_CONF)
+
+    def transform(self, frame_shape: tuple[int, int]) -> Transform:
+        step, gain = int(self._strides.max()), INPUT_SIZE / max(frame_shape)
+        height, width = (math.ceil(max(1, int(side * gain)) / step) * step for side in frame_shape)
+        fitted = letterbox("yolov5_letterbox", frame_shape, (height, width))
+        ratio = fitted.box_scale[0]
+        # YOLOv5 takes back the padding as if the resized frame had not been rounded to whole pixels.
+        offset = ((width - frame_shape[1] * ratio) / 2, (height - frame_shape[0] * ratio) / 2)
+        return dataclasses.replace(fitted, box_offset=offset)
+
+    def best_scores(self, raw: Tensor) -> Tensor:
+        return raw[:, 4].contiguous().sigmoid()
+
+    def scores(self, raw: Tensor) -> dict[str, Tensor]:
+        probabilities = raw.sigmoid().float()
+        return {
+            "confidence": probabilities[:, 5:] * probabilities[:, 4:5],
+            "cls_prob": probabilities[:, 5:],
+            "obj_prob": probabilities[:, 4],
+            "cls_logit": raw[:, 5:].float(),
+            "obj_logit": raw[:, 4].float(),
+        }
+
+    def boxes(self, raws: Sequence[Tensor], cells: Cells, transform: Transform) -> Array:
+        doubled = raws[0].sigmoid()[:, :4].float().cpu().numpy() * 2
+        corner = np.stack([cells.x, cells.y], axis=1).astype(np.float32) - 0.5
+        centre = (doubled[:, :2] + corner) * self._strides[cells.level, None]
+        size = doubled[:, 2:] ** 2 * self._anchor_sizes[cells.level, cells.anchor]
+        return xyxy_from_centres(np.concatenate([centre, size], axis=1))
+
+    def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
+        best = np.argsort(-scores, kind="stable")[:MAX_INTO_NMS]
+        kept = best[super().suppress(boxes[best], scores[best], classes[best], transform)][:MAX_DETECTIONS]
+        return np.asarray(kept[scores[kept] >= self.options.conf])
+
+    def reference(self) -> Reference | None:
+        # YORU takes a GPU if there is one, and float16 there: no other arithmetic can be compared with it.
+        if (self.precision == "fp16") != (choose_device("auto").type == "cuda"):
+            return None
+        return yoru_reference("yolov5", self._path, self.options, swap_channels=self._rgb != _yoru_feeds_rgb())
+
+    def stored_options(self) -> dict[str, Any]:
+        return {
+            **super().stored_options(),
+            "rgb_input": self._rgb,
+            **({"fp32": True} if self.options.fp32 else {}),
+        }
+
+    def settings(self) -> dict[str, Any]:
+        own = {
+            "backend": "yolov5",
+            "input_size": INPUT_SIZE,
+            "nms_conf": self.floor,
+            "max_det": MAX_DETECTIONS,
+        }
+        return {**own, **super().settings()}
