@@ -81,7 +81,7 @@ class OnnxAdapter(DenseAdapter):
 
     def network_input(self, frame: Image) -> Array:
         planes = self.transform(frame.shape[:2]).apply(frame).transpose(2, 0, 1)[::-1]
-        return np.ascontiguousarray(planes) / np.float32(255)
+        return np.asarray(np.ascontiguousarray(planes) / np.float32(255))
 
     def _rows(self, frame: Image) -> Array:
         image = self.network_input(frame).astype(self._dtype, copy=False)[None]
