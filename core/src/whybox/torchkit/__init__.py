@@ -1,13 +1,14 @@
 """What the torch plugins share. Nothing else in the core imports it, or torch."""
 
 from whybox.torchkit.adapter import TorchAdapter
-from whybox.torchkit.checkpoint import load_checkpoint, module_class
+from whybox.torchkit.checkpoint import Inert, load_checkpoint, module_class
 from whybox.torchkit.devices import choose_device
 from whybox.torchkit.grid import Cells, GridAdapter, Level
 
 __all__ = [
     "Cells",
     "GridAdapter",
+    "Inert",
     "Level",
     "TorchAdapter",
     "choose_device",
