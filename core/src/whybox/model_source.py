@@ -17,7 +17,10 @@ from whybox.errors import WhyboxError, describe, reading
 MAX_PICKLE_BYTES = 16 * 2**20
 """The structure of a checkpoint, apart from its tensors. That of the largest YOLO is under 1 MiB."""
 
-_LEGACY_PICKLES = 4  # torch's format before 1.6: a magic number, a version, system facts, the content
+LEGACY_PICKLES = 5
+"""torch's format before 1.6 has a magic number, a version, system facts, the content and its tensors' keys."""
+
+ZIP_MAGIC = b"PK\x03\x04"
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,15 @@ class ModelSource:
 
     @cached_property
     def _texts(self) -> list[tuple[str, str]]:
-        return list(_texts_in(self._pickle())) if self.path else []
+        return list(_texts_in(self.pickle)) if self.path else []
 
-    def _pickle(self) -> bytes:
+    @cached_property
+    def pickle(self) -> bytes:
+        """The pickle in a torch archive, or the start of a file of pickles. Empty for any other file."""
         assert self.path is not None
         with reading(self.path), self.path.open("rb") as file:
             head = file.read(MAX_PICKLE_BYTES + 1)
-            if not head.startswith(b"PK\x03\x04"):
+            if not head.startswith(ZIP_MAGIC):
                 return head if head.startswith(b"\x80") else b""
             try:
                 with zipfile.ZipFile(file) as archive:
@@ -75,7 +80,7 @@ class ModelSource:
 def _texts_in(content: bytes) -> Iterator[tuple[str, str]]:
     stream = io.BytesIO(content)
     with contextlib.suppress(ValueError):  # the end of the pickles, or a file that never was one
-        for _ in range(_LEGACY_PICKLES):
+        for _ in range(LEGACY_PICKLES):
             for opcode, argument, _position in pickletools.genops(stream):
                 if isinstance(argument, str):
                     yield opcode.name, argument

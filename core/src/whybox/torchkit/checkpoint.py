@@ -15,15 +15,15 @@ import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
 from whybox.errors import WhyboxError, describe
 from whybox.model_source import ModelSource
+from whybox.torchkit.pickled_numpy import NUMPY_STAND_INS
+from whybox.torchkit.pickles import CLASS_OF, class_of, names_kept_as_values, open_checked
 
 Resolver = Callable[[str], type | None]
 """From a pickled `module.name` to the class that stands for it, or None if it is not known."""
@@ -36,18 +36,8 @@ _BUILT_IN = re.compile(
 )
 _INERT = re.compile(
     r"pathlib(\._local)?\.(Pure)?(Windows|Posix)?Path|argparse\.Namespace|types\.SimpleNamespace"
-    r"|datetime\.\w+|builtins\.(x?range|slice|frozenset|bytes)"
+    r"|datetime\.(date|time|datetime|timedelta|timezone)|builtins\.(x?range|slice|frozenset)"
 )
-_NUMPY: dict[str, Any] = {
-    "numpy.dtype": np.dtype,
-    "numpy.ndarray": np.ndarray,
-    **{
-        f"numpy.{core}.multiarray.{name}": sample.__reduce__()[0]
-        for core in ("core", "_core")
-        for name, sample in (("scalar", np.float64(0)), ("_reconstruct", np.zeros(1)))
-    },
-}
-_DTYPES = [type(np.dtype(code)) for code in "?bBhHiIlLqQefdUS"]
 _LOCK = threading.Lock()
 
 
@@ -61,16 +51,24 @@ class Inert:
         pass
 
 
-@dataclass
 class _Method:
     """A pickled `getattr(owner, name)`, which is how a fused layer records its `forward`."""
 
     owner: Any
     name: str
 
-    def __post_init__(self) -> None:
-        if not (isinstance(self.name, str) and re.fullmatch(r"forward\w*|fuseforward", self.name)):
-            raise TypeError(f"the file asks for the attribute {self.name!r}")
+    def __new__(cls, owner: Any, name: str) -> _Method:  # a pickle can skip __init__
+        if not (isinstance(name, str) and re.fullmatch(r"forward\w*|fuseforward", name)):
+            raise TypeError(f"the file asks for the attribute {name!r}")
+        method = super().__new__(cls)
+        method.owner, method.name = owner, name
+        return method
+
+    def __setstate__(self, state: Any) -> None:
+        raise TypeError("the file alters a method")
+
+
+_HELPERS: dict[str, Any] = {**NUMPY_STAND_INS, "builtins.getattr": _Method, "builtins.bytes": lambda: b""}
 
 
 def module_class(name: str, package: str) -> type | None:
@@ -92,15 +90,19 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
     It may hold tensors, NumPy values, plain data, torch's own layers, and the classes that `resolve`
     knows. `resolve` may answer `Inert` for a class whose objects are not needed.
     """
-    assert source.path is not None
     made: list[Any] = []
-    allowed: list[Any] = [*_DTYPES]
-    for pickled in sorted(source.pickled_names):
-        name = pickled.replace("__builtin__.", "builtins.")
-        if not _BUILT_IN.fullmatch(name):
-            allowed.append((_stand_in(name, source, resolve, made), name.replace(".xrange", ".range")))
+    stand_ins = {
+        pickled: _stand_in(_modern(pickled), source, resolve, made)
+        for pickled in sorted(source.pickled_names)
+        if not _BUILT_IN.fullmatch(_modern(pickled))
+    }
+    allowed = [(class_of, CLASS_OF), *((stand_in, _modern(name)) for name, stand_in in stand_ins.items())]
     try:
-        with _only_allowing(allowed), warnings.catch_warnings(), source.path.open("rb") as file:
+        with open_checked(source) as file, _only_allowing(allowed), warnings.catch_warnings():
+            # A reference detector unpickles the file in earnest, and might call what is kept as a value.
+            for name in sorted(names_kept_as_values(source.pickle)):
+                if stand_ins.get(name, Inert) is not Inert:
+                    raise TypeError(f"the file keeps {name} to be called later")
             warnings.simplefilter("ignore")
             content = torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:
@@ -116,11 +118,14 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
     return content
 
 
+def _modern(name: str) -> str:
+    """A name as Python 3 has it. torch pickles with those of Python 2."""
+    return name.replace("__builtin__.xrange", "builtins.range").replace("__builtin__.", "builtins.")
+
+
 def _stand_in(name: str, source: ModelSource, resolve: Resolver, made: list[Any]) -> Any:
-    if name in _NUMPY:
-        return _NUMPY[name]
-    if name == "builtins.getattr":
-        return _Method
+    if name in _HELPERS:
+        return _HELPERS[name]
     real = Inert if _INERT.fullmatch(name) else module_class(name, "torch.nn.modules") or resolve(name)
     if real is None:
         raise WhyboxError(

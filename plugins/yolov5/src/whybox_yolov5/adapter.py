@@ -15,9 +15,10 @@ from whybox import ModelOptions, ModelSource, Reference
 from whybox.arrays import Array
 from whybox.geometry import xyxy_from_centres
 from whybox.torchkit import Cells, GridAdapter, Level, choose_device
+from whybox.torchkit.devices import running
 from whybox.transform import Transform, letterbox
 from whybox.yoru import yoru_reference
-from whybox_yolov5.loading import load_network
+from whybox_yolov5.loading import load_network, yoru_can_load
 
 INPUT_SIZE = 640
 NMS_CONF = 0.25
@@ -41,7 +42,7 @@ class Yolov5Adapter(GridAdapter):
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
         network = load_network(source)
         super().__init__(network, dict(network.named_modules()), options)
-        self._path = source.path
+        self._path = source.path if yoru_can_load(source) else None
         head = network.model[-1]
         self._strides = np.array(head.stride.tolist(), np.float32)
         self._anchor_sizes = head.anchors.cpu().numpy() * self._strides[:, None, None]
@@ -100,7 +101,9 @@ class Yolov5Adapter(GridAdapter):
         # YORU takes a GPU if there is one, and float16 there: no other arithmetic can be compared with it.
         if (self.precision == "fp16") != (choose_device("auto").type == "cuda"):
             return None
-        return yoru_reference("yolov5", self._path, self.options, swap_channels=self._rgb != _yoru_feeds_rgb())
+        yoru = yoru_reference("yolov5", self._path, self.options, swap_channels=self._rgb != _yoru_feeds_rgb())
+        # Under our cuDNN settings, as another convolution algorithm rounds float16 otherwise.
+        return yoru and dataclasses.replace(yoru, detect=running(self.torch_device)(yoru.detect))
 
     def stored_options(self) -> dict[str, Any]:
         return {
