@@ -14,7 +14,7 @@ from whybox.arrays import Array, Box, Image
 from whybox.detections import Candidate, Detection, Prediction
 from whybox.errors import WhyboxError
 from whybox.geometry import box_iou, enclosing_boxes
-from whybox.nms import nms
+from whybox.nms import nms, rotated_nms
 from whybox.transform import Transform
 
 AT_BOX_IOU = 0.5
@@ -87,7 +87,7 @@ class DenseAdapter(Adapter):
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         """The rows that survive, by falling score."""
-        return nms(boxes, scores, classes, self.options.iou)
+        return (nms if boxes.shape[1] == 4 else rotated_nms)(boxes, scores, classes, self.options.iou)
 
     def conclude(self, table: Candidates, transform: Transform, hold: Detection | None) -> Prediction:
         """A frame's prediction, from a table with its candidates above `floor` and the held one."""

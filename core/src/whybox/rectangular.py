@@ -1,0 +1,27 @@
+"""Ultralytics' letterbox, which its checkpoints and its ONNX exports share."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from whybox.transform import Transform, letterbox
+
+
+def rectangular_letterbox(frame_shape: tuple[int, int], size: tuple[int, int], stride: int | None) -> Transform:
+    """Fit the frame into `size`. With `stride`, pad only up to its next multiple.
+
+    Boxes return by the exact inverse: each axis by its own scale, less the whole pixels of padding.
+    """
+    full = letterbox("ultralytics_letterbox", frame_shape, size)
+    height, width = full.resized_shape
+    spare_y, spare_x = size[0] - height, size[1] - width
+    if stride:
+        spare_y, spare_x = spare_y % stride, spare_x % stride
+    return dataclasses.replace(
+        full,
+        input_shape=(height + spare_y, width + spare_x),
+        pad_top=spare_y // 2,
+        pad_left=spare_x // 2,
+        box_scale=(width / frame_shape[1], height / frame_shape[0]),
+        box_offset=(spare_x // 2, spare_y // 2),
+    )

@@ -1,0 +1,142 @@
+"""From a checkpoint or a live model to a network that is ready to run."""
+
+from __future__ import annotations
+
+import copy
+import math
+import re
+from typing import Any
+
+from torch import nn
+
+from whybox import ModelOptions, ModelSource, WhyboxError
+from whybox.torchkit import Inert, choose_device, load_checkpoint, module_class
+from whybox_ultralytics import class_names_in, vendor
+
+MAX_DETECTIONS = 300
+DEFAULT_SIZE = 640
+
+_TASK_OF_HEAD = {
+    **dict.fromkeys(("Detect", "v10Detect"), "detect"),
+    **dict.fromkeys(("OBB", "OBB26"), "obb"),
+    **dict.fromkeys(("Segment", "Segment26"), "segment"),
+    **dict.fromkeys(("Pose", "Pose26"), "pose"),
+    "RTDETRDecoder": "rtdetr",
+}
+_OTHER_MODELS = {
+    "ClassificationModel": "a classifier",
+    "SemanticSegmentationModel": "a semantic segmentation model",
+    "DepthModel": "a depth model",
+    **dict.fromkeys(("WorldModel", "YOLOEModel", "YOLOESegModel"), "an open-vocabulary model"),
+}
+_RENAMED = {
+    "ultralytics.nn.tasks.YOLOv10DetectionModel": "ultralytics.nn.tasks.DetectionModel",
+    "ultralytics.nn.modules.block.Silence": "torch.nn.modules.linear.Identity",
+}
+_LEFT_BY_TRAINING = re.compile(r"ultralytics\.(yolo\.|vit\.|models\.)?utils\.[\w.]+|dill\._dill\.\w+")
+
+
+class Network:
+    """A detector, prepared by ultralytics itself: fused, in float32, with the head that its predict would use.
+
+    `original` is the network before that, which the reference starts from. A live model is only copied.
+    """
+
+    def __init__(self, source: ModelSource, options: ModelOptions, *, end_to_end: bool = False) -> None:
+        self.source, self.options, self.asked_end_to_end = source, options, end_to_end
+        for name in class_names_in(source) & _OTHER_MODELS.keys():
+            raise self._unsupported(f"it is {_OTHER_MODELS[name]}")
+        self.device = choose_device(options.device)
+        self.original, arguments = self._read() if source.path else self._copy()
+        self.task = self._task()
+        self.original.float().eval()
+        for layer in self.original.modules():
+            if isinstance(layer, nn.Upsample):  # older versions of torch did not save it
+                vars(layer).setdefault("recompute_scale_factor", None)
+
+        module = copy.deepcopy(self.original)
+        has_both_heads = getattr(module.model[-1], "one2one_cv2", None) is not None
+        if end_to_end and not has_both_heads:
+            raise WhyboxError("model_unsupported", f"{source} has no one-to-one head. Open it without --adapter.")
+        # Where `nms` has three states, predict takes the one-to-many head unless it is False.
+        if has_both_heads and vendor.load("utils").DEFAULT_CFG_DICT["nms"] is None:
+            module.end2end = end_to_end
+        backend = vendor.load("nn.autobackend").AutoBackend(module, device=self.device, fuse=True, verbose=False)
+        self.module: Any = backend.model.eval().requires_grad_(False)
+        self.head: Any = self.module.model[-1]
+        self.end_to_end = bool(getattr(self.head, "end2end", False))
+        self.other_head = has_both_heads and not self.end_to_end
+        self.class_names = {class_id: str(backend.names.get(class_id, class_id)) for class_id in range(self.head.nc)}
+        self.stride = int(backend.stride)
+        size = arguments.get("imgsz") or DEFAULT_SIZE
+        sides = [
+            math.ceil(int(side) / self.stride) * self.stride for side in ([size] if isinstance(size, int) else size)
+        ]
+        self.size = (sides[0], sides[-1])
+
+    def _read(self) -> tuple[Any, dict[str, Any]]:
+        vendor.load("nn.tasks")
+        content = load_checkpoint(self.source, self._resolve)
+        content = content if isinstance(content, dict) else {"model": content}
+        if content.get("modelopt"):
+            raise self._unsupported("it was trained with quantisation, which only NVIDIA's software restores")
+        module = content.get("ema") or content.get("model")
+        if isinstance(module, nn.Module):
+            module._modules.pop("criterion", None)
+        arguments = content.get("train_args")
+        return module, arguments if isinstance(arguments, dict) else {}
+
+    def _resolve(self, pickled: str) -> type | None:
+        if _LEFT_BY_TRAINING.fullmatch(pickled):
+            return Inert
+        name = _RENAMED.get(pickled, pickled)
+        # Its other packages are not imported for a file's sake: some of them install things.
+        for package in ("ultralytics.nn.modules", "ultralytics.nn.tasks", "torch.nn.modules"):
+            if found := module_class(name, package):
+                return found
+        if name.startswith(("ultralytics.nn.modules.", "ultralytics.nn.tasks.")):
+            raise WhyboxError(
+                "model_load_failed",
+                f"{self.source} was refused: it names {name}, which is no layer of ultralytics {vendor.version()}. "
+                "If a newer or modified version trained it, install that version.",
+            )
+        return None
+
+    def _copy(self) -> tuple[Any, dict[str, Any]]:
+        live = self.source.live
+        if "Model" in class_names_in(self.source):  # the wrapper that YOLO() and RTDETR() give
+            return copy.deepcopy(live.model), live.overrides
+        arguments = getattr(live, "args", {})
+        return copy.deepcopy(live), arguments if isinstance(arguments, dict) else vars(arguments)
+
+    def _task(self) -> str:
+        if not isinstance(self.original, vendor.load("nn.tasks").BaseModel):
+            raise self._unsupported("it holds no whole network of Ultralytics")
+        head = type(self.original.model[-1]).__name__
+        if head not in _TASK_OF_HEAD:
+            raise self._unsupported(f"its head, {head}, is not known to give boxes")
+        if (channels := self.original.yaml.get("channels", 3)) != 3:
+            raise self._unsupported(f"it takes images of {channels} channels, not 3")
+        return _TASK_OF_HEAD[head]
+
+    def _unsupported(self, why: str) -> WhyboxError:
+        return WhyboxError(
+            "model_unsupported",
+            f"{self.source} cannot be explained: {why}. "
+            "Give the best.pt of a detection, OBB, segment, pose or RT-DETR model.",
+        )
+
+    def feeding_layers(self) -> list[str]:
+        """The names of the layers whose maps the head takes, level by level."""
+        return [f"model.{origin % (len(self.module.model) - 1)}" for origin in self.head.f]
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "backend": "rtdetr" if self.task == "rtdetr" else "ultralytics",
+            "input_size": list(self.size),
+            "nms_conf": self.options.conf,
+            "max_det": MAX_DETECTIONS,
+            "task": self.task,
+            "end_to_end": self.end_to_end or self.task == "rtdetr",
+            "ultralytics": vendor.version(),
+        }

@@ -1,0 +1,84 @@
+"""The detector that the identity check compares with: YORU's, or Ultralytics' own predictor."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from whybox import Detection, Reference
+from whybox.arrays import Array, Image
+from whybox.records import from_records
+from whybox.torchkit import choose_device
+from whybox.torchkit.devices import running
+from whybox.yoru import yoru_reference
+from whybox_ultralytics import vendor
+from whybox_ultralytics.loading import Network
+
+_PREDICTORS = {
+    "detect": ("models.yolo.detect", "DetectionPredictor"),
+    "obb": ("models.yolo.obb", "OBBPredictor"),
+    "segment": ("models.yolo.segment", "SegmentationPredictor"),
+    "pose": ("models.yolo.pose", "PosePredictor"),
+    "rtdetr": ("models.rtdetr", "RTDETRPredictor"),
+}
+_ROTATED_KEYS = ("cx", "cy", "w", "h", "angle", "conf", "class_id")
+
+
+def reference_for(network: Network) -> Reference:
+    found = _yoru(network) or _predictor(network)
+
+    def detect(frame: Image) -> list[Detection]:
+        with running(network.device):
+            return list(found.detect(frame))
+
+    return dataclasses.replace(found, detect=detect)
+
+
+def _yoru(network: Network) -> Reference | None:
+    # YORU has no choice of head or device, and predict drops a segment model's boxes whose masks are empty.
+    if network.asked_end_to_end or network.task == "segment" or network.device != choose_device("auto"):
+        return None
+    with vendor.undisturbed(), running(network.device):
+        found = yoru_reference(network.settings()["backend"], network.source.path, network.options)
+        if found:  # the first frame is when ultralytics changes the number of threads
+            found.detect(np.zeros((*network.size, 3), np.uint8))
+    return found
+
+
+def _predictor(network: Network) -> Reference:
+    module, name = _PREDICTORS[network.task]
+    overrides = {
+        "mode": "predict",
+        "imgsz": list(network.size),
+        "conf": network.options.conf,
+        "iou": network.options.iou,
+        "device": network.device,
+        "rect": True,
+        "save": False,
+        "verbose": False,
+        **({"nms": False} if network.asked_end_to_end else {}),
+    }
+    with vendor.undisturbed():
+        predictor = getattr(vendor.load(module), name)(overrides=overrides)
+        predictor.callbacks = {}  # they send usage events, if the caller imported ultralytics online
+        predictor.setup_model(copy.deepcopy(network.original), verbose=False)
+    predictor.done_warmup = True  # warming up imports torchvision, which takes longer than all the rest
+    if network.task == "segment":
+        boxes_only = vendor.load("models.yolo.detect").DetectionPredictor.construct_result
+        predictor.construct_result = lambda *arguments: boxes_only(predictor, *arguments[:4])
+
+    def detect(frame: Image) -> list[Detection]:
+        (result,) = predictor(frame)
+        if result.obb is None:
+            return from_records(result.boxes.data.tolist(), network.class_names)
+        records: list[Any] = [dict(zip(_ROTATED_KEYS, row, strict=True)) for row in result.obb.data.tolist()]
+        return from_records(records, network.class_names)
+
+    def network_input(frame: Image) -> Array:
+        predictor.setup_source(frame)
+        return np.asarray(predictor.preprocess([frame])[0].cpu().numpy())
+
+    return Reference(f"ultralytics {vendor.version()} ({name})", detect, network_input)
