@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from whybox import ModelOptions, ModelSource, Reference
@@ -39,6 +40,7 @@ class Yolov5Adapter(GridAdapter):
     values = ("confidence", "cls_prob", "obj_prob", "cls_logit", "obj_logit")
     confidence_is = "objectness times class probability"
 
+    @torch.inference_mode(False)  # weights made in a caller's inference mode would give no gradients
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
         network = load_network(source)
         super().__init__(network, dict(network.named_modules()), options)
