@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from whybox.api import explain as explain
     from whybox.api import explain_source as explain_source
     from whybox.api import run as run
+    from whybox.blackbox import BlackBox as BlackBox
     from whybox.detecting import detect_source as detect_source
     from whybox.detections import Candidate as Candidate
     from whybox.detections import Detection as Detection
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "adapter": ("Adapter", "Backend", "Gradient", "Reference"),
     "api": ("explain", "explain_source", "run"),
+    "blackbox": ("BlackBox",),
     "detecting": ("detect_source",),
     "detections": ("Candidate", "Detection", "Edit", "Prediction"),
     "errors": ("WhyboxError",),

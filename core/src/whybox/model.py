@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+import secrets
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +19,19 @@ from whybox.hashes import file_sha256
 from whybox.ingredients import Score
 from whybox.media import open_media
 from whybox.model_source import ModelSource
+from whybox.records import ClassNames, names_by_id
 from whybox.registry import Registry, installed
 from whybox.settings import FIXED, IDENTITY_MODES, ModelOptions
 
-# Whose checkpoint it is, by a name or a string in it, for when that plugin is not installed.
-_PLUGIN_SIGNS = {"models.yolo.": "yolov5"}
+# Whose model it is, for when that plugin is not installed: by a class or a string in the checkpoint, or by a
+# class of the live object. The first match counts, as a YOLO checkpoint may also name torchvision's layers.
+_PLUGIN_SIGNS = {
+    "yolov5": r"(?:(?:\w+\.)*yolov5\.)?models\.(?:yolo|common)\.\w+",
+    "ultralytics": r"ultralytics\.[\w.]+",
+    "torchvision": r"torchvision\.models\.detection\.[\w.]+|fasterrcnn|maskrcnn|ssd|retinanet|fcos",
+}
+_LAST_RESORT = "black-box"
+"""It takes whatever can be called, so it gives way to an adapter that knows the object."""
 
 
 @dataclass(eq=False, repr=False)
@@ -123,15 +133,25 @@ def as_frame(frame: Array | str | os.PathLike[str]) -> Image:
     )
 
 
-def load_model(model: Any, *, adapter: str | None = None, registry: Registry | None = None, **options: Any) -> Model:
-    """Open a weights file, or wrap a live object that some plugin knows.
+def load_model(
+    model: Any,
+    *,
+    adapter: str | None = None,
+    class_names: ClassNames | None = None,
+    registry: Registry | None = None,
+    **options: Any,
+) -> Model:
+    """Open a weights file, a function from a BGR frame to boxes, or a live object that some plugin knows.
 
     `options` are `conf`, `iou`, `rgb`, `device` and `fp32`. `adapter` overrides the choice of adapter.
+    `class_names` names the classes of a function or a live object.
     """
     registry = registry or installed()
     checked = ModelOptions.create("the model", options)
     source, sha256 = ModelSource(live=model), None
     if isinstance(model, str | os.PathLike):
+        if class_names is not None:
+            raise WhyboxError("invalid_config", f"{model} has its own class names. Drop class_names.")
         path = Path(model).expanduser().resolve()
         with reading(model):
             source, sha256 = ModelSource(path), file_sha256(path)
@@ -146,7 +166,21 @@ def load_model(model: Any, *, adapter: str | None = None, registry: Registry | N
             f"{backend.name} could not load {source} ({describe(error)}). "
             "Check that the file is whole, and run `whybox doctor`.",
         ) from error
-    return Model(opened, backend.name, source.path.name if source.path else str(source), registry, source.path, sha256)
+    if class_names is not None:
+        opened.class_names = _renamed(opened, names_by_id(class_names))
+    # A project knows a live model only by its name, and nothing can tell whether two of them compute the same.
+    name = source.path.name if source.path else f"{source}@{secrets.token_hex(4)}"
+    return Model(opened, backend.name, name, registry, source.path, sha256)
+
+
+def _renamed(adapter: Adapter, names: dict[int, str]) -> dict[int, str]:
+    if adapter.class_names and set(names) != set(adapter.class_names):
+        raise WhyboxError(
+            "invalid_config",
+            f"The model has {len(adapter.class_names)} classes, and class_names has the ids {list(names)}. "
+            "Give one name for each class.",
+        )
+    return names
 
 
 def _choose(source: ModelSource, registry: Registry) -> Backend:
@@ -159,6 +193,7 @@ def _choose(source: ModelSource, registry: Registry) -> Backend:
             raise
         except Exception as error:
             excuses += f" The adapter {name} failed to look at it ({describe(error)})."
+    willing = [name for name in willing if name != _LAST_RESORT] or willing
     if len(willing) == 1:
         chosen: Backend = registry.get("adapters", willing[0])
         return chosen
@@ -166,14 +201,14 @@ def _choose(source: ModelSource, registry: Registry) -> Backend:
         raise WhyboxError(
             "invalid_config", f"{' and '.join(willing)} can each open {source}. Choose one with --adapter."
         )
-    texts = source.pickled_names | source.pickled_strings
-    for sign, plugin in _PLUGIN_SIGNS.items():
-        if plugin not in registry.plugins and any(text.startswith(sign) for text in texts):
-            raise WhyboxError(
-                "model_unsupported",
-                f"{source} needs the {plugin} plugin. Install it from the whybox checkout: "
-                f"pip install ./plugins/{plugin}",
-            )
+    classes = {f"{base.__module__}.{base.__name__}" for base in type(source.live).__mro__}
+    texts = source.pickled_names | source.pickled_strings | classes
+    plugin = next((name for name, sign in _PLUGIN_SIGNS.items() if any(map(re.compile(sign).fullmatch, texts))), None)
+    if plugin and plugin not in registry.plugins:
+        raise WhyboxError(
+            "model_unsupported",
+            f"{source} needs the {plugin} plugin. Install it from the whybox checkout: pip install ./plugins/{plugin}",
+        )
     known = "; ".join(backend.description for backend in registry.all("adapters").values() if backend.accepts)
     raise WhyboxError(
         "model_unsupported",

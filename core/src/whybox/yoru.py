@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from whybox.adapter import Reference
 from whybox.arrays import Image
 from whybox.detections import Detection
-from whybox.records import from_records
+from whybox.records import from_records, names_by_id
 from whybox.settings import ModelOptions
 
 _API = "yoru.libs.plugins"
@@ -29,18 +28,10 @@ def yoru_version() -> str | None:
     return str(getattr(importlib.import_module("yoru"), "__version__", "unknown"))
 
 
-class YoruDetector:
-    """A model as YORU loads and runs it. YORU unpickles the file: vet it first."""
-
-    def __init__(self, backend: str, path: Path, options: ModelOptions) -> None:
-        self._detector: Any = importlib.import_module(_API).get_detector(
-            backend, str(path), conf_thresh=options.conf, iou_thresh=options.iou
-        )
-        names = self._detector.names
-        self.names = dict(names if isinstance(names, Mapping) else enumerate(names))
-
-    def detect(self, frame: Image) -> list[Detection]:
-        return from_records(self._detector.detect(frame), self.names)
+def open_detector(backend: str, path: Path, options: ModelOptions) -> Any:
+    """A model as YORU loads it, with `names` and `detect(frame)`. YORU unpickles the file: vet it first."""
+    api = importlib.import_module(_API)
+    return api.get_detector(backend, str(path), conf_thresh=options.conf, iou_thresh=options.iou)
 
 
 def yoru_reference(
@@ -50,8 +41,10 @@ def yoru_reference(
     version = yoru_version()
     if version is None or path is None:
         return None
-    detector = YoruDetector(backend, path, options)
-    step = -1 if swap_channels else 1
-    return Reference(
-        f"YORU {version} ({backend})", lambda frame: detector.detect(np.ascontiguousarray(frame[..., ::step]))
-    )
+    detector = open_detector(backend, path, options)
+
+    def detect(frame: Image) -> list[Detection]:
+        pixels = np.ascontiguousarray(frame[..., ::-1]) if swap_channels else frame
+        return from_records(detector.detect(pixels), names_by_id(detector.names))
+
+    return Reference(f"YORU {version} ({backend})", detect)

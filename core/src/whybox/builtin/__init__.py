@@ -20,13 +20,26 @@ def _open_onnx(source: whybox.ModelSource, options: whybox.ModelOptions) -> whyb
 
 @whybox.hookimpl
 def whybox_adapters() -> list[Backend]:
+    from whybox.builtin import blackbox
+
     return [
         whybox.Backend(
             name="yoru-onnx",
             description="an ONNX export of a YOLO detector (.onnx)",
             accepts=lambda source: source.suffix == ".onnx",
             open=_open_onnx,
-        )
+        ),
+        whybox.Backend(
+            name="black-box",
+            description="from Python, a function from a BGR frame to boxes",
+            accepts=blackbox.is_function,
+            open=blackbox.open_function,
+        ),
+        whybox.Backend(
+            name="yoru-detector",
+            description="any model that an installed YORU opens, run by YORU; only with --adapter",
+            open=blackbox.YoruAdapter,
+        ),
     ]
 
 
