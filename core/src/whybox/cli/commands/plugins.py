@@ -4,15 +4,51 @@ import typing
 
 import click
 
-from whybox.cli.options import json_option
+from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
 from whybox.cli.output import echo_json
 from whybox.registry import Kind, installed
 
 
-@click.command()
+def _how_to_run_the_model() -> list[click.Option]:
+    return [option for option in model_options() if option.name != "model"]
+
+
+@click.command(cls=DeclaredCommand, declared=[_how_to_run_the_model])
+@click.option("--check", metavar="MODEL", help="Check that this model's adapter keeps its contract.")
+@click.option("--image", metavar="FILE", help="The image to check it on. Default: the demo's two flies.")
 @json_option
-def plugins(as_json: bool) -> None:
-    """List the plugins and all that they bring."""
+def plugins(check: str | None, image: str | None, as_json: bool, **options: typing.Any) -> None:
+    """List the plugins and all that they bring, or check a model's adapter."""
+    for_model, _ = split_options(options)
+    if check is not None:
+        _check({**for_model, "model": check}, image, as_json)
+    elif for_model or image is not None:
+        raise click.UsageError("--image and the model's options go with --check MODEL.")
+    else:
+        _list(as_json)
+
+
+def _check(for_model: dict[str, typing.Any], image: str | None, as_json: bool) -> None:
+    from whybox.conformance import check_model, demo_frame
+    from whybox.model import as_frame
+
+    frame = demo_frame() if image is None else as_frame(image)
+    model, verdicts = open_model(for_model), []
+    for verdict in check_model(model, frame):
+        verdicts.append(verdict)
+        if not as_json:
+            click.echo(f"{verdict.status:<8} {verdict.name:<17} {verdict.reason or ''}".rstrip())
+    counts = {name: sum(each.status == name for each in verdicts) for name in ("passed", "failed", "skipped")}
+    if as_json:
+        facts = {"status": "failed" if counts["failed"] else "passed", "model": model.path, "adapter": model.backend}
+        echo_json({**facts, "image": image, "checks": [vars(verdict) for verdict in verdicts]})
+    else:
+        click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
+    if counts["failed"]:
+        click.get_current_context().exit(1)
+
+
+def _list(as_json: bool) -> None:
     registry = installed()
     offered = {
         kind: [
