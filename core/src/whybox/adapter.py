@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -57,8 +57,11 @@ class Engine(Protocol):
 
     name: str
 
-    def __call__(self, edits: Iterable[Edit]) -> Iterator[Prediction]:
-        """One prediction per edit, in order. It may lack detections that the question is not about."""
+    def __call__(self, edits: Sequence[Edit]) -> Iterator[tuple[int, Prediction | None]]:
+        """Each edit's place and prediction, in any order. None leaves that edit to `Adapter.predict`.
+
+        A prediction may lack, or be wrong about, detections that the question is not about.
+        """
 
 
 class Adapter(ABC):

@@ -11,6 +11,7 @@ import numpy as np
 
 from whybox.adapter import Gradient
 from whybox.arrays import Array, Image, Rect
+from whybox.audit import FIRST_AUDIT, LATER_AUDITS
 from whybox.detections import Detection, Edit
 from whybox.errors import WhyboxError
 from whybox.identity import SCORE_TOLERANCE
@@ -56,12 +57,14 @@ class Subject:
         target: Detection,
         settings: MethodSettings,
         progress: Progress = silent,
+        *,
+        fast: bool = False,
     ) -> None:
         self.frame = frame.view()
         self.frame.flags.writeable = False
         self.target = target
         self.progress = progress
-        self._model, self._settings = model, settings
+        self._model, self._settings, self._fast = model, settings, fast
         self._score: Score = model.registry.get("scores", settings.score)
         self.original_score = self._score.of(target, target.class_id)
         self._scorer: Scorer | None = None
@@ -72,8 +75,19 @@ class Subject:
         """Scores the target on edits of the frame."""
         if self._scorer is None:
             adapter, settings = self._model.adapter, self._perturbation()
-            self._scorer = Scorer(adapter, self.frame, self.target, self._score, settings, self.progress)
+            self._scorer = Scorer(
+                adapter, self.frame, self.target, self._score, settings, self.progress, fast=self._fast
+            )
         return self._scorer
+
+    def audit(self) -> dict[str, Any]:
+        """Check the engine that scored the edits, once they are all scored. Empty if there were none."""
+        if self._scorer is None:
+            return {}
+        record = self._scorer.audit(LATER_AUDITS if self._model.findings.get("audited") else FIRST_AUDIT)
+        if record.get("audited"):
+            self._model.findings["audited"] = True
+        return record
 
     def hide(self, rect: Rect, patch_id: int = 0) -> Edit:
         """The edit that replaces a rectangle with the chosen baseline."""

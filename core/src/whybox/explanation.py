@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from whybox.arrays import Array, Image
+from whybox.audit import EngineFailure
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
 from whybox.explainer import Result, Subject
@@ -17,6 +19,8 @@ from whybox.model import Model
 from whybox.preview import Preview, render_png
 from whybox.progress import Progress
 from whybox.request import Request
+
+log = logging.getLogger("whybox")
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,12 +91,27 @@ def explain_target(
     model: Model, frame: Image, target: Detection, request: Request, caption: str, progress: Progress
 ) -> Explanation:
     """Explain a target that has just been found on `frame`, with a request that fits the model."""
-    subject = Subject(model, frame, target, request.settings, progress)
-    result = request.explainer.explain(subject, request.settings)
+    settings, fast = request.settings, request.options.engine == "auto"
+    setback: dict[str, Any] = {}
+    while True:
+        try:
+            subject = Subject(model, frame, target, settings, progress, fast=fast)
+            result = request.explainer.explain(subject, settings)
+            engine = {**subject.audit(), **setback}
+            break
+        except EngineFailure as failure:
+            log.warning("The fast engine is not used for this event, which is done by plain passes: %s", failure)
+            fast, setback = False, failure.record
+        except WhyboxError as error:
+            half = getattr(settings, "batch_size", 1) // 2
+            if error.code != "cuda_oom" or not half:
+                raise
+            log.warning("The GPU ran out of memory; starting the event again in batches of %d", half)
+            settings, setback = settings.model_copy(update={"batch_size": half}), {**setback, "batch_size": half}
     if result.map is not None and getattr(result.arrays.get(result.map), "shape", None) != frame.shape[:2]:
         raise WhyboxError(
             "internal_error",
             f"The explainer {request.explainer.name} gave no frame-sized array {result.map!r}.",
         )
     result = dataclasses.replace(result, columns={**result.columns, "original_score": subject.original_score})
-    return Explanation(frame, target, request, result, caption)
+    return Explanation(frame, target, request, result, caption, engine)

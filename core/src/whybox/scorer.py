@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from whybox.adapter import Adapter, Question
 from whybox.arrays import Image
+from whybox.audit import AuditSample, EngineFailure, largest_difference
 from whybox.detections import Detection, Edit, Prediction
-from whybox.errors import WhyboxError
+from whybox.errors import WhyboxError, describe
 from whybox.identity import SCORE_TOLERANCE
 from whybox.ingredients import Score
 from whybox.matching import NON_FINITE, Outcome, judge
@@ -21,6 +24,9 @@ from whybox.settings import FIXED, PerturbationSettings
 log = logging.getLogger("whybox")
 
 NOOP = Edit((0, 0, 0, 0), np.empty((0, 0, 3), np.uint8))
+
+
+_CHUNK_EDITS, _CHUNK_BYTES = 1024, 64 * 2**20
 
 
 class Scorer:
@@ -38,6 +44,8 @@ class Scorer:
         score: Score,
         settings: PerturbationSettings,
         progress: Progress = silent,
+        *,
+        fast: bool = False,
     ) -> None:
         self._adapter, self._frame, self._score, self._settings = adapter, frame, score, settings
         self._progress = progress
@@ -45,7 +53,10 @@ class Scorer:
         if self._question.hold and target.candidate is None:
             raise WhyboxError("score_unavailable", "The target has no candidate to hold. Use --identity redetect.")
 
-        (self.reference,) = self._plain_batch([NOOP])
+        with _engine_failures():
+            self._engine = adapter.engine(frame, self._question) if fast else None
+        self._sample = AuditSample()
+        (self.reference,) = self._fast([NOOP]) if self._engine else self._plain_batch([NOOP])
         if self.reference.score is None:
             raise WhyboxError(
                 self.reference.error_code or "score_unavailable",
@@ -74,12 +85,39 @@ class Scorer:
 
     def __call__(self, edits: Iterable[Edit], total: int | None = None) -> list[Outcome]:
         """Edits are taken as they are needed, so a generator keeps memory flat. `total` shows progress."""
-        outcomes = []
-        for outcome in self._plain(map(self._checked, edits)):
-            outcomes.append(outcome)
+        outcomes: list[Outcome] = []
+        done = itertools.count(1)
+
+        def tick() -> None:
             if total:
-                self._progress("patches", len(outcomes), total)
+                self._progress("patches", next(done), total)
+
+        checked = map(self._checked, edits)
+        if self._engine is None:
+            for outcome in self._plain(checked):
+                outcomes.append(outcome)
+                tick()
+        while chunk := _next_chunk(checked):
+            outcomes += self._fast(chunk, tick)
+            self._sample.consider(chunk, outcomes[-len(chunk) :], self.reference_score)
         return outcomes
+
+    def audit(self, patches: int) -> dict[str, Any]:
+        """Score some of the engine's edits again by plain passes. The record, or `EngineFailure`."""
+        if self._engine is None:
+            return {"used": "full"}
+        edits, outcomes = self._sample.chosen(patches)
+        difference = largest_difference(outcomes, list(self._plain(iter(edits))))
+        return {"used": self._engine.name, "audit": "passed", "audited": len(edits), "max_abs_diff": difference}
+
+    def _fast(self, edits: Sequence[Edit], tick: Callable[[], None] = lambda: None) -> list[Outcome]:
+        assert self._engine is not None
+        outcomes: dict[int, Outcome] = {}
+        with _engine_failures():
+            for place, prediction in self._engine(edits):
+                outcomes[place] = self._judge(prediction) if prediction else self._plain_or_failed([edits[place]])[0]
+                tick()
+            return [outcomes[place] for place in range(len(edits))]
 
     def _checked(self, edit: Edit) -> Edit:
         x0, y0, x1, y1 = edit.rect
@@ -117,3 +155,28 @@ class Scorer:
 
     def _judge(self, prediction: Prediction) -> Outcome:
         return judge(prediction, self._question, self._score, self._settings.include_ambiguous)
+
+
+def _next_chunk(edits: Iterator[Edit]) -> list[Edit]:
+    """As many edits as an engine should see at once. Their pixels are copied, as a generator may reuse them."""
+    chunk, size = [], 0
+    for edit in edits:
+        chunk.append(Edit(edit.rect, edit.pixels.copy()))
+        size += edit.pixels.size
+        if len(chunk) == _CHUNK_EDITS or size >= _CHUNK_BYTES:
+            break
+    return chunk
+
+
+@contextlib.contextmanager
+def _engine_failures() -> Iterator[None]:
+    """Whatever stops an engine, the plain path may still work."""
+    try:
+        yield
+    except WhyboxError as error:
+        if error.code != "cuda_oom":
+            raise
+        raise EngineFailure("the GPU has too little memory for it") from error
+    except Exception as error:
+        log.info("The engine stopped", exc_info=True)
+        raise EngineFailure(describe(error)) from error

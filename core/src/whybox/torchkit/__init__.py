@@ -3,6 +3,7 @@
 from whybox.torchkit.adapter import TorchAdapter
 from whybox.torchkit.checkpoint import Inert, load_checkpoint, module_class
 from whybox.torchkit.devices import choose_device
+from whybox.torchkit.engine.reach import Reach
 from whybox.torchkit.grid import Cells, GridAdapter, Level
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "GridAdapter",
     "Inert",
     "Level",
+    "Reach",
     "TorchAdapter",
     "choose_device",
     "load_checkpoint",

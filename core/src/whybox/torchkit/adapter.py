@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,11 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whybox.adapter import Adapter, Gradient
+from whybox.adapter import Adapter, Engine, Gradient, Question
 from whybox.arrays import Array, Image
 from whybox.detections import Detection, Prediction
 from whybox.settings import ModelOptions
 from whybox.torchkit.devices import choose_device, running
+from whybox.torchkit.engine.editor import Editor, Memory
+from whybox.torchkit.engine.readings import Reading
 from whybox.torchkit.gradients import capture
 from whybox.transform import Transform
 
@@ -37,6 +40,7 @@ class TorchAdapter(Adapter):
         self.device = str(self.torch_device)
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
         self.layers = layers
+        self._memory = Memory(weakref.proxy(self))
 
     @abstractmethod
     def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
@@ -90,6 +94,17 @@ class TorchAdapter(Adapter):
             inputs, transform = self.batch(frames, channels_last=True)
             maps = self.trunk(inputs)
             return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(frames))]
+
+    def engine(self, frame: Image, question: Question) -> Engine | None:
+        if self.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
+            return None
+        return Editor(self, self._memory, frame, question)
+
+    def reading(
+        self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
+    ) -> Reading | None:
+        """What the engine need read of the trunk's maps, if not all of them."""
+        return None
 
     def has_layer(self, layer: str) -> bool:
         return layer in self.layers

@@ -12,11 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from whybox.adapter import Question
 from whybox.arrays import Array, Image
 from whybox.dense import Candidates, DenseAdapter
 from whybox.detections import Detection, Prediction
 from whybox.errors import WhyboxError
 from whybox.torchkit.adapter import TorchAdapter
+from whybox.torchkit.engine.reach import Reach
+from whybox.torchkit.engine.readings import Reading
+from whybox.torchkit.engine.rivals import Contest
 from whybox.transform import Transform
 
 
@@ -78,6 +82,10 @@ class GridAdapter(TorchAdapter, DenseAdapter):
     levels: Sequence[Level]
     anchors_first = False
     """Whether a level's candidates are ordered anchor, y, x, and not y, x, anchor."""
+    suppresses = True
+    """Whether a stronger box can displace a weaker one that it overlaps."""
+    reach: Reach | None = None
+    """Where a cell's box can lie, if that is bounded and `suppress` is the core's NMS, by best class."""
 
     @abstractmethod
     def scores(self, raw: Tensor) -> dict[str, Tensor]:
@@ -127,10 +135,10 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         for number, (start, stop) in enumerate(itertools.pairwise(ends)):
             y, x, anchor = (torch.from_numpy(part[start:stop]) for part in (cells.y, cells.x, cells.anchor))
             for kind in range(per_level):
-                parts[kind].append(self._by_anchor(maps[number * per_level + kind], number)[y, x, anchor])
+                parts[kind].append(self.by_anchor(maps[number * per_level + kind], number)[y, x, anchor])
         return [torch.cat(part) for part in parts]
 
-    def _by_anchor(self, head_map: Tensor, level: int) -> Tensor:
+    def by_anchor(self, head_map: Tensor, level: int) -> Tensor:
         return head_map[0].permute(1, 2, 0).unflatten(2, (self.levels[level].anchors, -1))  # type: ignore[no-any-return]
 
     def best_scores(self, raw: Tensor) -> Tensor:
@@ -139,9 +147,9 @@ class GridAdapter(TorchAdapter, DenseAdapter):
 
     def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
         numbering = self.numbering(transform)
-        wanted = [self._held_index(hold, transform)] if hold else []
+        wanted = [self.held_index(hold, transform)] if hold else []
         for level, head_map in enumerate(maps[:: len(maps) // len(self.levels)]):
-            raw = self._by_anchor(head_map, level)
+            raw = self.by_anchor(head_map, level)
             best = self.best_scores(raw.flatten(0, 2)).cpu().numpy()
             # NaN is let through, to be reported.
             y, x, anchor = np.unravel_index(np.flatnonzero(~(best <= self.floor)), raw.shape[:3])
@@ -150,16 +158,23 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         table = self.table(self._raws(maps, numbering.cells(index)), index, transform)
         return self.conclude(table, transform, hold)
 
-    def _held_index(self, hold: Detection, transform: Transform) -> Array:
+    def held_index(self, hold: Detection, transform: Transform) -> Array:
         if hold.candidate is None or not 0 <= hold.candidate.index < self.numbering(transform).count:
             raise WhyboxError("score_unavailable", "The target is not one of the model's candidates on this frame.")
         return np.array([hold.candidate.index])
 
     def held_values(self, maps: Sequence[Tensor], transform: Transform, hold: Detection) -> Mapping[str, Tensor]:
-        cells = self.numbering(transform).cells(self._held_index(hold, transform))
+        cells = self.numbering(transform).cells(self.held_index(hold, transform))
         level, anchor, y, x = (int(part[0]) for part in (cells.level, cells.anchor, cells.y, cells.x))
-        raw = self._by_anchor(maps[level * (len(maps) // len(self.levels))], level)[y, x, anchor]
+        raw = self.by_anchor(maps[level * (len(maps) // len(self.levels))], level)[y, x, anchor]
         return {name: column[0] for name, column in self.scores(raw[None]).items()}
+
+    def reading(
+        self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
+    ) -> Reading | None:
+        contest = Contest(self, maps, transform, question)
+        # Near the limit on detections, any cell of the frame could push the target out.
+        return contest.first_reading() if len(unchanged.detections) <= contest.limit / 4 else None
 
     def all_candidates(self, frame: Image) -> Candidates:
         with self.inference():

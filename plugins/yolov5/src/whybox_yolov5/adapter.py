@@ -15,7 +15,7 @@ from torch import Tensor
 from whybox import ModelOptions, ModelSource, Reference
 from whybox.arrays import Array
 from whybox.geometry import xyxy_from_centres
-from whybox.torchkit import Cells, GridAdapter, Level, choose_device
+from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device
 from whybox.torchkit.devices import running
 from whybox.transform import Transform, letterbox
 from whybox.yoru import yoru_reference
@@ -52,6 +52,8 @@ class Yolov5Adapter(GridAdapter):
             Level(int(stride), f"model.{origin % (len(network.model) - 1)}", int(head.na))
             for stride, origin in zip(self._strides, head.f, strict=True)
         ]
+        # A centre is σ·2 − ½ cells from its cell's corner, and a side is (σ·2)² anchors.
+        self.reach = Reach(centred=True, slack=1.0, largest=(4 * self._anchor_sizes.max(axis=1)).tolist())
         names = getattr(network, "names", None)
         listed = names if isinstance(names, dict) else dict(enumerate(() if names is None else names))
         self.class_names = {class_id: str(listed.get(class_id, class_id)) for class_id in range(int(head.nc))}
