@@ -1,8 +1,8 @@
-"""ONNX exports of YOLO detectors, run as YORU runs them."""
+"""ONNX exports of YOLO detectors and RT-DETR, run as YORU runs them or, where it cannot, as Ultralytics does."""
 
 from __future__ import annotations
 
-import ast
+import dataclasses
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -11,21 +11,27 @@ import numpy as np
 import onnxruntime
 
 from whybox import Detection, ModelOptions, ModelSource, Prediction, Reference, WhyboxError
-from whybox.arrays import Array, Image
+from whybox.arrays import Array, Box, Image
+from whybox.builtin.onnx_layout import UnknownLayout, check_task, literal, read_layout
 from whybox.dense import Candidates, DenseAdapter
 from whybox.geometry import xyxy_from_centres
 from whybox.transform import Transform, letterbox
+from whybox.ultralytics_input import rectangular_letterbox, stretch
 from whybox.yoru import yoru_reference
 
 _DEFAULT_SIZE = 640
+_MAX_DETECTIONS = 300
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 
 class OnnxAdapter(DenseAdapter):
-    """The first output has a row per candidate: cx, cy, w, h, objectness in YOLOv5, and the classes."""
+    """Reads the first output, whose `Layout` is found once, on a blank frame.
+
+    An end-to-end export has sorted its rows by score already, so none of them is a candidate that could be held.
+    """
 
     channel_order = "RGB"
-    candidate_kind = "output row"
+    candidate_kind: str | None = "output row"
     no_gradients = "ONNX Runtime computes none; give the .pt checkpoint that it was exported from"
 
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
@@ -34,111 +40,130 @@ class OnnxAdapter(DenseAdapter):
         self._session = _session(source, options.device)
         self.device = "cuda" if "CUDAExecutionProvider" in self._session.get_providers() else "cpu"
         metadata = self._session.get_modelmeta().custom_metadata_map
-        self._read_input(metadata)
-        names = ast.literal_eval(metadata.get("names", "{}"))
-        listed = names.items() if isinstance(names, dict) else enumerate(names)
-        self.class_names = {int(class_id): str(name) for class_id, name in listed}
-        self._read_layout(metadata, self._rows(np.full((*self._size, 3), 114, np.uint8)))
+        try:
+            check_task(metadata)
+            self._read_input(metadata)
+            names = literal(metadata, "names", {})
+            listed = names.items() if isinstance(names, dict) else enumerate(names)
+            self.class_names = {int(class_id): str(name) for class_id, name in listed}
+            blank = self._run(np.full((3, *self._size), 114 / 255, np.float32))
+            self._layout = layout = read_layout(metadata, len(self.class_names), self._size, blank)
+        except UnknownLayout as why:
+            raise WhyboxError(
+                "model_unsupported",
+                f"{source} cannot be explained: {why}. Export a YOLO detector without NMS, or give its .pt file.",
+            ) from why
+        self.class_names = {class_id: self.class_name(class_id) for class_id in range(layout.classes)}
+        self.family = f"ONNX, {layout.name} layout"
+        self.confidence_is = "objectness times class probability" if layout.objectness else "class probability"
+        if layout.selected:
+            self.candidate_kind, self.multi_label = None, True
+            self.notes = ("The export selects its own boxes, so no candidate can be held. Its .pt file allows that.",)
+        else:
+            self.values = ("confidence", "cls_prob", *(["obj_prob"] if layout.objectness else []))
 
     def _read_input(self, metadata: dict[str, str]) -> None:
         inputs = self._session.get_inputs()
-        shape = inputs[0].shape if len(inputs) == 1 else []
-        if len(shape) != 4 or shape[1] != 3 or inputs[0].type not in _INPUT_TYPES:
+        shape = [side if isinstance(side, int) else None for side in inputs[0].shape] if len(inputs) == 1 else []
+        if len(shape) != 4 or shape[1] not in (3, None) or inputs[0].type not in _INPUT_TYPES:
             found = ", ".join(f"{item.type} {item.shape}" for item in inputs)
-            raise self._unsupported(f"it takes {found}, not one float image of N×3×H×W")
-        trained = ast.literal_eval(metadata.get("imgsz", f"[{_DEFAULT_SIZE}, {_DEFAULT_SIZE}]"))
-        height, width = (side if isinstance(side, int) else trained[axis] for axis, side in enumerate(shape[2:]))
-        self._size = (height, width)
-        self._batch = shape[0] if isinstance(shape[0], int) else 1
+            raise UnknownLayout(f"it takes {found}, not one float image of N×3×H×W")
+        trained = np.broadcast_to(literal(metadata, "imgsz", _DEFAULT_SIZE), 2)
+        self._size = (shape[2] or int(trained[0]), shape[3] or int(trained[1]))
+        self._stride = None if shape[2] or shape[3] else int(literal(metadata, "stride", 32))
+        self._batch = shape[0] or 1
         self._input_name, self._dtype = inputs[0].name, _INPUT_TYPES[inputs[0].type]
-        self.precision = "fp32" if self._dtype is np.float32 else "fp16"
-
-    def _read_layout(self, metadata: dict[str, str], rows: Array) -> None:
-        count, columns = rows.shape
-        cells = sum(-(-self._size[0] // stride) * -(-self._size[1] // stride) for stride in (8, 16, 32))
-        classes = len(self.class_names)
-        self._objectness = columns == classes + 5 if classes else count > 1.5 * cells
-        first_class = 5 if self._objectness else 4
-        classes = classes or columns - first_class
-        plausible = bool(self.class_names) or count >= cells
-        if not plausible or classes < 1 or columns != first_class + classes or not _probabilities(rows[:, 4:]):
-            raise self._unsupported(
-                f"its output of {count} rows by {columns} is in neither the YOLOv5 nor the YOLOv8 layout"
-            )
-        self.class_names = self.class_names or {class_id: str(class_id) for class_id in range(classes)}
-        self.family = f"ONNX, {'YOLOv5' if self._objectness else 'YOLOv8'} layout"
-        self.values = ("confidence", "cls_prob", *(["obj_prob"] if self._objectness else []))
-        self.confidence_is = "objectness times class probability" if self._objectness else "class probability"
-
-    def _unsupported(self, why: str) -> WhyboxError:
-        return WhyboxError(
-            "model_unsupported",
-            f"{self._source} cannot be explained: {why}. Export a YOLO detector without NMS, or give its .pt file.",
-        )
+        # An export can take float32 and still compute in less.
+        arguments = literal(metadata, "args", {})
+        half = self._dtype is np.float16 or arguments.get("half") or arguments.get("quantize") == 16
+        self.precision = "int8" if arguments.get("quantize") == 8 else "fp16" if half else "fp32"
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
-        return letterbox("yoru_onnx_letterbox", frame_shape, self._size)
+        if self._layout.as_in_yoru:
+            return letterbox("yoru_onnx_letterbox", frame_shape, self._size)
+        if self._layout.task == "rtdetr":
+            return stretch(frame_shape, self._size)
+        return rectangular_letterbox(frame_shape, self._size, self._stride)
 
     def network_input(self, frame: Image) -> Array:
         planes = self.transform(frame.shape[:2]).apply(frame).transpose(2, 0, 1)[::-1]
         return np.asarray(np.ascontiguousarray(planes) / np.float32(255))
 
-    def _rows(self, frame: Image) -> Array:
-        image = self.network_input(frame).astype(self._dtype, copy=False)[None]
+    def _run(self, planes: Array) -> Array:
+        image = planes.astype(self._dtype, copy=False)[None]
         batch = image if self._batch == 1 else image.repeat(self._batch, axis=0)
         (output,) = self._session.run([self._session.get_outputs()[0].name], {self._input_name: batch})
-        if not isinstance(output, np.ndarray) or output.ndim != 3:
-            raise self._unsupported(f"its output has the shape {np.shape(output)}, which is no table of boxes")
-        rows = output[0].astype(np.float32, copy=False)
-        return np.asarray(rows.T if rows.shape[0] < rows.shape[1] else rows)
+        if not isinstance(output, np.ndarray) or output.ndim != 3 or not output.size:
+            raise UnknownLayout(f"its output has the shape {np.shape(output)}, which is no table of boxes")
+        return np.asarray(output[0], np.float32)
 
-    def _confidence(self, rows: Array) -> Array:
-        return rows[:, 4:5] * rows[:, 5:] if self._objectness else rows[:, 4:]
+    def _rows(self, frame: Image) -> Array:
+        return self._layout.rows(self._run(self.network_input(frame)))
+
+    def _boxes(self, rows: Array) -> Array:
+        if self._layout.task == "obb":
+            return rows[:, [0, 1, 2, 3, -1]]
+        if self._layout.task == "rtdetr":
+            return xyxy_from_centres(rows) * np.array(self._size[::-1] * 2, np.float64)
+        return rows[:, :4] if self._layout.selected else xyxy_from_centres(rows)
 
     def _table(self, rows: Array, index: Array) -> Candidates:
         rows = rows[index]
-        values = {"confidence": self._confidence(rows), "cls_prob": rows[:, -len(self.class_names) :]}
-        if self._objectness:
+        values = {"confidence": self._layout.confidence(rows), "cls_prob": self._layout.class_scores(rows)}
+        if self._layout.objectness:
             values["obj_prob"] = rows[:, 4]
-        return Candidates(index, xyxy_from_centres(rows), values)
+        return Candidates(index, self._boxes(rows), values)
 
     def all_candidates(self, frame: Image) -> Candidates:
         rows = self._rows(frame)
         return self._table(rows, np.arange(len(rows)))
 
+    def best_candidate(self, frame: Image, class_id: int, box: Box | None = None) -> Detection | None:
+        if self._layout.selected:
+            raise WhyboxError("model_unsupported", f"{self._source} cannot explain a miss. {self.notes[0]}")
+        return super().best_candidate(frame, class_id, box)
+
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
-        return super().suppress(transform.boxes_to_frame(boxes), scores, classes, transform)
+        if self._layout.selected:
+            return np.arange(len(boxes))[:_MAX_DETECTIONS]
+        if self._layout.as_in_yoru:
+            return super().suppress(transform.boxes_to_frame(boxes), scores, classes, transform)
+        return super().suppress(boxes, scores, classes, transform)[:_MAX_DETECTIONS]
 
     def detect(self, frame: Image) -> list[Detection]:
         return list(self.predict([frame])[0].detections)
 
     def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
-        predictions = []
-        for frame in frames:
-            rows = self._rows(frame)
-            # Objectness bounds the confidence from above, and NaN is let through to be reported.
-            wanted = ~((rows[:, 4] if self._objectness else self._confidence(rows).max(axis=1)) <= self.floor)
-            if hold and hold.candidate and 0 <= hold.candidate.index < len(rows):
-                wanted[hold.candidate.index] = True
-            table = self._table(rows, np.flatnonzero(wanted))
-            predictions.append(self.conclude(table, self.transform(frame.shape[:2]), hold))
-        return predictions
+        read = self._from_ranking if self._layout.selected else self._from_candidates
+        return [read(self._rows(frame), self.transform(frame.shape[:2]), hold) for frame in frames]
+
+    def _from_candidates(self, rows: Array, transform: Transform, hold: Detection | None) -> Prediction:
+        # Objectness bounds the confidence from above, and NaN is let through to be reported.
+        best = rows[:, 4] if self._layout.objectness else self._layout.class_scores(rows).max(axis=1)
+        wanted = ~(best <= self.floor)
+        if hold and hold.candidate and 0 <= hold.candidate.index < len(rows):
+            wanted[hold.candidate.index] = True
+        return self.conclude(self._table(rows, np.flatnonzero(wanted)), transform, hold)
+
+    def _from_ranking(self, rows: Array, transform: Transform, hold: Detection | None) -> Prediction:
+        rows = rows[~(rows[:, 4] <= self.floor)]
+        confidence = rows[:, 4:5] * (rows[:, 5:6] == np.arange(self._layout.classes))
+        table = Candidates(np.arange(len(rows)), self._boxes(rows), {"confidence": confidence})
+        found = self.conclude(table, transform, None).detections
+        return Prediction([dataclasses.replace(one, candidate=None, values={}) for one in found])
 
     def reference(self) -> Reference | None:
-        return yoru_reference("onnx", self._source.path, self.options)
+        return yoru_reference("onnx", self._source.path, self.options) if self._layout.as_in_yoru else None
 
     def settings(self) -> dict[str, Any]:
         return {
             "backend": "onnx",
+            "layout": self._layout.name,
             "input_size": list(self._size),
             "nms_conf": self.floor,
-            "max_det": None,
+            "max_det": None if self._layout.as_in_yoru else _MAX_DETECTIONS,
             "onnxruntime": onnxruntime.__version__,
         }
-
-
-def _probabilities(values: Array) -> bool:
-    return not ((values < -1e-3) | (values > 1 + 1e-3)).any()
 
 
 def _session(source: ModelSource, device: str) -> Any:

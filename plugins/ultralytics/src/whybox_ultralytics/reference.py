@@ -66,7 +66,7 @@ def _predictor(network: Network) -> Reference:
         predictor.callbacks = {}  # they send usage events, if the caller imported ultralytics online
         predictor.setup_model(copy.deepcopy(network.original), verbose=False)
     predictor.done_warmup = True  # warming up imports torchvision, which takes longer than all the rest
-    if network.task == "segment":
+    if network.task in ("segment", "pose"):
         boxes_only = vendor.load("models.yolo.detect").DetectionPredictor.construct_result
         predictor.construct_result = lambda *arguments: boxes_only(predictor, *arguments[:4])
 

@@ -19,6 +19,7 @@ from whybox.nms import top_pairs
 from whybox.torchkit import Level, TorchAdapter
 from whybox.torchkit.grid import Numbering
 from whybox.transform import Transform
+from whybox.ultralytics_input import stretch
 from whybox_ultralytics.loading import MAX_DETECTIONS, Network
 from whybox_ultralytics.reference import reference_for
 from whybox_ultralytics.trunk import Trunk
@@ -57,15 +58,7 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         self._numbering: Numbering | None = None
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
-        size = self._network.size
-        return Transform(
-            kind="ultralytics_stretch",
-            frame_shape=frame_shape,
-            input_shape=size,
-            resized_shape=size,
-            box_scale=(size[1] / frame_shape[1], size[0] / frame_shape[0]),
-            clip_boxes=False,
-        )
+        return stretch(frame_shape, self._network.size)
 
     def _decode(self, maps: Sequence[Tensor], forced: int | None = None) -> _Queries:
         head, seen = self._head, []

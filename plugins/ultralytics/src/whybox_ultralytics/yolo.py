@@ -17,9 +17,9 @@ from whybox.arrays import Array, Image
 from whybox.dense import Candidates
 from whybox.geometry import xyxy_from_centres
 from whybox.nms import top_pairs
-from whybox.rectangular import rectangular_letterbox
-from whybox.torchkit import Cells, GridAdapter, Level
+from whybox.torchkit import Cells, GridAdapter, Level, Reach
 from whybox.transform import Transform
+from whybox.ultralytics_input import rectangular_letterbox
 from whybox_ultralytics import vendor
 from whybox_ultralytics.loading import MAX_DETECTIONS, Network
 from whybox_ultralytics.reference import reference_for
@@ -47,6 +47,9 @@ class YoloAdapter(GridAdapter):
         self._network = network
         self.bins = int(head.reg_max)
         self.multi_label = network.end_to_end
+        self.suppresses = not network.end_to_end
+        # Distributions give no negative distance, so the box holds its cell's centre. Plain numbers can.
+        self.reach = Reach() if self.bins > 1 else None
         self.class_names = network.class_names
         self._strides = np.array(head.stride.tolist(), np.float32)
         self.levels = [

@@ -1,4 +1,4 @@
-"""Ultralytics' letterbox, which its checkpoints and its ONNX exports share."""
+"""How Ultralytics fits a frame to a network, which its checkpoints and its ONNX exports share."""
 
 from __future__ import annotations
 
@@ -24,4 +24,16 @@ def rectangular_letterbox(frame_shape: tuple[int, int], size: tuple[int, int], s
         pad_left=spare_x // 2,
         box_scale=(width / frame_shape[1], height / frame_shape[0]),
         box_offset=(spare_x // 2, spare_y // 2),
+    )
+
+
+def stretch(frame_shape: tuple[int, int], size: tuple[int, int]) -> Transform:
+    """RT-DETR's way: resize the frame to `size`, whatever its shape. Boxes are not clipped."""
+    return Transform(
+        kind="ultralytics_stretch",
+        frame_shape=frame_shape,
+        input_shape=size,
+        resized_shape=size,
+        box_scale=(size[1] / frame_shape[1], size[0] / frame_shape[0]),
+        clip_boxes=False,
     )
