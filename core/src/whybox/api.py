@@ -13,7 +13,7 @@ from whybox.errors import WhyboxError
 from whybox.event_frames import EventFrames
 from whybox.explainer import Subject
 from whybox.explanation import Explanation, explain_target
-from whybox.identity import check_detector, find_again
+from whybox.identity import check_detector, find_again, is_finite
 from whybox.media import Frame, open_media
 from whybox.model import Model, as_frame, load_model
 from whybox.progress import Progress, silent
@@ -120,6 +120,10 @@ def _choose(
             f"{model.name} detects nothing on {where} at confidence {model.adapter.options.conf:g}. "
             "Try a lower --conf or another frame, or explain the miss with --box and --class.",
         )
+    if not all(map(is_finite, detections)):
+        raise WhyboxError(
+            "non_finite", f"{model.name} gives NaN or infinity in a box or a score on {where}. Try other weights."
+        )
     if index is not None and not 0 <= index < len(detections):
         raise WhyboxError(
             "invalid_config",
@@ -141,7 +145,7 @@ def run(
 
     Without `model`, the one that detected them is loaded, if its file is unchanged.
     """
-    opened = Project.open(project)
+    opened, events = Project.open(project), [events] if isinstance(events, str) else events
     if unknown := [name for name in events or () if name not in opened.events]:
         raise WhyboxError("missing_data", f"{project} has no event {unknown[0]}. Its events.csv lists them.")
     chosen = [opened.events[name] for name in dict.fromkeys(opened.events if events is None else events)]

@@ -43,6 +43,8 @@ def detect_source(
     source, out = Path(source).expanduser(), Path(out).expanduser()
     if out.suffix.lower() != ".csv":
         raise WhyboxError("invalid_config", f"The table is CSV, so its name must end in .csv, unlike {out}.")
+    if out.is_dir():
+        raise WhyboxError("invalid_config", f"{out} is a folder. Give the name of the table itself.")
     if out.exists() and not overwrite:
         raise WhyboxError("invalid_config", f"{out} exists. Choose another name, or replace it with --overwrite.")
     if start < 0 or (stop is not None and stop <= start):

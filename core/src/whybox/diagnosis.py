@@ -77,7 +77,7 @@ def _yoru() -> Finding:
 
 def _project(folder: str | os.PathLike[str]) -> Iterator[Finding]:
     from whybox.store.documents import read_json
-    from whybox.store.project import Project
+    from whybox.store.project import NO_FILE, Project
 
     try:
         project = Project.open(folder)
@@ -86,7 +86,8 @@ def _project(folder: str | os.PathLike[str]) -> Iterator[Finding]:
         return
     yield Finding("ok", f"project {project.name}, with {len(project.events)} events")
     files = [(source.path, source.problem(source.verify())) for source in project.sources.values()]
-    for path, problem in files + [(model.path, model.problem()) for model in project.models.values()]:
+    files += [(model.path, model.problem()) for model in project.models.values() if model.path != NO_FILE]
+    for path, problem in files:
         yield Finding("problem", problem.message) if problem else Finding("ok", f"{path} is unchanged")
     for event in project.events.values():
         if event.source_id not in project.sources or event.model_id not in (None, *project.models):

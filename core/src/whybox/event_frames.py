@@ -30,8 +30,10 @@ class EventFrames:
         height, width = frame.pixels.shape[:2]
         if (event.frame_width or width, event.frame_height or height) != (width, height):
             why = f"is {width}×{height}, not {event.frame_width}×{event.frame_height}; was it rotated?"
+        elif event.v_flip not in (None, source.v_flip) or event.h_flip not in (None, source.h_flip):
+            why = "is flipped in another way in project.json than in events.csv."
         elif event.frame_sha1 not in (None, frame.sha1):
-            why = "has other pixels, as when another version of OpenCV decodes it or a flip has changed."
+            why = "has other pixels, as when another version of OpenCV decodes it."
         else:
             return frame
         raise WhyboxError(

@@ -20,12 +20,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with writing(path):
             with draft.open("xb") as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
+                _sync(file)
             draft.replace(path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink(missing_ok=True)
+
+
+def _sync(file: BinaryIO) -> None:
+    """A network drive may say only now that it is full."""
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def write_atomically(contents: Mapping[Path, bytes]) -> None:
@@ -34,7 +39,7 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
         for path, content in reversed(list(contents.items())):
             file = stack.enter_context(replacing(path))
             file.write(content)
-            file.flush()
+            _sync(file)
 
 
 @contextlib.contextmanager

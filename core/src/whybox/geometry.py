@@ -45,6 +45,12 @@ def enclosing_boxes(obbs: Array | Obb) -> Array:
     return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
 
 
+def as_rotated(detection: Detection) -> Obb:
+    """A detection's rotated box, or its upright one at angle 0."""
+    x1, y1, x2, y2 = detection.box
+    return detection.obb or ((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, 0.0)
+
+
 def polygon_iou(first: Obb, second: Obb) -> float:
     """The exact IoU of two rotated boxes."""
     import shapely

@@ -14,7 +14,7 @@ from whybox.adapter import Adapter, Reference
 from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.errors import ErrorCode, WhyboxError, describe
-from whybox.geometry import iou
+from whybox.geometry import as_rotated, iou
 
 SCORE_TOLERANCE = 1e-4
 BOX_TOLERANCE_PX = 1e-3
@@ -75,12 +75,18 @@ def check_detector(adapter: Adapter, frame: Image, ours: Sequence[Detection]) ->
         return DetectorCheck(status="failed", reason=f"it finds {len(ours)} boxes, not {len(theirs)}", **facts)
     if not ours:
         return DetectorCheck(status="not_applicable", reason="neither detects anything on this frame", **facts)
+    if not all(map(is_finite, (*ours, *theirs))):
+        return DetectorCheck(status="failed", reason="one of them gives NaN or infinity", **facts)
     score, box = largest_differences(ours, theirs)
     facts["max_abs_diff"] = max(score, box) if math.isfinite(box) else None
     if score <= SCORE_TOLERANCE and box <= BOX_TOLERANCE_PX:
         return DetectorCheck(status="passed", **facts)
     reason = f"scores differ by up to {score:.2g} and boxes by {box:.2g} px"
     return DetectorCheck(status="failed", reason=reason if math.isfinite(box) else "the classes differ", **facts)
+
+
+def is_finite(found: Detection) -> bool:
+    return all(map(math.isfinite, (found.score, *found.box, *(found.obb or ()))))
 
 
 def _input_difference(adapter: Adapter, reference: Reference, frame: Image) -> str | None:
@@ -112,9 +118,10 @@ def _box_difference(one: Detection, other: Detection) -> float:
     if one.class_id != other.class_id:
         return math.inf
     gaps = [abs(a - b) for a, b in zip(one.box, other.box, strict=True)]
-    if one.obb and other.obb:
-        gaps += [abs(a - b) for a, b in zip(one.obb[:4], other.obb[:4], strict=True)]
-        gaps.append(abs(math.remainder(one.obb[4] - other.obb[4], math.pi)))
+    if one.obb or other.obb:
+        first, second = as_rotated(one), as_rotated(other)
+        gaps += [abs(a - b) for a, b in zip(first[:4], second[:4], strict=True)]
+        gaps.append(abs(math.remainder(first[4] - second[4], math.pi)))
     return max(gaps)
 
 
@@ -139,7 +146,7 @@ def find_again(
 ) -> Reproduction:
     """Find a stored detection among those of its frame, or a miss among the candidates."""
     if miss:
-        detections = _candidate_like(adapter, frame, stored, same_model)
+        detections = _candidate_like(adapter, frame, stored)
     rivals = [
         (iou(stored, found), found.score, index)
         for index, found in enumerate(detections)
@@ -163,8 +170,8 @@ def _same_candidate(one: Detection, other: Detection) -> bool:
     return bool(one.candidate and other.candidate and one.candidate.index == other.candidate.index)
 
 
-def _candidate_like(adapter: Adapter, frame: Image, stored: Detection, same_model: bool) -> list[Detection]:
-    if stored.candidate is None or adapter.candidate_kind is None or not same_model:
+def _candidate_like(adapter: Adapter, frame: Image, stored: Detection) -> list[Detection]:
+    if stored.candidate is None or adapter.candidate_kind is None:
         return []
     try:
         held = adapter.predict([frame], stored)[0].held

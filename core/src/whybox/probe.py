@@ -8,7 +8,7 @@ import numpy as np
 
 from whybox.arrays import Image
 from whybox.detections import Detection
-from whybox.errors import WhyboxError
+from whybox.errors import WhyboxError, describe
 from whybox.explainer import Subject
 from whybox.model import Model
 from whybox.settings import FIXED, MethodSettings
@@ -50,8 +50,8 @@ def _measure(model: Model) -> dict[str, Any]:
         if strongest is None:
             raise WhyboxError("score_unavailable", "The model has no candidate on a frame of noise.")
         first, second, paired = (_values(model, [noise] * count, strongest) for count in (1, 1, 2))
-    except WhyboxError as error:
-        return {"gradients_reason": adapter.no_gradients or error.message, "warnings": [error.message]}
+    except Exception as error:
+        return {"gradients_reason": adapter.no_gradients or _reason(error), "warnings": [_reason(error)]}
     shift = float(np.abs(first - paired).max())
     repeatable = bool(np.array_equal(first, second))
     return {
@@ -61,6 +61,11 @@ def _measure(model: Model) -> dict[str, Any]:
         "warnings": [] if repeatable else ["Two passes over one frame gave different scores."],
         **({} if adapter.no_gradients else _try_gradient(model, noise, strongest)),
     }
+
+
+def _reason(error: Exception) -> str:
+    """Whatever goes wrong on noise is a finding, and must not stop a method that does not depend on it."""
+    return error.message if isinstance(error, WhyboxError) else describe(error)
 
 
 def _values(model: Model, frames: list[Image], target: Detection) -> Any:
@@ -73,8 +78,8 @@ def _values(model: Model, frames: list[Image], target: Detection) -> Any:
 def _try_gradient(model: Model, frame: Image, target: Detection) -> dict[str, Any]:
     try:
         Subject(model, frame, target, MethodSettings.create("the probe", {})).gradient()
-    except WhyboxError as error:
-        return {"gradients_reason": error.message}
+    except Exception as error:
+        return {"gradients_reason": _reason(error)}
     return {
         "gradients": True,
         "gradients_reason": "a test gradient was finite, non-zero and of the inference score",

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import pkgutil
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,6 +17,18 @@ from whybox import hookspecs
 from whybox.errors import WhyboxError, describe
 
 Kind = Literal["adapters", "scores", "baselines", "explainers", "commands"]
+_TYPES: dict[Kind, str] = {
+    "adapters": "whybox:Backend",
+    "scores": "whybox:Score",
+    "baselines": "whybox:Baseline",
+    "explainers": "whybox:Explainer",
+    "commands": "click:Command",
+}
+
+
+def chatter_to_stderr() -> contextlib.AbstractContextManager[object]:
+    """Keep what a plugin or its framework prints out of the results on standard output."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 @dataclass
@@ -43,7 +58,8 @@ class Registry:
             package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("", "")
             name = f"{package}:{entry.name}" if entry.name in registry.plugins else entry.name
             try:
-                registry.register(entry.load(), name)
+                with chatter_to_stderr():
+                    registry.register(entry.load(), name)
             except (Exception, SystemExit) as error:
                 registry.plugins[name] = Plugin(name, error=describe(error))
             registry.plugins[name].package, registry.plugins[name].version = package, version
@@ -73,7 +89,8 @@ class Registry:
             found = defaultdict(list)
             for hook in getattr(self._manager.hook, f"whybox_{kind}").get_hookimpls():
                 try:
-                    named = [(item.name, item) for item in hook.function()]
+                    with chatter_to_stderr():
+                        named = [_named(item, kind) for item in hook.function()]
                 except (Exception, SystemExit) as error:
                     self.plugins[hook.plugin_name].error = f"whybox_{kind}: {describe(error)}"
                     continue
@@ -109,6 +126,14 @@ class Registry:
             for plugin in self.plugins.values()
             if plugin.error
         )
+
+
+def _named(item: Any, kind: Kind) -> tuple[str, Any]:
+    if not isinstance(item, pkgutil.resolve_name(_TYPES[kind])):
+        raise TypeError(f"{item!r} is not an instance of {_TYPES[kind].replace(':', '.')}")
+    if kind == "explainers" and not hasattr(getattr(item, "settings", None), "to_config"):
+        raise TypeError(f"the settings of {item.name} are not a subclass of whybox.MethodSettings")
+    return item.name, item
 
 
 @functools.cache

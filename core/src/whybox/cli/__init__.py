@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from whybox.errors import WhyboxError, describe
+from whybox.errors import ErrorCode, WhyboxError, describe
 from whybox.registry import installed
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
@@ -29,11 +29,22 @@ class _Program(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Read from the raw arguments, since a failure may come before they are parsed.
+        as_json = "--json" in ctx.args
+
+        def tell(status: str, code: ErrorCode, message: str) -> None:
+            if as_json:
+                click.echo(json.dumps({"status": status, "error_code": code, "message": message}))
+
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
+            tell("cancelled", "cancelled", "Interrupted.")
             ctx.exit(_INTERRUPTED)
+        except click.UsageError as error:
+            tell("failed", "invalid_config", error.format_message())
+            raise
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
@@ -42,8 +53,7 @@ class _Program(click.Group):
             advice = f"{describe(error)}. Run `whybox --debug ...` for the traceback, and please report it."
             failure = error if isinstance(error, WhyboxError) else WhyboxError("internal_error", advice)
             click.echo(f"Error: {failure}", err=True)
-            if ctx.meta.get("json"):
-                click.echo(json.dumps({"status": "failed", "error_code": failure.code, "message": failure.message}))
+            tell("failed", failure.code, failure.message)
             ctx.exit(_MISUSED if failure.code == "invalid_config" else _FAILED)
 
 

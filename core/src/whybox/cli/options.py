@@ -8,20 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from whybox.registry import installed
+from whybox.registry import chatter_to_stderr, installed
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
     from whybox.model import Model
 
-json_option = click.option(
-    "--json",
-    "as_json",
-    is_flag=True,
-    callback=lambda ctx, _, value: ctx.meta.setdefault("json", value),
-    help="Print one JSON object on standard output.",
-)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
 
 
 class DeclaredCommand(click.Command):
@@ -103,7 +97,8 @@ def open_model(options: Mapping[str, Any]) -> Model:
     """Load the model, and say what it is."""
     from whybox.model import load_model
 
-    model = load_model(**options)
+    with chatter_to_stderr():
+        model = load_model(**options)
     click.echo(repr(model), err=True)
     for note in model.adapter.notes:
         click.echo(f"  {note}", err=True)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from whybox.registry import chatter_to_stderr
+
 if TYPE_CHECKING:
     from whybox.progress import Progress
     from whybox.store.runs import Run
@@ -19,7 +21,10 @@ _LAYOUT = "{desc:>8} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {
 
 @contextlib.contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar with the time left for each thing that is being counted, if standard error is a terminal."""
+    """A bar with the time left for each thing that is being counted, if standard error is a terminal.
+
+    What a detector prints meanwhile goes to standard error too.
+    """
     from tqdm import tqdm
 
     bars: dict[str, Any] = {}
@@ -33,7 +38,8 @@ def progress_bars() -> Iterator[Progress]:
             bars.pop(what).close()
 
     try:
-        yield show
+        with chatter_to_stderr():
+            yield show
     finally:
         for bar in reversed(bars.values()):
             bar.close()

@@ -10,7 +10,7 @@ import cv2
 
 from whybox.api import explain_source
 from whybox.demo.scene import DEMO_FRAME, FRAME_SIZE, demo_clip
-from whybox.errors import writing
+from whybox.errors import WhyboxError, writing
 from whybox.files import new_folder, write_atomically
 from whybox.media import open_media
 from whybox.model import load_model
@@ -41,4 +41,8 @@ def _encoded_clip() -> bytes:
         for scene in demo_clip():
             writer.write(scene.image)
         writer.release()
-        return path.read_bytes()
+        # OpenCV's writer is silent on a full disk. An AVI ends with its index, and begins with its length.
+        content = path.read_bytes()
+        if len(content) != 8 + int.from_bytes(content[4:8], "little") or b"idx1" not in content:
+            raise WhyboxError("output_failed", f"Cannot write the clip in {Path(scratch).parent}. Free some space.")
+        return content

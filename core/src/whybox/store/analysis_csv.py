@@ -8,6 +8,7 @@ from typing import Any
 
 from whybox.detections import Detection
 from whybox.files import new_folder, replacing
+from whybox.geometry import as_rotated
 from whybox.store.schema import BOX_COLUMNS
 from whybox.store.tables import table_bytes
 
@@ -27,6 +28,5 @@ def write_detections(path: Path, key: str, frames: Iterable[tuple[int | str, Seq
 
 
 def _cells(found: Detection) -> dict[str, Any]:
-    x1, y1, x2, y2 = found.box
-    shape = found.obb or ((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, 0.0)
-    return dict(zip(_COLUMNS, (*found.box, *shape, found.score, found.class_id, found.class_name), strict=True))
+    values = (*found.box, *as_rotated(found), found.score, found.class_id, found.class_name)
+    return dict(zip(_COLUMNS, values, strict=True))

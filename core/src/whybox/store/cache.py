@@ -41,6 +41,7 @@ def cache_key(model: Model, frame_sha1: str, target: Detection, class_id: int, r
             "class_id": class_id,
             "target_class": target.class_id,
             "box": [round(side, 3) for side in target.box],
+            "obb": target.obb and [round(value, 3) for value in target.obb],
         },
         "method": request.method_config(),
         "engine": request.options.engine,

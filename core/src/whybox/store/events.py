@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from whybox.detections import Candidate, Detection
+from whybox.store.documents import plain
 from whybox.store.schema import BOX_COLUMNS, OBB_COLUMNS, SCHEMA_VERSION, check_version, now
 from whybox.store.tables import Row
 
@@ -46,7 +47,8 @@ class Event:
     def identity(self) -> tuple[Any, ...]:
         """Equal for two events that are of the same detection."""
         found = self.detection
-        where = found.candidate.index if found.candidate else tuple(round(side, 2) for side in found.box)
+        shape = tuple(round(value, 2) for value in (*found.box, *(found.obb or ())))
+        where = found.candidate.index if found.candidate else shape
         frame = (self.source_id, self.frame_index, self.frame_sha1)
         return (*frame, self.model_id, where, found.class_id, self.target_class, self.origin)
 
@@ -58,7 +60,7 @@ class Event:
             "schema_version": SCHEMA_VERSION,
             "class_name": found.class_name,
             "score": found.score,
-            "candidate_locator": found.candidate and json.dumps(dict(found.candidate.locator)),
+            "candidate_locator": found.candidate and json.dumps(plain(found.candidate.locator)),
             "created": now(),
         }
 
@@ -79,13 +81,22 @@ def read_event(row: Row) -> Event:
             raise row.error(name, "its value, or remove the row")
         return value
 
-    check_version(row.word("schema_version") or SCHEMA_VERSION, f"{row.path}, line {row.line},")
+    version = row.word("schema_version") or SCHEMA_VERSION
+    if not version[0].isdigit():
+        raise row.error("schema_version", f"{SCHEMA_VERSION}, or remove the row if it is no event")
+    check_version(version, f"{row.path}, line {row.line},")
     event_id = given("event_id", row.word("event_id"))
     if not _FILE_NAME_PART.fullmatch(event_id):
         raise row.error("event_id", "a name of letters, digits and dashes, such as ev-0001")
     class_id = given("class_id", row.integer("class_id"))
     target_class = row.integer("target_class")
     box: Any = tuple(given(name, row.number(name)) for name in BOX_COLUMNS)
+    for low, high in (("x1", "x2"), ("y1", "y2")):
+        if box[BOX_COLUMNS.index(high)] < box[BOX_COLUMNS.index(low)]:
+            raise row.error(high, f"a number that is not below {low}")
+    for name in ("frame_index", "class_id", "target_class", "candidate_index"):
+        if (row.integer(name) or 0) < 0:
+            raise row.error(name, "0 or more")
     rotated = any(row.word(name) for name in OBB_COLUMNS)
     obb: Any = tuple(given(name, row.number(name)) for name in OBB_COLUMNS) if rotated else None
     score = given("score", row.number("score"))

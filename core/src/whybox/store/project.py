@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,7 @@ def _changed(name: str, path: str) -> str:
 class _Lists(_Record):
     sources: list[SourceRecord] = []
     models: list[ModelRecord] = []
-    removed: dict[str, list[dict[str, Any]]] = {}
+    removed: dict[str, list[dict[str, Any] | str]] = {}
 
 
 class Project:
@@ -115,7 +116,9 @@ class Project:
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Project:
         project = cls(Path(folder).expanduser().resolve())
-        if not (project.root / "project.json").is_file():
+        with reading(folder):
+            found = (project.root / "project.json").is_file()
+        if not found:
             raise WhyboxError(
                 "missing_data",
                 f"{folder} is not a project: it has no project.json. `whybox explain` makes one.",
@@ -128,6 +131,8 @@ class Project:
     def editing(cls, folder: str | os.PathLike[str]) -> Iterator[Project]:
         """Open or start a project, shut other writers out, and save it if the block ends well."""
         project = cls(Path(folder).expanduser().resolve())
+        if os.path.isfile(project.root):  # noqa: PTH113 - Path's raises where the folder cannot be read
+            raise WhyboxError("invalid_config", f"{folder} is a file, and a project is a folder. Choose another name.")
         with new_folder(project.root), _locked(project.root):
             if (project.root / "project.json").exists():
                 project._read()
@@ -163,6 +168,12 @@ class Project:
         table = read_table(self.root / "events.csv", EVENT_COLUMNS, "event_id", NUMERIC_COLUMNS)
         self._columns += [name for name in table.columns if name not in EVENT_COLUMNS]
         for row in table.rows:
+            if lacking := [name for name in table.columns if name in EVENT_COLUMNS and name not in row.cells]:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{row.path}, line {row.line} ends before the column {lacking[0]}, so it is cut short or a "
+                    "cell is missing. Complete the row, or remove it.",
+                )
             event = read_event(row)
             if event.event_id in self.events:
                 raise row.error("event_id", "an id that no other row has")
@@ -173,6 +184,11 @@ class Project:
         lists = _Lists.model_validate(self._document)
         self.sources = {source.source_id: source for source in lists.sources}
         self.models = {model.model_id: model for model in lists.models}
+        ids = Counter([*(source.source_id for source in lists.sources), *(model.model_id for model in lists.models)])
+        if twice := [name for name, count in ids.items() if count > 1]:
+            raise WhyboxError(
+                "invalid_config", f"{self.root / 'project.json'} lists {twice[0]} twice. Remove or rename one."
+            )
 
     @property
     def name(self) -> str:
@@ -182,7 +198,8 @@ class Project:
         """The record of an image or video, made if the project does not have this very file yet."""
         with reading(media.path):
             size, content_id = media.path.stat().st_size, quick_id(media.path)
-        same = {"path": str(media.path), "kind": media.kind, "v_flip": media.v_flip, "h_flip": media.h_flip}
+            path = media.path.parent.resolve() / media.path.name
+        same = {"path": str(path), "kind": media.kind, "v_flip": media.v_flip, "h_flip": media.h_flip}
         same |= {"size": size, "quick_id": content_id}
         facts = {name: getattr(media, name) for name in ("width", "height", "fps", "frame_count", "fourcc")}
         rotation = {"rotation": media.rotation} if media.rotation else {}
@@ -207,7 +224,8 @@ class Project:
         for record in records:
             if all(record.get(name) == value for name, value in same.items()):
                 return str(record[key])
-        taken = [str(record.get(key)) for record in [*records, *self._document.get("removed", {}).get(kind, [])]]
+        ever = [*records, *self._document.get("removed", {}).get(kind, [])]
+        taken = [record if isinstance(record, str) else str(record.get(key)) for record in ever]
         records.append({key: f"{prefix}-{_last_number(taken) + 1:03}", **same, **rest})
         self._index()
         return str(records[-1][key])

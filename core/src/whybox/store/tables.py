@@ -15,8 +15,8 @@ from whybox.errors import WhyboxError
 from whybox.store.documents import read_text
 
 # Text that a spreadsheet would run gets an apostrophe. So does such text that already has some,
-# which makes the escape reversible.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# which makes the escape reversible. Japanese Excel also takes the full-width signs.
+_FORMULA = re.compile(r"'*[=+\-@\t\r\n\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"([-+]?\d{1,18})(?:\.(?!000$)0+)?", re.ASCII)  # 1.000 may be a thousand
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -105,7 +105,8 @@ def read_table(path: Path, known: Sequence[str], key: str, numeric: Sequence[str
     lines = io.StringIO(read_text(path), newline="").readlines()
     try:
         start, separator, columns = _header(path, lines, known, key)
-        reader = csv.reader(lines[start + 1 :], delimiter=separator, strict=True)
+        spaced = lines[start].count(f"{separator} ") == lines[start].count(separator)
+        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=spaced, strict=True)
         records = [(start + 1 + reader.line_num, record) for record in reader if "".join(record).strip()]
     except csv.Error as error:
         raise WhyboxError(

@@ -4,6 +4,7 @@ import click
 
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json
+from whybox.registry import chatter_to_stderr
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
@@ -15,7 +16,8 @@ def doctor(project: str | None, as_json: bool) -> None:
     """Check the installation or a PROJECT, and say how to mend it."""
     from whybox.diagnosis import diagnose
 
-    findings = diagnose(project)
+    with chatter_to_stderr():
+        findings = diagnose(project)
     problems = sum(finding.level == "problem" for finding in findings)
     if as_json:
         echo_json({"problems": problems, "findings": [vars(finding) for finding in findings]})
