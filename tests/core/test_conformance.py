@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import whybox
+from support import torchvision_models, ultralytics_models
 from support.shared import FLIES, fly_frame, needs
 from whybox.builtin.onnx import OnnxAdapter
 from whybox.cli import program
@@ -30,10 +31,23 @@ def trained(name):
     return whybox.load_model(needs(FLIES / "models" / name), device="cpu"), fly_frame("two-flies")
 
 
+def fitted(family, folder):
+    path = ultralytics_models.write_checkpoint(family, folder / "best.pt", imgsz=160)
+    return whybox.load_model(path, device="cpu"), fly_frame("two-flies")
+
+
+def live(kind, _):
+    return whybox.load_model(torchvision_models.small_detector(kind), device="cpu"), fly_frame("two-flies")
+
+
 MODELS = {
     "black box": lambda _: (whybox.load_model(drawing_detector), FRAME),
     "onnx": lambda _: (whybox.load_model(DETECTOR, device="cpu"), FRAME),
     "yolov5n": lambda _: trained("yolov5n.pt"),
+    "yolo11n": lambda _: trained("yolo11n.pt"),
+    "yolo11n-obb": lambda _: trained("yolo11n-obb.pt"),
+    **{family: functools.partial(fitted, family) for family in ("yolov8n-seg", "yolov10n", "yolo26n-obb", "rtdetr-l")},
+    **{kind: functools.partial(live, kind) for kind in torchvision_models.KINDS},
 }
 
 
@@ -46,8 +60,8 @@ def test_every_adapter_passes_and_skips_only_what_it_lacks(subject):
     model, frame = subject
     verdicts = list(check_model(model, frame))
     assert [verdict for verdict in verdicts if verdict.status == "failed"] == []
-    lacking = {"reference_agrees", "engine_agrees"}
-    lacking |= {"gradients"} if model.adapter.no_gradients else set()
+    lacking = {"reference_agrees"} if model.backend in ("black-box", "yoru-onnx", "yoru-yolov5") else set()
+    lacking |= {"gradients", "engine_agrees"} if model.adapter.no_gradients else set()
     lacking |= set() if model.adapter.candidate_kind else {"held_candidate", "best_candidate"}
     assert {verdict.name for verdict in verdicts if verdict.status == "skipped" and verdict.reason} <= lacking
 
@@ -81,7 +95,8 @@ class Complete(OnnxAdapter):
     def engine(self, frame, question):
         def answers(edits):
             hold = question.target if question.hold else None
-            return (whybox.load_model(DETECTOR).adapter.predict([self.edited(frame, e)], hold)[0] for e in edits)
+            predict = whybox.load_model(DETECTOR, device="cpu").adapter.predict
+            return enumerate(predict([self.edited(frame, edit)], hold)[0] for edit in edits)
 
         answers.name = "toy"
         return answers
@@ -175,6 +190,7 @@ BROKEN = [
     ("reference_agrees", altering("network_input", lambda self, planes, _: planes[::-1].copy())),
     ("engine_agrees", altering("edited", lambda self, _, frame, edit: frame)),
     ("engine_agrees", Stale),
+    ("engine_agrees", altering("engine", lambda self, engine, *_: lambda edits: engine(edits[:-1]))),
 ]
 
 

@@ -17,6 +17,7 @@ from whybox.explainer import Subject
 from whybox.geometry import box_iou, enclosing_boxes, iou
 from whybox.identity import check_detector
 from whybox.matching import judge
+from whybox.scorer import NOOP
 from whybox.settings import FIXED, MethodSettings
 from whybox.store.documents import plain
 
@@ -182,25 +183,29 @@ def reference_agrees(trial: Trial) -> None:
 
 def engine_agrees(trial: Trial) -> None:
     """The fast engine gives the outcomes of `predict`, in each identity mode."""
-    confidence, engines = trial.model.registry.get("scores", "confidence"), 0
+    confidence, compared = trial.model.registry.get("scores", "confidence"), 0
+    # The unchanged frame comes last, to show anything that an edit leaves behind.
+    edits, expected = trial.edits[::-1], trial.predictions[::-1]
     for mode in trial.model.identity_modes:
         question = Question(trial.target, mode == FIXED, _SAME_PLACE_IOU)
         if (engine := trial.adapter.engine(trial.frame.copy(), question)) is None:
             continue
-        engines += 1
-        # The unchanged frame comes last, to show anything that an edit leaves behind.
-        answers = list(engine(reversed(trial.edits)))
-        require(len(answers) == len(trial.edits), f"The engine answered {len(answers)} of {len(trial.edits)} edits.")
-        for pair in zip(reversed(answers), trial.predictions, strict=True):
-            fast, slow = (judge(prediction, question, confidence, True) for prediction in pair)
+        answers = list(engine(edits))
+        places = sorted(place for place, _ in answers)
+        require(places == list(range(len(edits))), f"Of {len(edits)} edits, the engine answered {places}.")
+        for place, answer in answers:
+            if answer is None:
+                continue
+            compared += edits[place] is not NOOP
+            fast, slow = (judge(prediction, question, confidence, True) for prediction in (answer, expected[place]))
             close = abs((fast.score or 0) - (slow.score or 0)) <= trial.tolerance
             require(
                 close and (fast.status, fast.kept) == (slow.status, slow.kept),
                 f"With {mode}, {engine.name} gives {fast.status}, score {fast.score}, kept {fast.kept}; "
                 f"predict gives {slow.status}, {slow.score}, {slow.kept}.",
             )
-    if not engines:
-        raise SkipTest("the adapter has no fast engine")
+    if not compared:
+        raise SkipTest("the adapter has no fast engine, or that left every edit to predict")
 
 
 CHECKS = (
