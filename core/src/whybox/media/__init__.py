@@ -7,21 +7,36 @@ from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
 from whybox.media.base import MAX_PIXELS, Frame, Media
-from whybox.media.image import IMAGE_SUFFIXES, ImageMedia, image_format, list_images
+from whybox.media.image import ImageMedia, image_format
+from whybox.media.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
 from whybox.media.video import VideoMedia
 
-__all__ = ["IMAGE_SUFFIXES", "MAX_PIXELS", "Frame", "Media", "list_images", "open_media"]
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "MAX_PIXELS",
+    "VIDEO_SUFFIXES",
+    "Frame",
+    "Media",
+    "list_images",
+    "list_videos",
+    "open_media",
+]
 
 
-def open_media(path: str | os.PathLike[str], *, v_flip: bool = False, h_flip: bool = False) -> Media:
-    """Open a local image or video. Its first frame is decoded at once, so an unusable file fails here."""
+def open_media(
+    path: str | os.PathLike[str], *, v_flip: bool = False, h_flip: bool = False, index_folder: Path | None = None
+) -> Media:
+    """Open a local image or video. Its first frame is decoded at once, so an unusable file fails here.
+
+    What is learnt about a video's frames is kept in `index_folder`, so that later readers can seek.
+    """
     with reading(path):
         # FFmpeg cannot take an absolute path for a URL or a device.
-        path = Path(path).absolute()
+        path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path's raises on a name like "~a.mp4"
         if path.is_dir():
             raise WhyboxError("missing_data", f"{path} is a folder. Name an image or a video in it.")
         if path.stat().st_size == 0:
             raise WhyboxError("missing_data", f"{path} is empty. Copy it again from the original.")
         if format_name := image_format(path):
             return ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip)
-    return VideoMedia(path, v_flip=v_flip, h_flip=h_flip)
+    return VideoMedia(path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder)

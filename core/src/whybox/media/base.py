@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import cv2
 import numpy as np
@@ -32,7 +32,7 @@ class Frame:
     timestamp_ms: float | None
     """The presentation time; None for an image, and where the decoder gives none."""
     access: str
-    """How the frame was read: `image` or `sequential`."""
+    """How the frame was read: `image`, `sequential` or `seek_verified`."""
 
     @cached_property
     def sha1(self) -> str:
@@ -69,6 +69,10 @@ class Media(abc.ABC):
     @abc.abstractmethod
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         """The frames from `start`, which must exist, up to `stop` or the real end."""
+
+    def check_seeking(self, progress: Progress | None = None) -> dict[str, Any] | None:
+        """Try some seeks: project.json's `seek_check` (`status`, `samples`, `mismatched`). None for an image."""
+        return None
 
     def close(self) -> None:  # noqa: B027 - an image holds nothing open
         """Let go of the file. A later read opens it again."""

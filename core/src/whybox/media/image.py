@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -15,27 +14,13 @@ import numpy as np
 import PIL.Image
 import PIL.ImageSequence
 
-from whybox.errors import WhyboxError, describe, reading
+from whybox.errors import WhyboxError, describe
 from whybox.media.base import Frame, Media, Progress, quiet_opencv
-
-IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-)
+from whybox.media.listing import IMAGE_SUFFIXES
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
 _JPEG_END = b"\xff\xd9"
 _TIFF_SUBFILE_TYPE, _TIFF_DESCRIPTION = 254, 270
-
-
-def list_images(folder: str | os.PathLike[str]) -> list[Path]:
-    """The images directly in `folder`, without hidden files, sorted by name alike on every system."""
-    with reading(folder):
-        paths = sorted(Path(folder).iterdir(), key=lambda path: path.name)
-        return [
-            path
-            for path in paths
-            if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
-        ]
 
 
 def image_format(path: Path) -> str | None:

@@ -6,6 +6,7 @@ import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -22,7 +23,7 @@ class VideoMedia(Media):
 
     kind = "video"
 
-    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool) -> None:
+    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, index_folder: Path | None) -> None:
         super().__init__(path, v_flip=v_flip, h_flip=h_flip)
         self._capture: cv2.VideoCapture | None = None
         self._position = 0  # how many frames _capture has decoded
@@ -47,6 +48,17 @@ class VideoMedia(Media):
             if frame is None:
                 return
             yield frame
+
+    def check_seeking(self, progress: Progress | None = None) -> dict[str, Any]:
+        hashes = [frame.sha1 for frame in self.frames(0, 60)]
+        samples, mismatched = sorted({len(hashes) // 2, len(hashes) - 1}), []
+        for index in samples:
+            capture = self._rewind()
+            capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+            if not capture.grab() or self._retrieve(capture, index).sha1 != hashes[index]:
+                mismatched.append(index)
+            self.close()
+        return {"status": "failed" if mismatched else "passed", "samples": samples, "mismatched": mismatched}
 
     def close(self) -> None:
         if self._capture is not None:
