@@ -8,6 +8,16 @@ import torch
 
 from support import fitting
 
+_AS_THEY_COME = ("yolo11n", "yolo11n-obb", "yolov8n", "yolov5n", "yolov8n-seg", "yolov8n-pose", "yolo26n", "rtdetr-l")
+_END_TO_END = ("yolov10n", "yolo26n", "yolo26n-obb", "yolo26n-seg", "yolo26n-pose")
+CASES = {
+    **{family: (family, False) for family in _AS_THEY_COME},
+    **{f"{family} end to end": (family, True) for family in _END_TO_END},
+}
+"""Each way to run a family: its configuration, and whether the one-to-one head is asked for."""
+WIDE = slice(120, 480)
+"""The rows of the frame close-flies that make a 16:9 picture, on which the flies are found too."""
+
 
 def vendor(module):
     from whybox_ultralytics.vendor import load
@@ -42,7 +52,7 @@ def rows(detections):
 
 def assert_same(detections, expected, box=1e-3, score=1e-4):
     ours = rows(detections)
-    assert len(expected) > 0 and ours.shape == expected.shape
+    assert len(expected) > 0 and ours.shape == expected.shape, (ours, expected)
     np.testing.assert_allclose(ours[:, :-2], expected[:, :-2], rtol=0, atol=box)
     np.testing.assert_allclose(ours[:, -2:], expected[:, -2:], rtol=0, atol=score)
 
@@ -62,14 +72,19 @@ def build_network(family):
 
 def save_checkpoint(network, path, imgsz=640, **more):
     """In float16, as the trainer leaves it."""
-    torch.save({"model": network.half(), "ema": None, "train_args": {"imgsz": imgsz}, **more}, path)
+    tasks = {"OBBModel": "obb", "SegmentationModel": "segment", "PoseModel": "pose"}
+    arguments = {"imgsz": imgsz, "task": tasks.get(type(network).__name__, "detect")}
+    torch.save({"model": network.half(), "ema": None, "train_args": arguments, **more}, path)
     return path
 
 
 def write_checkpoint(family, path, imgsz=640):
     """Write a checkpoint of a family that detects the flies on the four fly frames, and give its path."""
     network, stretch = build_network(family), "rtdetr" in family
-    examples = [_fitted(*example, imgsz, stretch) for example in fitting.fly_examples()]
+    examples = fitting.fly_examples()
+    frame, boxes, classes = examples[1]
+    examples.append((frame[WIDE], boxes - [0, WIDE.start] * 2, classes))
+    examples = [_fitted(*example, imgsz, stretch) for example in examples]
     fitting.calibrate(network, lambda: network(torch.cat([image for image, _, _ in examples[:3]])))
     network.half().float()
     (_fit_decoder if stretch else _fit_grids)(network, examples)
@@ -128,6 +143,8 @@ def _fit_grids(network, examples):
         features = [fitting.rows_of(maps) for maps in seen]
         for other in branches[0]:
             other[-1].bias.data.fill_(fitting.BACKGROUND_LOGIT)
+        if hasattr(head, "proto"):  # masks that fill their boxes: predict drops a box whose mask is empty
+            getattr(head, prefix + "cv4")[level][-1].bias.data.fill_(1)
         _fit_scores(last[0], features[0], classes, distance, fly, single=bool(prefix))
         weight, bias = fitting.fit_linear(features[1], sides, near)
         if head.reg_max > 1:  # logits that are linear in the distance, and make a bell curve around it

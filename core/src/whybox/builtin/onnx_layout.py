@@ -117,7 +117,7 @@ def _is_ranking(rows: Array) -> bool:
 
 def _selected(metadata: Mapping[str, str], classes: int, blank: Array) -> Layout:
     task, rtdetr = metadata.get("task"), metadata.get("head") == "RTDETRDecoder"
-    if task is None or not classes or not blank.any():
+    if task is None or not classes or not blank[-1].any():  # NMS fills its list up with zeros
         raise UnknownLayout("it gives a ready list of boxes, and no metadata says how they were selected")
     fits = blank.shape[1] - 6 in _EXTRA_COLUMNS[task] and blank[:, 5].max() < classes
     if not fits or _in_pixels(blank) == rtdetr:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 import re
 from typing import Any
 
@@ -73,10 +72,8 @@ class Network:
         self.class_names = {class_id: str(backend.names.get(class_id, class_id)) for class_id in range(self.head.nc)}
         self.stride = int(backend.stride)
         size = arguments.get("imgsz") or DEFAULT_SIZE
-        sides = [
-            math.ceil(int(side) / self.stride) * self.stride for side in ([size] if isinstance(size, int) else size)
-        ]
-        self.size = (sides[0], sides[-1])
+        height, width = vendor.load("utils.checks").check_imgsz(size, stride=self.stride, min_dim=2)
+        self.size = (int(height), int(width))
 
     def _read(self) -> tuple[Any, dict[str, Any]]:
         vendor.load("nn.tasks")

@@ -1,0 +1,103 @@
+"""Real ONNX exports, and the core's selection rules, against Ultralytics' own code."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import whybox
+from support.shared import fly_frame
+from support.ultralytics_models import assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
+from whybox.nms import probabilistic_iou, rotated_nms
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+onnx = pytest.importorskip("onnx")
+
+
+@pytest.fixture
+def export(checkpoint, tmp_path):
+    def run(family, **arguments):
+        model = open_with_vendor(shutil.copyfile(checkpoint(family), tmp_path / "best.pt"))
+        with undisturbed():
+            return model.export(format="onnx", simplify=False, device="cpu", **arguments)
+
+    return run
+
+
+def with_metadata(path, *keys):
+    graph = onnx.load(path)
+    onnx.helper.set_model_props(graph, {item.key: item.value for item in graph.metadata_props if item.key in keys})
+    onnx.save(graph, path)
+    return path
+
+
+def assert_unsupported(path):
+    with pytest.raises(whybox.WhyboxError) as refusal:
+        whybox.load_model(path)
+    assert refusal.value.code == "model_unsupported"
+
+
+@pytest.mark.parametrize(
+    ("family", "arguments", "layout"),
+    [
+        ("yolo11n-obb", {}, "YOLOv8 OBB"),
+        ("yolov8n-pose", {"batch": 2}, "YOLOv8 pose"),
+        ("yolov8n-seg", {}, "YOLOv8 segment"),
+        ("yolo26n", {"nms": False, "dynamic": True}, "end-to-end"),
+        ("yolo26n-obb", {"nms": False}, "end-to-end OBB"),
+        ("yolo26n-pose", {"nms": False}, "end-to-end pose"),
+        ("yolov8n-rtdetr", {}, "RT-DETR"),
+    ],
+)
+def test_an_export_gives_the_vendors_detections_and_is_never_misread(family, arguments, layout, export, checkpoint):
+    path = export(family, **arguments)
+    model, theirs = whybox.load_model(path, device="cpu"), open_with_vendor(path)
+    theirs = vendor("models").RTDETR(path) if layout == "RT-DETR" else theirs
+    assert model.adapter.family == f"ONNX, {layout} layout"
+    size = torch.load(checkpoint(family), weights_only=False)["train_args"][
+        "imgsz"
+    ]  # predict takes 640 if it is dynamic
+    for frame in (fly_frame("odd-size"), cv2.resize(fly_frame("two-flies"), (1440, 1080))):
+        found, expected = model.detect(frame), vendor_rows(theirs, frame, imgsz=size)
+        assert_same(found, expected)
+
+    holds = layout.startswith("YOLOv8")
+    assert ("fixed_candidate" in model.identity_modes) == holds == (found[0].candidate is not None)
+    summary = whybox.explain(model, frame, found[0], region="box", patch_size=16, stride=999).summary
+    assert summary["noop_delta"] == 0 and summary["n_counted"] > 0
+    with pytest.raises(whybox.WhyboxError) as refusal:
+        whybox.explain(model, frame, found[0], method="gradcam")
+    assert refusal.value.code == "gradients_unavailable"
+
+    assert_unsupported(with_metadata(path, "names"))
+    assert_unsupported(with_metadata(path))
+
+
+@pytest.mark.parametrize(("arguments", "precision"), [({"dynamic": True}, "fp32"), ({"quantize": 16}, "fp16")])
+def test_a_plain_export_gives_the_vendors_detections(arguments, precision, export):
+    path, frame = export("yolo11n", **arguments), fly_frame("two-flies")
+    model = whybox.load_model(path, device="cpu")
+    assert (model.adapter.family, model.adapter.precision) == ("ONNX, YOLOv8 layout", precision)
+    expected = vendor_rows(open_with_vendor(path), frame, rect=False)
+    assert_same(model.detect(frame), expected)
+    assert_same(whybox.load_model(with_metadata(path), device="cpu").detect(frame), expected)
+
+
+def test_an_export_with_nms_built_in_is_refused(export):
+    path = export("yolov8n", nms=True)
+    assert_unsupported(path)
+    assert_unsupported(with_metadata(path, "names", "task"))
+
+
+@pytest.mark.parametrize("count", [0, 1, 5, 300])
+def test_rotated_suppression_is_the_vendors(count):
+    random = np.random.default_rng(count)
+    obbs = random.uniform([0, 0, 1, 1, -2], [150, 150, 90, 40, 4], (count, 5))
+    obbs[:1, 2::2] = 0  # no area
+    scores, classes, overlap = random.random(count), random.integers(0, 2, count), vendor("utils.metrics").batch_probiou
+    np.testing.assert_allclose(probabilistic_iou(obbs[:, None], obbs), overlap(obbs, obbs), atol=1e-6)
+    apart = torch.from_numpy(obbs + classes[:, None] * [7680, 7680, 0, 0, 0])
+    expected = vendor("utils.nms").TorchNMS.fast_nms(apart, torch.from_numpy(scores), 0.45, iou_func=overlap)
+    assert rotated_nms(obbs, scores, classes, 0.45).tolist() == expected.tolist()
