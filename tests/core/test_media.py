@@ -4,7 +4,6 @@ import struct
 import subprocess
 import sys
 import zipfile
-from fractions import Fraction
 
 import av
 import cv2
@@ -12,46 +11,13 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from support.videos import steady_ms, write_video
 from whybox.errors import WhyboxError
 from whybox.hashes import frame_sha1
-from whybox.media import list_images, open_media
+from whybox.media import list_images, list_videos, open_media
 
 NOISE = np.random.default_rng(0).integers(0, 256, (96, 128, 3), dtype=np.uint8)
 UNEVEN_MS = [0, 33, 67, 500, 533]
-
-
-def steady_ms(count):
-    return [round(index * 1000 / 30) for index in range(count)]
-
-
-def numbered(index, size):
-    pixels = np.zeros((size[1], size[0], 3), np.uint8)
-    return cv2.putText(pixels, str(index), (2, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (40, 200, 255), 2)
-
-
-def write_video(path, times_ms, *, size=(64, 48), codec="libx264", rotation=0, audio_s=0, pixels=None):
-    options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
-    with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=30)
-        stream.width, stream.height = size
-        stream.pix_fmt = {"ffv1": "bgr0", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
-        if codec == "libx264":
-            stream.options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0:keyint=60"}
-        if path.suffix != ".avi":
-            stream.codec_context.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(-rotation)  # PyAV counts anticlockwise
-        if audio_s:
-            audio = container.add_stream("aac", rate=8000, layout="mono")
-            sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * audio_s), np.float32), "fltp", "mono")
-            sound.sample_rate, sound.pts = 8000, 0
-            container.mux(audio.encode(sound) + audio.encode())
-        for index, time_ms in enumerate(times_ms):
-            frame = av.VideoFrame.from_ndarray(numbered(index, size) if pixels is None else pixels, "bgr24")
-            frame.pts, frame.time_base = time_ms, Fraction(1, 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
 
 
 def encoded(suffix, *parameters):
@@ -86,9 +52,9 @@ def test_any_order_gives_the_pixels_of_sequential_decoding(clip):
     with open_media(clip) as media:
         assert (media.kind, media.width, media.height, media.rotation) == ("video", 64, 48, 0)
         assert (round(media.fps), media.frame_count) == (30, 300)
-        for index in (250, 7, 131):
+        for index, access in [(250, "sequential"), (7, "sequential"), (131, "seek_verified")]:
             frame = media.read(index)
-            assert (frame.index, frame.sha1, frame.access) == (index, expected[index], "sequential")
+            assert (frame.index, frame.sha1, frame.access) == (index, expected[index], access)
         assert [frame.sha1 for frame in media.frames()] == expected
         assert [frame.index for frame in media.frames(3, 5)] == [3, 4]
         assert [frame.index for frame in media.frames(298, 400)] == [298, 299]
@@ -329,3 +295,20 @@ def test_list_images(tmp_path):
     assert [path.name for path in list_images(tmp_path)] == ["C.Tif", "a.jpeg", "b.PNG"]
     with refused("missing_data", tmp_path / "gone"):
         list_images(tmp_path / "gone")
+
+
+def test_list_videos(tmp_path):
+    for name in ("b.MP4", "a.avi", "00001.MTS", "._b.mp4", "a.csv", "a.png"):
+        (tmp_path / name).touch()
+    (tmp_path / "folder.mov").mkdir()
+    assert [path.name for path in list_videos(tmp_path)] == ["00001.MTS", "a.avi", "b.MP4"]
+
+
+def test_the_home_folder_is_expanded(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.png", "~a.png"):
+        (tmp_path / name).write_bytes(encoded(".png"))
+    assert open_media("~/a.png").path == tmp_path / "a.png"
+    assert open_media("./~a.png").path == tmp_path / "~a.png"

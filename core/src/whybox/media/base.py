@@ -61,8 +61,8 @@ class Media(abc.ABC):
     def read(self, index: int, progress: Progress | None = None) -> Frame:
         """The frame at `index`, counted from 0 in decoding order.
 
-        Seeking can land on other pixels, so a video is decoded from its start: rising indices
-        decode it once, the same index again is free, and a lower one starts over.
+        A seek is used only where it is proved to give the pixels of decoding in order, which takes one
+        earlier pass over that frame. Rising indices take at most one pass, and the same index again is free.
         `progress(done, total)` counts the frames that are skipped on the way.
         """
 
@@ -71,7 +71,10 @@ class Media(abc.ABC):
         """The frames from `start`, which must exist, up to `stop` or the real end."""
 
     def check_seeking(self, progress: Progress | None = None) -> dict[str, Any] | None:
-        """Try some seeks: project.json's `seek_check` (`status`, `samples`, `mismatched`). None for an image."""
+        """project.json's `seek_check`: whether OpenCV's plain seeks land right on a sample. None for an image.
+
+        It decodes only the start of a video. `read` does not rely on it, and is exact either way.
+        """
         return None
 
     def close(self) -> None:  # noqa: B027 - an image holds nothing open

@@ -1,45 +1,55 @@
-"""Videos, decoded in order by OpenCV's FFmpeg backend."""
+"""Videos: frame n is the n-th that OpenCV's FFmpeg backend decodes from the start."""
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
 
+from whybox.arrays import Array
 from whybox.errors import WhyboxError
-from whybox.media.base import Frame, Media, Progress, quiet_opencv
+from whybox.media.base import Frame, Media, Progress
 from whybox.media.container import is_whole
+from whybox.media.decoder import Decoder
+from whybox.media.index import FrameIndex, file_stamp
+from whybox.media.seeking import Seeker, plain_seek_lands
 
 # This many pixels decode in about a second, so a shorter video is counted by decoding it.
 _QUICK_PIXELS = 500_000_000
+_FAR = 50  # so many frames ahead, it pays to look for a stored index
+_HELD_BACK = 64  # more frames than a decoder holds back to reorder them
 
 
 class VideoMedia(Media):
-    """A video, with a decoder that only moves forward."""
+    """A video. One decoder only moves forward, and fills the index by which the seeks of another are proved."""
 
     kind = "video"
 
     def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, index_folder: Path | None) -> None:
         super().__init__(path, v_flip=v_flip, h_flip=h_flip)
-        self._capture: cv2.VideoCapture | None = None
-        self._position = 0  # how many frames _capture has decoded
+        self._index_folder = index_folder
+        self._decoder: Decoder | None = None
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._known = FrameIndex(self.path, self._index_folder)
+        self._seeker = Seeker(self.path, self._known)
         self._latest_ms = 0.0
         self._last: Frame | None = None
         self._real_count: int | None = None
+        self._packet_count: int | None = None
         self._broken = False
-        try:
-            self._probe(self._rewind())
-        finally:
-            self.close()
+        with contextlib.closing(self._open()) as decoder:
+            self._probe(decoder.capture)
 
     def read(self, index: int, progress: Progress | None = None) -> Frame:
         frame = self._decode(index, progress)
         if frame is None:
-            raise self._past_end(index, self._real_count or 0)
+            raise self._past_end(index)
         return frame
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
@@ -50,35 +60,40 @@ class VideoMedia(Media):
             yield frame
 
     def check_seeking(self, progress: Progress | None = None) -> dict[str, Any]:
-        hashes = [frame.sha1 for frame in self.frames(0, 60)]
-        samples, mismatched = sorted({len(hashes) // 2, len(hashes) - 1}), []
-        for index in samples:
-            capture = self._rewind()
-            capture.set(cv2.CAP_PROP_POS_FRAMES, index)
-            if not capture.grab() or self._retrieve(capture, index).sha1 != hashes[index]:
-                mismatched.append(index)
+        reach = min(600, max(100, _QUICK_PIXELS // (self.width * self.height)))
+        self._known.load()
+        try:
+            self._decode(min(reach, self.frame_count - 1) if self.frame_count else reach, progress)
+        except WhyboxError:
+            if not self._broken:  # the frames before a break can still be used
+                raise
+        finally:
             self.close()
-        return {"status": "failed" if mismatched else "passed", "samples": samples, "mismatched": mismatched}
+        # Out of order, as seeks back may miss where seeks ahead do not.
+        samples = dict.fromkeys(int(len(self._known) * share) for share in (0.53, 0.11, 0.97, 0.31, 0.79))
+        with contextlib.closing(self._open()) as decoder:
+            mismatched = sorted(
+                index
+                for index in samples
+                if index >= len(self._known) or not plain_seek_lands(decoder, self._known, index)
+            )
+        return {"status": "failed" if mismatched else "passed", "samples": sorted(samples), "mismatched": mismatched}
 
     def close(self) -> None:
-        if self._capture is not None:
-            self._capture.release()
-        self._capture = None
+        self._close_decoder()
+        self._seeker.close()
+        self._known.save()
 
-    def _open(self, *parameters: int) -> cv2.VideoCapture:
-        # OpenCV reads FFmpeg's log level from here when it first opens a video; -8 is "quiet".
-        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-        with quiet_opencv():
-            return cv2.VideoCapture(str(self.path), cv2.CAP_FFMPEG, parameters)
+    def _close_decoder(self) -> None:
+        decoder, self._decoder = self._decoder, None
+        if decoder is not None:
+            decoder.close()
 
-    def _rewind(self) -> cv2.VideoCapture:
-        self.close()
-        capture = self._open()
-        if not capture.isOpened():
+    def _open(self) -> Decoder:
+        decoder = Decoder(self.path)
+        if not decoder.capture.isOpened():
             raise self._not_a_video()
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # the default differs between OpenCV versions
-        self._capture, self._position = capture, 0
-        return capture
+        return decoder
 
     def _probe(self, capture: cv2.VideoCapture) -> None:
         self._check_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
@@ -104,63 +119,87 @@ class VideoMedia(Media):
             raise self._no_such_frame(index, "frames are counted from 0. Ask for frame 0 or a later one")
         if self._last is not None and self._last.index == index:
             return self._last
-        if self._real_count is None or index < self._real_count:
-            self._refuse_without_decoding(index)
-            capture = self._rewind() if self._capture is None or index < self._position else self._capture
-            total = index - self._position
-            for done in range(1, total + 1):
-                if not self._grab(capture):
-                    break
-                if progress:
-                    progress(done, total)
-            if self._capture is not None and self._grab(capture):
-                self._last = self._retrieve(capture, index)
-                return self._last
+        position = self._decoder.position if self._decoder and self._decoder.position <= index else 0
+        if position == 0 and file_stamp(self.path) != self._known.stamp:
+            self.close()
+            self._start_afresh()
+        if not self._ends_before(index, position):
+            if index >= len(self._known) and index - position > _FAR:
+                self._known.load()
+            try:
+                if (pixels := self._seeker.read(index, position, progress)) is not None:
+                    return self._frame(pixels, index, self._known.time_ms(index), "seek_verified")
+                if frame := self._decode_in_order(index, progress):
+                    return frame
+            except BaseException:  # Ctrl-C may come between decoding a frame and counting it
+                self.close()
+                raise
         if self._broken:
             raise self._damaged(self._real_count or 0)
         return None
 
-    def _grab(self, capture: cv2.VideoCapture) -> bool:
-        if capture.grab():
-            self._position += 1
-            self._latest_ms = max(self._latest_ms, capture.get(cv2.CAP_PROP_POS_MSEC))
-            return True
-        # OpenCV reports a bad packet as it does the end, but only after a bad packet do frames follow.
-        self._broken = any(capture.grab() for _ in range(100)) or self._ended_early()
-        self._real_count = self._position
-        self.close()
-        return False
+    def _decode_in_order(self, index: int, progress: Progress | None) -> Frame | None:
+        if self._decoder is None or index < self._decoder.position:
+            self._close_decoder()
+            self._decoder = self._open()
+        decoder, pixels = self._decoder, None
+        total = index - decoder.position
+        for done, current in enumerate(range(decoder.position, index + 1), 1):
+            if not decoder.grab():
+                self._note_end(decoder)
+                return None
+            self._latest_ms = max(self._latest_ms, decoder.time_ms)
+            if current in (index, len(self._known)):
+                pixels = self._note_frame(decoder, current)
+            if progress and current < index:
+                progress(done, total)
+        return None if pixels is None else self._frame(pixels, index, decoder.time_ms, "sequential")
 
-    def _retrieve(self, capture: cv2.VideoCapture, index: int) -> Frame:
-        ok, pixels = capture.retrieve()
-        if not ok:
+    def _note_frame(self, decoder: Decoder, index: int) -> Array:
+        """The pixels just decoded in order, which extend the index or overrule it."""
+        if (pixels := decoder.pixels()) is None:
             raise self._damaged(index)
-        time_ms = capture.get(cv2.CAP_PROP_POS_MSEC)
-        known = time_ms > 0 or (time_ms == 0 and index == 0 and self._starts_at_zero)
-        return Frame(self._flipped(pixels), index, time_ms if known else None, "sequential")
+        if index == len(self._known):
+            self._known.add(pixels, decoder.time_ms, intra=decoder.is_intra)
+        elif index < len(self._known) and not self._known.matches(index, pixels):
+            self._known.cut(0)
+        return pixels
 
-    def _ended_early(self) -> bool:
+    def _note_end(self, decoder: Decoder) -> None:
+        count = decoder.position
+        # OpenCV reports a bad packet as it does the end, but only after a bad packet do frames follow.
+        self._broken = any(decoder.grab() for _ in range(100)) or self._ended_early(count)
+        self._real_count = count
+        if self._broken:  # if a drive dropped out, the last frames came out of turn
+            self._known.cut(count - _HELD_BACK)
+        self.close()
+
+    def _frame(self, pixels: Array, index: int, time_ms: float, access: str) -> Frame:
+        known = time_ms > 0 or (time_ms == 0 and index == 0 and self._starts_at_zero)
+        self._last = Frame(self._flipped(pixels), index, time_ms if known else None, access)
+        return self._last
+
+    def _ended_early(self, count: int) -> bool:
         """Whether frames are lost. A variable rate, an edit list or longer audio also inflate the count."""
-        if self._position >= self.frame_count:
+        if count >= self.frame_count:
             return False
         if (whole := is_whole(self.path)) is not None:
             return not whole
-        reached = max(self._position, self._latest_ms / 1000 * self.fps + 1)
+        reached = max(count, self._latest_ms / 1000 * self.fps + 1)
         return self.frame_count - reached > max(10, 0.05 * self.frame_count)
 
-    def _refuse_without_decoding(self, index: int) -> None:
-        """Far past a long video's stated end, count its packets: each gives at most one frame."""
-        if index < self.frame_count or self._real_count is not None:
-            return
-        if (self.frame_count - self._position) * self.width * self.height < _QUICK_PIXELS:
-            return
-        capture = self._open(cv2.CAP_PROP_FORMAT, -1)
-        packets = sum(1 for _ in iter(capture.grab, False))
-        capture.release()
-        if 0 < packets <= index:
-            raise self._past_end(index, packets, "at most ")
+    def _ends_before(self, index: int, position: int) -> bool:
+        """Whether that is known. Far past a long video's stated end, count its packets: each is at most a frame."""
+        if self._real_count is not None:
+            return index >= self._real_count
+        far = (self.frame_count - position) * self.width * self.height >= _QUICK_PIXELS
+        if far and index >= self.frame_count and self._packet_count is None:
+            with contextlib.closing(Decoder(self.path, cv2.CAP_PROP_FORMAT, -1)) as decoder:
+                self._packet_count = sum(1 for _ in iter(decoder.grab, False))
+        return 0 < (self._packet_count or 0) <= index
 
-    def _past_end(self, index: int, count: int, bound: str = "") -> WhyboxError:
+    def _past_end(self, index: int) -> WhyboxError:
+        count, bound = (self._real_count, "") if self._real_count else (self._packet_count or 0, "at most ")
         stated = f" (its header says {self.frame_count})" if self.frame_count not in (0, count) else ""
         return self._no_such_frame(index, f"it holds {bound}{count} frames{stated}. Ask for one from 0 to {count - 1}")
 
