@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from whybox.adapter import Reference as Reference
     from whybox.api import explain as explain
     from whybox.api import explain_source as explain_source
-    from whybox.api import run as run
     from whybox.blackbox import BlackBox as BlackBox
     from whybox.detecting import detect_source as detect_source
     from whybox.detections import Candidate as Candidate
@@ -36,15 +35,17 @@ if TYPE_CHECKING:
     from whybox.model import load_model as load_model
     from whybox.model_source import ModelSource as ModelSource
     from whybox.registry import Registry as Registry
+    from whybox.running.study_run import run as run
     from whybox.settings import MethodSettings as MethodSettings
     from whybox.settings import ModelOptions as ModelOptions
     from whybox.settings import PerturbationSettings as PerturbationSettings
     from whybox.store.project import Project as Project
     from whybox.store.runs import Run as Run
+    from whybox.study.recording import add_detections as add_detections
 
 _NAMES = {
     "adapter": ("Adapter", "Backend", "Gradient", "Reference"),
-    "api": ("explain", "explain_source", "run"),
+    "api": ("explain", "explain_source"),
     "blackbox": ("BlackBox",),
     "detecting": ("detect_source",),
     "detections": ("Candidate", "Detection", "Edit", "Prediction"),
@@ -58,9 +59,11 @@ _NAMES = {
     "model": ("Model", "load_model"),
     "model_source": ("ModelSource",),
     "registry": ("Registry",),
+    "running.study_run": ("run",),
     "settings": ("MethodSettings", "ModelOptions", "PerturbationSettings"),
     "store.project": ("Project",),
     "store.runs": ("Run",),
+    "study.recording": ("add_detections",),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULES)

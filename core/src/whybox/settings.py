@@ -80,13 +80,35 @@ class Settings(BaseModel):
         """The settings as `config.json` holds them."""
         config: dict[str, Any] = {}
         for name, value in self.model_dump(mode="json").items():
-            notes = type(self).model_fields[name].metadata
-            *groups, key = next((note.key for note in notes if isinstance(note, StoredAs)), name).split(".")
+            *groups, key = self._stored_as(name).split(".")
             place = config
             for group in groups:
                 place = place.setdefault(group, {})
             place[key] = value
         return config
+
+    @classmethod
+    def values_from_config(cls, owner: str, config: Mapping[str, Any]) -> dict[str, Any]:
+        """The way back from `to_config`. A key that no setting has is refused, unless its value is null."""
+        names, values = {cls._stored_as(name): name for name in cls.model_fields}, {}
+        left = list(config.items())
+        while left:
+            key, value = left.pop(0)
+            if key in names:
+                values[names[key]] = value
+            elif isinstance(value, Mapping):
+                left += [(f"{key}.{part}", inner) for part, inner in value.items()]
+            elif value is not None:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"It sets {key} to {value!r}, and whybox's {owner} has no such setting. Give the settings as "
+                    f"options instead, or keep to these in a copy of the file: {', '.join(names)}.",
+                )
+        return values
+
+    @classmethod
+    def _stored_as(cls, name: str) -> str:
+        return next((note.key for note in cls.model_fields[name].metadata if isinstance(note, StoredAs)), name)
 
 
 class ModelOptions(Settings):
@@ -97,6 +119,7 @@ class ModelOptions(Settings):
     rgb: bool | None = Field(None, description="Give a YOLOv5 model RGB frames. YORU gives it BGR.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     fp32: bool = Field(False, description="Run YOLOv5 in float32 on CUDA too. YORU uses float16 there.")
+    backend: str = Field("auto", description="With the adapter yoru-detector: the backend that YORU uses.")
 
 
 _SCORE = "The number to explain; `whybox plugins` lists them."

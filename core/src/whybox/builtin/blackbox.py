@@ -33,7 +33,7 @@ class YoruAdapter(BlackBox):
     family = "YORU's detector"
     notes = ("YORU has loaded this file, and with it any code that it holds.",)
 
-    def __init__(self, source: ModelSource, options: ModelOptions, backend: str = "auto") -> None:
+    def __init__(self, source: ModelSource, options: ModelOptions) -> None:
         if source.path is None:
             raise WhyboxError("model_unsupported", f"YORU opens weights files, and {source} is a live object.")
         if yoru_version() is None:
@@ -47,13 +47,12 @@ class YoruAdapter(BlackBox):
                 "invalid_config",
                 "YORU chooses the channel order, device and precision itself. Drop --rgb, --device and --fp32.",
             )
-        detector = open_detector(backend, source.path, options)
+        detector = open_detector(options.backend, source.path, options)
         super().__init__(detector.detect, options, detector.names)
-        self._backend = backend
         self.channel_order, self.device = "YORU's", "auto"
 
     def stored_options(self) -> dict[str, Any]:
-        return {**super().stored_options(), "backend": self._backend}
+        return {**super().stored_options(), "backend": self.options.backend}
 
     def settings(self) -> dict[str, Any]:
         return {"yoru": yoru_version(), "YORU_YOLOV5_RGB": os.environ.get("YORU_YOLOV5_RGB")}

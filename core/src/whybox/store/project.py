@@ -18,7 +18,8 @@ from whybox.errors import WhyboxError, reading, writing
 from whybox.files import new_folder, write_atomically
 from whybox.hashes import QUICK_ID_METHOD, file_sha256, quick_id
 from whybox.media import Media
-from whybox.model import Model
+from whybox.model import Model, load_model
+from whybox.registry import installed
 from whybox.store.documents import json_bytes, read_json
 from whybox.store.events import NUMERIC_COLUMNS, Event, read_event
 from whybox.store.schema import EVENT_COLUMNS, SCHEMA_VERSION, now
@@ -28,7 +29,7 @@ KIND = "yoru-explain-project"
 NO_FILE = "synthetic"
 """The path and hash of a model that is a live Python object."""
 _LOCK_WAIT_S = 30
-_OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb", "fp32": "fp32"}
+_OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb", "fp32": "fp32", "backend": "backend"}
 
 
 class _Record(BaseModel):
@@ -76,7 +77,28 @@ class ModelRecord(_Record):
 
     def load_options(self) -> dict[str, Any]:
         """The stored options, under the names that `load_model` has for them."""
-        return {name: self.options[key] for key, name in _OPTION_NAMES.items() if key in self.options}
+        return {name: self.options[key] for key, name in _OPTION_NAMES.items() if self.options.get(key) is not None}
+
+
+def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
+    """Open a project's model as it was recorded, if its file is unchanged. `options` are those of `load_model`.
+
+    A project may come from anyone, so an adapter that is used only on request (`yoru-detector`, which runs any
+    code in the file) is used only if `options` names it.
+    """
+    if record.path == NO_FILE:
+        raise WhyboxError("missing_data", f"{record.model_id} was a live Python object. Give it again as the model.")
+    given = {name: value for name, value in options.items() if value is not None}
+    registry = given.get("registry") or installed()
+    if "adapter" not in given and registry.get("adapters", record.adapter).accepts is None:
+        raise WhyboxError(
+            "invalid_config",
+            f"{record.model_id} ({record.path}) is recorded with the adapter {record.adapter}, which can run code "
+            f"in that file. If you trust the file, add --adapter {record.adapter}.",
+        )
+    if problem := record.problem():
+        raise problem
+    return load_model(record.path, **{"adapter": record.adapter, **record.load_options(), **given})
 
 
 def _missing(name: str, path: str) -> WhyboxError:

@@ -1,0 +1,82 @@
+"""Detections that are at hand, recorded as a project's events."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from whybox.detections import Detection
+from whybox.errors import WhyboxError
+from whybox.identity import find_again
+from whybox.media import Frame, Media, open_media
+from whybox.model import Model
+from whybox.store.events import Event
+from whybox.store.project import Project
+
+
+def frame_cells(media: Media, frame: Frame) -> dict[str, Any]:
+    """What an event says about its frame."""
+    return {
+        "frame_index": frame.index,
+        "timestamp_ms": frame.timestamp_ms,
+        "frame_sha1": frame.sha1,
+        "frame_access": frame.access,
+        "v_flip": media.v_flip,
+        "h_flip": media.h_flip,
+        "frame_width": frame.pixels.shape[1],
+        "frame_height": frame.pixels.shape[0],
+    }
+
+
+def detected_event(found: Detection, index: int | None, **cells: Any) -> Event:
+    """The event of a model's own detection, or of a miss."""
+    return Event(
+        detection=dataclasses.replace(found, values={}),
+        detection_index=index,
+        target_class=found.class_id,
+        origin="box" if found.miss else "adapter",
+        **cells,
+    )
+
+
+def record_detections(
+    project: Project,
+    model: Model,
+    media: Media,
+    frame: Frame,
+    chosen: Iterable[tuple[int | None, Detection]],
+    note: str | None = None,
+) -> list[Event]:
+    """Add the source, the model and an event for each (place in the frame's list, detection) to a project in edit."""
+    ids = {"source_id": project.add_source(media).source_id, "model_id": project.add_model(model).model_id}
+    cells = {**ids, **frame_cells(media, frame), "note": note}
+    return project.add_events(detected_event(found, index, **cells) for index, found in chosen)
+
+
+def add_detections(
+    model: Model,
+    project: str | os.PathLike[str],
+    source: str | os.PathLike[str],
+    frame: int,
+    detections: Iterable[Detection],
+    note: str | None = None,
+) -> list[str]:
+    """Make events of detections on an image (frame 0) or a video's frame, and give their ids in the same order.
+
+    They come from `model.detect` or `model.candidate_at`, and each must be found again on that frame. The project
+    is made if need be. An event that it already has keeps its id and its note.
+    """
+    given = [detections] if isinstance(detections, Detection) else list(detections)
+    if not all(isinstance(found, Detection) for found in given):
+        raise WhyboxError("invalid_config", "Give detections from model.detect(frame) or model.candidate_at(...).")
+    if not given:
+        return []
+    with open_media(source) as media:
+        shown = media.read(frame)
+        present = model.detect(shown.pixels)
+        again = [find_again(model.adapter, shown.pixels, found, present, miss=found.miss) for found in given]
+        with Project.editing(project) as opened:
+            events = record_detections(opened, model, media, shown, [(it.index, it.detection) for it in again], note)
+    return [event.event_id for event in events]
