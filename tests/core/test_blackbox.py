@@ -235,14 +235,17 @@ def test_yorus_detector_makes_a_run_that_can_be_repeated(yoru, weights, image, t
     (record,) = whybox.Project.open(tmp_path / "p").models.values()
     assert record.adapter == "yoru-detector"
     assert record.options == {"conf_thresh": 0.3, "iou_thresh": 0.45, "backend": "auto"}
-    assert whybox.run(tmp_path / "p").results[0]["cached_from"] == run["run_id"]
+    assert "--adapter yoru-detector" in refusal(whybox.run, tmp_path / "p").message
+    model = whybox.load_model(weights, adapter="yoru-detector", conf=0.3)
+    assert whybox.run(tmp_path / "p", model=model).results[0]["cached_from"] == run["run_id"]
     assert yoru.opened == [("auto", str(weights), 0.3, 0.45)] * 2
 
 
 def test_yorus_channel_switch_is_no_cache_hit(yoru, weights, image, tmp_path, monkeypatch):
     whybox.explain_source(whybox.load_model(weights, adapter="yoru-detector"), image, tmp_path / "p")
     monkeypatch.setenv("YORU_YOLOV5_RGB", "1")
-    assert not whybox.run(tmp_path / "p").results[0]["cached_from"]
+    model = whybox.load_model(weights, adapter="yoru-detector")
+    assert not whybox.run(tmp_path / "p", model=model).results[0]["cached_from"]
     assert refusal(whybox.load_model, weights, adapter="yoru-detector", rgb=True).code == "invalid_config"
 
 

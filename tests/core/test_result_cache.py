@@ -13,7 +13,7 @@ def without(names, rows):
 @pytest.mark.parametrize("settings", [{}, {"identity": "redetect", "patch_size": 8}, {"method": "gradcam"}])
 def test_a_hit_is_a_faithful_copy_of_the_oldest(study, monkeypatch, settings):
     first = study.explain(**settings)
-    monkeypatch.setattr("whybox.runner.explain_target", None)
+    monkeypatch.setattr("whybox.running.work.explain_target", None)
     study.explain(**settings)
     copy = study.explain(**settings, previews=True)
     assert [row["cached_from"] for row in copy.results] == [first.run_id] * 2
@@ -71,7 +71,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("how", DAMAGE)
-@pytest.mark.parametrize("name", ["results.csv", "perturbations.csv", "maps/ev-0001__occlusion.npz"])
+@pytest.mark.parametrize("name", ["manifest.json", "journal.jsonl", "perturbations.csv", "maps/ev-0001__occlusion.npz"])
 def test_damaged_old_files_are_computed_afresh(study, name, how):
     DAMAGE[how](study.explain(detection=0).folder / name)
     run = study.explain(detection=0)

@@ -39,7 +39,8 @@ def test_the_folder(study, run):
     each = {
         f"{kind}/ev-000{n}__occlusion.{end}" for n in (1, 2) for kind, end in (("maps", "npz"), ("previews", "png"))
     }
-    assert written == {"config.json", "manifest.json", "results.csv", "perturbations.csv", "logs/run.log", *each}
+    fixed = {"config.json", "manifest.json", "results.csv", "perturbations.csv", "journal.jsonl", "logs/run.log"}
+    assert written - {".lock"} == fixed | each
     assert cv2.imread(str(run.folder / run.results[0]["preview_file"])).std() > 0
     log = (run.folder / "logs" / "run.log").read_text("utf-8")
     assert all(text in log for text in (run.run_id, "Identity check", "ev-0001 ok", "ev-0002 ok", "completed"))
@@ -121,7 +122,7 @@ def test_config_json_with_the_defaults(study):
     config = read_json(study.explain(method="occlusion").folder / "config.json")
     names = """schema_version kind run_id created request method method_config score_types identity_modes model_id
         model_options adapter adapter_version events frame_access seed"""
-    keys(config, names, more="engine")
+    keys(config, names, more="engine device")
     method = {
         **{"method": "occlusion", "method_kind": "perturbation_effect", "method_version": "0.1.0"},
         **{"patch_size": [32, 32], "stride": [16, 16], "region": "context", "context_scale": 3.0},
@@ -140,7 +141,7 @@ def test_manifest_json(study, run):
     names = """schema_version kind run_id created status method method_kind project software hardware adapter model
         model_record_sha256 coordinate_system coordinate_system_description baseline_note interpretation finished
         elapsed_s identity_check inputs events error_codes files"""
-    keys(manifest, names, more="engine")
+    keys(manifest, names, more="engine setup sittings")
     names = "yoru_explain python numpy opencv torch torchvision yoru dearpygui yoru_commit yoru_explain_commit"
     keys(manifest["software"], names, more="whybox plugins")
     names = "platform machine processor cuda_available cuda_version cudnn_version cudnn_benchmark cudnn_deterministic"
@@ -181,7 +182,7 @@ def test_an_occlusion_map_file(run):
         **{"patch_status": ("int8", 4), "patch_pixel_change": ("float32", 4), "roi": ("int32", 4), **TARGET_ARRAYS},
     }
     assert np.isnan(arrays["target_obb"]).all() and arrays["frame_shape"].tolist() == [32, 48]
-    keys(meta, f"{META} status_codes reference_score_batch", more="whybox rows_sha256")
+    keys(meta, f"{META} status_codes reference_score_batch", more="whybox")
     assert (meta["map"], meta["coordinate_system"], meta["run_id"]) == ("delta_map", "frame_px_xyxy", run.run_id)
     assert meta["status_codes"]["disappeared"] == 5
     target = meta["target"]
@@ -198,7 +199,7 @@ def test_a_gradcam_run(study):
     run = study.explain(method="gradcam")
     arrays, meta = read_map(run)
     assert layout(arrays) == {"cam": ("float32", 32, 48), "cam_feature": ("float32", 8, 12), **TARGET_ARRAYS}
-    keys(meta, f"{META} layer layer_stride letterbox gradient_score gradient_support", more="whybox rows_sha256")
+    keys(meta, f"{META} layer layer_stride letterbox gradient_score gradient_support", more="whybox")
     assert meta["config"] == {
         **{"method": "gradcam", "method_kind": "attribution", "method_version": "0.1.0", "layer": "auto"},
         **{"score_type": "confidence", "identity_mode": "fixed_candidate"},

@@ -1,27 +1,29 @@
-"""The jobs that whybox does. The command line is a thin front on these."""
+"""Explaining one detection in memory, or those of one frame in a project."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from whybox.arrays import Array, Box
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
-from whybox.event_frames import EventFrames
 from whybox.explainer import Subject
 from whybox.explanation import Explanation, explain_target
 from whybox.identity import check_detector, find_again, is_finite
 from whybox.media import Frame, open_media
-from whybox.model import Model, as_frame, load_model
+from whybox.model import Model, as_frame
+from whybox.probe import check_gradients
 from whybox.progress import Progress, silent
 from whybox.request import DEFAULT_METHOD, Request
-from whybox.runner import Runner, check_gradients
-from whybox.store.events import Event
-from whybox.store.project import NO_FILE, ModelRecord, Project
+from whybox.running.frames import EventFrames
+from whybox.running.pace import Tell, untold
+from whybox.running.runner import Runner
+from whybox.running.work import Worker
+from whybox.store.project import Project
 from whybox.store.runs import Run
+from whybox.study.recording import record_detections
 
 
 def explain(
@@ -66,6 +68,7 @@ def explain_source(
     class_: int | str | None = None,
     method: str = DEFAULT_METHOD,
     progress: Progress = silent,
+    tell: Tell = untold,
     **settings: Any,
 ) -> Run:
     """Explain the detections on an image, or on one frame of a video, in a new run of a project.
@@ -74,7 +77,7 @@ def explain_source(
     place in the frame's list. `box` with `class_` picks the best candidate there, detected or not.
     """
     request = Request.create(model.registry, method, settings).for_model(model)
-    with open_media(source) as media:
+    with open_media(source, index_folder=Path(project).expanduser().absolute() / "index") as media:
         shown = media.read(frame, lambda done, total: progress("frames", done, total))
         where = f"frame {frame} of {source}" if media.kind == "video" else str(source)
         chosen = _choose(model, shown, where, detection, box, class_)
@@ -82,28 +85,10 @@ def explain_source(
             request.explainer.validate(Subject(model, shown.pixels, target, request.settings), request.settings)
         check_gradients(model, request)
         with Project.editing(project) as opened:
-            source_id, record = opened.add_source(media).source_id, opened.add_model(model)
-            events = opened.add_events(
-                Event(
-                    source_id=source_id,
-                    frame_index=frame,
-                    timestamp_ms=shown.timestamp_ms,
-                    frame_sha1=shown.sha1,
-                    frame_access=shown.access,
-                    v_flip=media.v_flip,
-                    h_flip=media.h_flip,
-                    frame_width=shown.pixels.shape[1],
-                    frame_height=shown.pixels.shape[0],
-                    model_id=record.model_id,
-                    detection_index=index,
-                    detection=target,
-                    target_class=target.class_id,
-                    origin="box" if target.miss else "adapter",
-                )
-                for index, target in chosen
-            )
-        frames = EventFrames(opened, progress, (source_id, media))
-        return Runner(opened, record, model, request, frames, progress).run(events)
+            events = record_detections(opened, model, media, shown, chosen)
+        worker = Worker(model, opened.models[str(events[0].model_id)], request, progress)
+        frames = EventFrames(opened, progress, (events[0].source_id, media))
+        return Runner(opened, request, worker, frames, progress, tell).start(events)
 
 
 def _choose(
@@ -130,55 +115,3 @@ def _choose(
             f"There is no detection {index} on {where}. Choose from 0 to {len(detections) - 1}.",
         )
     return [(place, found) for place, found in enumerate(detections) if index in (None, place)]
-
-
-def run(
-    project: str | os.PathLike[str],
-    *,
-    events: Sequence[str] | None = None,
-    model: Model | None = None,
-    method: str = DEFAULT_METHOD,
-    progress: Progress = silent,
-    **settings: Any,
-) -> Run:
-    """Explain a project's events again, or those with the given ids, in a new run.
-
-    Without `model`, the one that detected them is loaded, if its file is unchanged.
-    """
-    opened, events = Project.open(project), [events] if isinstance(events, str) else events
-    if unknown := [name for name in events or () if name not in opened.events]:
-        raise WhyboxError("missing_data", f"{project} has no event {unknown[0]}. Its events.csv lists them.")
-    chosen = [opened.events[name] for name in dict.fromkeys(opened.events if events is None else events)]
-    if not chosen:
-        raise WhyboxError("missing_data", f"There are no events to explain in {project}. `whybox explain` adds some.")
-    record = None
-    if model is None:
-        record = _model_of(opened, chosen)
-        model = _load(record)
-    request = Request.create(model.registry, method, settings).for_model(model)
-    check_gradients(model, request)
-    if record is None:
-        with Project.editing(project) as opened:
-            record = opened.add_model(model)
-    return Runner(opened, record, model, request, EventFrames(opened, progress), progress).run(chosen)
-
-
-def _model_of(project: Project, events: Sequence[Event]) -> ModelRecord:
-    used = {event.model_id for event in events if event.model_id} or set(project.models)
-    if len(used) != 1:
-        raise WhyboxError(
-            "invalid_config",
-            f"A run has one model, and these events are of {len(used)}. Choose the events, or give the model.",
-        )
-    (model_id,) = used
-    if model_id not in project.models:
-        raise WhyboxError("missing_data", f"The events are of {model_id}, which project.json does not list.")
-    return project.models[model_id]
-
-
-def _load(record: ModelRecord) -> Model:
-    if record.path == NO_FILE:
-        raise WhyboxError("missing_data", f"{record.model_id} was a live Python object. Give it again as the model.")
-    if problem := record.problem():
-        raise problem
-    return load_model(record.path, adapter=record.adapter, **record.load_options())

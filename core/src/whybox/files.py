@@ -9,13 +9,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from whybox.errors import writing
+import filelock
+
+from whybox.errors import WhyboxError, writing
+
+DRAFTS = ".*.part"
+"""The names of files that are still being written. Only a kill leaves one behind."""
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well, and otherwise vanishes."""
-    draft = path.with_name(f".{secrets.token_hex(4)}.part")
+    draft = path.with_name(f".{path.name[:12]}.{secrets.token_hex(4)}.part")
     try:
         with writing(path):
             with draft.open("xb") as file:
@@ -42,19 +47,26 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
             _sync(file)
 
 
+def append(path: Path, content: bytes, *, sync: bool = False) -> None:
+    with writing(path), path.open("ab") as file:
+        file.write(content)
+        if sync:
+            _sync(file)
+
+
 @contextlib.contextmanager
-def appending(path: Path, content: bytes) -> Iterator[None]:
-    """Append to a file, and take it back if that or the block fails."""
+def locked(path: Path, if_busy: str, *, wait_s: float = 0) -> Iterator[None]:
+    """Shut out other processes and threads that lock `path`, or raise `output_failed` with the message `if_busy`."""
+    lock = filelock.FileLock(path, timeout=wait_s)
     with writing(path):
-        size = path.stat().st_size
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise WhyboxError("output_failed", if_busy) from None
     try:
-        with writing(path), path.open("ab") as file:
-            file.write(content)
         yield
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.truncate(path, size)
-        raise
+    finally:
+        lock.release()
 
 
 @contextlib.contextmanager

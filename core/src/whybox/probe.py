@@ -11,6 +11,7 @@ from whybox.detections import Detection
 from whybox.errors import WhyboxError, describe
 from whybox.explainer import Subject
 from whybox.model import Model
+from whybox.request import Request
 from whybox.settings import FIXED, MethodSettings
 
 
@@ -40,6 +41,13 @@ def capabilities(model: Model) -> dict[str, Any]:
         }
     found: dict[str, Any] = model.findings["capabilities"]
     return found
+
+
+def check_gradients(model: Model, request: Request) -> None:
+    """Refuse a method that needs gradients if the model's did not pass the probe."""
+    if request.explainer.needs_gradients and not capabilities(model)["gradients"]:
+        reason = capabilities(model)["gradients_reason"]
+        raise WhyboxError("gradients_unavailable", f"The gradients of {model.name} failed their test. {reason}")
 
 
 def _measure(model: Model) -> dict[str, Any]:

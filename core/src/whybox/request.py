@@ -16,6 +16,7 @@ from whybox.registry import Registry
 from whybox.settings import FIXED, MethodSettings, PerturbationSettings, Settings
 
 DEFAULT_METHOD = "occlusion"
+_FLAGS = {"verify_identity": "verify", "use_cache": "cache", "write_previews": "previews"}
 
 
 class RunOptions(Settings):
@@ -49,6 +50,39 @@ class Request:
         baseline = registry.get("baselines", settings.baseline) if edits else None
         return cls(explainer, settings, RunOptions.create("the run", common), baseline)
 
+    @classmethod
+    def from_config(cls, registry: Registry, request: object, engine: object) -> Request:
+        """The way back from `to_config`. What could not be done just as it says is refused."""
+        if not (
+            isinstance(request, Mapping)
+            and isinstance(method := request.get("method"), str)
+            and isinstance(stored := request.get("method_config"), Mapping)
+        ):
+            raise WhyboxError("invalid_config", "It has no request with a method and a method_config. Restore it.")
+        if unknown := request.keys() - {"method", "method_config", *_FLAGS}:
+            raise WhyboxError("invalid_config", f"whybox does not know {min(unknown)} in a request. Remove it.")
+        explainer: Explainer[Any] = registry.get("explainers", method)
+        about = _about(explainer)
+        for key, ours in about.items():
+            if stored.get(key, ours) != ours:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"Its {key} is {stored[key]!r}, and that of the installed {method} is {ours!r}, so the numbers "
+                    "may differ. Give the settings as options instead.",
+                )
+        values = explainer.settings.values_from_config(method, {k: v for k, v in stored.items() if k not in about})
+        flags = {name: request[key] for key, name in _FLAGS.items() if key in request}
+        return cls.create(registry, method, {**values, **flags, "engine": engine})
+
+    def to_config(self) -> dict[str, Any]:
+        """The `request` of `config.json`. YORU-Explain refuses any further key in it, so `engine` stands beside it."""
+        flags = {key: getattr(self.options, name) for key, name in _FLAGS.items()}
+        return {"method": self.explainer.name, "method_config": self.method_config(), **flags}
+
+    def values(self) -> dict[str, Any]:
+        """What `create` takes to make this request."""
+        return {**self.settings.model_dump(mode="json"), **self.options.model_dump(mode="json")}
+
     def for_model(self, model: Model) -> Request:
         """Refuse what the model lacks, and settle what was left to it."""
         adapter, settings = model.adapter, self.settings
@@ -79,9 +113,7 @@ class Request:
         return self.baseline.label(self.settings) if self.baseline.label else self.baseline.name
 
     def method_config(self) -> dict[str, Any]:
-        explainer = self.explainer
-        about = {"method": explainer.name, "method_kind": explainer.kind, "method_version": explainer.version}
-        return {**about, **self.settings.to_config()}
+        return {**_about(self.explainer), **self.settings.to_config()}
 
     def columns(self) -> dict[str, Any]:
         """The cells of `results.csv` that are the same for every event."""
@@ -92,3 +124,7 @@ class Request:
             "identity_mode": self.settings.identity,
             "baseline": self.baseline_label,
         }
+
+
+def _about(explainer: Explainer[Any]) -> dict[str, str]:
+    return {"method": explainer.name, "method_kind": explainer.kind, "method_version": explainer.version}

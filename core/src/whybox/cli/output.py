@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from whybox.store.runs import Run
 
 _LAYOUT = "{desc:>8} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
+_LISTED = 20
+"""Events that are listed one by one. The tables have all."""
 
 
 @contextlib.contextmanager
@@ -45,6 +48,13 @@ def progress_bars() -> Iterator[Progress]:
             bar.close()
 
 
+def tell(sentence: str) -> None:
+    """A line on standard error, above any progress bars."""
+    from tqdm import tqdm
+
+    tqdm.write(sentence, file=sys.stderr)
+
+
 def echo_json(document: Mapping[str, Any]) -> None:
     from whybox.store.documents import plain
 
@@ -56,27 +66,49 @@ def short(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def report(run: Run, as_json: bool) -> None:
+def report(run: Run, as_json: bool, *, with_checks: bool = False) -> None:
     """Say how a run went, and exit with 1 if anything in it failed."""
-    check = run.manifest["identity_check"]
-    for row in run.results:
-        if row["status"] != "ok":
-            click.echo(f"Error: {row['event_id']}: {row['message']} [{row['error_code']}]", err=True)
+    check, counts = run.manifest.get("identity_check"), run.manifest["events"]
+    if not run.ok:
+        _report_failures(run)
     if as_json:
-        facts = {key: run.manifest[key] for key in ("run_id", "status", "events", "identity_check")}
+        facts = {key: run.manifest.get(key) for key in ("run_id", "status", "events", "identity_check")}
         echo_json({**facts, "folder": run.folder, "results": run.results})
     else:
         if check and check["status"] != "failed":
             detail = f"against {check['reference']}" if check["status"] == "passed" else f"({check['reason']})"
             click.echo(f"Detector check: {check['status'].replace('_', ' ')} {detail}")
-        for row in run.results:
+        for row in run.results if counts["requested"] <= _LISTED else ():
             if row["status"] == "ok":
                 click.echo(_line(row))
+                if with_checks:
+                    click.echo(f"  {_checks(row)}")
                 click.echo(f"  {short(run.folder / (row['preview_file'] or row['map_file']))}")
-        done = run.manifest["events"]
-        click.echo(f"{done.get('ok', 0)} of {done['requested']} explained in {short(run.folder)}")
+        cached = f" ({counts['cached']} from the cache)" if counts.get("cached") else ""
+        click.echo(f"{counts.get('ok', 0)} of {counts['requested']} explained{cached} in {short(run.folder)}")
     if not run.ok:
         click.get_current_context().exit(1)
+
+
+def _report_failures(run: Run) -> None:
+    """One line for each cause: a missing video fails a hundred events in the same words."""
+    causes: dict[str, list[str]] = {}
+    for row in run.results:
+        if row["status"] != "ok":
+            causes.setdefault(f"{row['message']} [{row['error_code']}]", []).append(row["event_id"])
+    for cause, (first, *more) in list(causes.items())[:_LISTED]:
+        click.echo(f"Error: {first}{f' and {len(more)} more' if more else ''}: {cause}", err=True)
+    if len(causes) > _LISTED:
+        click.echo(f"results.csv has {len(causes) - _LISTED} more errors.", err=True)
+    if run.unfinished:
+        click.echo("Once the cause is mended, `whybox run DIR --resume` tries these events again.", err=True)
+
+
+def _checks(row: Mapping[str, Any]) -> str:
+    facts = [f"found again at IoU {row['reproduction_iou']:.3f}", f"{row['score_type']} {row['original_score']:.3f}"]
+    if row["noop_delta"] is not None:
+        facts.append(f"the unchanged frame changes it by {row['noop_delta']:g}")
+    return ", ".join(facts)
 
 
 def _line(row: Mapping[str, Any]) -> str:

@@ -4,92 +4,80 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import cv2
-import numpy as np
+from typing import Any, TypeAlias
 
 from whybox.detections import Detection
-from whybox.errors import WhyboxError, describe
-from whybox.explainer import Result
+from whybox.errors import describe
 from whybox.hashes import json_sha256
-from whybox.model import Model
-from whybox.request import Request
 from whybox.store.documents import plain
-from whybox.store.maps import read_result
-from whybox.store.schema import PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION
-from whybox.store.tables import Row, Verbatim, read_table
+from whybox.store.journal import Entry, Journal, Products
+from whybox.store.runs import Run
 
 log = logging.getLogger("whybox")
 
+Hit: TypeAlias = tuple[Entry, Products]
+"""An earlier result with its files. Its row's `cached_from` names the run that computed it."""
+_Place: TypeAlias = tuple[Journal, int]
 
-def cache_key(model: Model, frame_sha1: str, target: Detection, class_id: int, request: Request) -> str | None:
+
+def cache_key(setup: Mapping[str, Any], frame_sha1: str, target: Detection, class_id: int) -> str | None:
     """A hash of all that can change a number. None for a live model, which has no hash."""
-    if model.sha256 is None:
+    if setup["model_sha256"] is None:
         return None
-    plugins = {plugin.name: plugin.version for plugin in model.registry.plugins.values()}
-    parts = {
-        "schema_version": SCHEMA_VERSION,
-        "adapter": model.backend,
-        "adapter_version": model.adapter.version,
-        "model_sha256": model.sha256,
-        "settings": model.settings(),
-        "frame_sha1": frame_sha1,
-        "target": {
-            "candidate": target.candidate and target.candidate.index,
-            "class_id": class_id,
-            "target_class": target.class_id,
-            "box": [round(side, 3) for side in target.box],
-            "obb": target.obb and [round(value, 3) for value in target.obb],
-        },
-        "method": request.method_config(),
-        "engine": request.options.engine,
-        "software": {"numpy": np.__version__, "opencv": cv2.__version__, "plugins": plugins},
+    about = {
+        "candidate": target.candidate and target.candidate.index,
+        "class_id": class_id,
+        "target_class": target.class_id,
+        "box": [round(side, 3) for side in target.box],
+        "obb": target.obb and [round(value, 3) for value in target.obb],
     }
-    return json_sha256(plain(parts))
+    return json_sha256(plain({**setup, "frame_sha1": frame_sha1, "target": about}))
 
 
 class Cache:
-    """A hit is the oldest computed result with the key whose files are still whole."""
+    """The results of the runs that had this setup. A hit is the oldest whose files are still whole."""
 
-    def __init__(self, project_root: Path) -> None:
-        self._results: dict[str, list[Row]] = defaultdict(list)
-        self._perturbations: tuple[Path | None, dict[str | None, list[Row]]] = (None, {})
-        for path in sorted(project_root.glob("runs/*/results.csv")):
-            try:
-                rows = read_table(path, RESULT_COLUMNS, "event_id").rows
-            except WhyboxError as error:
-                log.warning("Not used as a cache: %s", error)
+    def __init__(self, project_root: Path, setup: Mapping[str, Any], *, previews: bool) -> None:
+        self._by_event: dict[str | None, list[_Place]] = defaultdict(list)
+        self._by_frame: dict[str, dict[str, list[_Place]]] = defaultdict(dict)
+        for run in Run.all(project_root):
+            if run.manifest.get("setup") != setup:
                 continue
-            for row in rows:
-                if row.word("status") == "ok" and not row.word("cached_from") and (key := row.word("cache_key")):
-                    self._results[key].append(row)
-
-    def find(self, key: str | None) -> tuple[str, Result, dict[str, Any]] | None:
-        """The id of the run that made the result, the result, and the engine that was used."""
-        for row in self._results.get(key or "", []):
-            folder = row.path.parent
+            journal = Journal(run.folder)
             try:
-                rows = [dict(each.cells) for each in self._rows_of(folder).get(row.word("event_id"), [])]
-                result, engine = read_result(folder / "maps" / Path(row.word("map_file") or "").name, rows)
-                if result.meta["cache_key"] != key or result.meta["rows_sha256"] != rows_sha256(rows):
-                    raise ValueError("its files have been changed")
-            except Exception as error:  # whatever is wrong with old files, computing afresh mends it
-                log.warning("The result in %s cannot be reused: %s", folder.name, describe(error))
-                continue
-            return folder.name, result, engine
-        return None
+                for start, entry in journal.entries():
+                    if entry.row["status"] == "ok" and (key := entry.row.get("cache_key")):
+                        self._by_frame[entry.row["frame_sha1"]].setdefault(key, []).append((journal, start))
+                        if entry.drawn or not previews:
+                            self._by_event[entry.event_key].append((journal, start))
+            except Exception as error:
+                log.warning("%s is not used as a cache: %s", run.run_id, describe(error))
 
-    def _rows_of(self, folder: Path) -> dict[str | None, list[Row]]:
-        if self._perturbations[0] != folder:
-            by_event = defaultdict(list)
-            for row in read_table(folder / "perturbations.csv", PERTURBATION_COLUMNS, "event_id").rows:
-                by_event[row.word("event_id")].append(row)
-            self._perturbations = (folder, by_event)
-        return self._perturbations[1]
+    def has_event(self, event_key: str) -> bool:
+        return event_key in self._by_event
+
+    def of_event(self, event_key: str) -> Hit | None:
+        """The result of this very event, from a time when its source's file was as it is now."""
+        hit = _oldest_whole(self._by_event.get(event_key, []))
+        # The journal of a run that is being resumed may have been rewritten since it was first read.
+        return hit if hit and hit[0].event_key == event_key else None
+
+    def on_frame(self, frame_sha1: str) -> dict[str, Hit]:
+        """The results on these pixels, by their cache key."""
+        hits = filter(None, map(_oldest_whole, self._by_frame.get(frame_sha1, {}).values()))
+        return {entry.row["cache_key"]: (entry, products) for entry, products in hits}
 
 
-def rows_sha256(rows: list[dict[str, Verbatim]]) -> str:
-    """Tells whether an event's rows are as they were written: a spreadsheet rounds them when it saves."""
-    return json_sha256([[row.get(name, "") for name in PERTURBATION_COLUMNS[3:]] for row in rows])
+def _oldest_whole(places: list[_Place]) -> Hit | None:
+    for journal, start in places:
+        try:
+            entry = journal.at(start)
+            products = journal.products(entry)
+        except Exception as error:  # whatever is wrong with old files, computing afresh mends it
+            log.warning("A result in %s cannot be reused: %s", journal.folder.name, describe(error))
+            continue
+        entry.row.setdefault("cached_from", entry.row["run_id"])
+        return entry, products
+    return None

@@ -7,16 +7,17 @@ import json
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from whybox.arrays import Array
 from whybox.explainer import Result
 from whybox.explanation import Explanation
 from whybox.store.documents import plain
-from whybox.store.schema import COORDINATES, SCHEMA_VERSION, check_version
+from whybox.store.schema import COORDINATES, SCHEMA_VERSION
 
-_OF_THE_TARGET = ("target_box", "target_obb", "frame_shape", "meta_json")
+_OF_THE_TARGET = ("target_box", "target_obb", "frame_shape")
 
 
 def map_bytes(explanation: Explanation, meta: Mapping[str, Any]) -> bytes:
@@ -37,7 +38,6 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any]) -> bytes:
             "scale_label": result.scale_label,
             "notes": result.notes,
             "columns": result.columns,
-            "engine": explanation.engine,
         },
     }
     arrays = {
@@ -45,25 +45,43 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any]) -> bytes:
         "target_box": np.array(target.box, np.float64),
         "target_obb": np.array(target.obb or [np.nan] * 5, np.float64),
         "frame_shape": np.array(explanation.frame.shape[:2], np.int32),
-        "meta_json": np.array(json.dumps(plain(document))),
     }
+    return _archive(arrays, document)
+
+
+def with_meta(content: bytes, changes: Mapping[str, Any]) -> bytes:
+    """A map file with some keys of its `meta_json` changed. The arrays before it stay as they were compressed."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        *kept, last = archive.infolist()
+        meta = json.loads(np.load(io.BytesIO(archive.read(last)), allow_pickle=False).item())
+    return _archive({}, {**meta, **changes}, content[: last.header_offset], kept)
+
+
+def _archive(
+    arrays: Mapping[str, Array], meta: Mapping[str, Any], start: bytes = b"", members: Sequence[zipfile.ZipInfo] = ()
+) -> bytes:
+    """`start` holds the `members` that are written already."""
     content = io.BytesIO()
+    content.write(start)
     # As numpy.savez_compressed does it, but at the level that takes a third of the time.
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, array in arrays.items():
+        archive.filelist.extend(members)
+        for name, array in {**arrays, "meta_json": np.array(json.dumps(plain(meta)))}.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
     return content.getvalue()
 
 
-def read_result(path: Path, rows: Sequence[Mapping[str, Any]]) -> tuple[Result, dict[str, Any]]:
-    """The result in a map file that whybox wrote, and the engine that made it."""
-    with np.load(path, allow_pickle=False) as stored:
-        arrays = {name: stored[name] for name in stored.files if name not in _OF_THE_TARGET}
-        meta = json.loads(stored["meta_json"].item())
-    check_version(meta["schema_version"], path)
+def read_map(file: Path | BinaryIO) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The arrays of a map file, and its `meta_json`."""
+    with np.load(file, allow_pickle=False) as stored:
+        arrays = dict(stored)
+    return arrays, json.loads(arrays.pop("meta_json").item())
+
+
+def read_result(content: bytes) -> Result:
+    """The result in a map file that whybox wrote, without its rows."""
+    stored, meta = read_map(io.BytesIO(content))
+    arrays = {name: array for name, array in stored.items() if name not in _OF_THE_TARGET}
     own = meta.pop("whybox")
-    engine = own.pop("engine")
-    return Result(
-        arrays=arrays, map=meta["map"], map_definition=meta["map_definition"], rows=rows, meta=meta, **own
-    ), engine
+    return Result(arrays=arrays, map=meta["map"], map_definition=meta["map_definition"], meta=meta, **own)

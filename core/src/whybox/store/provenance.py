@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import cv2
@@ -12,9 +12,10 @@ import numpy as np
 
 from whybox.model import Model
 from whybox.probe import capabilities
+from whybox.registry import Kind
 from whybox.request import Request
-from whybox.store.events import Event
-from whybox.store.project import NO_FILE, ModelRecord, Project
+from whybox.store.documents import plain
+from whybox.store.project import NO_FILE, ModelRecord
 from whybox.store.schema import COORDINATES, SCHEMA_VERSION
 
 FILES = {
@@ -24,6 +25,7 @@ FILES = {
     "perturbations.csv": "one row per edited input",
     "maps/": "the arrays of each explanation, with their definitions in meta_json",
     "previews/": "pictures for viewing; the numbers are in the maps and tables",
+    "journal.jsonl": "the hashes of what was written for each event, for --resume and the cache",
     "logs/run.log": "all that was logged, tracebacks included",
 }
 
@@ -35,40 +37,73 @@ def version_of(package: str) -> str | None:
         return None
 
 
-def config(request: Request, model: Model, record: ModelRecord, events: Sequence[Event]) -> dict[str, Any]:
-    method, options = (
-        {"method": request.explainer.name, "method_config": request.method_config()},
-        request.options,
+def setup(request: Request, model: Model) -> dict[str, Any]:
+    """All that can change a number, apart from the frame and the target. Numbers of two setups are never mixed."""
+    used: dict[Kind, str | None] = {
+        "adapters": model.backend,
+        "explainers": request.explainer.name,
+        "scores": request.settings.score,
+        "baselines": request.baseline.name if request.baseline else None,
+    }
+    registry = model.registry
+    owners = {owner for kind, name in used.items() for owner, _ in registry.offers(kind).get(name or "", ())}
+    plugins = {owner: registry.plugins[owner].version for owner in sorted(owners)}
+    parts: dict[str, Any] = plain(
+        {
+            "schema_version": SCHEMA_VERSION,
+            "adapter": model.backend,
+            "adapter_version": model.adapter.version,
+            "model_sha256": model.sha256,
+            **({} if model.sha256 else {"live_model": model.name}),
+            "settings": model.settings(),
+            "method": request.method_config(),
+            "engine": request.options.engine,
+            "software": {
+                "whybox": version_of("whybox"),
+                "numpy": np.__version__,
+                "opencv": cv2.__version__,
+                "plugins": plugins,
+            },
+        }
     )
+    return parts
+
+
+def differences(then: Any, now: Any, name: str = "") -> list[str]:
+    """In words, where two nested dictionaries differ."""
+    if isinstance(then, Mapping) and isinstance(now, Mapping):
+        return [text for key in {**then, **now} for text in differences(then.get(key), now.get(key), key)]
+    return [] if then == now else [f"{name} is {now}, not {then}"]
+
+
+def config(request: Request, model: Model, record: ModelRecord) -> dict[str, Any]:
+    """`config.json`, but for its heading and its events."""
+    asked = request.to_config()
     return {
-        "request": {
-            **method,
-            "verify_identity": options.verify,
-            "use_cache": options.cache,
-            "write_previews": options.previews,
-        },
-        **method,
+        "request": asked,
+        "method": asked["method"],
+        "method_config": asked["method_config"],
         "score_types": model.scores,
         "identity_modes": model.identity_modes,
         "model_id": record.model_id,
         "model_options": model.adapter.stored_options(),
         "adapter": model.backend,
         "adapter_version": model.adapter.version,
-        "events": [event.event_id for event in events],
-        "frame_access": "Videos are decoded in order from their first frame, and images are read whole.",
+        "frame_access": "Each frame has the pixels of decoding its video in order. It is reached by decoding, or by "
+        "a seek that is verified against such a pass. Images are read whole.",
         "seed": getattr(request.settings, "seed", None),
-        "engine": options.engine,
+        "engine": request.options.engine,
+        "device": model.adapter.options.device,
     }
 
 
-def manifest(project: Project, request: Request, model: Model, record: ModelRecord) -> dict[str, Any]:
+def manifest(request: Request, model: Model, record: ModelRecord) -> dict[str, Any]:
+    """What `manifest.json` says of the model and the machine that computes."""
     adapter, label = model.adapter, request.baseline_label
     gpu = dict.fromkeys(("cuda_available", "cuda_version", "cudnn_version", "cudnn_benchmark", "cudnn_deterministic"))
     return {
-        "status": "running",
         "method": request.explainer.name,
         "method_kind": request.explainer.kind,
-        "project": {"name": project.name, "root": project.root},
         "software": {
             "whybox": version_of("whybox"),
             "plugins": {plugin.package: plugin.version for plugin in model.registry.plugins.values() if plugin.package},
@@ -101,6 +136,7 @@ def manifest(project: Project, request: Request, model: Model, record: ModelReco
             "yoru_version": version_of("yoru"),
         },
         "model_record_sha256": record.sha256,
+        "setup": setup(request, model),
         **COORDINATES,
         "baseline_note": label
         and f"Hidden pixels are replaced by: {label}. No fill is neutral, so the map depends on this choice.",
@@ -112,7 +148,7 @@ def manifest(project: Project, request: Request, model: Model, record: ModelReco
 def heading(kind: str, run_id: str, created: str) -> dict[str, Any]:
     return {
         "schema_version": SCHEMA_VERSION,
-        "kind": f"yoru-explain-run-{kind}",
+        "kind": kind,
         "run_id": run_id,
         "created": created,
     }

@@ -1,135 +1,185 @@
-"""A run's folder, as it is written."""
+"""Reading a run: one of whybox, or of YORU-Explain 0.1.0 to 0.3.0."""
 
 from __future__ import annotations
 
 import contextlib
+import csv
 import datetime
 import logging
-import re
-import secrets
-import shutil
-import time
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from whybox.errors import writing
-from whybox.explanation import Explanation
-from whybox.files import appending, new_folder, write_atomically
-from whybox.store import provenance
-from whybox.store.cache import rows_sha256
-from whybox.store.documents import json_bytes
-from whybox.store.maps import map_bytes
-from whybox.store.schema import PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION, now
-from whybox.store.tables import Verbatim, cell, table_bytes
+import numpy as np
+
+from whybox.arrays import Array
+from whybox.errors import WhyboxError, describe, reading
+from whybox.store import schema
+from whybox.store.documents import read_json
+from whybox.store.maps import read_map
+from whybox.store.tables import Row, Verbatim, read_table
+
+log = logging.getLogger("whybox")
+
+PASSING_CAUSES = frozenset(
+    ("cancelled", "output_failed", "missing_data", "frame_mismatch", "cuda_oom", "internal_error")
+)
+"""The error codes whose cause may be gone at a second attempt."""
 
 
 class Run:
-    """A run: its `folder`, its `manifest`, and its `results`, one dictionary per row of `results.csv`."""
+    """A run's folder: its `config`, its `manifest`, its tables and its maps."""
 
-    def __init__(self, project_root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any]) -> None:
-        self._method = re.sub(r"[^\w+.-]", "-", config["method"])
-        self.run_id = f"{datetime.datetime.now():%Y%m%d-%H%M%S}_{self._method}_{secrets.token_hex(3)}"
-        self.folder = project_root / "runs" / self.run_id
-        self.results: list[dict[str, Any]] = []
-        self._started, self._requested, created = time.perf_counter(), len(config["events"]), now()
-        self._stamp = {"schema_version": SCHEMA_VERSION, "run_id": self.run_id}
-        self.manifest = {**provenance.heading("manifest", self.run_id, created), **manifest}
-        contents = {
-            "results.csv": table_bytes(RESULT_COLUMNS, [], header=True),
-            "perturbations.csv": table_bytes(PERTURBATION_COLUMNS, [], header=True),
-            "logs/run.log": b"",
-            "config.json": json_bytes({**provenance.heading("config", self.run_id, created), **config}),
-            "manifest.json": json_bytes(self.manifest),
-        }
-        with new_folder(self.folder):
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.run_id = folder, folder.name
+        self.manifest = read_json(folder / "manifest.json", schema.MANIFEST_KIND)
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str], run_id: str | None = None) -> Run:
+        """Open a run's folder. In a project's folder, open the run `run_id`, or else the newest."""
+        root = Path(folder).expanduser().resolve()
+        if run_id is None and (root / "manifest.json").exists():
+            return cls(root)
+        if run_id is not None and (named := root / "runs" / Path(run_id).name).is_dir():
+            return cls(named)
+        runs = cls.all(root)
+        if run_id is None and runs:
+            return runs[-1]
+        advice = f"Its newest is {runs[-1].run_id}" if runs else "`whybox run` makes one in a project"
+        raise WhyboxError("missing_data", f"{folder} has no run{f' {run_id}' if run_id else ''}. {advice}.")
+
+    @classmethod
+    def all(cls, project: str | os.PathLike[str]) -> list[Run]:
+        """A project's runs, oldest first. One whose manifest cannot be read is left out with a warning."""
+        dated = []
+        for path in Path(project).expanduser().resolve().glob("runs/[!.]*/manifest.json"):
             try:
-                with writing(self.folder):
-                    for name in ("maps", "previews", "logs"):
-                        (self.folder / name).mkdir()
-                write_atomically({self.folder / name: content for name, content in contents.items()})
-            except BaseException:
-                shutil.rmtree(self.folder, ignore_errors=True)
-                raise
+                run = cls(path.parent)
+                created = datetime.datetime.fromisoformat(run.manifest["created"]).timestamp()
+                dated.append((created, (run.folder / "config.json").stat().st_mtime_ns, run))
+            except (WhyboxError, OSError, LookupError, TypeError, ValueError) as error:
+                log.warning("%s is not read as a run: %s", path.parent, describe(error))
+        return [run for *_, run in sorted(dated, key=lambda item: item[:2])]
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return read_json(self.folder / "config.json", schema.CONFIG_KIND)
 
     @property
     def ok(self) -> bool:
         """Whether every event was explained."""
-        return self.manifest["status"] == "completed" and all(row["status"] == "ok" for row in self.results)
+        return self.manifest.get("status") == "completed" and not self.manifest.get("error_codes")
 
-    def add_explanation(
-        self, explanation: Explanation, row: Mapping[str, Any], meta: Mapping[str, Any], started: float
-    ) -> None:
-        """Write an event's files, then its rows, then its result. If any fails, none is left."""
-        stem, stamp = f"{row['event_id']}__{self._method}", {**self._stamp, "event_id": row["event_id"]}
-        patches = [{name: Verbatim(cell(value)) for name, value in each.items()} for each in explanation.result.rows]
-        meta = {**meta, "run_id": self.run_id, "rows_sha256": rows_sha256(patches)}
-        names = {"map_file": f"maps/{stem}.npz"}
-        files = {self.folder / names["map_file"]: map_bytes(explanation, meta)}
-        if explanation.request.options.previews and (picture := explanation.png()):
-            names["preview_file"] = f"previews/{stem}.png"
-            files[self.folder / names["preview_file"]] = picture
+    @property
+    def unfinished(self) -> bool:
+        """Whether it was stopped, is still going, or has events that may succeed at a second attempt."""
+        codes = self.manifest.get("error_codes") or ()
+        return self.manifest.get("status") != "completed" or not PASSING_CAUSES.isdisjoint(codes)
+
+    @cached_property
+    def results(self) -> list[dict[str, Any]]:
+        """A dictionary for each row of `results.csv`. An empty cell, or a column that the file lacks, is None."""
+        return list(self._table("results.csv", schema.RESULT_COLUMNS))
+
+    def result(self, event_id: str) -> dict[str, Any]:
+        """The row of an event that was explained. For one that failed, its error is raised."""
+        row = self._by_event.get(event_id)
+        if row is None:
+            raise WhyboxError("missing_data", f"The run {self.run_id} has no result for {event_id}.")
+        if row["status"] != "ok":
+            raise WhyboxError(row["error_code"] or "missing_data", f"{event_id} was not explained: {row['message']}")
+        return row
+
+    def perturbations(self, event_id: str | None = None) -> Iterator[dict[str, Any]]:
+        """The rows of `perturbations.csv` for one event, or for all that were explained, read as they are needed."""
+        chosen = self.results if event_id is None else [self.result(event_id)]
+        wanted = {row["event_id"] for row in chosen if row["status"] == "ok"}
+        return self._table("perturbations.csv", schema.PERTURBATION_COLUMNS, wanted)
+
+    def arrays(self, event_id: str) -> dict[str, Array]:
+        """All the arrays of an event's map file."""
+        return {"target_obb": np.full(5, np.nan), **self._map_file(event_id)[0]}
+
+    def meta(self, event_id: str) -> dict[str, Any]:
+        """The `meta_json` of an event's map file."""
+        return self._map_file(event_id)[1]
+
+    def map(self, event_id: str) -> Array | None:
+        """An event's H×W map in score units, with NaN where nothing was measured. None if the method makes none."""
+        arrays, meta = self._map_file(event_id)
+        return arrays[meta["map"]] if meta.get("map") else None
+
+    def preview(self, event_id: str) -> Path | None:
+        """The path of an event's picture, if one was drawn."""
+        name = self.result(event_id)["preview_file"]
+        return self.folder / "previews" / PureWindowsPath(name).name if name else None
+
+    @cached_property
+    def _by_event(self) -> dict[str, dict[str, Any]]:
+        return {row["event_id"]: row for row in self.results}
+
+    def _map_file(self, event_id: str) -> tuple[dict[str, Array], dict[str, Any]]:
+        path = self.folder / "maps" / PureWindowsPath(self.result(event_id)["map_file"] or "").name
         try:
-            write_atomically(files)
-            lines = table_bytes(PERTURBATION_COLUMNS, ({**each, **stamp} for each in patches))
-            with appending(self.folder / "perturbations.csv", lines):
-                self.add_result({**explanation.summary, **row, **names, "status": "ok"}, started)
-        except BaseException:
-            for path in files:
-                with contextlib.suppress(OSError):
-                    path.unlink(missing_ok=True)
-            raise
+            arrays, meta = read_map(path)
+        except Exception as error:  # neither numpy nor zipfile has one exception for damage
+            raise WhyboxError(
+                "missing_data", f"Cannot read {path} ({describe(error)}). Restore it, or explain the event again."
+            ) from error
+        schema.check_version(meta.get("schema_version"), path)
+        return arrays, meta
 
-    def add_result(self, row: Mapping[str, Any], started: float | None = None) -> None:
-        elapsed = None if started is None else round(time.perf_counter() - started, 4)
-        cells = {**row, **self._stamp, "elapsed_s": elapsed}
-        with appending(self.folder / "results.csv", table_bytes(RESULT_COLUMNS, [cells])):
-            self.results.append({name: cells.get(name) for name in RESULT_COLUMNS})
+    def _table(self, name: str, columns: Sequence[str], events: set[str] | None = None) -> Iterator[dict[str, Any]]:
+        for row in _rows(self.folder / name, columns):
+            if events is None or row.word("event_id") in events:
+                schema.check_version(row.word("schema_version"), f"{row.path}, line {row.line},")
+                yield {**dict.fromkeys(columns), **{column: _value(row, column) for column in row.cells}}
 
-    def finish(self, status: str, facts: Mapping[str, Any]) -> None:
-        counts = Counter(row["status"] for row in self.results)
-        counts.update("cached" for row in self.results if row["cached_from"])
-        self.manifest |= {
-            "status": status,
-            "finished": now(),
-            "elapsed_s": round(time.perf_counter() - self._started, 3),
-            **facts,
-            "events": {"requested": self._requested, **counts},
-            "error_codes": dict(Counter(row["error_code"] for row in self.results if row["error_code"])),
-            "files": provenance.FILES,
-        }
-        write_atomically({self.folder / "manifest.json": json_bytes(self.manifest)})
-
-    @contextlib.contextmanager
-    def logging(self) -> Iterator[None]:
-        """Send all that whybox logs meanwhile to `logs/run.log`."""
-        logger, handler = logging.getLogger("whybox"), _RunLog(self.folder / "logs" / "run.log")
-        level = logger.level
-        logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
-        logger.addHandler(handler)
-        try:
-            yield
-        finally:
-            logger.removeHandler(handler)
-            logger.setLevel(level)
+    def _repr_png_(self) -> bytes | None:
+        first = next((row["event_id"] for row in self.results if row["preview_file"]), None)
+        path = first and self.preview(first)
+        return path.read_bytes() if path else None
 
     def __repr__(self) -> str:
-        done = sum(row["status"] == "ok" for row in self.results)
-        return f"<Run {self.manifest['status']}: {done} of {self._requested} events explained, in {self.folder}>"
+        done, asked = sum(row["status"] == "ok" for row in self.results), len(self.config.get("events", ()))
+        return f"<Run {self.manifest.get('status')}: {done} of {asked} events explained, in {self.folder}>"
 
 
-class _RunLog(logging.Handler):
-    """Unlike a file handler, it is silent on a full disk, which the event's own error reports."""
+def _rows(path: Path, known: Sequence[str]) -> Iterator[Row]:
+    """A table as a run writes it is streamed, without a last line that a kill has torn. Any other is read whole."""
+    with reading(path), path.open("rb") as file:
+        header = file.readline()
+        if not header.startswith(b"schema_version,run_id,"):
+            yield from read_table(path, known, "event_id", tuple(schema.NUMBER_COLUMNS)).rows
+            return
+        file.seek(0)
+        reader = csv.reader(line.decode("utf-8") for line in file if line.endswith(b"\n"))
+        with _readable(path):
+            columns = next(reader)
+            for record in filter(any, reader):
+                row = Row(dict(zip(columns, map(Verbatim, record), strict=False)), path, reader.line_num)
+                if len(record) != len(columns):
+                    raise csv.Error(f"line {row.line} has {len(record)} cells, not {len(columns)}")
+                yield row
 
-    def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._path = path
-        self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
 
-    def emit(self, record: logging.LogRecord) -> None:
-        with (
-            contextlib.suppress(OSError),
-            self._path.open("a", encoding="utf-8", errors="backslashreplace") as file,
-        ):
-            file.write(self.format(record) + "\n")
+@contextlib.contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (csv.Error, UnicodeDecodeError, StopIteration) as error:
+        raise WhyboxError(
+            "invalid_config", f"{path} is damaged, or not UTF-8 ({describe(error)}). Restore it, or save it as UTF-8."
+        ) from None
+
+
+def _value(row: Row, name: str) -> Any:
+    if name in schema.FLAG_COLUMNS:
+        return row.flag(name)
+    if name not in schema.NUMBER_COLUMNS:
+        return row.text(name)
+    number = row.number(name)
+    whole = name in schema.WHOLE_COLUMNS or (name in ("x1", "y1") and "x0" in row.cells)  # a patch's, not a box's
+    return int(number) if whole and number is not None and number.is_integer() else number

@@ -8,6 +8,7 @@ from pathlib import Path
 from whybox.errors import WhyboxError
 
 SCHEMA_VERSION = "0.2.0"
+CONFIG_KIND, MANIFEST_KIND = "yoru-explain-run-config", "yoru-explain-run-manifest"
 
 COORDINATES = {
     "coordinate_system": "frame_px_xyxy",
@@ -42,6 +43,25 @@ PERTURBATION_COLUMNS = _names("""
     schema_version run_id event_id patch_id kind x0 y0 x1 y1 pixel_change status perturbed_score delta_score counted
     iou candidate_index candidate_kept candidate_class matched_x1 matched_y1 matched_x2 matched_y2 matched_cx
     matched_cy matched_w matched_h matched_angle matched_score matched_class n_overlapping error_code""")
+
+# The types of the cells in a run's tables, with the columns that 0.3.0 adds. All other cells are text.
+FLAG_COLUMNS = frozenset(_names("counted candidate_kept"))
+WHOLE_COLUMNS = frozenset(
+    _names("""
+    frame_index detection_id candidate_index track_id class_id target_class max_delta_patch_id n_perturbations
+    n_counted n_ok n_matched n_ambiguous n_class_changed n_unmatched n_disappeared n_non_finite n_error
+    n_candidate_dropped gradcam_stride gradient_support patch_id x0 y0 candidate_class matched_class n_overlapping
+    patch_height_px patch_width_px stride_y_px stride_x_px""")
+)
+NUMBER_COLUMNS = WHOLE_COLUMNS.union(
+    BOX_COLUMNS,
+    OBB_COLUMNS,
+    _names("""
+    timestamp_ms stored_score reproduction_iou original_score reference_score perturbed_score delta_score delta_min
+    delta_mean in_box_mean_delta out_box_mean_delta noop_delta full_region_score gradient_score cam_max
+    cam_in_box_fraction elapsed_s pixel_change iou matched_x1 matched_y1 matched_x2 matched_y2 matched_cx matched_cy
+    matched_w matched_h matched_angle matched_score target_size_px"""),
+)
 
 
 def now() -> str:

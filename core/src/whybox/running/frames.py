@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from whybox.errors import WhyboxError
@@ -16,13 +19,14 @@ class EventFrames:
 
     def __init__(self, project: Project, progress: Progress, opened: tuple[str, Media] | None = None) -> None:
         self._project, self._progress, self._open = project, progress, opened
-        self._verdicts: dict[str, str] = {}
+        self._verdicts: dict[str, tuple[tuple[int, ...], str]] = {}
 
     def read(self, event: Event) -> Frame:
-        source = self._verified_source(event)
+        source, _ = self.source(event)
         if self._open is None or self._open[0] != source.source_id:
             self.close()
-            self._open = source.source_id, open_media(source.path, v_flip=source.v_flip, h_flip=source.h_flip)
+            flips = {"v_flip": source.v_flip, "h_flip": source.h_flip}
+            self._open = source.source_id, open_media(source.path, **flips, index_folder=self._project.root / "index")
         try:
             frame = self._open[1].read(event.frame_index, lambda done, total: self._progress("frames", done, total))
         except WhyboxError as error:
@@ -42,29 +46,48 @@ class EventFrames:
             f"it {why} Explain the frame afresh to make a new event.",
         )
 
-    def _verified_source(self, event: Event) -> SourceRecord:
+    def source(self, event: Event) -> tuple[SourceRecord, tuple[int, ...]]:
+        """The event's source, which has its recorded hash, and the size and times that its file has now."""
         source = self._project.sources.get(event.source_id)
         if source is None:
             raise WhyboxError(
                 "missing_data", f"{event.event_id} is of {event.source_id}, which project.json does not list."
             )
-        if source.source_id not in self._verdicts:
-            self._verdicts[source.source_id] = source.verify()
-        if problem := source.problem(self._verdicts[source.source_id]):
+        state, verdict = self._verify(source)
+        if problem := source.problem(verdict):
             raise problem
-        return source
+        return source, state
 
-    def inputs(self) -> list[dict[str, Any]]:
-        """The manifest's `inputs`: the sources that were used, and whether they were as recorded."""
-        return [
-            {
-                **self._project.sources[name].model_dump(exclude={"detections_files", "added"}),
-                "verify": {"status": verdict, "path": self._project.sources[name].path},
-            }
-            for name, verdict in self._verdicts.items()
-        ]
+    def _verify(self, source: SourceRecord) -> tuple[tuple[int, ...], str]:
+        """A file can vanish, come back or be replaced during a run, so it is hashed anew whenever it was touched."""
+        name, state = source.source_id, _state(Path(source.path))
+        before = self._verdicts.get(name)
+        if before is None or before[0] != state or before[1] == "missing":
+            if before and self._open and self._open[0] == name:
+                self.close()
+            self._verdicts[name] = state, source.verify()
+        return self._verdicts[name]
+
+    def inputs(self, events: Iterable[Event]) -> list[dict[str, Any]]:
+        """The manifest's `inputs`: the sources of these events, and whether they were as recorded when last used."""
+        inputs = []
+        for source in filter(None, map(self._project.sources.get, dict.fromkeys(each.source_id for each in events))):
+            verdict = "missing"
+            with contextlib.suppress(WhyboxError):
+                _, verdict = self._verdicts.get(source.source_id) or self._verify(source)
+            about = source.model_dump(exclude={"detections_files", "added"})
+            inputs.append({**about, "verify": {"status": verdict, "path": source.path}})
+        return inputs
 
     def close(self) -> None:
         if self._open is not None:
             self._open[1].close()
             self._open = None
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    try:
+        stat = path.stat()
+    except OSError:
+        return ()
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -1,0 +1,192 @@
+"""`whybox.run`: a new run of a project's events, a repeated one, or the rest of an unfinished one."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import importlib.util
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from whybox.errors import WhyboxError
+from whybox.model import Model, load_model
+from whybox.probe import check_gradients
+from whybox.progress import Progress, silent
+from whybox.registry import installed
+from whybox.request import DEFAULT_METHOD, Request
+from whybox.running.choosing import Names, choose_events, model_of, recorded, run_to_resume
+from whybox.running.frames import EventFrames
+from whybox.running.pace import Tell, duration, untold
+from whybox.running.repeating import read_config, repeated
+from whybox.running.runner import Runner
+from whybox.running.work import Executor, Worker
+from whybox.settings import ModelOptions
+from whybox.store import provenance
+from whybox.store.project import ModelRecord, Project, load_recorded_model
+from whybox.store.run_writer import sweep_project, writing_run
+from whybox.store.runs import Run
+
+
+def run(
+    project: str | os.PathLike[str],
+    *,
+    events: Names = None,
+    sources: Names = None,
+    classes: Names = None,
+    detected_by: Names = None,
+    limit: int | None = None,
+    model: Model | str | os.PathLike[str] | None = None,
+    method: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+    resume: bool | str = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+    tell: Tell = untold,
+    **settings: Any,
+) -> Run:
+    """Explain a project's events in a new run, or finish an earlier one.
+
+    `events`, `sources`, `classes` and `detected_by` narrow the events down, and `limit` takes the first few.
+    `model` is a loaded model, a weights file or an id in the project; without it, the events' own is loaded.
+    `config` repeats the request in a `config.json`. `resume` is True for the newest unfinished run, or a run's id.
+    `workers` starts that many processes, and `scheduler` is the address of a Dask cluster.
+    `tell=print` shows the time that is left. `settings` are those of the method, the run and the model.
+    """
+    opened = Project.open(project)
+    options = {name: settings.pop(name) for name in (*ModelOptions.model_fields, "adapter") if name in settings}
+    sitting = _Sitting(opened, model, options, workers, scheduler, progress, tell)
+    if resume:
+        if any(given is not None for given in (events, sources, classes, detected_by, limit, config)):
+            raise WhyboxError(
+                "invalid_config", "--resume keeps the run's own events and request. Drop the options that choose them."
+            )
+        return _resume(sitting, run_to_resume(opened, None if resume is True else resume), method, settings, resume)
+    if limit is not None and limit < 1:
+        raise WhyboxError("invalid_config", f"--limit is {limit}. Give 1 or more.")
+    chosen, model_id = choose_events(opened, events, sources, classes, detected_by), None
+    registry = model.registry if isinstance(model, Model) else installed()
+    if config is None:
+        request = Request.create(registry, method or DEFAULT_METHOD, settings)
+    else:
+        document, path = read_config(config)
+        request = repeated(registry, document, path, method, settings)
+        # A model's id means nothing in another project.
+        if (opened.root / "runs" / str(document.get("run_id"))).is_dir():
+            model_id = document.get("model_id")
+    loaded, record = sitting.open_model(None if model else model_id or model_of(opened, chosen[:limit]))
+    request = request.for_model(loaded)
+    check_gradients(loaded, request)
+    if record is None:
+        with Project.editing(project) as sitting.project:
+            record = sitting.project.add_model(loaded)
+    with sitting.runner(loaded, record, request) as runner:
+        done = runner.start(chosen[:limit])
+    if chosen[:limit] != chosen and (times := _computing_times(done)):
+        whole = duration(sum(times) / len(times) * len(chosen))
+        tell(f"At this pace, all {len(chosen)} events take about {whole} in one process.")
+    return done
+
+
+def _computing_times(run: Run) -> list[float]:
+    return [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
+
+
+def _resume(sitting: _Sitting, run: Run, method: str | None, settings: Mapping[str, Any], named: bool | str) -> Run:
+    sweep_project(sitting.project.root)
+    if named is True and not run.unfinished:
+        sitting.tell(f"No run is unfinished. The newest is {run.run_id}.")
+        return run
+    with writing_run(run.folder):
+        pass  # a run that is still going is refused before a model takes seconds to load
+    registry = sitting.model.registry if isinstance(sitting.model, Model) else installed()
+    path = run.folder / "config.json"
+    request, asked = (repeated(registry, run.config, path, *given) for given in ((None, {}), (method, settings)))
+    if changes := provenance.differences(request.values(), asked.values()):
+        raise WhyboxError(
+            "invalid_config",
+            f"The run {run.run_id} has other settings: here {'; '.join(changes)}. Give --resume alone to finish it, "
+            "or drop --resume for a new run.",
+        )
+    if not isinstance(sitting.model, Model):
+        sitting.options.setdefault("device", run.config["device"])
+    record = recorded(sitting.project, run.config["model_id"])
+    loaded, _ = sitting.open_model(record.model_id, like=record)
+    if loaded.path:
+        # Workers load what was asked for now, and the runner compares that with how the run began.
+        facts = {"path": str(loaded.path), "sha256": loaded.sha256, "adapter": loaded.backend}
+        record = record.model_copy(update={**facts, "options": loaded.adapter.stored_options()})
+    with sitting.runner(loaded, record, request.for_model(loaded)) as runner:
+        return runner.resume(run)
+
+
+@dataclasses.dataclass
+class _Sitting:
+    """What a new run and a resumed one are both told: the model, and where to compute."""
+
+    project: Project
+    model: Model | str | os.PathLike[str] | None
+    options: dict[str, Any]
+    workers: int | None
+    scheduler: str | None
+    progress: Progress
+    tell: Tell
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and (self.workers < 1 or self.scheduler):
+            raise WhyboxError("invalid_config", "Give either --workers, with 1 or more, or --scheduler.")
+        if self._on_dask and not importlib.util.find_spec("distributed"):
+            raise WhyboxError(
+                "invalid_config",
+                '--workers and --scheduler need Dask. Install it from the whybox checkout: pip install ".[dask]"',
+            )
+        if isinstance(self.model, Model):
+            if self.options:
+                raise WhyboxError("invalid_config", f"The model is loaded. Give {min(self.options)} to load_model.")
+            if self._on_dask and self.model.path is None:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"Workers load a model from its file, and {self.model.name} has none. Run it without workers.",
+                )
+        ModelOptions.create("the model", {name: value for name, value in self.options.items() if name != "adapter"})
+
+    @property
+    def _on_dask(self) -> bool:
+        return bool(self.scheduler) or (self.workers or 1) > 1
+
+    def open_model(self, model_id: str | None, like: ModelRecord | None = None) -> tuple[Model, ModelRecord | None]:
+        """The model that was given, else the project's `model_id`; and its record, unless it may need a new one.
+
+        A file is opened with the options of `like`.
+        """
+        given, options, record = self.model, dict(self.options), None
+        if isinstance(given, Model):
+            return given, None
+        if self._on_dask and options.get("device", "").startswith("cuda"):
+            options["device"] = "cpu"  # this process only looks at the model, and its machine may have no GPU
+        if given is None or given in self.project.models or re.fullmatch(r"mdl-\d+", str(given)):
+            record = recorded(self.project, str(given or model_id))
+            model = load_recorded_model(record, **options)
+        else:
+            model = load_model(given, **{**(like.load_options() if like else {}), **options})
+        for line in (repr(model), *(f"  {note}" for note in model.adapter.notes)):
+            self.tell(line)
+        unchanged = record and model.backend == record.adapter and options.keys() <= {"device", "adapter"}
+        return model, record if unchanged else None
+
+    @contextlib.contextmanager
+    def runner(self, model: Model, record: ModelRecord, request: Request) -> Iterator[Runner]:
+        executor: Executor
+        with contextlib.ExitStack() as stack:
+            if self._on_dask:
+                from whybox.running.cluster import Job, cluster
+
+                device = self.options.get("device", model.adapter.options.device)
+                job = Job(record, device, request.explainer.name, request.values())
+                executor = stack.enter_context(cluster(job, self.workers, self.scheduler, self.tell))
+            else:
+                executor = Worker(model, record, request, self.progress)
+            frames = EventFrames(self.project, self.progress)
+            yield Runner(self.project, request, executor, frames, self.progress, self.tell)
