@@ -41,7 +41,15 @@ if TYPE_CHECKING:
     from whybox.settings import PerturbationSettings as PerturbationSettings
     from whybox.store.project import Project as Project
     from whybox.store.runs import Run as Run
+    from whybox.study.adding import add_files as add_files
+    from whybox.study.adding import init_project as init_project
+    from whybox.study.events import list_events as list_events
+    from whybox.study.events import remove_events as remove_events
+    from whybox.study.excel import excel_copies as excel_copies
+    from whybox.study.importing import import_events as import_events
+    from whybox.study.picking import pick_events as pick_events
     from whybox.study.recording import add_detections as add_detections
+    from whybox.study.relinking import relink as relink
 
 _NAMES = {
     "adapter": ("Adapter", "Backend", "Gradient", "Reference"),
@@ -63,6 +71,12 @@ _NAMES = {
     "settings": ("MethodSettings", "ModelOptions", "PerturbationSettings"),
     "store.project": ("Project",),
     "store.runs": ("Run",),
+    "study.adding": ("add_files", "init_project"),
+    "study.events": ("list_events", "remove_events"),
+    "study.excel": ("excel_copies",),
+    "study.importing": ("import_events",),
+    "study.picking": ("pick_events",),
+    "study.relinking": ("relink",),
     "study.recording": ("add_detections",),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

@@ -7,14 +7,17 @@ import importlib.util
 import os
 import platform
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import importlib_metadata
 
 from whybox.errors import WhyboxError, describe
 from whybox.registry import Kind, installed
+
+if TYPE_CHECKING:
+    from whybox.study.relinking import FileState
 
 _LIBRARIES = {"numpy": "numpy", "cv2": "opencv-python", "onnxruntime": "onnxruntime", "shapely": "shapely"}
 _OPTIONAL = {"torch": "torch", "torchvision": "torch torchvision"}
@@ -26,11 +29,14 @@ class Finding:
     text: str
 
 
-def diagnose(project: str | os.PathLike[str] | None = None) -> list[Finding]:
+def diagnose(
+    project: str | os.PathLike[str] | None = None, search: Sequence[str] = (), *, write: bool = True
+) -> list[Finding]:
+    """With `write`, the project learns where its moved files are. `search` has further folders to look in."""
     findings = [Finding("ok", f"whybox {importlib_metadata.version('whybox')} on Python {platform.python_version()}")]
     findings += _libraries()
     if all(finding.level != "problem" for finding in findings):
-        findings += [*_plugins(), _yoru(), *(_project(project) if project else ())]
+        findings += [*_plugins(), _yoru(), *(_project(project, search, write) if project else ())]
     return findings
 
 
@@ -75,20 +81,34 @@ def _yoru() -> Finding:
     return Finding("ok", f"YORU {version}: detectors are checked against it")
 
 
-def _project(folder: str | os.PathLike[str]) -> Iterator[Finding]:
+def _file(state: FileState, write: bool) -> Finding:
+    what = f"{state.path} ({'a table of ' if state.kind == 'table' else ''}{state.owner})"
+    if state.status == "ok":
+        return Finding("ok", f"{state.path} is unchanged")
+    if state.status == "moved":
+        told = "project.json now says so" if write else "without --dry-run, project.json is corrected"
+        return Finding("note" if write else "problem", f"{what} has moved to {state.other}; {told}.")
+    if state.kind == "table":
+        fate = "is missing" if state.status == "missing" else "has changed since it was added"
+        return Finding("note", f"{what} {fate}. Its events do not need it.")
+    if state.status == "changed":
+        return Finding("problem", f"{what} has changed since it was added. Restore the original, or add the new file.")
+    namesake = f" {state.other} has its name, but has changed or is another file." if state.other else ""
+    return Finding("problem", f"{what} is missing.{namesake} Say where to look for it with --search FOLDER.")
+
+
+def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool) -> Iterator[Finding]:
     from whybox.store.documents import read_json
-    from whybox.store.project import NO_FILE, Project
+    from whybox.store.project import Project
+    from whybox.study.relinking import relink
 
     try:
-        project = Project.open(folder)
+        project, states = Project.open(folder), relink(folder, search, write=write)
     except WhyboxError as error:
         yield Finding("problem", error.message)
         return
     yield Finding("ok", f"project {project.name}, with {len(project.events)} events")
-    files = [(source.path, source.problem(source.verify())) for source in project.sources.values()]
-    files += [(model.path, model.problem()) for model in project.models.values() if model.path != NO_FILE]
-    for path, problem in files:
-        yield Finding("problem", problem.message) if problem else Finding("ok", f"{path} is unchanged")
+    yield from (_file(state, write) for state in states)
     for event in project.events.values():
         if event.source_id not in project.sources or event.model_id not in (None, *project.models):
             yield Finding(

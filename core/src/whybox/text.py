@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
+import contextlib
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import TextIO
 
 from whybox.errors import WhyboxError, reading
 
@@ -55,3 +58,21 @@ def find_encoding(content: bytes, origin: str | os.PathLike[str], expect: Collec
         "invalid_config",
         f"Cannot tell the text encoding of {origin}{doubt}. Save it as UTF-8 (in Excel: CSV UTF-8).",
     )
+
+
+@contextlib.contextmanager
+def open_user_text(path: Path, *, expect: Collection[str] = ()) -> Iterator[TextIO]:
+    """As `read_user_text`, for a file of any size. Its first block that is not ASCII gives the encoding."""
+    with reading(path):
+        with path.open("rb") as file:
+            while (block := file.read(2**18)) and block.isascii():
+                pass
+            wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            encoding = find_encoding(block if wide else block + file.readline(2**18), path, expect)
+        try:
+            with path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding, newline="") as text:
+                yield text
+        except UnicodeError:
+            raise WhyboxError(
+                "invalid_config", f"{path} begins as {encoding} text, but does not go on so. Save it as UTF-8."
+            ) from None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
     from whybox.model import Model
+    from whybox.settings import Settings
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
 
@@ -35,14 +36,19 @@ class DeclaredCommand(click.Command):
             self.params = own
 
 
-def model_options() -> list[click.Option]:
+def model_options(*, required: bool = True) -> list[click.Option]:
     from whybox.settings import ModelOptions
 
+    text = "The detector's weights." if required else "A model's id or weights. Default: the project's model."
     return [
-        click.Option(["--model"], required=True, metavar="FILE", help="The detector's weights."),
-        *(_option(name, field) for name, field in ModelOptions.model_fields.items()),
+        click.Option(["--model"], required=required, metavar="FILE", help=text),
+        *declared_options(ModelOptions),
         click.Option(["--adapter"], metavar="NAME", help="Open the model with this adapter, whatever the file is."),
     ]
+
+
+def declared_options(settings: type[Settings]) -> list[click.Option]:
+    return [_option(name, field) for name, field in settings.model_fields.items()]
 
 
 def run_options() -> list[click.Option]:
@@ -60,14 +66,14 @@ def run_options() -> list[click.Option]:
     for name, methods in owners.items():
         only = "" if len(methods) == len(explainers) else f"({', '.join(methods)}) "
         options.append(_option(name, explainers[methods[0]].settings.model_fields[name], only))
-    return options + [_option(name, field) for name, field in RunOptions.model_fields.items()]
+    return options + declared_options(RunOptions)
 
 
 def _option(name: str, field: FieldInfo, prefix: str = "") -> click.Option:
     """An option that passes its text on for the declaration to validate, and None if it is not given."""
     from whybox.settings import Spelled
 
-    flag, text = name.replace("_", "-"), prefix + (field.description or "")
+    flag, text = name.rstrip("_").replace("_", "-"), prefix + (field.description or "")
     if field.annotation in (bool, bool | None):
         both = field.default is not False
         default = "  [default: on]" if field.default else ""
@@ -86,10 +92,14 @@ def _option(name: str, field: FieldInfo, prefix: str = "") -> click.Option:
     return click.Option([f"--{flag}", name], metavar=form, help=text)
 
 
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options that were given: those of `model_options`, and the rest."""
     names = {option.name for option in model_options()}
-    given = {name: value for name, value in options.items() if value is not None}
+    given = given_options(options)
     return {name: given.pop(name) for name in list(given) if name in names}, given
 
 

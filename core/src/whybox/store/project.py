@@ -7,7 +7,7 @@ import dataclasses
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,103 +16,34 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from whybox.errors import WhyboxError, reading, writing
 from whybox.files import new_folder, write_atomically
-from whybox.hashes import QUICK_ID_METHOD, file_sha256, quick_id
-from whybox.media import Media
-from whybox.model import Model, load_model
-from whybox.registry import installed
+from whybox.media import Media, open_media
+from whybox.model import Model
 from whybox.store.documents import json_bytes, read_json
 from whybox.store.events import NUMERIC_COLUMNS, Event, read_event
+from whybox.store.records import (
+    NO_FILE,
+    ModelRecord,
+    SourceRecord,
+    flips_in_words,
+    load_recorded_model,
+    source_facts,
+)
 from whybox.store.schema import EVENT_COLUMNS, SCHEMA_VERSION, now
 from whybox.store.tables import read_table, table_bytes
 
+__all__ = ["NO_FILE", "ModelRecord", "Project", "SourceRecord", "load_recorded_model"]
+
 KIND = "yoru-explain-project"
-NO_FILE = "synthetic"
-"""The path and hash of a model that is a live Python object."""
 _LOCK_WAIT_S = 30
-_OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb", "fp32": "fp32", "backend": "backend"}
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True, protected_namespaces=())
+class _Lists(BaseModel):
+    model_config = ConfigDict(defer_build=True)
 
-
-class SourceRecord(_Record):
-    source_id: str
-    path: str
-    kind: str
-    v_flip: bool = False
-    h_flip: bool = False
-    quick_id: str | None = None
-
-    def verify(self) -> str:
-        """`ok`, `changed` or `missing`."""
-        if not Path(self.path).is_file():
-            return "missing"
-        with reading(self.path):
-            return "ok" if self.quick_id in (None, quick_id(Path(self.path))) else "changed"
-
-    def problem(self, verdict: str) -> WhyboxError | None:
-        """The error for what `verify` found, if it is one."""
-        if verdict == "missing":
-            return _missing(self.source_id, self.path)
-        return None if verdict == "ok" else WhyboxError("frame_mismatch", _changed(self.source_id, self.path))
-
-
-class ModelRecord(_Record):
-    model_id: str
-    path: str
-    sha256: str
-    adapter: str
-    options: dict[str, Any] = {}
-
-    def problem(self) -> WhyboxError | None:
-        """The error, if the weights are not those that were recorded."""
-        if self.path == NO_FILE:
-            return None
-        if not Path(self.path).is_file():
-            return _missing(self.model_id, self.path)
-        with reading(self.path):
-            same = file_sha256(Path(self.path)) == self.sha256
-        return None if same else WhyboxError("missing_data", _changed(self.model_id, self.path))
-
-    def load_options(self) -> dict[str, Any]:
-        """The stored options, under the names that `load_model` has for them."""
-        return {name: self.options[key] for key, name in _OPTION_NAMES.items() if self.options.get(key) is not None}
-
-
-def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
-    """Open a project's model as it was recorded, if its file is unchanged. `options` are those of `load_model`.
-
-    A project may come from anyone, so an adapter that is used only on request (`yoru-detector`, which runs any
-    code in the file) is used only if `options` names it.
-    """
-    if record.path == NO_FILE:
-        raise WhyboxError("missing_data", f"{record.model_id} was a live Python object. Give it again as the model.")
-    given = {name: value for name, value in options.items() if value is not None}
-    registry = given.get("registry") or installed()
-    if "adapter" not in given and registry.get("adapters", record.adapter).accepts is None:
-        raise WhyboxError(
-            "invalid_config",
-            f"{record.model_id} ({record.path}) is recorded with the adapter {record.adapter}, which can run code "
-            f"in that file. If you trust the file, add --adapter {record.adapter}.",
-        )
-    if problem := record.problem():
-        raise problem
-    return load_model(record.path, **{"adapter": record.adapter, **record.load_options(), **given})
-
-
-def _missing(name: str, path: str) -> WhyboxError:
-    return WhyboxError("missing_data", f"{path} ({name}) is missing. Put it back, or correct its path in project.json.")
-
-
-def _changed(name: str, path: str) -> str:
-    return f"{path} ({name}) has changed since it was added. Restore the original, or explain the new file afresh."
-
-
-class _Lists(_Record):
     sources: list[SourceRecord] = []
     models: list[ModelRecord] = []
-    removed: dict[str, list[dict[str, Any] | str]] = {}
+    removed: dict[str, list[Any]] = {}
+    last_event_id: str = ""
 
 
 class Project:
@@ -143,7 +74,7 @@ class Project:
         if not found:
             raise WhyboxError(
                 "missing_data",
-                f"{folder} is not a project: it has no project.json. `whybox explain` makes one.",
+                f"{folder} is not a project: it has no project.json. `whybox init` makes one.",
             )
         project._read()
         return project
@@ -216,19 +147,40 @@ class Project:
     def name(self) -> str:
         return str(self._document.get("name", self.root.name))
 
-    def add_source(self, media: Media) -> SourceRecord:
-        """The record of an image or video, made if the project does not have this very file yet."""
-        with reading(media.path):
-            size, content_id = media.path.stat().st_size, quick_id(media.path)
-            path = media.path.parent.resolve() / media.path.name
-        same = {"path": str(path), "kind": media.kind, "v_flip": media.v_flip, "h_flip": media.h_flip}
-        same |= {"size": size, "quick_id": content_id}
-        facts = {name: getattr(media, name) for name in ("width", "height", "fps", "frame_count", "fourcc")}
-        rotation = {"rotation": media.rotation} if media.rotation else {}
-        rest = {"quick_id_method": QUICK_ID_METHOD, **facts, **rotation}
-        rest |= {"seek_check": None, "detections_files": [], "added": now()}
-        source_id = self._record("sources", "source_id", "src", same, rest)
-        return self.sources[source_id]
+    @property
+    def index_folder(self) -> Path:
+        return self.root / "index"
+
+    def open_source(self, source: SourceRecord) -> Media:
+        """A source with its flips, if its file is unchanged."""
+        if problem := source.problem(source.verify()):
+            raise problem
+        return open_media(source.path, v_flip=source.v_flip, h_flip=source.h_flip, index_folder=self.index_folder)
+
+    def update(self, record_id: str, **keys: Any) -> None:
+        """Set keys of a source or a model."""
+        kind, key = ("sources", "source_id") if record_id in self.sources else ("models", "model_id")
+        next(record for record in self._document[kind] if record[key] == record_id).update(keys)
+        self._index_record(kind, key, record_id)
+
+    def set_flips(self, source_id: str, v_flip: bool, h_flip: bool) -> None:
+        source = self.sources[source_id]
+        if (source.v_flip, source.h_flip) == (v_flip, h_flip):
+            return
+        if any(event.source_id == source_id for event in self.events.values()):
+            raise WhyboxError(
+                "invalid_config",
+                f"{source.name} would be {flips_in_words(v_flip, h_flip)}, but has events that were made "
+                f"{flips_in_words(source.v_flip, source.h_flip)}. Remove them first: "
+                f"whybox events remove DIR --video {source_id}",
+            )
+        self.update(source_id, v_flip=v_flip, h_flip=h_flip)
+
+    def add_source(self, media: Media | Mapping[str, Any]) -> SourceRecord:
+        """The record of an image or video, or of its `source_facts`, made if the project lacks this very file."""
+        rest = source_facts(media) if isinstance(media, Media) else dict(media)
+        same = {key: rest.pop(key) for key in ("path", "kind", "v_flip", "h_flip", "size", "quick_id")}
+        return self.sources[self._record("sources", "source_id", "src", same, rest)]
 
     def add_model(self, model: Model) -> ModelRecord:
         same = {
@@ -247,17 +199,22 @@ class Project:
             if all(record.get(name) == value for name, value in same.items()):
                 return str(record[key])
         ever = [*records, *self._document.get("removed", {}).get(kind, [])]
-        taken = [record if isinstance(record, str) else str(record.get(key)) for record in ever]
+        taken = [str(record.get(key) if isinstance(record, dict) else record) for record in ever]
         records.append({key: f"{prefix}-{_last_number(taken) + 1:03}", **same, **rest})
-        self._index()
+        self._index_record(kind, key, records[-1][key])
         return str(records[-1][key])
+
+    def _index_record(self, kind: str, key: str, record_id: str) -> None:
+        record = next(record for record in reversed(self._document[kind]) if record[key] == record_id)
+        if kind == "sources":
+            self.sources[record_id] = SourceRecord.model_validate(record)
+        else:
+            self.models[record_id] = ModelRecord.model_validate(record)
 
     def add_events(self, events: Iterable[Event]) -> list[Event]:
         """The events with their ids. One that the project already has keeps its id and its row."""
         known = {event.identity: event for event in self.events.values()}
-        # A row may have been deleted by hand; its id lives on in the runs' files.
-        used = [path.name.partition("__")[0] for path in self.root.glob("runs/*/maps/*.npz")]
-        number, added = _last_number([*self.events, *used]), []
+        number, added = self._last_event_number(), []
         for event in events:
             if event.identity not in known:
                 number += 1
@@ -266,6 +223,22 @@ class Project:
                 self._rows.append(new.cells())
             added.append(known[event.identity])
         return added
+
+    def remove_events(self, event_ids: Collection[str]) -> None:
+        """Take events out of `events.csv`. Their results stay in the runs, and their ids are not used again."""
+        if event_ids:
+            self._document["last_event_id"] = f"ev-{self._last_event_number():04}"
+        gone = set(event_ids)
+        self._rows = [row for name, row in zip(self.events, self._rows, strict=True) if name not in gone]
+        self.events = {name: event for name, event in self.events.items() if name not in gone}
+
+    def _last_event_number(self) -> int:
+        used = [*self.events, self._document.get("last_event_id", "")]
+        # A row may have been deleted by hand; its id lives on in the runs that were asked for it.
+        for config in self.root.glob("runs/*/config.json"):
+            with reading(config):
+                used += re.findall(r'"(ev-[0-9]+)"', config.read_text("latin-1"))
+        return _last_number(used)
 
 
 def _last_number(ids: Iterable[str]) -> int:

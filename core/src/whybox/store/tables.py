@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
+import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +42,24 @@ def cell(value: Any) -> str:
     return cell(value.item()) if hasattr(value, "item") else str(value)
 
 
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def as_number(text: str) -> float:
+    """NaN unless the text is a plain, finite number."""
+    return float(text) if _NUMBER.fullmatch(text.strip()) and math.isfinite(float(text)) else math.nan
+
+
+def as_integer(text: str) -> int | None:
+    match = _WHOLE.fullmatch(text.strip())
+    return int(match[1]) if match else None
+
+
+def as_flag(text: str) -> bool | None:
+    return _FLAGS.get(text.strip().lower())
+
+
 def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, header: bool = False) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
@@ -58,30 +78,28 @@ class Row:
     line: int
 
     def text(self, name: str) -> str | None:
-        text = str(self.cells.get(name, ""))
-        return (text[1:] if text.startswith("'") and _FORMULA.match(text) else text) or None
+        return unescape(str(self.cells.get(name, ""))) or None
 
     def word(self, name: str) -> str | None:
         return (self.text(name) or "").strip() or None
 
     def number(self, name: str) -> float | None:
         text = self.word(name)
-        if text is not None and not (_NUMBER.fullmatch(text) and math.isfinite(float(text))):
+        if text is not None and math.isnan(as_number(text)):
             raise self.error(name, "a number such as 12.5")
         return None if text is None else float(text)
 
     def integer(self, name: str) -> int | None:
         text = self.word(name)
-        match = _WHOLE.fullmatch(text or "")
-        if text is not None and not match:
+        if text is not None and as_integer(text) is None:
             raise self.error(name, "a whole number without separators")
-        return int(match[1]) if match else None
+        return as_integer(text or "")
 
     def flag(self, name: str) -> bool | None:
         text = self.word(name)
-        if text is not None and text.lower() not in _FLAGS:
+        if text is not None and as_flag(text) is None:
             raise self.error(name, "true or false")
-        return None if text is None else _FLAGS[text.lower()]
+        return as_flag(text or "")
 
     def error(self, name: str, expected: str) -> WhyboxError:
         found = repr(self.cells[name][:60]) if self.cells.get(name) else "empty"
@@ -97,48 +115,72 @@ class Table:
 
 
 def read_table(path: Path, known: Sequence[str], key: str, numeric: Sequence[str] = ()) -> Table:
-    """Read a table whose header has the column `key`.
+    """Read one of a project's own tables, whose header has the column `key`.
 
-    `known` columns are recognised in any letter case, and others are kept as they are. Unless commas
-    separate the cells, those of `numeric` columns may have decimal commas.
+    Unless commas separate the cells, those of `numeric` columns may have decimal commas.
     """
-    lines = io.StringIO(read_text(path), newline="").readlines()
-    try:
-        start, separator, columns = _header(path, lines, known, key)
-        spaced = lines[start].count(f"{separator} ") == lines[start].count(separator)
-        reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=spaced, strict=True)
-        records = [(start + 1 + reader.line_num, record) for record in reader if "".join(record).strip()]
-    except csv.Error as error:
-        raise WhyboxError(
-            "invalid_config", f"{path} is not a readable table ({error}). Look for a stray quotation mark."
-        ) from None
+    return parse_table(path, read_text(path), known, key, numeric)
+
+
+def parse_table(path: Path, text: str, known: Sequence[str], key: str, numeric: Sequence[str] = ()) -> Table:
+    with open_records(path, io.StringIO(text, newline=""), known, key) as (header, reader):
+        records = [(header.line + reader.line_num, record) for record in reader if "".join(record).strip()]
     rows = []
     for line, record in records:
-        if any(text.strip() for place, text in enumerate(record) if place >= len(columns) or not columns[place]):
+        if header.overflows(record):
             raise WhyboxError(
                 "invalid_config",
                 f"{path}, line {line} has a cell in a column without a name. Name it or remove it.",
             )
-        cells = {name: Verbatim(text) for name, text in zip(columns, record, strict=False) if name}
-        if separator != ",":
+        cells = {name: Verbatim(text) for name, text in zip(header.columns, record, strict=False) if name}
+        if header.separator != ",":
             cells.update({name: Verbatim(cells[name].replace(",", ".")) for name in numeric if name in cells})
         rows.append(Row(cells, path, line))
-    return Table([name for name in columns if name], rows)
+    return Table([name for name in header.columns if name], rows)
 
 
-def _header(path: Path, lines: Sequence[str], known: Sequence[str], key: str) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:_HEADER_WITHIN]):
-        for separator in ",;\t":
-            titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            tidy = [title.strip().lower().replace(" ", "_") for title in titles]
-            columns = [name if name in known else title for name, title in zip(tidy, titles, strict=True)]
-            if key not in columns:
-                continue
-            if twice := next((name for name in columns if name and columns.count(name) > 1), None):
-                raise WhyboxError("invalid_config", f"{path} has two columns called {twice}. Remove one.")
-            return number, separator, columns
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    columns: list[str]
+
+    def overflows(self, record: Sequence[str]) -> bool:
+        """Whether a row has text in a column without a name."""
+        names = itertools.chain(self.columns, itertools.repeat(""))
+        return any(text.strip() and not name for text, name in zip(record, names, strict=False))
+
+
+@contextlib.contextmanager
+def open_records(path: Path, lines: Iterator[str], known: Sequence[str], key: str) -> Iterator[tuple[Header, Any]]:
+    """The header, which has the column `key` and may follow a title, and a `csv.reader` of the lines after it.
+
+    `known` columns are recognised in any letter case, and others are kept as they are.
+    """
+    try:
+        for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
+            if header := _header(path, number, line, known, key):
+                spaced = line.count(f"{header.separator} ") == line.count(header.separator)
+                yield header, csv.reader(lines, delimiter=header.separator, skipinitialspace=spaced, strict=True)
+                return
+    except csv.Error as error:
+        raise WhyboxError(
+            "invalid_config", f"{path} is not a readable table ({error}). Look for a stray quotation mark."
+        ) from None
     raise WhyboxError(
         "invalid_config",
         f"{path} has no header with the column {key}. Save it as CSV UTF-8 with its header, separated by commas, "
         "semicolons or tabs.",
     )
+
+
+def _header(path: Path, number: int, line: str, known: Sequence[str], key: str) -> Header | None:
+    for separator in ",;\t":
+        titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        tidy = [re.sub(r"[\s-]+", "_", title.strip().lower()) for title in titles]
+        columns = [name if name in known else title for name, title in zip(tidy, titles, strict=True)]
+        if key in columns:
+            if twice := next((name for name in columns if name and columns.count(name) > 1), None):
+                raise WhyboxError("invalid_config", f"{path} has two columns called {twice}. Remove one.")
+            return Header(number, separator, columns)
+    return None

@@ -5,11 +5,12 @@ from __future__ import annotations
 import click
 
 import whybox
-from whybox.cli.commands import demo, detect, doctor, explain, plugins
+from whybox.cli.commands import demo, detect, doctor, events, explain, plugins, project, run
 
 WHYBOX_API = 1
 
 
 @whybox.hookimpl
 def whybox_commands() -> list[click.Command]:
-    return [demo.demo, detect.detect, doctor.doctor, explain.explain, plugins.plugins]
+    setting_up = [project.init, project.add, events.events, project.excel]
+    return [*setting_up, demo.demo, detect.detect, doctor.doctor, explain.explain, plugins.plugins, run.run]

@@ -11,13 +11,20 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 @click.command()
 @click.argument("project", required=False)
+@click.option("--search", multiple=True, metavar="FOLDER", help="Look here too for moved files. May be repeated.")
+@click.option("--dry-run", is_flag=True, help="Say where moved files are, but leave project.json as it is.")
 @json_option
-def doctor(project: str | None, as_json: bool) -> None:
-    """Check the installation or a PROJECT, and say how to mend it."""
+def doctor(project: str | None, search: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Check the installation or a PROJECT, and say how to mend it.
+
+    Videos and weights that have moved are found again by their hashes, and project.json is corrected.
+    """
     from whybox.diagnosis import diagnose
 
+    if project is None and (search or dry_run):
+        raise click.UsageError("--search and --dry-run need a PROJECT.")
     with chatter_to_stderr():
-        findings = diagnose(project)
+        findings = diagnose(project, search, write=not dry_run)
     problems = sum(finding.level == "problem" for finding in findings)
     if as_json:
         echo_json({"problems": problems, "findings": [vars(finding) for finding in findings]})

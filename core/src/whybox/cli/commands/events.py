@@ -1,0 +1,157 @@
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import whybox
+from whybox.cli.commands.project import of_sources
+from whybox.cli.listing import echo_notes, echo_table
+from whybox.cli.options import DeclaredCommand, declared_options, given_options, json_option, model_options
+from whybox.cli.output import echo_json, progress_bars
+
+if TYPE_CHECKING:
+    from whybox.store.events import Event
+    from whybox.study.events import Chosen
+
+_LISTED_REJECTIONS = 10
+_project = click.argument("project", metavar="DIR")
+_ids = click.argument("ids", metavar="[ID]...", nargs=-1)
+_video = click.option("--video", multiple=True, metavar="NAME", help="Only this video or image. May be repeated.")
+_note = click.option("--note", metavar="TEXT", help="A note for each new event.")
+
+
+def _filter_options() -> list[click.Option]:
+    from whybox.study.sampling import Filter
+
+    return declared_options(Filter)
+
+
+def _draw_options() -> list[click.Option]:
+    from whybox.study.sampling import Selection
+
+    return [*declared_options(Selection), *model_options(required=False)]
+
+
+@click.group()
+def events() -> None:
+    """Choose the detections to explain."""
+
+
+@events.command(cls=DeclaredCommand, declared=[_draw_options])
+@_project
+@_video
+@click.option("--scan", type=int, metavar="N", help="Detect on N evenly spaced frames of each video.  [default: 100]")
+@_note
+@json_option
+def pick(project: str, as_json: bool, **options: Any) -> None:
+    """Run the model on the project's videos and images, and draw events."""
+    with progress_bars() as progress:
+        chosen = whybox.pick_events(project, progress=progress, **given_options(options))
+    _report(project, chosen, as_json)
+
+
+@events.command("import", cls=DeclaredCommand, declared=[_draw_options])
+@_project
+@click.argument("tables", metavar="[TABLE]...", nargs=-1)
+@_video
+@click.option("--verify/--no-verify", default=True, help="Find the flips and channel order, and check each event.")
+@_note
+@json_option
+def import_(project: str, tables: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Draw events from YORU's detection tables.
+
+    Without a TABLE or a folder of them, those that were added are used. A table goes with the video whose name it
+    has; for a single table, --video says which.
+    """
+    with progress_bars() as progress:
+        chosen = whybox.import_events(project, tables, progress=progress, **given_options(options))
+    _report(project, chosen, as_json)
+
+
+@events.command("list", cls=DeclaredCommand, declared=[_filter_options])
+@_project
+@_ids
+@_video
+@json_option
+def list_(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Show the project's events."""
+    listed = whybox.list_events(project, ids, **given_options(options))
+    _show(project, listed, as_json, f"{len(listed)} events.")
+
+
+@events.command(cls=DeclaredCommand, declared=[_filter_options])
+@_project
+@_ids
+@_video
+@click.option("--all", "everything", is_flag=True, help="Remove every event.")
+@json_option
+def remove(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Remove events, by id or by condition. Their results stay."""
+    removed = whybox.remove_events(project, ids, **given_options(options))
+    _show(project, removed, as_json, f"{len(removed)} events removed. Their results, if any, are still in the runs.")
+
+
+def _report(project: str, chosen: Chosen, as_json: bool) -> None:
+    summary = f"{len(chosen.events)} events of {chosen.eligible} detections; {chosen.new} are new."
+    _show(project, chosen.events, as_json, "" if chosen.tables else summary, vars(chosen))
+    if chosen.tables and not as_json:
+        echo_table([_table_row(table) for table in chosen.tables])
+        click.echo(summary)
+    for table in chosen.tables:
+        name, listed = table["path"].name, table["rejected_rows"]
+        echo_notes(f"{name}, line {it['line']}: rejected, as {it['reason']}" for it in listed[:_LISTED_REJECTIONS])
+        if len(listed) > _LISTED_REJECTIONS:
+            echo_notes(f"{name}: {count} rejected in all, as {why}" for why, count in table["rejected"].items())
+        echo_notes(f"{name}: skipped {count} {what}" for what, count in table["skipped"].items())
+        echo_notes(f"{name}: {note}" for note in table["notes"])
+    echo_notes(chosen.notes)
+
+
+def _table_row(table: Mapping[str, Any]) -> dict[str, Any]:
+    from whybox.store.records import flips_in_words
+
+    fit = table["setting"]
+    return {
+        "table": table["path"].name,
+        "of": of_sources(table["sources"]),
+        "detections": table["detections"],
+        "rejected": sum(table["rejected"].values()),
+        "made": fit and f"{flips_in_words(fit['v_flip'], fit['h_flip'])}, {fit['channel_order']}",
+        "boxes found": fit and f"{fit['found']} of {fit['tried']}, scores within {fit['score_difference']:.1g}",
+    }
+
+
+def _show(
+    project: str, listed: Sequence[Event], as_json: bool, summary: str, facts: Mapping[str, Any] | None = None
+) -> None:
+    from whybox.store.schema import EVENT_COLUMNS
+
+    if as_json:
+        names = [name for name in EVENT_COLUMNS if name not in ("schema_version", "created")]
+        rows = [{name: cells[name] for name in names} for cells in (event.cells() for event in listed)]
+        echo_json({**(facts or {}), "events": rows})
+        return
+    files = {source_id: source.name for source_id, source in whybox.Project.open(project).sources.items()}
+    echo_table(
+        [
+            {
+                "event": event.event_id,
+                "source": files.get(event.source_id, event.source_id),
+                "frame": event.frame_index,
+                "time": _clock(event.timestamp_ms),
+                "class": event.detection.class_name,
+                "score": f"{event.detection.score:.3f}",
+                "track": event.track_id,
+                "box": ",".join(f"{side:.0f}" for side in event.detection.box),
+                "note": event.note,
+            }
+            for event in listed
+        ]
+    )
+    click.echo(summary)
+
+
+def _clock(time_ms: float | None) -> str | None:
+    return None if time_ms is None else f"{round(time_ms) // 60_000}:{round(time_ms) % 60_000 / 1000:06.3f}"

@@ -1,0 +1,112 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import whybox
+from whybox.cli.listing import echo_notes, echo_table
+from whybox.cli.options import DeclaredCommand, given_options, json_option, model_options
+from whybox.cli.output import echo_json, progress_bars, short
+
+if TYPE_CHECKING:
+    from whybox.store.project import SourceRecord
+    from whybox.study.adding import Added
+
+_SEEKING = {"passed": "safe", "failed": "unsafe"}
+
+
+def _loading_options() -> list[click.Option]:
+    return [option for option in model_options() if option.name != "model"]
+
+
+@click.command(cls=DeclaredCommand, declared=[_loading_options])
+@click.argument("project", metavar="DIR")
+@click.option("--yoru", metavar="config.yaml", help="Add the trained model of this YORU project.")
+@json_option
+def init(project: str, yoru: str | None, as_json: bool, **options: Any) -> None:
+    """Make a project."""
+    with progress_bars():
+        added = whybox.init_project(project, yoru=yoru, **given_options(options))
+    _report(added, as_json, f"The project is in {short(added.root)}. Give it files with `whybox add`.")
+
+
+@click.command(cls=DeclaredCommand, declared=[_loading_options])
+@click.argument("project", metavar="DIR")
+@click.argument("files", metavar="FILE...", nargs=-1)
+@click.option("--v-flip/--no-v-flip", default=None, help="Flip these frames top to bottom before detection.")
+@click.option("--h-flip/--no-h-flip", default=None, help="Flip these frames left to right before detection.")
+@click.option("--unit", metavar="NAME", help="The animal, or other experimental unit, in these videos.")
+@click.option("--group", metavar="NAME", help="Their group, such as a genotype.")
+@click.option("--units", metavar="FILE.csv", help="A table with the columns video, unit_id and group.")
+@click.option("--video", metavar="NAME", help="The video of these detection tables, if their names do not tell.")
+@click.option("--recursive", is_flag=True, help="Search subfolders too.")
+@json_option
+def add(project: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Add videos, images, models and detection tables to a project.
+
+    A folder gives its videos, images and tables. Nothing is copied. Add a file again to change its flips or unit.
+    """
+    with progress_bars() as progress:
+        added = whybox.add_files(project, files, progress=progress, **given_options(options))
+    counts = f"{len(added.sources)} videos or images, {len(added.models)} models, {len(added.tables)} tables"
+    _report(added, as_json, f"In {short(added.root)}: {counts}.")
+
+
+@click.command()
+@click.argument("project", metavar="DIR")
+@click.option("--semicolons", is_flag=True, help="For an Excel with decimal commas, as in most of Europe.")
+@json_option
+def excel(project: str, semicolons: bool, as_json: bool) -> None:
+    """Copy a project's tables to DIR/excel, so that Excel reads them correctly."""
+    copies = whybox.excel_copies(project, semicolons=semicolons)
+    if as_json:
+        echo_json({"files": copies})
+    else:
+        click.echo("\n".join(str(short(path)) for path in copies))
+
+
+def _report(added: Added, as_json: bool, summary: str) -> None:
+    if as_json:
+        records = {name: [it.model_dump() for it in getattr(added, name)] for name in ("sources", "models")}
+        echo_json({**vars(added), **records})
+    else:
+        echo_table([_source_row(source) for source in added.sources])
+        echo_table(
+            [
+                {"model": it.model_id, "file": it.name, "adapter": it.adapter, "sha256": it.sha256[:12]}
+                | {"classes": ", ".join(it.get("class_names"))[:60]}
+                | {"options": ", ".join(f"{key} {value}" for key, value in it.options.items())}
+                for it in added.models
+            ]
+        )
+        echo_table(
+            [
+                {"table": it["path"].name, "layout": it["layout"], "of": of_sources(it["sources"])}
+                | {"detections": it["detections"], "rejected": it["rejected"] or None}
+                for it in added.tables
+            ]
+        )
+        click.echo(summary)
+    echo_notes([*added.notes, *(f"Error: {failure}" for failure in added.failures)])
+    if added.failures:
+        click.get_current_context().exit(1)
+
+
+def of_sources(ids: list[str]) -> str:
+    return ids[0] if len(ids) == 1 else f"{len(ids)} images"
+
+
+def _source_row(source: SourceRecord) -> dict[str, Any]:
+    video = source.kind == "video"
+    return {
+        "source": source.source_id,
+        "file": source.name,
+        "size": f"{source.get('width')}x{source.get('height')}",
+        "fps": f"{source.get('fps') or 0:.5g}" if video else None,
+        "frames": source.get("frame_count") if video else None,
+        "flips": "+".join(name for name in ("v", "h") if getattr(source, f"{name}_flip")) or "none",
+        "seeking": _SEEKING.get((source.get("seek_check") or {}).get("status", "")),
+        "unit": source.get("unit_id"),
+        "group": source.get("group"),
+    }

@@ -1,0 +1,97 @@
+"""The sources and the model of a project that a user means."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeAlias
+
+from whybox.errors import WhyboxError
+from whybox.model import Model, load_model
+from whybox.settings import ModelOptions
+from whybox.store.project import NO_FILE, Project, SourceRecord, load_recorded_model
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def as_list(items: PathLike | Iterable[PathLike] | None) -> list[str]:
+    """One name or path, several or none."""
+    return [os.fspath(item) for item in ([items] if isinstance(items, str | os.PathLike) else items or ())]
+
+
+def full_path(path: PathLike) -> Path:
+    """As a project records it: absolute, and with its own name even if it is a link."""
+    path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path's raises on a name like "~a.mp4"
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def folded(name: str) -> str:
+    """macOS stores ガ as two characters, and Windows ignores case."""
+    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+
+
+def current_sources(project: Project) -> list[SourceRecord]:
+    """A record for each file. One that was added again after a change is known by its new record."""
+    by_path: dict[str, SourceRecord] = {}
+    for source in project.sources.values():
+        if source.path not in by_path or by_path[source.path].quick_id != source.quick_id:
+            by_path[source.path] = source
+    return list(by_path.values())
+
+
+class SourceNames:
+    """Finds sources by id, by name with or without its extension, or by the end of their path."""
+
+    def __init__(self, project: Project, kind: str | None = None) -> None:
+        self._project = project
+        self._named: dict[str, list[SourceRecord]] = {}
+        for source in current_sources(project):
+            path = PureWindowsPath(folded(source.path))
+            ends = ["/".join(path.parts[start:]) for start in range(1, len(path.parts))]
+            for name in {path.as_posix(), *ends, *(end.removesuffix(path.suffix) for end in ends)}:
+                if kind in (None, source.kind):
+                    self._named.setdefault(name, []).append(source)
+
+    def all(self, name: str) -> list[SourceRecord]:
+        return self._named.get(folded(name), [])
+
+    def one(self, name: str, where: str = "") -> SourceRecord:
+        if name in self._project.sources:
+            return self._project.sources[name]
+        found = self.all(name) or self.all(str(full_path(name))) or self.all(PureWindowsPath(name).name)
+        if len(found) == 1:
+            return found[0]
+        problem = (
+            f"{name} could be {' or '.join(source.path for source in found[:3])}. Give its folder too, or its id."
+            if found
+            else f"The project has no video or image {name}. Correct the name, or add the file with `whybox add`."
+        )
+        raise WhyboxError("invalid_config", where + problem)
+
+
+def split_model_options(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings that are for `load_model`, and the rest."""
+    names = {*ModelOptions.model_fields, "adapter"}
+    return {k: v for k, v in settings.items() if k in names}, {k: v for k, v in settings.items() if k not in names}
+
+
+def project_model(project: Project, model: Model | PathLike | None, options: Mapping[str, Any]) -> Model | None:
+    """The model that is given, as itself, by id or by file; or else the project's own, if it has one."""
+    if isinstance(model, Model):
+        if options:
+            raise WhyboxError("invalid_config", f"Give {next(iter(options))} to load_model: this model is loaded.")
+        return model
+    records = [record for record in project.models.values() if record.path != NO_FILE]
+    if model is not None:
+        name = os.fspath(model)
+        records = [record for record in records if name == record.model_id or record.path == str(Path(name).resolve())]
+        if not records:
+            return load_model(model, **options)
+    used = {event.model_id for event in project.events.values()}
+    records = [record for record in records if record.model_id in used] or records
+    if model is None and len({record.sha256 for record in records}) > 1:
+        known = ", ".join(f"{record.model_id} ({record.name})" for record in records)
+        raise WhyboxError("invalid_config", f"The project has several models: {known}. Choose one with --model.")
+    return load_recorded_model(records[-1], **options) if records else None
