@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from whybox.torchkit.engine import kernels, network
+from whybox.torchkit.engine import executor, kernels, network
 from whybox.torchkit.engine.network import IncrementalNetwork
 from whybox.torchkit.engine.plan import Plan
 from whybox.torchkit.engine.tracing import Unsupported
@@ -167,6 +167,9 @@ def test_random_networks(seeds, monkeypatch):
     monkeypatch.setattr(network, "_CPU_BATCH", (3, 2**22 if seeds % 100 else 2**10))
     if seeds % 150 == 0:  # as on a GPU or an ARM processor
         monkeypatch.setattr(kernels, "_ONEDNN", False)
+    if seeds >= 150:  # these networks are too small for windows to pay, and now they do by chance
+        chance = random.Random(seeds)
+        monkeypatch.setattr(executor, "windows_pay", lambda *_: chance.random() < 0.7)
     computed = 0
     for seed in range(seeds, seeds + 50):
         print("seed", seed)

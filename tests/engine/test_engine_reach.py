@@ -47,9 +47,11 @@ def test_upright(centred, clip):
         largest = box[2:] * rng.uniform(0.9, 4)
         legal &= (rivals[:, 2:] <= largest).all(axis=1)
         box, rivals = xyxy_from_centres(box), xyxy_from_centres(rivals)
+        farthest = np.inf if centred else largest.max() / 2 + STRIDE
+        legal &= (np.abs(rivals - np.tile(points, 2)) <= farthest).all(axis=1)
         if clip is not None:
             box, rivals = (np.clip(each, np.tile(clip[:2], 2), np.tile(clip[2:], 2)) for each in (box, rivals))
-        reach = Reach(centred, float(centred), [tuple(largest)])
+        reach = Reach(centred, float(centred), [tuple(largest)], farthest / STRIDE)
         allowed = reachable(reach, box[None], threshold, 0, STRIDE, SHAPE, clip)[0]
         check(allowed, points, legal & (box_iou(rivals, box) >= threshold))
 
@@ -63,9 +65,10 @@ def test_rotated():
         axes = np.stack([np.cos(turns), np.sin(turns), -np.sin(turns), np.cos(turns)], axis=1).reshape(-1, 2, 2)
         within = rivals[:, 2:] / 2 * rng.uniform(0.8, 1, (COUNT, 2)) * rng.choice([-1, 1], (COUNT, 2))
         points = cell_centres(rivals[:, :2] + np.einsum("ni,nij->nj", within, axes))
-        legal = (np.abs(np.einsum("nij,nj->ni", axes, points - rivals[:, :2])) <= rivals[:, 2:] / 2).all(axis=1)
+        offsets, farthest = np.abs(np.einsum("nij,nj->ni", axes, points - rivals[:, :2])), box[2:].max() * (1 + seed % 5)
+        legal = (offsets <= np.minimum(rivals[:, 2:] / 2, farthest - rivals[:, 2:] / 2)).all(axis=1)
         box, rivals = np.append(box, angle), np.column_stack([rivals, turns])
-        allowed = reachable(Reach(), box[None], threshold, 0, STRIDE, SHAPE)[0]
+        allowed = reachable(Reach(farthest=farthest / STRIDE), box[None], threshold, 0, STRIDE, SHAPE)[0]
         check(allowed, points, legal & (probabilistic_iou(rivals, box) >= threshold))
 
 

@@ -20,7 +20,14 @@ def nms(boxes: Array, scores: Array, classes: Array, iou_threshold: float) -> Ar
         return np.arange(len(boxes))
     xywh = boxes.astype(np.float64)
     xywh[:, 2:] -= xywh[:, :2]
-    kept = cv2.dnn.NMSBoxesBatched(xywh, scores, classes.astype(np.int32), 0.0, iou_threshold)  # type: ignore[arg-type]
+    # Each class gets a strip of the plane to itself. So does each box without area, which overlaps
+    # nothing, and which OpenCV would take for a copy of any other such box.
+    flat = np.flatnonzero((xywh[:, 2:] <= 0).any(axis=1))
+    xywh[flat, :2], xywh[flat, 2:] = boxes.min(), 1
+    strips = classes.astype(np.float64)
+    strips[flat] = -1 - np.arange(len(flat))
+    xywh[:, 0] += strips * (np.ptp(boxes) + 2.0)
+    kept = cv2.dnn.NMSBoxes(xywh, scores, 0.0, iou_threshold)  # type: ignore[arg-type]
     return np.asarray(kept, np.intp).ravel()
 
 

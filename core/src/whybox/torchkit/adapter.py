@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -36,6 +37,9 @@ class TorchAdapter(Adapter):
 
     def __init__(self, trunk: nn.Module, layers: Mapping[str, nn.Module], options: ModelOptions) -> None:
         super().__init__(options)
+        # oneDNN would keep a thousand compiled kernels of half a megabyte, in each of two caches.
+        for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(variable, "256")
         self.torch_device = choose_device(options.device)
         self.device = str(self.torch_device)
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)

@@ -68,7 +68,13 @@ class _Method:
         raise TypeError("the file alters a method")
 
 
-_HELPERS: dict[str, Any] = {**NUMPY_STAND_INS, "builtins.getattr": _Method, "builtins.bytes": lambda: b""}
+_HELPERS: dict[str, Any] = {
+    **NUMPY_STAND_INS,
+    "builtins.getattr": _Method,
+    "builtins.bytes": lambda: b"",
+    # Ultralytics saves with dill where that is installed.
+    "dill._dill._load_type": lambda name: {"set": set, "SetType": set}[name],
+}
 
 
 def module_class(name: str, package: str) -> type | None:

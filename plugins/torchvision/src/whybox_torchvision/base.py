@@ -155,13 +155,9 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         # Scores under --conf can go first: they suppress and displace only lower ones.
-        strong = scores > self.options.conf
-        # In torchvision a box that was clipped to a line overlaps nothing.
-        flat = (boxes[:, 2:] <= boxes[:, :2]).any(axis=1)
-        rows = np.flatnonzero(strong & ~flat)
+        rows = np.flatnonzero(scores > self.options.conf)
         rows = rows[nms(boxes[rows], scores[rows], classes[rows], self.selector.nms_thresh)]
-        rows = np.union1d(rows, np.flatnonzero(strong & flat))
-        return rows[np.argsort(-scores[rows], kind="stable")][: self.selector.detections_per_img]
+        return rows[: self.selector.detections_per_img]
 
     def reference(self) -> Reference:
         # YORU takes the first GPU if there is one, and another device's last digits are not comparable.

@@ -49,7 +49,7 @@ class YoloAdapter(GridAdapter):
         self.multi_label = network.end_to_end
         self.suppresses = not network.end_to_end
         # Distributions give no negative distance, so the box holds its cell's centre. Plain numbers can.
-        self.reach = Reach() if self.bins > 1 else None
+        self.reach = Reach(farthest=self.bins - 1) if self.bins > 1 else None
         self.class_names = network.class_names
         self._strides = np.array(head.stride.tolist(), np.float32)
         self.levels = [

@@ -76,7 +76,7 @@ class Editor:
         left, reading = np.arange(len(edits)), self._first
         for attempt in range(1, _ATTEMPTS + 2):
             demands, untouched = {}, set(left.tolist())
-            for places, answers in self._attempt(reading, [edits[place] for place in left], rects[left]):
+            for places, answers in self._attempt(reading, [edits[place] for place in left.tolist()], rects[left]):
                 for place, answer in zip(left[places].tolist(), answers, strict=True):
                     untouched.remove(place)
                     if answer is None or isinstance(answer, Prediction):

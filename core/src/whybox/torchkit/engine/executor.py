@@ -11,12 +11,13 @@ import torch
 from torch import Tensor
 
 from whybox.arrays import Array
-from whybox.torchkit.engine.graph import Graph, Step
-from whybox.torchkit.engine.plan import Cells, Need, Plan, padded
-from whybox.torchkit.engine.rules import Taps
+from whybox.torchkit.engine.graph import Graph
+from whybox.torchkit.engine.kernels import ROWS_AT_ONCE, Convolution, windows_pay
+from whybox.torchkit.engine.plan import Cells, Need, Plan, windows
+from whybox.torchkit.engine.rules import Step, Taps
 from whybox.torchkit.engine.tracing import Unsupported
 
-_TILE = 2**19
+_TILE = 2**21
 """Numbers gathered for one product: few enough to stay in a processor's cache."""
 
 
@@ -68,12 +69,16 @@ class Kept:
         for number, value in self.graph.replay(image):
             if step := by_number.get(number):
                 self.map(step).copy_(value)
-        for half in (step for step in self._starts if step.number is None):
-            # Half of a pooling, which the network itself never has.
-            assert half.rule is not None and half.rule.taps is not None
-            places = torch.from_numpy(half.rule.taps[1].places.T.flatten()).to(image.device)
-            rows = self._grid(half.inputs[0])[:-1].index_select(1, places).view(half.shape[1] * half.shape[2], -1)
-            self._grid(half)[:-1, :-1] = half.rule.compute(rows).view(*half.shape[1:], -1)
+        for step in self._starts:
+            if step.number is None and step.rule:  # the network itself never has it
+                grid = self._grid(step.inputs[0])
+                if step.rule.taps:
+                    down, across = (torch.from_numpy(axis.places.T).to(grid.device) for axis in step.rule.taps)
+                    rows = grid[down[:, None, :, None], across[None, :, None, :]]
+                else:
+                    rows = grid[:-1, :-1]
+                rows = step.rule.compute(rows.reshape(step.shape[1] * step.shape[2], -1))
+                self._grid(step)[:-1, :-1] = rows.reshape(*step.shape[1:], -1)
 
 
 class Executor:
@@ -97,11 +102,8 @@ class Executor:
         for step in plan.steps:
             if step.is_whole:
                 self._run_whole(step, plan)
-            elif (cells := self._cells(plan.needs[step], plan.rects[step][edits])).count:
-                self._values[step] = (
-                    cells,
-                    self._compute(step, cells) if step.inputs else _pad(pixels(plan.rects[step][edits])),
-                )
+            elif (cells := self._cells(plan.needs[step], rects := plan.rects[step][edits])).count:
+                self._values[step] = self._compute(step, cells, rects) if step.inputs else (cells, pixels(rects))
             for source in step.inputs:
                 if plan.last_reader.get(source) is step:
                     self._values.pop(source, None)
@@ -125,24 +127,62 @@ class Executor:
         if not need.mask.any():
             return torch.empty(self._size, 0, step.shape[0], device=self._kept.graph.device)
         cells = self._cells(need, np.tile(need.bounds, (self._size, 1)))
-        return self._rows(step, cells)[: cells.count].unflatten(0, (self._size, -1))
+        return self._rows(step, cells)[: cells.count].reshape(self._size, -1, step.shape[0])
 
-    def _compute(self, step: Step, cells: Cells) -> Tensor:
+    def _compute(self, step: Step, cells: Cells, rects: Array) -> tuple[Cells, Tensor]:
+        """The given cells, or more, and their rows."""
         assert step.rule is not None
         compute, taps = step.rule.compute, step.rule.taps
         if taps is None:
-            return compute(*(self._rows(source, cells) for source in step.inputs))
+            return cells, compute(*(self._rows(source, cells) for source in step.inputs))
+        if isinstance(compute, Convolution):
+            size = (rects[:, :1:-1] - rects[:, 1::-1]).max(axis=0).tolist()
+            if windows_pay(compute, cells.count, self._size * size[0] * size[1]):
+                return self._on_windows(step, compute, cells, rects, size)
         pool, index = self._locate(step.inputs[0], cells, taps)
-        count, width = taps[0].count * taps[1].count, taps[0].count * taps[1].count * pool.shape[1]
+        count = taps[0].count * taps[1].count
+        width = count * pool.shape[1]
         if count == 1 or not pool.is_cpu:
-            return compute(pool.index_select(0, index).view(-1, width))
-        tile = max(256, 1 << (_TILE // width).bit_length() - 1)
+            return cells, compute(pool.index_select(0, index).view(-1, width))
+        tile = ROWS_AT_ONCE << max(3, (_TILE // width // ROWS_AT_ONCE).bit_length() - 1)
         parts = [compute(pool.index_select(0, part).view(-1, width)) for part in index.split(tile * count)]
-        return parts[0] if len(parts) == 1 else torch.cat(parts)
+        return cells, parts[0] if len(parts) == 1 else torch.cat(parts)
+
+    def _on_windows(
+        self, step: Step, kernel: Convolution, cells: Cells, rects: Array, size: list[int]
+    ) -> tuple[Cells, Tensor]:
+        """A convolution of one window per edit, all of one size. Its cells that are not needed may be wrong."""
+        (source,) = step.inputs
+        fresh, rows = self._values.get(source, (None, None))
+        whole = self._size * math.prod(source.shape[1:]), self._size * math.prod(step.shape[1:])
+        # "same" pads one side more if the kernel is even, and the kernel's own padding cannot.
+        odd = all(side % 2 for side in kernel.weight.shape[2:])
+        if fresh and rows is not None and (fresh.count, cells.count) == whole and odd:
+            return cells, kernel.on_images(rows.unflatten(0, (-1, *source.shape[1:])), padded=False).flatten(0, 2)
+
+        def lay_out() -> tuple[Cells, Cells, list[int]]:
+            outputs, inputs = [], []
+            for axis, length in enumerate(size):
+                start = np.minimum(rects[:, 1 - axis, None], step.shape[1 + axis] - length)
+                span = (
+                    (length - 1) * kernel.stride[axis] + (kernel.weight.shape[2 + axis] - 1) * kernel.dilation[axis] + 1
+                )
+                places, edge = (
+                    start * kernel.stride[axis] - kernel.padding[axis] + np.arange(span),
+                    source.shape[1 + axis],
+                )
+                outputs.append(start + np.arange(length))
+                inputs.append(np.where((places >= 0) & (places < edge), places, edge))
+            filled = cells.count == self._size * size[0] * size[1]
+            return cells if filled else windows(*outputs), windows(*inputs), [each.shape[1] for each in inputs]
+
+        made, read, spans = self._remembered((step, cells), lay_out)
+        return made, kernel.on_images(self._rows(source, read).unflatten(0, (-1, *spans)), padded=True).flatten(0, 2)
 
     def _rows(self, step: Step, cells: Cells) -> Tensor:
-        if step in self._values and self._values[step][0] is cells:
-            return self._values[step][1]
+        fresh, rows = self._values.get(step, (None, None))
+        if fresh is cells and rows is not None and len(rows) == len(cells.y):
+            return rows
         pool, index = self._locate(step, cells, None)
         return pool.index_select(0, index)
 
@@ -181,7 +221,7 @@ class Executor:
             # A table over every edit's whole map, zero except while a step's new cells are marked
             # in it with the distance from their kept rows to their new ones.
             if len(self._shifts) < self._size * plane:
-                self._shifts = np.zeros(2 * self._size * plane, np.int32)
+                self._shifts = np.zeros(self._size * plane, np.int32)
             own = (fresh.y * pitch + fresh.x)[: fresh.count]
             marked = own + fresh.edit[: fresh.count] * plane
             self._shifts[marked] = np.arange(room, room + fresh.count) - own
@@ -189,7 +229,7 @@ class Executor:
             self._shifts[marked] = 0
             if all_fresh := bool(index.min() >= room):
                 index -= room
-        return torch.from_numpy(index.T.ravel()).to(self._kept.graph.device), all_fresh
+        return torch.from_numpy(np.ascontiguousarray(index.T, np.int32).ravel()).to(self._kept.graph.device), all_fresh
 
     def _run_whole(self, step: Step, plan: Plan) -> None:
         inputs = [self._tensors[source] if source.is_whole else self._whole(source, plan) for source in step.inputs]
@@ -199,7 +239,7 @@ class Executor:
         if step in plan.read_as_rows:
             everything = plan.everything(step)
             rows = torch.cat([result.permute(0, 2, 3, 1) for result in results]).flatten(0, 2)
-            self._values[step] = self._cells(everything, np.tile(everything.bounds, (self._size, 1))), _pad(rows)
+            self._values[step] = self._cells(everything, np.tile(everything.bounds, (self._size, 1))), rows
 
     def _whole(self, step: Step, plan: Plan) -> Sequence[Tensor]:
         """A map for each edit, laid out in memory as it was in the network, which a `view` may rely on."""
@@ -211,7 +251,3 @@ def _laid_out(tensor: Tensor, strides: tuple[int, ...]) -> Tensor:
     if tensor.stride()[1:] == strides[1:]:
         return tensor
     return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
-
-
-def _pad(rows: Tensor) -> Tensor:
-    return torch.nn.functional.pad(rows, (0, 0, 0, padded(len(rows)) - len(rows)))

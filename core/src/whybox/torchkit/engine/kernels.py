@@ -1,10 +1,12 @@
-"""A convolution as a product of matrices, on rows that hold the taps of one output cell each."""
+"""A convolution, either on images or as a product of matrices whose rows hold the taps of one output cell each."""
 
 from __future__ import annotations
 
+import math
 import platform
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -18,44 +20,88 @@ ACTIVATIONS = {"silu": "swish", "relu": "relu", "hardswish": "hardswish"}
 _ONEDNN = (
     platform.machine().lower() in ("x86_64", "amd64")
     and torch.backends.mkldnn.is_available()
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    and hasattr(torch.ops.mkldnn, "_convolution_pointwise")
 )
+ROWS_AT_ONCE = 48
+"""A matrix is best given in multiples of this many rows."""
+_COMPILING_NS = 100_000  # a batch's share of compiling the kernel for a new size of window
 
 
 @dataclass(frozen=True, eq=False)
 class Convolution:
-    """`weight` is as torch has it. A row is tap after tap, each with all its channels."""
+    """The fields are those of torch's `conv2d`; each pair is down, across."""
 
     weight: Tensor
     bias: Tensor
+    stride: tuple[int, int] = (1, 1)
+    padding: tuple[int, int] = (0, 0)
+    dilation: tuple[int, int] = (1, 1)
     groups: int = 1
     activation: str | None = None
 
     @cached_property
-    def _matrix(self) -> Tensor:
-        return self.weight.permute(0, 2, 3, 1).flatten(1).contiguous()
+    def _fused(self) -> tuple[Any, ...] | None:
+        if not (_ONEDNN and self.weight.is_cpu and torch.backends.mkldnn.enabled):
+            return None
+        return ACTIVATIONS[self.activation] if self.activation else "none", [], ""
 
     @cached_property
-    def _packed(self) -> Tensor:
-        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(self._matrix, 1024)
-        return packed
+    def _on_rows(self) -> Convolution:
+        """The 1×1 convolution that does the same to cells which hold all their taps."""
+        matrix = self.weight.permute(0, 2, 3, 1).flatten(1)
+        return Convolution(matrix[:, :, None, None], self.bias, activation=self.activation)
 
     @cached_property
-    def _line(self) -> Tensor:
-        return self.weight.flatten(2).unsqueeze(2).contiguous(memory_format=torch.channels_last)
+    def _filters(self) -> Any:
+        filters = self.weight.contiguous(memory_format=torch.channels_last)
+        if not self._fused:
+            return filters
+        typical = [4, filters.shape[1] * self.groups, ROWS_AT_ONCE, ROWS_AT_ONCE]
+        return torch.ops.mkldnn._reorder_convolution_weight(
+            filters, (0, 0), self.stride, self.dilation, self.groups, typical
+        )
 
     def __call__(self, rows: Tensor) -> Tensor:
+        """A row is tap after tap, each with all its channels."""
         if self.groups > 1:
-            # All the rows side by side are an image one cell high, which the kernel steps along.
-            taps = self._line.shape[3]
-            line = rows.reshape(1, 1, len(rows) * taps, -1).permute(0, 3, 1, 2)
-            result = functional.conv2d(line, self._line, self.bias, (1, taps), groups=self.groups)[0, :, 0].T
-        elif _ONEDNN and rows.is_cpu and torch.backends.mkldnn.enabled:
-            fused = ACTIVATIONS[self.activation] if self.activation else "none"
-            result = torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, fused, [], "")
-            return result
+            cells = rows.reshape(len(rows), *self.weight.shape[2:], -1).permute(0, 3, 1, 2)
+            return activate(
+                functional.conv2d(cells, self.weight, self.bias, groups=self.groups).flatten(1), self.activation
+            )
+        if self._fused:  # of the ways to give oneDNN a matrix, this is the quickest to compile
+            lines = rows.reshape(
+                -1, 1, math.gcd(len(rows), ROWS_AT_ONCE) if len(rows) % 12 == 0 else len(rows), rows.shape[1]
+            )
+            return self._on_rows.on_images(lines, padded=True).flatten(0, 2)
+        return activate(functional.linear(rows, self._on_rows.weight[:, :, 0, 0], self.bias), self.activation)
+
+    def on_images(self, images: Tensor, *, padded: bool) -> Tensor:
+        """From N×H×W×C to the same. Unless the images are `padded` already, the convolution pads them."""
+        images, padding = images.permute(0, 3, 1, 2), (0, 0) if padded else self.padding
+        if self._fused:
+            geometry = padding, self.stride, self.dilation, self.groups
+            result = torch.ops.mkldnn._convolution_pointwise(images, self._filters, self.bias, *geometry, *self._fused)
         else:
-            result = functional.linear(rows, self._matrix, self.bias)
-        if self.activation:
-            getattr(functional, self.activation)(result, inplace=True)
-        return result
+            result = functional.conv2d(
+                images, self._filters, self.bias, self.stride, padding, self.dilation, self.groups
+            )
+            result = activate(result, self.activation)
+        return cast(Tensor, result.permute(0, 2, 3, 1))
+
+
+def activate(values: Tensor, activation: str | None) -> Tensor:
+    """In place."""
+    return cast(Tensor, getattr(functional, activation)(values, inplace=True)) if activation else values
+
+
+def windows_pay(kernel: Convolution, cells: int, cells_in_windows: int) -> bool:
+    """Whether convolving rectangular windows is quicker than gathering the taps of just the cells within them.
+
+    The figures are nanoseconds on a laptop's core. They decide the speed only, never a number.
+    """
+    outputs, per_group, *size = kernel.weight.shape
+    product = kernel.weight.numel() / 100 if kernel.groups == 1 else kernel.weight.numel() / 20
+    gather, pick = 5 + per_group * kernel.groups / 12, 5 + outputs / 12
+    by_taps = cells * (product + size[0] * size[1] * gather) * (1 if kernel.groups == 1 else 3)
+    by_windows = cells_in_windows * (product + 1.3 * kernel.stride[0] * kernel.stride[1] * gather + pick)
+    return by_windows + _COMPILING_NS < by_taps

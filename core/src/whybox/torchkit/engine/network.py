@@ -18,7 +18,7 @@ from whybox.torchkit.engine.workers import each_result, worker_count
 _Result = TypeVar("_Result")
 
 # A batch has at most so many edits, and so many numbers in any one step.
-_CPU_BATCH = (32, 2**22)
+_CPU_BATCH = (32, 2**21)
 _GPU_BATCH = (512, 2**27)
 
 
@@ -26,6 +26,9 @@ class IncrementalNetwork:
     """For images of one shape. `keep` an image first; `maps` are then the network's outputs on it."""
 
     def __init__(self, network: Callable[[Tensor], Sequence[Tensor]], image: Tensor) -> None:
+        # Once glibc has freed a block of this size, it keeps twice as much for reuse. Otherwise it gives
+        # every batch's memory back to the system, and page faults take a third of the time.
+        np.empty(31 * 2**20, np.uint8)
         self.graph = Graph(network, image)
         self._edits, self._numbers = _CPU_BATCH if image.is_cpu else _GPU_BATCH
         workers = worker_count(image.device)
@@ -69,5 +72,5 @@ class IncrementalNetwork:
             return [done for half in np.array_split(edits, 2) for done in work(worker, half)]
 
         workers = min(len(self._executors), worker_count(self.graph.device))
-        for results in each_result(work, plan.batches(self._numbers, self._edits), workers):
+        for results in each_result(work, plan.batches(self._numbers, self._edits, workers), workers):
             yield from results

@@ -10,26 +10,37 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.torchkit.engine.graph import Graph, Step
-from whybox.torchkit.engine.rules import Taps
+from whybox.torchkit.engine.graph import Graph
+from whybox.torchkit.engine.kernels import ROWS_AT_ONCE
+from whybox.torchkit.engine.rules import Step, Taps
 
 _FAR = 2**30
+_NEARLY_ALL = 0.88
+"""Of a map's cells. Then all are computed, which costs less than picking them out."""
 
 
 def padded(count: int) -> int:
     """Rounded up to four leading bits: every new size of matrix costs a compilation."""
-    unit = max(16, 1 << max(0, count.bit_length() - 4))
+    unit = ROWS_AT_ONCE << max(0, (count // ROWS_AT_ONCE).bit_length() - 4)
     return -(-count // unit) * unit
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Cells of one step, for a batch of edits: edit by edit, row by row. The last is repeated as padding."""
+    """Cells of one step, for a batch of edits: edit by edit, row by row. The last may be repeated as padding."""
 
     count: int
     edit: Array
     y: Array
     x: Array
+
+
+def windows(ys: Array, xs: Array) -> Cells:
+    """For each edit, every cell in its rows `ys` and columns `xs`."""
+    edit, y, x = (
+        part.ravel() for part in np.broadcast_arrays(np.arange(len(ys))[:, None, None], ys[:, :, None], xs[:, None, :])
+    )
+    return Cells(len(edit), edit, y, x)
 
 
 class Need:
@@ -43,6 +54,13 @@ class Need:
         rows, columns = np.flatnonzero(self.mask.any(axis=1)), np.flatnonzero(self.mask.any(axis=0))
         return np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
 
+    def clip(self, rects: Array) -> Array:
+        return np.minimum(np.maximum(rects, self.bounds[[0, 1, 0, 1]]), self.bounds[[2, 3, 2, 3]])  # type: ignore[no-any-return]
+
+    def rounded(self, rects: Array) -> Array:
+        """Rectangles that hold nearly all the needed cells, as just those: edits then share their indices."""
+        return np.where(_area(self.clip(rects))[:, None] >= _NEARLY_ALL * _area(self.bounds[None]), self.bounds, rects)
+
     def within(self, rects: Array) -> Cells:
         """The needed cells inside each edit's rectangle, which lies within `bounds`."""
         x0, y0, x1, y1 = rects.T[:, :, None]
@@ -51,7 +69,8 @@ class Need:
         chosen &= self.mask.ravel().take((ys * self.mask.shape[1])[:, :, None] + xs[:, None, :], mode="clip")
         flat = np.flatnonzero(chosen)
         count = len(flat)
-        flat = np.concatenate([flat, flat[-1:].repeat(padded(count) - count)])
+        if count < len(rects) * self.mask.size:
+            flat = np.concatenate([flat, flat[-1:].repeat(padded(count) - count)])
         row = flat // max(1, xs.shape[1])
         edit = row // max(1, ys.shape[1])
         return Cells(count, edit, ys.ravel()[row], flat - row * xs.shape[1] + x0[:, 0][edit])
@@ -90,6 +109,8 @@ def needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
             need = _everything(step.shape[1:])
         if need is not None and not need.mask.any():
             return
+        if need is not None and need.mask.mean() >= _NEARLY_ALL:
+            need = _everything(step.shape[1:])
         old = found.get(step)
         if old is None or need is None or (need is not old and (need.mask >= old.mask).all()):
             found[step] = need
@@ -130,17 +151,22 @@ class Plan:
         """For each map, the bounds of what is both changed and needed, by edit."""
         self.load = np.zeros(len(rects), np.int64)
         """The most numbers that a step has for each edit."""
+        self._short = np.zeros(len(rects), np.int64)  # of the cells that most edits have in common
         dirty: dict[Step, Array] = {}
         shared: dict[tuple[int, int], tuple[Array, Array]] = {}
         for step in self.steps:
             dirty[step] = _dirty(step, [dirty[each] for each in step.inputs if each in dirty], rects)
             if need := self.needs[step]:
+                if step.rule and step.rule.taps:
+                    dirty[step] = need.rounded(dirty[step])
                 key = id(dirty[step]), id(need)
                 if key not in shared:
-                    both = np.clip(dirty[step], np.tile(need.bounds[:2], 2), np.tile(need.bounds[2:], 2))
+                    both = need.clip(dirty[step])
                     shared[key] = both, _area(both)
                 self.rects[step], cells = shared[key]
                 np.maximum(self.load, cells * step.shape[0], out=self.load)
+                if 2 * np.count_nonzero(cells == (most := cells.max(initial=0))) > len(cells):
+                    self._short += most - cells
             if step.is_whole:
                 np.maximum(self.load, math.prod(step.shape) * _area(rects).astype(bool), out=self.load)
 
@@ -148,11 +174,17 @@ class Plan:
         """Every cell of a map."""
         return _everything(step.shape[1:])
 
-    def batches(self, numbers: int, edits: int) -> Iterator[Array]:
+    def batches(self, numbers: int, edits: int, workers: int = 1) -> Iterator[Array]:
         """The edits that change anything that is read, so many at a time that no step has more `numbers`."""
         left = np.flatnonzero(self.load)
+        left = left[np.argsort(self._short[left], kind="stable")]  # like with like
+        usual = np.quantile(self.load[left], 0.9) if len(left) else 0
+        # Few enough edits are still shared among the workers.
+        edits = min(edits, -(-len(left) // workers))
         while len(left):
-            size = max(1, int(np.cumsum(self.load[left[:edits]]).searchsorted(numbers, side="right")))
+            # Batches of one size share their indices and their compiled kernels.
+            loads = np.maximum.accumulate(np.maximum(self.load[left[:edits]], usual))
+            size = max(1, int((loads * np.arange(1, len(loads) + 1)).searchsorted(numbers, side="right")))
             yield left[:size]
             left = left[size:]
 

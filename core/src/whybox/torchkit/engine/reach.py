@@ -25,12 +25,14 @@ class Reach:
     """What a family's decoding guarantees of the box that a cell predicts.
 
     With `centred`, the box's centre lies within `slack` cells of the cell's centre. Without, the box
-    contains the cell's centre. `largest` is the greatest width and height on each level, in input pixels.
+    contains the cell's centre. `largest` is the greatest width and height on each level, in input pixels, and
+    `farthest` the most cells from the cell's centre to a side of a box that contains it.
     """
 
     centred: bool = False
     slack: float = 0.0
     largest: Sequence[tuple[float, float]] | None = None
+    farthest: float = math.inf
 
 
 def reachable(
@@ -45,7 +47,7 @@ def reachable(
     if iou <= 0:
         return np.ones((len(boxes), *shape), bool)
     if boxes.shape[1] == 5:
-        return _rotated(boxes, iou, *centres)
+        return _rotated(boxes, iou, reach.farthest * stride, *centres)
     budget, costs = (1 / iou - 1) * _SAFETY, []
     sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1e-6)
     for axis, places in enumerate(centres):
@@ -54,6 +56,8 @@ def reachable(
         if clip is not None:
             nearest = np.clip(nearest, clip[axis], clip[axis + 2])
         cost = np.maximum(np.maximum(low - nearest, nearest - high), 0) / side
+        # The box must stretch from there far enough into the other to overlap it that much.
+        cost[(cost > 0) & ((cost + iou * (1 + cost)) * side > reach.farthest * stride * _SAFETY)] = np.inf
         if reach.centred:
             by_centre = np.abs(2 * nearest - low - high) / side
             if clip is not None:  # cutting moves a centre, but only of a box that gets to the edge
@@ -67,18 +71,20 @@ def reachable(
     return np.asarray(costs[1][:, :, None] <= budget - costs[0][:, None, :])
 
 
-def _rotated(boxes: Array, iou: float, xs: Array, ys: Array) -> Array:
+def _rotated(boxes: Array, iou: float, farthest: float, xs: Array, ys: Array) -> Array:
     cx, cy, width, height, angle = boxes.T[:, :, None, None]
     dx, dy, cos, sin = xs - cx, ys[:, None] - cy, np.cos(angle), np.sin(angle)
     # Under a pixel the vendor's guards against dividing by zero take over, and nothing is ruled out.
     tiny = np.minimum(width, height) < 1
     along, across = (dx * cos + dy * sin) / np.maximum(width, 1), (dy * cos - dx * sin) / np.maximum(height, 1)
-    return np.asarray((12 * (along**2 + across**2) <= _deviations(iou) ** 2) | tiny)
+    to_point, to_centre = _deviations(iou)
+    radius = to_centre * np.maximum(width, height) / math.sqrt(12) + farthest / math.sqrt(2)
+    return np.asarray((12 * (along**2 + across**2) <= to_point**2) & (dx**2 + dy**2 <= radius**2) | tiny)
 
 
 @functools.cache
-def _deviations(iou: float) -> float:
-    """How far from a box's Gaussian, in its deviations, a point of an overlapping box can lie.
+def _deviations(iou: float) -> tuple[float, float]:
+    """How far from a box's Gaussian, in its deviations, any point of an overlapping box can lie, and its centre.
 
     Seen along any direction, two Gaussians agree no less than they do in the plane, and a box's
     points lie within √6 of its deviations from its centre. So try every ratio of deviations.
@@ -86,5 +92,5 @@ def _deviations(iou: float) -> float:
     agreement = 1 - (1 - min(iou, 0.999)) ** 2
     ratio = np.geomspace(1, 2 / agreement**2, 4000)
     left = np.log(np.sqrt(2 * ratio / (1 + ratio**2)) / agreement)
-    distance = np.sqrt(4 * (1 + ratio**2) * np.maximum(left, 0)) + math.sqrt(6) * ratio
-    return float(distance[left >= 0].max() * 1.01)
+    centre = np.sqrt(4 * (1 + ratio**2) * np.maximum(left, 0))
+    return float((centre + math.sqrt(6) * ratio)[left >= 0].max() * 1.01), float(centre.max() * 1.01)

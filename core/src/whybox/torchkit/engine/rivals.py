@@ -164,7 +164,7 @@ class GridReading:
             unread = contest.reach(table.boxes[relied_on], self._adapter.options.iou) & ~self._known.scores
             for place in np.flatnonzero(unread.any(axis=1)):
                 each = edit[relied_on[place]]
-                before = answers[each] if isinstance(answers[each], Wanted) else self._known
+                before = answer if isinstance(answer := answers[each], Wanted) else self._known
                 answers[each] = Wanted(before.scores | unread[place], before.boxes)
         return answers
 

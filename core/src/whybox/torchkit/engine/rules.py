@@ -45,12 +45,30 @@ class Rule:
     taps: tuple[Taps, Taps] | None = None
 
 
+@dataclass(eq=False)
+class Step:
+    """One result of the network, made from `inputs` by a `rule` or, without one, by `call` on whole tensors.
+
+    `shape` is C, H, W for a map. `number` is the recorded call that has the same result, if one has.
+    """
+
+    inputs: tuple[Step, ...]
+    shape: tuple[int, ...]
+    call: Call
+    number: int | None
+    rule: Rule | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.rule is None and bool(self.inputs)
+
+
 def _pair(value: Any) -> tuple[int, int]:
     values = list(value) if isinstance(value, Sequence) else [value]
     return values[0], values[-1]
 
 
-def _window(call: Call, source: Call, *settings: Any) -> list[Array]:
+def _window(call: Call, *settings: Any) -> list[Array]:
     """For each axis, the places under a kernel, given its size, stride, padding and dilation."""
     return [
         (np.arange(length) * stride - padding)[:, None] + np.arange(kernel) * dilation
@@ -64,8 +82,12 @@ def _taps(places: Sequence[Array], source: Call) -> tuple[Taps, Taps] | None:
     return Taps(places[0], source.shape[2]), Taps(places[1], source.shape[3])
 
 
-def _same(rows: Tensor) -> Tensor:
+def same(rows: Tensor) -> Tensor:
     return rows
+
+
+def concatenated(*parts: Tensor) -> Tensor:
+    return torch.cat(parts, dim=1)
 
 
 def _convolution(call: Call, source: Call) -> list[Rule] | None:
@@ -78,21 +100,22 @@ def _convolution(call: Call, source: Call) -> list[Rule] | None:
         spans = zip(weight.shape[2:], _pair(given["dilation"]), strict=True)
         padding = [(size - 1) * dilation // 2 * (padding == "same") for size, dilation in spans]
     bias = weight.new_zeros(len(weight)) if given["bias"] is None else given["bias"]
-    places = _window(call, source, weight.shape[2:], given["stride"], padding, given["dilation"])
-    return [Rule(Convolution(weight.detach(), bias.detach(), given["groups"]), _taps(places, source))]
+    places = _window(call, weight.shape[2:], given["stride"], padding, given["dilation"])
+    geometry = map(_pair, (given["stride"], padding, given["dilation"]))
+    return [Rule(Convolution(weight.detach(), bias.detach(), *geometry, groups=given["groups"]), _taps(places, source))]  # type: ignore[misc]
 
 
 def _max_pool(call: Call, source: Call) -> list[Rule] | None:
     given = call.arguments("input kernel_size stride padding dilation", stride=None, padding=0, dilation=1)
     kernel, channels = given["kernel_size"], source.shape[1]
-    places = _window(call, source, kernel, given["stride"] or kernel, given["padding"], given["dilation"])
+    places = _window(call, kernel, given["stride"] or kernel, given["padding"], given["dilation"])
     for axis, size in zip(places, source.shape[2:], strict=True):
         # Padding never wins, so it may as well be a cell of the window again.
         inside = (axis >= 0) & (axis < size)
         axis[:] = np.where(inside, axis, np.take_along_axis(axis, inside.argmax(axis=1)[:, None], axis=1))
 
     def largest(rows: Tensor) -> Tensor:
-        return functools.reduce(torch.maximum, rows.split(channels, dim=1))
+        return functools.reduce(torch.maximum, torch.split(rows, channels, dim=1))
 
     # Across and then down reads 2k cells for each, not k².
     height, width = source.shape[2:]
@@ -112,7 +135,7 @@ def _average_pool(call: Call, source: Call) -> list[Rule] | None:
         or (any(_pair(given["padding"])) and not given["count_include_pad"])
     ):
         return None
-    places = _window(call, source, given["kernel_size"], given["stride"] or given["kernel_size"], given["padding"], 1)
+    places = _window(call, given["kernel_size"], given["stride"] or given["kernel_size"], given["padding"], 1)
     return [Rule(lambda rows: rows.unflatten(1, (-1, source.shape[1])).mean(dim=1), _taps(places, source))]
 
 
@@ -129,7 +152,7 @@ def _rearrangement(call: Call, source: Call) -> list[Rule] | None:
     if not np.array_equal(channels, channels[0] + np.arange(len(channels))) or channels[0] < 0:
         return None
     start, stop = int(channels[0]), int(channels[-1]) + 1
-    compute = _same if len(channels) == source.shape[1] else lambda rows: rows[:, start:stop]
+    compute = same if len(channels) == source.shape[1] else lambda rows: rows[:, start:stop]
     return [Rule(compute, _taps([down[:, None], across[:, None]], source))]
 
 
@@ -198,5 +221,6 @@ def rules_for(call: Call, sources: Sequence[Call], *, all_whole: bool) -> list[R
         return None
     if call.name in ("cat", "concat"):
         order = [call.inputs.index(ref.number) for ref in call.arguments("tensors")["tensors"]]
-        return [Rule(lambda *parts: torch.cat([parts[place] for place in order], dim=1))]
+        repeats = len(order) > len(sources)
+        return [Rule((lambda *parts: concatenated(*(parts[place] for place in order))) if repeats else concatenated)]
     return [Rule(lambda *parts: call.run([part[:, :, None, None] for part in parts]).flatten(1))]

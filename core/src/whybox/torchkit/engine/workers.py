@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
-import queue
+import collections
+import functools
+import itertools
+import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import torch
@@ -21,29 +24,37 @@ def worker_count(device: torch.device) -> int:
     return min(torch.get_num_threads(), MAX_WORKERS) if device.type == "cpu" else 1
 
 
+@functools.cache
+def _pool(workers: int, threads: int, process: int) -> tuple[ThreadPoolExecutor, threading.local]:
+    """It lasts, as oneDNN remembers its kernels thread by thread. A forked `process` needs its own."""
+    own, numbers, ready = threading.local(), itertools.count(), threading.Barrier(workers)
+
+    def start(_: int) -> None:
+        own.number = next(numbers)
+        torch.get_num_threads()  # a thread's first call takes over the process's number
+        torch.set_num_threads(threads // workers)
+        ready.wait()
+
+    pool = ThreadPoolExecutor(workers, "whybox")
+    try:
+        list(pool.map(start, range(workers)))
+    finally:
+        ready.abort()
+        torch.set_num_threads(threads)  # which is also what later threads start with
+    return pool, own
+
+
 def each_result(work: Callable[[int, _Job], _Result], jobs: Iterable[_Job], workers: int) -> Iterator[_Result]:
     """`work(worker, job)` for each job, in order. Two jobs never have the same worker number at once."""
-    jobs = list(jobs)
-    if workers == 1 or len(jobs) < 2:
+    if workers == 1:
         yield from (work(0, job) for job in jobs)
         return
-    threads, free = torch.get_num_threads(), queue.SimpleQueue[int]()
-    for worker in range(workers):
-        free.put(worker)
-
-    def start() -> None:
-        torch.get_num_threads()  # a thread's first call takes over the process's number
-        torch.set_num_threads(max(1, threads // workers))
-
-    def run(job: _Job) -> _Result:
-        worker = free.get()
-        try:
-            return work(worker, job)
-        finally:
-            free.put(worker)
-
-    with contextlib.ExitStack() as stack:
-        stack.callback(torch.set_num_threads, threads)
-        pool = ThreadPoolExecutor(workers, initializer=start)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        yield from pool.map(run, jobs)
+    pool, own = _pool(workers, torch.get_num_threads(), os.getpid())
+    futures = collections.deque(pool.submit(lambda job: work(own.number, job), job) for job in jobs)
+    try:
+        while futures:
+            result = futures[0].result()
+            futures.popleft()
+            yield result
+    finally:  # nothing may still be running when the kept maps next change
+        wait([future for future in futures if not future.cancel()])
