@@ -1,9 +1,15 @@
+import collections
+import os
+
 import numpy as np
 import pytest
 
 import whybox
 from support import toy
+from support.runs import make_study, scenes
+from support.study import outcomes
 from support.toy import Paint, read_map, read_rows, write_rows
+from whybox.media.video import VideoMedia
 
 
 def without(names, rows):
@@ -84,3 +90,56 @@ def test_rows_that_a_spreadsheet_rounded_are_not_copied(study):
     write_rows(path, [{**row, "delta_score": row["delta_score"][:3]} for row in read_rows(path)])
     run = study.explain(detection=0)
     assert not run.results[0]["cached_from"] and "cannot be reused" in (run.folder / "logs/run.log").read_text("utf-8")
+
+
+@pytest.fixture
+def counted(study, monkeypatch):
+    """A study of three videos that has been run, and counts of what later runs decode and draw."""
+    clips, counts = make_study(study.root, whybox.load_model(study.weights)), collections.Counter()
+    monkeypatch.setattr(whybox.Explanation, "png", lambda self: counts.update(["drawn"]) or self.caption.encode())
+    read = VideoMedia.read
+    monkeypatch.setattr(VideoMedia, "read", lambda self, *rest: counts.update([self.path.name]) or read(self, *rest))
+    first = study.again(previews=True)
+    counts.clear()
+    return clips, counts, first
+
+
+def test_only_the_frame_of_the_detector_check_is_decoded_again(study, counted):
+    _, counts, first = counted
+    copy = study.again(previews=True)
+    assert (
+        counts == {"clip0.avi": 1, "drawn": 1} and copy.manifest["identity_check"] == first.manifest["identity_check"]
+    )
+    assert {row["cached_from"] for row in copy.results} == {first.run_id}
+    differing = ("run_id", "cached_from", "elapsed_s")
+    assert without(differing, copy.results) == without(differing, first.results)
+    assert without(differing, copy.perturbations()) == without(differing, first.perturbations())
+    assert copy.manifest["engine"] == first.manifest["engine"] and len(copy.manifest["engine"]["events"]) == 12
+    for event_id in first.config["events"]:
+        np.testing.assert_equal(copy.arrays(event_id), first.arrays(event_id))
+        assert copy.meta(event_id) == {**first.meta(event_id), "run_id": copy.run_id, "cached_from": first.run_id}
+        assert copy.preview(event_id).read_bytes() == first.preview(event_id).read_bytes()
+    assert not list(study.again(previews=False).folder.glob("previews/*"))
+
+
+def test_a_video_that_was_touched_is_decoded_and_checked_again(study, counted):
+    clips, counts, _ = counted
+    os.utime(clips[2], (1, 1))
+    assert study.again().manifest["events"]["cached"] == 12 and counts == {"clip0.avi": 1, "clip2.avi": 4}
+
+
+def test_a_change_that_the_quick_id_misses_is_not_hidden_by_the_cache(study, counted, monkeypatch):
+    monkeypatch.setattr(whybox.store.project.SourceRecord, "verify", lambda self: "ok")
+    toy.write_clip(counted[0][1], scenes(2, salt=9))
+    assert outcomes(study.again()) == ["ok"] * 4 + ["frame_mismatch"] * 4 + ["ok"] * 4
+
+
+def test_an_edited_event_is_found_again(study, counted):
+    rows = read_rows(study.project / "events.csv")
+    write_rows(study.project / "events.csv", [*rows[:-1], {**rows[-1], "x1": 20}])
+    assert outcomes(study.again()) == ["ok"] * 11 + ["target_not_reproduced"]
+
+
+def test_nothing_is_copied_for_a_detector_that_fails_its_check(study, counted, monkeypatch):
+    monkeypatch.setattr(Paint, "reference", lambda self: whybox.Reference("the original", lambda frame: []))
+    assert outcomes(study.again()) == ["identity_check_failed"] * 12

@@ -4,10 +4,8 @@ The codes of the identity checks are in test_identity_checks.py, and those of re
 """
 
 import dataclasses
-import errno
 import itertools
 import math
-import os
 import shutil
 from pathlib import Path
 
@@ -16,6 +14,7 @@ import pytest
 
 import whybox
 from support import toy
+from support.runs import FaultyDisk, full
 from support.study import outcomes, refusal
 from support.toy import PINK, RED_BOX, Paint, Scripted, found, read_json, read_rows
 
@@ -104,35 +103,6 @@ def test_an_interruption_keeps_what_was_finished(study):
     assert (manifest["status"], manifest["events"]) == ("cancelled", {"requested": 2, "ok": 1, "cancelled": 1})
 
 
-class FaultyDisk:
-    """Fails the `at`-th writing operation, or all from then on. A failing write gets half of its bytes out."""
-
-    def __init__(self, patch, at, lasting, error):
-        self.at, self.lasting, self.error, self.count = at, lasting, error, 0
-        real_open, disk = Path.open, self
-
-        def opened(path, mode="r", *arguments, **options):
-            file = real_open(path, mode, *arguments, **options)
-            if mode in ("xb", "ab", "wb"):
-                write = file.write
-                file.write = lambda data: write(data[: len(data) // 2]) + disk.step(write)(data[len(data) // 2 :])
-            return file
-
-        patch.setattr(Path, "open", opened)
-        for name in ("mkdir", "replace"):
-            patch.setattr(Path, name, self.step(getattr(Path, name)))
-        patch.setattr(os, "fsync", self.step(lambda descriptor: None))
-
-    def step(self, operation):
-        def attempt(*arguments, **options):
-            self.count += 1
-            if self.count == self.at or (self.lasting and self.count > self.at):
-                raise self.error()
-            return operation(*arguments, **options)
-
-        return attempt
-
-
 def assert_whole(project):
     assert not list(project.rglob("*.part"))
     if not project.exists():
@@ -149,10 +119,6 @@ def assert_whole(project):
             folder / row[name] for row in done for name in ("map_file", "preview_file")
         }
         assert len(read_rows(folder / "perturbations.csv")) == 6 * len(done)
-
-
-def full():
-    return OSError(errno.ENOSPC, "No space left on device")
 
 
 @pytest.mark.parametrize(("error", "lasting"), [(full, False), (full, True), (KeyboardInterrupt, False)])

@@ -1,8 +1,11 @@
-"""A study of several videos, and a run's content apart from ids and times."""
+"""A study of several videos, a run's content apart from ids and times, and a disk that fails."""
 
+import errno
 import json
+import os
 import re
 import zipfile
+from pathlib import Path
 
 import numpy as np
 
@@ -72,3 +75,36 @@ def assert_same(run, expected):
     for name in expected:
         assert found[name] == expected[name], f"{name}: {found[name]!r:.3000} != {expected[name]!r:.3000}"
     assert not list(run.folder.parents[1].rglob("*.part"))
+
+
+class FaultyDisk:
+    """Fails the `at`-th writing operation, or all from then on. A failing write gets half of its bytes out."""
+
+    def __init__(self, patch, at, lasting, error):
+        self.at, self.lasting, self.error, self.count = at, lasting, error, 0
+        real_open, disk = Path.open, self
+
+        def opened(path, mode="r", *arguments, **options):
+            file = real_open(path, mode, *arguments, **options)
+            if mode in ("xb", "ab", "wb"):
+                write = file.write
+                file.write = lambda data: write(data[: len(data) // 2]) + disk.step(write)(data[len(data) // 2 :])
+            return file
+
+        patch.setattr(Path, "open", opened)
+        for name in ("mkdir", "replace"):
+            patch.setattr(Path, name, self.step(getattr(Path, name)))
+        patch.setattr(os, "fsync", self.step(lambda descriptor: None))
+
+    def step(self, operation):
+        def attempt(*arguments, **options):
+            self.count += 1
+            if self.count == self.at or (self.lasting and self.count > self.at):
+                raise self.error()
+            return operation(*arguments, **options)
+
+        return attempt
+
+
+def full():
+    return OSError(errno.ENOSPC, "No space left on device")

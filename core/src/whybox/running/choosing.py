@@ -2,44 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from whybox.errors import WhyboxError
 from whybox.store.events import Event
 from whybox.store.project import ModelRecord, Project
 from whybox.store.runs import Run
-
-Names: TypeAlias = str | Iterable[str] | None
-"""One name or several. None is all."""
+from whybox.study.events import list_events
 
 
-def choose_events(project: Project, events: Names, sources: Names, classes: Names, detected_by: Names) -> list[Event]:
-    """The events that meet every condition, in the order of a run."""
-
-    def source_names(event: Event) -> set[object]:
-        source = project.sources.get(event.source_id)
-        return {event.source_id, *((source.path, Path(source.path).name) if source else ())}
-
-    conditions: list[tuple[str, Names, Callable[[Event], set[object]]]] = [
-        ("", events, lambda event: {event.event_id}),
-        ("of the source ", sources, source_names),
-        ("of the class ", classes, lambda event: {event.detection.class_name, str(event.detection.class_id)}),
-        ("detected by ", detected_by, lambda event: {event.model_id}),
-    ]
-    chosen = list(project.events.values())
-    for what, given, names_of in conditions:
-        if given is None:
-            continue
-        wanted = {given} if isinstance(given, str) else set(map(str, given))
-        if unknown := wanted.difference(itertools.chain.from_iterable(map(names_of, project.events.values()))):
-            raise WhyboxError(
-                "missing_data", f"{project.root} has no event {what}{min(unknown)}. `whybox events list` shows them."
-            )
-        chosen = [event for event in chosen if wanted & names_of(event)]
-    if not chosen:
+def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event]:
+    """The events that meet every condition, in the order of a run. Those of `list_events`, and `detected_by`."""
+    rest = {name: value for name, value in conditions.items() if name != "detected_by"}
+    chosen = list_events(project.root, **rest) if rest else list(project.events.values())
+    if "detected_by" in conditions:
+        model_id = recorded(project, conditions["detected_by"]).model_id
+        chosen = [event for event in chosen if event.model_id == model_id]
+    if not chosen or conditions.get("ids") == []:
         advice = "None meets all the conditions" if project.events else "`whybox events` or `whybox explain` adds some"
         raise WhyboxError("missing_data", f"There are no events to explain in {project.root}. {advice}.")
     return sorted(chosen, key=lambda event: (event.source_id, event.frame_index))

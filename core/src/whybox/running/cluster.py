@@ -7,6 +7,7 @@ import functools
 import logging
 import os
 import secrets
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -47,6 +48,11 @@ class Job:
 # These run on the workers. A model is loaded once, and is used by one thread at a time.
 
 _turn = threading.Lock()
+
+
+def dask_setup(worker: object) -> None:
+    """Dask calls this in a local worker. Ctrl-C reaches every process of a terminal, and is the runner's to answer."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @functools.lru_cache(maxsize=2)
@@ -158,7 +164,7 @@ def _local(workers: int, tell: Tell) -> Iterator[Any]:
     threads = max(1, cores // workers)
     tell(f"Starting {workers} workers with {threads} thread{'s' * (threads > 1)} each.")
     config = {
-        "distributed.nanny.pre-spawn-environ": dict.fromkeys(_THREAD_VARIABLES, threads),
+        "distributed.nanny.pre-spawn-environ": {},
         "distributed.worker.multiprocessing-method": "spawn",
         "distributed.worker.profile.enabled": False,
         # Dask opens a web port even without a dashboard. With no routes, it answers nothing.
@@ -169,6 +175,7 @@ def _local(workers: int, tell: Tell) -> Iterator[Any]:
         stack.callback(
             _restore_environment, {name: os.environ.get(name) for name in (*_THREAD_VARIABLES, "PYTHONHASHSEED")}
         )
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="whybox-", ignore_cleanup_errors=True))
         stack.enter_context(dask.config.set({**config, "temporary-directory": scratch}))
         yield stack.enter_context(
@@ -182,13 +189,14 @@ def _local(workers: int, tell: Tell) -> Iterator[Any]:
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,
+                preload=[__name__],
                 silence_logs=logging.CRITICAL,
             )
         )
 
 
 def _restore_environment(before: dict[str, str | None]) -> None:
-    """Dask sets its workers' variables in this process."""
+    """A worker, and one that replaces it, inherits its variables from this process."""
     for name, value in before.items():
         if value is None:
             os.environ.pop(name, None)

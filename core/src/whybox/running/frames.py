@@ -26,7 +26,7 @@ class EventFrames:
         if self._open is None or self._open[0] != source.source_id:
             self.close()
             flips = {"v_flip": source.v_flip, "h_flip": source.h_flip}
-            self._open = source.source_id, open_media(source.path, **flips, index_folder=self._project.root / "index")
+            self._open = source.source_id, open_media(source.path, **flips, index_folder=self._project.index_folder)
         try:
             frame = self._open[1].read(event.frame_index, lambda done, total: self._progress("frames", done, total))
         except WhyboxError as error:

@@ -105,7 +105,7 @@ class Runner:
     def _explain(self, left: Sequence[str], total: int) -> None:
         writer, options = self._writer, self._request.options
         log.info("Run %s: %d of %d events, %s", writer.folder.name, len(left), total, writer.manifest["setup"])
-        self._tell(f"Run {writer.folder.name}: {len(left)}{f' of {total}' * (len(left) < total)} events to explain.")
+        self._tell(f"Run {writer.folder.name}: {len(left)} of {total} events to explain.")
         writer.manifest.setdefault("sittings", []).append({"started": now(), "events_kept": len(writer.done)})
         if options.cache:
             self._cache = Cache(self._project.root, writer.manifest["setup"], previews=options.previews)

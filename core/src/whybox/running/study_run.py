@@ -5,10 +5,9 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import importlib.util
-import os
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, cast
 
 from whybox.errors import WhyboxError
 from whybox.model import Model, load_model
@@ -16,7 +15,7 @@ from whybox.probe import check_gradients
 from whybox.progress import Progress, silent
 from whybox.registry import installed
 from whybox.request import DEFAULT_METHOD, Request
-from whybox.running.choosing import Names, choose_events, model_of, recorded, run_to_resume
+from whybox.running.choosing import choose_events, model_of, recorded, run_to_resume
 from whybox.running.frames import EventFrames
 from whybox.running.pace import Tell, duration, untold
 from whybox.running.repeating import read_config, repeated
@@ -27,46 +26,50 @@ from whybox.store import provenance
 from whybox.store.project import ModelRecord, Project, load_recorded_model
 from whybox.store.run_writer import sweep_project, writing_run
 from whybox.store.runs import Run
+from whybox.study.lookup import PathLike, as_list, project_model, split_model_options
+from whybox.study.sampling import Filter
 
 
 def run(
-    project: str | os.PathLike[str],
+    project: PathLike,
     *,
-    events: Names = None,
-    sources: Names = None,
-    classes: Names = None,
-    detected_by: Names = None,
+    events: str | Iterable[str] | None = None,
+    video: PathLike | Iterable[PathLike] | None = None,
+    detected_by: str | None = None,
     limit: int | None = None,
-    model: Model | str | os.PathLike[str] | None = None,
+    model: Model | PathLike | None = None,
     method: str | None = None,
-    config: str | os.PathLike[str] | None = None,
+    config: PathLike | None = None,
     resume: bool | str = False,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
     tell: Tell = untold,
-    **settings: Any,
+    **given_settings: Any,
 ) -> Run:
     """Explain a project's events in a new run, or finish an earlier one.
 
-    `events`, `sources`, `classes` and `detected_by` narrow the events down, and `limit` takes the first few.
+    `events`, `video`, `detected_by` and the conditions of `list_events` choose events; `limit` takes the first few.
     `model` is a loaded model, a weights file or an id in the project; without it, the events' own is loaded.
     `config` repeats the request in a `config.json`. `resume` is True for the newest unfinished run, or a run's id.
     `workers` starts that many processes, and `scheduler` is the address of a Dask cluster.
-    `tell=print` shows the time that is left. `settings` are those of the method, the run and the model.
+    `tell=print` shows the time that is left. Further settings are those of the method, the run and the model.
     """
     opened = Project.open(project)
-    options = {name: settings.pop(name) for name in (*ModelOptions.model_fields, "adapter") if name in settings}
+    options, settings = split_model_options(given_settings)
+    conditions = {name: settings.pop(name, None) for name in Filter.model_fields}
+    conditions |= {"ids": None if events is None else as_list(events), "video": video, "detected_by": detected_by}
+    conditions = {name: value for name, value in conditions.items() if value is not None}
     sitting = _Sitting(opened, model, options, workers, scheduler, progress, tell)
     if resume:
-        if any(given is not None for given in (events, sources, classes, detected_by, limit, config)):
+        if conditions or limit is not None or config is not None:
             raise WhyboxError(
                 "invalid_config", "--resume keeps the run's own events and request. Drop the options that choose them."
             )
         return _resume(sitting, run_to_resume(opened, None if resume is True else resume), method, settings, resume)
     if limit is not None and limit < 1:
         raise WhyboxError("invalid_config", f"--limit is {limit}. Give 1 or more.")
-    chosen, model_id = choose_events(opened, events, sources, classes, detected_by), None
+    chosen, model_id = choose_events(opened, conditions), None
     registry = model.registry if isinstance(model, Model) else installed()
     if config is None:
         request = Request.create(registry, method or DEFAULT_METHOD, settings)
@@ -127,7 +130,7 @@ class _Sitting:
     """What a new run and a resumed one are both told: the model, and where to compute."""
 
     project: Project
-    model: Model | str | os.PathLike[str] | None
+    model: Model | PathLike | None
     options: dict[str, Any]
     workers: int | None
     scheduler: str | None
@@ -169,8 +172,10 @@ class _Sitting:
         if given is None or given in self.project.models or re.fullmatch(r"mdl-\d+", str(given)):
             record = recorded(self.project, str(given or model_id))
             model = load_recorded_model(record, **options)
+        elif like:
+            model = load_model(given, **{**like.load_options(), **options})
         else:
-            model = load_model(given, **{**(like.load_options() if like else {}), **options})
+            model = cast(Model, project_model(self.project, given, options))
         for line in (repr(model), *(f"  {note}" for note in model.adapter.notes)):
             self.tell(line)
         unchanged = record and model.backend == record.adapter and options.keys() <= {"device", "adapter"}

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import whybox
+from whybox.cli.commands.events import _filter_options as filter_options
 from whybox.cli.options import DeclaredCommand, json_option, model_options, run_options
 from whybox.cli.output import progress_bars, report, tell
 
@@ -13,12 +14,11 @@ def _ids(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> 
     return [name.strip() for text in given for name in text.split(",")]
 
 
-@click.command(cls=DeclaredCommand, declared=[model_options, run_options])
+@click.command(cls=DeclaredCommand, declared=[filter_options, model_options, run_options])
 @click.argument("project", metavar="DIR")
 @click.option("--event", "events", multiple=True, callback=_ids, metavar="ID[,ID]", help="Only these events.")
-@click.option("--source", "sources", multiple=True, metavar="NAME", help="Only this video or image, by id or name.")
-@click.option("--class", "classes", multiple=True, metavar="NAME", help="Only events of this class.")
-@click.option("--detected-by", multiple=True, metavar="ID", help="Only events of this model of the project.")
+@click.option("--video", multiple=True, metavar="NAME", help="Only this video or image, by id or name.")
+@click.option("--detected-by", metavar="ID", help="Only events of this model of the project.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N, and say how long all would take.")
 @click.option("--model", metavar="FILE|ID", help="The detector's weights. Default: the model of the events.")
 @click.option("--config", metavar="FILE", help="Repeat the request in a run's config.json. Other options change it.")

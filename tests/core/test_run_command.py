@@ -1,0 +1,171 @@
+"""Choosing events and the model, repeating a request, and the time that is left."""
+
+import json
+
+import pytest
+
+import whybox
+from support import toy
+from support.runs import make_study
+from support.study import cli
+from support.toy import read_json
+from whybox.running.pace import Pace, duration
+
+RUN = "run study --no-previews --patch-size 4 --stride 4 --region box"
+
+
+@pytest.fixture(autouse=True)
+def clips(study):
+    return make_study(study.root, whybox.load_model(study.weights), frames=1)
+
+
+def ran(line, *more):
+    done = cli(line, *more, "--json")
+    assert done.exit_code == 0, done.output
+    return whybox.Run.open(json.loads(done.stdout)["folder"])
+
+
+@pytest.mark.parametrize(
+    ("options", "numbers"),
+    [
+        ("", "123456"),
+        ("--event ev-0005,ev-0002 --event ev-0003", "235"),
+        ("--video clip1.avi --video src-003", "3456"),
+        ("--class green --limit 2", "24"),
+        ("--min-score 0.9 --detected-by mdl-001", "135"),
+    ],
+)
+def test_choosing_events(options, numbers):
+    assert [row["event_id"] for row in ran(f"{RUN} {options}").results] == [f"ev-000{number}" for number in numbers]
+
+
+def test_choosing_the_model(study):
+    other = toy.write_weights(study.root / "other.toy", lamp=toy.RED_BOX)
+    choices = ("", "--model other.toy", "--conf 0.5", "--model mdl-002", "--model paint.toy --conf 0.25")
+    used = [ran(f"{RUN} --limit 1 {options}").config["model_id"] for options in choices]
+    assert used == ["mdl-001", "mdl-002", "mdl-003", "mdl-002", "mdl-001"]
+    study.explain(other)
+    assert "--detected-by" in cli(RUN).stderr and len(ran(f"{RUN} --detected-by mdl-002").results) == 2
+
+
+def test_imported_events_have_no_hash_candidate_or_model(study):
+    study.edit_events(frame_sha1="", candidate_index="", candidate_locator="", model_id="", origin="csv_import")
+    first, second = ran(RUN), ran(RUN)
+    assert {(row["reproduction"], len(row["frame_sha1"])) for row in first.results + second.results} == {("iou", 40)}
+    assert second.manifest["events"]["cached"] == 6
+
+
+def test_trying_one_shows_the_checks_and_the_time_for_all():
+    done = cli(f"{RUN} --limit 1")
+    assert "found again at IoU 1.000, confidence 1.000, the unchanged frame changes it by 0\n" in done.stdout
+    assert "all 6 events take about" in done.stderr
+
+
+def test_the_time_left_is_told_after_one_event_without_a_terminal():
+    assert "1 of 6 done" in cli(RUN).stderr.partition("The rest will take about")[0]
+    assert "will take" not in cli(RUN).stderr
+
+
+def test_the_estimate():
+    told, now = [], [0]
+    pace = Pace(told.append, lambda: now[0])
+    for done in range(1, 31):
+        now[0] += 4
+        pace.computed(10, done=done, total=1000, left=1000 - done, workers=2)
+    assert told == [
+        "1 of 1000 done, 5.00 s each. The rest will take about 1 h 23 min.",
+        "10 of 1000 done, 4.00 s each. The rest will take about 1 h 06 min.",
+        "25 of 1000 done, 4.00 s each. The rest will take about 1 h 05 min.",
+    ]
+    assert [duration(seconds) for seconds in (0.1, 89, 200, 3599)] == ["1 s", "89 s", "3 min", "1 h 00 min"]
+
+
+def test_one_cause_is_one_line(clips):
+    clips[1].unlink()
+    done = cli(RUN)
+    assert done.exit_code == 1 and done.stderr.count("Error") == 1 and "ev-0003 and 1 more" in done.stderr
+    assert "--resume" in done.stderr and "4 of 6 explained" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--patch-size 2,4 --stride 3 --baseline blur --baseline-sigma 2 --score cls_logit --seed 7 --engine full",
+        "--region box --identity redetect --iou-threshold 0.6 --include-ambiguous --batch-size 2 --no-verify",
+        "--method gradcam --layer cells --precision fp32 --conf 0.5",
+    ],
+)
+def test_a_config_is_repeated(options):
+    first = ran(f"run study --no-previews {options}")
+    second = ran("run study --config", first.folder / "config.json")
+    assert {**second.config, "run_id": first.run_id, "created": first.config["created"]} == first.config
+    assert second.manifest["events"]["cached"] == 6
+
+
+def test_options_change_a_config():
+    first = ran(RUN)
+    second = ran("run study --baseline noise --config", first.folder)
+    first.config["method_config"]["baseline"]["kind"] = "noise"
+    assert second.config["method_config"] == first.config["method_config"]
+
+
+def test_the_model_id_of_another_projects_config_is_not_used(study):
+    config = {**ran(RUN).config, "run_id": "elsewhere", "model_id": "mdl-007"}
+    (study.root / "config.json").write_text(json.dumps(config), "utf-8-sig")
+    assert ran("run study --config config.json").config["model_id"] == "mdl-001"
+
+
+@pytest.mark.parametrize(
+    ("place", "key", "value", "cause"),
+    [
+        ("method_config", "patch_fraction", 0.25, "sets patch_fraction to 0.25"),
+        ("method_config", "baseline", {"kind": "constant", "radius": 3}, "baseline.radius"),
+        ("method_config", "baseline", "blur", "sets baseline to 'blur'"),
+        ("method_config", "baseline", {"kind": "fog"}, "No baseline 'fog'"),
+        ("method_config", "method_version", "0.9.0", "method_version is '0.9.0'"),
+        ("method_config", "stride", [0, 4], "stride"),
+        ("request", "method", "magic", "No explainer 'magic'"),
+        ("request", "method_config", None, "no request"),
+        ("request", "export", True, "export"),
+        ("request", "use_cache", "perhaps", "cache"),
+        ("config", "request", [], "no request"),
+        ("config", "kind", "yoru-explain-project", "is not a yoru-explain-run-config"),
+        ("config", "schema_version", "1.0.0", "schema version"),
+    ],
+)
+def test_a_config_that_cannot_be_repeated(study, place, key, value, cause):
+    config = read_json(study.again(limit=1).folder / "config.json")
+    {"config": config, "request": config["request"], **config["request"]}[place][key] = value
+    (study.root / "config.json").write_text(json.dumps(config), "utf-8")
+    done = cli("run study --config config.json")
+    assert done.exit_code == 2 and "config.json" in done.stderr and cause in done.stderr
+    assert len(whybox.Run.all(study.project)) == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("run nowhere", 1, "not a project"),
+        ("run study --event ev-0009", 1, "no event ev-0009"),
+        ("run study --video clip9.avi", 2, "no video or image clip9.avi"),
+        ("run study --class red --max-score 0.5", 1, "None meets"),
+        ("run study --limit 0", 2, "1 or more"),
+        ("run study --model mdl-009", 1, "it has mdl-001"),
+        ("run study --model none.toy", 1, "none.toy"),
+        ("run study --conf 25", 2, "conf"),
+        ("run study --method gradcam --stride 4", 2, "no such setting"),
+        ("run study --config none.json", 1, "none.json"),
+        ("run study --resume", 1, "has no run"),
+        ("run study --run x", 2, "Add --resume"),
+        ("run study --workers 0", 2, "1 or more"),
+    ],
+)
+def test_a_refused_run_writes_nothing(study, line, status, cause):
+    before = study.files()
+    done = cli(line)
+    assert done.exit_code == status and cause in done.stderr and study.files() == before
+
+
+def test_no_events_are_not_all_events(study):
+    with pytest.raises(whybox.WhyboxError, match="no events"):
+        study.again(events=[])
