@@ -16,7 +16,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.store.schema import BOX_COLUMNS
-from whybox.store.tables import Header, as_flag, as_integer, as_number, open_records, unescape
+from whybox.store.tables import Header, as_flag, as_integer, as_name, as_number, open_records, unescape
 from whybox.text import open_user_text
 
 LAYOUTS = {
@@ -96,8 +96,8 @@ def read_detections(path: Path, expect: Collection[str] = ()) -> DetectionRows:
         rows = DetectionRows(path, _layout(path, header))
         parts: dict[str, list[Array]] = {}
         commas = None
-        for lines, records in _blocks(header, reader):
-            block = _Block(rows, header, lines, records)
+        for lines, heights, records in _blocks(header, reader):
+            block = _Block(rows, header, lines, heights, records)
             if commas is None:
                 scores = "".join(block.cells["confidence"])
                 commas = scores.count(",") > scores.count(".") if "," in scores or "." in scores else None
@@ -127,14 +127,14 @@ def _layout(path: Path, header: Header) -> str:
     return fitting[0]
 
 
-def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, list[list[str]]]]:
-    """The records with the lines on which they end. The last block is short, if not empty."""
+def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, Array, list[list[str]]]]:
+    """The records with the line on which each ends, and how many it takes. The last block is short, if not empty."""
     while True:
         before, records = reader.line_num, list(itertools.islice(reader, _BLOCK_ROWS))
         heights = np.ones(len(records), np.int64)
         if reader.line_num - before != len(records):
             heights += ["".join(record).count("\n") for record in records]
-        yield header.line + before + np.cumsum(heights), records
+        yield header.line + before + np.cumsum(heights), heights, records
         if len(records) < _BLOCK_ROWS:
             return
 
@@ -142,7 +142,9 @@ def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, list[list[str]
 class _Block:
     """Some records by column. `good` marks those that have been neither rejected nor skipped."""
 
-    def __init__(self, rows: DetectionRows, header: Header, lines: Array, records: list[list[str]]) -> None:
+    def __init__(
+        self, rows: DetectionRows, header: Header, lines: Array, heights: Array, records: list[list[str]]
+    ) -> None:
         self.rows, self.lines, self.commas = rows, lines, False
         self.good = np.ones(len(records), bool)
         width = len(header.columns)
@@ -153,7 +155,7 @@ class _Block:
             self.long[place] = any(text.strip() for text in records[place][named:])
         for place in np.flatnonzero(lengths != width):
             records[place] = (records[place] + [""] * width)[:width]
-        self.records = records
+        self.records, self.tall = records, heights > 1
         self._parsed: dict[str, Array] = {}
         self.cells = dict(zip(header.columns, zip(*records, strict=True) if records else [()] * width, strict=True))
 
@@ -161,6 +163,7 @@ class _Block:
         self.commas = commas
         self._skip_what_is_no_detection(self._floats("x1"))
         self._reject(self.short, "the row is cut short")
+        self._reject(self.tall, "a quotation mark joins several lines into one row")
         self._reject(self.long, "the row has more cells than the header")
         where = LAYOUTS[self.rows.layout][0]
         if where == "file_name":
@@ -168,7 +171,7 @@ class _Block:
         else:
             found = {"time": self._numbers(where)} if where == "total_time" else {"frame": self._whole(where)}
         box = found["box"] = np.stack([self._numbers(name) for name in BOX_COLUMNS], axis=1)
-        self._reject((box[:, 2:] <= box[:, :2]).any(axis=1), "the box has no area")
+        self._reject((box[:, 2] <= box[:, 0]) | (box[:, 3] <= box[:, 1]), "the box has no area")
         score = found["score"] = self._numbers("confidence")
         self._reject((score < 0) | (score > 1), "confidence is not from 0 to 1", "confidence")
         found |= {"class_id": self._whole("class"), "name": self._texts("class_name"), "line": self.lines}
@@ -188,7 +191,7 @@ class _Block:
                 )
             if not "".join(self.records[place]).strip():
                 self.good[place] = False
-            elif not text and "frame_id" in self.cells:
+            elif not (text or self.cells["y2"][place].strip()) and "frame_id" in self.cells:
                 self.good[place] = False
                 self.rows.skipped["frames without a detection"] += 1
         if "predicted" in self.cells:
@@ -209,7 +212,7 @@ class _Block:
 
     def _texts(self, name: str) -> Array:
         texts = self.rows.texts
-        return self._mapped(name, lambda text: texts.setdefault(unescape(text).strip(), len(texts)), np.int32)
+        return self._mapped(name, lambda text: texts.setdefault(as_name(unescape(text)), len(texts)), np.int32)
 
     def _whole(self, name: str, *, track: bool = False) -> Array:
         def convert(text: str) -> int:

@@ -8,6 +8,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,6 +45,11 @@ def cell(value: Any) -> str:
 
 def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def as_name(text: str) -> str:
+    """Names that look alike are made equal: in their spaces, and in how their accents are stored."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def as_number(text: str) -> float:

@@ -15,6 +15,7 @@ from whybox.progress import Progress, silent
 from whybox.store.detection_csv import is_detection_table
 from whybox.store.project import ModelRecord, Project, SourceRecord
 from whybox.store.records import source_facts
+from whybox.store.tables import as_name
 from whybox.store.yoru_config import read_yoru_config
 from whybox.study.lookup import PathLike, as_list, current_sources, full_path
 from whybox.study.placing import place_table
@@ -83,7 +84,7 @@ def add_files(
     if not paths and units is None:
         raise WhyboxError("invalid_config", "Name the files or folders to add, or give --units.")
     kinds = {path: _kind(path) for path in paths}
-    labels = {key: value.strip() for key, value in (("unit_id", unit), ("group", group)) if value is not None}
+    labels = {key: as_name(value) for key, value in (("unit_id", unit), ("group", group)) if value is not None}
     for_media = labels or v_flip is not None or h_flip is not None
     for kind, given in (("video or image", for_media), ("model", options), ("table", video)):
         if given and kind not in kinds.values():

@@ -29,6 +29,7 @@ from whybox.study.recording import frame_cells
 from whybox.study.sampling import Selection, draw, lots
 
 NOT_FOUND = "not reproduced at import"
+_OTHER_SCORES = 0.05
 _Pick = tuple[PlacedTable, int]
 
 
@@ -233,6 +234,11 @@ def _report(table: PlacedTable, fit: Fit | None, model: Model | None) -> dict[st
     if fit and model:
         setting = {"v_flip": fit.flips[0], "h_flip": fit.flips[1], "channel_order": model.adapter.channel_order}
         setting |= {"found": fit.found, "tried": fit.tried, "score_difference": fit.score_difference}
+        if fit.score_difference > _OTHER_SCORES:
+            table.notes.append(
+                f"{model.name} gives its boxes, but scores that differ by up to {fit.score_difference:.2f}. Was it "
+                "made with other weights, or before the video was compressed?"
+            )
     return {
         "path": rows.path,
         "layout": rows.layout,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
@@ -12,6 +11,7 @@ from whybox.errors import WhyboxError
 from whybox.model import Model, load_model
 from whybox.settings import ModelOptions
 from whybox.store.project import NO_FILE, Project, SourceRecord, load_recorded_model
+from whybox.store.tables import as_name
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -29,7 +29,7 @@ def full_path(path: PathLike) -> Path:
 
 def folded(name: str) -> str:
     """macOS stores ガ as two characters, and Windows ignores case."""
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    return as_name(name).casefold().replace("\\", "/")
 
 
 def current_sources(project: Project) -> list[SourceRecord]:

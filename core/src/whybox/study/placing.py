@@ -16,7 +16,7 @@ from whybox.hashes import quick_id
 from whybox.store.detection_csv import DetectionRows, read_detections
 from whybox.store.project import Project
 from whybox.store.records import TABLE_KEYS, SourceRecord
-from whybox.store.tables import parse_table
+from whybox.store.tables import as_name, parse_table
 from whybox.study.lookup import SourceNames
 from whybox.text import open_user_text
 
@@ -150,13 +150,13 @@ def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
         counts = np.bincount(rows["name"][rows["class_id"] == class_id])
         known = model_names.get(class_id)
         codes = np.flatnonzero(counts).tolist()
-        code = max(codes, key=lambda code: (texts[code] == known, texts[code] != "", counts[code]))
+        code = max(codes, key=lambda code: (texts[code] == as_name(known or ""), texts[code] != "", counts[code]))
         strays = [other for other in codes if other != code and texts[other]]
         rows.reject((rows["class_id"] == class_id) & np.isin(rows["name"], strays), "class_name does not go with class")
         name = texts[code]
-        if known is not None and name not in ("", known):
+        if known is not None and name not in ("", as_name(known)):
             differs = f"Class {class_id} is {name!r} in {rows.path.name}, and {known!r} in the model."
-            if name in model_names.values():
+            if name in map(as_name, model_names.values()):
                 raise WhyboxError("invalid_config", f"{differs} Give the model that made the table with --model.")
             table.notes.append(f"{differs} The events have the model's name.")
         table.class_names[class_id] = known or name or str(class_id)
