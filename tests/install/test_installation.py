@@ -75,6 +75,19 @@ def test_a_plugin_works_without_the_others(environment, wheels, plugin):
     assert row["gradient_score"] == pytest.approx(row["stored_score"], abs=1e-4)
 
 
+def test_evaluation_works_without_torch(environment, wheels):
+    both = wheels["whybox"], wheels["whybox_evaluation"]
+    environment.lend_for(*both)
+    environment.install(*both)
+    assert environment.plugins() == {"evaluation"}
+    (environment.folder / "data").mkdir()
+    cv2.imwrite(str(environment.folder / "data" / "frame.png"), demo_frame())
+    (environment.folder / "data" / "frame.txt").write_text("0 0.9 0.9 0.05 0.05\n")
+    answer = environment.json("evaluate", "data", "--model", DETECTOR, "--out", "results")
+    assert (answer["predictions"], answer["labels"], answer["map"]) == (2, 1, 0)
+    assert (environment.folder / "results" / "index.html").is_file()
+
+
 def follow(environment, heading):
     """Type a tutorial's commands, and give the last one's run."""
     (commands,) = blocks(heading, "console")

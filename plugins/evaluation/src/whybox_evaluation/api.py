@@ -1,0 +1,148 @@
+"""An evaluation from start to finish."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import whybox
+from whybox.errors import WhyboxError
+from whybox.progress import Progress, silent
+from whybox_evaluation import intervals
+from whybox_evaluation.conventions import CONVENTIONS
+from whybox_evaluation.inputs import Inputs, Source
+from whybox_evaluation.readers import some
+from whybox_evaluation.result import Evaluation
+from whybox_evaluation.scoring import Scoring
+
+if TYPE_CHECKING:
+    from whybox_evaluation.readers.groups import Groups
+
+
+def evaluate(
+    folder: Source | None = None,
+    *,
+    truth: Source | None = None,
+    predictions: Source | None = None,
+    model: whybox.Model | Source | None = None,
+    ap: str = "all-point",
+    classes: Source | None = None,
+    allow_unlabelled: bool = False,
+    top: Sequence[int] = (10, 100),
+    groups: Groups | None = None,
+    draws: int = 2000,
+    seed: int = 0,
+    compare: Source | None = None,
+    train: Source | None = None,
+    name: str | None = None,
+    out: Source | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score predictions against labels.
+
+    `folder` holds labelled images, or is a YORU `config.yaml`. `truth` and `predictions` are COCO files or folders, for
+    labels and predictions that lie elsewhere. A `model` predicts first. `groups` asks for intervals: `video`, `image`,
+    or a table or mapping from images or videos to animals. `compare` is a second model's predictions, and `train` the
+    folder of training images. Files are written into `out`, if it is given.
+    """
+    problems = {
+        f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.": ap not in CONVENTIONS,
+        "Give --top and --draws from 1, and --seed from 0.": min([*top, draws]) < 1 or seed < 0,
+        "Give --model or --predictions, not both.": model is not None and predictions is not None,
+        "--model needs the folder of images.": model is not None and folder is None,
+    }
+    if any(problems.values()):
+        raise WhyboxError("invalid_config", next(problem for problem, found in problems.items() if found))
+    detector = whybox.load_model(model) if isinstance(model, str | os.PathLike) else model
+    names = detector.class_names if detector else {}
+    inputs = Inputs(folder, truth, classes=classes, model_names=names, allow_unlabelled=allow_unlabelled)
+    warnings = inputs.warnings
+    if ap != "all-point" and not inputs.use_pixels():
+        lost = "COCO's figures by area are null" if ap == "coco" else "VOC's pixel is not added to the boxes' sides"
+        warnings.append(f"Without the images their sizes are unknown, so {lost}.")
+    label_folders = [inputs.folder.images, inputs.folder.labels] if inputs.folder else []
+    label_folders += [Path(truth).expanduser()] if truth else []
+    if out is not None:
+        Evaluation.check_destination(out, label_folders)
+    units = None
+    if groups is not None or compare is not None:
+        from whybox_evaluation.readers.groups import groups_of
+
+        units = groups_of(inputs.dataset.images, "video" if groups is None else groups, warnings)
+    # The other model's are read first, as they may be those that the prediction below replaces.
+    other = None if compare is None else inputs.predictions(compare)
+    if detector and folder is not None:
+        from whybox_evaluation.predicting import predict
+
+        predict(folder, detector, progress=progress)
+    found = [inputs.predictions(predictions), *([] if other is None else [other])]
+    scorings = [Scoring(inputs.dataset, boxes, CONVENTIONS[ap]) for boxes in found]
+    warnings += _doubts(scorings[0])
+    more = {} if units is None else _resampled(scorings, units, draws, seed, progress, warnings)
+    if compare is not None:
+        more["comparison"] = {"other": str(compare), **more["comparison"]}
+    if train := train or (inputs.folder.train if inputs.folder else None):
+        more["near_duplicates"] = _near_duplicates(inputs, train, progress)
+    source = detector.name if detector else predictions
+    name = name or (Path(source).stem if source else "") or "model"
+    result = Evaluation(name, scorings[0], tuple(top), more, warnings, detector, label_folders)
+    if out is not None:
+        result.save(out, progress=progress)
+    return result
+
+
+def _doubts(scoring: Scoring) -> list[str]:
+    matcher, doubts = scoring.matcher, []
+    if matcher.dropped:
+        doubts.append(f"COCO keeps 100 predictions per image and class, which leaves out {matcher.dropped}.")
+    if not scoring.positives[scoring.listed].any():
+        doubts.append("No class has a label, so there is no AP.")
+    elif len(matcher.found) >= 5 and not scoring.at_50.hit.any():
+        doubts.append(
+            "No prediction matches a label. Check that both number the classes alike, and that the confidence is the "
+            "second field of a _yolo.txt, not the last."
+        )
+    if (matcher.truth.corners is None) != (matcher.found.corners is None) and len(matcher.found) and len(matcher.truth):
+        rotated, upright = ("labels", "predictions")[:: 1 if matcher.found.corners is None else -1]
+        doubts.append(f"The {rotated} are rotated and the {upright} upright, which lowers the IoU of slanted objects.")
+    return doubts
+
+
+def _resampled(
+    scorings: Sequence[Scoring], units: Sequence[str], draws: int, seed: int, progress: Progress, warnings: list[str]
+) -> dict[str, Any]:
+    figures, facts = intervals.resample(scorings, units, draws, seed, progress)
+    if facts["groups"] < intervals.FEW_GROUPS:
+        effect = "there are no intervals" if facts["groups"] == 1 else "the intervals are too narrow"
+        warnings.append(f"The number of videos or animals is {facts['groups']}, so {effect}. Label 10 or more.")
+    more: dict[str, Any] = {"intervals": {**facts, **intervals.percentiles(figures[:, 0])}}
+    if len(scorings) > 1:
+        ours, theirs = (intervals.figures_of(scoring, np.ones(len(units), int))[0] for scoring in scorings)
+        spreads = intervals.percentiles(figures[:, 0] - figures[:, 1])
+        more["comparison"] = {
+            name: {"this": this, "other": other, "difference": this - other, "interval": spreads[name]}
+            for name, this, other in zip(intervals.FIGURES, ours.tolist(), theirs.tolist(), strict=True)
+            if not np.isnan(this - other)
+        }
+    return more
+
+
+def _near_duplicates(inputs: Inputs, train: Source, progress: Progress) -> list[dict[str, Any]]:
+    from whybox_evaluation.lookalikes import TrainingSet, thumbnails
+
+    dataset = inputs.dataset
+    paths = dataset.image_files("--train")
+    training = TrainingSet(train, progress)
+    twins = zip(dataset.images, map(training.lookalike, thumbnails(paths, "images compared", progress)), strict=True)
+    found = [{"image": name, "training_image": str(twin[0]), "difference": twin[1]} for name, twin in twins if twin]
+    if found:
+        pairs = [f"{pair['image']} ({Path(str(pair['training_image'])).name})" for pair in found]
+        inputs.warnings.append(
+            f"{len(found)} of {len(paths)} images nearly duplicate training images, which flatters the model: "
+            f"{some(pairs)}. Evaluate on other videos or animals."
+        )
+    return found

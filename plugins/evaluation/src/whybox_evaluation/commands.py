@@ -1,0 +1,146 @@
+"""`whybox grab`, `whybox predict` and `whybox evaluate`. Each imports what it needs when it runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+import whybox_evaluation
+from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
+from whybox.cli.output import echo_json, progress_bars, short
+
+
+def _whole_numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
+    if text is not None and not re.fullmatch(r"\d{1,15}( *, *\d{1,15})*", text.strip()):
+        raise click.BadParameter("write whole numbers with commas between them, such as 10,250")
+    return None if text is None else [int(number) for number in text.split(",")]
+
+
+def _fractions(ctx: click.Context, param: click.Parameter, text: str) -> tuple[float, float]:
+    try:
+        start, stop = text.split(":")
+        return float(start or 0), float(stop or 1)
+    except ValueError:
+        raise click.BadParameter("write two fractions of the video, such as 0.5:1 for its second half") from None
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {warning}", err=True)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("video")
+@click.option("--out", required=True, metavar="FOLDER", help="Where the frames go, as <name>_<frame>.png.")
+@click.option("--frames", callback=_whole_numbers, metavar="N,N,...", help="These frames, counted from 0.")
+@click.option("--count", default=20, help="How many frames to pick.")
+@click.option("--method", type=click.Choice(["random", "kmeans"]), default="random", help="kmeans picks varied ones.")
+@click.option("--range", "part", default="0:1", callback=_fractions, metavar="A:B", help="In fractions of the video.")
+@click.option("--seed", default=0, help="The same seed picks the same frames.")
+@click.option("--colour", is_flag=True, help="Cluster by colour, not grey.")
+@click.option("--name", help="The start of the files' names.  [default: the video's]")
+@click.option("--train", metavar="FOLDER", help="Leave out frames that are near these training images.")
+@click.option("--gap", default=30, help="With --train: frames to leave out around each that is named after the video.")
+@json_option
+def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **options: Any) -> None:
+    """Save frames of a video, to label."""
+    given = click.get_current_context().get_parameter_source
+    if options["frames"] and {given("count"), given("method")} != {click.core.ParameterSource.DEFAULT}:
+        raise click.UsageError("--frames names the frames, so it goes without --count and --method.")
+    with progress_bars() as progress:
+        grabbed = whybox_evaluation.grab(video, out, start=part[0], stop=part[1], progress=progress, **options)
+    _warn(grabbed.warnings)
+    if as_json:
+        echo_json(vars(grabbed))
+    else:
+        left_out = f"; {grabbed.left_out} were too near the training set" if options["train"] else ""
+        click.echo(f"{len(grabbed.files)} frames in {short(grabbed.folder)}{left_out}")
+
+
+@click.command(cls=DeclaredCommand, declared=[model_options])
+@click.argument("folder")
+@click.option("--out", metavar="DIR", help="Write the files here instead, to keep those of several models.")
+@json_option
+def predict(folder: str, out: str | None, as_json: bool, **options: Any) -> None:
+    """Write a model's predictions beside each image, as <image>_yolo.txt.
+
+    FOLDER may be a YORU project's config.yaml. Earlier predictions are replaced once all images are done.
+    """
+    model = open_model(split_options(options)[0])
+    with progress_bars() as progress:
+        done = whybox_evaluation.predict(folder, model, out=out, progress=progress)
+    if as_json:
+        echo_json(vars(done))
+    else:
+        click.echo(f"{done.detections} detections on {done.images} images, in {short(done.folder)}")
+
+
+def _optional_model() -> list[click.Option]:
+    options = model_options()
+    for option in options:
+        option.required = False
+    return options
+
+
+class _QuickCommand(DeclaredCommand):
+    """Making the model's options takes as long as a large evaluation, so they are made only if they may be meant."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = {flag for param in self.params for flag in param.opts}
+        ctx.meta[__name__] = not ctx.resilient_parsing and all(
+            arg.partition("=")[0] in own for arg in args if arg.startswith("-")
+        )
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return click.Command.get_params(self, ctx) if ctx.meta.get(__name__) else super().get_params(ctx)
+
+
+@click.command(cls=_QuickCommand, declared=[_optional_model], context_settings={"show_default": True})
+@click.argument("folder", required=False)
+@click.option("--truth", metavar="GT.json|DIR", help="The labels, if they are not in FOLDER.")
+@click.option("--predictions", metavar="DETS.json|DIR", help="The predictions, if they are not in FOLDER.")
+@click.option("--ap", type=click.Choice(["all-point", "voc11", "coco"]), default="all-point", help="The kind of AP.")
+@click.option("--classes", metavar="FILE", help="Class names, one on each line.  [default: classes.txt in FOLDER]")
+@click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
+@click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
+@click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals, by resampling these.")
+@click.option("--draws", default=2000, help="How often the groups are resampled.")
+@click.option("--seed", default=0, help="Of the resampling.")
+@click.option("--compare", metavar="DETS.json|DIR", help="Another model's predictions, for a paired comparison.")
+@click.option("--train", metavar="FOLDER", help="Warn of images that nearly duplicate these training images.")
+@click.option("--out", metavar="DIR", help="Write YORU's result files, the plots and the gallery of errors here.")
+@click.option("--name", help="The start of the result files' names.  [default: the model's]")
+@click.option("--explain-errors", is_flag=True, help="Add the errors to --project as events. Needs --model.")
+@click.option("--project", metavar="DIR", help="The project for --explain-errors, which is made if need be.")
+@json_option
+def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_json: bool, **options: Any) -> None:
+    """Score a detector: AP, precision, recall and the errors behind them.
+
+    FOLDER holds images with YOLO, YOLO-OBB or VOC labels and _yolo.txt predictions. It may be a tree of images/ and
+    labels/, or a YORU project's config.yaml. With --model, the predictions are made first.
+    """
+    from whybox_evaluation.report.summary import summary
+
+    chosen, options = split_options(options) if "model" in options else ({}, options)
+    if chosen and "model" not in chosen:
+        raise click.UsageError(f"--{next(iter(chosen))} says how a model is run, so it needs --model.")
+    if explain_errors != bool(project) or (explain_errors and not chosen):
+        raise click.UsageError("Give --explain-errors together with --project and --model.")
+    out, model = options.get("out"), open_model(chosen) if chosen else None
+    with progress_bars() as progress:
+        result = whybox_evaluation.evaluate(folder, model=model, progress=progress, **options)
+        added = result.explain_errors(project, progress=progress) if project else None
+    facts = result.to_json()
+    _warn([*result.warnings, *(added.left_out if added else ())])
+    if as_json:
+        echo_json({**facts, **({"explain_errors": vars(added)} if added else {})})
+        return
+    click.echo(summary(facts))
+    if out:
+        click.echo(f"\nThe results are in {out}. Open its index.html for the plots and the gallery of errors.")
+    if added:
+        click.echo(f"\n{len(added.events)} events in {project}. `whybox run {project}` explains them.")

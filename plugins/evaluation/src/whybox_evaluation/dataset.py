@@ -1,0 +1,89 @@
+"""Labels and predictions as flat arrays, whatever files they came from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from whybox.arrays import Array
+from whybox.errors import WhyboxError
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """The boxes of many images, one per row of each array."""
+
+    image: Array
+    """Positions in `Dataset.images`."""
+    class_id: Array
+    xywh: Array
+    """The left, top, width and height of the upright box, which encloses a rotated one."""
+    line: Array
+    """Where the box is in its file, from 1: a line, or a place in a COCO list."""
+    corners: Array | None = None
+    """N×4×2, if any of the boxes is rotated."""
+    score: Array = field(default_factory=lambda: np.empty(0))
+    """Of predictions."""
+    area: Array | None = None
+    """What a COCO annotation states, in pixels."""
+    crowd: Array | None = None
+    difficult: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def take(self, rows: Array) -> Boxes:
+        columns = {name: value for name, value in vars(self).items() if value is not None and len(value)}
+        return replace(self, **{name: value.take(rows, axis=0) for name, value in columns.items()})
+
+    def scaled(self, sizes: Array) -> Boxes:
+        """From fractions of the images' widths and heights to pixels."""
+        size = sizes[self.image]
+        corners = None if self.corners is None else self.corners * size[:, None]
+        return replace(self, xywh=self.xywh * np.tile(size, 2), corners=corners)
+
+    def outlines(self) -> Array:
+        """The four corners of every box."""
+        return upright_corners(self.xywh) if self.corners is None else self.corners
+
+    def flag(self, name: str) -> Array:
+        """`crowd` or `difficult`, which most formats lack."""
+        flags: Array | None = getattr(self, name)
+        return np.zeros(len(self), bool) if flags is None else flags
+
+
+def upright_corners(xywh: Array) -> Array:
+    return np.asarray(xywh[:, None, :2] + xywh[:, None, 2:] * np.array([(0, 0), (1, 0), (1, 1), (0, 1)]))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Labelled images, in the order that breaks ties of confidence."""
+
+    images: list[str]
+    paths: list[Path | None]
+    """The image files, where they are at hand."""
+    truth: Boxes
+    names: dict[int, str] | None
+    """The classes that have an AP. None if nothing lists them, and then they go by id."""
+    in_pixels: bool
+    """Otherwise the coordinates are fractions of the image's width and height."""
+    sizes: Array | None = None
+    """Each image's width and height, where the labels state them."""
+    coco_ids: list[int | str] | None = None
+
+    def image_files(self, purpose: str) -> list[Path]:
+        """`paths`, for something that needs them all."""
+        if None in self.paths:
+            name = self.images[self.paths.index(None)]
+            raise WhyboxError("missing_data", f"{purpose} needs the images, such as {name}. Give their folder.")
+        return list(filter(None, self.paths))
+
+
+def distinct_names(names: dict[int, str]) -> dict[int, str]:
+    """Names that can serve as keys: those that several classes share get their ids."""
+    uses = Counter(names.values())
+    return {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in sorted(names.items())}

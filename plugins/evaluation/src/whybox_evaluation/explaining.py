@@ -1,0 +1,69 @@
+"""False positives and misses as events of a project."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import whybox
+from whybox.arrays import Box, Image
+from whybox.geometry import box_iou
+from whybox.progress import Progress
+from whybox_evaluation.lookalikes import read_image
+from whybox_evaluation.mistakes import Mistake
+
+if TYPE_CHECKING:
+    from whybox_evaluation.result import Evaluation
+
+
+@dataclass(frozen=True)
+class Added:
+    """The ids of the events, and a sentence for each error that could not become one."""
+
+    events: list[str]
+    left_out: list[str]
+
+
+def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLike[str], progress: Progress) -> Added:
+    """A false positive becomes its detection, and a miss the model's best candidate of that class at the label."""
+    dataset, events, left_out, done = result.scoring.dataset, [], [], 0
+    paths = dataset.image_files("--explain-errors")
+    for image, mistakes in groupby(result.errors, lambda mistake: mistake.image_index):
+        pixels = read_image(paths[image])
+        detections = model.detect(pixels)
+        for mistake in mistakes:
+            points = np.array(mistake.corners) * (1 if dataset.in_pixels else pixels.shape[1::-1])
+            (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+            note = f"{mistake.type.replace('_', ' ')}: {mistake.kind}"
+            try:
+                target = _target(model, pixels, detections, mistake, (x1, y1, x2, y2))
+            except whybox.WhyboxError as error:
+                if error.code not in ("score_unavailable", "invalid_config"):
+                    raise
+                left_out.append(f"{mistake.image}, line {mistake.line} ({note}) has no event: {error.message}")
+            else:
+                events += whybox.add_detections(model, project, paths[image], 0, [target], note=note)
+            done += 1
+            progress("errors", done, len(result.errors))
+    return Added(list(dict.fromkeys(events)), left_out)
+
+
+def _target(
+    model: whybox.Model, pixels: Image, detections: list[whybox.Detection], mistake: Mistake, box: Box
+) -> whybox.Detection:
+    if mistake.type == "miss":
+        named = mistake.class_name in model.class_names.values()
+        return model.candidate_at(pixels, box, mistake.class_name if named else mistake.class_id)
+    same = [found for found in detections if abs(found.score - (mistake.score or 0)) <= 1e-4]
+    best = max(same, key=lambda found: float(box_iou(found.box, box)), default=None)
+    if best is None or (box_iou(best.box, box) < 0.9 and not np.allclose(best.box, box)):
+        raise whybox.WhyboxError(
+            "target_not_reproduced",
+            f"{model.name} does not make the prediction on line {mistake.line} for {mistake.image}. "
+            "Evaluate again with this model and its settings.",
+        )
+    return best

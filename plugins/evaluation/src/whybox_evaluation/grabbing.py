@@ -1,0 +1,145 @@
+"""Frames to label, from a video."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Image
+from whybox.errors import WhyboxError
+from whybox.files import new_folder, write_atomically
+from whybox.media import Media, open_media
+from whybox.progress import Progress, silent
+from whybox_evaluation.lookalikes import TrainingSet, read_image, thumbnail
+from whybox_evaluation.readers.folder import key
+
+METHODS = ("random", "kmeans")
+_MOST_CANDIDATES, _KMEANS_WIDTH, _KMEANS_ROUNDS = 5000, 30, 50
+
+
+@dataclass(frozen=True)
+class Grabbed:
+    """The frames that were saved. `left_out` counts the candidates that were too near the training set."""
+
+    folder: Path
+    frames: list[int]
+    files: list[Path]
+    left_out: int
+    warnings: list[str]
+
+
+def grab(
+    video: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    frames: Sequence[int] | None = None,
+    count: int = 20,
+    method: str = "random",
+    start: float = 0.0,
+    stop: float = 1.0,
+    seed: int = 0,
+    colour: bool = False,
+    name: str | None = None,
+    train: str | os.PathLike[str] | None = None,
+    gap: int = 30,
+    progress: Progress = silent,
+) -> Grabbed:
+    """Save the given `frames`, or `count` that `method` picks, as `<name>_<frame>.png`.
+
+    `start` and `stop` are fractions of the video. With `train`, a frame is left out if it looks like an image in that
+    folder, or lies within `gap` frames of one that is named after this video.
+    """
+    name, folder = Path(video).stem if name is None else name, Path(out).expanduser()
+    problems = {
+        f"The method is {' or '.join(METHODS)}, not {method!r}.": method not in METHODS,
+        f"The range is two fractions with 0 ≤ A < B ≤ 1, not {start:g}:{stop:g}.": not 0 <= start < stop <= 1,
+        "Give a count from 1, and a seed and a gap from 0.": count < 1 or min(seed, gap) < 0,
+        f"{name!r} cannot start a file's name. Give another --name.": not re.fullmatch(
+            r'[^.<>:"/\\|?*\0-\37][^<>:"/\\|?*\0-\37]*', name
+        ),
+        "Give frame numbers or a range, not both.": frames is not None and (start, stop) != (0, 1),
+    }
+    if any(problems.values()):
+        raise WhyboxError("invalid_config", next(problem for problem, found in problems.items() if found))
+    training = None if train is None else TrainingSet(train, progress)
+    with open_media(video) as media:
+        if frames is None:
+            length = _length(media, progress)
+            pool = np.arange(math.floor(round(length * start, 6)), math.ceil(round(length * stop, 6)))
+        else:
+            pool = np.unique(np.array(frames, int))
+            count, method = len(pool), "random"
+        allowed = np.ones(len(pool), bool)
+        for number in training.frames_of(key(name), key(Path(video).stem)) if training else ():
+            allowed[np.searchsorted(pool, number - gap) : np.searchsorted(pool, number + gap, side="right")] = False
+        left_out, pool, random = int((~allowed).sum()), pool[allowed], np.random.default_rng(seed)
+        features = []
+        if training or method == "kmeans":
+            candidates, kept = pool[:: max(1, math.ceil(len(pool) / max(_MOST_CANDIDATES, count)))], []
+            for index, pixels in _read(media, candidates.tolist(), "frames compared", progress):
+                if not (training and training.lookalike(thumbnail(pixels))):
+                    kept.append(index)
+                    features.append(_features(pixels, colour))
+            left_out, pool = left_out + len(candidates) - len(kept), np.array(kept, int)
+        if not len(pool):
+            reason = "are all near the training set" if left_out else "are none"
+            raise WhyboxError("missing_data", f"The frames to choose from in {video} {reason}. Choose others.")
+        order = random.permutation(len(pool))
+        if method == "kmeans" and len(pool) > count:
+            order = _one_per_cluster(np.array(features), count, order, seed)
+        chosen, files = sorted(pool[order[:count]].tolist()), []
+        with new_folder(folder):
+            for index, pixels in _read(media, chosen, "frames saved", progress):
+                files.append(_save(folder / f"{name}_{index}.png", pixels))
+    warnings = [f"Only {len(chosen)} of {count} frames could be taken."] if len(chosen) < count else []
+    return Grabbed(folder, chosen, files, left_out, warnings)
+
+
+def _length(media: Media, progress: Progress) -> int:
+    """How many frames there are, as a header's count may be too high or too low."""
+    last = max(media.frame_count - 1, 0)
+    try:
+        media.read(last, lambda done, total: progress("frames counted", done, total))
+    except WhyboxError as error:
+        if error.code != "invalid_config":
+            raise
+        last = 0
+    return last + sum(1 for _ in media.frames(last))
+
+
+def _read(media: Media, indices: list[int], what: str, progress: Progress) -> Iterator[tuple[int, Image]]:
+    for done, index in enumerate(indices, 1):
+        yield index, media.read(index).pixels
+        progress(what, done, len(indices))
+
+
+def _features(pixels: Image, colour: bool) -> Array:
+    height = max(1, round(_KMEANS_WIDTH * pixels.shape[0] / pixels.shape[1]))
+    small = cv2.resize(pixels, (_KMEANS_WIDTH, height), interpolation=cv2.INTER_AREA)
+    return (small if colour else cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)).ravel().astype(np.float32)
+
+
+def _one_per_cluster(features: Array, count: int, order: Array, seed: int) -> Array:
+    """`order` with the first row of each cluster moved to the front."""
+    cv2.setRNGSeed(seed % 2**31)
+    stop_after = (cv2.TERM_CRITERIA_MAX_ITER, _KMEANS_ROUNDS, 0)
+    clusters = cv2.kmeans(features, count, np.empty(0, np.int32), stop_after, 1, cv2.KMEANS_PP_CENTERS)[1].ravel()
+    firsts = np.unique(clusters[order], return_index=True)[1]
+    return np.concatenate([order[firsts], np.delete(order, firsts)])
+
+
+def _save(path: Path, pixels: Image) -> Path:
+    if not path.exists():
+        write_atomically({path: cv2.imencode(".png", pixels)[1].tobytes()})
+    elif not np.array_equal(read_image(path), pixels):
+        raise WhyboxError(
+            "output_failed", f"{path} exists with other pixels, and may have labels. Give another --name or folder."
+        )
+    return path

@@ -1,0 +1,63 @@
+"""Finds images that nearly duplicate training images."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Image
+from whybox.errors import WhyboxError
+from whybox.media import IMAGE_SUFFIXES, open_media
+from whybox.progress import Progress
+from whybox_evaluation.readers.folder import frame_of, walk
+
+_SIDE = 64
+NEARLY_EQUAL = 16
+"""Grey levels by which no cell of two thumbnails differs. Frames of a fixed camera share nearly all their pixels, so
+a mean or a perceptual hash would call them all alike; the largest difference is where an animal has moved."""
+
+
+def read_image(path: Path) -> Image:
+    with open_media(path) as media:
+        return media.read(0).pixels
+
+
+def thumbnail(pixels: Image) -> Array:
+    """Small and grey, without its overall brightness."""
+    small = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    return np.asarray(small.ravel() - small.mean(), np.float32)
+
+
+def thumbnails(paths: Sequence[Path], what: str, progress: Progress) -> Array:
+    rows = np.empty((len(paths), _SIDE**2), np.float32)
+    for done, path in enumerate(paths):
+        rows[done] = thumbnail(read_image(path))
+        progress(what, done + 1, len(paths))
+    return rows
+
+
+class TrainingSet:
+    """The images in a folder and its subfolders."""
+
+    def __init__(self, folder: str | os.PathLike[str], progress: Progress) -> None:
+        place = Path(folder).expanduser()
+        self.paths = [place / name for name in walk(place, deep=True) if Path(name).suffix.lower() in IMAGE_SUFFIXES]
+        if not self.paths:
+            raise WhyboxError("missing_data", f"There are no images in {folder}. Give the folder of training images.")
+        self._rows = thumbnails(self.paths, "training images", progress)
+        self._energy = np.einsum("ij,ij->i", self._rows, self._rows)
+
+    def lookalike(self, small: Array) -> tuple[Path, float] | None:
+        """The training image that a `thumbnail` nearly duplicates, and their largest difference."""
+        nearest = np.argsort(self._energy - 2 * (self._rows @ small))[:16]
+        gaps = np.abs(self._rows[nearest] - small).max(axis=1)
+        return (self.paths[nearest[gaps.argmin()]], float(gaps.min())) if gaps.min() <= NEARLY_EQUAL else None
+
+    def frames_of(self, *videos: str) -> list[int]:
+        """The frames of a video that the images are named after."""
+        named = (frame_of(path.name) for path in self.paths)
+        return [number for video, number in named if video in videos and number is not None]

@@ -1,0 +1,116 @@
+"""The matcher, which serves every kind of AP."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whybox.arrays import Array
+from whybox_evaluation.conventions import THRESHOLDS, Convention
+from whybox_evaluation.dataset import Boxes
+from whybox_evaluation.overlaps import Pairs, overlaps
+from whybox_evaluation.rows import best_of_each, run_starts, stable_order, sums_before
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """The box that each matched prediction took at each threshold, ordered by threshold and then by prediction."""
+
+    level: Array
+    """Places in `THRESHOLDS`."""
+    found: Array
+    true: Array
+
+
+class Matcher:
+    """Ranked predictions, the true boxes and their overlaps.
+
+    `found` is ordered by class and then by rank, and `truth` by image. A class is known by its `slot`, its place in
+    `class_ids`.
+    """
+
+    def __init__(self, found: Boxes, truth: Boxes, images: int, class_ids: Array, convention: Convention) -> None:
+        self.convention, self.images, self.class_ids = convention, images, class_ids
+        self.truth = truth.take(stable_order(truth.image))
+        self.true_slot = np.searchsorted(class_ids, self.truth.class_id)
+        self.regular = ~(self.truth.flag("crowd") | self.truth.flag("difficult"))
+        """The true boxes that must be found. The others excuse any number of predictions."""
+        ranking, slot = _ranking(found), np.searchsorted(class_ids, found.class_id)
+        self.rank = stable_order(slot[ranking])
+        """Each prediction's rank among those of all classes."""
+        rows = ranking[self.rank]
+        self.found, self.slot = found.take(rows), slot[rows]
+        self.dropped = 0
+        if convention.most_per_image and self.place_in_image.max(initial=0) >= convention.most_per_image:
+            kept = np.flatnonzero(self.place_in_image < convention.most_per_image)
+            self.found, self.slot, self.rank = self.found.take(kept), self.slot[kept], self.rank[kept]
+            self.place_in_image, self.dropped = self.place_in_image[kept], len(found) - len(kept)
+        self.bounds = np.searchsorted(self.slot, np.arange(len(class_ids) + 1))
+        """Where each class starts in `found`, and where the last ends."""
+        self.pairs = overlaps(self.found, self.truth, images, extra_pixel=convention.extra_pixel)
+        self.same_class = self.slot[self.pairs.found] == self.true_slot[self.pairs.true]
+        self._wishes = self._by_preference(self.pairs[self.same_class & self.reaches(self.pairs.iou, THRESHOLDS[0])])
+
+    @cached_property
+    def place_in_image(self) -> Array:
+        """How many predictions of its class and image outrank each prediction."""
+        order = stable_order(self.found.image)
+        places = np.empty_like(order)
+        places[order] = sums_before(np.ones_like(order), (self.found.image * len(self.class_ids) + self.slot)[order])
+        return places
+
+    def reaches(self, iou: Array, threshold: float) -> Array:
+        return iou >= threshold - self.convention.slack
+
+    def _by_preference(self, pairs: Pairs) -> Pairs:
+        if self.convention.best_box_only:
+            kept = self.truth.flag("crowd")[pairs.true]
+            kept[best_of_each(pairs.found, np.where(kept, -1, pairs.iou))] = True
+            pairs = pairs[kept]
+        order, alone = np.arange(len(pairs.found)), run_starts(pairs.found)
+        several = np.flatnonzero(~(alone & np.roll(alone, -1)))
+        tie = -several if self.convention.later_box_wins else several
+        order[several] = several[np.lexsort((tie, -pairs.iou[several], pairs.found[several]))]
+        return pairs[order]
+
+    def match(self, wanted: Array) -> Matches:
+        """In order of rank, each prediction takes its best free box: one of those `wanted` if it can."""
+        wishes = self._wishes
+        if not wanted.all():
+            wishes = wishes[stable_order(2 * wishes.found + ~wanted[wishes.true])]
+        taken = []
+        for threshold in THRESHOLDS:
+            wishes = wishes[self.reaches(wishes.iou, threshold)]
+            rows = self._greedy(wishes.found, wishes.true)
+            taken.append((wishes.found[rows], wishes.true[rows]))
+        level = np.repeat(np.arange(len(THRESHOLDS)), [len(found) for found, _ in taken])
+        return Matches(level, *map(np.concatenate, zip(*taken, strict=True)))
+
+    def _greedy(self, found: Array, true: Array) -> Array:
+        """The pairs that a pass in this order would take, found in a few rounds over all images at once.
+
+        A pair that is the first left for its prediction and for its box has no rival, so it is taken.
+        """
+        taken, rows = np.zeros(len(found), bool), np.arange(len(found))
+        served, first = np.zeros(len(self.found), bool), np.empty(len(self.truth), int)
+        while len(rows):
+            first[true] = len(taken)
+            np.minimum.at(first, true, rows)
+            shared = ~self.regular[true]
+            wins = np.flatnonzero(run_starts(found) & ((first[true] == rows) | shared))
+            taken[rows[wins]], served[found[wins]], first[true[wins]] = True, True, -1
+            left = np.flatnonzero(~served[found] & ((first[true] >= 0) | shared))
+            rows, found, true = rows[left], found[left], true[left]
+        return np.flatnonzero(taken)
+
+
+def _ranking(found: Boxes) -> Array:
+    """The rows by falling confidence; ties by image, and then in the order of the file."""
+    by_image = stable_order(found.image)
+    scores = -found.score[by_image]
+    order = np.argsort(scores)
+    grade = np.empty_like(order)
+    grade[order] = np.cumsum(run_starts(scores[order]))
+    return np.asarray(by_image[stable_order(grade)])

@@ -1,0 +1,70 @@
+"""A detector's predictions on a folder of images, as YORU's `_yolo.txt` files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import whybox
+from whybox.errors import WhyboxError, writing
+from whybox.files import new_folder, write_atomically
+from whybox.geometry import corners
+from whybox.progress import Progress, silent
+from whybox_evaluation.lookalikes import read_image
+from whybox_evaluation.readers.folder import PREDICTED, open_folder
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Where predictions were written, for how many images, and how many there are."""
+
+    folder: Path
+    images: int
+    detections: int
+
+
+def predict(
+    folder: str | os.PathLike[str],
+    model: whybox.Model | str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> Predicted:
+    """Write a `_yolo.txt` for each image, beside it or into `out`, in place of any earlier one.
+
+    Nothing changes until every image is done, so that cancelling never leaves a mix of two models' predictions.
+    To cancel, interrupt, or raise from `progress`.
+    """
+    opened = open_folder(folder)
+    images, place = opened.image_files(), opened.images if out is None else Path(out).expanduser()
+    if not images:
+        raise WhyboxError("missing_data", f"There are no images in {opened.images}. Give the folder that holds them.")
+    model = model if isinstance(model, whybox.Model) else whybox.load_model(model)
+    earlier, contents = opened.files(place, PREDICTED), {}
+    for done, (stem, name) in enumerate(images.items(), 1):
+        pixels = read_image(opened.images / name)
+        rows = [_row(found, pixels.shape) for found in model.adapter.predict([pixels.copy()])[0].detections]
+        if not all(np.isfinite(row).all() for row in rows):
+            raise WhyboxError("non_finite", f"{model.name} gives NaN or infinity on {name}. Try other weights.")
+        if not all(0 <= row[1] <= 1 for row in rows):
+            raise WhyboxError("model_unsupported", f"{model.name} gives a score outside 0 to 1 on {name}. Rescale it.")
+        path = place / earlier.get(stem, name.rpartition(".")[0] + PREDICTED)
+        contents[path] = "".join(" ".join(map(repr, row)) + "\n" for row in rows).encode()
+        progress("images", done, len(images))
+    for path in contents:
+        with writing(path):
+            path.unlink(missing_ok=True)
+    for path, content in contents.items():
+        with new_folder(path.parent):
+            write_atomically({path: content})
+    return Predicted(place, len(images), sum(content.count(b"\n") for content in contents.values()))
+
+
+def _row(found: whybox.Detection, shape: Sequence[int]) -> list[float]:
+    x1, y1, x2, y2 = found.box
+    points = corners(found.obb) if found.obb else np.array([((x1 + x2) / 2, (y1 + y2) / 2), (x2 - x1, y2 - y1)], float)
+    return [int(found.class_id), float(found.score), *(points / (shape[1], shape[0])).ravel().tolist()]

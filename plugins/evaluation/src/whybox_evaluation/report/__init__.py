@@ -1,0 +1,1 @@
+"""An evaluation as text, files, plots and a page."""

@@ -1,0 +1,159 @@
+"""What an evaluation found."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whybox.errors import WhyboxError
+from whybox.progress import Progress, silent
+from whybox_evaluation.ap import coco_numbers, headline
+from whybox_evaluation.mistakes import Mistake, Mistakes
+from whybox_evaluation.report.summary import summary
+from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring
+
+if TYPE_CHECKING:
+    import whybox
+    from whybox_evaluation.explaining import Added
+
+IOU_METHOD = "polygon (rotation preserved)"
+_TRAINER = (
+    "The trainer printed another figure because it scores its own validation images, keeps boxes down to confidence "
+    "0.001 where a detector in use keeps only those over its threshold, and interpolates differently (a perfect "
+    "detector gets 0.995 there)."
+)
+
+
+@dataclass(eq=False, repr=False)
+class Evaluation:
+    """The figures of one model. Print it for a summary; a notebook shows it with its plots.
+
+    A figure that does not exist, such as the AP of a class without labels, is None.
+    """
+
+    name: str
+    scoring: Scoring
+    top: tuple[int, ...]
+    more: dict[str, Any]
+    warnings: list[str]
+    model: whybox.Model | None
+    label_folders: list[Path]
+
+    @property
+    def map(self) -> float | None:
+        """AP averaged over the classes and the IoU thresholds 0.50 to 0.95."""
+        return self._headline["map"]
+
+    @property
+    def ap50(self) -> float | None:
+        return self._headline["ap50"]
+
+    @property
+    def ap75(self) -> float | None:
+        return self._headline["ap75"]
+
+    @property
+    def precision(self) -> float:
+        return float(self._figures["precision"])
+
+    @property
+    def recall(self) -> float:
+        return float(self._figures["recall"])
+
+    @property
+    def classes(self) -> dict[str, dict[str, float | None]]:
+        """`ap` and `ap50` by class name."""
+        return dict(self._figures["classes"])
+
+    @cached_property
+    def errors(self) -> list[Mistake]:
+        """Every false positive and miss at IoU 0.5, by image."""
+        return self._mistakes.listed()
+
+    def to_json(self) -> dict[str, Any]:
+        """Every figure, as `whybox evaluate --json` prints it."""
+        return {**self._figures, **self.more, "warnings": list(self.warnings)}
+
+    def save(self, out: str | os.PathLike[str], *, progress: Progress = silent) -> Path:
+        """Write YORU's result files and plots, the table of errors and the page with their gallery, which it gives."""
+        from whybox_evaluation.report.files import write_results
+
+        self.check_destination(out, self.label_folders)
+        return write_results(self, Path(out).expanduser(), progress)
+
+    def explain_errors(
+        self, project: str | os.PathLike[str], model: whybox.Model | None = None, *, progress: Progress = silent
+    ) -> Added:
+        """Add the errors to a project as events, for `whybox run`. `model` is the one that predicted."""
+        from whybox_evaluation.explaining import add_errors
+
+        if not (model := model or self.model):
+            raise WhyboxError("invalid_config", "Errors are explained by the model that made them. Give the model.")
+        return add_errors(self, model, project, progress)
+
+    @staticmethod
+    def check_destination(out: str | os.PathLike[str], label_folders: Sequence[Path]) -> None:
+        if Path(out).expanduser().resolve() in [folder.resolve() for folder in label_folders]:
+            raise WhyboxError(
+                "invalid_config", f"In {out} the results would be taken for images and labels. Give another --out."
+            )
+
+    @cached_property
+    def _headline(self) -> dict[str, float | None]:
+        return headline(self.scoring.ap[:, self.scoring.listed])
+
+    @cached_property
+    def _mistakes(self) -> Mistakes:
+        return Mistakes(self.scoring)
+
+    @cached_property
+    def _figures(self) -> dict[str, Any]:
+        scoring, matcher, dataset = self.scoring, self.scoring.matcher, self.scoring.dataset
+        details = {}
+        for slot in np.flatnonzero(scoring.listed).tolist():
+            ap = headline(scoring.ap[:, slot : slot + 1])
+            details[scoring.names[slot]] = {
+                "id": int(matcher.class_ids[slot]),
+                "ap": ap.pop("map"),
+                **ap,
+                **scoring.rates(self.top, slot),
+            }
+        confusion: list[list[int | None]] = scoring.confusion.tolist()
+        confusion[-1][-1] = None
+        ties = "image id, then the order of the file" if dataset.coco_ids else "sorted file name, then line"
+        figures = {
+            "name": self.name,
+            "ap_method": matcher.convention.description,
+            "iou_method": IOU_METHOD,
+            "images": len(dataset.images),
+            **self._headline,
+            **scoring.rates(self.top),
+            "classes": {name: {"ap": facts["ap"], "ap50": facts["ap50"]} for name, facts in details.items()},
+            "class_details": details,
+            "errors": self._mistakes.summary(),
+            "confusion": {
+                "definition": f"rows predicted, columns true; score > {CONFUSION_SCORE}, IoU > {CONFUSION_IOU}",
+                "classes": [*scoring.names, "background"],
+                "counts": confusion,
+            },
+            "notes": [f"Ties of confidence go by {ties}.", _TRAINER],
+        }
+        if matcher.convention.name == "coco":
+            figures["coco"] = coco_numbers(
+                matcher, scoring.matches, scoring.ap, scoring.listed, in_pixels=dataset.in_pixels
+            )
+        return figures
+
+    def __repr__(self) -> str:
+        return "\n".join([summary(self.to_json()), *(f"Warning: {warning}" for warning in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        from whybox_evaluation.report.page import notebook_view
+
+        return notebook_view(self)
