@@ -7,8 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -27,13 +25,7 @@ _ClassId = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
 _PIECE = 1 << 18
 """Bytes of a list that are decoded at a time: its objects then stay in the processor's cache."""
 _BETWEEN = re.compile(rb"\}\s*(,)\s*\{")
-
-
-class _Box(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
-    x: float
-    y: float
-    width: float
-    height: float
+_Box = tuple[float, float, float, float]
 
 
 class _Prediction(msgspec.Struct, gc=False):
@@ -83,8 +75,7 @@ def read_truth(path: Path, warnings: list[str]) -> Dataset:
     ids = [image.id for image in images]
     _once(path, "image", [str(image_id) for image_id in ids])
     items, places = file.annotations, _Places(path, {str(image_id): place for place, image_id in enumerate(ids)})
-    xywh = np.fromiter(chain.from_iterable(map(msgspec.structs.astuple, map(attrgetter("bbox"), items))), float)
-    xywh, stated = xywh.reshape(-1, 4), np.array([item.area for item in items], float)
+    xywh, stated = _sides(items), np.array([item.area for item in items], float)
     area = np.where(np.isnan(stated), xywh[:, 2] * xywh[:, 3], stated)
     truth = Boxes(
         *_keys(items, places),
@@ -183,12 +174,16 @@ def _keys(items: Sequence[_Annotation | _Prediction], places: _Places) -> tuple[
     return image, np.fromiter([item.category_id for item in items], int, len(items))
 
 
-def _columns(items: list[_Prediction], places: _Places) -> tuple[Array, ...]:
+def _sides(items: Sequence[_Annotation | _Prediction]) -> Array:
     # In MessagePack a box has a fixed size, so NumPy reads them all without a step in Python for each number.
     packed = msgspec.msgpack.encode([item.bbox for item in items])
     record = np.dtype([("array", "u1"), ("sides", [("float", "u1"), ("value", ">f8")], 4)])
     xywh = np.frombuffer(packed, record, offset=len(packed) - len(items) * record.itemsize)["sides"]["value"]
-    return *_keys(items, places), xywh.astype(float), np.fromiter([item.score for item in items], float, len(items))
+    return xywh.astype(float)
+
+
+def _columns(items: list[_Prediction], places: _Places) -> tuple[Array, ...]:
+    return *_keys(items, places), _sides(items), np.fromiter([item.score for item in items], float, len(items))
 
 
 def _pieces(content: bytes) -> Iterator[bytes]:
