@@ -164,7 +164,7 @@ def no_gradients():
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
 @pytest.mark.parametrize("seeds", range(0, 400, 50))
 def test_random_networks(seeds, monkeypatch):
-    monkeypatch.setattr(network, "_CPU_BATCH", (3, 2**22 if seeds % 100 else 2**10))
+    monkeypatch.setattr(network, "_CPU_LIMITS", network._Limits(4, 2**27, 2**20 if seeds % 100 else 2**9))
     if seeds % 150 == 0:  # as on a GPU or an ARM processor
         monkeypatch.setattr(kernels, "_ONEDNN", False)
     if seeds >= 150:  # these networks are too small for windows to pay, and now they do by chance
@@ -184,7 +184,7 @@ def test_only_what_is_changed_and_read_is_computed():
     wanted = np.zeros((20, 20), bool)
     wanted[10, 10] = True  # reads cells 9 to 11 of the first layer, and so pixels 17 to 23
     plan = Plan(graph, [wanted], np.array([[0, 0, 17, 40], [0, 0, 18, 20], [24, 24, 40, 40]]))
-    assert [edits.tolist() for edits in plan.batches(10**6, 10)] == [[1]]
+    assert [edits.tolist() for edits in plan.batches(10, 10**6)] == [[1]]
     assert [plan.rects[step][1].tolist() for step in graph.steps] == [
         [17, 17, 18, 20],
         [9, 9, 10, 11],

@@ -65,7 +65,10 @@ def test_rotated():
         axes = np.stack([np.cos(turns), np.sin(turns), -np.sin(turns), np.cos(turns)], axis=1).reshape(-1, 2, 2)
         within = rivals[:, 2:] / 2 * rng.uniform(0.8, 1, (COUNT, 2)) * rng.choice([-1, 1], (COUNT, 2))
         points = cell_centres(rivals[:, :2] + np.einsum("ni,nij->nj", within, axes))
-        offsets, farthest = np.abs(np.einsum("nij,nj->ni", axes, points - rivals[:, :2])), box[2:].max() * (1 + seed % 5)
+        offsets, farthest = (
+            np.abs(np.einsum("nij,nj->ni", axes, points - rivals[:, :2])),
+            box[2:].max() * (1 + seed % 5),
+        )
         legal = (offsets <= np.minimum(rivals[:, 2:] / 2, farthest - rivals[:, 2:] / 2)).all(axis=1)
         box, rivals = np.append(box, angle), np.column_stack([rivals, turns])
         allowed = reachable(Reach(farthest=farthest / STRIDE), box[None], threshold, 0, STRIDE, SHAPE)[0]

@@ -54,6 +54,14 @@ class Numbering:
         self._starts = np.cumsum([0, *(self._anchors * self._heights * self._widths)])
         self._anchors_first = anchors_first
         self.count = int(self._starts[-1])
+        self._places: dict[int, tuple[int, ...]] = {}
+
+    def place(self, index: int) -> tuple[int, ...]:
+        """One candidate's level, anchor, y and x. The same few are asked for on every edit."""
+        if index not in self._places:
+            cells = self.cells(np.array(index))
+            self._places[index] = tuple(map(int, (cells.level, cells.anchor, cells.y, cells.x)))
+        return self._places[index]
 
     def index(self, level: int, anchor: Array, y: Array, x: Array) -> Array:
         height, width = self.shapes[level]
@@ -109,11 +117,10 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return found
 
     def locate(self, index: int, transform: Transform) -> dict[str, Any]:
-        cells = self.numbering(transform).cells(np.array(index))
-        level = self.levels[int(cells.level)]
-        anchor = {"anchor": int(cells.anchor)} if level.anchors > 1 else {}
-        place = {"grid_y": int(cells.y), "grid_x": int(cells.x)}
-        return {"level": int(cells.level), "stride": level.stride, **anchor, **place}
+        number, anchor, y, x = self.numbering(transform).place(index)
+        level = self.levels[number]
+        which = {"anchor": anchor} if level.anchors > 1 else {}
+        return {"level": number, "stride": level.stride, **which, "grid_y": y, "grid_x": x}
 
     def default_layer(self, target: Detection) -> str:
         assert target.candidate is not None
@@ -164,8 +171,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return np.array([hold.candidate.index])
 
     def held_values(self, maps: Sequence[Tensor], transform: Transform, hold: Detection) -> Mapping[str, Tensor]:
-        cells = self.numbering(transform).cells(self.held_index(hold, transform))
-        level, anchor, y, x = (int(part[0]) for part in (cells.level, cells.anchor, cells.y, cells.x))
+        level, anchor, y, x = self.numbering(transform).place(int(self.held_index(hold, transform)[0]))
         raw = self.by_anchor(maps[level * (len(maps) // len(self.levels))], level)[y, x, anchor]
         return {name: column[0] for name, column in self.scores(raw[None]).items()}
 

@@ -24,7 +24,7 @@ _ONEDNN = (
 )
 ROWS_AT_ONCE = 48
 """A matrix is best given in multiples of this many rows."""
-_COMPILING_NS = 100_000  # a batch's share of compiling the kernel for a new size of window
+_COMPILING_NS = 20_000  # a batch's share of compiling the kernel for a new size of window
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from whybox.arrays import Array
-from whybox.torchkit.engine.executor import Executor, Kept
+from whybox.torchkit.engine.executor import Batch
+from whybox.torchkit.engine.gathering import Gatherer
 from whybox.torchkit.engine.graph import Graph
+from whybox.torchkit.engine.kept import Kept
 from whybox.torchkit.engine.plan import Plan
 from whybox.torchkit.engine.workers import each_result, worker_count
 
 _Result = TypeVar("_Result")
 
-# A batch has at most so many edits, and so many numbers in any one step.
-_CPU_BATCH = (32, 2**21)
-_GPU_BATCH = (512, 2**27)
+
+class _Limits(NamedTuple):
+    """Of a batch: its edits, the numbers in all its steps, and those in any one step."""
+
+    edits: int
+    work: int
+    step: int
+
+
+_CPU_LIMITS = _Limits(32, 2**27, 2**21)
+_GPU_LIMITS = _Limits(512, 2**33, 2**26)
 
 
 class IncrementalNetwork:
@@ -30,10 +41,10 @@ class IncrementalNetwork:
         # every batch's memory back to the system, and page faults take a third of the time.
         np.empty(31 * 2**20, np.uint8)
         self.graph = Graph(network, image)
-        self._edits, self._numbers = _CPU_BATCH if image.is_cpu else _GPU_BATCH
+        self._limits = _CPU_LIMITS if image.is_cpu else _GPU_LIMITS
         workers = worker_count(image.device)
-        self._kept = Kept(self.graph, self._numbers, workers)
-        self._executors = [Executor(self._kept, worker) for worker in range(workers)]
+        self._kept = Kept(self.graph, self._limits.step, workers)
+        self._gatherers = [Gatherer(self._kept, worker) for worker in range(workers)]
         self.maps: list[Tensor] = []
 
     def keep(self, image: Tensor) -> None:
@@ -63,14 +74,16 @@ class IncrementalNetwork:
         def work(worker: int, edits: Array) -> list[tuple[Array, _Result]]:
             try:
                 with torch.no_grad():
-                    maps = self._executors[worker].run(plan, edits, lambda parts: pixels(worker, edits, parts))
-                    return [(edits, read(maps))]
+                    batch = Batch(
+                        plan, edits, self._gatherers[worker], self._limits.step, functools.partial(pixels, worker)
+                    )
+                    return [(edits, read(batch.run()))]
             except torch.OutOfMemoryError:
                 if len(edits) == 1:
                     raise
-            self._edits = max(1, len(edits) // 2)
+            self._limits = self._limits._replace(edits=max(1, len(edits) // 2))
             return [done for half in np.array_split(edits, 2) for done in work(worker, half)]
 
-        workers = min(len(self._executors), worker_count(self.graph.device))
-        for results in each_result(work, plan.batches(self._numbers, self._edits, workers), workers):
+        workers = min(len(self._gatherers), worker_count(self.graph.device))
+        for results in each_result(work, plan.batches(self._limits.edits, self._limits.work, workers), workers):
             yield from results

@@ -4,100 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
 
 import numpy as np
 
 from whybox.arrays import Array
+from whybox.torchkit.engine.cells import NEARLY_ALL, Need, area, everything
 from whybox.torchkit.engine.graph import Graph
-from whybox.torchkit.engine.kernels import ROWS_AT_ONCE
-from whybox.torchkit.engine.rules import Step, Taps
+from whybox.torchkit.engine.rules import Step
 
 _FAR = 2**30
-_NEARLY_ALL = 0.88
-"""Of a map's cells. Then all are computed, which costs less than picking them out."""
-
-
-def padded(count: int) -> int:
-    """Rounded up to four leading bits: every new size of matrix costs a compilation."""
-    unit = ROWS_AT_ONCE << max(0, (count // ROWS_AT_ONCE).bit_length() - 4)
-    return -(-count // unit) * unit
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """Cells of one step, for a batch of edits: edit by edit, row by row. The last may be repeated as padding."""
-
-    count: int
-    edit: Array
-    y: Array
-    x: Array
-
-
-def windows(ys: Array, xs: Array) -> Cells:
-    """For each edit, every cell in its rows `ys` and columns `xs`."""
-    edit, y, x = (
-        part.ravel() for part in np.broadcast_arrays(np.arange(len(ys))[:, None, None], ys[:, :, None], xs[:, None, :])
-    )
-    return Cells(len(edit), edit, y, x)
-
-
-class Need:
-    """The cells of a map that are read. They are the same for every edit."""
-
-    def __init__(self, mask: Array) -> None:
-        self.mask = mask
-
-    @cached_property
-    def bounds(self) -> Array:
-        rows, columns = np.flatnonzero(self.mask.any(axis=1)), np.flatnonzero(self.mask.any(axis=0))
-        return np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
-
-    def clip(self, rects: Array) -> Array:
-        return np.minimum(np.maximum(rects, self.bounds[[0, 1, 0, 1]]), self.bounds[[2, 3, 2, 3]])  # type: ignore[no-any-return]
-
-    def rounded(self, rects: Array) -> Array:
-        """Rectangles that hold nearly all the needed cells, as just those: edits then share their indices."""
-        return np.where(_area(self.clip(rects))[:, None] >= _NEARLY_ALL * _area(self.bounds[None]), self.bounds, rects)
-
-    def within(self, rects: Array) -> Cells:
-        """The needed cells inside each edit's rectangle, which lies within `bounds`."""
-        x0, y0, x1, y1 = rects.T[:, :, None]
-        ys, xs = y0 + np.arange(max(0, (y1 - y0).max())), x0 + np.arange(max(0, (x1 - x0).max()))
-        chosen = (ys < y1)[:, :, None] & (xs < x1)[:, None, :]
-        chosen &= self.mask.ravel().take((ys * self.mask.shape[1])[:, :, None] + xs[:, None, :], mode="clip")
-        flat = np.flatnonzero(chosen)
-        count = len(flat)
-        if count < len(rects) * self.mask.size:
-            flat = np.concatenate([flat, flat[-1:].repeat(padded(count) - count)])
-        row = flat // max(1, xs.shape[1])
-        edit = row // max(1, ys.shape[1])
-        return Cells(count, edit, ys.ravel()[row], flat - row * xs.shape[1] + x0[:, 0][edit])
-
-    def through(self, taps: tuple[Taps, Taps]) -> Need:
-        """What must be read to compute these cells."""
-        mask = self.mask
-        for axis in taps:
-            spread = np.zeros((axis.size + 1, mask.shape[1]), bool)
-            used = np.flatnonzero(mask.any(axis=1))
-            for places in axis.places[:, used]:
-                _or_rows(spread, places, mask[used])
-            mask = np.ascontiguousarray(spread[:-1].T)
-        return Need(mask)
-
-
-@lru_cache(maxsize=32)
-def _everything(shape: tuple[int, ...]) -> Need:
-    return Need(np.ones(shape, bool))
-
-
-def _or_rows(target: Array, places: Array, rows: Array) -> None:
-    if (places[1:] > places[:-1]).all():
-        target[places] |= rows
-    else:  # several rows go to one place
-        for place, row in zip(places.tolist(), rows, strict=True):
-            target[place] |= row
 
 
 def needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
@@ -106,11 +21,9 @@ def needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
 
     def add(step: Step, need: Need | None) -> None:
         if need is None and step.call.is_map:
-            need = _everything(step.shape[1:])
+            need = everything(step.shape[1:])
         if need is not None and not need.mask.any():
             return
-        if need is not None and need.mask.mean() >= _NEARLY_ALL:
-            need = _everything(step.shape[1:])
         old = found.get(step)
         if old is None or need is None or (need is not old and (need.mask >= old.mask).all()):
             found[step] = need
@@ -122,15 +35,13 @@ def needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
     for step in reversed(graph.steps):
         if step not in found:
             continue
+        if need := found[step]:  # the image is cut from the frame in rectangles
+            found[step] = need.filled(NEARLY_ALL if step.inputs else 0)
         need = found[step] if step.rule else None
         if need and step.rule and step.rule.taps:
             need = need.through(step.rule.taps)
         for source in step.inputs:
             add(source, need)
-    if image := found.get(graph.steps[0]):  # it is cut from the frame in rectangles
-        found[graph.steps[0]] = Need(np.zeros_like(image.mask))
-        x0, y0, x1, y1 = image.bounds
-        found[graph.steps[0]].mask[y0:y1, x0:x1] = True  # type: ignore[union-attr]
     return found
 
 
@@ -141,56 +52,49 @@ class Plan:
         self.wanted = [Need(mask) for mask in wanted]
         self.needs = needs(graph, wanted)
         self.steps = [step for step in graph.steps if step in self.needs]
-        self.last_reader = {source: step for step in self.steps for source in step.inputs}
-        for output in graph.outputs:
-            self.last_reader.pop(output, None)
-
+        last_readers = {source: step for step in self.steps for source in step.inputs if source not in graph.outputs}
+        self.frees = {step: {each for each in step.inputs if last_readers.get(each) is step} for step in self.steps}
         self.read_as_rows = {*graph.outputs, *(source for step in self.steps if step.rule for source in step.inputs)}
 
         self.rects: dict[Step, Array] = {}
         """For each map, the bounds of what is both changed and needed, by edit."""
-        self.load = np.zeros(len(rects), np.int64)
-        """The most numbers that a step has for each edit."""
-        self._short = np.zeros(len(rects), np.int64)  # of the cells that most edits have in common
+        self._work = np.zeros(len(rects), np.int64)  # the numbers in all the steps
+        self._unusual = np.zeros(len(rects), np.int64)  # the cells that an edit lacks of those that most have
+        self._size_class = np.log2(area(rects) + 1) // 3
         dirty: dict[Step, Array] = {}
         shared: dict[tuple[int, int], tuple[Array, Array]] = {}
         for step in self.steps:
             dirty[step] = _dirty(step, [dirty[each] for each in step.inputs if each in dirty], rects)
-            if need := self.needs[step]:
-                if step.rule and step.rule.taps:
-                    dirty[step] = need.rounded(dirty[step])
-                key = id(dirty[step]), id(need)
-                if key not in shared:
-                    both = need.clip(dirty[step])
-                    shared[key] = both, _area(both)
-                self.rects[step], cells = shared[key]
-                np.maximum(self.load, cells * step.shape[0], out=self.load)
-                if 2 * np.count_nonzero(cells == (most := cells.max(initial=0))) > len(cells):
-                    self._short += most - cells
-            if step.is_whole:
-                np.maximum(self.load, math.prod(step.shape) * _area(rects).astype(bool), out=self.load)
+            need = self.needs[step]
+            if step.is_whole or need is None:
+                self._work += math.prod(step.shape) * area(rects).astype(bool)
+                continue
+            if step.rule and step.rule.taps:
+                dirty[step] = need.rounded(dirty[step])
+            if (key := (id(dirty[step]), id(need))) not in shared:
+                both = need.clip(dirty[step])
+                shared[key] = both, area(both)
+            self.rects[step], cells = shared[key]
+            self._work += cells * step.shape[0]
+            if 2 * np.count_nonzero(cells == (most := cells.max(initial=0))) > len(cells):
+                self._unusual += most - cells
+        self._read = sum(int(mask.sum()) * step.shape[0] for mask, step in zip(wanted, graph.outputs, strict=True))
 
-    def everything(self, step: Step) -> Need:
-        """Every cell of a map."""
-        return _everything(step.shape[1:])
+    def batches(self, most: int, numbers: int, workers: int = 1) -> Iterator[Array]:
+        """The edits that change anything that is read, like with like.
 
-    def batches(self, numbers: int, edits: int, workers: int = 1) -> Iterator[Array]:
-        """The edits that change anything that is read, so many at a time that no step has more `numbers`."""
-        left = np.flatnonzero(self.load)
-        left = left[np.argsort(self._short[left], kind="stable")]  # like with like
-        usual = np.quantile(self.load[left], 0.9) if len(left) else 0
-        # Few enough edits are still shared among the workers.
-        edits = min(edits, -(-len(left) // workers))
+        A batch has at `most` so many, and about so many `numbers` in all its steps. Its size is a power of
+        two where it can be, so that batches share their indices and their compiled kernels.
+        """
+        order = np.lexsort((self._unusual, -self._size_class))
+        left = order[self._work[order] > 0]
         while len(left):
-            # Batches of one size share their indices and their compiled kernels.
-            loads = np.maximum.accumulate(np.maximum(self.load[left[:edits]], usual))
-            size = max(1, int((loads * np.arange(1, len(loads) + 1)).searchsorted(numbers, side="right")))
+            alike = int((self._size_class[left[:most]] >= self._size_class[left[0]] - 1).sum())
+            fit = numbers // int(self._work[left[:alike]].max() + 16 * self._read)
+            share = max(4, len(left) // workers)  # the last ones are smaller, so that the workers end together
+            size = min(alike, 1 << max(1, min(most, fit, share)).bit_length() - 1)
             yield left[:size]
             left = left[size:]
-
-
-def _area(rects: Array) -> Array:
-    return np.asarray(np.maximum(rects[:, 2] - rects[:, 0], 0) * np.maximum(rects[:, 3] - rects[:, 1], 0))
 
 
 def _dirty(step: Step, sources: Sequence[Array], rects: Array) -> Array:
@@ -199,7 +103,7 @@ def _dirty(step: Step, sources: Sequence[Array], rects: Array) -> Array:
         found = rects
     elif step.rule is None:
         height, width = step.shape[-2:] if step.call.is_map else (1, 1)
-        found = np.array([0, 0, width, height]) * _area(rects).astype(bool)[:, None]
+        found = np.array([0, 0, width, height]) * area(rects).astype(bool)[:, None]
     elif not sources:  # it reads nothing but padding
         found = np.zeros_like(rects)
     elif step.rule.taps:
@@ -212,4 +116,4 @@ def _dirty(step: Step, sources: Sequence[Array], rects: Array) -> Array:
         stacked = np.stack(sources)
         union = np.concatenate([stacked[..., :2].min(axis=0), stacked[..., 2:].max(axis=0)], axis=1)
         return next((source for source in sources if np.array_equal(source, union)), union)
-    return np.where(_area(found)[:, None] > 0, found, np.array([_FAR, _FAR, 0, 0]))
+    return np.where(area(found)[:, None] > 0, found, np.array([_FAR, _FAR, 0, 0]))

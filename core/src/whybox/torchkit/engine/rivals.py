@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _ROUNDING = 0.999
 """Thresholds are lowered by this factor wherever including too much is harmless."""
-_MARGIN = 0.97
+_MARGIN = 0.94
 """The first reading allows for a box that moves a little. It only saves second attempts."""
 _LIKELY = 0.1
 """Likewise, it has the boxes of cells whose unchanged score is this share of the lowest that counts."""

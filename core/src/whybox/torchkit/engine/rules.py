@@ -101,8 +101,8 @@ def _convolution(call: Call, source: Call) -> list[Rule] | None:
         padding = [(size - 1) * dilation // 2 * (padding == "same") for size, dilation in spans]
     bias = weight.new_zeros(len(weight)) if given["bias"] is None else given["bias"]
     places = _window(call, weight.shape[2:], given["stride"], padding, given["dilation"])
-    geometry = map(_pair, (given["stride"], padding, given["dilation"]))
-    return [Rule(Convolution(weight.detach(), bias.detach(), *geometry, groups=given["groups"]), _taps(places, source))]  # type: ignore[misc]
+    geometry = _pair(given["stride"]), _pair(padding), _pair(given["dilation"])
+    return [Rule(Convolution(weight.detach(), bias.detach(), *geometry, given["groups"]), _taps(places, source))]
 
 
 def _max_pool(call: Call, source: Call) -> list[Rule] | None:

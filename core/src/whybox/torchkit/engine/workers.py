@@ -32,7 +32,7 @@ def _pool(workers: int, threads: int, process: int) -> tuple[ThreadPoolExecutor,
     def start(_: int) -> None:
         own.number = next(numbers)
         torch.get_num_threads()  # a thread's first call takes over the process's number
-        torch.set_num_threads(threads // workers)
+        torch.set_num_threads(max(1, threads // workers))
         ready.wait()
 
     pool = ThreadPoolExecutor(workers, "whybox")

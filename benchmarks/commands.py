@@ -1,0 +1,164 @@
+"""Start-up, `detect` on a video, Grad-CAM, the plain path, planning and memory.
+
+python benchmarks/commands.py
+"""
+
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from fly_models import FLIES, fly_frame, frames, load, weights
+from peers import apart, loaded, seconds, vendors_detector
+
+import whybox
+from whybox.torchkit.engine import graph, plan
+
+FRAME = FLIES / "frames" / "two-flies.png"
+VIDEO_FRAMES = 120
+
+
+def command(*arguments):
+    """Seconds and peak megabytes."""
+    started = time.perf_counter()
+    child = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def start_up(folder):
+    def explain(name, *more):
+        return (
+            "-m",
+            "whybox",
+            "explain",
+            FRAME,
+            "--model",
+            weights(name),
+            "--project",
+            folder / "p",
+            "--no-cache",
+            *more,
+        )
+
+    for title, arguments in {
+        "whybox --help": ("-m", "whybox", "--help"),
+        "whybox demo": ("-m", "whybox", "demo", "--out", folder / "demo"),
+        "import torch alone": ("-c", "import torch"),
+        "explain one fly, YOLOv5n": explain("yolov5n", "--detection", 0),
+        "explain one fly, YOLO11n": explain("yolo11n", "--detection", 0),
+        "explain one fly, YOLOv5n, Grad-CAM": explain("yolov5n", "--detection", 0, "--method", "gradcam"),
+        "explain one fly, YOLOv5s": explain("yolov5s", "--detection", 0),
+        "the same with ten times the patches": explain("yolov5s", "--detection", 0, "--stride", 5),
+    }.items():
+        print("{}: {:.2f} s, {:.0f} MB".format(title, *command(*arguments)), flush=True)
+
+
+def vendors_video(name, path):
+    detect, capture = vendors_detector(name), cv2.VideoCapture(str(path))
+    detect(capture.read()[1])
+    return seconds(lambda: [detect(capture.read()[1]) for _ in range(VIDEO_FRAMES - 1)]) / (VIDEO_FRAMES - 1)
+
+
+def our_video(name, path):
+    model = loaded(name)
+    model.detect(FRAME)
+    return seconds(lambda: whybox.detect_source(model, path, path.with_suffix(".csv"), overwrite=True)) / VIDEO_FRAMES
+
+
+def video(folder):
+    path = folder / "flies.mp4"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
+    for frame in itertools.islice(frames("yolov5n"), VIDEO_FRAMES):
+        writer.write(frame)
+    writer.release()
+    for name in ("yolov5n", "yolo11n"):
+        with apart(vendors_video, name) as vendor, apart(our_video, name) as whyboxs:
+            theirs, ours = vendor(path), whyboxs(path)
+        print(
+            f"detect, {name}: {ours * 1e3:.1f} ms a frame, the vendor's loop {theirs * 1e3:.1f}: {theirs / ours:.1f}×"
+        )
+
+
+def gradcam():
+    from pytorch_grad_cam import GradCAM
+
+    model, frame = load("yolov5n"), fly_frame("two-flies")
+    adapter, target = model.adapter, model.detect(frame)[0]
+    image, transform = adapter.batch([frame])
+
+    class Score(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.trunk = adapter.trunk
+
+        def forward(self, image):
+            return adapter.held_values(self.trunk(image), transform, target)["confidence"][None]
+
+    def ours():
+        whybox.explain(model, frame, target, method="gradcam")
+
+    def theirs():
+        model.detect(frame)  # it too must know which candidate to ask about
+        with GradCAM(Score().requires_grad_(True), [adapter.layers[adapter.default_layer(target)]]) as cam:
+            cam(image, [lambda scores: scores[target.class_id]])
+        adapter.trunk.requires_grad_(False)
+
+    mine, peer = map(statistics.median, zip(*[(seconds(ours), seconds(theirs)) for _ in range(7)], strict=True))
+    print(f"Grad-CAM, yolov5n: {mine * 1e3:.0f} ms, pytorch-grad-cam {peer * 1e3:.0f}: {peer / mine:.1f}×")
+
+
+def plain_path():
+    model, frame = load("yolov5n"), fly_frame("two-flies")
+    target, adapter = model.detect(frame)[0], model.adapter
+    found = []
+
+    def ours():
+        found.append(whybox.explain(model, frame, target, engine="full", stride=32))
+
+    @torch.no_grad()
+    def bare():
+        for _ in range(found[0].summary["n_perturbations"]):
+            adapter.trunk(torch.from_numpy(frame.copy()[None]).permute(0, 3, 1, 2) / 255)
+
+    mine, forward = np.median([(seconds(ours), seconds(bare)) for _ in range(3)], axis=0)
+    print(f"--engine full, yolov5n: {mine / forward:.2f} of the time of as many bare channels-last passes")
+
+
+def planning():
+    spent = []
+
+    def timed(function):
+        def wrapper(*arguments):
+            started = time.perf_counter()
+            function(*arguments)
+            spent.append(time.perf_counter() - started)
+
+        return wrapper
+
+    plan.Plan.__init__, graph.Graph.__init__ = timed(plan.Plan.__init__), timed(graph.Graph.__init__)
+    model, shares = load("yolov5n"), []
+    for frame in itertools.islice(frames("yolov5n"), 3):
+        spent.clear()
+        whole = seconds(lambda frame=frame: whybox.explain(model, frame, model.detect(frame)[0]))
+        shares.append(f"{sum(spent) / whole:.1%}")
+    print(f"tracing and planning, yolov5n, three events in turn: {', '.join(shares)} of the event")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        start_up(Path(scratch))
+        video(Path(scratch))
+    gradcam()
+    plain_path()
+    planning()
