@@ -88,6 +88,19 @@ def test_voc_labels_with_a_difficult_box(tmp_path):
         evaluate(write_folder(tmp_path, {"a.xml": labels.replace(">80<", ">8,0<")}))
 
 
+def test_names_that_look_alike_are_one_class(tmp_path):
+    labels = voc(("ma\u0302le\xa0fly", 80, 40, 120, 60, 0), ("dirt", 0, 0, 9, 9, 0))
+    result = evaluate(
+        write_folder(tmp_path, {"a.xml": labels, "a_yolo.txt": f"0 0.9 {BOX}", "classes.txt": "mâle fly"})
+    )
+    assert result.classes == {"mâle fly": {"ap": 1, "ap50": 1}} and "line 4: class dirt" in result.warnings[0]
+
+
+@pytest.mark.parametrize("flag", [True, 1, 1.0, "1"])
+def test_the_spellings_of_a_crowd(tmp_path, flag):
+    assert evaluate(**write_coco(tmp_path, [{"bbox": [0, 0, 9, 9], "iscrowd": flag}], [])).to_json()["labels"] == 0
+
+
 def test_a_whole_file_of_predictions_goes_by_its_names(tmp_path):
     files = write_coco(tmp_path, [{"bbox": [0, 0, 9, 9]}], [], images=(1, 2), classes=(1, 2))
     whole = {

@@ -15,6 +15,7 @@ from whybox.geometry import box_iou
 from whybox.progress import Progress
 from whybox_evaluation.lookalikes import read_image
 from whybox_evaluation.mistakes import Mistake
+from whybox_evaluation.readers import tidy
 
 if TYPE_CHECKING:
     from whybox_evaluation.result import Evaluation
@@ -56,8 +57,10 @@ def _target(
     model: whybox.Model, pixels: Image, detections: list[whybox.Detection], mistake: Mistake, box: Box
 ) -> whybox.Detection:
     if mistake.type == "miss":
-        named = mistake.class_name in model.class_names.values()
-        return model.candidate_at(pixels, box, mistake.class_name if named else mistake.class_id)
+        ids = {tidy(name): key for key, name in model.class_names.items()}
+        if mistake.class_name not in ids and mistake.class_name.endswith(f" ({mistake.class_id})"):
+            return model.candidate_at(pixels, box, mistake.class_id)  # one of several classes with the same name
+        return model.candidate_at(pixels, box, ids.get(mistake.class_name, mistake.class_name))
     same = [found for found in detections if abs(found.score - (mistake.score or 0)) <= 1e-4]
     best = max(same, key=lambda found: float(box_iou(found.box, box)), default=None)
     if best is None or (box_iou(best.box, box) < 0.9 and not np.allclose(best.box, box)):

@@ -13,7 +13,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, reading
 from whybox_evaluation.dataset import Boxes, Dataset
-from whybox_evaluation.readers import coco, some
+from whybox_evaluation.readers import coco, some, tidy
 
 if TYPE_CHECKING:
     from whybox_evaluation.readers.folder import Folder
@@ -44,6 +44,7 @@ class Inputs:
 
             self.folder = open_folder(folder or str(truth))
         self._names = self._yolo_names(classes, dict(model_names))
+        self._unlisted: dict[int, str] = {}
         self._files: Sequence[str | None] = ()
         if truth and not truth.is_dir():
             self.dataset = self._with_images(coco.read_truth(truth, self.warnings))
@@ -57,6 +58,7 @@ class Inputs:
         """What the class ids in YOLO files mean: by the model, else by the class list, else by YORU's config."""
         path = Path(classes).expanduser() if classes else self.folder and self.folder.class_list()
         lists = [("the model", model), ("config.yaml", self.folder.names if self.folder else {})]
+        lists = [(origin, {key: tidy(name) for key, name in names.items()}) for origin, names in lists]
         if path:
             from whybox_evaluation.readers.yolo import read_classes
 
@@ -123,7 +125,8 @@ class Inputs:
         truth, classes, sizes = read_voc(self._files)
         ids = {name: key for key, name in self._names.items()}
         new = sorted({*classes} - {*ids})
-        ids |= {name: key for key, name in enumerate(new, max(ids.values(), default=-1) + 1)}
+        self._unlisted = dict(enumerate(new, max(ids.values(), default=-1) + 1))
+        ids |= {name: key for key, name in self._unlisted.items()}
         truth = replace(truth, class_id=np.array([ids[name] for name in classes], int))
         return Dataset(names, paths, truth, self._names or dict(enumerate(new)), True, sizes)
 
@@ -220,9 +223,11 @@ class Inputs:
         if names is None or (listed := np.isin(boxes.class_id, [*names])).all():
             return
         row, count = listed.argmin(), (~listed).sum()
+        name = self._unlisted.get(boxes.class_id[row]) if boxes is self.dataset.truth else None
+        name = name or str(boxes.class_id[row])
         where = f"{origin}, box" if isinstance(origin, Path) else f"{origin[boxes.image[row]]}, line"
         self.warnings.append(
-            f"{where} {boxes.line[row]}: class {boxes.class_id[row]} is not among the {len(names)} classes "
+            f"{where} {boxes.line[row]}: class {name} is not among the {len(names)} classes "
             f"({some([*names.values()])}). Such boxes, {count} in all, count in precision and recall but have no AP."
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from whybox.errors import WhyboxError
 
 def unreadable(path: Path | str, line: int | None, problem: str) -> WhyboxError:
     return WhyboxError("missing_data", f"{path}{f', line {line}' if line else ''}: {problem}.")
+
+
+def tidy(name: str) -> str:
+    """One spelling for names that look alike: plain single spaces, and accents joined to their letters."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
 
 
 def some(names: Sequence[object]) -> str:

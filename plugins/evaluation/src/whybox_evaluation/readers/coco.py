@@ -17,7 +17,7 @@ from whybox.arrays import Array
 from whybox.errors import WhyboxError, reading
 from whybox.text import find_encoding
 from whybox_evaluation.dataset import Boxes, Dataset
-from whybox_evaluation.readers import unreadable
+from whybox_evaluation.readers import tidy, unreadable
 
 T = TypeVar("T")
 ImageId = int | str
@@ -40,7 +40,7 @@ class _Annotation(msgspec.Struct, gc=False):
     category_id: _ClassId
     bbox: _Box
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | Annotated[int, msgspec.Meta(ge=0, le=1)] | None = None
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -234,7 +234,7 @@ def _line_of(content: bytes, message: str) -> int | None:
 
 def _names(path: Path, categories: list[_Category]) -> dict[int, str]:
     _once(path, "category", [category.id for category in categories])
-    return {item.id: str(item.id if item.name in (None, "") else item.name).strip() for item in categories}
+    return {item.id: tidy(str(item.id if item.name in (None, "") else item.name)) for item in categories}
 
 
 def _once(path: Path, what: str, ids: Sequence[Any]) -> None:

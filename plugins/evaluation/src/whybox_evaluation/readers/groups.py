@@ -10,7 +10,7 @@ from whybox.errors import WhyboxError
 from whybox.media import VIDEO_SUFFIXES
 from whybox.store.tables import parse_table
 from whybox.text import read_user_text
-from whybox_evaluation.readers import some, unreadable
+from whybox_evaluation.readers import some, tidy, unreadable
 from whybox_evaluation.readers.folder import frame_of, key, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
@@ -56,6 +56,6 @@ def _table(source: str | os.PathLike[str], images: Sequence[str]) -> dict[str, s
         name, unit = row.word("image") or row.word("video"), row.word("unit_id")
         if not name or not unit:
             raise unreadable(path, row.line, "a row needs an `image` or a `video`, and a `unit_id`. Fill them in")
-        if units.setdefault(_bare(name), key(unit)) != key(unit):
+        if units.setdefault(_bare(name), tidy(unit)) != tidy(unit):
             raise unreadable(path, row.line, f"{name} already has another unit_id. Keep one")
     return units

@@ -13,7 +13,7 @@ from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.text import read_user_text
 from whybox_evaluation.dataset import Boxes
-from whybox_evaluation.readers import unreadable
+from whybox_evaluation.readers import tidy, unreadable
 
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
@@ -81,7 +81,7 @@ def read_voc(paths: Sequence[str | None]) -> tuple[Boxes, list[str], Array]:
             if stray.tag == "robndbox" or (stray.tag == "bndbox" and stray not in known):
                 raise document.error(stray, f"this <{stray.tag}> is not VOC's. Save the labels as VOC or YOLO-OBB")
         for item in objects:
-            box, name = document.one(item, "bndbox"), (document.one(item, "name").text or "").strip()
+            box, name = document.one(item, "bndbox"), tidy(document.one(item, "name").text or "")
             x1, y1, x2, y2 = (document.number(box, tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
             difficult = _FLAGS.get(item.findtext("difficult", "").strip().lower())
             if x2 < x1 or y2 < y1:

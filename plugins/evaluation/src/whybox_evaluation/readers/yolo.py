@@ -16,7 +16,7 @@ from whybox.arrays import Array
 from whybox.errors import reading
 from whybox.text import read_user_text
 from whybox_evaluation.dataset import Boxes, upright_corners
-from whybox_evaluation.readers import unreadable
+from whybox_evaluation.readers import tidy, unreadable
 from whybox_evaluation.rows import sums_before
 
 _LINE_END = re.compile(r"\r*\n|\r")
@@ -35,7 +35,9 @@ _FARTHEST = {False: 2, True: 4}
 
 def read_classes(path: Path, expect: Collection[str] = ()) -> dict[int, str]:
     """One name per line, whose place is the class id."""
-    names = [line.strip("\ufeff").strip() for line in _LINE_END.split(read_user_text(path, expect=expect).rstrip())]
+    names = [tidy(line) for line in _LINE_END.split(read_user_text(path, expect=expect).rstrip())]
+    if names == [""]:
+        return {}
     if "" in names:
         raise unreadable(
             path, names.index("") + 1, "a blank line, which leaves the class ids in doubt. Write one name on each line"

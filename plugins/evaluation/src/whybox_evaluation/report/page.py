@@ -105,7 +105,7 @@ def _caption(mistake: Mistake) -> str:
     own, other = ("", f"prediction {mistake.other_class}{score}") if mistake.type == "miss" else (score, None)
     lines = [f"{mistake.class_name}{own}"]
     if mistake.iou is not None:
-        lines.append(f"IoU {mistake.iou:.2f} with {other or f'label {mistake.other_class}'}")
+        lines.append(f"IoU {mistake.iou:.3f} with {other or f'label {mistake.other_class}'}")
     kind = mistake.type.replace("_", " ") + ("" if mistake.kind == "missed" else f": {mistake.kind}")
     return "<br>".join([escape(mistake.image), f"<b>{kind}</b>", *map(escape, lines)])
 
