@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import cv2
 import numpy as np
@@ -91,6 +92,7 @@ def video(folder):
 
 
 def gradcam():
+    sys.modules.update({name: MagicMock() for name in ("ttach", "sklearn", "sklearn.decomposition", "scipy")})
     from pytorch_grad_cam import GradCAM
 
     model, frame = load("yolov5n"), fly_frame("two-flies")

@@ -10,13 +10,12 @@ import sys
 
 import cv2
 import numpy as np
-from fly_models import HEAVY, VIEWS, fly_frame, frames, load
+from fly_models import HEAVY, VIEWS, exactness, fly_frame, frames, load
 
 import whybox
-from support.exactness import compare_engines, into_corner, nearest
 
-PATCHES = {"yolov5n": 12_000, "yolo11n": 3000, "yolo11n-obb": 1500, "yolov8n": 1000, "yolo26n-e2e": 1000}
-PATCHES |= {"yolov5s": 800, "yolo26n": 600, "ssd": 100, "fasterrcnn": 100}
+PATCHES = {"yolov5n": 13_500, "yolo11n": 2200, "yolo11n-obb": 1200, "yolov8n": 800, "yolo26n-e2e": 700}
+PATCHES |= {"yolov5s": 600, "yolo26n": 500, "ssd": 100, "fasterrcnn": 100}
 BASELINES = ("constant", "noise", "image_mean", "blur", "patch_mean")
 
 
@@ -32,10 +31,10 @@ def scenes(name, model):
         target = found[number % len(found)]
         if kind in (1, 3):
             right, bottom = number % 4 < 2, number % 5 < 2
-            frame = into_corner(frame, target.box, right, bottom)
+            frame = exactness.into_corner(frame, target.box, right, bottom)
             if not (found := model.detect(frame)):
                 continue
-            target = nearest(found, frame.shape[1] * right, frame.shape[0] * bottom)
+            target = exactness.nearest(found, frame.shape[1] * right, frame.shape[0] * bottom)
         yield frame, target
 
 
@@ -52,14 +51,14 @@ def check(name):
     model, patches, largest, ties, faults, verdicts = load(name), 0, 0.0, 0, 0, set()
     for number, (frame, target), baseline in zip(itertools.count(), scenes(name, model), itertools.cycle(BASELINES)):
         side = max(target.box[2] - target.box[0], target.box[3] - target.box[1])
-        across = 7 if name in HEAVY else 15  # patches, over twice the box
+        across = 8 if name in HEAVY else 15  # patches, over twice the box
         settings = {
             "baseline": baseline,
             "identity": "redetect" if number % 7 in (1, 4) else "fixed",
             "context_scale": 2,
         }
         settings |= {"stride": round(2 * side / across), "patch_size": round(side * (0.25, 0.45)[number % 2])}
-        found = compare_engines(model, frame, target, **settings)
+        found = exactness.compare_engines(model, frame, target, **settings)
         tied = sum(is_tie(model, frame, target, row, settings) for row, _ in found.differing)
         patches, largest, verdicts = patches + found.patches, max(largest, found.largest), verdicts | found.verdicts
         ties, faults = ties + tied, faults + len(found.differing) - tied

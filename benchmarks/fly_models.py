@@ -10,6 +10,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 import whybox
+from support import exactness as exactness
 from support.shared import FLIES, fly_frame
 
 BUILT = Path(tempfile.gettempdir(), "whybox-benchmark-models")

@@ -95,9 +95,10 @@ def explain_target(
     setback: dict[str, Any] = {}
     while True:
         try:
-            subject = Subject(model, frame, target, settings, progress, fast=fast)
-            result = request.explainer.explain(subject, settings)
-            engine = {**subject.audit(), **setback}
+            with model.lock:
+                subject = Subject(model, frame, target, settings, progress, fast=fast)
+                result = request.explainer.explain(subject, settings)
+                engine = {**subject.audit(), **setback}
             break
         except EngineFailure as failure:
             log.warning("The fast engine is not used for this event, which is done by plain passes: %s", failure)

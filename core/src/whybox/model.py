@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import secrets
+import threading
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ class Model:
     sha256: str | None = None
     findings: dict[str, Any] = field(default_factory=dict)
     """What has been measured about this model, so that it is measured once."""
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    """Held during each use. An explanation keeps a frame's maps and hooks a layer, so threads take turns."""
 
     @property
     def class_names(self) -> dict[int, str]:
@@ -68,14 +71,16 @@ class Model:
 
     def detect(self, frame: Array | str | os.PathLike[str]) -> list[Detection]:
         """The detections on a BGR frame, or on an image file."""
-        return self.adapter.detect(as_frame(frame).copy())
+        with self.lock:
+            return self.adapter.detect(as_frame(frame).copy())
 
     def candidate_at(self, frame: Array | str | os.PathLike[str], box: Box, class_: int | str) -> Detection:
         """The best candidate of a class at a box, even under the threshold: the way to explain a miss."""
         class_id = self.class_id(class_)
         if len(box) != 4 or not (np.isfinite(box).all() and box[0] < box[2] and box[1] < box[3]):
             raise WhyboxError("invalid_config", f"{box} is no box. Give X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2.")
-        found = self.adapter.best_candidate(as_frame(frame), class_id, box)
+        with self.lock:
+            found = self.adapter.best_candidate(as_frame(frame), class_id, box)
         if found is None:
             raise WhyboxError(
                 "score_unavailable",
@@ -143,7 +148,7 @@ def load_model(
 ) -> Model:
     """Open a weights file, a function from a BGR frame to boxes, or a live object that some plugin knows.
 
-    `options` are `conf`, `iou`, `rgb`, `device` and `fp32`. `adapter` overrides the choice of adapter.
+    `options` are `conf`, `iou`, `rgb`, `device`, `fp32` and `backend`. `adapter` overrides the choice of adapter.
     `class_names` names the classes of a function or a live object.
     """
     registry = registry or installed()
@@ -156,6 +161,8 @@ def load_model(
         with reading(model):
             source, sha256 = ModelSource(path), file_sha256(path)
     backend: Backend = registry.get("adapters", adapter) if adapter else _choose(source, registry)
+    if checked.backend != "auto" and backend.name != "yoru-detector":
+        raise WhyboxError("invalid_config", "--backend is YORU's own choice. Give it with --adapter yoru-detector.")
     try:
         opened = backend.open(source, checked)
     except WhyboxError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import weakref
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,7 +16,7 @@ from whybox.adapter import Adapter, Engine, Gradient, Question
 from whybox.arrays import Array, Image
 from whybox.detections import Detection, Prediction
 from whybox.settings import ModelOptions
-from whybox.torchkit.devices import choose_device, running
+from whybox.torchkit.devices import choose_device, running, tune_memory
 from whybox.torchkit.engine.editor import Editor, Memory
 from whybox.torchkit.engine.readings import Reading
 from whybox.torchkit.gradients import capture
@@ -37,9 +36,7 @@ class TorchAdapter(Adapter):
 
     def __init__(self, trunk: nn.Module, layers: Mapping[str, nn.Module], options: ModelOptions) -> None:
         super().__init__(options)
-        # oneDNN would keep a thousand compiled kernels of half a megabyte, in each of two caches.
-        for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-            os.environ.setdefault(variable, "256")
+        tune_memory()
         self.torch_device = choose_device(options.device)
         self.device = str(self.torch_device)
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)

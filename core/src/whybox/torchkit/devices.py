@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 
 from whybox.errors import WhyboxError
@@ -41,3 +43,13 @@ def running(device: torch.device, *, fp16: bool = False) -> Iterator[None]:
         raise WhyboxError(
             "cuda_oom", f"{device} ran out of memory. Use a smaller --batch-size, or --device cpu."
         ) from error
+
+
+def tune_memory() -> None:
+    """Two settings of the process, made when a model is opened. Neither changes a number."""
+    # oneDNN would keep a thousand compiled kernels of half a megabyte, and torch as many in each thread.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "192")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "96")
+    # Once glibc has freed a block of this size, it keeps twice as much for reuse. Otherwise it gives each
+    # pass's memory back to the system, and page faults take a third of the time.
+    np.empty(31 * 2**20, np.uint8)

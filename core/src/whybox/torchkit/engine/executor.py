@@ -100,7 +100,7 @@ class Batch:
         pool, index = self._gatherer.locate(step.inputs[0], self._fresh.get(step.inputs[0]), cells, taps)
         count = taps[0].count * taps[1].count
         width = count * pool.shape[1]
-        tile = ROWS_AT_ONCE << max(3, (3 * self._limit // width // ROWS_AT_ONCE).bit_length() - 1)
+        tile = ROWS_AT_ONCE << max(3, (self._limit // width // ROWS_AT_ONCE).bit_length() - 1)
         if len(cells.y) <= tile:
             return cells, compute(pool.index_select(0, index).view(-1, width))
         return cells, torch.cat(

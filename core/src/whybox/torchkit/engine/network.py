@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -31,18 +32,18 @@ class _Limits(NamedTuple):
 
 _CPU_LIMITS = _Limits(32, 2**27, 2**21)
 _GPU_LIMITS = _Limits(512, 2**33, 2**26)
+_HEAVY_STEP = 2**22
 
 
 class IncrementalNetwork:
     """For images of one shape. `keep` an image first; `maps` are then the network's outputs on it."""
 
     def __init__(self, network: Callable[[Tensor], Sequence[Tensor]], image: Tensor) -> None:
-        # Once glibc has freed a block of this size, it keeps twice as much for reuse. Otherwise it gives
-        # every batch's memory back to the system, and page faults take a third of the time.
-        np.empty(31 * 2**20, np.uint8)
         self.graph = Graph(network, image)
         self._limits = _CPU_LIMITS if image.is_cpu else _GPU_LIMITS
-        workers = worker_count(image.device)
+        # A heavy network's steps keep all cores busy by themselves, and each worker would add a gigabyte.
+        heavy = max(math.prod(step.shape) for step in self.graph.steps) > _HEAVY_STEP
+        workers = 1 if heavy else worker_count(image.device)
         self._kept = Kept(self.graph, self._limits.step, workers)
         self._gatherers = [Gatherer(self._kept, worker) for worker in range(workers)]
         self.maps: list[Tensor] = []
