@@ -126,7 +126,9 @@ class Bench:
             self.cluster = self.stack.enter_context(
                 distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local)
             )
-        self.cluster.wait_for_workers(2)
+        # Dask does not replace a worker that is killed before it has quite started.
+        while not all(nanny.process.status.name == "running" for nanny in self.cluster.workers.values()):
+            time.sleep(0.05)
         victim, at = self.random.choice(list(self.cluster.workers.values())).pid, self.random.randrange(10)
         killer = threading.Timer(self.random.uniform(0, 0.01), os.kill, (victim, signal.SIGKILL))
         self.run(

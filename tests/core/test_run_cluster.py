@@ -85,7 +85,7 @@ def test_ctrl_c_reaches_the_workers_too(study, expected):
         next(text for text in process.stderr if "The rest will take" in text)
         os.killpg(process.pid, signal.SIGINT)
         out, err = process.communicate(timeout=120)
-    assert process.returncode == 130 and json.loads(out)["status"] == "cancelled" and "Traceback" not in err
+    assert process.returncode == 130 and json.loads(out)["status"] == "cancelled" and "Traceback" not in err, err
     assert set(outcomes(whybox.Run.open(study.project))) == {"ok", "cancelled"}
 
 
@@ -125,6 +125,13 @@ def test_a_later_worker_that_would_compute_otherwise_stops_the_run(study, expect
 
     with monkeypatch.context() as patch, refusal("identity_check_failed", "precision is fp16, not fp64"):
         study.again(scheduler=threads.scheduler_address, progress=replace)
+    assert_same(whybox.run(study.project, resume=True), expected)
+
+
+def test_a_local_cluster_that_has_lost_every_worker(study, expected, threads, monkeypatch):
+    monkeypatch.setattr(cluster, "_local", lambda workers, tell: threads)
+    with refusal("internal_error", "All workers have died"):
+        study.again(workers=2, progress=lambda what, done, _: done == 1 and threads.sync(threads.workers[0].close))
     assert_same(whybox.run(study.project, resume=True), expected)
 
 

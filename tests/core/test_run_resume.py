@@ -5,6 +5,7 @@ import itertools
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -72,6 +73,18 @@ def test_after_ctrl_c_only_the_rest_is_done(study, expected):
     assert "No run is unfinished" in cli("run study --resume").stderr and study.files() == before
 
 
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_run(study, clips):
+    def swallow():
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        study.again(progress=at_event(2, swallow))
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert outcomes(whybox.Run.open(study.project)) == ["ok"] * 2 + ["cancelled"] * 4
+
+
 def halve(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
@@ -132,6 +145,13 @@ def test_a_disk_that_takes_no_map_stops_the_run_early(study, expected, monkeypat
         study.again(previews=True, progress=at_event(0, block))
     assert outcomes(whybox.Run.open(study.project)) == ["output_failed"] * 3
     assert_same(resume(study), expected)
+
+
+def test_a_kill_before_the_run_had_its_folder(study, clips):
+    (study.project / "runs" / ".1234.part" / "maps").mkdir(parents=True)
+    with refusal("missing_data", "has no run"):
+        resume(study)
+    assert not list(study.project.glob("runs/*"))
 
 
 def test_a_lasting_failure_leaves_a_run_finished(study, clips):

@@ -85,13 +85,13 @@ def _work(job: Job, setup: dict[str, Any] | None, task: Task | None) -> tuple[An
 class Cluster:
     """An executor. The scheduler keeps each task's frame, so another worker takes over from one that dies."""
 
-    def __init__(self, client: Any, job: Job) -> None:
-        self._client, self._job = client, job
+    def __init__(self, client: Any, job: Job, local: Any) -> None:
+        self._client, self._job, self._local = client, job, local
         self._setup: dict[str, Any] | None = None
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Any]]:
         with self._failures():
-            (config, manifest), _ = self._submit(None).result()
+            (config, manifest), _ = self._result(self._submit(None))
         self._setup = manifest["setup"]
         return config, manifest
 
@@ -112,10 +112,21 @@ class Cluster:
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GiB"}):
             return self._client.submit(work, key=f"whybox-{secrets.token_hex(16)}")
 
+    def _result(self, future: Any) -> Any:
+        """A scheduler may get new workers at any time. Ours are replaced, unless one dies while it starts."""
+        while True:
+            try:
+                return future.result(timeout=1)
+            except distributed.TimeoutError:
+                if future.done():
+                    return future.result()
+            if self._local and all(nanny.status.name in ("closed", "failed") for nanny in self._local.workers.values()):
+                raise WhyboxError("internal_error", "All workers have died. Try fewer, which need less memory.")
+
     def _wait(self, event_id: str, future: Any) -> Answer:
         with self._failures():
             try:
-                answer, lines = future.result()
+                answer, lines = self._result(future)
             except distributed.KilledWorker:
                 cause = "Every worker that tried this event died. They may need more memory, or more time."
                 return Answer().fail(event_id, WhyboxError("internal_error", cause))
@@ -142,8 +153,8 @@ def cluster(job: Job, workers: int | None, scheduler: str | None, tell: Tell) ->
     """Connect to a `scheduler`, which is left running, or start `workers` processes for the time of the block."""
     with contextlib.ExitStack() as stack:
         try:
-            place = scheduler or stack.enter_context(_local(workers or 1, tell))
-            client = distributed.Client(place, set_as_default=False)
+            local = None if scheduler else stack.enter_context(_local(workers or 1, tell))
+            client = distributed.Client(scheduler or local, set_as_default=False)
         except (OSError, RuntimeError, ValueError, TypeError) as error:
             advice = (
                 f"Cannot reach the Dask scheduler {scheduler} ({{}}). Check the address, and that it is running."
@@ -154,7 +165,7 @@ def cluster(job: Job, workers: int | None, scheduler: str | None, tell: Tell) ->
         stack.callback(client.close)
         if scheduler and not client.nthreads():
             tell(f"Waiting for the first worker to join {scheduler}.")
-        yield Cluster(client, job)
+        yield Cluster(client, job, local)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ from whybox.identity import DetectorCheck
 from whybox.progress import Progress
 from whybox.request import Request
 from whybox.running.frames import EventFrames
+from whybox.running.interrupts import remembering_ctrl_c
 from whybox.running.logs import logging_to
 from whybox.running.pace import Pace, Tell
 from whybox.running.work import Answer, Executor, Proof, Task
@@ -65,7 +66,7 @@ class Runner:
         self._check: DetectorCheck | None = None
         self._cache: Cache | None = None
         self._to_compute: set[str] = set()
-        self._unwritten = 0
+        self._unwritten, self._first = 0, True
 
     def start(self, events: Sequence[Event]) -> Run:
         """Explain `events` in a new run."""
@@ -94,7 +95,8 @@ class Runner:
                 writer.recover()
             ids = writer.config["events"]
             try:
-                self._explain([event_id for event_id in ids if event_id not in writer.done], len(ids))
+                with remembering_ctrl_c() as self._heed_ctrl_c:
+                    self._explain([event_id for event_id in ids if event_id not in writer.done], len(ids))
             except BaseException as error:
                 with contextlib.suppress(WhyboxError):
                     self._abandon(error)
@@ -165,11 +167,13 @@ class Runner:
     def _task(self, event: Event) -> Task:
         frame = self._frames.read(event)
         earlier = self._cache.on_frame(frame.sha1) if self._cache else {}
-        return Task(event, self._project.sources[event.source_id], frame, earlier)
+        first, self._first = self._first, False
+        return Task(event, self._project.sources[event.source_id], frame, earlier, first)
 
     def _settle(self, backlog: int) -> None:
         """Write the oldest answers, until only `backlog` are outstanding. So rows are in order, whoever is faster."""
         while len(self._started) > backlog:
+            self._heed_ctrl_c()
             started = self._started.popleft()
             answer = started.wait()
             if answer.proof:

@@ -66,7 +66,7 @@ def run(
             raise WhyboxError(
                 "invalid_config", "--resume keeps the run's own events and request. Drop the options that choose them."
             )
-        return _resume(sitting, run_to_resume(opened, None if resume is True else resume), method, settings, resume)
+        return _resume(sitting, None if resume is True else resume, method, settings)
     if limit is not None and limit < 1:
         raise WhyboxError("invalid_config", f"--limit is {limit}. Give 1 or more.")
     chosen, model_id = choose_events(opened, conditions), None
@@ -97,9 +97,10 @@ def _computing_times(run: Run) -> list[float]:
     return [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
 
 
-def _resume(sitting: _Sitting, run: Run, method: str | None, settings: Mapping[str, Any], named: bool | str) -> Run:
+def _resume(sitting: _Sitting, run_id: str | None, method: str | None, settings: Mapping[str, Any]) -> Run:
     sweep_project(sitting.project.root)
-    if named is True and not run.unfinished:
+    run = run_to_resume(sitting.project, run_id)
+    if run_id is None and not run.unfinished:
         sitting.tell(f"No run is unfinished. The newest is {run.run_id}.")
         return run
     with writing_run(run.folder):

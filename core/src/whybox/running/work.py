@@ -39,6 +39,8 @@ class Task:
     source: SourceRecord
     frame: Frame
     earlier: Mapping[str, Hit]
+    first: bool
+    """The detector is checked on the first frame of a sitting, even by a worker that was given another before."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,9 @@ class Worker:
     def _verify(self, task: Task) -> None:
         check, frame = self._proof.check, task.frame
         # A frame on which neither side detects anything proves nothing, so the next one is tried.
-        if self._request.options.verify and (check is None or check.inconclusive):
+        if self._request.options.verify and (
+            check is None or check.inconclusive or (task.first and check.status != "failed")
+        ):
             check = check_detector(self._model.adapter, frame.pixels, self._detect(frame))
             where = {"source_id": task.event.source_id, "frame_index": frame.index, "sha1": frame.sha1}
             self._proof = dataclasses.replace(self._proof, check=check, frame=where)

@@ -1,0 +1,29 @@
+"""Ctrl-C that cannot get lost: Python drops an exception raised in a finaliser, and some libraries swallow it."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+@contextlib.contextmanager
+def remembering_ctrl_c() -> Iterator[Callable[[], None]]:
+    """Gives a function that raises KeyboardInterrupt again if Ctrl-C has been pressed. A caller's own handler stays."""
+    pressed = threading.Event()
+
+    def handle(*arguments: Any) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    def heed() -> None:
+        if pressed.is_set():
+            raise KeyboardInterrupt
+
+    with contextlib.ExitStack() as stack:
+        in_main = threading.current_thread() is threading.main_thread()
+        if in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, handle))
+        yield heed
