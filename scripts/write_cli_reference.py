@@ -15,7 +15,7 @@ INTRODUCTION = """# Commands
 `python scripts/write_cli_reference.py` writes this page from the commands' own help.
 
 Results go to standard output, and progress and messages to standard error. With `--json` the result is one JSON object,
-also after a failure. The exit status is 0 if all was done, 1 if something failed, 2 for wrong usage and 130 after Ctrl-C.
+also after a failure. The exit status is 0 if all was done, 1 if anything failed, 2 for misuse and 130 after Ctrl-C.
 """
 
 
