@@ -96,6 +96,8 @@ def test_a_yoru_config_gives_the_folder_and_errors_become_events(tmp_path):
     events = csv.DictReader((tmp_path / "study" / "events.csv").read_text("utf-8").splitlines())
     assert [row["note"].partition(":")[0] for row in events] == ["false positive", "false positive", "miss"]
     assert whybox.run(tmp_path / "study", patch_size=64, stride=64).ok
+    printed = CliRunner().invoke(program, [*map(str, ("evaluate", tmp_path / "data", *options[:-1], tmp_path / "a b"))])
+    assert f'`whybox run "{tmp_path / "a b"}"`' in printed.stdout
     assert "--model" in command("evaluate", tmp_path / "data", "--conf", "0.5", status=2)["message"]
 
 
@@ -127,3 +129,29 @@ def test_grab_leaves_out_frames_near_the_training_set(video, tmp_path):
     train = grab(video, tmp_path / "train", frames=[49]).folder
     grabbed = grab(video, tmp_path / "new", train=train, gap=2)
     assert (grabbed.frames, grabbed.left_out) == (list(range(52, 60)), 52) and grabbed.warnings
+
+
+@pytest.mark.parametrize(("step", "twins"), [(0, 1), (4, 1), (8, 1), (40, 0)])
+def test_a_frame_in_which_the_animal_has_hardly_moved_is_a_near_duplicate(tmp_path, step, twins):
+    write_folder(tmp_path, {"data/a.txt": "", "data/a_yolo.txt": ""}, ["train/b.png"])
+    for name, x in (("train/b.png", 300), ("data/a.png", 300 + step)):
+        frame = np.full((480, 640, 3), 180, np.uint8)
+        cv2.imwrite(str(tmp_path / name), cv2.ellipse(frame, (x, 200), (50, 25), 0, 0, 360, (60, 60, 60), -1))
+    assert len(evaluate(tmp_path / "data", train=tmp_path / "train").to_json()["near_duplicates"]) == twins
+
+
+def test_results_replace_only_earlier_results(tmp_path):
+    files = {"labels/val/a.txt": f"0 {BOX}", "images/val/a_yolo.txt": "", "other/a.txt": "0", "site/index.html": "mine"}
+    result = evaluate(write_folder(tmp_path, files, ["images/val/a.png"]), name="a")
+    for out in ("labels/val", "images/results", "other", "site"):
+        assert "--out" in command("evaluate", tmp_path, "--out", tmp_path / out, "--name", "a", status=2)["message"]
+        with pytest.raises(whybox.WhyboxError, match="--out"):
+            result.save(tmp_path / out)
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+    assert result.save(tmp_path / "results") == result.save(tmp_path / "results")
+
+
+def test_the_printed_threshold_keeps_the_prediction_that_sets_it(tmp_path):
+    write_folder(tmp_path, {"a.txt": f"0 {BOX}", "a_yolo.txt": f"0 0.42509 {BOX}"})
+    assert "from confidence 0.4250 up" in repr(evaluate(tmp_path))
+    assert "--draws" in command("evaluate", tmp_path, "--draws", 10**12, status=2)["message"]

@@ -52,6 +52,7 @@ def evaluate(
     problems = {
         f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.": ap not in CONVENTIONS,
         "Give --top and --draws from 1, and --seed from 0.": min([*top, draws]) < 1 or seed < 0,
+        "Give at most 1,000,000 --draws.": draws > 10**6,
         "Give --model or --predictions, not both.": model is not None and predictions is not None,
         "--model needs the folder of images.": model is not None and folder is None,
     }
@@ -66,8 +67,13 @@ def evaluate(
         warnings.append(f"Without the images their sizes are unknown, so {lost}.")
     label_folders = [inputs.folder.images, inputs.folder.labels] if inputs.folder else []
     label_folders += [Path(truth).expanduser()] if truth else []
+    source = detector.name if detector else predictions
+    name = name or (Path(source).stem if source else "") or "model"
+    deep = bool(inputs.folder and inputs.folder.is_tree)
     if out is not None:
-        Evaluation.check_destination(out, label_folders)
+        from whybox_evaluation.report.files import check_destination
+
+        check_destination(out, name, label_folders, deep=deep)
     units = None
     if groups is not None or compare is not None:
         from whybox_evaluation.readers.groups import groups_of
@@ -87,9 +93,7 @@ def evaluate(
         more["comparison"] = {"other": str(compare), **more["comparison"]}
     if train := train or (inputs.folder.train if inputs.folder else None):
         more["near_duplicates"] = _near_duplicates(inputs, train, progress)
-    source = detector.name if detector else predictions
-    name = name or (Path(source).stem if source else "") or "model"
-    result = Evaluation(name, scorings[0], tuple(top), more, warnings, detector, label_folders)
+    result = Evaluation(name, scorings[0], tuple(top), more, warnings, detector, label_folders, deep)
     if out is not None:
         result.save(out, progress=progress)
     return result
@@ -102,10 +106,7 @@ def _doubts(scoring: Scoring) -> list[str]:
     if not scoring.positives[scoring.listed].any():
         doubts.append("No class has a label, so there is no AP.")
     elif len(matcher.found) >= 5 and not scoring.at_50.hit.any():
-        doubts.append(
-            "No prediction matches a label. Check that both number the classes alike, and that the confidence is the "
-            "second field of a _yolo.txt, not the last."
-        )
+        doubts.append("No prediction matches a label. Check that they share their images and number the classes alike.")
     if (matcher.truth.corners is None) != (matcher.found.corners is None) and len(matcher.found) and len(matcher.truth):
         rotated, upright = ("labels", "predictions")[:: 1 if matcher.found.corners is None else -1]
         doubts.append(f"The {rotated} are rotated and the {upright} upright, which lowers the IoU of slanted objects.")

@@ -143,4 +143,5 @@ def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_j
     if out:
         click.echo(f"\nThe results are in {out}. Open its index.html for the plots and the gallery of errors.")
     if added:
-        click.echo(f"\n{len(added.events)} events in {project}. `whybox run {project}` explains them.")
+        word = project if re.fullmatch(r"[\w./~:-]+", str(project)) else f'"{project}"'
+        click.echo(f"\n{len(added.events)} events in {project}. `whybox run {word}` explains them.")

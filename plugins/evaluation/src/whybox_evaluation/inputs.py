@@ -13,12 +13,17 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, reading
 from whybox_evaluation.dataset import Boxes, Dataset
+from whybox_evaluation.overlaps import overlaps
 from whybox_evaluation.readers import coco, some, tidy
+from whybox_evaluation.rows import stable_order
 
 if TYPE_CHECKING:
     from whybox_evaluation.readers.folder import Folder
 
 Source = str | os.PathLike[str]
+_MOST_TRIED = 1000
+_BEYOND_CHANCE = 5
+"""Labels that a wrong reading of the predictions does not find by luck."""
 
 
 class Inputs:
@@ -191,6 +196,7 @@ class Inputs:
             )
         paths = [f"{place}{os.sep}{files[stem]}" for stem in stems]
         found, ours = read_boxes(paths, self.warnings, scored=True), self.dataset.names or {}
+        self._check_field_order(found, paths, place)
         if not self._names and len(ours) > 1:
             raise WhyboxError(
                 "missing_data",
@@ -199,7 +205,41 @@ class Inputs:
             )
         found = self._in_our_classes(found, self._names or dict(enumerate(ours.values())))
         self._warn_of_unlisted(found, paths)
-        return found.scaled(self.needed_sizes()) if self.dataset.in_pixels else found
+        return self._in_our_units(found)
+
+    def _in_our_units(self, fractions: Boxes) -> Boxes:
+        return fractions.scaled(self.needed_sizes()) if self.dataset.in_pixels else fractions
+
+    def _check_field_order(self, found: Boxes, paths: Sequence[str], place: Path) -> None:
+        """Files with the confidence last look valid, but their boxes lie on labels only when read that way."""
+        from whybox_evaluation.readers.yolo import read_boxes
+
+        labels = self.dataset.truth
+        step = 1 + len(labels) // _MOST_TRIED
+        truth = labels.take(stable_order(labels.image)[::step])
+
+        def on_labels(boxes: Boxes) -> int:
+            pairs = overlaps(self._in_our_units(boxes), truth, len(paths))
+            on = (pairs.iou >= 0.5) & ~truth.flag("crowd")[pairs.true]
+            return len(np.unique(pairs.true[on]))
+
+        most = min(len(found), len(labels)) / step
+        if 2 * (as_written := on_labels(found)) >= most:
+            return
+        try:
+            otherwise = on_labels(read_boxes(paths, [], scored=True, score_last=True))
+        except WhyboxError:
+            return
+        if otherwise <= 2 * as_written or 4 * otherwise < most:
+            return
+        problem = (
+            f"The predictions in {place} seem to have the confidence last, as --save-conf writes it: read that way "
+            f"they lie on {otherwise} of {len(truth)} labels tried, and otherwise on {as_written}. "
+            "Move it to the second field, or run `whybox predict`."
+        )
+        if otherwise >= _BEYOND_CHANCE:
+            raise WhyboxError("missing_data", problem)
+        self.warnings.append(problem)
 
     def _in_our_classes(self, found: Boxes, theirs: dict[int, str]) -> Boxes:
         """Where labels and predictions both name their classes, the names count and not the ids."""

@@ -17,8 +17,8 @@ from whybox_evaluation.readers.folder import frame_of, walk
 
 _SIDE = 64
 NEARLY_EQUAL = 16
-"""Grey levels by which no cell of two thumbnails differs. Frames of a fixed camera share nearly all their pixels, so
-a mean or a perceptual hash would call them all alike; the largest difference is where an animal has moved."""
+"""The largest `_difference` of near duplicates, in grey levels. Frames of a fixed camera share nearly all their pixels,
+so a mean or a perceptual hash would call them all alike; the largest difference is where an animal has moved."""
 
 
 def read_image(path: Path) -> Image:
@@ -40,6 +40,13 @@ def thumbnails(paths: Sequence[Path], what: str, progress: Progress) -> Array:
     return rows
 
 
+def _difference(first: Array, second: Array) -> float:
+    """How far a cell of one thumbnail is outside the range of the other's 3×3 cells there. A small move is free."""
+    a, b, around = first.reshape(_SIDE, _SIDE), second.reshape(_SIDE, _SIDE), np.ones((3, 3), np.uint8)
+    gaps = [np.abs(x - np.clip(x, cv2.erode(y, around), cv2.dilate(y, around))) for x, y in ((a, b), (b, a))]
+    return float(np.max(gaps))
+
+
 class TrainingSet:
     """The images in a folder and its subfolders."""
 
@@ -54,7 +61,7 @@ class TrainingSet:
     def lookalike(self, small: Array) -> tuple[Path, float] | None:
         """The training image that a `thumbnail` nearly duplicates, and their largest difference."""
         nearest = np.argsort(self._energy - 2 * (self._rows @ small))[:16]
-        gaps = np.abs(self._rows[nearest] - small).max(axis=1)
+        gaps = np.array([_difference(row, small) for row in self._rows[nearest]])
         return (self.paths[nearest[gaps.argmin()]], float(gaps.min())) if gaps.min() <= NEARLY_EQUAL else None
 
     def frames_of(self, *videos: str) -> list[int]:

@@ -17,7 +17,7 @@ KINDS = {
     "duplicate": "on a box that is already found",
     "background": "on no labelled box",
     "both": "wrong class and badly placed",
-    "missed": "a label with no prediction near it",
+    "missed": "a label that nothing nearly found",
 }
 _LOCALISATION, _CLASSIFICATION, _DUPLICATE, _BACKGROUND, _BOTH, _MISSED = range(len(KINDS))
 _NEAR, _ON = 0.1, 0.5

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +43,7 @@ class Evaluation:
     warnings: list[str]
     model: whybox.Model | None
     label_folders: list[Path]
+    is_tree: bool
 
     @property
     def map(self) -> float | None:
@@ -82,9 +82,9 @@ class Evaluation:
 
     def save(self, out: str | os.PathLike[str], *, progress: Progress = silent) -> Path:
         """Write YORU's result files and plots, the table of errors and the page with their gallery, which it gives."""
-        from whybox_evaluation.report.files import write_results
+        from whybox_evaluation.report.files import check_destination, write_results
 
-        self.check_destination(out, self.label_folders)
+        check_destination(out, self.name, self.label_folders, deep=self.is_tree)
         return write_results(self, Path(out).expanduser(), progress)
 
     def explain_errors(
@@ -96,13 +96,6 @@ class Evaluation:
         if not (model := model or self.model):
             raise WhyboxError("invalid_config", "Errors are explained by the model that made them. Give the model.")
         return add_errors(self, model, project, progress)
-
-    @staticmethod
-    def check_destination(out: str | os.PathLike[str], label_folders: Sequence[Path]) -> None:
-        if Path(out).expanduser().resolve() in [folder.resolve() for folder in label_folders]:
-            raise WhyboxError(
-                "invalid_config", f"In {out} the results would be taken for images and labels. Give another --out."
-            )
 
     @cached_property
     def _headline(self) -> dict[str, float | None]:

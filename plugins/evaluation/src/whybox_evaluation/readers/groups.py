@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from whybox_evaluation.readers import some, tidy, unreadable
 from whybox_evaluation.readers.folder import frame_of, key, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
+_NO_UNIT = re.compile(r"|#?N/?A|nan|None|#\S+[!?]|\?+", re.I)
+"""What stands for a missing value or a lost letter. As a name it would merge animals."""
 
 
 def groups_of(images: Sequence[str], groups: Groups, warnings: list[str]) -> list[str]:
@@ -37,8 +40,10 @@ def groups_of(images: Sequence[str], groups: Groups, warnings: list[str]) -> lis
     for image in images:
         names = [name for whole in (image, image.rpartition("/")[2]) for name in (stem_of(whole), frame_of(whole)[0])]
         found.append(next((units[name] for name in names if name in units), ""))
-    if missing := [image for image, unit in zip(images, found, strict=True) if not unit]:
-        raise WhyboxError("invalid_config", f"The groups leave out {some(missing)}. Add each image, or its video.")
+    if missing := [image for image, unit in zip(images, found, strict=True) if _NO_UNIT.fullmatch(unit)]:
+        raise WhyboxError(
+            "invalid_config", f"The groups name no unit_id for {some(missing)}. Give one for each image, or its video."
+        )
     return found
 
 

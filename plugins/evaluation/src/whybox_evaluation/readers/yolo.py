@@ -45,7 +45,9 @@ def read_classes(path: Path, expect: Collection[str] = ()) -> dict[int, str]:
     return dict(enumerate(names))
 
 
-def read_boxes(paths: Sequence[str | None], warnings: list[str], *, scored: bool = False) -> Boxes:
+def read_boxes(
+    paths: Sequence[str | None], warnings: list[str], *, scored: bool = False, score_last: bool = False
+) -> Boxes:
     """The boxes in one file for each image. Upright and rotated ones may be mixed."""
     numbers = [_numbers(path, scored) if path else np.empty(0) for path in paths]
     file_ends, values = np.cumsum([len(part) for part in numbers]), np.concatenate(numbers)
@@ -68,12 +70,12 @@ def read_boxes(paths: Sequence[str | None], warnings: list[str], *, scored: bool
 
     rotated = fields == 9 + scored
     refuse(~rotated & (fields != 5 + scored), f"has the wrong number of fields. Write {_LAYOUTS[scored]}")
-    class_id, score = values[starts], values[starts + 1] if scored else np.empty(0)
+    class_id, score = values[starts], values[starts + (fields - 1 if score_last else 1)] if scored else np.empty(0)
     refuse(
         (class_id < 0) | (class_id >= 2**31) | (class_id != np.floor(class_id)),
         f"does not start with a class id, a whole number from 0. Write {_LAYOUTS[scored]}",
     )
-    first = starts + 1 + scored
+    first = starts + 1 + (scored and not score_last)
     xywh = np.column_stack([values[first + place] for place in range(4)])
     points = values[first[rotated, None] + np.arange(8)].reshape(-1, 4, 2)
     far = np.abs(xywh).max(axis=1) > _FARTHEST[scored]

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from whybox.errors import WhyboxError, reading
 from whybox.files import new_folder, write_atomically
 from whybox.progress import Progress
 from whybox.store.tables import table_bytes
@@ -27,6 +29,22 @@ if TYPE_CHECKING:
 
 _ERROR_COLUMNS = ("image", "type", "kind", "class_id", "class_name", "score", "iou", "other_class", "line")
 _BOX_COLUMNS = ("x1", "y1", "x2", "y2", "units")
+
+
+def check_destination(out: str | os.PathLike[str], name: str, label_folders: Sequence[Path], *, deep: bool) -> None:
+    """Results stay out of the labels' folders, with their subfolders if `deep`, and replace only earlier results."""
+    place = Path(out).expanduser().resolve()
+    if {place, *(place.parents if deep else ())} & {folder.resolve() for folder in label_folders}:
+        raise WhyboxError(
+            "invalid_config", f"In {out} the results would be taken for images and labels. Give another --out."
+        )
+    for file, mark in ((f"{file_name(name)}.txt", b"mAP@"), ("index.html", b'<div class="whybox">')):
+        with reading(path := place / file):
+            foreign = path.is_file() and mark not in path.read_bytes()
+        if foreign:
+            raise WhyboxError(
+                "invalid_config", f"{path} is not an earlier result, and would be replaced. Give another --out."
+            )
 
 
 def write_results(result: Evaluation, out: Path, progress: Progress) -> Path:

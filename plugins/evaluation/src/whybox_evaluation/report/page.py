@@ -30,6 +30,7 @@ _STYLE = """<style>
 .whybox th, .whybox td {padding: .2em .7em; text-align: right; border-bottom: 1px solid #8884}
 .whybox th:first-child, .whybox td:first-child {text-align: left}
 .whybox img {max-width: 100%; vertical-align: top}
+.whybox > img {margin-bottom: 1.5em}
 .whybox figure {display: inline-block; vertical-align: top; width: 220px; margin: 0 12px 16px 0; font-size: 13px;
   overflow-wrap: anywhere}
 .whybox .warning {border-left: 4px solid #d55e00; padding-left: .7em}

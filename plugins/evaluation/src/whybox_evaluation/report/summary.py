@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 import unicodedata
 from typing import Any
@@ -36,7 +37,8 @@ def sections(facts: dict[str, Any]) -> list[str | Table]:
     )
     rates = [f"Precision@{k} is {figure(value)}." for k, value in facts["precision_at"].items() if value is not None]
     if best := facts["best_f1"]:
-        rates.insert(0, f"F1 is best, {figure(best['f1'])}, from confidence {figure(best['threshold'])} up.")
+        lowest = math.floor(round(best["threshold"] * 1e4, 8)) / 1e4  # rounded up, it would lose a true prediction
+        rates.insert(0, f"F1 is best, {figure(best['f1'])}, from confidence {figure(lowest)} up.")
     parts.append(" ".join(["Precision, recall and errors are at IoU 0.5.", *rates]))
     if coco := facts.get("coco"):
         parts.append(
