@@ -34,6 +34,19 @@ def test_explain_says_what_it_found_and_where(study):
     assert Path(picture.strip()).read_bytes().startswith(b"\x89PNG") and total.startswith("1 of 1 explained")
 
 
+def test_patches_that_lose_the_target_are_not_passed_over(study):
+    assert "4 of 4 lost the target" in cli(f"{EXPLAIN} scene.png {FINE} --identity redetect --conf 0.8").stdout
+    assert "not in the map" not in cli(f"{EXPLAIN} scene.png {FINE} --conf 0.8").stdout
+
+
+def test_the_picture_of_a_miss_says_that_it_is_no_detection(study, monkeypatch):
+    titles = []
+    monkeypatch.setattr("whybox.explanation.render_png", lambda preview: titles.append(preview.title) or b"png")
+    for target in ("--box 8,20,16,28 --class red", "--detection 0"):
+        cli(f"explain scene.png --model paint.toy --project study {FINE} {target}")
+    assert titles == ["red 0.125 (best candidate at the box)", "red 1.000"]
+
+
 def test_options_reach_the_run(study, clip):
     options = "--identity redetect --baseline constant --baseline-value 1,2,3 --score cls_logit --seed 5 --batch-size 2"
     (row,) = results(f"{EXPLAIN} clip.avi --frame 2 --conf 0.8 {FINE} {options} --engine full --no-cache")

@@ -68,7 +68,7 @@ class Explanation:
             box=target.box,
             obb=target.obb,
             focus=tuple(result.arrays["roi"].tolist()) if "roi" in result.arrays else None,
-            title=f"{target.class_name} {target.score:.3f}",
+            title=f"{target.class_name} {target.score:.3f}" + (" (best candidate at the box)" if target.miss else ""),
             subtitle=self.caption,
             scale_label=result.scale_label or summary["method"],
             notes=[" · ".join(filter(None, settings)), *result.notes],
@@ -81,7 +81,7 @@ class Explanation:
         picture = self.png()
         if picture is None:
             raise WhyboxError("invalid_config", f"{self.request.explainer.name} makes no map to draw.")
-        write_atomically({Path(path): picture})
+        write_atomically({Path(path).expanduser().absolute(): picture})
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.target.class_name} {self.target.score:.3f} by {self.request.explainer.name}>"

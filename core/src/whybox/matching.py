@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from whybox.adapter import Question
 from whybox.detections import Detection, Prediction
@@ -58,3 +60,13 @@ def judge(prediction: Prediction, question: Question, score: Score, include_ambi
     counted = len(same) == 1 or include_ambiguous
     status = "matched" if len(same) == 1 else "ambiguous"
     return Outcome(status, value if counted else None, overlap, match=match, n_overlapping=len(same))
+
+
+def unscored(columns: Mapping[str, Any]) -> list[str]:
+    """What a reader must be told of the patches that a map leaves out, from the cells of `results.csv`."""
+    if columns["n_counted"] is None or columns["n_perturbations"] is None:
+        return []
+    lost = sum(columns[f"n_{status}"] or 0 for status in ("class_changed", "unmatched", "disappeared"))
+    counts = {"lost the target": lost, "gave no score": columns["n_perturbations"] - columns["n_counted"] - lost}
+    total = columns["n_perturbations"]
+    return [f"{count} of {total} {what} (not in the map)" for what, count in counts.items() if count]

@@ -14,7 +14,7 @@ from whybox import Edit, Explainer, Outcome, PerturbationSettings, Result, Subje
 from whybox.arrays import Array, Rect
 from whybox.builtin.tiling import region_of, tile
 from whybox.geometry import inside_mask
-from whybox.matching import STATUSES
+from whybox.matching import STATUSES, unscored
 from whybox.settings import Size
 
 _MATCHED_BOX = ("matched_x1", "matched_y1", "matched_x2", "matched_y2")
@@ -176,8 +176,7 @@ def _row(patch_id: int, kind: str, rect: Rect, change: float, outcome: Outcome, 
 
 def _note(settings: OcclusionSettings, columns: dict[str, Any]) -> str:
     size, stride = ("×".join(map(str, pair)) for pair in (settings.patch_size, settings.stride))
-    lost = columns["n_perturbations"] - columns["n_counted"]
     text = f"{columns['n_perturbations']} patches of {size} px, stride {stride}, region {settings.region}"
     if "delta_score" in columns:
         text += f" · largest drop {columns['delta_score']:.3g}"
-    return text + (f" · {lost} patches gave no score and are not in the map" if lost else "")
+    return " · ".join([text, *unscored(columns)])

@@ -112,9 +112,12 @@ def _checks(row: Mapping[str, Any]) -> str:
 
 
 def _line(row: Mapping[str, Any]) -> str:
+    from whybox.matching import unscored
+
     facts = [f"{row['event_id']}  {row['behavior_class']} {row['stored_score']:.3f}"]
     if row["delta_score"] is not None:
         facts.append(f"largest drop {row['delta_score']:.3g} in {row['n_perturbations']} patches")
+    facts += unscored(row)
     if row["cam_in_box_fraction"] is not None:
         facts.append(f"{row['cam_in_box_fraction']:.0%} of the map in the box")
     facts.append("from the cache" if row["cached_from"] else f"{row['elapsed_s']:.1f} s")
