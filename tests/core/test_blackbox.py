@@ -256,3 +256,20 @@ def test_yorus_detector_passes_the_kit(yoru, weights, frame):
 
 def test_without_yoru_the_adapter_says_so(weights):
     assert "needs YORU" in refusal(whybox.load_model, weights, adapter="yoru-detector").message
+
+
+def test_a_picture_is_saved_under_the_home_folder_but_not_as_a_folder(frame, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    model = whybox.load_model(redness)
+    why = whybox.explain(model, frame, model.detect(frame)[0], region="box")
+    why.save_png("~/why.png")
+    with pytest.raises(whybox.WhyboxError, match="output_failed"):
+        why.save_png(".")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["here", "why.png"]
+
+
+def test_a_function_is_not_said_to_use_an_iou():
+    assert "conf 0.25" in repr(whybox.load_model(redness)) and "iou" not in repr(whybox.load_model(redness))

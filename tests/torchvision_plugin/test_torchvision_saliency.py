@@ -151,3 +151,12 @@ def test_a_proposal_without_a_box_cannot_be_held(box):
     target = dataclasses.replace(model.detect(frame)[0], candidate=whybox.Candidate(0, {"proposal_box": box}))
     with pytest.raises(whybox.WhyboxError, match="score_unavailable"):
         model.adapter.predict([frame], target)
+
+
+def test_gradcam_works_in_the_callers_inference_mode(module, model):
+    frame = fly_frame("two-flies")
+    with torch.inference_mode():
+        loaded_there = whybox.load_model(module, device="cpu")
+        target = loaded_there.detect(frame)[0]
+        why = whybox.explain(loaded_there, frame, target, method="gradcam")
+    np.testing.assert_array_equal(why.map, whybox.explain(model, frame, target, method="gradcam").map)

@@ -105,6 +105,21 @@ def test_a_live_model_is_explained_and_left_as_it_was(family, checkpoint, model_
     assert all(layer.training and not layer._forward_hooks for layer in live.model.modules())
 
 
+@pytest.mark.parametrize("family", ["yolov8n", "rtdetr-l"])
+def test_gradcam_works_in_the_callers_inference_mode(family, checkpoint, model_of):
+    frame = fly_frame("two-flies")
+    with torch.inference_mode():
+        loaded_there = whybox.load_model(checkpoint(family), device="cpu")
+        target = loaded_there.detect(frame)[0]
+        why = whybox.explain(loaded_there, frame, target, method="gradcam")
+    np.testing.assert_array_equal(why.map, whybox.explain(model_of(family), frame, target, method="gradcam").map)
+
+
+def test_the_iou_is_shown_only_where_there_is_nms(model_of):
+    shown = ["iou 0.45" in repr(model_of(case)) for case in ("yolo26n", "yolo26n end to end", "rtdetr-l")]
+    assert shown == [True, False, False]
+
+
 class Call:
     def __init__(self, function, *arguments):
         self.reduced = function, arguments
@@ -127,6 +142,13 @@ def test_a_checkpoint_that_would_run_code_is_refused_first(how, checkpoint, tmp_
     if how != "layer":
         torch.load(path, weights_only=False)
         assert marker.exists()
+
+
+@pytest.mark.parametrize("how", ["called", "kept"])
+def test_a_loss_is_not_left_for_yoru_to_construct(how, checkpoint, tmp_path):
+    network, loss = network_in(checkpoint("yolov8n")), vendor("utils.loss").v8DetectionLoss
+    path = save_checkpoint(network, tmp_path / "best.pt", extra=Call(loss, network) if how == "called" else loss)
+    assert refusal(path).code == "model_load_failed"
 
 
 def test_models_that_give_no_boxes_are_unsupported(tmp_path):

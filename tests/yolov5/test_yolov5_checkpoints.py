@@ -123,6 +123,14 @@ def test_classes_of_a_package_that_carries_a_copy(edited, expected):
     assert detected(edited(lambda content: content.replace(b"cmodels.", b"cyolov5.models."))) == expected
 
 
+def test_sets_as_dill_saves_them(edited, expected):
+    def as_dill(content):
+        assert named("__builtin__.set") in content
+        return content.replace(named("__builtin__.set"), call("dill._dill._load_type", value("set")))
+
+    assert detected(edited(as_dill)) == expected
+
+
 def test_a_path_that_is_not_ascii(written, expected, tmp_path):
     (tmp_path / "実験 1").mkdir()
     assert detected(shutil.copy(written / "n.pt", tmp_path / "実験 1" / "ハエ.pt")) == expected
@@ -195,6 +203,8 @@ def payloads(marker):
         "attribute": call("__builtin__.getattr", layer, value("__class__")),
         "attribute without __init__": make("__builtin__.getattr", owner=layer, name=value("__class__")),
         "attribute renamed": method + value({"name": "__class__"}) + pickle.BUILD,
+        "type of code from dill": call("dill._dill._load_type", value("CodeType")),
+        "dill's lookup as a record's": make("argparse.Namespace", __setstate__=named("dill._dill._load_type")),
         "array over raw memory": call("numpy.ndarray", value((1,)), value("O"), value(bytes(8))),
         "array of objects": value(np.array([None])),
         "altered NumPy type": value(np.dtype("i8")) + value((3, "<", None, None, None, -1, -1, 63)) + pickle.BUILD,

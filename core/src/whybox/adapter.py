@@ -85,6 +85,8 @@ class Adapter(ABC):
     """What a candidate is. An adapter that sets it holds candidates in `predict` and `best_candidate`."""
     multi_label = False
     """Whether one candidate can be detected under several classes."""
+    uses_iou = True
+    """Whether the option `iou` can change the detections."""
     no_gradients: str | None = "the detector is a black box"
     """Why `gradient` cannot work, or None if it can."""
     notes: tuple[str, ...] = ()

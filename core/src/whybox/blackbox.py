@@ -18,6 +18,8 @@ class BlackBox(Adapter):
     Boxes that score under `options.conf` are dropped. The target is followed by re-detection.
     """
 
+    uses_iou = False
+
     def __init__(
         self, function: Callable[[Image], Iterable[Any]], options: ModelOptions, class_names: ClassNames = ()
     ) -> None:

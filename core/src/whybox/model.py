@@ -116,7 +116,7 @@ class Model:
             adapter.family,
             f"classes {shown}" if names else "",
             f"{adapter.channel_order} input",
-            f"conf {adapter.options.conf:g}, iou {adapter.options.iou:g}",
+            f"conf {adapter.options.conf:g}" + (f", iou {adapter.options.iou:g}" if adapter.uses_iou else ""),
             f"{adapter.device} {adapter.precision}" if adapter.precision != "unknown" else "",
             f"sha256 {self.sha256[:12]}" if self.sha256 else "",
         ]

@@ -31,6 +31,7 @@ class YoruAdapter(BlackBox):
     """Whatever YORU can open, run by YORU. It unpickles the file, so this is used only when asked for."""
 
     family = "YORU's detector"
+    uses_iou = True
     notes = ("YORU has loaded this file, and with it any code that it holds.",)
 
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:

@@ -57,7 +57,7 @@ class OnnxAdapter(DenseAdapter):
         self.family = f"ONNX, {layout.name} layout"
         self.confidence_is = "objectness times class probability" if layout.objectness else "class probability"
         if layout.selected:
-            self.candidate_kind, self.multi_label = None, True
+            self.candidate_kind, self.multi_label, self.uses_iou = None, True, False
             self.notes = ("The export selects its own boxes, so no candidate can be held. Its .pt file allows that.",)
         else:
             self.values = ("confidence", "cls_prob", *(["obj_prob"] if layout.objectness else []))

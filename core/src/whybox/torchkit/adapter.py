@@ -59,7 +59,11 @@ class TorchAdapter(Adapter):
         """The layer that feeds the target's head."""
 
     def fit(self, frame: Image, transform: Transform) -> Array:
-        """The frame at the input's size, as h×w×3. A pixel depends only on those that it is resized from."""
+        """The frame at the input's size, as h×w×3.
+
+        A pixel may depend only on the four that bilinear resizing makes it from. An adapter that
+        resizes otherwise, or antialiases, must return None from `engine`.
+        """
         return transform.apply(frame)
 
     def normalise(self, pixels: Tensor) -> Tensor:
@@ -72,7 +76,8 @@ class TorchAdapter(Adapter):
 
     @contextlib.contextmanager
     def inference(self) -> Iterator[None]:
-        with torch.no_grad(), running(self.torch_device, fp16=self.precision == "fp16"):
+        # What a layer caches in a caller's inference mode could not be used for gradients later.
+        with torch.inference_mode(False), torch.no_grad(), running(self.torch_device, fp16=self.precision == "fp16"):
             yield
 
     def batch(self, frames: Sequence[Image], *, channels_last: bool = False) -> tuple[Tensor, Transform]:

@@ -51,6 +51,14 @@ class Inert:
         pass
 
 
+class _Unneeded(Inert):
+    """A resolver's `Inert`. YORU would run the real constructor, so the file may give it no arguments."""
+
+    def __init__(self, *arguments: Any) -> None:
+        if arguments:
+            raise TypeError("the file calls a class of the training's records")
+
+
 class _Method:
     """A pickled `getattr(owner, name)`, which is how a fused layer records its `forward`."""
 
@@ -94,7 +102,8 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
     """The content of a checkpoint, on the CPU.
 
     It may hold tensors, NumPy values, plain data, torch's own layers, and the classes that `resolve`
-    knows. `resolve` may answer `Inert` for a class whose objects are not needed.
+    knows. `resolve` may answer `Inert` for a class whose objects are not needed, and which is harmless
+    to construct without arguments.
     """
     made: list[Any] = []
     stand_ins = {
@@ -132,7 +141,9 @@ def _modern(name: str) -> str:
 def _stand_in(name: str, source: ModelSource, resolve: Resolver, made: list[Any]) -> Any:
     if name in _HELPERS:
         return _HELPERS[name]
-    real = Inert if _INERT.fullmatch(name) else module_class(name, "torch.nn.modules") or resolve(name)
+    if _INERT.fullmatch(name):
+        return Inert
+    real = module_class(name, "torch.nn.modules") or resolve(name)
     if real is None:
         raise WhyboxError(
             "model_load_failed",
@@ -140,7 +151,7 @@ def _stand_in(name: str, source: ModelSource, resolve: Resolver, made: list[Any]
             "If you trust the file, export it to ONNX with its own software and give that.",
         )
     if real is Inert:
-        return Inert
+        return _Unneeded
 
     def allocate(cls: type) -> Any:
         made.append(object.__new__(cls))

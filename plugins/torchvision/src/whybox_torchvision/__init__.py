@@ -27,13 +27,16 @@ def _holds_weights(keys: frozenset[str]) -> bool:
 
 
 def _open(source: whybox.ModelSource, options: whybox.ModelOptions) -> whybox.Adapter:
+    import torch
+
     from whybox_torchvision.dense import FcosAdapter, RetinaNetAdapter, SsdAdapter
     from whybox_torchvision.loading import load
     from whybox_torchvision.rcnn import RcnnAdapter
 
-    detector = load(source)
     adapters: dict[str, type[Any]] = {"ssd": SsdAdapter, "retinanet": RetinaNetAdapter, "fcos": FcosAdapter}
-    adapter: whybox.Adapter = adapters.get(detector.kind, RcnnAdapter)(detector, options)
+    with torch.inference_mode(False):  # weights made in a caller's inference mode would give no gradients
+        detector = load(source)
+        adapter: whybox.Adapter = adapters.get(detector.kind, RcnnAdapter)(detector, options)
     return adapter
 
 

@@ -53,6 +53,7 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
 
     channel_order = "RGB"
     multi_label = True
+    uses_iou = False
     first_label: int
     """torchvision's label for class 0."""
 

@@ -29,12 +29,15 @@ def _is_rtdetr(source: whybox.ModelSource) -> bool:
 
 
 def _open(source: whybox.ModelSource, options: whybox.ModelOptions, *, end_to_end: bool = False) -> whybox.Adapter:
+    import torch
+
     from whybox_ultralytics.loading import Network
     from whybox_ultralytics.rtdetr import RtDetrAdapter
     from whybox_ultralytics.yolo import YoloAdapter
 
-    network = Network(source, options, end_to_end=end_to_end)
-    return RtDetrAdapter(network) if network.task == "rtdetr" else YoloAdapter(network)
+    with torch.inference_mode(False):  # weights made in a caller's inference mode would give no gradients
+        network = Network(source, options, end_to_end=end_to_end)
+        return RtDetrAdapter(network) if network.task == "rtdetr" else YoloAdapter(network)
 
 
 @whybox.hookimpl

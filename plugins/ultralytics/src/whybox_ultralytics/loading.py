@@ -32,7 +32,7 @@ _RENAMED = {
     "ultralytics.nn.tasks.YOLOv10DetectionModel": "ultralytics.nn.tasks.DetectionModel",
     "ultralytics.nn.modules.block.Silence": "torch.nn.modules.linear.Identity",
 }
-# Only harmless names: YORU, as the reference, unpickles the same file and calls what is inert here.
+# Only harmless names: YORU, as the reference, unpickles the same file and really makes what is inert here.
 _LEFT_BY_TRAINING = re.compile(
     r"ultralytics\.(yolo\.|vit\.|models\.)?utils\."
     r"(IterableSimpleNamespace|loss\.\w*Loss\d*|tal\.\w+Assigner|ops\.HungarianMatcher)"

@@ -44,6 +44,7 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
     candidate_kind = "encoder token"
     values = ("confidence", "cls_prob", "cls_logit")
     confidence_is = "class probability"
+    uses_iou = False
     notes = (
         "A held token is forced into the queries when an edit would drop it. "
         "candidate_kept says whether the detector, left alone, reports it.",

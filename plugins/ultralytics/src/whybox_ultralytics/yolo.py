@@ -47,7 +47,7 @@ class YoloAdapter(GridAdapter):
         self._network = network
         self.bins = int(head.reg_max)
         self.multi_label = network.end_to_end
-        self.suppresses = not network.end_to_end
+        self.suppresses = self.uses_iou = not network.end_to_end
         # Distributions give no negative distance, so the box holds its cell's centre. Plain numbers can.
         self.reach = Reach(farthest=self.bins - 1) if self.bins > 1 else None
         self.class_names = network.class_names
