@@ -119,10 +119,14 @@ class Bench:
 
     def worker(self):
         """One of two workers gets SIGKILL when a random event is done. The run must end well by itself."""
+        import dask.config
         import distributed
 
         if self.cluster is None:
+            # Dask would give up a worker that is dead again 15 s after an earlier death.
+            dask.config.set({"distributed.deploy.lost-worker-timeout": "1 day"})
             local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+            local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
             self.cluster = self.stack.enter_context(
                 distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local)
             )

@@ -35,6 +35,7 @@ def expected(study):
 def threads(study):
     """A scheduler whose worker is a thread of this process, so that a test can make it misbehave."""
     place = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    place["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **place) as local:
         yield local
 

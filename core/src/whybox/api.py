@@ -12,7 +12,7 @@ from whybox.errors import WhyboxError
 from whybox.explainer import Subject
 from whybox.explanation import Explanation, explain_target
 from whybox.identity import check_detector, find_again, is_finite
-from whybox.media import Frame, open_media
+from whybox.media import Frame
 from whybox.model import Model, as_frame
 from whybox.probe import check_gradients
 from whybox.progress import Progress, silent
@@ -22,8 +22,9 @@ from whybox.running.pace import Tell, untold
 from whybox.running.runner import Runner
 from whybox.running.work import Worker
 from whybox.store.project import Project
+from whybox.store.records import flips_in_words
 from whybox.store.runs import Run
-from whybox.study.recording import record_detections
+from whybox.study.recording import open_as_recorded, record_detections
 
 
 def explain(
@@ -75,9 +76,12 @@ def explain_source(
 
     The project is made if need be, once all else has been found in order. `detection` picks one by its
     place in the frame's list. `box` with `class_` picks the best candidate there, detected or not.
+    A source that the project has is read with its recorded flips, and `box` is in the flipped frame.
     """
     request = Request.create(model.registry, method, settings).for_model(model)
-    with open_media(source, index_folder=Path(project).expanduser().absolute() / "index") as media:
+    with open_as_recorded(project, source) as media:
+        if media.v_flip or media.h_flip:
+            tell(f"{media.path.name} is read {flips_in_words(media.v_flip, media.h_flip)}, as the project has it.")
         shown = media.read(frame, lambda done, total: progress("frames", done, total))
         where = f"frame {frame} of {source}" if media.kind == "video" else str(source)
         chosen = _choose(model, shown, where, detection, box, class_)

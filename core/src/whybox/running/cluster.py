@@ -177,6 +177,7 @@ def _local(workers: int, tell: Tell) -> Iterator[Any]:
     config = {
         "distributed.nanny.pre-spawn-environ": {},
         "distributed.worker.multiprocessing-method": "spawn",
+        "distributed.deploy.lost-worker-timeout": "1 day",  # or a replacement that is slow to start is given up
         "distributed.worker.profile.enabled": False,
         # Dask opens a web port even without a dashboard. With no routes, it answers nothing.
         "distributed.scheduler.http.routes": [],

@@ -21,6 +21,7 @@ from whybox.store import provenance
 from whybox.store.documents import json_bytes
 from whybox.store.journal import JOURNAL, Entry, Journal, Products, stamped
 from whybox.store.maps import with_meta
+from whybox.store.project import project_lock
 from whybox.store.runs import PASSING_CAUSES, Run
 from whybox.store.schema import CONFIG_KIND, MANIFEST_KIND, PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION, now
 from whybox.store.tables import table_bytes
@@ -50,10 +51,6 @@ class _Done(NamedTuple):
         return cls(start, row["status"], row.get("error_code"), bool(row.get("cached_from")), entry.engine)
 
 
-def _project_lock(root: Path) -> contextlib.AbstractContextManager[None]:
-    return locked(root / ".lock", f"Another whybox is changing {root}. Try again when it has finished.", wait_s=30)
-
-
 def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any]) -> Path:
     """Make the folder of a new run. It appears whole, or not at all."""
     run_id, created = f"{datetime.datetime.now():%Y%m%d-%H%M%S}_{_label(config)}_{secrets.token_hex(3)}", now()
@@ -66,7 +63,7 @@ def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any
             {**provenance.heading(MANIFEST_KIND, run_id, created), "status": "running", **manifest}
         ),
     }
-    with _project_lock(root), new_folder(draft):
+    with project_lock(root), new_folder(draft):
         try:
             with writing(folder):
                 for name in ("maps", "previews", "logs"):
@@ -80,7 +77,7 @@ def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any
 
 def sweep_project(root: Path) -> None:
     """Remove the drafts that a kill has left outside the runs' own folders."""
-    with _project_lock(root), writing(root):
+    with project_lock(root), writing(root):
         for draft in root.glob(f"runs/{DRAFTS}"):
             shutil.rmtree(draft)
         for pattern in (".project.json.*.part", ".events.csv.*.part", f"index/{DRAFTS}"):
