@@ -192,6 +192,30 @@ def test_only_what_is_changed_and_read_is_computed():
     ]
 
 
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize(
+    "enlarge",
+    [
+        lambda t: functional.interpolate(t, scale_factor=2),
+        lambda t: functional.pad(t, (5, 5, 5, 5)),
+        lambda t: functional.pad(t, (5, 5, 5, 5), mode="reflect"),
+    ],
+)
+def test_a_convolution_of_an_enlarged_map_joined_to_another(enlarge, first):
+    torch.manual_seed(0)
+    down, mix = nn.Conv2d(3, 4, 3, 2, 1), nn.Conv2d(7, 5, 1)
+    run = lambda x: [functional.silu(mix(torch.cat([enlarge(down(x)), x][:: 1 if first else -1], 1)))]  # noqa: E731
+    assert [seed for seed in range(4) if compare(run, torch.rand(1, 3, 20, 20), seed)]
+
+
+def test_a_square_is_not_taken_for_a_scaling():
+    torch.manual_seed(0)
+    layer = nn.Conv2d(3, 4, 3)
+    assert [
+        seed for seed in range(4) if compare(lambda x: [(y := layer(x)).mul(other=y)], torch.rand(1, 3, 20, 20), seed)
+    ]
+
+
 def through_a_view(x):
     y = x * 2
     y[:, :1].add_(1)

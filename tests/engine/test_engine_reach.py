@@ -79,3 +79,8 @@ def test_a_level_whose_boxes_are_too_small_is_out_of_reach():
     box = np.array([[100.0, 100, 200, 200]])
     assert not reachable(Reach(True, 1, [(60, 70)]), box, 0.45, 0, STRIDE, SHAPE).any()
     assert reachable(Reach(True, 1, [(60, 80)]), box, 0.45, 0, STRIDE, SHAPE).any()
+
+
+def test_a_rotated_box_may_lie_as_far_from_its_cell_as_the_slack_allows():
+    box = np.array([[100.0, 100, 3, 3, 0.5]])  # on the centre of cell 12, 12
+    assert reachable(Reach(centred=True, slack=2), box, 0.45, 0, STRIDE, SHAPE)[0, 14, 14]

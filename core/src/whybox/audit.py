@@ -27,23 +27,23 @@ class AuditSample:
 
     def __init__(self) -> None:
         self._random = random.Random(0)
-        self._strongest: list[tuple[tuple[bool, float], Edit, Outcome]] = []
+        self._strongest: list[tuple[float, Edit, Outcome]] = []
         self._drawn: list[tuple[float, Edit, Outcome]] = []
 
     def consider(self, edits: Sequence[Edit], outcomes: Sequence[Outcome], reference: float) -> None:
         pairs = [(edit, outcome) for edit, outcome in zip(edits, outcomes, strict=True) if edit.pixels.size]
-        # One that hides everything moves the score most, but uses little of the kept frame.
-        largest = max((edit.pixels.size for edit, _ in pairs), default=0)
-        moved = [
-            ((edit.pixels.size < largest, abs(reference - (outcome.score or reference))), edit, outcome)
-            for edit, outcome in pairs
-        ]
-        self._strongest = sorted(self._strongest + moved, key=lambda item: item[0])[-1:]
+        moved = [(0.0 if each.score is None else abs(reference - each.score), edit, each) for edit, each in pairs]
+        ranked = sorted(self._strongest + moved, key=lambda item: -item[0])
+        # One that hides everything moves the score most, but uses little of the kept frame. So the largest
+        # edits come second, until a later chunk brings a larger one.
+        largest = max((edit.pixels.size for _, edit, _ in ranked), default=0)
+        smaller = [item for item in ranked if item[1].pixels.size < largest]
+        self._strongest = smaller[:1] + [item for item in ranked if item[1].pixels.size == largest][:1]
         drawn = [(self._random.random(), *pair) for pair in pairs]
         self._drawn = sorted(self._drawn + drawn, key=lambda item: item[0])[:FIRST_AUDIT]
 
     def chosen(self, count: int) -> tuple[list[Edit], list[Outcome]]:
-        unique = {id(edit): (edit, outcome) for _, edit, outcome in [*self._strongest, *self._drawn]}
+        unique = {id(edit): (edit, outcome) for _, edit, outcome in [*self._strongest[:1], *self._drawn]}
         pairs = list(unique.values())[:count]
         return [edit for edit, _ in pairs], [outcome for _, outcome in pairs]
 

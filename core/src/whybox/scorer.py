@@ -57,6 +57,15 @@ class Scorer:
             self._engine = adapter.engine(frame, self._question) if fast else None
         self._sample = AuditSample()
         (self.reference,) = self._fast([NOOP]) if self._engine else self._plain_batch([NOOP])
+        try:
+            self._check_pipeline(score.of(target, target.class_id))
+        except WhyboxError as error:
+            if self._engine is None:
+                raise
+            # Only a plain pass can tell whether the detector is at fault.
+            raise EngineFailure("it does not give the detector's score on the unchanged frame") from error
+
+    def _check_pipeline(self, original: float) -> None:
         if self.reference.score is None:
             raise WhyboxError(
                 self.reference.error_code or "score_unavailable",
@@ -65,9 +74,6 @@ class Scorer:
             )
         self.reference_score = self.reference.score
         (self.noop,) = self([NOOP])
-        self._check_pipeline(score.of(target, target.class_id))
-
-    def _check_pipeline(self, original: float) -> None:
         if self.noop.score != self.reference_score:
             raise WhyboxError(
                 "score_mismatch",
@@ -111,13 +117,18 @@ class Scorer:
         return {"used": self._engine.name, "audit": "passed", "audited": len(edits), "max_abs_diff": difference}
 
     def _fast(self, edits: Sequence[Edit], tick: Callable[[], None] = lambda: None) -> list[Outcome]:
-        assert self._engine is not None
         outcomes: dict[int, Outcome] = {}
+        for place, outcome in self._engine_outcomes(edits):
+            outcomes[place] = outcome
+            tick()  # what this raises is the caller's, and no failure of the engine
+        with _engine_failures():
+            return [outcomes[place] for place in range(len(edits))]
+
+    def _engine_outcomes(self, edits: Sequence[Edit]) -> Iterator[tuple[int, Outcome]]:
+        assert self._engine is not None
         with _engine_failures():
             for place, prediction in self._engine(edits):
-                outcomes[place] = self._judge(prediction) if prediction else self._plain_or_failed([edits[place]])[0]
-                tick()
-            return [outcomes[place] for place in range(len(edits))]
+                yield place, self._judge(prediction) if prediction else self._plain_or_failed([edits[place]])[0]
 
     def _checked(self, edit: Edit) -> Edit:
         x0, y0, x1, y1 = edit.rect

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 from collections.abc import Iterator, Sequence
@@ -43,7 +44,10 @@ class Memory:
             self._frame = None
             if self._network is None or image.shape != self._shape:
                 self._network = None  # its memory is free before the next one's is taken
-                self._network, self._shape = IncrementalNetwork(self._adapter.trunk, image), image.shape
+                # Whatever escapes the record, such as TorchScript, becomes a constant. From a blank image
+                # that spoils even the unchanged frame's score, which the scorer checks.
+                blank = torch.zeros_like(image)
+                self._network, self._shape = IncrementalNetwork(self._adapter.trunk, blank), image.shape
             self._network.keep(image)
             self._frame = frame.copy()
         return self._network
@@ -60,7 +64,8 @@ class Editor:
         self._canvases: dict[int, Image] = {}
         with adapter.inference():
             network = memory.network_on(frame)
-            self._unchanged = adapter.finish(network.maps, self._transform, question.target if question.hold else None)
+            copies = [each.clone() for each in network.maps]  # `finish` may overwrite them
+            self._unchanged = adapter.finish(copies, self._transform, question.target if question.hold else None)
             self._whole = WholeReading(adapter, network.maps, self._transform, question)
             reading = adapter.reading(network.maps, self._transform, question, self._unchanged) or self._whole
             # What the unchanged frame's answer rests on, most edits' answers will.
@@ -103,15 +108,16 @@ class Editor:
                 log.info("%d edits are left to the plain path: %s", len(maps[0]), describe(error))
                 return [None] * len(maps[0])
 
-        batches = None
-        while True:
-            # The caller runs between two batches, and must not find torch's modes changed.
-            with self._adapter.inference():
-                batches = batches or self._memory.network_on(self._frame).run(reading.wanted, rects, pixels, read)
-                done = next(batches, None)
-            if done is None:
-                return
-            yield done
+        with self._adapter.inference():
+            batches = self._memory.network_on(self._frame).run(reading.wanted, rects, pixels, read)
+        with contextlib.closing(batches):  # a traceback that is held, as in a notebook, must not keep workers going
+            while True:
+                # The caller runs between two batches, and must not find torch's modes changed.
+                with self._adapter.inference():
+                    done = next(batches, None)
+                if done is None:
+                    return
+                yield done
 
     def _changed(self, edit: Edit) -> tuple[int, ...]:
         if np.array_equal(edit.pixels, self._frame[edit.window]):

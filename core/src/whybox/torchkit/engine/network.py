@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -44,11 +44,13 @@ class IncrementalNetwork:
         # A heavy network's steps keep all cores busy by themselves, and each worker would add a gigabyte.
         heavy = max(math.prod(step.shape) for step in self.graph.steps) > _HEAVY_STEP
         workers = 1 if heavy else worker_count(image.device)
-        self._kept = Kept(self.graph, self._limits.step, workers)
+        with torch.inference_mode(False):  # the workers write to it, and are not in the caller's mode
+            self._kept = Kept(self.graph, self._limits.step, workers)
         self._gatherers = [Gatherer(self._kept, worker) for worker in range(workers)]
         self.maps: list[Tensor] = []
 
     def keep(self, image: Tensor) -> None:
+        self.maps = []
         self._kept.fill(image)
         self.maps = [self._kept.map(step) for step in self.graph.outputs]
 
@@ -64,13 +66,13 @@ class IncrementalNetwork:
         rects: Array,
         pixels: Callable[[int, Array, Array], Tensor],
         read: Callable[[list[Tensor]], _Result],
-    ) -> Iterator[tuple[Array, _Result]]:
+    ) -> Generator[tuple[Array, _Result], None, None]:
         """Batch by batch: the numbers of some edits, and what `read` makes of their wanted cells.
 
         Edit i changes the image within `rects[i]`, and `pixels(worker, edits, rects)` gives parts of
         the edited images, as rows. Edits that change no wanted cell are left out.
         """
-        plan = Plan(self.graph, wanted, rects)
+        plan, maps = Plan(self.graph, wanted, rects), self.maps
 
         def work(worker: int, edits: Array) -> list[tuple[Array, _Result]]:
             try:
@@ -87,4 +89,6 @@ class IncrementalNetwork:
 
         workers = min(len(self._gatherers), worker_count(self.graph.device))
         for results in each_result(work, plan.batches(self._limits.edits, self._limits.work, workers), workers):
+            if self.maps is not maps:
+                raise RuntimeError("another frame was explained in the middle of this one's edits")
             yield from results

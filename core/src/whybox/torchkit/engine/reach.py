@@ -44,9 +44,10 @@ def reachable(
     """
     centres = [((np.arange(size) + 0.5) * stride).astype(np.float32) for size in shape[::-1]]
     boxes = boxes.astype(np.float32)
-    if iou <= 0:
+    rotated = boxes.shape[1] == 5
+    if iou <= 0 or (rotated and reach.slack):  # the bound on a rotated box is for one that contains its cell's centre
         return np.ones((len(boxes), *shape), bool)
-    if boxes.shape[1] == 5:
+    if rotated:
         return _rotated(boxes, iou, reach.farthest * stride, *centres)
     budget, costs = (1 / iou - 1) * _SAFETY, []
     sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1e-6)

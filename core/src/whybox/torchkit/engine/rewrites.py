@@ -6,11 +6,10 @@ import dataclasses
 import math
 
 import torch
-from torch import Tensor
 
 from whybox.torchkit.engine.kernels import ACTIVATIONS, Convolution, activate
 from whybox.torchkit.engine.rules import AFFINE, Rule, Step, concatenated, same
-from whybox.torchkit.engine.tracing import Call
+from whybox.torchkit.engine.tracing import Call, Ref
 
 
 def absorb(step: Step, call: Call, rule: Rule) -> bool:
@@ -20,7 +19,7 @@ def absorb(step: Step, call: Call, rule: Rule) -> bool:
         return False
     if call.name in ACTIVATIONS:
         kernel = dataclasses.replace(kernel, activation=call.name)
-    elif call.name in AFFINE and sum(not isinstance(item, Tensor | float | int) for item in call.args[:2]) == 1:
+    elif call.name in AFFINE and sum(isinstance(item, Ref) for item in (*call.args, *call.kwargs.values())) == 1:
         far = 2.0**40  # so far out that the shift does not disturb the measured slope
         zero = torch.zeros_like(kernel.bias)
         bias, shift, distant = rule.compute(torch.stack([kernel.bias, zero, zero + far]))
@@ -60,5 +59,8 @@ def before_upsampling(step: Step) -> list[Step]:
 
 
 def _upsamples(step: Step) -> bool:
-    copies = step.rule is not None and step.rule.compute is same
-    return copies and math.prod(step.shape) > math.prod(step.inputs[0].shape)
+    """Whether it only repeats cells. Zeros that it added would lack the bias of a convolution taken before it."""
+    if step.rule is None or step.rule.compute is not same or step.rule.taps is None:
+        return False
+    adds_zeros = any((axis.places == axis.size).any() for axis in step.rule.taps)
+    return not adds_zeros and math.prod(step.shape) > math.prod(step.inputs[0].shape)

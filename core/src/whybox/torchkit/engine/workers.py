@@ -8,7 +8,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import torch
@@ -50,8 +50,9 @@ def each_result(work: Callable[[int, _Job], _Result], jobs: Iterable[_Job], work
         yield from (work(0, job) for job in jobs)
         return
     pool, own = _pool(workers, torch.get_num_threads(), os.getpid())
-    futures = collections.deque(pool.submit(lambda job: work(own.number, job), job) for job in jobs)
+    futures: collections.deque[Future[_Result]] = collections.deque()
     try:
+        futures.extend(pool.submit(lambda job: work(own.number, job), job) for job in jobs)
         while futures:
             result = futures[0].result()
             futures.popleft()
