@@ -178,4 +178,6 @@ def _session(source: ModelSource, device: str) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # as torch does, and --workers relies on
+        options.intra_op_num_threads = int(threads)
     return onnxruntime.InferenceSession(os.fspath(source.path or ""), options, providers=providers)
