@@ -220,3 +220,49 @@ def test_copies_for_excel(study, monkeypatch):
     for path in whybox.excel_copies("study", semicolons=True)[:2]:
         rows += csv.DictReader(path.read_text("utf-8-sig").splitlines(), delimiter=";")
     assert [(it["class_name"], it["score"]) for it in rows] == [("求愛", "1,0"), ("1.5", "0,75")]
+
+
+def test_explain_and_add_detections_use_the_recorded_flips(study):
+    start(study, "a.avi", v_flip=True)
+    whybox.add_files("study", "a.avi", v_flip=True)
+    done = cli("explain a.avi --project study --model paint.toy --detection 0 --patch-size 8 --stride 8 --no-previews")
+    assert done.exit_code == 0 and "a.avi is read with v_flip" in done.stderr
+    model = whybox.load_model(study.weights)
+    with whybox.open_media("a.avi") as plain, whybox.open_media("a.avi", v_flip=True) as flipped:
+        with refusal("target_not_reproduced", "has a.avi with v_flip"):
+            whybox.add_detections(model, "study", "a.avi", 0, model.detect(plain.read(0).pixels))
+        ids = whybox.add_detections(model, "study", "a.avi", 0, model.detect(flipped.read(0).pixels))
+    project = whybox.Project.open("study")
+    assert ids == ["ev-0001", "ev-0002"] and list(project.sources) == ["src-001"]
+    assert [(it.v_flip, it.detection.box) for it in project.events.values()] == [
+        (True, toy.RED_BOX),
+        (True, toy.GREEN_BOX),
+    ]
+
+
+def test_doctor_gives_no_video_the_table_of_its_namesake(study):
+    start(study, "day1/a.avi", "day2/a.avi")
+    whybox.add_files("study", [write_table(f"day{n}/a.csv", true_rows(n)) for n in (1, 2)])
+    with study.editing_json() as document:
+        for source in document["sources"]:
+            del source["detections_files"][0]["quick_id"], source["detections_files"][0]["size"]
+    Path("day1/a.csv").rename("away")
+    before = study.files()
+    assert [it.status for it in whybox.relink("study") if it.kind == "table"] == ["missing", "ok"]
+    assert study.files() == before
+    Path("new/day1").mkdir(parents=True), Path("away").rename("new/day1/a.csv")
+    assert [it.other for it in whybox.relink("study") if it.other] == [study.root / "new/day1/a.csv"]
+
+
+def test_a_file_is_not_taken_for_its_namesake_in_the_project(study):
+    start(study, "day1/a.avi")
+    whybox.pick_events("study", count=2)
+    with refusal("invalid_config", "has no video or image"):
+        whybox.remove_events("study", video=write_video(Path("day2/a.avi"), shade=5))
+    assert len(whybox.list_events("study", video="D:\\old\\a.avi")) == 2
+
+
+def test_a_table_goes_with_the_video_beside_it(study):
+    start(study, "day1/a.avi", "day2/a.avi")
+    added = whybox.add_files("study", [write_table(f"day{n}/a.csv", true_rows()) for n in (2, 1)])
+    assert [table["sources"] for table in added.tables] == [["src-002"], ["src-001"]]

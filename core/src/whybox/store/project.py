@@ -11,11 +11,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from whybox.errors import WhyboxError, reading, writing
-from whybox.files import new_folder, write_atomically
+from whybox.errors import WhyboxError, reading
+from whybox.files import locked, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.model import Model
 from whybox.store.documents import json_bytes, read_json
@@ -86,7 +85,7 @@ class Project:
         project = cls(Path(folder).expanduser().resolve())
         if os.path.isfile(project.root):  # noqa: PTH113 - Path's raises where the folder cannot be read
             raise WhyboxError("invalid_config", f"{folder} is a file, and a project is a folder. Choose another name.")
-        with new_folder(project.root), _locked(project.root):
+        with new_folder(project.root), project_lock(project.root):
             if (project.root / "project.json").exists():
                 project._read()
             elif (project.root / "events.csv").exists():
@@ -246,20 +245,14 @@ def _last_number(ids: Iterable[str]) -> int:
 
 
 @contextlib.contextmanager
-def _locked(root: Path) -> Iterator[None]:
-    path = root / ".lock"
-    lock = filelock.FileLock(path, timeout=_LOCK_WAIT_S)
-    with writing(root):
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise WhyboxError(
-                "output_failed", f"Another whybox is changing {root}. Try again when it has finished."
-            ) from None
+def project_lock(root: Path) -> Iterator[None]:
+    """Shut other writers out. A folder that has not become a project is left without the lock's file."""
+    path, held = root / ".lock", False
     try:
-        yield
+        with locked(path, f"Another whybox is changing {root}. Try again when it has finished.", wait_s=_LOCK_WAIT_S):
+            held = True
+            yield
     finally:
-        lock.release()
-        if not (root / "project.json").exists():
+        if held and not (root / "project.json").exists():
             with contextlib.suppress(OSError):
                 path.unlink()

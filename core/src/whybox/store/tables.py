@@ -25,6 +25,11 @@ _WHOLE = re.compile(r"([-+]?\d{1,18})(?:\.(?!000$)0+)?", re.ASCII)  # 1.000 may 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _HEADER_WITHIN = 20
 
+UNIT_COLUMNS = ("unit_id", "unit", "animal")
+"""What the column of animals may be called."""
+NO_VALUE = re.compile(r"#?N/?A|nan|#\S+[!?]|\?+", re.I)
+"""What spreadsheets put for a missing value or a lost letter. As a name it would merge animals."""
+
 
 class Verbatim(str):
     """A cell as it was read, to be written back as it is."""
@@ -128,8 +133,12 @@ def read_table(path: Path, known: Sequence[str], key: str, numeric: Sequence[str
     return parse_table(path, read_text(path), known, key, numeric)
 
 
-def parse_table(path: Path, text: str, known: Sequence[str], key: str, numeric: Sequence[str] = ()) -> Table:
-    with open_records(path, io.StringIO(text, newline=""), known, key) as (header, reader):
+def parse_table(
+    path: Path, text: str, known: Sequence[str], key: str | Sequence[str], numeric: Sequence[str] = ()
+) -> Table:
+    """As `read_table`, from text. The header has the column `key`, or one of several."""
+    keys = [key] if isinstance(key, str) else key
+    with open_records(path, io.StringIO(text, newline=""), known, *keys) as (header, reader):
         records = [(header.line + reader.line_num, record) for record in reader if "".join(record).strip()]
     rows = []
     for line, record in records:
@@ -158,14 +167,14 @@ class Header:
 
 
 @contextlib.contextmanager
-def open_records(path: Path, lines: Iterator[str], known: Sequence[str], key: str) -> Iterator[tuple[Header, Any]]:
-    """The header, which has the column `key` and may follow a title, and a `csv.reader` of the lines after it.
+def open_records(path: Path, lines: Iterator[str], known: Sequence[str], *keys: str) -> Iterator[tuple[Header, Any]]:
+    """The header, which has one of the `keys` and may follow a title, and a `csv.reader` of the lines after it.
 
     `known` columns are recognised in any letter case, and others are kept as they are.
     """
     try:
         for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
-            if header := _header(path, number, line, known, key):
+            if header := _header(path, number, line, known, keys):
                 spaced = line.count(f"{header.separator} ") == line.count(header.separator)
                 yield header, csv.reader(lines, delimiter=header.separator, skipinitialspace=spaced, strict=True)
                 return
@@ -175,17 +184,17 @@ def open_records(path: Path, lines: Iterator[str], known: Sequence[str], key: st
         ) from None
     raise WhyboxError(
         "invalid_config",
-        f"{path} has no header with the column {key}. Save it as CSV UTF-8 with its header, separated by commas, "
-        "semicolons or tabs.",
+        f"{path} has no header with the column {keys[0]}. Save it as CSV UTF-8 with its header, separated by "
+        "commas, semicolons or tabs.",
     )
 
 
-def _header(path: Path, number: int, line: str, known: Sequence[str], key: str) -> Header | None:
+def _header(path: Path, number: int, line: str, known: Sequence[str], keys: Sequence[str]) -> Header | None:
     for separator in ",;\t":
         titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         tidy = [re.sub(r"[\s-]+", "_", title.strip().lower()) for title in titles]
         columns = [name if name in known else title for name, title in zip(tidy, titles, strict=True)]
-        if key in columns:
+        if any(key in columns for key in keys):
             if twice := next((name for name in columns if name and columns.count(name) > 1), None):
                 raise WhyboxError("invalid_config", f"{path} has two columns called {twice}. Remove one.")
             return Header(number, separator, columns)

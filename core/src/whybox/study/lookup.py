@@ -49,8 +49,8 @@ class SourceNames:
         self._named: dict[str, list[SourceRecord]] = {}
         for source in current_sources(project):
             path = PureWindowsPath(folded(source.path))
-            ends = ["/".join(path.parts[start:]) for start in range(1, len(path.parts))]
-            for name in {path.as_posix(), *ends, *(end.removesuffix(path.suffix) for end in ends)}:
+            ends = [path.as_posix(), *("/".join(path.parts[start:]) for start in range(1, len(path.parts)))]
+            for name in {*ends, *(end.removesuffix(path.suffix) for end in ends)}:
                 if kind in (None, source.kind):
                     self._named.setdefault(name, []).append(source)
 
@@ -60,7 +60,10 @@ class SourceNames:
     def one(self, name: str, where: str = "") -> SourceRecord:
         if name in self._project.sources:
             return self._project.sources[name]
-        found = self.all(name) or self.all(str(full_path(name))) or self.all(PureWindowsPath(name).name)
+        found = self.all(name) or self.all(str(full_path(name)))
+        # A path of another machine is known by its last part. A file that is here is not its namesake elsewhere.
+        if not found and not os.path.isfile(full_path(name)):  # noqa: PTH113 - never raises
+            found = self.all(PureWindowsPath(name).name)
         if len(found) == 1:
             return found[0]
         problem = (

@@ -5,15 +5,31 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
-from whybox.identity import find_again
+from whybox.identity import Reproduction, find_again
 from whybox.media import Frame, Media, open_media
 from whybox.model import Model
 from whybox.store.events import Event
 from whybox.store.project import Project
+from whybox.store.records import flips_in_words
+from whybox.study.lookup import PathLike, current_sources, full_path
+
+_SAME_SCORE = 0.01
+
+
+def open_as_recorded(project: PathLike, source: PathLike) -> Media:
+    """An image or video with the flips that the project has for it. The project need not exist, nor have the file."""
+    root, path = full_path(project), full_path(source)
+    if os.path.isfile(root / "project.json"):  # noqa: PTH113 - never raises
+        opened = Project.open(root)
+        for record in current_sources(opened):
+            if Path(record.path) == path and record.verify() == "ok":
+                return opened.open_source(record)
+    return open_media(source, index_folder=root / "index")
 
 
 def frame_cells(media: Media, frame: Frame) -> dict[str, Any]:
@@ -65,18 +81,37 @@ def add_detections(
 ) -> list[str]:
     """Make events of detections on an image (frame 0) or a video's frame, and give their ids in the same order.
 
-    They come from `model.detect` or `model.candidate_at`, and each must be found again on that frame. The project
-    is made if need be. An event that it already has keeps its id and its note.
+    They come from `model.detect` or `model.candidate_at`, and each must be found again on that frame, with
+    the flips that the project has for the source. The project is made if need be. An event that it already has
+    keeps its id and its note.
     """
     given = [detections] if isinstance(detections, Detection) else list(detections)
     if not all(isinstance(found, Detection) for found in given):
         raise WhyboxError("invalid_config", "Give detections from model.detect(frame) or model.candidate_at(...).")
     if not given:
         return []
-    with open_media(source) as media:
+    with open_as_recorded(project, source) as media:
         shown = media.read(frame)
-        present = model.detect(shown.pixels)
-        again = [find_again(model.adapter, shown.pixels, found, present, miss=found.miss) for found in given]
+        again = _found_again(model, media, shown, given)
         with Project.editing(project) as opened:
             events = record_detections(opened, model, media, shown, [(it.index, it.detection) for it in again], note)
     return [event.event_id for event in events]
+
+
+def _found_again(model: Model, media: Media, frame: Frame, given: list[Detection]) -> list[Reproduction]:
+    present, flipped = model.detect(frame.pixels), media.v_flip or media.h_flip
+    try:
+        again = [find_again(model.adapter, frame.pixels, found, present, miss=found.miss) for found in given]
+    except WhyboxError as error:
+        if not flipped or error.code != "target_not_reproduced":
+            raise
+    else:
+        # A miss's candidate has much the same box whatever the pixels, so only its score tells the frames apart.
+        changes = (abs(old.score - new.detection.score) for old, new in zip(given, again, strict=True))
+        if not flipped or max(changes) <= _SAME_SCORE:
+            return again
+    raise WhyboxError(
+        "target_not_reproduced",
+        f"The project has {media.path.name} {flips_in_words(media.v_flip, media.h_flip)}, and {model.name} does not "
+        "give these detections on the flipped frame. Detect on that frame, or use another project.",
+    )

@@ -54,7 +54,10 @@ def relink(project: PathLike, search: PathLike | Iterable[PathLike] = (), *, wri
     lost = [it for it in wanted if not fits(it, Path(it.path))]
     files = _candidates(opened, lost, folders) if lost else []
     states = [
-        _look_for(it, files, fits) if it in lost else FileState(it.owner, it.kind, it.path, "ok") for it in wanted
+        _look_for(it, _unclaimed(it, wanted, files), fits)
+        if it in lost
+        else FileState(it.owner, it.kind, it.path, "ok")
+        for it in wanted
     ]
     if write and (moved := [state for state in states if state.status == "moved"]):
         with Project.editing(project) as edited:
@@ -111,6 +114,17 @@ def _walk(folder: Path) -> Iterator[Path]:
         below = [current / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
         queue += [path for path in below if not os.path.islink(path)]  # noqa: PTH114 - never raises
         yield from (*(current / name for name in sorted(files)), *below)
+
+
+def _unclaimed(lost: _Wanted, wanted: Sequence[_Wanted], files: list[tuple[Path, str]]) -> list[tuple[Path, str]]:
+    """A table without a hash is known by its name, and where another table shares that, by its folder's too."""
+    if lost.digest is not None:
+        return files
+    old = PureWindowsPath(folded(lost.path))
+    twins = [path for it in wanted if it != lost and (path := PureWindowsPath(folded(it.path))).name == old.name]
+    if any(twin.parent.name == old.parent.name for twin in twins):
+        return []
+    return [(path, name) for path, name in files if not twins or folded(path.parent.name) == old.parent.name]
 
 
 def _look_for(wanted: _Wanted, files: Sequence[tuple[Path, str]], fits: Callable[[_Wanted, Path], bool]) -> FileState:

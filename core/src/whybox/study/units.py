@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from whybox.errors import WhyboxError
 from whybox.store.project import Project
-from whybox.store.tables import as_name, parse_table
+from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, as_name, parse_table
 from whybox.study.lookup import SourceNames
 from whybox.text import read_user_text
 
-_KEYS = {"unit_id": "unit_id", "unit": "unit_id", "animal": "unit_id", "group": "group"}
-_NO_VALUE = re.compile(r"#?N/?A|nan|#\S+[!?]|\?+", re.I)
-"""What spreadsheets put for a missing value or a lost letter. As a name it would merge animals."""
+_KEYS = {**dict.fromkeys(UNIT_COLUMNS, "unit_id"), "group": "group"}
 
 
 def read_units(project: Project, path: Path) -> dict[str, dict[str, str]]:
@@ -33,7 +30,7 @@ def read_units(project: Project, path: Path) -> dict[str, dict[str, str]]:
         keys = units.setdefault(names.one(video, f"{path}, line {row.line}: ").source_id, {})
         for name in columns:
             value = as_name(row.text(name) or "")
-            if _NO_VALUE.fullmatch(value):
+            if NO_VALUE.fullmatch(value):
                 raise row.error(name, "a name, or empty the cell")
             if value and keys.setdefault(_KEYS[name], value) != value:
                 raise row.error(name, f"{keys[_KEYS[name]]}, as an earlier row has it for {video}")

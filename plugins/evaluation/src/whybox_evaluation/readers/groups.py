@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from whybox.errors import WhyboxError
 from whybox.media import VIDEO_SUFFIXES
-from whybox.store.tables import parse_table
+from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, parse_table
 from whybox.text import read_user_text
 from whybox_evaluation.readers import some, tidy, unreadable
 from whybox_evaluation.readers.folder import frame_of, key, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
-_NO_UNIT = re.compile(r"|#?N/?A|nan|None|#\S+[!?]|\?+", re.I)
-"""What stands for a missing value or a lost letter. As a name it would merge animals."""
 
 
 def groups_of(images: Sequence[str], groups: Groups, warnings: list[str]) -> list[str]:
@@ -40,11 +37,15 @@ def groups_of(images: Sequence[str], groups: Groups, warnings: list[str]) -> lis
     for image in images:
         names = [name for whole in (image, image.rpartition("/")[2]) for name in (stem_of(whole), frame_of(whole)[0])]
         found.append(next((units[name] for name in names if name in units), ""))
-    if missing := [image for image, unit in zip(images, found, strict=True) if _NO_UNIT.fullmatch(unit)]:
+    if missing := [image for image, unit in zip(images, found, strict=True) if _is_no_unit(unit)]:
         raise WhyboxError(
             "invalid_config", f"The groups name no unit_id for {some(missing)}. Give one for each image, or its video."
         )
     return found
+
+
+def _is_no_unit(unit: str) -> bool:
+    return unit.lower() in ("", "none") or bool(NO_VALUE.fullmatch(unit))
 
 
 def _bare(name: str) -> str:
@@ -57,8 +58,12 @@ def _table(source: str | os.PathLike[str], images: Sequence[str]) -> dict[str, s
     if not path.is_file():
         raise WhyboxError("invalid_config", f"--groups is `video`, `image` or a table, and {source} is no file.")
     videos = {frame_of(image)[0] for image in images}
-    for row in parse_table(path, read_user_text(path, expect=videos), ("image", "video", "unit_id"), "unit_id").rows:
-        name, unit = row.word("image") or row.word("video"), row.word("unit_id")
+    table = parse_table(path, read_user_text(path, expect=videos), ("image", "video", *UNIT_COLUMNS), UNIT_COLUMNS)
+    column, *others = (name for name in UNIT_COLUMNS if name in table.columns)
+    if others and column != "unit_id":
+        raise WhyboxError("invalid_config", f"{path} has both {column} and {others[0]}. Rename one to unit_id.")
+    for row in table.rows:
+        name, unit = row.word("image") or row.word("video"), row.word(column)
         if not name or not unit:
             raise unreadable(path, row.line, "a row needs an `image` or a `video`, and a `unit_id`. Fill them in")
         if units.setdefault(_bare(name), tidy(unit)) != tidy(unit):
