@@ -217,7 +217,8 @@ def test_a_users_column_is_not_written_over(study, expected):
 def test_an_event_that_was_removed_meanwhile(study, clips):
     stopped(study)
     whybox.remove_events(study.project, "ev-0005")
-    assert outcomes(resume(study)) == ["ok"] * 4 + ["missing_data", "ok"]
+    run = resume(study)
+    assert outcomes(run) == ["ok"] * 4 + ["invalid_config", "ok"] and not run.unfinished
 
 
 def test_a_run_has_one_writer(study, expected):

@@ -266,3 +266,13 @@ def test_a_table_goes_with_the_video_beside_it(study):
     start(study, "day1/a.avi", "day2/a.avi")
     added = whybox.add_files("study", [write_table(f"day{n}/a.csv", true_rows()) for n in (2, 1)])
     assert [table["sources"] for table in added.tables] == [["src-002"], ["src-001"]]
+
+
+def test_explaining_an_imported_detection_adds_no_second_event(study):
+    start(study, "a.avi")
+    whybox.import_events("study", write_table("a.csv", true_rows()), frames=3, class_="green")
+    run = study.explain(source="a.avi", frame=3)
+    assert {it["event_id"]: (it["class_id"], it["track_id"], it["status"]) for it in run.results} == {
+        "ev-0001": (1, 1, "ok"),
+        "ev-0002": (0, None, "ok"),
+    }

@@ -127,7 +127,8 @@ class Runner:
 
     def _event(self, event_id: str) -> Event:
         if event_id not in self._project.events:
-            raise WhyboxError("missing_data", f"{event_id} has been removed from events.csv since the run began.")
+            # No id is used again, so this is no cause that may pass and keep the run unfinished.
+            raise WhyboxError("invalid_config", f"{event_id} has been removed from events.csv since the run began.")
         return self._project.events[event_id]
 
     def _event_key(self, event: Event) -> str:

@@ -37,7 +37,9 @@ def add_drawn(
     on_frame: dict[tuple[str, int], list[Event]] = {}
     for event in project.events.values():
         on_frame.setdefault((event.source_id, event.frame_index), []).append(event)
-    twins = [next((it for it in on_frame.get((e.source_id, e.frame_index), ()) if _same(e, it)), None) for e in events]
+    twins = [
+        next((it for it in on_frame.get((e.source_id, e.frame_index), ()) if is_twin(e, it)), None) for e in events
+    ]
     before = len(project.events)
     added = iter(project.add_events(event for event, twin in zip(events, twins, strict=True) if twin is None))
     stored = [twin or next(added) for twin in twins]
@@ -50,7 +52,8 @@ def add_drawn(
     return Chosen(stored, len(project.events) - before, drawn.eligible, told)
 
 
-def _same(new: Event, old: Event) -> bool:
+def is_twin(new: Event, old: Event) -> bool:
+    """Whether two events of one frame are of the same detection."""
     return (
         (new.detection.class_id, new.target_class) == (old.detection.class_id, old.target_class)
         and (new.model_id is None or old.model_id in (None, new.model_id))

@@ -16,6 +16,7 @@ from whybox.model import Model
 from whybox.store.events import Event
 from whybox.store.project import Project
 from whybox.store.records import flips_in_words
+from whybox.study.events import is_twin
 from whybox.study.lookup import PathLike, current_sources, full_path
 
 _SAME_SCORE = 0.01
@@ -68,7 +69,13 @@ def record_detections(
     """Add the source, the model and an event for each (place in the frame's list, detection) to a project in edit."""
     ids = {"source_id": project.add_source(media).source_id, "model_id": project.add_model(model).model_id}
     cells = {**ids, **frame_cells(media, frame), "note": note}
-    return project.add_events(detected_event(found, index, **cells) for index, found in chosen)
+    place = ("csv_import", ids["source_id"], ids["model_id"], frame.index)
+    imported = [it for it in project.events.values() if (it.origin, it.source_id, it.model_id, it.frame_index) == place]
+    events = (detected_event(found, index, **cells) for index, found in chosen)
+    # A detection that came from a table would otherwise be in the sample twice.
+    return project.add_events(
+        next((old for old in imported if not new.detection.miss and is_twin(new, old)), new) for new in events
+    )
 
 
 def add_detections(
@@ -85,7 +92,7 @@ def add_detections(
     the flips that the project has for the source. The project is made if need be. An event that it already has
     keeps its id and its note.
     """
-    given = [detections] if isinstance(detections, Detection) else list(detections)
+    given: list[Detection] = [detections] if isinstance(detections, Detection) else list(detections)
     if not all(isinstance(found, Detection) for found in given):
         raise WhyboxError("invalid_config", "Give detections from model.detect(frame) or model.candidate_at(...).")
     if not given:
