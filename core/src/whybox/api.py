@@ -41,7 +41,7 @@ def explain(
     `detection` comes from `model.detect(frame)` or `model.candidate_at(frame, ...)`. `settings` are the
     method's own, and `engine` and `verify`.
     """
-    request = Request.create(model.registry, method, settings).for_model(model)
+    request = _request(model, method, settings)
     if not isinstance(detection, Detection):
         raise WhyboxError(
             "invalid_config",
@@ -78,7 +78,7 @@ def explain_source(
     place in the frame's list. `box` with `class_` picks the best candidate there, detected or not.
     A source that the project has is read with its recorded flips, and `box` is in the flipped frame.
     """
-    request = Request.create(model.registry, method, settings).for_model(model)
+    request = _request(model, method, settings)
     with open_as_recorded(project, source) as media:
         if media.v_flip or media.h_flip:
             tell(f"{media.path.name} is read {flips_in_words(media.v_flip, media.h_flip)}, as the project has it.")
@@ -93,6 +93,14 @@ def explain_source(
         worker = Worker(model, opened.models[str(events[0].model_id)], request, progress)
         frames = EventFrames(opened, progress, (events[0].source_id, media))
         return Runner(opened, request, worker, frames, progress, tell).start(events)
+
+
+def _request(model: Model, method: str, settings: dict[str, Any]) -> Request:
+    if not isinstance(model, Model):
+        raise WhyboxError(
+            "invalid_config", f"Give the result of whybox.load_model first, not a {type(model).__name__}."
+        )
+    return Request.create(model.registry, method, settings).for_model(model)
 
 
 def _choose(

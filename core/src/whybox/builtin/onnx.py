@@ -180,4 +180,16 @@ def _session(source: ModelSource, device: str) -> Any:
     options.log_severity_level = 4
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # as torch does, and --workers relies on
         options.intra_op_num_threads = int(threads)
-    return onnxruntime.InferenceSession(os.fspath(source.path or ""), options, providers=providers)
+    assert source.path is not None
+    # Weights in a second file could change while the model's hash stays, so they are looked for where none can be.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(source.path))
+    try:
+        return onnxruntime.InferenceSession(source.path.read_bytes(), options, providers=providers)
+    except Exception as error:
+        if "external" not in str(error).lower():
+            raise
+        raise WhyboxError(
+            "model_unsupported",
+            f"{source} keeps its weights in another file, which its hash would not cover. Join them in Python: "
+            "onnx.save(onnx.load(path), new_path)",
+        ) from error

@@ -22,7 +22,7 @@ _video = click.option("--video", multiple=True, metavar="NAME", help="Only this 
 _note = click.option("--note", metavar="TEXT", help="A note for each new event.")
 
 
-def _filter_options() -> list[click.Option]:
+def filter_options() -> list[click.Option]:
     from whybox.study.sampling import Filter
 
     return declared_options(Filter)
@@ -70,7 +70,7 @@ def import_(project: str, tables: tuple[str, ...], as_json: bool, **options: Any
     _report(project, chosen, as_json)
 
 
-@events.command("list", cls=DeclaredCommand, declared=[_filter_options])
+@events.command("list", cls=DeclaredCommand, declared=[filter_options])
 @_project
 @_ids
 @_video
@@ -81,7 +81,7 @@ def list_(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> 
     _show(project, listed, as_json, f"{len(listed)} events.")
 
 
-@events.command(cls=DeclaredCommand, declared=[_filter_options])
+@events.command(cls=DeclaredCommand, declared=[filter_options])
 @_project
 @_ids
 @_video

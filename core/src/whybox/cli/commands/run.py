@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import whybox
-from whybox.cli.commands.events import _filter_options as filter_options
+from whybox.cli.commands.events import filter_options
 from whybox.cli.options import DeclaredCommand, json_option, model_options, run_options
 from whybox.cli.output import progress_bars, report, tell
 
