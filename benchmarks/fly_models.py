@@ -35,7 +35,7 @@ def weights(name):
     else:
         from support.ultralytics_models import write_checkpoint
 
-        write_checkpoint(name, path)
+        write_checkpoint(name, path, patched=0 if name in HEAVY else 8)
     return path
 
 

@@ -79,6 +79,14 @@ def assign(centres, boxes):
     return distance.argmin(axis=1), distance.min(axis=1)
 
 
+def patched(frame, random):
+    """The frame under some patches like occlusion's, to which a fitted head would otherwise react wildly."""
+    frame = frame.copy()
+    for y, x in random.integers(0, frame.shape[:2], (12, 2)):
+        frame[y : y + 32, x : x + 32] = random.choice([(180, 105, 255), (114, 114, 114)])
+    return frame
+
+
 def fit_linear(features, targets, weights=None, ridge=1e-2):
     """The weight (k×C) and bias (k) of a weighted ridge regression of n×k targets on n×C features."""
     features, targets = torch.as_tensor(features).double(), torch.as_tensor(targets).double()

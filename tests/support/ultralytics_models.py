@@ -78,12 +78,17 @@ def save_checkpoint(network, path, imgsz=640, **more):
     return path
 
 
-def write_checkpoint(family, path, imgsz=640):
-    """Write a checkpoint of a family that detects the flies on the four fly frames, and give its path."""
+def write_checkpoint(family, path, imgsz=640, patched=0):
+    """Write a checkpoint of a family that detects the flies on the four fly frames, and give its path.
+
+    `patched` copies of each frame make it calmer under occlusion, as a trained detector is.
+    """
     network, stretch = build_network(family), "rtdetr" in family
     examples = fitting.fly_examples()
     frame, boxes, classes = examples[1]
     examples.append((frame[WIDE], boxes - [0, WIDE.start] * 2, classes))
+    random = np.random.default_rng(0)
+    examples = [(fitting.patched(each, random), *truth) for each, *truth in examples[:3] * patched] + examples
     examples = [_fitted(*example, imgsz, stretch) for example in examples]
     fitting.calibrate(network, lambda: network(torch.cat([image for image, _, _ in examples[:3]])))
     network.half().float()

@@ -204,19 +204,12 @@ def trainer_states(folder):
         torch.save(content, folder / f"{name}.pt")
 
 
-def patched(frame, random):
-    frame = frame.copy()
-    for y, x in random.integers(0, frame.shape[:2], (12, 2)):
-        frame[y : y + 32, x : x + 32] = random.choice([(180, 105, 255), (114, 114, 114)])
-    return frame
-
-
 def fitted(folder, name):
     """`<name>.pt` at its true size, with a head that is fitted to the fly frames."""
     model, inputs, truths = build(name, thin=False).eval(), [], []
     step, random, examples = int(model.stride.max()), np.random.default_rng(0), fitting.fly_examples()
     # Patched copies too, so that the head does not only learn four frames by heart.
-    examples += [(patched(frame, random), *truth) for frame, *truth in examples * 3]
+    examples += [(fitting.patched(frame, random), *truth) for frame, *truth in examples * 3]
     for frame, boxes, classes in examples:
         gain = 640 / frame.shape[1]
         resized = cv2.resize(frame, (640, round(frame.shape[0] * gain)))

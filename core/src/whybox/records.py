@@ -36,10 +36,13 @@ def _class_id(value: Any) -> int:
     return int(number)
 
 
-def from_records(records: Iterable[Any], names: Mapping[int, str]) -> list[Detection]:
-    """Each record is a mapping with YORU's keys, or a row `x1, y1, x2, y2, conf[, class_id]`."""
+def from_records(records: Iterable[Any], names: Mapping[int, str], *, known_layout: bool = False) -> list[Detection]:
+    """Each record is a mapping with YORU's keys, or a row `x1, y1, x2, y2, conf[, class_id]`.
+
+    A box that ends before it begins is taken for a wrong layout, unless that is known: YOLO26 can predict one.
+    """
     try:
-        return [_detection(record, names) for record in records]
+        return [_detection(record, names, known_layout) for record in records]
     except (KeyError, TypeError, ValueError) as error:
         raise WhyboxError(
             "model_unsupported",
@@ -48,7 +51,7 @@ def from_records(records: Iterable[Any], names: Mapping[int, str]) -> list[Detec
         ) from error
 
 
-def _detection(record: Any, names: Mapping[int, str]) -> Detection:
+def _detection(record: Any, names: Mapping[int, str], known_layout: bool) -> Detection:
     if not isinstance(record, Mapping):
         if len(record) not in (5, 6):
             raise ValueError(f"a row has {len(record)} numbers")
@@ -63,7 +66,7 @@ def _detection(record: Any, names: Mapping[int, str]) -> Detection:
     x1, y1, x2, y2, score = (float(record[key]) for key in _FIELDS[:5])
     if not all(map(math.isfinite, (x1, y1, x2, y2, score, *(obb or ())))):
         raise WhyboxError("non_finite", "The detector gave NaN or infinity in a box or a score.")
-    if x2 < x1 or y2 < y1:
+    if not known_layout and (x2 < x1 or y2 < y1):
         raise ValueError(f"the box {x1:g}, {y1:g}, {x2:g}, {y2:g} ends before it begins; is it x, y, w, h?")
     if obb and min(obb[2:4]) < 0:
         raise ValueError(f"a rotated box has the sides {obb[2]:g} and {obb[3]:g}")

@@ -45,6 +45,6 @@ def yoru_reference(
 
     def detect(frame: Image) -> list[Detection]:
         pixels = np.ascontiguousarray(frame[..., ::-1]) if swap_channels else frame
-        return from_records(detector.detect(pixels), names_by_id(detector.names))
+        return from_records(detector.detect(pixels), names_by_id(detector.names), known_layout=True)
 
     return Reference(f"YORU {version} ({backend})", detect)

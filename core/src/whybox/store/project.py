@@ -215,6 +215,13 @@ class Project:
         known = {event.identity: event for event in self.events.values()}
         number, added = self._last_event_number(), []
         for event in events:
+            x1, y1, x2, y2 = event.detection.box
+            if x2 < x1 or y2 < y1:  # its row could not be read again
+                raise WhyboxError(
+                    "invalid_config",
+                    f"The box {x1:.0f}, {y1:.0f}, {x2:.0f}, {y2:.0f} ends before it begins, so it cannot be explained. "
+                    "Choose another detection, or a higher --conf.",
+                )
             if event.identity not in known:
                 number += 1
                 new = dataclasses.replace(event, event_id=f"ev-{number:04}")

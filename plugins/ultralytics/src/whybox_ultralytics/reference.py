@@ -73,7 +73,7 @@ def _predictor(network: Network) -> Reference:
     def detect(frame: Image) -> list[Detection]:
         (result,) = predictor(frame)
         if result.obb is None:
-            return from_records(result.boxes.data.tolist(), network.class_names)
+            return from_records(result.boxes.data.tolist(), network.class_names, known_layout=True)
         records: list[Any] = [dict(zip(_ROTATED_KEYS, row, strict=True)) for row in result.obb.data.tolist()]
         return from_records(records, network.class_names)
 

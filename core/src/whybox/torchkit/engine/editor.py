@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("whybox")
 
+_FEW = 8
 _ATTEMPTS = 3
 """At an edit with part of the maps, before all of them are read."""
 
@@ -81,20 +82,28 @@ class Editor:
         left, reading = np.arange(len(edits)), self._first
         for attempt in range(1, _ATTEMPTS + 2):
             demands, untouched = {}, set(left.tolist())
-            for places, answers in self._attempt(reading, [edits[place] for place in left.tolist()], rects[left]):
-                for place, answer in zip(left[places].tolist(), answers, strict=True):
-                    untouched.remove(place)
-                    if answer is None or isinstance(answer, Prediction):
-                        yield place, answer
-                    else:
-                        demands[place] = answer
-            yield from ((place, self._unchanged) for place in sorted(untouched))
+            batches = self._attempt(reading, [edits[place] for place in left.tolist()], rects[left])
+            with contextlib.closing(batches):
+                for places, answers in batches:
+                    for place, answer in zip(left[places].tolist(), answers, strict=True):
+                        untouched.remove(place)
+                        if answer is None or isinstance(answer, Prediction):
+                            yield place, answer
+                        else:
+                            demands[place] = answer
+                    if len(demands) > max(_FEW, (len(left) - len(untouched)) / 2):
+                        break  # most of the rest would have to be done again too
+                else:
+                    yield from ((place, self._unchanged) for place in sorted(untouched))
+                    untouched.clear()
             if not demands:
                 return
-            left = np.array(sorted(demands))
+            left = np.array(sorted({*demands, *untouched}))
             reading = reading.widened(list(demands.values())) if attempt < _ATTEMPTS else self._whole
 
-    def _attempt(self, reading: Reading, edits: Sequence[Edit], rects: Array) -> Iterator[tuple[Array, list[Any]]]:
+    def _attempt(
+        self, reading: Reading, edits: Sequence[Edit], rects: Array
+    ) -> Generator[tuple[Array, list[Any]], None, None]:
         def pixels(worker: int, places: Array, parts: Array) -> Tensor:
             rows = [
                 self._fitted(worker, edits[place], part) for place, part in zip(places, parts.tolist(), strict=True)

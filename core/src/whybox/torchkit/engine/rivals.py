@@ -33,8 +33,9 @@ if TYPE_CHECKING:
 
 _ROUNDING = 0.999
 """Thresholds are lowered by this factor wherever including too much is harmless."""
-_MARGIN = 0.94
-"""The first reading allows for a box that moves a little. It only saves second attempts."""
+_MARGIN, _WIDE_MARGIN = 0.94, 0.8
+"""The first reading allows for a box that moves, and for more where most of the network is needed anyway.
+That only saves second attempts."""
 _LIKELY = 0.1
 """Likewise, it has the boxes of cells whose unchanged score is this share of the lowest that counts."""
 
@@ -91,7 +92,8 @@ class Contest:
         if question.target.obb:
             box = np.array([question.target.obb]) * [*scale, 1] + [*offset[:2], 0, 0, 0]
         if adapter.suppresses:
-            scores |= self.reach(box, adapter.options.iou * _MARGIN)[0]
+            margin = _MARGIN if adapter.reach and adapter.reach.centred else _WIDE_MARGIN
+            scores |= self.reach(box, adapter.options.iou * margin)[0]
         if not question.hold and question.target.obb:
             scores[:] = True
         elif not question.hold:
