@@ -92,7 +92,22 @@ def video(folder):
 
 
 def gradcam():
-    sys.modules.update({name: MagicMock() for name in ("ttach", "sklearn", "sklearn.decomposition", "scipy")})
+    import torchvision  # noqa: F401  (before the stubs, which it would take for real)
+
+    sys.modules.update(
+        {
+            name: MagicMock()
+            for name in (
+                "ttach",
+                "sklearn",
+                "sklearn.decomposition",
+                "scipy",
+                "scipy.ndimage",
+                "scipy.sparse",
+                "scipy.sparse.linalg",
+            )
+        }
+    )
     from pytorch_grad_cam import GradCAM
 
     model, frame = load("yolov5n"), fly_frame("two-flies")

@@ -15,7 +15,7 @@ from fly_models import HEAVY, VIEWS, exactness, fly_frame, frames, load
 import whybox
 
 PATCHES = {"yolov5n": 13_500, "yolo11n": 2200, "yolo11n-obb": 1200, "yolov8n": 800, "yolo26n-e2e": 700}
-PATCHES |= {"yolov5s": 600, "yolo26n": 500, "ssd": 100, "fasterrcnn": 100, "rtdetr-l": 100}
+PATCHES |= {"yolov5s": 600, "yolo26n": 500, "ssd": 100, "fasterrcnn": 100}
 BASELINES = ("constant", "noise", "image_mean", "blur", "patch_mean")
 
 

@@ -62,6 +62,7 @@ def test_every_adapter_passes_and_skips_only_what_it_lacks(subject):
     assert [verdict for verdict in verdicts if verdict.status == "failed"] == []
     lacking = {"reference_agrees"} if model.backend in ("black-box", "yoru-onnx", "yoru-yolov5") else set()
     lacking |= {"gradients", "engine_agrees"} if model.adapter.no_gradients else set()
+    lacking |= {"engine_agrees"} if model.backend == "yoru-rtdetr" else set()
     lacking |= set() if model.adapter.candidate_kind else {"held_candidate", "best_candidate"}
     assert {verdict.name for verdict in verdicts if verdict.status == "skipped" and verdict.reason} <= lacking
 

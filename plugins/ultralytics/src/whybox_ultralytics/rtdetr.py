@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from whybox import Detection, Prediction, Reference, WhyboxError
+from whybox.adapter import Question
 from whybox.arrays import Array, Box, Image
 from whybox.dense import AT_BOX_IOU, Candidates, DenseAdapter, best_row
 from whybox.detections import Candidate
@@ -168,6 +169,9 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
     def default_layer(self, target: Detection) -> str:
         assert target.candidate is not None
         return self.gradient_layers()[int(target.candidate.locator["level"])]
+
+    def engine(self, frame: Image, question: Question) -> None:
+        """None: its attention spreads a patch over the whole frame so early that plain passes are as fast."""
 
     def reference(self) -> Reference:
         return reference_for(self._network)
