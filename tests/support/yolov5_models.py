@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 
 from support.shared import FLIES, needs
 
@@ -63,7 +64,12 @@ def run_package(job, folder, *arguments):
     done = subprocess.run(
         [sys.executable, "-m", "support.yolov5_package", job, folder, *arguments],
         cwd=folder,
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])},
+        # torch convolves in another way on one thread, and these seeded networks magnify the rounding.
+        env={
+            **os.environ,
+            "PYTHONPATH": str(Path(__file__).parents[1]),
+            "OMP_NUM_THREADS": str(torch.get_num_threads()),
+        },
         capture_output=True,
         encoding="utf-8",
         errors="replace",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -26,4 +27,7 @@ def remembering_ctrl_c() -> Iterator[Callable[[], None]]:
         in_main = threading.current_thread() is threading.main_thread()
         if in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, handle))
+            report = sys.unraisablehook  # it would print a traceback for the one that a finaliser dropped
+            stack.callback(setattr, sys, "unraisablehook", report)
+            sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
         yield heed
