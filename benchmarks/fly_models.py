@@ -46,7 +46,7 @@ def load(name):
 
 
 def frames(name, view="640x480"):
-    """Real frames, without end. For trained models they are ones that the engine was not tuned on."""
+    """Real frames, without end. A fitted model gets those that it was fitted to."""
     while True:
         if name in TRAINED:
             pictures = (cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[3::7])
