@@ -20,7 +20,6 @@ import threading
 import time
 import traceback
 from pathlib import Path
-from unittest import mock
 
 import cv2
 
@@ -126,7 +125,6 @@ class Bench:
         if self.cluster is None:
             # Dask would give up a worker that is dead again 15 s after an earlier death.
             dask.config.set({"distributed.deploy.lost-worker-timeout": "1 day"})
-            self.stack.enter_context(mock.patch.dict(os.environ))  # Dask sets OMP_NUM_THREADS and more in it
             local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
             local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
             self.cluster = self.stack.enter_context(

@@ -103,6 +103,7 @@ class Scorer:
             for outcome in self._plain(checked):
                 outcomes.append(outcome)
                 tick()
+            return outcomes
         while chunk := _next_chunk(checked):
             outcomes += self._fast(chunk, tick)
             self._sample.consider(chunk, outcomes[-len(chunk) :], self.reference_score)

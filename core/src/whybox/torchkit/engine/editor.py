@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("whybox")
 
 _FEW = 8
+"""Undecided edits, up to which an attempt is never given up."""
 _ATTEMPTS = 3
 """At an edit with part of the maps, before all of them are read."""
 
@@ -55,7 +56,7 @@ class Memory:
 
 
 class Editor:
-    """The `Engine` of every torch adapter."""
+    """The `Engine` that torch adapters share."""
 
     name = "incremental"
 
