@@ -1,0 +1,3 @@
+"""Named regions, statistics over animals, figures and a report, for whybox."""
+
+WHYBOX_API = 1

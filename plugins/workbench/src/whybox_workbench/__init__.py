@@ -1,0 +1,3 @@
+"""Look, click, label and explain in a browser, for whybox."""
+
+WHYBOX_API = 1
