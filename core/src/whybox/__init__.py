@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from whybox.model import load_model as load_model
     from whybox.model_source import ModelSource as ModelSource
     from whybox.registry import Registry as Registry
+    from whybox.running.revisiting import Revisit as Revisit
     from whybox.running.study_run import run as run
     from whybox.settings import MethodSettings as MethodSettings
     from whybox.settings import ModelOptions as ModelOptions
@@ -67,6 +68,7 @@ _NAMES = {
     "model": ("Model", "load_model"),
     "model_source": ("ModelSource",),
     "registry": ("Registry",),
+    "running.revisiting": ("Revisit",),
     "running.study_run": ("run",),
     "settings": ("MethodSettings", "ModelOptions", "PerturbationSettings"),
     "store.project": ("Project",),

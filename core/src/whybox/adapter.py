@@ -43,13 +43,14 @@ class Gradient:
 class Question:
     """What is asked of every edit of a frame.
 
-    With `hold`, the target's candidate is read, and whether it is kept. Without, the detections
+    With `hold`, the target's candidate is read and, with `rivals`, whether it is kept. Without, the detections
     that overlap the target by `iou_threshold` are wanted or, if there are none, all that touch it.
     """
 
     target: Detection
     hold: bool
     iou_threshold: float
+    rivals: bool = True
 
 
 class Engine(Protocol):

@@ -6,12 +6,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from whybox.arrays import Array, Box
+from whybox.arrays import Array, Box, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
-from whybox.explainer import Subject
+from whybox.explainer import Explainer, Subject
 from whybox.explanation import Explanation, explain_target
-from whybox.identity import check_detector, find_again, is_finite
+from whybox.identity import aim, check_detector, find_again, is_finite
 from whybox.media import Frame
 from whybox.model import Model, as_frame
 from whybox.probe import check_gradients
@@ -32,14 +32,14 @@ def explain(
     frame: Array | str | os.PathLike[str],
     detection: Detection,
     *,
-    method: str = DEFAULT_METHOD,
+    method: str | Explainer[Any] = DEFAULT_METHOD,
     progress: Progress = silent,
     **settings: Any,
 ) -> Explanation:
     """Explain one detection of a BGR frame or an image file. Nothing is written.
 
-    `detection` comes from `model.detect(frame)` or `model.candidate_at(frame, ...)`. `settings` are the
-    method's own, and `engine` and `verify`.
+    `detection` comes from `model.detect(frame)` or `model.candidate_at(frame, ...)`. `method` is a name, or
+    an `Explainer` that need not be installed. `settings` are the method's own, and `engine` and `verify`.
     """
     request = _request(model, method, settings)
     if not isinstance(detection, Detection):
@@ -48,14 +48,24 @@ def explain(
             f"Give one of the items of model.detect(frame), not a {type(detection).__name__}.",
         )
     pixels = as_frame(frame)
-    detections = model.detect(pixels)
+    with model.lock:
+        target = _target(model, pixels, detection, request)
+    caption = f"{Path(frame).name} · {model.name}" if isinstance(frame, str | os.PathLike) else model.name
+    return explain_target(model, pixels.copy(), target, request, caption, progress)
+
+
+def _target(model: Model, frame: Image, detection: Detection, request: Request) -> Detection:
+    """The detection, found again by a detector that has passed its check."""
+    detections = model.detect(frame)
     if request.options.verify and not model.findings.get("verified"):
-        check = check_detector(model.adapter, pixels, detections)
+        check = check_detector(model.adapter, frame, detections)
         check.enforce()
         model.findings["verified"] = not check.inconclusive
-    found = find_again(model.adapter, pixels, detection, detections, miss=detection.miss)
-    caption = f"{Path(frame).name} · {model.name}" if isinstance(frame, str | os.PathLike) else model.name
-    return explain_target(model, pixels.copy(), found.detection, request, caption, progress)
+    # A target that was aimed at another class than its best is detected under its best.
+    twins = [found for found in detections if found.candidate and found.candidate == detection.candidate]
+    if twins and not detection.miss and all(found.class_id != detection.class_id for found in twins):
+        detections = [aim(model.adapter, twins[0], detection.class_id)]
+    return find_again(model.adapter, frame, detection, detections, miss=detection.miss).detection
 
 
 def explain_source(
@@ -95,7 +105,7 @@ def explain_source(
         return Runner(opened, request, worker, frames, progress, tell).start(events)
 
 
-def _request(model: Model, method: str, settings: dict[str, Any]) -> Request:
+def _request(model: Model, method: str | Explainer[Any], settings: dict[str, Any]) -> Request:
     if not isinstance(model, Model):
         raise WhyboxError(
             "invalid_config", f"Give the result of whybox.load_model first, not a {type(model).__name__}."

@@ -60,7 +60,8 @@ def detect_source(
 
 
 def _detect(model: Model, pixels: Image) -> Sequence[Detection]:
-    return model.adapter.predict([pixels.copy()])[0].detections
+    with model.lock:
+        return model.adapter.predict([pixels.copy()])[0].detections
 
 
 def _images(

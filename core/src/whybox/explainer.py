@@ -9,12 +9,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from whybox.adapter import Gradient
 from whybox.arrays import Array, Image, Rect
 from whybox.audit import FIRST_AUDIT, LATER_AUDITS
 from whybox.detections import Detection, Edit
 from whybox.errors import WhyboxError
-from whybox.identity import SCORE_TOLERANCE
+from whybox.gradients import Gradients
 from whybox.ingredients import Baseline, Fill, Score
 from whybox.model import Model
 from whybox.progress import Progress, silent
@@ -67,27 +66,47 @@ class Subject:
         self._model, self._settings, self._fast = model, settings, fast
         self._score: Score = model.registry.get("scores", settings.score)
         self.original_score = self._score.of(target, target.class_id)
-        self._scorer: Scorer | None = None
+        self.gradients = Gradients(model, self.frame, target, self._score)
+        self._scorers: dict[str, Scorer] = {}
         self._fill: Fill | None = None
 
     @property
     def scorer(self) -> Scorer:
         """Scores the target on edits of the frame."""
-        if self._scorer is None:
-            adapter, settings = self._model.adapter, self._perturbation()
-            self._scorer = Scorer(
-                adapter, self.frame, self.target, self._score, settings, self.progress, fast=self._fast
-            )
-        return self._scorer
+        if "frame" not in self._scorers:
+            self._scorers["frame"] = self._new_scorer(None, rivals=True)
+        return self._scorers["frame"]
+
+    def scorer_on(self, backdrop: Image | None = None) -> Scorer:
+        """A quicker scorer, whose outcomes lack `kept`, of edits of `backdrop` or else of the frame.
+
+        A backdrop is the frame with much of it hidden, so that small edits can bring parts back. Small edits
+        of a new backdrop are cheaper than large ones of an old one. Each change of backdrop costs about two passes.
+        """
+        if "score" not in self._scorers:  # it checks the pipeline, which a backdrop cannot
+            self._scorers["score"] = self._new_scorer(None, rivals=False)
+        if backdrop is None:
+            return self._scorers["score"]
+        if backdrop.shape != self.frame.shape or backdrop.dtype != self.frame.dtype:
+            raise WhyboxError("invalid_config", "A backdrop is a uint8 image of the frame's shape.")
+        scorer = self._new_scorer(backdrop.copy(), rivals=False)
+        self._scorers["last backdrop" if "first backdrop" in self._scorers else "first backdrop"] = scorer
+        return scorer
+
+    def _new_scorer(self, backdrop: Image | None, *, rivals: bool) -> Scorer:
+        frame = self.frame if backdrop is None else backdrop
+        about = self._model.adapter, frame, self.target, self._score, self._perturbation(), self.progress
+        return Scorer(*about, fast=self._fast, rivals=rivals, unchanged=backdrop is None)
 
     def audit(self) -> dict[str, Any]:
         """Check the engine that scored the edits, once they are all scored. Empty if there were none."""
-        if self._scorer is None:
-            return {}
-        record = self._scorer.audit(LATER_AUDITS if self._model.findings.get("audited") else FIRST_AUDIT)
-        if record.get("audited"):
+        patches = LATER_AUDITS if self._model.findings.get("audited") else FIRST_AUDIT
+        records = [scorer.audit(patches) for scorer in self._scorers.values()]
+        if audited := sum(record.get("audited", 0) for record in records):
             self._model.findings["audited"] = True
-        return record
+            difference = max(record["max_abs_diff"] for record in records)
+            return {**records[0], "audited": audited, "max_abs_diff": difference}
+        return records[0] if records else {}
 
     def hide(self, rect: Rect, patch_id: int = 0) -> Edit:
         """The edit that replaces a rectangle with the chosen baseline."""
@@ -101,40 +120,6 @@ class Subject:
         if not isinstance(self._settings, PerturbationSettings):
             raise TypeError("An explainer that edits frames derives its settings from PerturbationSettings")
         return self._settings
-
-    def check_layer(self, layer: str) -> None:
-        """Refuse a layer that the model does not have."""
-        adapter = self._model.adapter
-        if layer != "auto" and not adapter.has_layer(layer):
-            known = ", ".join(adapter.gradient_layers())
-            raise WhyboxError(
-                "invalid_config",
-                f"{self._model.name} has no layer {layer!r}. Use auto, or one such as {known}.",
-            )
-
-    def gradient(self, layer: str = "auto", *, fp32: bool = False, tolerance: float = SCORE_TOLERANCE) -> Gradient:
-        """The score's gradient at a layer: finite, not all zero, and of a pass that gave the same score."""
-        target = self.target
-        if target.candidate is None:
-            raise WhyboxError("score_unavailable", "The target has no candidate whose gradient could be taken.")
-        self.check_layer(layer)
-        found = self._model.adapter.gradient(
-            self.frame, target, lambda values: self._score.read(values, target.class_id), layer, fp32
-        )
-        if not all(np.isfinite(part).all() for part in (found.score, found.activation, found.gradient)):
-            raise WhyboxError("non_finite", f"The gradient at {found.layer} is not finite. Try --precision fp32.")
-        if abs(found.score - self.original_score) > tolerance:
-            raise WhyboxError(
-                "score_mismatch",
-                f"The gradient pass scored the target {found.score!r}, but inference {self.original_score!r}: "
-                f"further apart than {tolerance:g}. The gradient would be of another computation.",
-            )
-        if not found.gradient.any():
-            remedy = "The score is saturated: use --score cls_logit" if layer == "auto" else "Use --layer auto"
-            raise WhyboxError(
-                "gradients_unavailable", f"The target's score has no gradient at {found.layer}. {remedy}."
-            )
-        return found
 
 
 class Explainer(ABC, Generic[SettingsT]):

@@ -44,7 +44,8 @@ def judge(prediction: Prediction, question: Question, score: Score, include_ambi
         if held is None:
             raise WhyboxError("score_unavailable", "The model's adapter did not read the held candidate.")
         value = score.of(held, target.class_id)
-        return Outcome("ok", value, iou(target, held), held, prediction.kept) if math.isfinite(value) else NON_FINITE
+        kept = prediction.kept if question.rivals else None
+        return Outcome("ok", value, iou(target, held), held, kept) if math.isfinite(value) else NON_FINITE
 
     touching = [(overlap, found) for found in prediction.detections if (overlap := iou(target, found)) > 0]
     close = [item for item in touching if item[0] >= question.iou_threshold]

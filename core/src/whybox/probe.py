@@ -19,6 +19,8 @@ def capabilities(model: Model) -> dict[str, Any]:
     """The manifest's `capabilities`. What could not be measured is None."""
     if "capabilities" not in model.findings:
         adapter = model.adapter
+        with model.lock:
+            measured = _measure(model) if adapter.candidate_kind else {}
         model.findings["capabilities"] = {
             "family": adapter.family,
             "candidate_kind": adapter.candidate_kind,
@@ -37,7 +39,7 @@ def capabilities(model: Model) -> dict[str, Any]:
             "batch_max_abs_diff": None,
             "notes": list(adapter.notes),
             "warnings": [],
-            **(_measure(model) if adapter.candidate_kind else {}),
+            **measured,
         }
     found: dict[str, Any] = model.findings["capabilities"]
     return found
@@ -85,7 +87,7 @@ def _values(model: Model, frames: list[Image], target: Detection) -> Any:
 
 def _try_gradient(model: Model, frame: Image, target: Detection) -> dict[str, Any]:
     try:
-        Subject(model, frame, target, MethodSettings.create("the probe", {})).gradient()
+        Subject(model, frame, target, MethodSettings.create("the probe", {})).gradients.at_layer()
     except Exception as error:
         return {"gradients_reason": _reason(error)}
     return {

@@ -39,12 +39,12 @@ class Request:
     baseline: Baseline | None
 
     @classmethod
-    def create(cls, registry: Registry, method: str, values: Mapping[str, Any]) -> Request:
+    def create(cls, registry: Registry, method: str | Explainer[Any], values: Mapping[str, Any]) -> Request:
         """Validate all that can be validated without a model."""
-        explainer: Explainer[Any] = registry.get("explainers", method)
+        explainer: Explainer[Any] = method if isinstance(method, Explainer) else registry.get("explainers", method)
         common = {name: value for name, value in values.items() if name in RunOptions.model_fields}
         own = {name: value for name, value in values.items() if name not in common}
-        settings = explainer.settings.create(method, own)
+        settings = explainer.settings.create(explainer.name, own)
         registry.get("scores", settings.score)
         edits = isinstance(settings, PerturbationSettings)
         baseline = registry.get("baselines", settings.baseline) if edits else None

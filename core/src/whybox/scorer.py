@@ -33,7 +33,8 @@ class Scorer:
     """Call it with edits to get an `Outcome` for each. Δ is `reference_score` minus an outcome's score.
 
     Making one checks the pipeline: the unchanged frame must give the detector's score, and a Δ of
-    exactly 0. `reference` and `noop` are the two outcomes behind that Δ.
+    exactly 0. `reference` and `noop` are the two outcomes behind that Δ. A frame that is not `unchanged`
+    has only its `reference`, whose score may be None; `reference_score` is then the target's own.
     """
 
     def __init__(
@@ -46,10 +47,12 @@ class Scorer:
         progress: Progress = silent,
         *,
         fast: bool = False,
+        rivals: bool = True,
+        unchanged: bool = True,
     ) -> None:
         self._adapter, self._frame, self._score, self._settings = adapter, frame, score, settings
         self._progress = progress
-        self._question = Question(target, settings.identity == FIXED, settings.iou_threshold)
+        self._question = Question(target, settings.identity == FIXED, settings.iou_threshold, rivals)
         if self._question.hold and target.candidate is None:
             raise WhyboxError("score_unavailable", "The target has no candidate to hold. Use --identity redetect.")
 
@@ -57,8 +60,11 @@ class Scorer:
             self._engine = adapter.engine(frame, self._question) if fast else None
         self._sample = AuditSample()
         (self.reference,) = self._fast([NOOP]) if self._engine else self._plain_batch([NOOP])
+        self.reference_score = score.of(target, target.class_id)
+        if not unchanged:
+            return
         try:
-            self._check_pipeline(score.of(target, target.class_id))
+            self._check_pipeline(self.reference_score)
         except WhyboxError as error:
             if self._engine is None:
                 raise

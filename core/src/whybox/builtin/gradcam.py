@@ -31,10 +31,12 @@ class GradCam(Explainer[GradCamSettings]):
     needs_gradients = True
 
     def validate(self, subject: Subject, settings: GradCamSettings) -> None:
-        subject.check_layer(settings.layer)
+        subject.gradients.check_layer(settings.layer)
 
     def explain(self, subject: Subject, settings: GradCamSettings) -> Result:
-        found = subject.gradient(settings.layer, fp32=settings.precision == "fp32", tolerance=settings.score_tolerance)
+        found = subject.gradients.at_layer(
+            settings.layer, fp32=settings.precision == "fp32", tolerance=settings.score_tolerance
+        )
         weights = found.gradient.mean(axis=(1, 2), dtype=np.float32)
         feature = np.einsum("c,chw->hw", weights, found.activation)
         cam = found.transform.grid_to_frame(np.maximum(feature, 0), found.stride)

@@ -165,7 +165,7 @@ def gradients(trial: Trial) -> None:
     saturated = trial.target.score > _SATURATED and "cls_logit" in trial.model.scores
     settings = MethodSettings(score="cls_logit" if saturated else "confidence", identity=FIXED)
     subject = Subject(trial.model, trial.frame, trial.target, settings)
-    found = subject.gradient(tolerance=trial.tolerance * max(1, abs(subject.original_score)))
+    found = subject.gradients.at_layer(tolerance=trial.tolerance * max(1, abs(subject.original_score)))
     shape = found.activation.shape
     require(len(shape) == 3 and found.gradient.shape == shape, "The activation and its gradient must both be C×h×w.")
     require(trial.adapter.has_layer(found.layer), f"has_layer does not know the default layer, {found.layer}.")

@@ -115,9 +115,10 @@ class Worker:
     def answer(self, task: Task) -> Answer:
         answer, started = Answer(), None
         try:
-            self._verify(task)
-            started = time.perf_counter()  # the check is made once, so it is no part of an event's time
-            self._explain(task, answer)
+            with self._model.lock:
+                self._verify(task)
+                started = time.perf_counter()  # the check is made once, so it is no part of an event's time
+                self._explain(task, answer)
         except Exception as error:
             answer.fail(task.event.event_id, error)
         answer.proof, answer.seconds = self._proof, time.perf_counter() - started if started else 0.0

@@ -180,7 +180,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
     ) -> Reading | None:
         contest = Contest(self, maps, transform, question)
         # Near the limit on detections, any cell of the frame could push the target out.
-        return contest.first_reading() if len(unchanged.detections) <= contest.limit / 4 else None
+        return contest.first_reading() if contest.alone or len(unchanged.detections) <= contest.limit / 4 else None
 
     def all_candidates(self, frame: Image) -> Candidates:
         with self.inference():

@@ -58,6 +58,8 @@ class Contest:
         self.starts = np.cumsum([0, *(height * width for height, width in self.numbering.shapes)])
         self.limit = adapter.settings().get("max_det") or np.inf
         self.held = adapter.held_index(question.target, transform) if question.hold else np.empty(0, int)
+        self.alone = question.hold and not question.rivals
+        """Whether nothing is asked but the held candidate's own numbers."""
         best = [
             adapter.best_scores(adapter.by_anchor(each, level).flatten(0, 2)).view(*each.shape[2:], -1).amax(dim=2)
             for level, each in enumerate(maps[:: self.per_level])
@@ -91,7 +93,7 @@ class Contest:
         scores, box = self.cells_of(self.held), (np.array([question.target.box]) * scale + offset)
         if question.target.obb:
             box = np.array([question.target.obb]) * [*scale, 1] + [*offset[:2], 0, 0, 0]
-        if adapter.suppresses:
+        if adapter.suppresses and not self.alone:
             margin = _MARGIN if adapter.reach and adapter.reach.centred else _WIDE_MARGIN
             scores |= self.reach(box, adapter.options.iou * margin)[0]
         if not question.hold and question.target.obb:
@@ -192,7 +194,7 @@ class GridReading:
         """The answer for one edit if the unread cells do not interfere, and the rows that they could interfere with."""
         contest, adapter, question = self._contest, self._adapter, self._contest.question
         prediction = adapter.conclude(table, contest.transform, question.target if question.hold else None)
-        if self._complete:
+        if self._complete or contest.alone:
             return prediction, []
         everything = Wanted(np.ones_like(self._known.scores), self._known.boxes)
         if len(prediction.detections) > contest.limit / 4:

@@ -1,0 +1,105 @@
+"""A run's events once more: their frames, their model and their targets, each checked as in the run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from whybox.api import explain
+from whybox.arrays import Image
+from whybox.detections import Detection
+from whybox.errors import WhyboxError
+from whybox.explainer import Explainer
+from whybox.explanation import Explanation
+from whybox.identity import aim, find_again
+from whybox.model import Model
+from whybox.progress import Progress, silent
+from whybox.registry import installed
+from whybox.running.choosing import recorded
+from whybox.running.frames import EventFrames
+from whybox.running.repeating import repeated
+from whybox.store.events import Event
+from whybox.store.project import NO_FILE, Project, load_recorded_model
+from whybox.store.runs import Run
+
+
+class Revisit:
+    """For whatever judges or shows a run. Close it, or use it in a `with` block. Nothing is written.
+
+    The model is loaded when it is first needed, with `model_options` such as `device`. A live one must be given.
+    Events are quickest in the order of `run.results`.
+    """
+
+    def __init__(
+        self, run: Run, *, model: Model | None = None, progress: Progress = silent, **model_options: Any
+    ) -> None:
+        self.run, self.project = run, Project.open(run.folder.parent.parent)
+        self._given, self._options, self._progress = model, model_options, progress
+        self._frames = EventFrames(self.project, progress)
+        self._last: tuple[str, Image] | None = None
+
+    @cached_property
+    def model(self) -> Model:
+        model = self._given or load_recorded_model(recorded(self.project, self.run.config["model_id"]), **self._options)
+        if (model.sha256 or NO_FILE) != self.run.manifest["model"]["sha256"]:
+            raise WhyboxError(
+                "missing_data",
+                f"{model.name} is not the model of the run {self.run.run_id}. Give the weights that it was made with.",
+            )
+        return model
+
+    def event(self, event_id: str) -> Event:
+        """The event's row in `events.csv`."""
+        if event_id not in self.project.events:
+            raise WhyboxError("missing_data", f"{event_id} has been removed from events.csv. Explain its frame afresh.")
+        return self.project.events[event_id]
+
+    def frame(self, event_id: str) -> Image:
+        """The very pixels that were explained. It needs no model."""
+        if self._last is None or self._last[0] != event_id:
+            frame = self._frames.read(self.event(event_id))
+            if self.run.result(event_id)["frame_sha1"] not in (None, frame.sha1):
+                raise WhyboxError(
+                    "frame_mismatch",
+                    f"The frame of {event_id} has other pixels than in the run {self.run.run_id}, as when another "
+                    "version of OpenCV decodes it. Explain it afresh.",
+                )
+            self._last = event_id, frame.pixels
+        return self._last[1]
+
+    def target(self, event_id: str) -> Detection:
+        """The event's detection, found again, as of the class whose score was explained."""
+        event, frame, model = self.event(event_id), self.frame(event_id), self.model
+        same_model = event.model_id in (None, self.run.config["model_id"])
+        with model.lock:
+            detections, miss = model.detect(frame), event.origin == "box"
+            found = find_again(model.adapter, frame, event.detection, detections, miss=miss, same_model=same_model)
+        return aim(model.adapter, found.detection, event.target_class)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The settings of the run's method, by the names that `explain` takes."""
+        registry = self._given.registry if self._given else installed()
+        request = repeated(registry, self.run.config, self.run.folder / "config.json", None, {})
+        return request.settings.model_dump(mode="json")
+
+    def explain(self, event_id: str, method: str | Explainer[Any] | None = None, **changes: Any) -> Explanation:
+        """Explain an event again, in memory, with the run's settings but for the `changes`.
+
+        Another `method` takes over only the run's score and identity mode.
+        """
+        kept: Iterable[str] = self.settings if method in (None, self.run.config["method"]) else ("score", "identity")
+        settings = {**{name: self.settings[name] for name in kept}, **changes}
+        frame, target = self.frame(event_id), self.target(event_id)
+        method = method or self.run.config["method"]
+        return explain(self.model, frame, target, method=method, progress=self._progress, **settings)
+
+    def close(self) -> None:
+        self._frames.close()
+
+    def __enter__(self) -> Revisit:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
