@@ -1,0 +1,1 @@
+"""`whybox tutorial`: drawn videos, and two detectors that are equally good for different reasons."""
