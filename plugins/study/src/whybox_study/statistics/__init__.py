@@ -1,0 +1,1 @@
+"""Tables per event, per animal and per group, with intervals over animals."""

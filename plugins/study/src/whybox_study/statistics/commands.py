@@ -1,0 +1,14 @@
+"""`whybox stats`. It imports what it needs when it runs."""
+
+from __future__ import annotations
+
+import click
+
+
+@click.command()
+@click.argument("project", metavar="DIR")
+def stats(project: str) -> None:
+    """Summarise a run over animals."""
+    from whybox_study.statistics import api
+
+    api.stats(project)

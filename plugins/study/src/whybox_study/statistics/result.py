@@ -1,0 +1,156 @@
+"""What `stats` gives: long tables, in which a row holds one `measure` of one `region`. A missing number is None."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import whybox
+
+ALL = "all"
+"""The `group` of the rows that pool every animal."""
+
+
+class EventValue(NamedTuple):
+    event_id: str
+    video_id: str
+    video: str
+    frame_index: int
+    timestamp_ms: float | None
+    track_id: int | None
+    unit_id: str
+    group: str
+    class_name: str
+    score: float
+    region: str
+    measure: str
+    value: float
+
+
+class AnimalMean(NamedTuple):
+    """One dot of a figure. `group` is empty where the animal has none."""
+
+    unit_id: str
+    group: str
+    class_name: str
+    region: str
+    measure: str
+    n_events: int
+    mean: float
+
+
+class VideoMean(NamedTuple):
+    """`typical` is the median of the videos that it was compared with."""
+
+    video_id: str
+    video: str
+    class_name: str
+    region: str
+    measure: str
+    n_events: int
+    mean: float
+    typical: float | None
+    stands_out: bool
+
+
+class GroupMean(NamedTuple):
+    """The mean of the animals' means, and its 95% interval. `note` says why there is none."""
+
+    group: str
+    class_name: str
+    region: str
+    measure: str
+    n_animals: int
+    n_events: int
+    mean: float
+    sd: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+    p_adjusted: float | None
+    note: str
+
+
+class Comparison(NamedTuple):
+    """`first` minus `second`, which are two of what `between` names: classes, groups or runs."""
+
+    between: str
+    first: str
+    second: str
+    class_name: str
+    region: str
+    measure: str
+    design: str
+    n_first: int
+    n_second: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+    p_adjusted: float | None
+    note: str
+
+
+class Exclusion(NamedTuple):
+    """Events that are left out of everything or, if it names one, of a `region`."""
+
+    run_id: str
+    class_name: str
+    region: str
+    reason: str
+    n_events: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistics:
+    """`measures` has a label for each measure. `main` is the one to show first: `lost` for regions, `share` for maps.
+
+    `unit` is the word for one member of the sample, such as `video` or `animal`, and `sample` says how they were
+    told apart. `regions` is in the order for showing them.
+    """
+
+    run: whybox.Run
+    compared: whybox.Run | None = None
+    unit: str
+    sample: str
+    seed: int
+    main: str
+    measures: dict[str, str]
+    regions: list[str]
+    classes: list[str]
+    events: list[EventValue]
+    animals: list[AnimalMean]
+    videos: list[VideoMean]
+    groups: list[GroupMean]
+    comparisons: list[Comparison]
+    exclusions: list[Exclusion]
+    warnings: list[str]
+    files: list[Path] = field(default_factory=list)
+
+    @property
+    def tables(self) -> dict[str, tuple[Sequence[str], Sequence[Any]]]:
+        """The columns and rows of each table, by its name."""
+        return {
+            "events": (EventValue._fields, self.events),
+            "animals": (AnimalMean._fields, self.animals),
+            "videos": (VideoMean._fields, self.videos),
+            "groups": (GroupMean._fields, self.groups),
+            "comparisons": (Comparison._fields, self.comparisons),
+            "exclusions": (Exclusion._fields, self.exclusions),
+        }
+
+    def to_json(self, *, without: Sequence[str] = ()) -> dict[str, Any]:
+        """Each table as a list of dictionaries, but for those named in `without`."""
+        facts = ("unit", "sample", "seed", "main", "measures", "regions", "classes", "warnings")
+        return {
+            "kind": "whybox_stats",
+            "version": 1,
+            "run_id": self.run.run_id,
+            "method": self.run.manifest["method"],
+            "compared_run_id": self.compared and self.compared.run_id,
+            **{name: getattr(self, name) for name in facts},
+            "files": [str(path) for path in self.files],
+            **{name: [row._asdict() for row in rows] for name, (_, rows) in self.tables.items() if name not in without},
+        }
