@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from whybox.arrays import Array, Box, Image
 from whybox.detections import Detection, Edit, Prediction
@@ -13,6 +14,9 @@ from whybox.errors import WhyboxError
 from whybox.model_source import ModelSource
 from whybox.settings import ModelOptions
 from whybox.transform import Transform
+
+Reader: TypeAlias = Callable[[Mapping[str, Any]], Any]
+"""From a candidate's `values` to the score that is explained."""
 
 
 @dataclass(frozen=True)
@@ -110,16 +114,29 @@ class Adapter(ABC):
         """The best candidate for a class, at `box` if one is given, however low its score."""
         raise WhyboxError("model_unsupported", f"A {self.family} model shows no candidates under its threshold.")
 
-    def gradient(
-        self,
-        frame: Image,
-        target: Detection,
-        score: Callable[[Mapping[str, Any]], Any],
-        layer: str,
-        fp32: bool,
-    ) -> Gradient:
+    def gradient(self, frame: Image, target: Detection, score: Reader, layer: str, fp32: bool) -> Gradient:
         """The gradient of `score(values of the target's candidate)` at a layer, which may be `auto`."""
         raise WhyboxError("gradients_unavailable", f"There are no gradients: {self.no_gradients}.")
+
+    def gradients(
+        self, frame: Image, target: Detection, score: Reader, layers: Sequence[str], fp32: bool
+    ) -> list[Gradient]:
+        """`gradient` at each layer, which an adapter may find in one pass."""
+        return [self.gradient(frame, target, score, layer, fp32) for layer in layers]
+
+    def input_gradient(
+        self, pixels: Array, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
+    ) -> tuple[float, Array]:
+        """The target's score on any float array shaped like a frame's `network_input`, and its gradient there."""
+        raise WhyboxError("gradients_unavailable", f"A {self.family} model has no gradients at its input. Try gradcam.")
+
+    def stages(self, frame: Image) -> Mapping[int, str]:
+        """The backbone's last layer at each stride."""
+        return {}
+
+    def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> AbstractContextManager[None]:
+        """Within it, the last `share` of the layers behind the target's score have random weights."""
+        raise WhyboxError("model_unsupported", f"whybox cannot reach the weights of this model ({self.family}).")
 
     def gradient_layers(self) -> list[str]:
         """The layers worth naming to a user."""

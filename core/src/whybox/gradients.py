@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from whybox.adapter import Gradient
-from whybox.arrays import Image
+from whybox.arrays import Array, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
 from whybox.identity import SCORE_TOLERANCE
 from whybox.ingredients import Score
 from whybox.model import Model
+from whybox.transform import Transform
 
 
 class Gradients:
-    """What an explainer may ask of its detector's gradients: `Subject.gradients`."""
+    """What an explainer may ask of its detector's gradients: `Subject.gradients`.
+
+    A layer is named as the model names it, or is `auto`, which feeds the target's head, or `strideN`, the backbone's
+    last with cells of N input pixels.
+    """
 
     def __init__(self, model: Model, frame: Image, target: Detection, score: Score) -> None:
         self._model, self._frame, self._target, self._score = model, frame, target, score
@@ -23,37 +32,80 @@ class Gradients:
     def available(self) -> bool:
         return self._model.adapter.no_gradients is None and self._target.candidate is not None
 
-    def check_layer(self, layer: str) -> None:
-        """Refuse a layer that the model does not have."""
-        adapter = self._model.adapter
-        if layer != "auto" and not adapter.has_layer(layer):
-            known = ", ".join(adapter.gradient_layers())
-            raise WhyboxError(
-                "invalid_config",
-                f"{self._model.name} has no layer {layer!r}. Use auto, or one such as {known}.",
-            )
+    def check_layer(self, layers: str) -> None:
+        """Refuse a layer that the model does not have. Commas separate several."""
+        self._names(layers)
+
+    def _names(self, layers: str) -> list[str]:
+        adapter, names = self._model.adapter, []
+        for layer in map(str.strip, layers.split(",")):
+            if layer == "auto" or adapter.has_layer(layer):
+                names.append(layer)
+                continue
+            stages = adapter.stages(self._frame) if re.fullmatch(r"stride\d+", layer) else {}
+            known = {f"stride{stride}": name for stride, name in stages.items()}
+            if layer not in known:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{self._model.name} has no layer {layer!r}. Use auto, or one such as "
+                    f"{', '.join([*known, *adapter.gradient_layers()])}.",
+                )
+            names.append(known[layer])
+        return list(dict.fromkeys(names))
 
     def at_layer(self, layer: str = "auto", *, fp32: bool = False, tolerance: float = SCORE_TOLERANCE) -> Gradient:
         """The score's gradient at a layer: finite, not all zero, and of a pass that gave the same score."""
-        target = self._target
-        if target.candidate is None:
-            raise WhyboxError("score_unavailable", "The target has no candidate whose gradient could be taken.")
-        self.check_layer(layer)
-        found = self._model.adapter.gradient(
-            self._frame, target, lambda values: self._score.read(values, target.class_id), layer, fp32
-        )
-        if not all(np.isfinite(part).all() for part in (found.score, found.activation, found.gradient)):
-            raise WhyboxError("non_finite", f"The gradient at {found.layer} is not finite. Try --precision fp32.")
-        original = self._score.of(target, target.class_id)
-        if abs(found.score - original) > tolerance:
+        return self.at_layers(layer, fp32=fp32, tolerance=tolerance)[0]
+
+    def at_layers(self, layers: str, *, fp32: bool = False, tolerance: float = SCORE_TOLERANCE) -> list[Gradient]:
+        """The same for several layers, separated by commas. Those that the score does not depend on are left out."""
+        found = self._model.adapter.gradients(self._frame, self._held(), self._read, self._names(layers), fp32)
+        for each in found:
+            _check_finite(each.layer, each.score, each.activation, each.gradient)
+            self.check_score(each.score, tolerance)
+        if not (live := [each for each in found if each.gradient.any()]):
+            remedy = "The score is saturated: use --score cls_logit" if layers == "auto" else "Use --layer auto"
+            names = ", ".join(each.layer for each in found)
+            raise WhyboxError("gradients_unavailable", f"The target's score has no gradient at {names}. {remedy}.")
+        return live
+
+    def network_input(self, image: Image) -> tuple[Array, Transform]:
+        """What the network sees of an image of the frame's shape, as float 3×h×w, and the way back to the frame."""
+        adapter = self._model.adapter
+        pixels, transform = adapter.network_input(image), adapter.transform(self._frame.shape[:2])
+        if pixels is None or transform is None:
+            raise WhyboxError("gradients_unavailable", f"{self._model.name} does not show its input. Try gradcam.")
+        return pixels, transform
+
+    def at_input(self, pixels: Array, *, fp32: bool = False) -> tuple[float, Array]:
+        """The score on any float input shaped like `network_input`, and its gradient there. Both are finite.
+
+        Give the unchanged input's score to `check_score`.
+        """
+        shape = self._frame.shape[:2]
+        score, gradient = self._model.adapter.input_gradient(pixels, shape, self._held(), self._read, fp32)
+        _check_finite("the input", score, gradient)
+        return score, gradient
+
+    def check_score(self, score: float, tolerance: float = SCORE_TOLERANCE) -> None:
+        """Refuse a gradient pass of the unchanged frame that did not give the score of inference."""
+        original = self._score.of(self._target, self._target.class_id)
+        if abs(score - original) > tolerance:
             raise WhyboxError(
                 "score_mismatch",
-                f"The gradient pass scored the target {found.score!r}, but inference {original!r}: "
+                f"The gradient pass scored the target {score!r}, but inference {original!r}: "
                 f"further apart than {tolerance:g}. The gradient would be of another computation.",
             )
-        if not found.gradient.any():
-            remedy = "The score is saturated: use --score cls_logit" if layer == "auto" else "Use --layer auto"
-            raise WhyboxError(
-                "gradients_unavailable", f"The target's score has no gradient at {found.layer}. {remedy}."
-            )
-        return found
+
+    def _held(self) -> Detection:
+        if self._target.candidate is None:
+            raise WhyboxError("score_unavailable", "The target has no candidate whose gradient could be taken.")
+        return self._target
+
+    def _read(self, values: Mapping[str, Any]) -> Any:
+        return self._score.read(values, self._target.class_id)
+
+
+def _check_finite(where: str, *parts: float | Array) -> None:
+    if not all(np.isfinite(part).all() for part in parts):
+        raise WhyboxError("non_finite", f"The gradient at {where} is not finite. Try --precision fp32.")

@@ -68,6 +68,14 @@ class Transform:
         shown = np.pad(fine, short, mode="edge")[self.pad_top :, self.pad_left :][:height, :width]
         return cv2.resize(shown, self.frame_shape[::-1], interpolation=cv2.INTER_LINEAR)
 
+    def shares_to_frame(self, shares: Array) -> Array:
+        """A number for each input pixel, dealt out to the frame's pixels so that the sum stays. Padding is left out."""
+        height, width = self.resized_shape
+        shown = shares[self.pad_top :, self.pad_left :][:height, :width]
+        across = cv2.resize(shown, (self.frame_shape[1], height), interpolation=cv2.INTER_AREA)
+        dealt = cv2.resize(across, self.frame_shape[::-1], interpolation=cv2.INTER_AREA)
+        return np.asarray(dealt * (shown.size / dealt.size))
+
     def to_json(self) -> dict[str, Any]:
         _, bottom, _, right = self.padding
         gain = min(self.box_scale)

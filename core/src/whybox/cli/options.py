@@ -48,7 +48,10 @@ def model_options(*, required: bool = True) -> list[click.Option]:
 
 
 def declared_options(settings: type[Settings]) -> list[click.Option]:
-    return [_option(name, field) for name, field in settings.model_fields.items()]
+    return [
+        _option(name, field, _help(field.description or "", _default(field)))
+        for name, field in settings.model_fields.items()
+    ]
 
 
 def run_options() -> list[click.Option]:
@@ -56,39 +59,55 @@ def run_options() -> list[click.Option]:
     from whybox.request import DEFAULT_METHOD, RunOptions
 
     explainers = installed().all("explainers")
-    owners: dict[str, list[str]] = {}
+    owners: dict[str, dict[str, FieldInfo]] = {}
     for method, explainer in explainers.items():
-        for name in explainer.settings.model_fields:
-            owners.setdefault(name, []).append(method)
-    options = [
-        click.Option(["--method"], default=DEFAULT_METHOD, metavar=f"[{'|'.join(explainers)}]", show_default=True)
-    ]
-    for name, methods in owners.items():
-        only = "" if len(methods) == len(explainers) else f"({', '.join(methods)}) "
-        options.append(_option(name, explainers[methods[0]].settings.model_fields[name], only))
+        for name, field in explainer.settings.model_fields.items():
+            owners.setdefault(name, {})[method] = field
+    listed = f"One of: {', '.join(explainers)}."
+    options = [click.Option(["--method"], default=DEFAULT_METHOD, metavar="NAME", help=listed, show_default=True)]
+    for name, fields in owners.items():
+        options.append(_option(name, next(iter(fields.values())), _shared_help(fields, len(fields) == len(explainers))))
     return options + declared_options(RunOptions)
 
 
-def _option(name: str, field: FieldInfo, prefix: str = "") -> click.Option:
+def _shared_help(fields: Mapping[str, FieldInfo], of_all: bool) -> str:
+    """Each meaning that methods give to an option, with its default or their defaults."""
+    meanings: dict[str, dict[str, list[str]]] = {}
+    for method, field in fields.items():
+        meanings.setdefault(field.description or "", {}).setdefault(_default(field), []).append(method)
+    texts = []
+    for meaning, defaults in meanings.items():
+        methods = ", ".join(method for group in defaults.values() for method in group)
+        each = "; ".join(f"{value or 'none'} for {', '.join(group)}" for value, group in defaults.items())
+        only = "" if of_all and len(meanings) == 1 else f"({methods}) "
+        texts.append(only + _help(meaning, each if len(defaults) > 1 else next(iter(defaults))))
+    return " ".join(texts)
+
+
+def _default(field: FieldInfo) -> str:
+    """As a user would type it, or empty if there is none to show."""
+    if field.is_required() or field.default is None or isinstance(field.default, bool):
+        return "on" if field.default is True else ""
+    return ",".join(map(str, field.default if isinstance(field.default, tuple) else (field.default,)))
+
+
+def _help(meaning: str, default: str) -> str:
+    return f"{meaning}  [default: {default}]" if default else meaning
+
+
+def _option(name: str, field: FieldInfo, text: str) -> click.Option:
     """An option that passes its text on for the declaration to validate, and None if it is not given."""
     from whybox.settings import Spelled
 
-    flag, text = name.rstrip("_").replace("_", "-"), prefix + (field.description or "")
+    flag = name.rstrip("_").replace("_", "-")
     if field.annotation in (bool, bool | None):
         both = field.default is not False
-        default = "  [default: on]" if field.default else ""
         return click.Option(
-            [f"--{flag}/--no-{flag}" if both else f"--{flag}", name],
-            is_flag=True,
-            default=None,
-            help=text + default,
+            [f"--{flag}/--no-{flag}" if both else f"--{flag}", name], is_flag=True, default=None, help=text
         )
     choices = typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
     form = f"[{'|'.join(map(str, choices))}]" if choices else "N" if field.annotation in (int, float) else "TEXT"
     form = next((note.form for note in field.metadata if isinstance(note, Spelled)), form)
-    if field.default is not None and not field.is_required():
-        parts = field.default if isinstance(field.default, tuple) else (field.default,)
-        text += f"  [default: {','.join(map(str, parts))}]"
     return click.Option([f"--{flag}", name], metavar=form, help=text)
 
 

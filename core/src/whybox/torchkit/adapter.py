@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import weakref
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whybox.adapter import Adapter, Engine, Gradient, Question
+from whybox.adapter import Adapter, Engine, Gradient, Question, Reader
 from whybox.arrays import Array, Image
 from whybox.detections import Detection, Prediction
 from whybox.settings import ModelOptions
 from whybox.torchkit.devices import choose_device, running, tune_memory
 from whybox.torchkit.engine.editor import Editor, Memory
 from whybox.torchkit.engine.readings import Reading
-from whybox.torchkit.gradients import capture
+from whybox.torchkit.gradients import capture, differentiate, find_stages
+from whybox.torchkit.weights import scrambled
 from whybox.transform import Transform
 
 
@@ -42,6 +44,7 @@ class TorchAdapter(Adapter):
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
         self.layers = layers
         self._memory = Memory(weakref.proxy(self))
+        self._stages: dict[int, str] | None = None
 
     @abstractmethod
     def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
@@ -115,34 +118,79 @@ class TorchAdapter(Adapter):
     def has_layer(self, layer: str) -> bool:
         return layer in self.layers
 
-    def gradient(
-        self,
-        frame: Image,
-        target: Detection,
-        score: Callable[[Mapping[str, Any]], Any],
-        layer: str,
-        fp32: bool,
-    ) -> Gradient:
-        name, transform = (
-            self.default_layer(target) if layer == "auto" else layer,
-            self.transform(frame.shape[:2]),
-        )
+    def stages(self, frame: Image) -> Mapping[int, str]:
+        if self._stages is None:
+            with self.inference():
+                inputs, transform = self.batch([frame], channels_last=True)
+                stride = functools.partial(self.layer_stride, transform=transform)
+                self._stages = find_stages(self.layers, lambda: self.trunk(inputs), stride)
+        return self._stages
+
+    def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
+        """The trunk's maps. Those that `held_values` does not read need not be computed, and may be anything."""
+        maps: Sequence[Tensor] = self.trunk(inputs)
+        return maps
+
+    def gradient(self, frame: Image, target: Detection, score: Reader, layer: str, fp32: bool) -> Gradient:
+        return self.gradients(frame, target, score, [layer], fp32)[0]
+
+    def gradients(
+        self, frame: Image, target: Detection, score: Reader, layers: Sequence[str], fp32: bool
+    ) -> list[Gradient]:
+        transform = self.transform(frame.shape[:2])
+        tapped = {
+            name: self.layers[name] for name in (self.default_layer(target) if n == "auto" else n for n in layers)
+        }
+        # Any other layer may lie beside the target's path, which is all that `held_maps` runs.
+        on_path = set(layers) <= {"auto", *(self._stages or {}).values()}
 
         def compute() -> Tensor:
-            maps = self.trunk(self.batch([frame], channels_last=True)[0])
+            inputs = self.batch([frame], channels_last=True)[0]
+            maps = self.held_maps(inputs, target) if on_path else self.trunk(inputs)
             value: Tensor = score(self.held_values(maps, transform, target))
             return value
 
         with running(self.torch_device, fp16=self.precision == "fp16" and not fp32):
-            value, activation, gradient = capture(name, self.layers[name], compute)
-        return Gradient(
-            layer=name,
-            stride=self.layer_stride(name, activation.shape[1:], transform),
-            activation=activation.cpu().numpy(),
-            gradient=gradient.cpu().numpy(),
-            score=float(value),
-            transform=transform,
-        )
+            value, found = capture(tapped, compute)
+        return [
+            Gradient(
+                layer=name,
+                stride=self.layer_stride(name, activation.shape[1:], transform),
+                activation=activation.cpu().numpy(),
+                gradient=gradient.cpu().numpy(),
+                score=float(value),
+                transform=transform,
+            )
+            for name, (activation, gradient) in found.items()
+        ]
+
+    def input_gradient(
+        self, pixels: Array, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
+    ) -> tuple[float, Array]:
+        layout = torch.channels_last if self.device == "cpu" else torch.contiguous_format
+        precision = running(self.torch_device, fp16=self.precision == "fp16" and not fp32)
+        with torch.inference_mode(False), torch.enable_grad(), precision:
+            inputs = torch.from_numpy(pixels)[None].to(
+                self.torch_device, torch.float32, copy=True, memory_format=layout
+            )
+            maps = self.held_maps(inputs.requires_grad_(), target)
+            value = score(self.held_values(maps, self.transform(frame_shape), target))
+            return float(value.detach()), differentiate(value, [inputs])[0].cpu().numpy()
+
+    @contextlib.contextmanager
+    def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> Iterator[None]:
+        def run() -> None:
+            with self.inference():
+                inputs, transform = self.batch([frame], channels_last=True)
+                self.held_values(self.held_maps(inputs, target), transform, target)
+
+        # The engine's memory holds packed weights and a frame's maps, so each set of weights has its own.
+        trained, self._memory = self._memory, Memory(weakref.proxy(self))
+        try:
+            with scrambled(run, share, seed):
+                yield
+        finally:
+            self._memory = trained
 
     def settings(self) -> dict[str, Any]:
         return {"torch": str(torch.__version__)}

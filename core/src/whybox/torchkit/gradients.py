@@ -1,8 +1,11 @@
-"""Captures a layer's output, and a score's gradient with respect to it."""
+"""Captures layers' outputs, and a score's gradient with respect to them or to the input."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -11,35 +14,69 @@ from torch import Tensor, nn
 from whybox.errors import WhyboxError
 
 
-def capture(name: str, layer: nn.Module, compute: Callable[[], Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-    """Run `compute` on one image, and give its score, the layer's C×h×w output and the gradient.
+@contextlib.contextmanager
+def _tapped(layers: Mapping[str, nn.Module], tap: Callable[[str, nn.Module, Any, Any], Any]) -> Iterator[None]:
+    with contextlib.ExitStack() as hooks:
+        for name, layer in layers.items():
+            hooks.enter_context(layer.register_forward_hook(functools.partial(tap, name)))
+        yield
 
-    The graph starts at the layer, so nothing before it is differentiated. The gradient is zero if
-    the score does not depend on the layer.
+
+def _is_map(output: Any) -> bool:
+    return isinstance(output, Tensor) and output.ndim == 4 and len(output) == 1
+
+
+def differentiate(score: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
+    """The score's C×h×w gradient at each 1×C×h×w map: zero if it does not depend on that map."""
+    found = torch.autograd.grad(score, maps, allow_unused=True) if score.requires_grad else [None] * len(maps)
+    return [(torch.zeros_like(at) if one is None else one)[0].float() for one, at in zip(found, maps, strict=True)]
+
+
+def capture(
+    layers: Mapping[str, nn.Module], compute: Callable[[], Tensor]
+) -> tuple[Tensor, dict[str, tuple[Tensor, Tensor]]]:
+    """Run `compute` on one image, and give its score, and each layer's C×h×w output and gradient.
+
+    The graph starts at the first of the layers, so nothing before it is differentiated.
     """
-    outputs: list[Tensor] = []
+    outputs: dict[str, Tensor] = {}
 
-    def tap(module: nn.Module, inputs: Any, output: Any) -> Tensor:
-        if not isinstance(output, Tensor) or output.ndim != 4 or len(output) != 1 or outputs:
+    def tap(name: str, module: nn.Module, inputs: Any, output: Any) -> Tensor:
+        if not _is_map(output) or name in outputs:
             raise WhyboxError(
                 "invalid_config",
                 f"The layer {name} does not give one feature map per frame. Use --layer auto.",
             )
-        outputs.append(output.detach().clone().requires_grad_())
-        return outputs[0].clone()  # what follows may work in place
+        outputs[name] = output if output.requires_grad else output.detach().clone().requires_grad_()
+        return outputs[name].clone()  # what follows may work in place
 
-    handle = layer.register_forward_hook(tap)
-    try:
-        with torch.inference_mode(False), torch.enable_grad():
-            score = compute()
-            if not outputs:
-                raise WhyboxError("invalid_config", f"The layer {name} is not run in inference. Use --layer auto.")
-            (gradient,) = torch.autograd.grad(score, outputs, allow_unused=True) if score.requires_grad else (None,)
-    finally:
-        handle.remove()
-    activation = outputs[0].detach()[0].float()
-    return (
-        score.detach(),
-        activation,
-        torch.zeros_like(activation) if gradient is None else gradient[0].float(),
-    )
+    with _tapped(layers, tap), torch.inference_mode(False), torch.enable_grad():
+        score = compute()
+        if idle := [name for name in layers if name not in outputs]:
+            raise WhyboxError("invalid_config", f"The layer {idle[0]} is not run in inference. Use --layer auto.")
+        gradients = differentiate(score, list(outputs.values()))
+    pairs = zip(outputs.items(), gradients, strict=True)
+    return score.detach(), {name: (output.detach()[0].float(), gradient) for (name, output), gradient in pairs}
+
+
+def find_stages(
+    layers: Mapping[str, nn.Module], run: Callable[[], object], stride: Callable[[str, tuple[int, ...]], int]
+) -> dict[int, str]:
+    """For each stride on the way down the backbone, the outermost layer that ends it."""
+    seen: list[tuple[str, int]] = []
+
+    def tap(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
+        if _is_map(output) and min(output.shape[2:]) > 1:  # not a pooled one, as in squeeze-and-excitation
+            seen.append((name, stride(name, output.shape[2:])))
+
+    with _tapped(layers, tap):
+        run()
+    calls, coarsest = Counter(name for name, _ in seen), 0
+    stages: dict[int, str] = {}
+    for name, step in seen:
+        if step < coarsest:  # the neck goes back up
+            break
+        coarsest = step
+        if calls[name] == 1 and name.count(".") <= stages.get(step, name).count("."):
+            stages[step] = name
+    return stages

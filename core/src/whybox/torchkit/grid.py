@@ -122,9 +122,12 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         which = {"anchor": anchor} if level.anchors > 1 else {}
         return {"level": number, "stride": level.stride, **which, "grid_y": y, "grid_x": x}
 
-    def default_layer(self, target: Detection) -> str:
+    def level_of(self, target: Detection) -> int:
         assert target.candidate is not None
-        return self.levels[int(target.candidate.locator["level"])].layer
+        return int(target.candidate.locator["level"])
+
+    def default_layer(self, target: Detection) -> str:
+        return self.levels[self.level_of(target)].layer
 
     def gradient_layers(self) -> list[str]:
         return [level.layer for level in self.levels]

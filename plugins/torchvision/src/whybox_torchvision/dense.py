@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torchvision.ops import clip_boxes_to_image
 
-from whybox import ModelOptions
+from whybox import Detection, ModelOptions
 from whybox.arrays import Array
 from whybox.dense import Candidates
 from whybox.torchkit import Cells, GridAdapter, Level
@@ -44,6 +44,11 @@ class OneStageAdapter(TorchvisionAdapter, GridAdapter):
 
     def grid_shapes(self, transform: Transform) -> list[tuple[int, int]]:
         return [(shape[1], shape[2]) for shape in self.one_per_level(self.layout(transform)[0])]
+
+    def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
+        assert isinstance(self.trunk, GridTrunk)
+        level = self.level_of(hold)
+        return [self.trunk.level_maps(level, self.trunk.features(inputs)[level])[0]] * len(self.levels)
 
     def decode(self, offsets: Tensor, anchors: Tensor) -> Any:
         return self.module.box_coder.decode_single(offsets, anchors)

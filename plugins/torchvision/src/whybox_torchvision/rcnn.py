@@ -154,6 +154,10 @@ class RcnnAdapter(TorchvisionAdapter):
         boxes = torch.tensor([box], dtype=torch.float32, device=self.torch_device)
         return Proposals(boxes, [hold.candidate.index], [hold.candidate.locator.get("proposal")])
 
+    def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
+        assert isinstance(self.trunk, RcnnTrunk)
+        return self.trunk.features(inputs)
+
     def held_values(self, maps: Sequence[Tensor], transform: Transform, hold: Detection) -> Mapping[str, Tensor]:
         logits, _ = self._box_head(self.features(maps), self._held(hold).boxes, transform)
         return {name: column[0] for name, column in self.softmax_values(logits).items()}

@@ -41,9 +41,11 @@ class GridTrunk(Trunk):
     """Level by level, a map of scores and a map of boxes."""
 
     def forward(self, inputs: Tensor) -> list[Tensor]:
-        classes, boxes = self.head.classification_head, self.head.regression_head
         levels = enumerate(self.features(inputs))
-        return [each for level, features in levels for each in self.maps(classes, boxes, level, features)]
+        return [each for level, features in levels for each in self.level_maps(level, features)]
+
+    def level_maps(self, level: int, features: Tensor) -> tuple[Tensor, Tensor]:
+        return self.maps(self.head.classification_head, self.head.regression_head, level, features)
 
     def maps(self, classes: Any, boxes: Any, level: int, features: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError

@@ -70,6 +70,10 @@ class YoloAdapter(GridAdapter):
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
         return _transform(frame_shape, self._network.size, self._network.stride)
 
+    def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
+        assert isinstance(self.trunk, Trunk)
+        return [self.trunk.first_branch(inputs, self.level_of(hold))] * len(self.levels)
+
     def best_scores(self, raw: Tensor) -> Tensor:
         return raw.amax(dim=1).sigmoid()
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox import ModelOptions, ModelSource, Reference
+from whybox import Detection, ModelOptions, ModelSource, Reference
 from whybox.arrays import Array
 from whybox.geometry import xyxy_from_centres
 from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device
@@ -75,6 +75,11 @@ class Yolov5Adapter(GridAdapter):
         # YOLOv5 takes back the padding as if the resized frame had not been rounded to whole pixels.
         offset = ((width - frame_shape[1] * ratio) / 2, (height - frame_shape[0] * ratio) / 2)
         return dataclasses.replace(fitted, box_offset=offset)
+
+    def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
+        network: Any = self.trunk
+        head, level = network.model[-1], self.level_of(hold)
+        return [head.m[level](network(inputs, head.f[level] % (len(network.model) - 1)))] * len(self.levels)
 
     def best_scores(self, raw: Tensor) -> Tensor:
         return raw[:, 4].contiguous().sigmoid()

@@ -109,7 +109,8 @@ class Detect(Layer):
 class Network(Layer):
     """The layers in order. Each one's `f` gives the place or places that its input comes from."""
 
-    def forward(self, image: Tensor) -> Any:
+    def forward(self, image: Tensor, last: int = -1) -> Any:
+        """The output of the layer at the place `last`."""
         needed_later = {
             origin % place
             for place, layer in enumerate(self.model)
@@ -118,7 +119,7 @@ class Network(Layer):
         }
         kept: dict[int, Any] = {}
         latest: Any = image
-        for place, layer in enumerate(self.model):
+        for place, layer in enumerate(list(self.model)[: last % len(self.model) + 1]):
             origins = [layer.f] if isinstance(layer.f, int) else layer.f
             inputs = [latest if origin == -1 else kept[origin % place] for origin in origins]
             latest = layer(inputs[0] if isinstance(layer.f, int) else inputs)
