@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from whybox.explainer import Result as Result
     from whybox.explainer import Subject as Subject
     from whybox.explanation import Explanation as Explanation
+    from whybox.hiding import score_hidden as score_hidden
     from whybox.hookspecs import hookimpl as hookimpl
     from whybox.ingredients import Baseline as Baseline
     from whybox.ingredients import Score as Score
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from whybox.model import Model as Model
     from whybox.model import load_model as load_model
     from whybox.model_source import ModelSource as ModelSource
+    from whybox.origin import Origin as Origin
     from whybox.registry import Registry as Registry
     from whybox.running.revisiting import Revisit as Revisit
     from whybox.running.study_run import run as run
@@ -61,12 +63,14 @@ _NAMES = {
     "errors": ("WhyboxError",),
     "explainer": ("Explainer", "Result", "Subject"),
     "explanation": ("Explanation",),
+    "hiding": ("score_hidden",),
     "hookspecs": ("hookimpl",),
     "ingredients": ("Baseline", "Score"),
     "matching": ("Outcome",),
     "media": ("open_media",),
     "model": ("Model", "load_model"),
     "model_source": ("ModelSource",),
+    "origin": ("Origin",),
     "registry": ("Registry",),
     "running.revisiting": ("Revisit",),
     "running.study_run": ("run",),

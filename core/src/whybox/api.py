@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ def explain(
     detection: Detection,
     *,
     method: str | Explainer[Any] = DEFAULT_METHOD,
+    given: Mapping[str, Any] | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> Explanation:
@@ -40,23 +42,21 @@ def explain(
 
     `detection` comes from `model.detect(frame)` or `model.candidate_at(frame, ...)`. `method` is a name, or
     an `Explainer` that need not be installed. `settings` are the method's own, and `engine` and `verify`.
+    `given` holds, under the name of the method or the baseline, what it would gather from a project.
     """
-    request = _request(model, method, settings)
-    if not isinstance(detection, Detection):
-        raise WhyboxError(
-            "invalid_config",
-            f"Give one of the items of model.detect(frame), not a {type(detection).__name__}.",
-        )
+    request = checked_request(model, method, settings, [detection], given)
     pixels = as_frame(frame)
     with model.lock:
-        target = _target(model, pixels, detection, request)
+        detections = model.detect(pixels)
+        target = _target(model, pixels, detection, detections, request)
     caption = f"{Path(frame).name} · {model.name}" if isinstance(frame, str | os.PathLike) else model.name
-    return explain_target(model, pixels.copy(), target, request, caption, progress)
+    return explain_target(model, pixels.copy(), target, request, caption, progress, detections=detections, given=given)
 
 
-def _target(model: Model, frame: Image, detection: Detection, request: Request) -> Detection:
+def _target(
+    model: Model, frame: Image, detection: Detection, detections: list[Detection], request: Request
+) -> Detection:
     """The detection, found again by a detector that has passed its check."""
-    detections = model.detect(frame)
     if request.options.verify and not model.findings.get("verified"):
         check = check_detector(model.adapter, frame, detections)
         check.enforce()
@@ -88,39 +88,66 @@ def explain_source(
     place in the frame's list. `box` with `class_` picks the best candidate there, detected or not.
     A source that the project has is read with its recorded flips, and `box` is in the flipped frame.
     """
-    request = _request(model, method, settings)
+    request = checked_request(model, method, settings)
     with open_as_recorded(project, source) as media:
         if media.v_flip or media.h_flip:
             tell(f"{media.path.name} is read {flips_in_words(media.v_flip, media.h_flip)}, as the project has it.")
         shown = media.read(frame, lambda done, total: progress("frames", done, total))
         where = f"frame {frame} of {source}" if media.kind == "video" else str(source)
-        chosen = _choose(model, shown, where, detection, box, class_)
+        detections = model.detect(shown.pixels)
+        chosen = _choose(model, shown, detections, where, detection, box, class_)
         for _, target in chosen:
-            request.explainer.validate(Subject(model, shown.pixels, target, request.settings), request.settings)
+            subject = Subject(model, shown.pixels, target, request.settings, detections=detections)
+            request.explainer.validate(subject, request.settings)
         check_gradients(model, request)
         with Project.editing(project) as opened:
             events = record_detections(opened, model, media, shown, chosen)
         worker = Worker(model, opened.models[str(events[0].model_id)], request, progress)
+        worker.detected = shown.sha1, detections
         frames = EventFrames(opened, progress, (events[0].source_id, media))
         return Runner(opened, request, worker, frames, progress, tell).start(events)
 
 
-def _request(model: Model, method: str | Explainer[Any], settings: dict[str, Any]) -> Request:
+def checked_request(
+    model: Model,
+    method: str | Explainer[Any],
+    settings: Mapping[str, Any],
+    targets: Iterable[object] = (),
+    given: Mapping[str, Any] | None = None,
+) -> Request:
+    """The request in a caller's arguments, which are all of the right sort."""
     if not isinstance(model, Model):
         raise WhyboxError(
             "invalid_config", f"Give the result of whybox.load_model first, not a {type(model).__name__}."
         )
-    return Request.create(model.registry, method, settings).for_model(model)
+    for target in targets:
+        if not isinstance(target, Detection):
+            raise WhyboxError(
+                "invalid_config", f"Give one of the items of model.detect(frame), not a {type(target).__name__}."
+            )
+    request = Request.create(model.registry, method, settings).for_model(model)
+    takers = [part.name for part in (request.explainer, request.baseline) if part]
+    if given is not None and not (isinstance(given, Mapping) and given.keys() <= set(takers)):
+        raise WhyboxError(
+            "invalid_config",
+            f"`given` is a dict with keys from {takers}: the names of the method and the baseline that are chosen.",
+        )
+    return request
 
 
 def _choose(
-    model: Model, frame: Frame, where: str, index: int | None, box: Box | None, class_: int | str | None
+    model: Model,
+    frame: Frame,
+    detections: list[Detection],
+    where: str,
+    index: int | None,
+    box: Box | None,
+    class_: int | str | None,
 ) -> list[tuple[int | None, Detection]]:
     if (box is None) != (class_ is None) or (box is not None and index is not None):
         raise WhyboxError("invalid_config", "Give --box together with --class, and without --detection.")
     if box is not None and class_ is not None:
         return [(None, model.candidate_at(frame.pixels, box, class_))]
-    detections = model.detect(frame.pixels)
     if not detections:
         raise WhyboxError(
             "missing_data",

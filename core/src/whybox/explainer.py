@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,10 @@ from whybox.model import Model
 from whybox.progress import Progress, silent
 from whybox.scorer import Scorer
 from whybox.settings import MethodSettings, PerturbationSettings
+
+if TYPE_CHECKING:
+    from whybox.origin import Origin
+    from whybox.preview import Preview
 
 SettingsT = TypeVar("SettingsT", bound=MethodSettings)
 
@@ -47,6 +51,7 @@ class Subject:
     """One detection to explain, and all that an explainer may do with its detector.
 
     `target.class_id` is the class whose score is explained, and `original_score` is that score.
+    `given` holds what the explainer and the baseline gathered, each under its name. `notes` join the result's.
     """
 
     def __init__(
@@ -58,17 +63,33 @@ class Subject:
         progress: Progress = silent,
         *,
         fast: bool = False,
+        detections: Sequence[Detection] | None = None,
+        given: Mapping[str, Any] | None = None,
     ) -> None:
         self.frame = frame.view()
         self.frame.flags.writeable = False
         self.target = target
         self.progress = progress
+        self.given: Mapping[str, Any] = given or {}
+        self.notes: list[str] = []
+        self._detections = detections
         self._model, self._settings, self._fast = model, settings, fast
         self._score: Score = model.registry.get("scores", settings.score)
         self.original_score = self._score.of(target, target.class_id)
         self.gradients = Gradients(model, self.frame, target, self._score)
         self._scorers: dict[str, Scorer] = {}
         self._fill: Fill | None = None
+
+    @property
+    def detections(self) -> Sequence[Detection]:
+        """All that is detected on the frame, so the target too unless it is a miss."""
+        if self._detections is None:
+            self._detections = self.detect(self.frame)
+        return self._detections
+
+    def detect(self, image: Image) -> Sequence[Detection]:
+        """The detections on any image, by a plain pass."""
+        return self._model.detect(image)
 
     @property
     def scorer(self) -> Scorer:
@@ -112,7 +133,7 @@ class Subject:
         """The edit that replaces a rectangle with the chosen baseline."""
         if self._fill is None:
             baseline: Baseline = self._model.registry.get("baselines", self._perturbation().baseline)
-            self._fill = baseline.prepare(self.frame, self._perturbation())
+            self._fill = baseline.prepare(self if baseline.takes_subject else self.frame, self._perturbation())
         x0, y0, x1, y1 = rect
         return Edit(rect, np.broadcast_to(self._fill(rect, patch_id), (y1 - y0, x1 - x0, 3)))
 
@@ -139,3 +160,15 @@ class Explainer(ABC, Generic[SettingsT]):
 
     def validate(self, subject: Subject, settings: SettingsT) -> None:
         """Raise `invalid_config`, cheaply, if these settings cannot work for this subject."""
+
+    def gather(self, origin: Origin, settings: SettingsT) -> Any:
+        """What `explain` needs from an event's project, which it then finds in `subject.given[name]`.
+
+        This runs in the runner's process, maybe more than once. The answer is sent to the workers, and its hash is
+        part of the cache key: keep to JSON values, arrays, dataclasses and pydantic models.
+        """
+        return None
+
+    def draw(self, preview: Preview, result: Result) -> Image | None:
+        """A picture, `whybox.preview.WIDTH` wide, to take the place of the preview's panels and colour scale."""
+        return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -73,7 +74,7 @@ class Explanation:
             scale_label=result.scale_label or summary["method"],
             notes=[" · ".join(filter(None, settings)), *result.notes],
         )
-        return render_png(preview)
+        return render_png(preview, self.request.explainer.draw(preview, result))
 
     _repr_png_ = png
 
@@ -88,7 +89,15 @@ class Explanation:
 
 
 def explain_target(
-    model: Model, frame: Image, target: Detection, request: Request, caption: str, progress: Progress
+    model: Model,
+    frame: Image,
+    target: Detection,
+    request: Request,
+    caption: str,
+    progress: Progress,
+    *,
+    detections: Sequence[Detection] | None = None,
+    given: Mapping[str, Any] | None = None,
 ) -> Explanation:
     """Explain a target that has just been found on `frame`, with a request that fits the model."""
     settings, fast = request.settings, request.options.engine == "auto"
@@ -96,7 +105,9 @@ def explain_target(
     while True:
         try:
             with model.lock:
-                subject = Subject(model, frame, target, settings, progress, fast=fast)
+                subject = Subject(
+                    model, frame, target, settings, progress, fast=fast, detections=detections, given=given
+                )
                 result = request.explainer.explain(subject, settings)
                 engine = {**subject.audit(), **setback}
             break
@@ -114,5 +125,6 @@ def explain_target(
             "internal_error",
             f"The explainer {request.explainer.name} gave no frame-sized array {result.map!r}.",
         )
-    result = dataclasses.replace(result, columns={**result.columns, "original_score": subject.original_score})
+    columns = {**result.columns, "original_score": subject.original_score}
+    result = dataclasses.replace(result, columns=columns, notes=[*result.notes, *subject.notes])
     return Explanation(frame, target, request, result, caption, engine)

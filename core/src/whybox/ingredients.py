@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from whybox.arrays import Array, Image, Rect
+from whybox.arrays import Array, Rect
 from whybox.detections import Detection
 from whybox.settings import PerturbationSettings
+
+if TYPE_CHECKING:
+    from whybox.origin import Origin
 
 Fill: TypeAlias = Callable[[Rect, int], Array]
 """From a rectangle and its patch's number to its new uint8 pixels, or to one colour for them all."""
@@ -36,9 +39,12 @@ class Baseline:
     """What replaces hidden pixels. `prepare(frame, settings)` is called once per explanation.
 
     `label(settings)` is its cell in `results.csv`; without one, that is its name.
+    With `takes_subject`, `prepare` gets the `Subject` in place of its frame. `gather` is as an explainer's.
     """
 
     name: str
     description: str
-    prepare: Callable[[Image, PerturbationSettings], Fill]
+    prepare: Callable[[Any, PerturbationSettings], Fill]
     label: Callable[[PerturbationSettings], str] | None = None
+    takes_subject: bool = False
+    gather: Callable[[Origin, PerturbationSettings], Any] | None = None

@@ -12,6 +12,7 @@ from whybox.errors import WhyboxError
 from whybox.explainer import Explainer
 from whybox.ingredients import Baseline
 from whybox.model import Model
+from whybox.origin import Origin
 from whybox.registry import Registry
 from whybox.settings import FIXED, MethodSettings, PerturbationSettings, Settings
 
@@ -105,6 +106,17 @@ class Request:
                     f"{model.name} has no {what} {wanted!r}. Use --{what} with one of: {', '.join(offered)}.",
                 )
         return Request(self.explainer, settings.model_copy(update={"identity": identity}), self.options, self.baseline)
+
+    @property
+    def gathers(self) -> bool:
+        return type(self.explainer).gather is not Explainer.gather or bool(self.baseline and self.baseline.gather)
+
+    def gather(self, origin: Origin) -> dict[str, Any]:
+        """What the method and the baseline need from an event's project, by their names."""
+        given = {self.explainer.name: self.explainer.gather(origin, self.settings)}
+        if self.baseline and self.baseline.gather and isinstance(self.settings, PerturbationSettings):
+            given[self.baseline.name] = self.baseline.gather(origin, self.settings)
+        return {name: value for name, value in given.items() if value is not None}
 
     @property
     def baseline_label(self) -> str | None:

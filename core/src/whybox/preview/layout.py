@@ -13,8 +13,8 @@ from whybox.preview.colours import NOT_MEASURED, Scale
 from whybox.preview.text import Style
 from whybox.preview.view import View, corners, zoom_area
 
-_WIDTH, _MARGIN, _GAP = 1400, 36, 20
-_INNER = _WIDTH - 2 * _MARGIN
+WIDTH, MARGIN, _GAP = 1400, 36, 20
+_INNER = WIDTH - 2 * MARGIN
 _MAX_PANEL_HEIGHT, _BAR_WIDTH, _LEGEND_HEIGHT = 440, 640, 84
 _TITLE, _SUBTITLE, _LABEL, _SMALL = Style(26, 20), Style(16, 100), Style(16, 40), Style(14, 90)
 _TARGET, _INK, _RULE, _WHITE = (60, 225, 255), (50, 50, 50), (215, 215, 215), (255, 255, 255)
@@ -44,31 +44,36 @@ class Preview:
     """Lines printed under the panels, wrapped as needed."""
 
 
-def render_png(preview: Preview) -> bytes:
-    """Draw the preview, 1400 pixels wide and as tall as it needs, as the bytes of a PNG file."""
-    scale = Scale.fit(preview.values, signed=preview.signed)
+def render_png(preview: Preview, body: Image | None = None) -> bytes:
+    """Draw the preview, `WIDTH` wide and as tall as it needs, as the bytes of a PNG file.
+
+    A `body` of that width takes the place of the panels and the legend.
+    """
     bands = [
         _blank(24),
         _paragraph(_TITLE, _TITLE.wrap(preview.title, _INNER, max_lines=2)),
         _paragraph(_SUBTITLE, _SUBTITLE.wrap(preview.subtitle, _INNER, max_lines=2)),
         _blank(16),
-        _panels(preview, scale),
-        _blank(18),
-        _legend(preview, scale),
+        _body(preview) if body is None else body,
         _paragraph(_SMALL, [line for note in preview.notes for line in _SMALL.wrap(note, _INNER)]),
         _blank(24),
     ]
     return cv2.imencode(".png", np.vstack(bands), _PNG)[1].tobytes()
 
 
+def _body(preview: Preview) -> Image:
+    scale = Scale.fit(preview.values, signed=preview.signed)
+    return np.vstack([_panels(preview, scale), _blank(18), _legend(preview, scale)])
+
+
 def _blank(height: int) -> Image:
-    return np.full((height, _WIDTH, 3), 255, np.uint8)
+    return np.full((height, WIDTH, 3), 255, np.uint8)
 
 
 def _paragraph(style: Style, lines: Sequence[str]) -> Image:
     band = _blank(len(lines) * style.line_height)
     for row, line in enumerate(lines):
-        style.draw(band, line, _MARGIN, row * style.line_height)
+        style.draw(band, line, MARGIN, row * style.line_height)
     return band
 
 
@@ -106,7 +111,7 @@ def _panels(preview: Preview, scale: Scale) -> Image:
     top = _LABEL.line_height + 4
     band = _blank(top + max(wide.height, close.height) + 1)
     zoomed = "" if area == whole else ", zoomed"
-    x = _MARGIN
+    x = MARGIN
     for caption, panel, column in zip(
         ("Frame", f"Map{zoomed}", f"Overlay{zoomed}"), (frame, heat, overlay), columns, strict=True
     ):
@@ -120,18 +125,18 @@ def _legend(preview: Preview, scale: Scale) -> Image:
     band = _blank(_LEGEND_HEIGHT)
     top, bottom = 28, 44
     for line in _LABEL.wrap(preview.scale_label, _INNER, max_lines=1):
-        _LABEL.draw(band, line, _MARGIN, 0)
+        _LABEL.draw(band, line, MARGIN, 0)
     bar = scale.bar(_BAR_WIDTH)
-    _paste(band, bar.repeat(bottom - top, axis=0), _MARGIN, top)
+    _paste(band, bar.repeat(bottom - top, axis=0), MARGIN, top)
     for value, label in scale.ticks().items():
-        x = _MARGIN + round(float(scale.position(np.array(value))) * (_BAR_WIDTH - 1))
+        x = MARGIN + round(float(scale.position(np.array(value))) * (_BAR_WIDTH - 1))
         band[bottom : bottom + 5, x] = _INK
         _SMALL.draw(band, label, max(_SMALL.size, x - _SMALL.width(label) // 2), bottom + 5)
 
     keys = {"opposes the score": bar[0, 30], "supports the score": bar[0, -31]} if scale.signed else {}
     if np.isnan(preview.values.min()):
         keys["not measured"] = NOT_MEASURED
-    x = _MARGIN + _BAR_WIDTH + 48
+    x = MARGIN + _BAR_WIDTH + 48
     for label, colour in keys.items():
         _paste(band, np.full((bottom - top, bottom - top, 3), colour, np.uint8), x, top)
         _SMALL.draw(band, label, x + 24, top - 2)

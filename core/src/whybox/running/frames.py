@@ -9,6 +9,7 @@ from typing import Any
 
 from whybox.errors import WhyboxError
 from whybox.media import Frame, Media, open_media
+from whybox.origin import Origin
 from whybox.progress import Progress
 from whybox.store.events import Event
 from whybox.store.project import Project, SourceRecord
@@ -20,6 +21,7 @@ class EventFrames:
     def __init__(self, project: Project, progress: Progress, opened: tuple[str, Media] | None = None) -> None:
         self._project, self._progress, self._open = project, progress, opened
         self._verdicts: dict[str, tuple[tuple[int, ...], str]] = {}
+        self._memo: dict[Any, Any] = {}
 
     def read(self, event: Event) -> Frame:
         source, _ = self.source(event)
@@ -45,6 +47,9 @@ class EventFrames:
             f"Frame {event.frame_index} of {source.path} is not the one that {event.event_id} was made from: "
             f"it {why} Explain the frame afresh to make a new event.",
         )
+
+    def origin(self, event: Event) -> Origin:
+        return Origin(self._project, self.source(event)[0], event, self._memo, self._progress)
 
     def source(self, event: Event) -> tuple[SourceRecord, tuple[int, ...]]:
         """The event's source, which has its recorded hash, and the size and times that its file has now."""

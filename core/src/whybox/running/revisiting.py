@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from whybox.api import explain
+from whybox.api import checked_request, explain
 from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
@@ -87,13 +87,19 @@ class Revisit:
     def explain(self, event_id: str, method: str | Explainer[Any] | None = None, **changes: Any) -> Explanation:
         """Explain an event again, in memory, with the run's settings but for the `changes`.
 
-        Another `method` takes over only the run's score and identity mode.
+        Another `method` takes over only the run's score and identity mode. What is gathered, such as
+        regions, is as the project has it now.
         """
         kept: Iterable[str] = self.settings if method in (None, self.run.config["method"]) else ("score", "identity")
         settings = {**{name: self.settings[name] for name in kept}, **changes}
         frame, target = self.frame(event_id), self.target(event_id)
         method = method or self.run.config["method"]
-        return explain(self.model, frame, target, method=method, progress=self._progress, **settings)
+        given = settings.pop("given", None) or self.given(event_id, method, **settings)
+        return explain(self.model, frame, target, method=method, given=given, progress=self._progress, **settings)
+
+    def given(self, event_id: str, method: str | Explainer[Any], **settings: Any) -> dict[str, Any]:
+        """What a method with these settings gathers about an event: the `given` of `whybox.explain`."""
+        return checked_request(self.model, method, settings).gather(self._frames.origin(self.event(event_id)))
 
     def close(self) -> None:
         self._frames.close()

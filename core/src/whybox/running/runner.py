@@ -16,6 +16,7 @@ import cv2
 from whybox.errors import WhyboxError, describe
 from whybox.hashes import json_sha256
 from whybox.identity import DetectorCheck
+from whybox.origin import given_hash
 from whybox.progress import Progress
 from whybox.request import Request
 from whybox.running.frames import EventFrames
@@ -28,7 +29,7 @@ from whybox.store.cache import Cache, Hit
 from whybox.store.describe import stored_cells
 from whybox.store.documents import plain
 from whybox.store.events import Event
-from whybox.store.journal import Entry
+from whybox.store.journal import Entry, Journal
 from whybox.store.project import Project
 from whybox.store.run_writer import create_run, writing_run
 from whybox.store.runs import Run
@@ -80,13 +81,27 @@ class Runner:
 
     def resume(self, run: Run) -> Run:
         """Do what is left of `run`, if that would be computed as the rest was."""
-        if changes := provenance.differences(run.manifest["setup"], self._executor.describe()[1]["setup"]):
+        changes = provenance.differences(run.manifest["setup"], self._executor.describe()[1]["setup"])
+        if changes := changes or self._given_otherwise(run):
             raise WhyboxError(
                 "invalid_config",
                 f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. "
                 f"Undo that, or start afresh with --config {run.folder / 'config.json'} in place of --resume.",
             )
         return self._sit(run.folder, again=True)
+
+    def _given_otherwise(self, run: Run) -> list[str]:
+        """In words, the first finished event for which something else would be gathered now."""
+        if not self._request.gathers:
+            return []
+        for _, entry in Journal(run.folder).entries():
+            event = self._project.events.get(entry.row["event_id"])
+            if event and entry.row["status"] == "ok":
+                given = self._request.gather(self._frames.origin(event))
+                if given_hash(given) != entry.row.get("given_hash"):
+                    names = " or ".join(given) or self._request.explainer.name
+                    return [f"what the project holds for {names} has changed since {event.event_id} was explained"]
+        return []
 
     def _sit(self, folder: Path, *, again: bool) -> Run:
         with writing_run(folder) as writer, logging_to(folder / "logs" / "run.log"), contextlib.closing(self._frames):
@@ -131,19 +146,23 @@ class Runner:
             raise WhyboxError("invalid_config", f"{event_id} has been removed from events.csv since the run began.")
         return self._project.events[event_id]
 
-    def _event_key(self, event: Event) -> str:
+    def _event_key(self, event: Event, gathered: str | None) -> str:
         """Under one setup, equal keys mean equal files: the frame need not be decoded to know that."""
         source, state = self._frames.source(event)
         parts = {
             "event": {**vars(event), "detection": event.detection.to_json(), "note": None},
             "source": [source.path, source.quick_id, source.v_flip, source.h_flip, *state, cv2.__version__],
             "model": [self._writer.manifest["model"][name] for name in ("model_id", "weights")],
+            "given": gathered,
         }
         return json_sha256(plain(parts))
 
     def _is_cached(self, event_id: str) -> bool:
-        with contextlib.suppress(WhyboxError):
-            return bool(self._cache and self._cache.has_event(self._event_key(self._event(event_id))))
+        if self._cache:
+            with contextlib.suppress(Exception):  # it is met again, and becomes a row, when the event's turn comes
+                event = self._event(event_id)
+                given = self._request.gather(self._frames.origin(event))
+                return self._cache.has_event(self._event_key(event, given_hash(given)))
         return False
 
     def _start(self, event_id: str) -> _Started:
@@ -152,9 +171,11 @@ class Runner:
             if self._check:
                 self._check.enforce()
             event = self._event(event_id)
-            key = self._event_key(event)
+            given = self._request.gather(self._frames.origin(event))
+            gathered = given_hash(given)
+            key = self._event_key(event, gathered)
             hit = self._cache.of_event(key) if self._cache and self._checked else None
-            work = self._copy(hit) if hit else self._task(event)
+            work = self._copy(hit) if hit else self._task(event, given, gathered)
         except Exception as error:
             work = Answer().fail(event_id, error)
         wait = self._executor.submit(work) if isinstance(work, Task) else lambda: work
@@ -165,11 +186,11 @@ class Runner:
         wanted = products if self._request.options.previews else dataclasses.replace(products, preview=None)
         return Answer(entry.row, wanted, entry.engine)
 
-    def _task(self, event: Event) -> Task:
+    def _task(self, event: Event, given: dict[str, Any], gathered: str | None) -> Task:
         frame = self._frames.read(event)
         earlier = self._cache.on_frame(frame.sha1) if self._cache else {}
         first, self._first = self._first, False
-        return Task(event, self._project.sources[event.source_id], frame, earlier, first)
+        return Task(event, self._project.sources[event.source_id], frame, earlier, first, given, gathered)
 
     def _settle(self, backlog: int) -> None:
         """Write the oldest answers, until only `backlog` are outstanding. So rows are in order, whoever is faster."""

@@ -41,6 +41,8 @@ class Task:
     earlier: Mapping[str, Hit]
     first: bool
     """The detector is checked on the first frame of a sitting, even by a worker that was given another before."""
+    given: Mapping[str, Any]
+    given_hash: str | None
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ class Worker:
         self._model, self._record, self._request, self._progress = model, record, request, progress
         self.setup = provenance.setup(request, model)
         self._proof = Proof(name, model.sha256, model.adapter.hardware().get("gpus", []))
-        self._detected: tuple[str, list[Detection]] = ("", [])
+        self.detected: tuple[str, list[Detection]] = ("", [])
+        """The last frame's hash and its detections."""
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Any]]:
         about = self._request, self._model, self._record
@@ -125,9 +128,9 @@ class Worker:
         return answer
 
     def _detect(self, frame: Frame) -> list[Detection]:
-        if self._detected[0] != frame.sha1:
-            self._detected = frame.sha1, self._model.adapter.detect(frame.pixels.copy())
-        return self._detected[1]
+        if self.detected[0] != frame.sha1:
+            self.detected = frame.sha1, self._model.adapter.detect(frame.pixels.copy())
+        return self.detected[1]
 
     def _verify(self, task: Task) -> None:
         check, frame = self._proof.check, task.frame
@@ -154,9 +157,9 @@ class Worker:
             same_model=event.model_id in (None, self._record.model_id),
         )
         target = aim(model.adapter, found.detection, event.target_class)
-        key = cache_key(self.setup, frame.sha1, target, found.detection.class_id)
+        key = cache_key(self.setup, frame.sha1, target, found.detection.class_id, task.given_hash)
         description = f"{request.settings.score} of {target.class_name}: {model.scores[request.settings.score]}"
-        answer.row.update(found_cells(frame, found), cache_key=key, message=description)
+        answer.row.update(found_cells(frame, found), cache_key=key, given_hash=task.given_hash, message=description)
 
         place = f" · frame {frame.index}" if task.source.kind == "video" else ""
         caption = f"{event.event_id} · {Path(task.source.path).name}{place} · {model.name}"
@@ -165,13 +168,15 @@ class Worker:
             "target": target_json(event, task.source, frame, found, self._record.model_id, transform),
             "score_description": description,
             "cache_key": key,
+            **({"given_hash": task.given_hash} if task.given_hash else {}),
         }
         if hit := task.earlier.get(key or ""):
             entry, stored = hit
             explanation = Explanation(frame.pixels, target, request, read_result(stored.map), caption, entry.engine)
             rows, origin = stored.rows, entry.row["cached_from"]
         else:
-            explanation = explain_target(model, frame.pixels, target, request, caption, self._progress)
+            about = model, frame.pixels, target, request, caption, self._progress
+            explanation = explain_target(*about, detections=self._detect(frame), given=task.given)
             rows, origin = table_bytes(PERTURBATION_COLUMNS[3:], explanation.result.rows), None
         picture = explanation.png() if request.options.previews else None
         answer.products, answer.engine = Products(map_bytes(explanation, meta), rows, picture), explanation.engine

@@ -22,7 +22,9 @@ Hit: TypeAlias = tuple[Entry, Products]
 _Place: TypeAlias = tuple[Journal, int]
 
 
-def cache_key(setup: Mapping[str, Any], frame_sha1: str, target: Detection, class_id: int) -> str | None:
+def cache_key(
+    setup: Mapping[str, Any], frame_sha1: str, target: Detection, class_id: int, given_hash: str | None = None
+) -> str | None:
     """A hash of all that can change a number. None for a live model, which has no hash."""
     if setup["model_sha256"] is None:
         return None
@@ -33,7 +35,7 @@ def cache_key(setup: Mapping[str, Any], frame_sha1: str, target: Detection, clas
         "box": [round(side, 3) for side in target.box],
         "obb": target.obb and [round(value, 3) for value in target.obb],
     }
-    return json_sha256(plain({**setup, "frame_sha1": frame_sha1, "target": about}))
+    return json_sha256(plain({**setup, "frame_sha1": frame_sha1, "target": about, "given": given_hash}))
 
 
 class Cache:
@@ -54,6 +56,9 @@ class Cache:
                             self._by_event[entry.event_key].append((journal, start))
             except Exception as error:
                 log.warning("%s is not used as a cache: %s", run.run_id, describe(error))
+
+    def __bool__(self) -> bool:
+        return bool(self._by_frame)
 
     def has_event(self, event_key: str) -> bool:
         return event_key in self._by_event

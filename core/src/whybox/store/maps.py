@@ -72,10 +72,10 @@ def _archive(
     return content.getvalue()
 
 
-def read_map(file: Path | BinaryIO) -> tuple[dict[str, Array], dict[str, Any]]:
+def read_map(file: Path | BinaryIO, *, only_meta: bool = False) -> tuple[dict[str, Array], dict[str, Any]]:
     """The arrays of a map file, and its `meta_json`."""
     with np.load(file, allow_pickle=False) as stored:
-        arrays = dict(stored)
+        arrays = {name: stored[name] for name in (["meta_json"] if only_meta else stored)}
     return arrays, json.loads(arrays.pop("meta_json").item())
 
 

@@ -103,8 +103,8 @@ class Run:
         return {"target_obb": np.full(5, np.nan), **self._map_file(event_id)[0]}
 
     def meta(self, event_id: str) -> dict[str, Any]:
-        """The `meta_json` of an event's map file."""
-        return self._map_file(event_id)[1]
+        """The `meta_json` of an event's map file. No array is read."""
+        return self._map_file(event_id, only_meta=True)[1]
 
     def map(self, event_id: str) -> Array | None:
         """An event's H×W map in score units, with NaN where nothing was measured. None if the method makes none."""
@@ -120,10 +120,10 @@ class Run:
     def _by_event(self) -> dict[str, dict[str, Any]]:
         return {row["event_id"]: row for row in self.results}
 
-    def _map_file(self, event_id: str) -> tuple[dict[str, Array], dict[str, Any]]:
+    def _map_file(self, event_id: str, *, only_meta: bool = False) -> tuple[dict[str, Array], dict[str, Any]]:
         path = self.folder / "maps" / PureWindowsPath(self.result(event_id)["map_file"] or "").name
         try:
-            arrays, meta = read_map(path)
+            arrays, meta = read_map(path, only_meta=only_meta)
         except Exception as error:  # neither numpy nor zipfile has one exception for damage
             raise WhyboxError(
                 "missing_data", f"Cannot read {path} ({describe(error)}). Restore it, or explain the event again."
