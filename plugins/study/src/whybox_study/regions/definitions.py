@@ -1,0 +1,135 @@
+"""What a user says of a project's regions, tracks and backgrounds: the entries of `regions.json`."""
+
+from __future__ import annotations
+
+import difflib
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from whybox import WhyboxError
+from whybox.store.tables import as_name
+from whybox_study.regions.results import BUILT_IN, Kind
+
+MAX_CORNERS = 10_000
+SHAPES = ("polygon", "circle", "ring", "mask", "keypoints")
+
+_E = TypeVar("_E", bound="Entry")
+_Place = Annotated[float, Field(ge=-1e6, le=1e6)]
+_Length = Annotated[float, Field(gt=0, le=1e6)]
+
+
+class Entry(BaseModel):
+    """It is for one `video`, or else for all. Files are of the video as it is stored, unless they are `flipped`."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True)
+
+    video: str | None = None
+    flipped: bool = False
+
+    @classmethod
+    def create(cls: type[_E], values: object, where: str) -> _E:
+        """Keys that whybox does not know are passed over, unless they look like a misspelling."""
+        if not isinstance(values, Mapping):
+            raise WhyboxError("invalid_config", f"{where} is not a set of keys in curly brackets. Correct it.")
+        for key in values.keys() - cls.model_fields.keys():
+            if meant := difflib.get_close_matches(str(key).lower().strip(), cls.model_fields, 1, 0.8):
+                raise WhyboxError("invalid_config", f"{where} has the key {key!r}. Spell it {meant[0]!r}.")
+        try:
+            return cls.model_validate({key: value for key, value in values.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = f"{problem['loc'][0]} is wrong: " if problem["loc"] else ""
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise WhyboxError("invalid_config", f"{where}: {key}{reason[0].lower()}{reason[1:]}.") from None
+
+    def to_json(self) -> dict[str, Any]:
+        values = self.model_dump(mode="json", exclude_defaults=True)
+        return {key: values[key] for key in ("name", "kind") if key in values} | values
+
+
+class Region(Entry):
+    """One shape with a name. Of several with that name, an `event`'s counts before a `video`'s, and that before all's.
+
+    Coordinates are pixels of the frame as whybox shows it. If the region `follows` the animal, x runs from its
+    centre towards its head: in lengths and widths of its rotated `box`, or in pixels along its `heading`.
+    """
+
+    name: str = Field(min_length=1, max_length=60)
+    kind: Kind
+    event: str | None = None
+    polygon: list[tuple[_Place, _Place]] | None = Field(None, min_length=3, max_length=MAX_CORNERS)
+    circle: tuple[_Place, _Place, _Length] | None = None
+    """x, y and the radius."""
+    ring: tuple[_Place, _Place, _Length, _Length] | None = None
+    """x, y, and the inner and outer radius."""
+    mask: str | None = None
+    """An image of the frame's size, light where the region is."""
+    keypoints: list[str] | None = Field(None, min_length=1)
+    """The region is their convex hull, widened by `radius`."""
+    radius: _Length | None = None
+    follows: Literal["box", "heading"] | None = None
+    both_ends: bool = False
+    """Also take the shape turned by 180°, so that a rotated box will do without a heading."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_kind(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "kind" in values:
+            return values
+        moves = values.get("follows") or values.get("keypoints")
+        if values.get("event") and not moves:
+            raise ValueError("give its kind, which is target, others or arena")
+        return {**values, "kind": "target" if moves else "arena"}
+
+    @field_validator("name")
+    @classmethod
+    def _tidy(cls, name: str) -> str:
+        name = as_name(name)
+        if not name or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+            raise ValueError("use printable letters")
+        if name.lower() in BUILT_IN:
+            raise ValueError(f"{name} is a region that needs no set-up; choose another name")
+        return name
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Region:
+        given = [shape for shape in SHAPES if getattr(self, shape) is not None]
+        faults = {
+            f"give exactly one of {', '.join(SHAPES)}": len(given) != 1,
+            "give the ring's inner radius first": self.ring and self.ring[2] >= self.ring[3],
+            "one or two keypoints need a radius": self.keypoints and len(set(self.keypoints)) < 3 and not self.radius,
+            "only keypoints take a radius": self.radius and not self.keypoints,
+            "keypoints are of the kind target or others": self.keypoints and self.kind == "arena",
+            "only a polygon, circle or ring can follow the animal": self.follows and (self.mask or self.keypoints),
+            "both_ends is for a region that follows the animal": self.both_ends and not self.follows,
+            "only a mask can be flipped; coordinates are as whybox shows the frame": self.flipped and not self.mask,
+        }
+        for advice, found in faults.items():
+            if found:
+                raise ValueError(advice)
+        return self
+
+    @property
+    def shape(self) -> str:
+        return next(shape for shape in SHAPES if getattr(self, shape) is not None)
+
+
+class Tracks(Entry):
+    """A video's keypoints from DeepLabCut or SLEAP, or its table of headings."""
+
+    video: str
+    file: str
+    heading: tuple[str, str] | None = None
+    """Two keypoints: the animal points from the first to the second."""
+    min_likelihood: float | None = Field(None, ge=0, le=1)
+    anticlockwise: bool = False
+    """Whether a table's angles grow anticlockwise on the screen."""
+
+
+class Background(Entry):
+    """A picture of the empty arena, in place of the video's median."""
+
+    file: str

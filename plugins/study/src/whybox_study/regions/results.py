@@ -1,0 +1,101 @@
+"""What the `regions` method found, as it is kept in a map file's `meta_json` and read back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import whybox
+
+METHOD = "regions"
+
+Kind: TypeAlias = Literal["target", "others", "arena"]
+"""Whether a region is of the target animal, of other animals or of the arena."""
+KINDS: tuple[Kind, ...] = ("target", "others", "arena")
+
+TARGET, OTHERS, SURROUND, BACKGROUND = "target", "other animals", "surround", "background"
+REST_OF_TARGET, REST_OF_OTHERS = "rest of target", "rest of others"
+BUILT_IN = (TARGET, REST_OF_TARGET, OTHERS, REST_OF_OTHERS, SURROUND, BACKGROUND)
+"""The regions that need no set-up. Where named ones take a part of an animal, what is left is a `rest of`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionResult:
+    """One region on one event. A number that was not measured is None, never 0."""
+
+    name: str
+    kind: Kind
+    area_px: int = 0
+    missing: str | None = None
+    """Why the region is not on this frame, in words."""
+    lost: float | None = None
+    """The reference score minus the score with this region hidden."""
+    kept: float | None = None
+    """The score with all else hidden."""
+    shapley: float | None = None
+    """Its share of the reference score minus the score with everything hidden."""
+    changed_px: int = 0
+    """The pixels that hiding visibly changed. With none, `lost` says nothing about the region."""
+    target_lost: bool = False
+    """Whether re-detection lost the target when the region was hidden, so that `lost` rests on a score of 0."""
+    distance_px: float | None = None
+    """The mean distance of its pixels from the target's centre."""
+    control: Literal["same shape", "same area", "no room"] | None = None
+    control_lost: float | None = None
+    """As `lost`, for an equal area of bare floor. None with `no room`, which is usual for `background`."""
+    control_area_px: int = 0
+    control_distance_px: float | None = None
+    outline: list[list[list[float]]]
+    """Closed rings of x, y in frame pixels. A ring within a ring is a hole."""
+    control_outline: list[list[list[float]]]
+
+    @property
+    def present(self) -> bool:
+        return self.area_px > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindResult:
+    """All regions of one kind, hidden or shown together. It finds a cue that two regions both hold."""
+
+    area_px: int
+    changed_px: int
+    lost: float | None
+    kept: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventRegions:
+    """An event's regions, which do not overlap and together cover the frame."""
+
+    regions: list[RegionResult]
+    kinds: dict[Kind, KindResult]
+    """Of the kinds that are on the frame."""
+    reference_score: float
+    empty_score: float | None
+    """The score with everything hidden."""
+    heading: float | None
+    """Where the animal's head points, in radians from +x towards +y. Only from keypoints or a table."""
+    n_as_zero: int
+    """The edited frames on which re-detection lost the target, and which were counted as a score of 0."""
+
+    def __getitem__(self, name: str) -> RegionResult:
+        return {region.name: region for region in self.regions}[name]
+
+    @classmethod
+    def from_meta(cls, meta: Mapping[str, Any]) -> EventRegions:
+        """From a map file's `meta_json`, or the `result.meta` of an explanation."""
+        if METHOD not in meta:
+            raise whybox.WhyboxError("invalid_config", "This has no regions. Explain with --method regions.")
+        stored = meta[METHOD]
+        parts = {
+            "regions": [RegionResult(**region) for region in stored["regions"]],
+            "kinds": {kind: KindResult(**whole) for kind, whole in stored["kinds"].items()},
+        }
+        return cls(**{**stored, **parts})
+
+
+def region_results(source: whybox.Run | whybox.Explanation, event_id: str = "") -> EventRegions:
+    """The regions of a run's event, or of an explanation in memory. It reads no frame-sized array."""
+    return EventRegions.from_meta(source.meta(event_id) if isinstance(source, whybox.Run) else source.result.meta)
