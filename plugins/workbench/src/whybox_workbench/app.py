@@ -1,0 +1,63 @@
+"""The routes and the page's files, put together."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from starlette.exceptions import HTTPException
+
+from whybox import WhyboxError
+from whybox_workbench.replies import Json, as_failure, file_within
+from whybox_workbench.session import Session
+
+_STATIC = Path(__file__).with_name("static")
+_ROUTES = {
+    "routes.shell": None,
+    "routes.frames": None,
+    "routes.maps": None,
+    "evaluating.routes": "evaluation",
+}
+"""Each module with a `router`, and the plugin that it needs."""
+
+
+def create_app(session: Session) -> FastAPI:
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        session.close()
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan, default_response_class=Json)
+    app.state.session = session
+    for kind in (WhyboxError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _refuse)
+    for module, plugin in _ROUTES.items():
+        if plugin is None or session.has(plugin):
+            if plugin and not (Path(__file__).parent / "evaluating" / "routes.py").exists():
+                continue
+            app.include_router(importlib.import_module(f"whybox_workbench.{module}").router)
+
+    @app.get("/")
+    def page() -> FileResponse:
+        return file_within(_STATIC, "index.html")
+
+    @app.get("/static/{name:path}")
+    def static(name: str) -> FileResponse:
+        return file_within(_STATIC, name)
+
+    return app
+
+
+def _refuse(_: Request, error: Exception) -> Json:
+    """Every failure reaches the page as a `code` and a `message`."""
+    if isinstance(error, HTTPException):
+        return Json({"code": "invalid_config", "message": error.detail}, error.status_code)
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        error = WhyboxError("invalid_config", f"Bad value for {problem['loc'][-1]}: {problem['msg']}.")
+    return Json(as_failure(error), 400 if isinstance(error, WhyboxError) else 500)

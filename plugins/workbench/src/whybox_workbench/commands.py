@@ -1,0 +1,19 @@
+"""`whybox view`."""
+
+from __future__ import annotations
+
+import click
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="P", help="Default: any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def view(folder: str, port: int, no_browser: bool) -> None:
+    """Open the workbench on a project, or on a folder that is to become one."""
+    from whybox_workbench.server import Workbench
+
+    workbench = Workbench(folder, port=port)
+    click.echo(workbench.address)
+    click.echo("The workbench is at this address, for this computer alone. Ctrl-C quits.", err=True)
+    workbench.serve(browser=not no_browser)

@@ -1,0 +1,93 @@
+"""What every screen asks for: the project in brief, jobs, and the folders to pick a path from."""
+
+from __future__ import annotations
+
+import os
+import string
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter
+
+from whybox.errors import reading
+from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from whybox_workbench.paths import pasted_path
+from whybox_workbench.session import Current
+
+router = APIRouter(prefix="/api")
+
+_KINDS = {
+    **dict.fromkeys(VIDEO_SUFFIXES, "video"),
+    **dict.fromkeys(IMAGE_SUFFIXES, "image"),
+    **dict.fromkeys((".pt", ".pth", ".onnx"), "model"),
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "table"),
+    **dict.fromkeys((".yaml", ".yml"), "config"),
+}
+_SOURCE_FACTS = ("width", "height", "fps", "frame_count", "unit_id", "group")
+
+
+@router.get("/project")
+def project(session: Current) -> dict[str, Any]:
+    opened = session.project()
+    events = Counter(event.source_id for event in opened.events.values())
+    sources = [
+        {
+            "id": source.source_id,
+            **{key: getattr(source, key) for key in ("name", "path", "kind", "v_flip", "h_flip")},
+            **{key: source.get(key) for key in _SOURCE_FACTS},
+            "missing": not os.path.isfile(source.path),  # noqa: PTH113 - never raises
+            "tables": len(source.tables),
+            "events": events[source.source_id],
+        }
+        for source in opened.sources.values()
+    ]
+    models = [
+        {
+            "id": model.model_id,
+            **{key: getattr(model, key) for key in ("name", "path", "adapter")},
+            "classes": model.get("class_names") or [],
+            "options": model.load_options(),
+            "missing": not os.path.isfile(model.path),  # noqa: PTH113 - never raises
+        }
+        for model in opened.models.values()
+    ]
+    about = {"name": opened.name, "root": str(opened.root), "events": len(opened.events)}
+    plugins = list(filter(session.has, session.registry.plugins))
+    return {**about, "sources": sources, "models": models, "plugins": plugins}
+
+
+@router.get("/jobs")
+def jobs(session: Current) -> list[dict[str, Any]]:
+    """The jobs that are not over."""
+    return [job.to_json() for job in session.jobs.all() if not job.over]
+
+
+@router.get("/jobs/{job_id}")
+def job(session: Current, job_id: int) -> dict[str, Any]:
+    return session.jobs.get(job_id).to_json()
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel(session: Current, job_id: int) -> None:
+    session.jobs.get(job_id).cancel()
+
+
+@router.get("/folder")
+def folder(session: Current, path: str = "") -> dict[str, Any]:
+    """The names in a folder, or beside a file. No content is given."""
+    nearest = next(place for place in (session.root, *session.root.parents) if place.is_dir())
+    shown = pasted_path(path, session.root) if path else nearest
+    with reading(shown):
+        shown = shown.parent if shown.is_file() else shown
+        with os.scandir(shown) as listing:
+            kinds = {
+                entry.name: "folder" if os.path.isdir(entry) else _KINDS.get(Path(entry).suffix.lower(), "other")  # noqa: PTH112 - never raises
+                for entry in listing
+                if not entry.name.startswith(".")
+            }
+    names = sorted(kinds, key=lambda name: (kinds[name] != "folder", name.casefold()))
+    drives = [f"{letter}:\\" for letter in string.ascii_uppercase] if os.name == "nt" else ["/"]
+    places = {"Project": str(nearest), "Home": str(Path.home()), **{it: it for it in filter(os.path.isdir, drives)}}
+    entries = [{"name": name, "path": str(shown / name), "kind": kinds[name]} for name in names]
+    return {"path": str(shown), "parent": str(shown.parent), "places": places, "entries": entries}

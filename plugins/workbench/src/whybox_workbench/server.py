@@ -1,0 +1,48 @@
+"""The workbench on a loopback port."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import threading
+import webbrowser
+
+import uvicorn
+
+from whybox import Registry, WhyboxError
+from whybox_workbench.app import create_app
+from whybox_workbench.guard import LOOPBACK, Guard
+from whybox_workbench.session import Session
+
+
+class Workbench:
+    """Listens from the moment it is made, so `address` works as soon as it is known."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, port: int = 0, registry: Registry | None = None) -> None:
+        self.session = Session(folder, registry)
+        try:
+            self._socket = socket.create_server((LOOPBACK, port))
+        except OSError as error:
+            raise WhyboxError(
+                "invalid_config", f"Cannot listen on port {port}: {error.strerror}. Choose another, or drop --port."
+            ) from error
+        # Without it, a reply's body waits 40 ms for its header to be acknowledged.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        token = secrets.token_urlsafe(24)
+        self.address = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}/{token}/"
+        app = Guard(create_app(self.session), token)
+        quiet = {"log_config": None, "access_log": False}
+        self._server = uvicorn.Server(
+            uvicorn.Config(app, ws="none", proxy_headers=False, timeout_graceful_shutdown=2, **quiet)  # type: ignore[arg-type]
+        )
+
+    def serve(self, *, browser: bool = False) -> None:
+        """Answer until Ctrl-C or `stop`. Jobs are then cancelled, which leaves their runs ready to resume."""
+        if browser:  # a text-mode browser would keep the caller waiting
+            threading.Thread(target=webbrowser.open, args=[self.address], daemon=True).start()
+        with self._socket:
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True

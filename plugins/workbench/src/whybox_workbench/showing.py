@@ -1,0 +1,113 @@
+"""An explanation as the viewer shows it, whether it is in a run or in memory."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from whybox import Explanation, Run, WhyboxError
+from whybox.arrays import Array, Image
+from whybox.preview.colours import Scale
+from whybox.preview.view import corners, zoom_area
+from whybox_workbench.session import Session
+
+IN_MEMORY = "memory"
+"""Stands for the run of an explanation that is in none."""
+_MARGIN = 0.6
+
+
+@dataclass
+class Shown:
+    frame: Image
+    values: Array | None
+    signed: bool
+    outline: Array
+    roi: Array | None
+    title: str
+    method: str
+    scale_label: str
+    notes: Sequence[str]
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.fit(self.measured(), signed=self.signed)
+
+    @cached_property
+    def levels(self) -> Array:
+        return self.scale.levels(self.measured())
+
+    def measured(self) -> Array:
+        if self.values is None:
+            raise WhyboxError("missing_data", f"{self.method} makes no map.")
+        return self.values
+
+    @property
+    def focus(self) -> tuple[int, int, int, int]:
+        """The part of the frame that is worth a look: what was measured, or else the target and its surroundings."""
+        low, high = self.outline.min(axis=0), self.outline.max(axis=0)
+        margin = _MARGIN * max(high - low)
+        x0, y0, x1, y1 = map(int, (*(low - margin), *(high + margin)) if self.roi is None else self.roi)
+        return zoom_area((x0, y0, x1, y1), (0, 0, self.frame.shape[1], self.frame.shape[0]))
+
+    def to_json(self) -> dict[str, Any]:
+        about = {name: getattr(self, name) for name in ("title", "method", "notes", "outline", "focus")}
+        if self.values is None:
+            return {**about, "scale": None}
+        ticks = [(self.scale.position(value), label) for value, label in self.scale.ticks().items()]  # type: ignore[arg-type]
+        return {**about, "scale": {"label": self.scale_label or self.method, "ticks": ticks}}
+
+
+def keep(session: Session, explanation: Explanation) -> dict[str, str]:
+    """Hold an explanation for a while. The answer is what the page's `Viewer.show` takes."""
+    key, result, target = secrets.token_hex(8), explanation.result, explanation.target
+    shown = Shown(
+        explanation.frame,
+        explanation.map,
+        result.signed,
+        corners(target.box, target.obb),
+        result.arrays.get("roi"),
+        f"{target.class_name} {target.score:.3f}",
+        explanation.request.explainer.name,
+        result.scale_label,
+        result.notes,
+    )
+    session.maps.get((IN_MEMORY, key), lambda: shown)
+    return {"run": IN_MEMORY, "event": key}
+
+
+def find(session: Session, run_id: str, event_id: str) -> Shown:
+    def read() -> Shown:
+        if run_id == IN_MEMORY:
+            raise WhyboxError("missing_data", "That map was not saved, and is gone. Explain the detection again.")
+        return _stored(session, session.run(run_id), event_id)
+
+    shown: Shown = session.maps.get((run_id, event_id), read)
+    return shown
+
+
+def _stored(session: Session, run: Run, event_id: str) -> Shown:
+    row, arrays, meta = run.result(event_id), run.arrays(event_id), run.meta(event_id)
+    frame = session.frame(row["video_id"], row["frame_index"])
+    if row["frame_sha1"] not in (None, frame.sha1):
+        raise WhyboxError(
+            "frame_mismatch",
+            f"The frame of {event_id} has other pixels than in the run {run.run_id}, as when its flips have changed "
+            "or another version of OpenCV decodes it. Explain it afresh.",
+        )
+    own = meta.get("whybox", {})  # YORU-Explain's files have none
+    box: Any = tuple(arrays["target_box"])
+    obb: Any = None if row["obb_w"] is None else tuple(arrays["target_obb"])
+    return Shown(
+        frame.pixels,
+        arrays[meta["map"]] if meta.get("map") else None,
+        own.get("signed", row["method_kind"] == "perturbation_effect"),
+        corners(box, obb),
+        arrays.get("roi"),
+        f"{row['behavior_class']} {row['stored_score']:.3f}",
+        row["method"],
+        own.get("scale_label", ""),
+        own.get("notes", ()),
+    )

@@ -1,0 +1,65 @@
+import contextlib
+import os
+import re
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import whybox
+from support.workbench import LAPTOP, PATIENCE_S, find_chromium, serving
+from whybox.demo.project import DETECTOR, _encoded_clip
+from whybox.demo.scene import DEMO_FRAME
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's `clip` and `detector` in a `folder`, and the `frame` with a wing extension. Do not change them."""
+    folder = tmp_path_factory.mktemp("demo files")
+    (folder / "flies.avi").write_bytes(_encoded_clip())
+    shutil.copy(DETECTOR, folder / "detector.onnx")
+    return SimpleNamespace(
+        folder=folder, clip=folder / "flies.avi", detector=folder / "detector.onnx", frame=DEMO_FRAME
+    )
+
+
+@pytest.fixture
+def project(tmp_path, demo):
+    """A project's folder with the demo's clip (src-001) and detector (mdl-001)."""
+    whybox.init_project(tmp_path / "study")
+    return whybox.add_files(tmp_path / "study", [demo.clip, demo.detector]).root
+
+
+@pytest.fixture
+def serve():
+    """`serve(folder)` starts a workbench, with `address`, `session` and `http`, until the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield lambda folder, **options: stack.enter_context(serving(folder, **options))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := find_chromium()):
+        (pytest.fail if os.environ.get("WHYBOX_NEEDS_SHARED") else pytest.skip)("Chromium is not on the PATH")
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def tolerated():
+    """Patterns of console errors that a test expects. Chromium logs every refusal: append "status of 400"."""
+    return []
+
+
+@pytest.fixture
+def page(browser, serve, tolerated):
+    """A tab at laptop size; `page.context.new_page()` opens another. An error in any of them fails the test."""
+    context, errors = browser.new_context(viewport=LAPTOP), []
+    context.set_default_timeout(PATIENCE_S * 1000)
+    context.on("weberror", lambda event: errors.append(event.error.stack or event.error.message))
+    context.on("console", lambda line: line.type == "error" and errors.append(f"{line.text} {line.location['url']}"))
+    yield context.new_page()
+    context.close()  # before the servers stop, which is why this asks for `serve`
+    assert [error for error in errors if not any(re.search(pattern, error) for pattern in tolerated)] == []
