@@ -29,6 +29,16 @@ class EventValue(NamedTuple):
     value: float
 
 
+class EventFacts(NamedTuple):
+    """Whose an event is and, if it was left out, why."""
+
+    video: str = ""
+    unit_id: str = ""
+    group: str = ""
+    class_name: str = ""
+    excluded: str = ""
+
+
 class AnimalMean(NamedTuple):
     """One dot of a figure. `group` is empty where the animal has none."""
 
@@ -108,7 +118,9 @@ class Statistics:
     """`measures` has a label for each measure. `main` is the one to show first: `lost` for regions, `share` for maps.
 
     `unit` is the word for one member of the sample, such as `video` or `animal`, and `sample` says how they were
-    told apart. `regions` is in the order for showing them.
+    told apart. `regions` is in the order for showing them. The tables also have the `wholes`: for each kind with
+    several regions, all of them hidden together. `kinds` says of each region whether it is of the `target`, of
+    `others` or of the `arena`. `relevant` is the smallest change of the score that matters.
     """
 
     run: whybox.Run
@@ -119,6 +131,9 @@ class Statistics:
     main: str
     measures: dict[str, str]
     regions: list[str]
+    wholes: list[str] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)
+    relevant: float = 0.1
     classes: list[str]
     events: list[EventValue]
     animals: list[AnimalMean]
@@ -127,6 +142,7 @@ class Statistics:
     comparisons: list[Comparison]
     exclusions: list[Exclusion]
     warnings: list[str]
+    event_facts: dict[str, EventFacts] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
 
     @property
@@ -143,7 +159,7 @@ class Statistics:
 
     def to_json(self, *, without: Sequence[str] = ()) -> dict[str, Any]:
         """Each table as a list of dictionaries, but for those named in `without`."""
-        facts = ("unit", "sample", "seed", "main", "measures", "regions", "classes", "warnings")
+        facts = ("unit", "sample", "seed", "relevant", "main", "measures", "regions", "wholes", "kinds", "classes")
         return {
             "kind": "whybox_stats",
             "version": 1,
@@ -151,6 +167,7 @@ class Statistics:
             "method": self.run.manifest["method"],
             "compared_run_id": self.compared and self.compared.run_id,
             **{name: getattr(self, name) for name in facts},
+            "warnings": self.warnings,
             "files": [str(path) for path in self.files],
             **{name: [row._asdict() for row in rows] for name, (_, rows) in self.tables.items() if name not in without},
         }

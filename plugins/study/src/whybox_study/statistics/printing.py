@@ -1,0 +1,135 @@
+"""The tables in brief, for the terminal and the report."""
+
+from __future__ import annotations
+
+from statistics import fmean
+
+import click
+
+from whybox.cli.listing import echo_table
+from whybox_study.statistics.result import ALL, Comparison, GroupMean, Statistics
+from whybox_study.statistics.summaries import split
+
+_LISTED = 30
+Rows = list[dict[str, str]]
+
+
+def number(value: float | None) -> str:
+    """Two decimals, and no negative zero."""
+    return "" if value is None else f"{round(value, 2) + 0.0:.2f}"
+
+
+def span(row: GroupMean | Comparison) -> str:
+    return "" if row.low is None else f"{number(row.low)} to {number(row.high)}"
+
+
+def p_text(value: float | None) -> str:
+    return "" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def count(n: int, word: str) -> str:
+    return f"{n:,} {word}{'s' * (n != 1)}"
+
+
+def size(result: Statistics, class_name: str | None = None) -> str:
+    used = [it for it in result.event_facts.values() if not it.excluded and class_name in (None, it.class_name)]
+    return f"{count(len(used), 'event')} of {count(len({it.unit_id for it in used}), result.unit)}"
+
+
+def mean_scores(result: Statistics) -> dict[str, float]:
+    """For each class, the mean of the animals' mean scores."""
+    classes = split({row.event_id: row for row in result.events}.values(), lambda row: row.class_name)
+    return {
+        name: fmean(fmean(row.score for row in part) for part in split(rows, lambda row: row.unit_id).values())
+        for name, rows in classes.items()
+    }
+
+
+def group_rows(result: Statistics, *, pooled: bool = False) -> Rows:
+    """A row for each class and region: the main measure, and what it is held against."""
+    rows, against = [], "control" if result.main == "lost" else "area"
+    for (group, name, region), part in split(result.groups, lambda it: it[:3]).items():
+        measures = {row.measure: row for row in part}
+        if (main := measures.get(result.main)) and (group == ALL or not pooled):
+            means = {key: number(measures[key].mean) if key in measures else "" for key in (against, "kept", "shapley")}
+            rows.append(
+                {
+                    "group": group if not pooled and result.groups[-1].group != ALL else "",
+                    "class": name,
+                    "region": region,
+                    f"{result.unit}s": str(main.n_animals),
+                    "events": str(main.n_events),
+                    result.main: number(main.mean),
+                    "95% interval": span(main),
+                    against: means.pop(against),
+                    "p (Holm)": p_text(measures["excess"].p_adjusted if "excess" in measures else None),
+                    **means,
+                }
+            )
+    return rows
+
+
+def comparison_rows(result: Statistics) -> Rows:
+    """Those that could be tested."""
+    return [
+        {
+            "compared": "this run − the other" if row.between == "runs" else f"{row.first} − {row.second}",
+            "class": row.class_name,
+            "region": row.region,
+            f"{result.unit}s": f"{row.n_first} paired"
+            if row.design == "paired"
+            else f"{row.n_first} and {row.n_second}",
+            "difference": number(row.difference),
+            "95% interval": span(row),
+            "p (Holm)": p_text(row.p_adjusted),
+        }
+        for row in result.comparisons
+        if row.design
+    ]
+
+
+def outlier_rows(result: Statistics) -> Rows:
+    return [
+        {
+            "video": row.video,
+            "class": row.class_name,
+            "region": row.region,
+            "events": str(row.n_events),
+            result.main: number(row.mean),
+            "typical video": number(row.typical),
+        }
+        for row in result.videos
+        if row.stands_out
+    ]
+
+
+def exclusion_rows(result: Statistics) -> Rows:
+    return [
+        {
+            "run": row.run_id if result.compared else "",
+            "class": row.class_name,
+            "left out of": row.region or "everything",
+            "events": str(row.n_events),
+            "because": row.reason,
+        }
+        for row in result.exclusions
+    ]
+
+
+def echo_summary(result: Statistics) -> None:
+    click.echo(f"Run {result.run.run_id}: {size(result)}. {result.sample}")
+    untested = sum(not row.design for row in result.comparisons)
+    tables = {
+        result.measures[result.main]: group_rows(result, pooled=True),
+        f"Differences in {result.comparisons[0].measure if result.comparisons else ''}": comparison_rows(result),
+        "Videos that differ from the rest": outlier_rows(result),
+        "Left out": exclusion_rows(result),
+    }
+    for title, rows in tables.items():
+        if rows:
+            click.echo(f"\n{title}")
+            echo_table(rows[:_LISTED])
+        if len(rows) > _LISTED:
+            click.echo(f"and {len(rows) - _LISTED} more")
+    if untested:
+        click.echo(f"\n{count(untested, 'comparison')} had too few {result.unit}s for a test.")
