@@ -1,4 +1,4 @@
-"""Frames to label, predictions, AP and the errors behind it. Each name is imported when it is first used."""
+"""Frames, their labels, predictions, AP and the errors behind it. Each name is imported when it is first used."""
 
 from __future__ import annotations
 
@@ -12,13 +12,27 @@ if TYPE_CHECKING:
 
     from whybox_evaluation.api import evaluate as evaluate
     from whybox_evaluation.grabbing import grab as grab
+    from whybox_evaluation.labelling.clicking import click_to_box as click_to_box
+    from whybox_evaluation.labelling.folder import Change as Change
+    from whybox_evaluation.labelling.folder import LabelFolder as LabelFolder
+    from whybox_evaluation.labelling.lines import Label as Label
     from whybox_evaluation.mistakes import Mistake as Mistake
     from whybox_evaluation.predicting import predict as predict
     from whybox_evaluation.result import Evaluation as Evaluation
 
 WHYBOX_API = 1
 
-_HOMES = {"Evaluation": "result", "Mistake": "mistakes", "evaluate": "api", "grab": "grabbing", "predict": "predicting"}
+_HOMES = {
+    "Evaluation": "result",
+    "Mistake": "mistakes",
+    "evaluate": "api",
+    "grab": "grabbing",
+    "predict": "predicting",
+    "Change": "labelling.folder",
+    "LabelFolder": "labelling.folder",
+    "Label": "labelling.lines",
+    "click_to_box": "labelling.clicking",
+}
 __all__ = list(_HOMES)
 
 

@@ -29,9 +29,11 @@ def evaluate(
     truth: Source | None = None,
     predictions: Source | None = None,
     model: whybox.Model | Source | None = None,
+    predicted: bool = False,
     ap: str = "all-point",
     classes: Source | None = None,
     allow_unlabelled: bool = False,
+    skip_unlabelled: bool = False,
     top: Sequence[int] = (10, 100),
     groups: Groups | None = None,
     draws: int = 2000,
@@ -45,22 +47,24 @@ def evaluate(
     """Score predictions against labels.
 
     `folder` holds labelled images, or is a YORU `config.yaml`. `truth` and `predictions` are COCO files or folders, for
-    labels and predictions that lie elsewhere. A `model` predicts first. `groups` asks for intervals: `video`, `image`,
-    or a table or mapping from images or videos to animals. `compare` is a second model's predictions, and `train` the
-    folder of training images. Files are written into `out`, if it is given.
+    labels and predictions that lie elsewhere. A `model` predicts first, unless it has `predicted` already. `groups`
+    asks for intervals: `video`, `image`, or a table or mapping from images or videos to animals. `compare` is a second
+    model's predictions, and `train` the folder of training images. Files are written into `out`, if it is given.
     """
     problems = {
         f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.": ap not in CONVENTIONS,
         "Give --top and --draws from 1, and --seed from 0.": min([*top, draws]) < 1 or seed < 0,
         "Give at most 1,000,000 --draws.": draws > 10**6,
-        "Give --model or --predictions, not both.": model is not None and predictions is not None,
+        "Give --model or --predictions, not both.": not predicted and None not in (model, predictions),
+        "Give --allow-unlabelled or --skip-unlabelled, not both.": allow_unlabelled and skip_unlabelled,
         "--model needs the folder of images.": model is not None and folder is None,
     }
     if any(problems.values()):
         raise WhyboxError("invalid_config", next(problem for problem, found in problems.items() if found))
     detector = whybox.load_model(model) if isinstance(model, str | os.PathLike) else model
     names = detector.class_names if detector else {}
-    inputs = Inputs(folder, truth, classes=classes, model_names=names, allow_unlabelled=allow_unlabelled)
+    unlabelled = "allow" if allow_unlabelled else "skip" if skip_unlabelled else "refuse"
+    inputs = Inputs(folder, truth, classes=classes, model_names=names, unlabelled=unlabelled)
     warnings = inputs.warnings
     if ap != "all-point" and not inputs.use_pixels():
         lost = "COCO's figures by area are null" if ap == "coco" else "VOC's pixel is not added to the boxes' sides"
@@ -81,7 +85,7 @@ def evaluate(
         units = groups_of(inputs.dataset.images, "video" if groups is None else groups, warnings)
     # The other model's are read first, as they may be those that the prediction below replaces.
     other = None if compare is None else inputs.predictions(compare)
-    if detector and folder is not None:
+    if detector and folder is not None and not predicted:
         from whybox_evaluation.predicting import predict
 
         predict(folder, detector, progress=progress)

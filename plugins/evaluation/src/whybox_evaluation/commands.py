@@ -106,6 +106,7 @@ class _QuickCommand(DeclaredCommand):
 @click.option("--ap", type=click.Choice(["all-point", "voc11", "coco"]), default="all-point", help="The kind of AP.")
 @click.option("--classes", metavar="FILE", help="Class names, one on each line.  [default: classes.txt in FOLDER]")
 @click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
+@click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
 @click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals, by resampling these.")
 @click.option("--draws", default=2000, help="How often the groups are resampled.")

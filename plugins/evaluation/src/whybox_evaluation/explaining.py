@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import whybox
-from whybox.arrays import Box, Image
+from whybox.arrays import Image
 from whybox.geometry import box_iou
 from whybox.progress import Progress
 from whybox_evaluation.lookalikes import read_image
@@ -37,11 +37,9 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
         pixels = read_image(paths[image])
         detections = model.detect(pixels)
         for mistake in mistakes:
-            points = np.array(mistake.corners) * (1 if dataset.in_pixels else pixels.shape[1::-1])
-            (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
             note = f"{mistake.type.replace('_', ' ')}: {mistake.kind}"
             try:
-                target = _target(model, pixels, detections, mistake, (x1, y1, x2, y2))
+                target = _target(model, pixels, detections, mistake, dataset.in_pixels)
             except whybox.WhyboxError as error:
                 if error.code not in ("score_unavailable", "invalid_config"):
                     raise
@@ -53,9 +51,21 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
     return Added(list(dict.fromkeys(events)), left_out)
 
 
+def explain_error(
+    result: Evaluation, model: whybox.Model, mistake: Mistake, settings: dict[str, Any]
+) -> whybox.Explanation:
+    dataset = result.scoring.dataset
+    pixels = read_image(dataset.image_files("An explanation")[mistake.image_index])
+    target = _target(model, pixels, model.detect(pixels), mistake, dataset.in_pixels)
+    return whybox.explain(model, pixels, target, **settings)
+
+
 def _target(
-    model: whybox.Model, pixels: Image, detections: list[whybox.Detection], mistake: Mistake, box: Box
+    model: whybox.Model, pixels: Image, detections: list[whybox.Detection], mistake: Mistake, in_pixels: bool
 ) -> whybox.Detection:
+    points = np.array(mistake.corners) * (1 if in_pixels else pixels.shape[1::-1])
+    (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    box = x1, y1, x2, y2
     if mistake.type == "miss":
         ids = {tidy(name): key for key, name in model.class_names.items()}
         if mistake.class_name not in ids and mistake.class_name.endswith(f" ({mistake.class_id})"):

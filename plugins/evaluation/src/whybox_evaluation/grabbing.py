@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import re
@@ -36,7 +37,7 @@ class Grabbed:
 
 
 def grab(
-    video: str | os.PathLike[str],
+    video: str | os.PathLike[str] | Media,
     out: str | os.PathLike[str],
     *,
     frames: Sequence[int] | None = None,
@@ -54,22 +55,21 @@ def grab(
     """Save the given `frames`, or `count` that `method` picks, as `<name>_<frame>.png`.
 
     `start` and `stop` are fractions of the video. With `train`, a frame is left out if it looks like an image in that
-    folder, or lies within `gap` frames of one that is named after this video.
+    folder, or lies within `gap` frames of one that is named after this video. An opened video keeps its flips.
     """
-    name, folder = Path(video).stem if name is None else name, Path(out).expanduser()
+    path = video.path if isinstance(video, Media) else Path(video)
+    name, folder = path.stem if name is None else name, Path(out).expanduser()
     problems = {
         f"The method is {' or '.join(METHODS)}, not {method!r}.": method not in METHODS,
         f"The range is two fractions with 0 ≤ A < B ≤ 1, not {start:g}:{stop:g}.": not 0 <= start < stop <= 1,
         "Give a count from 1, and a seed and a gap from 0.": count < 1 or min(seed, gap) < 0,
-        f"{name!r} cannot start a file's name. Give another --name.": not re.fullmatch(
-            r'[^.<>:"/\\|?*\0-\37][^<>:"/\\|?*\0-\37]*', name
-        ),
         "Give frame numbers or a range, not both.": frames is not None and (start, stop) != (0, 1),
     }
     if any(problems.values()):
         raise WhyboxError("invalid_config", next(problem for problem, found in problems.items() if found))
+    _check_name(name)
     training = None if train is None else TrainingSet(train, progress)
-    with open_media(video) as media:
+    with contextlib.nullcontext(video) if isinstance(video, Media) else open_media(video) as media:
         if frames is None:
             length = _length(media, progress)
             pool = np.arange(math.floor(round(length * start, 6)), math.ceil(round(length * stop, 6)))
@@ -77,7 +77,7 @@ def grab(
             pool = np.unique(np.array(frames, int))
             count, method = len(pool), "random"
         allowed = np.ones(len(pool), bool)
-        for number in training.frames_of(key(name), key(Path(video).stem)) if training else ():
+        for number in training.frames_of(key(name), key(path.stem)) if training else ():
             allowed[np.searchsorted(pool, number - gap) : np.searchsorted(pool, number + gap, side="right")] = False
         left_out, pool, random = int((~allowed).sum()), pool[allowed], np.random.default_rng(seed)
         features = []
@@ -90,14 +90,14 @@ def grab(
             left_out, pool = left_out + len(candidates) - len(kept), np.array(kept, int)
         if not len(pool):
             reason = "are all near the training set" if left_out else "are none"
-            raise WhyboxError("missing_data", f"The frames to choose from in {video} {reason}. Choose others.")
+            raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
         order = random.permutation(len(pool))
         if method == "kmeans" and len(pool) > count:
             order = _one_per_cluster(np.array(features), count, order, seed)
         chosen, files = sorted(pool[order[:count]].tolist()), []
         with new_folder(folder):
             for index, pixels in _read(media, chosen, "frames saved", progress):
-                files.append(_save(folder / f"{name}_{index}.png", pixels))
+                files.append(save_frame(folder, name, index, pixels))
     warnings = [f"Only {len(chosen)} of {count} frames could be taken."] if len(chosen) < count else []
     return Grabbed(folder, chosen, files, left_out, warnings)
 
@@ -135,7 +135,15 @@ def _one_per_cluster(features: Array, count: int, order: Array, seed: int) -> Ar
     return np.concatenate([order[firsts], np.delete(order, firsts)])
 
 
-def _save(path: Path, pixels: Image) -> Path:
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r'[^.<>:"/\\|?*\0-\37][^<>:"/\\|?*\0-\37]*', name):
+        raise WhyboxError("invalid_config", f"{name!r} cannot start a file's name. Give another --name.")
+
+
+def save_frame(folder: Path, name: str, index: int, pixels: Image) -> Path:
+    """Save a frame that is already decoded, as `grab` does."""
+    _check_name(name)
+    path = folder / f"{name}_{index}.png"
     if not path.exists():
         write_atomically({path: cv2.imencode(".png", pixels)[1].tobytes()})
     elif not np.array_equal(read_image(path), pixels):

@@ -39,7 +39,7 @@ class Inputs:
         *,
         classes: Source | None,
         model_names: Mapping[int, str],
-        allow_unlabelled: bool,
+        unlabelled: str,
     ) -> None:
         self.warnings: list[str] = []
         self.folder: Folder | None = None
@@ -54,7 +54,7 @@ class Inputs:
         if truth and not truth.is_dir():
             self.dataset = self._with_images(coco.read_truth(truth, self.warnings))
         elif self.folder:
-            self.dataset = self._read_folder(self.folder, truth if folder else None, allow_unlabelled)
+            self.dataset = self._read_folder(self.folder, truth if folder else None, unlabelled)
         else:
             raise WhyboxError("invalid_config", "Give a folder of labelled images, or --truth and --predictions.")
         self._warn_of_unlisted(self.dataset.truth, self._files or truth or ())
@@ -88,9 +88,10 @@ class Inputs:
             return dataset
         places = [(self.folder.images / name.replace("\\", "/")) for name in dataset.images]
         tried = [(place, self.folder.images / place.name) for place in places]
-        return replace(dataset, paths=[next(filter(Path.is_file, options), None) for options in tried])
+        return replace(dataset, paths=[next(filter(os.path.isfile, options), None) for options in tried])
 
-    def _read_folder(self, folder: Folder, elsewhere: Path | None, allow_unlabelled: bool) -> Dataset:
+    def _read_folder(self, folder: Folder, elsewhere: Path | None, unlabelled: str) -> Dataset:
+        from whybox_evaluation.labelling.origins import origin_warnings
         from whybox_evaluation.readers.folder import PREDICTED
         from whybox_evaluation.readers.voc import read_voc
         from whybox_evaluation.readers.yolo import read_boxes
@@ -107,16 +108,18 @@ class Inputs:
             raise WhyboxError(
                 "missing_data", f"There are no images or labels in {folder.images}. Give the folder that holds them."
             )
-        names = [images.get(stem, stem) for stem in stems]
-        if (
-            missing := [name for stem, name in zip(stems, names, strict=True) if stem not in labels]
-        ) and not allow_unlabelled:
+        missing = [images.get(stem, stem) for stem in stems if stem not in labels]
+        if unlabelled == "skip" and 0 < len(missing) < len(stems):
+            self.warnings.append(f"{len(missing)} of {len(stems)} images have no labels yet, and are left out.")
+            stems = [stem for stem in stems if stem in labels]
+        elif missing and unlabelled != "allow":
             raise WhyboxError(
                 "missing_data",
                 f"No label file in {place} for {some(missing)} (such as {next(s for s in stems if s not in labels)}"
                 f"{'.xml' if is_voc else '.txt'}). Label each image; an empty file means no objects. "
-                "If images without a file show no objects, add --allow-unlabelled.",
+                "If images without a file show no objects, add --allow-unlabelled; to leave them out, --skip-unlabelled.",
             )
+        names = [images.get(stem, stem) for stem in stems]
         if strays := [labels[stem] for stem in sorted(labels.keys() - {*stems})]:
             self.warnings.append(f"Left out, as no image has their name: {some(strays)}, in {place}.")
         if twice := [unused[stem] for stem in stems if stem in unused]:
@@ -126,6 +129,7 @@ class Inputs:
         self._files = [f"{place}{os.sep}{labels[stem]}" if stem in labels else None for stem in stems]
         paths = [folder.images / name if images else None for name in names]
         if not is_voc:
+            self.warnings += origin_warnings(place, {labels[stem] for stem in stems if stem in labels})
             return Dataset(names, paths, read_boxes(self._files, self.warnings), self._names or None, False)
         truth, classes, sizes = read_voc(self._files)
         ids = {name: key for key, name in self._names.items()}

@@ -14,6 +14,7 @@ from whybox.errors import WhyboxError, writing
 from whybox.files import new_folder, write_atomically
 from whybox.geometry import corners
 from whybox.progress import Progress, silent
+from whybox_evaluation.labelling.lines import fields_of
 from whybox_evaluation.lookalikes import read_image
 from whybox_evaluation.readers.folder import PREDICTED, open_folder
 
@@ -65,6 +66,5 @@ def predict(
 
 
 def _row(found: whybox.Detection, shape: Sequence[int]) -> list[float]:
-    x1, y1, x2, y2 = found.box
-    points = corners(found.obb) if found.obb else np.array([((x1 + x2) / 2, (y1 + y2) / 2), (x2 - x1, y2 - y1)], float)
-    return [int(found.class_id), float(found.score), *(points / (shape[1], shape[0])).ravel().tolist()]
+    points = corners(found.obb) if found.obb else np.reshape(found.box, (2, 2))
+    return [int(found.class_id), float(found.score), *fields_of(points, (shape[1], shape[0]))]

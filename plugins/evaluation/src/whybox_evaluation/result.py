@@ -13,6 +13,7 @@ import numpy as np
 from whybox.errors import WhyboxError
 from whybox.progress import Progress, silent
 from whybox_evaluation.ap import coco_numbers, headline
+from whybox_evaluation.conventions import THRESHOLDS
 from whybox_evaluation.mistakes import Mistake, Mistakes
 from whybox_evaluation.report.summary import summary
 from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring
@@ -76,6 +77,29 @@ class Evaluation:
         """Every false positive and miss at IoU 0.5, by image."""
         return self._mistakes.listed()
 
+    def curves(self) -> dict[str, dict[str, list[float]]]:
+        """By each class that has labels: its precision envelope at IoU 0.5, and its AP at each threshold."""
+        scoring, curves = self.scoring, {}
+        for slot in np.flatnonzero(scoring.listed & (scoring.positives > 0)).tolist():
+            recall, _, envelope = scoring.curve(scoring.at_50, slot)
+            columns = {"recall": recall, "precision": envelope, "threshold": THRESHOLDS, "ap": scoring.ap[:, slot]}
+            curves[scoring.names[slot]] = {key: np.nan_to_num(values).tolist() for key, values in columns.items()}
+        return curves
+
+    def picture(self, error: Mistake) -> bytes:
+        """One of `errors` with its surroundings, as a JPEG. Predictions are orange and labels blue."""
+        from whybox_evaluation.lookalikes import read_image
+        from whybox_evaluation.report.page import crop_of
+
+        dataset = self.scoring.dataset
+        return crop_of(read_image(dataset.image_files("A picture")[error.image_index]), error, dataset.in_pixels)
+
+    def explain(self, error: Mistake, model: whybox.Model | None = None, **settings: Any) -> whybox.Explanation:
+        """Explain one of `errors` in memory. `settings` are those of `whybox.explain`."""
+        from whybox_evaluation.explaining import explain_error
+
+        return explain_error(self, self._maker(model), error, settings)
+
     def to_json(self) -> dict[str, Any]:
         """Every figure, as `whybox evaluate --json` prints it."""
         return {**self._figures, **self.more, "warnings": list(self.warnings)}
@@ -93,9 +117,12 @@ class Evaluation:
         """Add the errors to a project as events, for `whybox run`. `model` is the one that predicted."""
         from whybox_evaluation.explaining import add_errors
 
+        return add_errors(self, self._maker(model), project, progress)
+
+    def _maker(self, model: whybox.Model | None) -> whybox.Model:
         if not (model := model or self.model):
             raise WhyboxError("invalid_config", "Errors are explained by the model that made them. Give the model.")
-        return add_errors(self, model, project, progress)
+        return model
 
     @cached_property
     def _headline(self) -> dict[str, float | None]:

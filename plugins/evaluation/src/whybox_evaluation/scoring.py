@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from whybox.arrays import Array
+from whybox.errors import WhyboxError
 from whybox_evaluation.ap import average_precision
 from whybox_evaluation.conventions import AT_50, Convention
 from whybox_evaluation.dataset import Boxes, Dataset, distinct_names
 from whybox_evaluation.matching import Matcher
+from whybox_evaluation.readers import MOST_CLASSES
 from whybox_evaluation.rows import best_of_each, run_starts, stable_order, sums_before
 
 CONFUSION_SCORE, CONFUSION_IOU = 0.25, 0.45
@@ -35,6 +37,12 @@ class Scoring:
         self.dataset = dataset
         names = dataset.names or {}
         class_ids = np.array(sorted({*names, *_distinct(found.class_id), *_distinct(dataset.truth.class_id)}), int)
+        if len(class_ids) > MOST_CLASSES:
+            raise WhyboxError(
+                "missing_data",
+                f"The labels and predictions have {len(class_ids):,} classes, and the limit is {MOST_CLASSES:,}. "
+                "Check that each box has its class's id, and not one of its own.",
+            )
         self.names = list(distinct_names({key: names.get(key, str(key)) for key in class_ids.tolist()}).values())
         self.listed = np.array([dataset.names is None or key in names for key in class_ids.tolist()], bool)
         """The classes that have an AP. Boxes of the others count only in the totals."""
@@ -63,6 +71,13 @@ class Scoring:
         rows = stable_order(matcher.rank) if slot is None else np.arange(*matcher.bounds[slot : slot + 2])
         rows = rows[verdicts.counted[rows]]
         return matcher.found.score[rows], verdicts.hit[rows]
+
+    def curve(self, verdicts: Verdicts, slot: int) -> tuple[Array, Array, Array]:
+        """Recall, precision and its envelope at each true prediction of a class, after a first point at recall 0."""
+        ranks = np.flatnonzero(self.ranked(verdicts, slot)[1]) + 1
+        hits = np.arange(len(ranks) + 1)
+        precision = np.concatenate([[np.nan], hits[1:] / ranks])
+        return hits / self.positives[slot], precision, np.fmax.accumulate(precision[::-1])[::-1]
 
     def rates(self, top: Sequence[int], slot: int | None = None) -> dict[str, Any]:
         """Precision, recall and their relatives at IoU 0.5, of a class or of all."""

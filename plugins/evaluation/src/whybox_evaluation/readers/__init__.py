@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from whybox.errors import WhyboxError
+from whybox.errors import WhyboxError, reading
+
+MOST_CLASSES = 5000
+"""The confusion matrix grows with their square."""
+FARTHEST_PX = 1e9
+
+
+def read_at_most(path: Path | str, mib: int) -> bytes:
+    """A file's content. One over the limit is refused unread."""
+    with reading(path), open(path, "rb") as file:  # noqa: PTH123 - a Path costs more than a short file
+        size = os.fstat(file.fileno()).st_size
+        if size > mib << 20:
+            raise unreadable(path, None, f"it is over the limit of {mib:,} MiB. Check that it is the right file")
+        return file.read(size)
 
 
 def unreadable(path: Path | str, line: int | None, problem: str) -> WhyboxError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -135,11 +136,16 @@ def stem_of(image: str) -> str:
     return key(stem if (dot + suffix).lower() in IMAGE_SUFFIXES else image)
 
 
+def in_reading_order(names: Collection[str]) -> list[str]:
+    """Sorted, with numbers by their value."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+
+
 def frame_of(image: str) -> tuple[str, int | None]:
     """The video and the frame number in a name of the form `<video>_<frame>`."""
     stem = stem_of(image)
     video, _, number = stem.rpartition("_")
-    return (video, int(number)) if video and number.isdecimal() else (stem, None)
+    return (video, int(number)) if video and number.isdecimal() and len(number) < 19 else (stem, None)
 
 
 def image_sizes(paths: Sequence[Path]) -> list[tuple[int, int]]:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.errors import reading
-from whybox.text import read_user_text
+from whybox.text import find_encoding, read_user_text
 from whybox_evaluation.dataset import Boxes, upright_corners
-from whybox_evaluation.readers import tidy, unreadable
+from whybox_evaluation.readers import MOST_CLASSES, read_at_most, tidy, unreadable
 from whybox_evaluation.rows import sums_before
 
-_LINE_END = re.compile(r"\r*\n|\r")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+MOST_LINES, _MOST_MIB, _MOST_FIELDS = 250_000, 32, 10
+_PLAIN = b"0123456789.e-+ \n"
+_LINE_END = re.compile(r"\r{0,2}\n|\r")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NUMBERS = msgspec.json.Decoder(list[float])
 _END = -1.25e300
 """Stands for a line end among the numbers of a file."""
@@ -35,7 +35,9 @@ _FARTHEST = {False: 2, True: 4}
 
 def read_classes(path: Path, expect: Collection[str] = ()) -> dict[int, str]:
     """One name per line, whose place is the class id."""
-    names = [tidy(line) for line in _LINE_END.split(read_user_text(path, expect=expect).rstrip())]
+    names = [tidy(line) for line in _LINE_END.split(read_user_text(path, expect=expect).rstrip(), MOST_CLASSES)]
+    if len(names) > MOST_CLASSES:
+        raise unreadable(path, None, f"it lists over {MOST_CLASSES:,} classes. Check that it is the right file")
     if names == [""]:
         return {}
     if "" in names:
@@ -49,7 +51,19 @@ def read_boxes(
     paths: Sequence[str | None], warnings: list[str], *, scored: bool = False, score_last: bool = False
 ) -> Boxes:
     """The boxes in one file for each image. Upright and rotated ones may be mixed."""
-    numbers = [_numbers(path, scored) if path else np.empty(0) for path in paths]
+    contents = (read_content(path) if path else b"" for path in paths)
+    return parse_boxes(paths, contents, warnings, scored=scored, score_last=score_last)
+
+
+def parse_boxes(
+    paths: Sequence[str | None],
+    contents: Iterable[bytes],
+    warnings: list[str],
+    *,
+    scored: bool = False,
+    score_last: bool = False,
+) -> Boxes:
+    numbers = [_numbers(str(path), content, scored) for path, content in zip(paths, contents, strict=True)]
     file_ends, values = np.cumsum([len(part) for part in numbers]), np.concatenate(numbers)
     del numbers
     ends = np.flatnonzero(values == _END)
@@ -108,28 +122,40 @@ def _askew(points: Array) -> Array:
     )
 
 
-def _numbers(path: str, scored: bool) -> Array:
+def read_content(path: str) -> bytes:
+    return read_at_most(path, _MOST_MIB)
+
+
+def lines_of(content: bytes, path: str) -> list[str]:
+    text = content.decode("ascii" if content.isascii() and b"\0" not in content else find_encoding(content, path))
+    lines = _LINE_END.split(text.replace("\ufeff", " ").rstrip(), MOST_LINES)
+    if len(lines) > MOST_LINES:
+        raise unreadable(path, None, f"it has over {MOST_LINES:,} lines. Cut the image into tiles, or raise --conf")
+    return lines
+
+
+def _numbers(path: str, content: bytes, scored: bool) -> Array:
     """A file's numbers, with `_END` after each line."""
-    with reading(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than a short file
-        content = file.read()
     plain = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip(b"\n")
     if not plain:
         return np.empty(0)
-    if not plain.translate(None, b"0123456789.e-+ \n"):
+    lines = plain.count(b"\n") + 1
+    if lines <= MOST_LINES and plain.count(b" ") < _MOST_FIELDS * lines and not plain.translate(None, _PLAIN):
         # What programs write is a JSON list but for its separators, and that decoder is the fastest.
         with contextlib.suppress(msgspec.DecodeError):
             numbers = _NUMBERS.decode(b"[%b]" % (plain + b"\n").replace(b"\n", _END_TEXT)[:-1].replace(b" ", b","))
-            return np.fromiter(numbers, float, len(numbers))
+            values = np.fromiter(numbers, float, len(numbers))
+            if np.count_nonzero(values == _END) == lines:
+                return values
     numbers = []
-    for number, line in enumerate(_LINE_END.split(content.decode() if _is_ascii(content) else read_user_text(path)), 1):
-        for word in line.lstrip("\ufeff").split():
-            if not (_NUMBER.fullmatch(word) and math.isfinite(float(word))):
+    for number, line in enumerate(lines_of(content, path), 1):
+        words = line.split(maxsplit=_MOST_FIELDS)
+        for word in words[:_MOST_FIELDS]:
+            if not (_NUMBER.fullmatch(word) and abs(float(word)) < -_END):
                 advice = f"Write {_LAYOUTS[scored]}, with spaces between the numbers and decimal points in them"
                 raise unreadable(path, number, f"{word[:40]!r} is not a number. {advice}")
             numbers.append(float(word))
+        if len(words) > _MOST_FIELDS:
+            raise unreadable(path, number, f"too large a number of fields, as in a mask. Write {_LAYOUTS[scored]}")
         numbers.append(_END)
     return np.array(numbers)
-
-
-def _is_ascii(content: bytes) -> bool:
-    return content.isascii() and b"\0" not in content

@@ -86,7 +86,7 @@ def _gallery(result: Evaluation, most: int, progress: Progress) -> Iterator[str]
             problem = f"<br>{escape(error.message)}"
         for mistake in mistakes:
             picture = (
-                "" if pixels is None else _picture("jpeg", _crop(pixels, mistake, dataset.in_pixels), mistake.kind)
+                "" if pixels is None else _picture("jpeg", crop_of(pixels, mistake, dataset.in_pixels), mistake.kind)
             )
             yield f"<figure>{picture}<figcaption>{_caption(mistake)}{problem}</figcaption></figure>"
             done += 1
@@ -111,7 +111,7 @@ def _caption(mistake: Mistake) -> str:
     return "<br>".join([escape(mistake.image), f"<b>{kind}</b>", *map(escape, lines)])
 
 
-def _crop(pixels: Image, mistake: Mistake, in_pixels: bool) -> bytes:
+def crop_of(pixels: Image, mistake: Mistake, in_pixels: bool) -> bytes:
     """The error with its surroundings."""
     scale = (1, 1) if in_pixels else pixels.shape[1::-1]
     outlines = [np.array(corners) * scale for corners in (mistake.corners, mistake.other_corners) if corners]

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from whybox.arrays import Array
 from whybox_evaluation.conventions import AT_50, THRESHOLDS
 from whybox_evaluation.report.summary import printable
-from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring, Verdicts
+from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
 _FONTS = ("DejaVu Sans", "Yu Gothic", "Hiragino Sans", "Noto Sans CJK JP", "IPAexGothic")
 _MOST_LINES, _MOST_ROWS = 10, 30
@@ -89,14 +89,6 @@ def ap_by_threshold(scoring: Scoring, name: str) -> bytes:
     return _png(axes)
 
 
-def curve(scoring: Scoring, verdicts: Verdicts, slot: int) -> tuple[Array, Array, Array]:
-    """Recall, precision and its envelope at each true prediction of a class, after a first point at recall 0."""
-    ranks = np.flatnonzero(scoring.ranked(verdicts, slot)[1]) + 1
-    hits = np.arange(len(ranks) + 1)
-    precision = np.concatenate([[np.nan], hits[1:] / ranks])
-    return hits / scoring.positives[slot], precision, np.fmax.accumulate(precision[::-1])[::-1]
-
-
 def _outline(recall: Array, envelope: Array) -> tuple[Array, Array]:
     return np.append(recall, recall[-1]), np.append(envelope, 0)
 
@@ -105,7 +97,7 @@ def precision_recall(scoring: Scoring, name: str) -> bytes:
     slots, limit = _shown(scoring, _MOST_LINES)
     axes = _axes(f"{_text(name)}: precision envelope at IoU 0.50{limit}", "recall", "precision", (7.6, 4.4))
     for slot in slots:
-        axes.plot(*_outline(*curve(scoring, scoring.at_50, slot)[::2]), drawstyle="steps-pre")
+        axes.plot(*_outline(*scoring.curve(scoring.at_50, slot)[::2]), drawstyle="steps-pre")
     axes.set_xlim(-0.02, 1.02)
     _legend(axes, [f"{_text(scoring.names[slot])} (AP {scoring.ap[AT_50, slot]:.3f})" for slot in slots])
     return _png(axes)
@@ -124,7 +116,7 @@ def class_curves(scoring: Scoring) -> Iterator[tuple[int, int, bytes]]:
     for level, threshold in enumerate(THRESHOLDS):
         verdicts = scoring.verdicts(level)
         for slot in _shown(scoring, len(scoring.names))[0]:
-            recall, precision, envelope = curve(scoring, verdicts, slot)
+            recall, precision, envelope = scoring.curve(verdicts, slot)
             steps.set_data(*_outline(recall, envelope))
             dots.set_data(recall, precision)
             axes.title.set_text(

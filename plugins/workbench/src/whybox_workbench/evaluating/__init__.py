@@ -1,0 +1,1 @@
+"""The routes of the Evaluate screens, which need the evaluation plugin."""

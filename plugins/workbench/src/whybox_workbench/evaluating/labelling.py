@@ -1,0 +1,45 @@
+"""One image's labels, and the boxes that a click or a model suggests."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Response
+
+from whybox_evaluation import Change, click_to_box
+from whybox_workbench.evaluating.folders import Labels
+from whybox_workbench.replies import Json, jpeg
+from whybox_workbench.session import Current
+
+router = APIRouter()
+
+
+@router.get("/image")
+def picture(session: Current, labels: Labels, image: str) -> Response:
+    return jpeg(session.frame(labels.path(image), 0).pixels)
+
+
+@router.get("/labels")
+def read(labels: Labels, image: str) -> Json:
+    return Json(asdict(labels.read(image)))
+
+
+@router.post("/labels")
+def save(labels: Labels, image: str, changes: list[Change]) -> Json:
+    return Json(asdict(labels.save(image, changes)))
+
+
+@router.post("/classes")
+def classes(labels: Labels, names: Annotated[list[str], Body()], before: Annotated[list[str], Body()]) -> list[str]:
+    return labels.save_classes(names, before=before)
+
+
+@router.get("/click")
+def click(session: Current, labels: Labels, image: str, x: float, y: float, rotated: bool) -> Json:
+    return Json(asdict(click_to_box(session.frame(labels.path(image), 0).pixels, x, y, rotated=rotated)))
+
+
+@router.get("/suggestions")
+def suggestions(session: Current, labels: Labels, image: str, model: str, rotated: bool) -> Json:
+    return Json([asdict(label) for label in labels.suggest(image, session.model(model), rotated=rotated)])
