@@ -11,6 +11,7 @@ from torch.nn import functional
 from whybox.torchkit.engine import executor, kernels, network
 from whybox.torchkit.engine.network import IncrementalNetwork
 from whybox.torchkit.engine.plan import Plan
+from whybox.torchkit.engine.replay import Replay
 from whybox.torchkit.engine.tracing import Unsupported
 
 
@@ -152,6 +153,11 @@ def compare(run, image, seed, count=7):
         plain = run(edited[edit : edit + 1].permute(0, 3, 1, 2))
         for ours, theirs, mask in zip(found.get(edit, unchanged), plain, wanted, strict=True):
             torch.testing.assert_close(ours, theirs[0].permute(1, 2, 0)[mask], rtol=1e-4, atol=2e-5)
+    # The outputs are read last first, and overwritten as an adapter may do.
+    replay = Replay(incremental.graph.program, image.clone())
+    for place, theirs in reversed(list(enumerate(run(image)))):
+        torch.testing.assert_close(replay[place], theirs, rtol=1e-4, atol=2e-5)
+        replay[place].zero_()
     return sorted(found)
 
 

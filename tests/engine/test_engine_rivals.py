@@ -1,5 +1,6 @@
 """The rivals' proof against plain passes, where nearly every candidate has rivals."""
 
+import itertools
 import random
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from support.crowd import CLASSES, KINDS, Confidence, scene
 from whybox.adapter import Question
 from whybox.matching import judge
-from whybox.torchkit.engine import rivals
+from whybox.torchkit.engine import editor, rivals
 
 
 def verdict(prediction, question):
@@ -55,3 +56,19 @@ def test_the_ends_of_the_nms_threshold(kind, iou):
 def test_without_the_proof_these_scenes_go_wrong(kind, monkeypatch):
     monkeypatch.setattr(rivals, "_relied_on", lambda *_: [])
     assert any(differences(seed, kind)[0] for seed in range(4))
+
+
+def test_an_attempt_that_is_given_up_loses_no_edit(monkeypatch):
+    attempts, attempt = [], editor.Editor._attempt
+
+    def counted(self, reading, edits, rects):
+        attempts.append([len(edits), 0])
+        for places, answers in attempt(self, reading, edits, rects):
+            attempts[-1][1] += len(places)
+            yield places, answers
+
+    monkeypatch.setattr(editor.Editor, "_attempt", counted)
+    monkeypatch.setattr(editor, "_FEW", 0)
+    monkeypatch.setattr(editor, "_SHARE", 0)
+    assert [differences(seed, "centred")[0] for seed in range(4)] == [0] * 4
+    assert any(before[0] - after[0] < before[1] < after[0] for before, after in itertools.pairwise(attempts))

@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("whybox")
 
-_FEW = 8
-"""Undecided edits, up to which an attempt is never given up."""
-_ATTEMPTS = 3
+_FEW, _SHARE = 3, 1 / 8
+"""An attempt is given up once more edits are undecided than this number, and than this share of those done."""
+_ATTEMPTS = 5
 """At an edit with part of the maps, before all of them are read."""
 
 
@@ -92,8 +92,8 @@ class Editor:
                             yield place, answer
                         else:
                             demands[place] = answer
-                    if len(demands) > max(_FEW, (len(left) - len(untouched)) / 2):
-                        break  # most of the rest would have to be done again too
+                    if len(demands) > max(_FEW, (len(left) - len(untouched)) * _SHARE):
+                        break  # reading more for the rest costs less than doing so many of them twice
                 else:
                     yield from ((place, self._unchanged) for place in sorted(untouched))
                     untouched.clear()

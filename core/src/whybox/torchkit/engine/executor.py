@@ -111,11 +111,8 @@ class Batch:
         """A convolution of one window per edit, all of one size. Its cells that are not needed may be wrong."""
         (source,), count = step.inputs, len(rects)
         whole = count * math.prod(source.shape[1:]), count * math.prod(step.shape[1:])
-        # With an even kernel, "same" pads one side more than the other.
-        odd = all(side % 2 for side in kernel.weight.shape[2:])
-        if odd and source in self._fresh and (self._fresh[source][0].count, cells.count) == whole:
-            images = self._fresh[source][1].reshape(count, *source.shape[1:], -1)
-            return cells, kernel.on_images(images, padded=False).flatten(0, 2)
+        if source in self._fresh and (self._fresh[source][0].count, cells.count) == whole:
+            return cells, kernel.on_windows(self._fresh[source][1], (count, *source.shape[1:]), padded=False)
 
         def lay_out() -> tuple[Cells, Cells, list[int]]:
             made, read = [], []
@@ -130,7 +127,7 @@ class Batch:
             return cells if filled else windows(*made), windows(*read), [each.shape[1] for each in read]
 
         made, read, spans = self._gatherer.remembered((step, cells), lay_out)
-        return made, kernel.on_images(self._rows(source, read).reshape(count, *spans, -1), padded=True).flatten(0, 2)
+        return made, kernel.on_windows(self._rows(source, read), (count, *spans), padded=True)
 
     def _run_whole(self, step: Step) -> None:
         inputs = [self._tensors[source] if source.is_whole else self._maps(source) for source in step.inputs]
@@ -142,9 +139,7 @@ class Batch:
             self._fresh[step] = self._all_of(everything(step.shape[1:])), rows
 
     def _maps(self, step: Step) -> Sequence[Tensor]:
-        """A map for each edit, laid out in memory as it was in the network, which a `view` may rely on."""
-        rows, strides = self._read(step, everything(step.shape[1:])), step.call.strides
+        """A map for each edit."""
+        rows = self._read(step, everything(step.shape[1:]))
         maps = rows.reshape(len(rows), 1, *step.shape[1:], -1).permute(0, 1, 4, 2, 3)
-        if maps.stride()[2:] == strides[1:]:
-            return maps.unbind()
-        return [each.new_empty_strided(each.shape, strides).copy_(each) for each in maps]
+        return [step.call.laid_out(each) for each in maps.unbind()]

@@ -39,7 +39,7 @@ class Gatherer:
 
     def rows(self, step: Step, fresh: Fresh | None, cells: Cells) -> Tensor:
         """A step's value at each of the cells."""
-        if fresh and len(fresh[1]) == len(cells.y) and (fresh[0] is cells or self._same(fresh[0], cells)):
+        if fresh and fresh[1].shape[0] == len(cells.y) and (fresh[0] is cells or self._same(fresh[0], cells)):
             return fresh[1]
         pool, index = self.locate(step, fresh, cells, None)
         return pool.index_select(0, index)

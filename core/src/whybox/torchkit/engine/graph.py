@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
+from whybox.torchkit.engine.replay import Program
 from whybox.torchkit.engine.rewrites import absorb, before_upsampling
 from whybox.torchkit.engine.rules import Step, rules_for
 from whybox.torchkit.engine.tracing import trace
+from whybox.torchkit.engine.workers import worker_count
+
+_HEAVY_STEP = 2**22
 
 
 class Graph:
     """`steps` begins with the image, and has only what the `outputs` are made from."""
 
     def __init__(self, network: Callable[[Tensor], Sequence[Tensor]], image: Tensor) -> None:
-        self._calls, self._returned = trace(network, image)
+        calls, returned = trace(network, image)
         self.device = image.device
-        readers = Counter([*self._returned, *(number for call in self._calls for number in call.inputs)])
-        steps = [Step((), self._calls[0].shape[1:], self._calls[0], 0)]
+        readers = Counter([*returned, *(number for call in calls for number in call.inputs)])
+        steps = [Step((), calls[0].shape[1:], calls[0], 0)]
         made = [steps[0]]
-        for number, call in enumerate(self._calls[1:], 1):
+        for number, call in enumerate(calls[1:], 1):
             inputs = tuple(made[each] for each in call.inputs)
-            sources = [self._calls[each] for each in call.inputs]
+            sources = [calls[each] for each in call.inputs]
             rules = rules_for(call, sources, all_whole=all(step.is_whole for step in inputs))
             if rules and len(inputs) == 1 and readers[call.inputs[0]] == 1 and absorb(inputs[0], call, rules[0]):
                 inputs[0].call, inputs[0].number = call, number
@@ -37,8 +42,9 @@ class Graph:
             steps.append(Step(inputs, call.shape[1:], call, number, rules[-1] if rules else None))
             made.append(steps[-1])
 
+        self.program = Program(steps, returned)
         steps = [new for step in steps for new in before_upsampling(step)]
-        self.outputs = [made[number] for number in self._returned]
+        self.outputs = [made[number] for number in returned]
         used = set(self.outputs)
         for step in reversed(steps):
             used.update(step.inputs if step in used else ())
@@ -48,18 +54,9 @@ class Graph:
             *(source for step in self.steps if _reads_unchanged_cells(step) for source in step.inputs),
         }
         """The steps whose values on the unchanged frame are needed."""
-
-    def replay(self, image: Tensor) -> Iterator[tuple[int, Tensor]]:
-        """Each call's number and result on an image. A later call may overwrite the result."""
-        last_reader = {each: number for number, call in enumerate(self._calls) for each in call.inputs}
-        values = {0: image}
-        yield 0, image
-        for number, call in enumerate(self._calls[1:], 1):
-            values[number] = call.run([values[each] for each in call.inputs], keep_inputs=False)
-            yield number, values[number]
-            for each in call.inputs:
-                if last_reader[each] == number:
-                    del values[each]
+        # A heavy network's steps keep all cores busy by themselves, and each worker would add a gigabyte.
+        heavy = max(math.prod(step.shape) for step in self.steps) > _HEAVY_STEP
+        self.workers = 1 if heavy else worker_count(self.device)
 
 
 def _reads_unchanged_cells(step: Step) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import torch
 from torch import Tensor
 
 from whybox.torchkit.engine.graph import Graph
+from whybox.torchkit.engine.replay import Replay
 from whybox.torchkit.engine.rules import Step
 
 
@@ -57,7 +59,8 @@ class Kept:
     def fill(self, image: Tensor) -> None:
         """Run the network on a frame, and keep its maps."""
         by_number = {step.number: step for step in self._starts}
-        for number, value in self.graph.replay(image):
+        program = self.graph.program
+        for number, value in itertools.chain([(0, image)], Replay(program, image).results(program.calls)):
             if step := by_number.get(number):
                 self.map(step).copy_(value)
         for step in self._starts:

@@ -38,6 +38,8 @@ class Convolution:
     dilation: tuple[int, int] = (1, 1)
     groups: int = 1
     activation: str | None = None
+    further: tuple[int, int] = (0, 0)
+    """Padding below and on the right only, as "same" has for an even kernel."""
 
     @cached_property
     def _fused(self) -> tuple[Any, ...] | None:
@@ -69,24 +71,38 @@ class Convolution:
                 functional.conv2d(cells, self.weight, self.bias, groups=self.groups).flatten(1), self.activation
             )
         if self._fused:  # of the ways to give oneDNN a matrix, this is the quickest to compile
-            lines = rows.reshape(
-                -1, 1, math.gcd(len(rows), ROWS_AT_ONCE) if len(rows) % 12 == 0 else len(rows), rows.shape[1]
+            count, width = rows.shape
+            line = math.gcd(count, ROWS_AT_ONCE) if count % 12 == 0 else count
+            pitch = rows.stride(0)
+            lines = rows.as_strided(
+                (count // line, width, 1, line), (line * pitch, rows.stride(1), line * pitch, pitch)
             )
-            return self._on_rows.on_images(lines, padded=True).flatten(0, 2)
+            return _as_rows(self._on_rows.on_images(lines, padded=True))
         return activate(functional.linear(rows, self._on_rows.weight[:, :, 0, 0], self.bias), self.activation)
 
+    def on_windows(self, rows: Tensor, shape: tuple[int, ...], *, padded: bool) -> Tensor:
+        """From the rows of N×H×W cells to those of the results."""
+        return _as_rows(self.on_images(rows.reshape(*shape, -1).permute(0, 3, 1, 2), padded=padded))
+
     def on_images(self, images: Tensor, *, padded: bool) -> Tensor:
-        """From N×H×W×C to the same. Unless the images are `padded` already, the convolution pads them."""
-        images, padding = images.permute(0, 3, 1, 2), (0, 0) if padded else self.padding
+        """From N×C×H×W to the same. Unless the images are `padded` already, the convolution pads them."""
+        padding = (0, 0) if padded else self.padding
+        if not padded and any(self.further):
+            images = functional.pad(images, (0, self.further[1], 0, self.further[0]))
         if self._fused:
             geometry = padding, self.stride, self.dilation, self.groups
-            result = torch.ops.mkldnn._convolution_pointwise(images, self._filters, self.bias, *geometry, *self._fused)
-        else:
-            result = functional.conv2d(
-                images, self._filters, self.bias, self.stride, padding, self.dilation, self.groups
-            )
-            result = activate(result, self.activation)
-        return cast(Tensor, result.permute(0, 2, 3, 1))
+            convolve = torch.ops.mkldnn._convolution_pointwise.default
+            return cast(Tensor, convolve(images, self._filters, self.bias, *geometry, *self._fused))
+        result = functional.conv2d(images, self._filters, self.bias, self.stride, padding, self.dilation, self.groups)
+        return activate(result, self.activation)
+
+
+def _as_rows(images: Tensor) -> Tensor:
+    """A row for each cell. Every torch call lets another thread take the interpreter, so one is better than two."""
+    if not images.is_contiguous(memory_format=torch.channels_last):
+        return images.permute(0, 2, 3, 1).flatten(0, 2)
+    channels = images.shape[1]
+    return images.as_strided((images.numel() // channels, channels), (channels, 1))
 
 
 def activate(values: Tensor, activation: str | None) -> Tensor:

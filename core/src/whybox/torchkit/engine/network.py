@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -32,7 +31,6 @@ class _Limits(NamedTuple):
 
 _CPU_LIMITS = _Limits(32, 2**27, 2**21)
 _GPU_LIMITS = _Limits(512, 2**33, 2**26)
-_HEAVY_STEP = 2**22
 
 
 class IncrementalNetwork:
@@ -41,9 +39,7 @@ class IncrementalNetwork:
     def __init__(self, network: Callable[[Tensor], Sequence[Tensor]], image: Tensor) -> None:
         self.graph = Graph(network, image)
         self._limits = _CPU_LIMITS if image.is_cpu else _GPU_LIMITS
-        # A heavy network's steps keep all cores busy by themselves, and each worker would add a gigabyte.
-        heavy = max(math.prod(step.shape) for step in self.graph.steps) > _HEAVY_STEP
-        workers = 1 if heavy else worker_count(image.device)
+        workers = self.graph.workers
         with torch.inference_mode(False):  # the workers write to it, and are not in the caller's mode
             self._kept = Kept(self.graph, self._limits.step, workers)
         self._gatherers = [Gatherer(self._kept, worker) for worker in range(workers)]

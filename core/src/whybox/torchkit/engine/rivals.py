@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _ROUNDING = 0.999
 """Thresholds are lowered by this factor wherever including too much is harmless."""
-_MARGIN, _WIDE_MARGIN = 0.94, 0.8
+_MARGIN, _WIDE_MARGIN = 0.94, 0.7
 """The first reading allows for a box that moves, and for more where most of the network is needed anyway.
 That only saves second attempts."""
 _LIKELY = 0.1

@@ -96,13 +96,16 @@ def _convolution(call: Call, source: Call) -> list[Rule] | None:
     weight, padding = given["weight"], given["padding"]
     if not isinstance(given["input"], Ref) or not isinstance(weight, Tensor):
         return None
+    further = [0, 0]
     if isinstance(padding, str):
         spans = zip(weight.shape[2:], _pair(given["dilation"]), strict=True)
-        padding = [(size - 1) * dilation // 2 * (padding == "same") for size, dilation in spans]
+        both_sides = [(size - 1) * dilation * (padding == "same") for size, dilation in spans]
+        padding, further = [each // 2 for each in both_sides], [each % 2 for each in both_sides]
     bias = weight.new_zeros(len(weight)) if given["bias"] is None else given["bias"]
     places = _window(call, weight.shape[2:], given["stride"], padding, given["dilation"])
     geometry = _pair(given["stride"]), _pair(padding), _pair(given["dilation"])
-    return [Rule(Convolution(weight.detach(), bias.detach(), *geometry, given["groups"]), _taps(places, source))]
+    kernel = Convolution(weight.detach(), bias.detach(), *geometry, given["groups"], further=_pair(further))
+    return [Rule(kernel, _taps(places, source))]
 
 
 def _max_pool(call: Call, source: Call) -> list[Rule] | None:
@@ -223,4 +226,6 @@ def rules_for(call: Call, sources: Sequence[Call], *, all_whole: bool) -> list[R
         order = [call.inputs.index(ref.number) for ref in call.arguments("tensors")["tensors"]]
         repeats = len(order) > len(sources)
         return [Rule((lambda *parts: concatenated(*(parts[place] for place in order))) if repeats else concatenated)]
+    if call.name == "add" and len(sources) == len(call.args) == 2 and not call.kwargs:  # the shortcut of a block
+        return [Rule(torch.add)]
     return [Rule(lambda *parts: call.run([part[:, :, None, None] for part in parts]).flatten(1))]

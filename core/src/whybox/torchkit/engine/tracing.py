@@ -58,10 +58,16 @@ class Call:
         given = {name: value for name, value in self.kwargs.items() if value is not None}
         return {**defaults, **dict(zip(names.split(), self.args, strict=False)), **given}
 
-    def run(self, inputs: Sequence[Tensor], *, keep_inputs: bool = True) -> Tensor:
+    def laid_out(self, result: Tensor) -> Tensor:
+        """A result in memory as it was in the network, which a `view` may rely on."""
+        if result.stride()[1:] == self.strides[1:]:
+            return result
+        return result.new_empty_strided(result.shape, self.strides).copy_(result)
+
+    def run(self, inputs: Sequence[Tensor]) -> Tensor:
         """The call again, on other tensors for `self.inputs`."""
         values = dict(zip(self.inputs, inputs, strict=True))
-        if keep_inputs and self.overwrites is not None:
+        if self.overwrites is not None:
             values[self.overwrites] = values[self.overwrites].clone()
         args, kwargs = _map((self.args, self.kwargs), Ref, lambda ref: values[ref.number])
         result = self.function(*args, **kwargs)
