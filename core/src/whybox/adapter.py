@@ -130,9 +130,12 @@ class Adapter(ABC):
         """The target's score on any float array shaped like a frame's `network_input`, and its gradient there."""
         raise WhyboxError("gradients_unavailable", f"A {self.family} model has no gradients at its input. Try gradcam.")
 
-    def stages(self, frame: Image) -> Mapping[int, str]:
-        """The backbone's last layer at each stride."""
-        return {}
+    def layer_groups(self, frame: Image, target: Detection) -> Mapping[str, Sequence[str]]:
+        """The layers behind names that mean the same in every family.
+
+        `neck` is those from the backbone to the target's head, and `strideN` the backbone's last of that stride.
+        """
+        return {"neck": ["auto"]}
 
     def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> AbstractContextManager[None]:
         """Within it, the last `share` of the layers behind the target's score have random weights."""

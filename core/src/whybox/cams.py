@@ -19,7 +19,7 @@ Layers = Annotated[
     Spelled("NAME"),
     Field(
         description="The layer to look at, or several with commas. auto is the one that feeds the target's head, "
-        "and strideN the backbone's last with cells of N px."
+        "neck is all from the backbone to that one, and strideN the backbone's last with cells of N px."
     ),
 ]
 Precision = Annotated[
@@ -74,7 +74,8 @@ class Cam(Explainer[CamSettingsT]):
         else:
             cam = sum(each / (len(cams) * (each.max() or 1)) for each in cams)
             scale = ", scaled to a maximum of 1 and averaged over the layers"
-            where = f"Layers {names}, strides {', '.join(str(found.stride) for found in layers)} px"
+            strides = sorted({found.stride for found in layers})
+            where = f"Mean of {len(layers)} layers ({settings.layer}), stride {', '.join(map(str, strides))} px"
         total = cam.sum(dtype=np.float64)
         inside = cam[inside_mask(subject.target, cam.shape)].sum(dtype=np.float64)
         facts = {"gradient_score": finest.score, "gradient_support": int(finest.gradient.any(axis=0).sum())}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,8 +20,8 @@ from whybox.transform import Transform
 class Gradients:
     """What an explainer may ask of its detector's gradients: `Subject.gradients`.
 
-    A layer is named as the model names it, or is `auto`, which feeds the target's head, or `strideN`, the backbone's
-    last with cells of N input pixels.
+    A layer is named as the model names it, or is `auto`, which feeds the target's head, or is one of the adapter's
+    `layer_groups`.
     """
 
     def __init__(self, model: Model, frame: Image, target: Detection, score: Score) -> None:
@@ -42,15 +41,14 @@ class Gradients:
             if layer == "auto" or adapter.has_layer(layer):
                 names.append(layer)
                 continue
-            stages = adapter.stages(self._frame) if re.fullmatch(r"stride\d+", layer) else {}
-            known = {f"stride{stride}": name for stride, name in stages.items()}
-            if layer not in known:
+            groups = adapter.layer_groups(self._frame, self._held())
+            if layer not in groups:
                 raise WhyboxError(
                     "invalid_config",
                     f"{self._model.name} has no layer {layer!r}. Use auto, or one such as "
-                    f"{', '.join([*known, *adapter.gradient_layers()])}.",
+                    f"{', '.join([*adapter.gradient_layers(), *groups])}.",
                 )
-            names.append(known[layer])
+            names += groups[layer]
         return list(dict.fromkeys(names))
 
     def at_layer(self, layer: str = "auto", *, fp32: bool = False, tolerance: float = SCORE_TOLERANCE) -> Gradient:
@@ -64,7 +62,9 @@ class Gradients:
             _check_finite(each.layer, each.score, each.activation, each.gradient)
             self.check_score(each.score, tolerance)
         if not (live := [each for each in found if each.gradient.any()]):
-            remedy = "The score is saturated: use --score cls_logit" if layers == "auto" else "Use --layer auto"
+            remedy = (
+                "The score is saturated: use --score cls_logit" if layers in ("auto", "neck") else "Use --layer auto"
+            )
             names = ", ".join(each.layer for each in found)
             raise WhyboxError("gradients_unavailable", f"The target's score has no gradient at {names}. {remedy}.")
         return live

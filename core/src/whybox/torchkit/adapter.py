@@ -20,7 +20,7 @@ from whybox.settings import ModelOptions
 from whybox.torchkit.devices import choose_device, running, tune_memory
 from whybox.torchkit.engine.editor import Editor, Memory
 from whybox.torchkit.engine.readings import Reading
-from whybox.torchkit.gradients import capture, differentiate, find_stages
+from whybox.torchkit.gradients import Anatomy, capture, differentiate, survey
 from whybox.torchkit.weights import scrambled
 from whybox.transform import Transform
 
@@ -44,7 +44,7 @@ class TorchAdapter(Adapter):
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
         self.layers = layers
         self._memory = Memory(weakref.proxy(self))
-        self._stages: dict[int, str] | None = None
+        self._anatomy: Anatomy | None = None
 
     @abstractmethod
     def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
@@ -118,13 +118,16 @@ class TorchAdapter(Adapter):
     def has_layer(self, layer: str) -> bool:
         return layer in self.layers
 
-    def stages(self, frame: Image) -> Mapping[int, str]:
-        if self._stages is None:
+    def layer_groups(self, frame: Image, target: Detection) -> Mapping[str, Sequence[str]]:
+        if self._anatomy is None:
             with self.inference():
                 inputs, transform = self.batch([frame], channels_last=True)
                 stride = functools.partial(self.layer_stride, transform=transform)
-                self._stages = find_stages(self.layers, lambda: self.trunk(inputs), stride)
-        return self._stages
+                self._anatomy = survey(self.layers, lambda: self.trunk(inputs), stride)
+        after, last = self._anatomy.after, self.default_layer(target)
+        before = after[: after.index(last)] if last in after else []
+        neck = [name for name in before if any(True for _ in self.layers[name].parameters())]
+        return {"neck": [*neck, last], **{f"stride{step}": [name] for step, name in self._anatomy.stages.items()}}
 
     def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
         """The trunk's maps. Those that `held_values` does not read need not be computed, and may be anything."""
@@ -142,7 +145,8 @@ class TorchAdapter(Adapter):
             name: self.layers[name] for name in (self.default_layer(target) if n == "auto" else n for n in layers)
         }
         # Any other layer may lie beside the target's path, which is all that `held_maps` runs.
-        on_path = set(layers) <= {"auto", *(self._stages or {}).values()}
+        groups = self.layer_groups(frame, target).values() if self._anatomy else ()
+        on_path = set(tapped) <= {self.default_layer(target), *(name for group in groups for name in group)}
 
         def compute() -> Tensor:
             inputs = self.batch([frame], channels_last=True)[0]

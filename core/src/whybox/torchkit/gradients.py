@@ -6,6 +6,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -59,24 +60,29 @@ def capture(
     return score.detach(), {name: (output.detach()[0].float(), gradient) for (name, output), gradient in pairs}
 
 
-def find_stages(
+@dataclass(frozen=True)
+class Anatomy:
+    """`stages` names the layer that ends each stride on the way down the backbone, and `after` all later ones."""
+
+    stages: dict[int, str]
+    after: list[str]
+
+
+def survey(
     layers: Mapping[str, nn.Module], run: Callable[[], object], stride: Callable[[str, tuple[int, ...]], int]
-) -> dict[int, str]:
-    """For each stride on the way down the backbone, the outermost layer that ends it."""
+) -> Anatomy:
+    """Watch one pass. Only the outermost layers that give one map count. The backbone ends where maps grow again."""
     seen: list[tuple[str, int]] = []
 
     def tap(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
-        if _is_map(output) and min(output.shape[2:]) > 1:  # not a pooled one, as in squeeze-and-excitation
+        if _is_map(output):
             seen.append((name, stride(name, output.shape[2:])))
 
     with _tapped(layers, tap):
         run()
-    calls, coarsest = Counter(name for name, _ in seen), 0
-    stages: dict[int, str] = {}
-    for name, step in seen:
-        if step < coarsest:  # the neck goes back up
-            break
-        coarsest = step
-        if calls[name] == 1 and name.count(".") <= stages.get(step, name).count("."):
-            stages[step] = name
-    return stages
+    calls = Counter(name for name, _ in seen)
+    # A backbone with a single output gives a map itself, and is no stage.
+    blocks = tuple(f"{name}." for name in calls if "." in name)
+    outer = [(name, step) for name, step in seen if calls[name] == 1 and not name.startswith(blocks)]
+    turn = next((place for place in range(1, len(outer)) if outer[place][1] < outer[place - 1][1]), len(outer))
+    return Anatomy({step: name for name, step in outer[:turn]}, [name for name, _ in outer[turn:]])

@@ -13,13 +13,23 @@ from whybox.arrays import Array
 from whybox.cams import Cam, CamSettings, Layers, mean_gradient, weighted
 
 
-class BackboneSettings(CamSettings):
-    """Just before a 1×1 head the gradient fills one cell, and a map that keeps its place would be a dot."""
+class NeckSettings(CamSettings):
+    """Just before a 1×1 head the gradient fills one cell, and in the backbone it reaches other animals."""
 
-    layer: Layers = "stride8,stride16"
+    layer: Layers = "neck"
 
 
-class OdamSettings(BackboneSettings):
+class PlusPlusSettings(CamSettings):
+    layer: Layers = "stride16"
+
+
+class EigenSettings(CamSettings):
+    """A layer of the backbone, so that the map does not even depend on the target's head."""
+
+    layer: Layers = "stride8"
+
+
+class OdamSettings(CamSettings):
     gradient_sigma: float = Field(1.0, gt=0, le=20, description="Sigma of the gradient's smoothing, in cells.")
 
 
@@ -27,27 +37,27 @@ def _dot(first: Array, second: Array) -> Array:
     return np.asarray(np.einsum("chw,chw->hw", first, second))
 
 
-class HiResCam(Cam[BackboneSettings]):
+class HiResCam(Cam[NeckSettings]):
     """Draelos and Carin 2020."""
 
     name, title = "hirescam", "HiResCAM"
     description = "multiplies a layer's output by the score's gradient, cell by cell; fast, and of one animal"
-    settings = BackboneSettings
+    settings = NeckSettings
     formula = "the sum over channels of output times gradient"
 
-    def feature(self, found: Gradient, settings: BackboneSettings) -> Array:
+    def feature(self, found: Gradient, settings: NeckSettings) -> Array:
         return _dot(found.gradient, found.activation)
 
 
-class LayerCam(Cam[BackboneSettings]):
+class LayerCam(Cam[NeckSettings]):
     """Jiang et al. 2021."""
 
     name, title = "layercam", "LayerCAM"
     description = "as hirescam, with the positive gradients alone; fast, and of one animal"
-    settings = BackboneSettings
+    settings = NeckSettings
     formula = "the sum over channels of output times positive gradient"
 
-    def feature(self, found: Gradient, settings: BackboneSettings) -> Array:
+    def feature(self, found: Gradient, settings: NeckSettings) -> Array:
         return _dot(np.maximum(found.gradient, 0), found.activation)
 
 
@@ -64,31 +74,31 @@ class Odam(Cam[OdamSettings]):
         return _dot(np.stack(smooth), found.activation)
 
 
-class SsGradCam(Cam[BackboneSettings]):
+class SsGradCam(Cam[CamSettings]):
     """Yamauchi and Ishikawa 2022."""
 
     name, title = "ssgradcam", "SSGrad-CAM"
     description = "as gradcam, kept to where the gradient is large; fast, and of one animal"
-    settings = BackboneSettings
+    settings = CamSettings
     formula = "the channels, each weighted by its mean gradient and by the gradient's size relative to its largest"
 
-    def feature(self, found: Gradient, settings: BackboneSettings) -> Array:
+    def feature(self, found: Gradient, settings: CamSettings) -> Array:
         size = np.abs(found.gradient)
         largest = size.max(axis=(1, 2))
         return weighted(mean_gradient(found) / np.where(largest > 0, largest, 1), size * found.activation)
 
 
-class GradCamPlusPlus(Cam[CamSettings]):
+class GradCamPlusPlus(Cam[PlusPlusSettings]):
     """Chattopadhay et al. 2018."""
 
     name, title = "gradcam++", "Grad-CAM++"
     description = "as gradcam, with weights from the positive gradients; fast, but not specific to one animal"
-    settings = CamSettings
+    settings = PlusPlusSettings
     formula = "the channels, each weighted by a weighted sum of its positive gradients"
     warning = "Grad-CAM++ is not specific to one animal: others of the class may light up too"
     footnote = "It may also light up other animals of the class."
 
-    def feature(self, found: Gradient, settings: CamSettings) -> Array:
+    def feature(self, found: Gradient, settings: PlusPlusSettings) -> Array:
         # g²/(2g² + g³ΣA) with g² cancelled, so that no epsilon swamps a confident score's small gradients.
         # The formula is for ReLU layers. A channel whose sum is negative would bring it near a pole, so counts as 0.
         rising = np.maximum(found.gradient, 0)
@@ -96,23 +106,23 @@ class GradCamPlusPlus(Cam[CamSettings]):
         return weighted((rising / (2 + rising * totals)).sum(axis=(1, 2)), found.activation)
 
 
-class EigenCam(Cam[CamSettings]):
+class EigenCam(Cam[EigenSettings]):
     """Muhammad and Yeasin 2020. Of the component's two signs, that is taken whose farthest cell is positive."""
 
     name, title = "eigencam", "EigenCAM"
     description = "a layer's first principal component; ignores the score, so it is the same for every detection"
-    settings = CamSettings
+    settings = EigenSettings
     formula = "the layer's first principal component over its cells, signed so that its largest magnitude is positive"
     warning = "EigenCAM ignores the score: it is the same for every detection at this layer"
     footnote = "The score plays no part, so it is the same for every detection at this layer."
 
-    def feature(self, found: Gradient, settings: CamSettings) -> Array:
+    def feature(self, found: Gradient, settings: EigenSettings) -> Array:
         centred = found.activation - found.activation.mean(axis=(1, 2), keepdims=True)
         rows = centred.reshape(len(centred), -1)
         component = weighted(np.linalg.eigh(rows @ rows.T)[1][:, -1], centred)
         return component if component.max() >= -component.min() else -component
 
-    def label(self, settings: CamSettings) -> str:
+    def label(self, settings: EigenSettings) -> str:
         return self.title
 
 

@@ -21,7 +21,7 @@ WIDE_GAP = 0.1
 class PixelSettings(MethodSettings):
     passes: int = Field(32, ge=1, le=5000, description="How many gradients are averaged.")
     map_sigma: float = Field(
-        4.0, ge=0, le=100, description="Sigma of the map's smoothing, in input pixels; 0 for none."
+        6.0, ge=0, le=100, description="Sigma of the map's smoothing, in input pixels; 0 for none."
     )
     precision: Precision = "inference"
     score_tolerance: Tolerance = 1e-4
