@@ -27,6 +27,8 @@ class RegionResult:
     name: str
     kind: Kind
     area_px: int = 0
+    covered_px: int = 0
+    """What a named region had to leave to an animal's box or an earlier region. It is not in `area_px`."""
     missing: str | None = None
     """Why the region is not on this frame, in words."""
     lost: float | None = None
@@ -79,6 +81,8 @@ class EventRegions:
     """Where the animal's head points, in radians from +x towards +y. Only from keypoints or a table."""
     n_as_zero: int
     """The edited frames on which re-detection lost the target, and which were counted as a score of 0."""
+    rest_shapley: float | None = None
+    """With over ten regions, those that need no set-up have this one value together."""
 
     def __getitem__(self, name: str) -> RegionResult:
         return {region.name: region for region in self.regions}[name]
