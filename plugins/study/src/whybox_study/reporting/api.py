@@ -2,9 +2,122 @@
 
 from __future__ import annotations
 
-import os
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import whybox
+from whybox.errors import WhyboxError, reading
+from whybox.files import new_folder, write_atomically
+from whybox.progress import Progress, silent
+from whybox_study.regions.results import METHOD
+from whybox_study.reporting import methods, page, wording
+from whybox_study.reporting.verdicts import Verdict, judge
+from whybox_study.statistics.api import PathLike, choose_run, stats, usable_runs
+from whybox_study.statistics.result import Statistics
+
+_SEAL = re.compile(rb"<!-- whybox report ([0-9a-f]{64}) -->\n")
+_MAX_FILLS = 3
 
 
-def report(project: str | os.PathLike[str]) -> None:
-    """Write the report of a project."""
-    raise NotImplementedError
+@dataclass(frozen=True)
+class Report:
+    """`verdicts` and `statistics` are of the first of the `runs`."""
+
+    path: Path
+    replaced: bool
+    runs: list[str]
+    statistics: Statistics
+    verdicts: list[Verdict]
+    methods: str
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        verdicts = [
+            {
+                **{key: getattr(verdict, key) for key in ("class_name", "code", "reason", "arena", "rests_on")},
+                "text": wording.headline(verdict, self.statistics),
+                "evidence": wording.evidence(verdict, self.statistics),
+                "regions": {it.region: it.status for it in verdict.findings},
+            }
+            for verdict in self.verdicts
+        ]
+        facts = {"path": str(self.path), "runs": self.runs, "verdicts": verdicts}
+        return {"kind": "whybox_report", "version": 1, **facts, "methods": self.methods, "warnings": self.warnings}
+
+
+def report(
+    project: PathLike,
+    *,
+    run: str | Sequence[str] | None = None,
+    compare: PathLike | None = None,
+    unit: str = "animal",
+    units: PathLike | None = None,
+    relevant: float | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Write the report to `out`, or as `report.html` in the project. The first `run` gives the verdict."""
+    named = list(dict.fromkeys([run] if isinstance(run, str) else run or ()))
+    runs = [choose_run(project, name) for name in named] or _sensible_runs(project)
+    if len({it.manifest["model"]["sha256"] for it in runs}) > 1:
+        raise WhyboxError("invalid_config", "A report is of one model. Give the other model's run with --compare.")
+    path = runs[0].folder.parent.parent / "report.html" if out is None else Path(out)
+    replaced = _may_replace(path, force)
+    options: dict[str, Any] = {"unit": unit, "units": units, "relevant": relevant, "seed": seed, "progress": progress}
+    results = [stats(project, run=runs[0], compare=compare, **options)]
+    warnings = list(results[0].warnings)
+    for further in runs[1:]:
+        try:
+            results.append(stats(project, run=further, **options))
+        except WhyboxError as error:
+            if named:
+                raise
+            warnings.append(error.message)
+    verdicts, paragraph = [judge(result) for result in results], methods.paragraph(results)
+    content = page.render(results, verdicts, paragraph, warnings, chosen=not named, progress=progress)
+    body = content.encode("utf-8", "backslashreplace")
+    with new_folder(path.parent):
+        write_atomically({path: f"<!-- whybox report {hashlib.sha256(body).hexdigest()} -->\n".encode() + body})
+    return Report(path, replaced, [it.run.run_id for it in results], results[0], verdicts[0], paragraph, warnings)
+
+
+def _sensible_runs(project: PathLike) -> list[whybox.Run]:
+    """The best run, and of its model: regions runs with other fills, and the best run that makes maps."""
+    first = choose_run(project)
+    ours = [it for it in usable_runs(first.folder.parent.parent) if _model(it) == _model(first)]
+    fills: dict[str | None, whybox.Run] = {}
+    maps = []
+    for run in (first, *ours):
+        if run.manifest["method"] == METHOD:
+            fills.setdefault(methods.fill(run), run)
+        else:
+            maps.append(run)
+    maps.sort(key=lambda it: it is not first and it.manifest.get("method_kind") != "perturbation_effect")
+    return sorted([*list(fills.values())[:_MAX_FILLS], *maps[:1]], key=lambda it: it is not first)
+
+
+def _model(run: whybox.Run) -> tuple[Any, ...]:
+    return run.manifest["model"]["sha256"], run.config.get("model_id")
+
+
+def _may_replace(path: Path, force: bool) -> bool:
+    """Whether there is a file to replace. A report begins with the hash of its rest, to show it is untouched."""
+    with reading(path):
+        if not path.exists():
+            return False
+        if path.is_dir():
+            raise WhyboxError("invalid_config", f"{path} is a folder. Name a file, such as report.html.")
+        with path.open("rb") as file:
+            seal = _SEAL.fullmatch(file.readline(100))
+            if force or (seal and hashlib.sha256(file.read()).hexdigest().encode() == seal[1]):
+                return True
+    raise WhyboxError(
+        "output_failed",
+        f"{path} was changed, or not written by whybox report. Move it, choose another --out, or add --force.",
+    )

@@ -2,13 +2,37 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
+
+from whybox.cli.options import json_option
+from whybox.cli.output import echo_json, progress_bars, short
+from whybox_study.statistics.commands import shared_options
 
 
 @click.command()
 @click.argument("project", metavar="DIR")
-def report(project: str) -> None:
-    """Summarise a run over animals."""
+@click.option(
+    "--run", multiple=True, metavar="RUN_ID", help="A run to show. The first gives the verdict.  [default: chosen]"
+)
+@shared_options
+@click.option("--out", metavar="FILE.html", help="[default: DIR/report.html]")
+@json_option
+def report(project: str, as_json: bool, **options: Any) -> None:
+    """Write one HTML file with the verdict, the figures, the checks and a methods paragraph."""
+    from whybox.cli.listing import echo_table
     from whybox_study.reporting import api
 
-    api.report(project)
+    with progress_bars() as progress:
+        done = api.report(project, progress=progress, **options)
+    for warning in done.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    facts = done.to_json()
+    if as_json:
+        echo_json(facts)
+        return
+    echo_table([{"class": it["class_name"], "verdict": it["text"]} for it in facts["verdicts"]])
+    more = f" The report also shows {', '.join(done.runs[1:])}." if done.runs[1:] else ""
+    click.echo(f"\nThe verdict is from the run {done.runs[0]}.{more}")
+    click.echo(f"The report is {short(done.path)}{', in place of the earlier one' if done.replaced else ''}.")

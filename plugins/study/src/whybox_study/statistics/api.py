@@ -47,7 +47,7 @@ def stats(
     if seed < 0 or (relevant is not None and not 0 < relevant < math.inf):
         raise WhyboxError("invalid_config", "The seed is 0 or more, and the relevant change is above 0.")
     chosen = run if isinstance(run, whybox.Run) else choose_run(project, run)
-    other = None if compare is None else _other_run(chosen, compare)
+    other = None if compare is None else other_run(chosen, compare)
     table = None if units is None else Path(os.path.expanduser(units))  # noqa: PTH111 - Path's may raise
     ours = Gathered(chosen, unit, table, progress)
     if not ours.events:
@@ -123,7 +123,7 @@ def choose_run(project: PathLike, run_id: str | None = None) -> whybox.Run:
     return next(iter(usable_runs(project) if run_id is None else ()), None) or whybox.Run.open(project, run_id)
 
 
-def _other_run(run: whybox.Run, name: PathLike) -> whybox.Run:
+def other_run(run: whybox.Run, name: PathLike) -> whybox.Run:
     """By its id in the same project, or by its own folder or its project's."""
     root = run.folder.parent.parent
     is_folder = os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112 - never raise

@@ -59,14 +59,12 @@ def _difference(
             note=too_few(counts if len(ours) + len(theirs) else len(both), unit),
         )
     if len(both) >= min(len(ours), len(theirs)):
-        differences = np.array([first[name] - second[name] for name in both])
-        row = row._replace(design="paired", n_first=len(both), n_second=len(both), difference=float(differences.mean()))
-        (low, high), p_value = inference.interval(differences), inference.sign_flip_test(differences, seed)
+        row = row._replace(design="paired", n_first=len(both), n_second=len(both))
+        estimate = inference.Estimate(np.array([first[name] - second[name] for name in both]))
         left_out, side = len(ours) + len(theirs), "one side only"
     else:
-        difference = float(ours.mean() - theirs.mean())
-        row = row._replace(design="unpaired", n_first=len(ours), n_second=len(theirs), difference=difference)
-        (low, high), p_value = inference.interval(ours, theirs), inference.shuffle_test(ours, theirs, seed)
-        left_out, side = len(both), "both sides"
+        row = row._replace(design="unpaired", n_first=len(ours), n_second=len(theirs))
+        estimate, left_out, side = inference.Estimate(ours, theirs), len(both), "both sides"
+    low, high = estimate.interval
     note = f"left out, as they are on {side}: {left_out}" if left_out else ""
-    return row._replace(low=low, high=high, p_value=p_value, note=note)
+    return row._replace(difference=estimate.mean, low=low, high=high, p_value=estimate.p_value(seed), note=note)

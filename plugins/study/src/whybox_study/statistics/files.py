@@ -25,7 +25,7 @@ _Rows = tuple[Sequence[str], Iterable[Mapping[str, Any]]]
 def write_tables(
     result: Statistics, folder: Path, *, patches: bool, excel: bool, semicolons: bool, force: bool
 ) -> list[Path]:
-    """`stats.json` has the hash of each file. Those that still have it are whybox's own, and are replaced or removed."""
+    """`stats.json` has the hash of each file. One that still has it is whybox's own to replace or remove."""
     tables: dict[str, _Rows] = {
         _NAMES.get(name, name): (columns, (row._asdict() for row in rows))
         for name, (columns, rows) in result.tables.items()

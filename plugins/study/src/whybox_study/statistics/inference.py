@@ -7,7 +7,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.optimize import brentq
+from scipy.special import stdtr, stdtrit
 
 from whybox.arrays import Array
 
@@ -20,26 +21,47 @@ _FREEDOM = 0.6
 """Degrees of freedom for each video, of a spread that is taken from the quartiles. Chosen by simulation."""
 
 
-def interval(first: Array, second: Array | None = None) -> tuple[float, float]:
-    """The 95% interval of a mean, or of the difference between two independent means.
+class Estimate:
+    """The mean of a sample, or the difference between the means of two independent ones.
 
-    It is Student's or Welch's. That alone covers a skewed mean too seldom, so the side of the long tail is
-    lengthened by the skewness terms of the t statistic's Cornish-Fisher expansion.
+    Its interval is Student's or Welch's. That alone covers a skewed mean too seldom, so the side of the long tail
+    is lengthened by the skewness terms of the t statistic's Cornish-Fisher expansion.
     """
-    samples = [first] if second is None else [first, -second]
-    centre = sum(float(sample.mean()) for sample in samples)
-    variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
-    error = math.sqrt(sum(variances))
-    if error <= 1e-12 * max(abs(centre), 1e-12):
-        return centre, centre
-    freedom = 1 / sum((part / error**2) ** 2 / (len(it) - 1) for part, it in zip(variances, samples, strict=True))
-    t = float(stdtrit(freedom, 0.975))
-    skew = sum(
-        float((((it - it.mean()) / error) ** 3).sum()) / (len(it) * (len(it) - 1) * (len(it) - 2)) for it in samples
-    )
-    longer = t + abs(skew) * (2 * t**2 + 1) / 6 + 5 / 72 * skew**2 * t * (4 * t**2 - 1)
-    below, above = (t, longer) if skew > 0 else (longer, t)
-    return centre - below * error, centre + above * error
+
+    def __init__(self, first: Array, second: Array | None = None) -> None:
+        self._first, self._second = first, second
+        samples = [first] if second is None else [first, -second]
+        self.mean = sum(float(it.mean()) for it in samples)
+        variances = np.array([it.var(ddof=1) / len(it) for it in samples])
+        self._error, self._freedom, self._skew = math.sqrt(variances.sum()), 1.0, 0.0
+        if self._error > 0:
+            sizes = np.array([float(len(it)) for it in samples])
+            cubes = np.array([(((it - it.mean()) / self._error) ** 3).sum() for it in samples])
+            self._freedom = float(1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum())
+            self._skew = float((cubes / (sizes * (sizes - 1) * (sizes - 2))).sum())
+
+    def _lengthened(self, t: float) -> float:
+        return t + abs(self._skew) * (2 * t**2 + 1) / 6 + 5 / 72 * self._skew**2 * t * (4 * t**2 - 1)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        t = float(stdtrit(self._freedom, 0.975))
+        below, above = (t, self._lengthened(t)) if self._skew > 0 else (self._lengthened(t), t)
+        return self.mean - below * self._error, self.mean + above * self._error
+
+    def p_value(self, seed: int) -> float:
+        """That of a permutation test against 0, or that at which the interval reaches 0, whichever is larger.
+
+        Permutations alone raise twice too many alarms where the differences are skewed.
+        """
+        first, second = self._first, self._second
+        permuted = sign_flip_test(first, seed) if second is None else shuffle_test(first, second, seed)
+        if self._error == 0:
+            return permuted
+        t = distance = min(abs(self.mean) / self._error, 1e6)
+        if self.mean * self._skew < 0:
+            t = brentq(lambda it: self._lengthened(it) - distance, 0, distance + 1) if self._lengthened(0) < t else 0
+        return max(permuted, 2 * float(stdtr(self._freedom, -t)))
 
 
 def sign_flip_test(differences: Array, seed: int) -> float:
@@ -96,12 +118,14 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 def outliers(videos: Sequence[Array], relevant: float, families: int) -> Array:
     """Which of the videos, each given as its events' values, have a mean that is far from the median of the means.
 
-    It must be far on the scale of square roots too, so that the long tail of a skewed study raises few alarms.
+    It must be far on the scale of cube roots too, so that the long tail of a skewed study raises few alarms.
     The limit is Bonferroni's, for all the videos of so many `families`.
     """
     limit = stdtrit(_FREEDOM * len(videos), 1 - 0.025 / (len(videos) * families))
     distance, error = _from_the_median(videos)
-    root_distance, root_error = _from_the_median([np.sign(video) * np.sqrt(np.abs(video)) for video in videos])
+    small = relevant / 50  # roots would magnify the noise around 0
+    roots = [np.sign(video) * (np.cbrt(np.abs(video) + small) - np.cbrt(small)) for video in videos]
+    root_distance, root_error = _from_the_median(roots)
     return np.asarray((distance >= relevant) & (distance > limit * error) & (root_distance > limit * root_error))
 
 

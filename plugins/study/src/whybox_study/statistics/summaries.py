@@ -45,8 +45,8 @@ def group_means(animals: Sequence[AnimalMean], tested: str, unit: str, seed: int
     for group, members in ((ALL, animals), *((it, groups[it]) for it in sorted(groups) if it not in ("", ALL))):
         for key, rows in split(members, lambda row: (row.class_name, row.region, row.measure)).items():
             means = np.array(list(by_animal(rows).values()))
-            enough = len(means) >= MIN_ANIMALS
-            low, high = inference.interval(means) if enough else (None, None)
+            estimate = inference.Estimate(means) if len(means) >= MIN_ANIMALS else None
+            low, high = estimate.interval if estimate else (None, None)
             found.append(
                 GroupMean(
                     group,
@@ -57,9 +57,9 @@ def group_means(animals: Sequence[AnimalMean], tested: str, unit: str, seed: int
                     sd=float(means.std(ddof=1)) if len(means) > 1 else None,
                     low=low,
                     high=high,
-                    p_value=inference.sign_flip_test(means, seed) if enough and key[2] == tested else None,
+                    p_value=estimate.p_value(seed) if estimate and key[2] == tested else None,
                     p_adjusted=None,
-                    note="" if enough else too_few(len(means), unit),
+                    note="" if estimate else too_few(len(means), unit),
                 )
             )
     adjusted = inference.holm([row.p_value for row in found])

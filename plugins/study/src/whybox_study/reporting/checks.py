@@ -1,0 +1,110 @@
+"""What was checked of a run: the identity checks in its own files, and what `whybox check` found."""
+
+from __future__ import annotations
+
+import base64
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+import whybox
+from whybox.errors import WhyboxError, reading
+from whybox.text import read_user_text
+from whybox_study.statistics.printing import count
+
+_PNG, _MAX_PLOT_BYTES = b"\x89PNG\r\n\x1a\n", 20 * 2**20
+
+
+class Check(BaseModel):
+    name: str
+    title: str
+    outcome: Literal["passed", "failed", "undefined", "not_applicable"]
+    text: str
+
+
+class Plot(BaseModel):
+    file: str
+    title: str
+
+
+class CheckFile(BaseModel):
+    kind: Literal["whybox_check"]
+    version: Literal[1]
+    run_id: str
+    summary: str
+    checks: list[Check]
+    plots: list[Plot]
+
+
+def check_path(run: whybox.Run) -> Path:
+    return run.folder.parent.parent / "checks" / run.run_id / "check.json"
+
+
+def read_checks(run: whybox.Run, warnings: list[str]) -> CheckFile | None:
+    path = check_path(run)
+    if not path.is_file():
+        return None
+    try:
+        found = CheckFile.model_validate_json(read_user_text(path))
+    except (ValidationError, WhyboxError):
+        found = None
+    if found is None or found.run_id != run.run_id:
+        warnings.append(f"checks/{run.run_id}/check.json is damaged or of another run. Repeat `whybox check`.")
+        return None
+    return found
+
+
+def data_uri(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def plot_uri(run: whybox.Run, plot: Plot, warnings: list[str]) -> str | None:
+    """A project may come from anyone and the report goes to others, so only a PNG of the check's folder is taken."""
+    folder = check_path(run).parent
+    try:
+        with reading(folder):
+            inside = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if not path.is_symlink()}
+            with inside[plot.file].open("rb") as file:
+                content = file.read(_MAX_PLOT_BYTES + 1)
+    except (KeyError, WhyboxError):
+        content = b""
+    if content.startswith(_PNG) and len(content) <= _MAX_PLOT_BYTES:
+        return data_uri(content)
+    warnings.append(f"The plot {plot.file} is not a PNG file in checks/{run.run_id}, so it is left out.")
+    return None
+
+
+def identity_checks(run: whybox.Run) -> list[Check]:
+    detector, rows = run.manifest.get("identity_check") or {}, run.results
+    explained, errors = [row for row in rows if row["status"] == "ok"], Counter(row["error_code"] for row in rows)
+    text = f"Not compared: {detector.get('reason') or 'the check was turned off'}."
+    if detector.get("status") in ("passed", "failed"):
+        finds = "the same boxes and scores as" if detector["status"] == "passed" else "other results than"
+        text = f"On the first frame, whybox gets {finds} {detector.get('reference') or 'the reference detector'}."
+    checks = [
+        Check(name="detector", title="The same detector", outcome=detector.get("status", "not_applicable"), text=text)
+    ]
+
+    def add(name: str, title: str, passed: int, failed: int, text: str) -> None:
+        text = text.format(count(passed, "event")) if passed else "Not checked in this run."
+        text += f" {count(failed, 'event')} failed this, and had no part in the results." if failed else ""
+        checks.append(
+            Check(
+                name=name,
+                title=title,
+                outcome="failed" if failed else "passed" if passed else "not_applicable",
+                text=text,
+            )
+        )
+
+    hashed = sum(bool(row["frame_sha1"]) for row in explained)
+    add("pixels", "The same pixels", hashed, errors["frame_mismatch"], "The frame's hash is on record for {}.")
+    found = sum(bool(row["reproduction"]) for row in explained)
+    add("target", "The same detection", found, errors["target_not_reproduced"], "It was found again for {}.")
+    still = sum(row["noop_delta"] == 0 for row in explained)
+    graded = sum(row["gradient_score"] is not None for row in explained)
+    text = "The unchanged frame changes the score by exactly 0" if still else "The gradient pass gives the same score"
+    add("pipeline", "The same score", still or graded, errors["score_mismatch"], text + " for {}.")
+    return checks

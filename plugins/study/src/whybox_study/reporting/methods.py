@@ -1,0 +1,128 @@
+"""The methods paragraph, and the record from which a run can be repeated."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import PureWindowsPath
+from typing import Any
+
+import whybox
+from whybox_study.reporting.wording import listed
+from whybox_study.statistics.inference import DRAWS, MIN_ANIMALS
+from whybox_study.statistics.printing import count, size
+from whybox_study.statistics.result import Statistics
+
+_SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
+
+
+def model_name(run: whybox.Run) -> str:
+    return PureWindowsPath(str(run.manifest["model"].get("weights") or "")).name
+
+
+def fill(run: whybox.Run) -> str | None:
+    return next((str(row["baseline"]) for row in run.results if row["baseline"]), None)
+
+
+def paragraph(results: Sequence[Statistics]) -> str:
+    """The first of the `results` gave the verdict."""
+    first = results[0]
+    model, software = first.run.manifest["model"], first.run.manifest.get("software", {})
+    program = (
+        f"whybox {software['whybox']}" if software.get("whybox") else f"YORU-Explain {software.get('yoru_explain')}"
+    )
+    libraries = ", ".join(f"{name} {software[key]}" for key, name in _SOFTWARE.items() if software.get(key))
+    limits = {"confidence threshold": model.get("conf_thresh"), "NMS IoU threshold": model.get("iou_thresh")}
+    facts = [
+        f"SHA-256 {model['sha256']}",
+        *(f"{name} {value:g}" for name, value in limits.items() if value is not None),
+    ]
+    left_out = sum(bool(it.excluded) for it in first.event_facts.values())
+    sentences = [
+        f"We examined what changes the score of the detector {model_name(first.run)} ({'; '.join(facts)}) with "
+        f"{program} ({libraries}).",
+        f"We analysed {size(first)}, an event being one detection on one frame; {left_out or 'none'} of the "
+        f"{len(first.event_facts):,} chosen events {'was' if left_out < 2 else 'were'} excluded.",
+        _score(first.run),
+        *(_method(result, result is first) for result in results),
+        f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s.",
+        *_inference(first),
+        f"Statistics were computed with whybox-study {version('whybox-study')} and SciPy {version('scipy')}.",
+        "These measures show what changes the score under the chosen fill, not that a detection is correct.",
+    ]
+    return " ".join(sentences)
+
+
+def _score(run: whybox.Run) -> str:
+    row = next(row for row in run.results if row["status"] == "ok")
+    how = "of the same candidate before non-maximum suppression"
+    how = how if row["identity_mode"] == "fixed_candidate" else "of the matching detection after detecting again"
+    return f"The score was the {row['score_type']} {how}."
+
+
+def _method(result: Statistics, is_first: bool) -> str:
+    run, settings = result.run, result.run.config.get("method_config", {})
+    seed = "" if run.config.get("seed") is None else f", seed {run.config['seed']}"
+    facts = f"(run {run.run_id}{f', fill {fill(run)}' if fill(run) else ''}{seed})"
+    if result.main != "lost":
+        pixels = {key.replace("_", " "): settings[key] for key in ("patch_size", "stride") if settings.get(key)}
+        patches = ", ".join(f"{name} {_plain(value)} px" for name, value in pixels.items())
+        patches = f" with {patches} and region “{settings.get('region')}”" if patches else ""
+        return (
+            f"{'We' if is_first else f'For {size(result)} we also'} computed {run.manifest['method']} maps{patches} "
+            f"{facts}, and took the share of each map's positive values that lay in and around the animal's box."
+        )
+    if not is_first:
+        return f"We repeated this for {size(result)} {facts}."
+    shapley = ", and computed exact Shapley values over the regions" if "shapley" in result.measures else ""
+    return (
+        f"Each frame was divided into regions ({listed(result.regions)}). We hid each region in turn {facts}, measured "
+        f"the score lost, did the same for an equal area of bare floor where there was room{shapley}."
+    )
+
+
+def _inference(result: Statistics) -> list[str]:
+    if all(row.low is None for row in result.groups):
+        return [f"With fewer than {MIN_ANIMALS} {result.unit}s, we give means without intervals or tests."]
+    return [
+        "Intervals are 95% t intervals, lengthened on the side of any skew by a Cornish-Fisher correction, and are "
+        "not adjusted for multiple comparisons.",
+        f"P values are from two-sided permutation tests over {result.unit}s (sign flips if paired, Welch's t if not; "
+        f"all permutations, or {DRAWS:,} with seed {result.seed}), raised where needed to agree with the interval, and "
+        "adjusted by Holm's method within each family of tests.",
+        f"A region was taken to change the score if its mean effect was at least {result.relevant:g} and the interval "
+        "excluded 0, also after subtracting any control; and not to do so if the interval lay within "
+        f"±{result.relevant:g}.",
+    ]
+
+
+def record(run: whybox.Run) -> dict[str, str]:
+    """Files are named without their folders, since the report goes to other people."""
+    manifest, model = run.manifest, run.manifest["model"]
+    software = {**manifest.get("software", {})}
+    software |= software.pop("plugins", None) or {}
+    return {
+        "Made": str(manifest.get("created")),
+        "Model": f"{model_name(run)}, SHA-256 {model['sha256']}",
+        "Model's settings": _pairs({key: model.get(key) for key in _MODEL_KEYS}),
+        "Method's settings": _pairs(run.config.get("method_config", {})),
+        "Software": _pairs(software),
+        "System": str(manifest.get("hardware", {}).get("platform")),
+        "Sources": f"{count(len(manifest.get('inputs', ())), 'file')}; manifest.json has their hashes, and "
+        "results.csv that of each frame",
+    }
+
+
+_MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    given = {key: value for key, value in values.items() if value is not None}
+    return ", ".join(f"{key} {f'({_pairs(it)})' if isinstance(it, dict) else _plain(it)}" for key, it in given.items())
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list) and len(value) == 2:
+        return "×".join(map(str, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,128 @@
+"""The page: all that it shows, put into its template."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+import whybox
+from whybox.progress import Progress
+from whybox_study.figures.api import draw
+from whybox_study.reporting import checks, methods, wording
+from whybox_study.reporting.verdicts import Verdict
+from whybox_study.statistics import printing
+from whybox_study.statistics.result import Statistics
+
+_DPI = 150
+_MAPS_SAMPLE = 300
+"""The events that the mean maps read."""
+
+
+def render(
+    results: Sequence[Statistics],
+    verdicts: Sequence[Sequence[Verdict]],
+    paragraph: str,
+    warnings: list[str],
+    *,
+    chosen: bool,
+    progress: Progress,
+) -> str:
+    """What goes wrong on the way is added to `warnings`. `chosen` says that whybox chose the runs."""
+    first, root = results[0], results[0].run.folder.parent.parent
+    shown = {result.run.run_id: result.run for result in results}
+    others = [run for run in whybox.Run.all(root) if run.run_id not in shown]
+    same_model = [run for run in others if run.config.get("model_id") == first.run.config.get("model_id")]
+    sections = [_section(*pair, first, warnings, progress) for pair in zip(results, verdicts, strict=True)]
+    checked = [_checked(run, True, warnings) for run in shown.values()]
+    checked += [_checked(run, False, warnings) for run in same_model if chosen and checks.check_path(run).is_file()]
+    for it in checked:
+        if failed := [check.title for check in it["checks"] if check.outcome == "failed"]:
+            warnings.append(f"Failed for the {it['title']}: {'; '.join(failed)}. See the checks.")
+    warnings += _disagreements(results, verdicts)
+    if any(row.stands_out for row in first.videos):
+        warnings.append("Some videos differ from the rest, and the verdict may not hold for them. See the results.")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("whybox_study.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        project=whybox.Project.open(root).name,
+        model=methods.model_name(first.run),
+        date=datetime.date.today().isoformat(),
+        size=printing.size(first),
+        first=first,
+        sections=sections,
+        checked=checked,
+        warnings=warnings,
+        paragraph=paragraph,
+        chosen=chosen,
+        others=len(others),
+        records={run.run_id: methods.record(run) for run in (*shown.values(), first.compared) if run},
+    )
+
+
+def _title(run: whybox.Run) -> str:
+    return f"{run.manifest['method']} run" + (f" with fill {fill}" if (fill := methods.fill(run)) else "")
+
+
+def _section(
+    result: Statistics, verdicts: Sequence[Verdict], first: Statistics, warnings: list[str], progress: Progress
+) -> dict[str, Any]:
+    only = ("regions",) if result.main == first.main and result is not first else ("regions", "mean_maps", "gallery")
+    figures = draw(result.run, result, only=only, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress)
+    scores = printing.mean_scores(result)
+    return {
+        "title": _title(result.run),
+        "result": result,
+        "size": printing.size(result),
+        "verdicts": [
+            {
+                "class_name": it.class_name,
+                "code": it.code,
+                "size": printing.size(result, it.class_name),
+                "score": printing.number(scores[it.class_name]),
+                "headline": wording.headline(it, result),
+                "evidence": wording.evidence(it, result),
+            }
+            for it in verdicts
+        ],
+        "figures": [(it.title, it.caption, checks.data_uri(it.render("png", dpi=_DPI))) for it in figures.drawings],
+        "skipped": list(dict.fromkeys(figures.skipped.values())),
+        "warnings": [text for text in result.warnings if text not in warnings],
+        "groups": printing.group_rows(result),
+        "comparisons": printing.comparison_rows(result) if result is first else [],
+        "untested": sum(not row.design for row in result.comparisons),
+        "outliers": printing.outlier_rows(result),
+        "screened": any(row.typical is not None for row in result.videos),
+        "exclusions": printing.exclusion_rows(result),
+    }
+
+
+def _checked(run: whybox.Run, with_identity: bool, warnings: list[str]) -> dict[str, Any]:
+    found = checks.read_checks(run, warnings)
+    plots = [(plot.title, checks.plot_uri(run, plot, warnings)) for plot in (found.plots if found else ())]
+    return {
+        "title": _title(run),
+        "run_id": run.run_id,
+        "checks": [*(checks.identity_checks(run) if with_identity else ()), *(found.checks if found else ())],
+        "summary": found and found.summary,
+        "plots": [(title, uri) for title, uri in plots if uri],
+    }
+
+
+def _disagreements(results: Sequence[Statistics], verdicts: Sequence[Sequence[Verdict]]) -> list[str]:
+    """Maps know no parts, and cannot tell the arena from an animal that is no event."""
+    alike = {"part": "animal", "outside_box": "arena"}
+    ours = {it.class_name: alike.get(it.code, it.code) for it in verdicts[0]}
+    return [
+        f"The {_title(result.run)} says of {it.class_name}: {wording.headline(it, result)}"
+        for result, theirs in zip(results[1:], verdicts[1:], strict=True)
+        for it in theirs
+        if it.code != "cannot_tell" and alike.get(it.code, it.code) != ours.get(it.class_name)
+    ]

@@ -1,0 +1,137 @@
+"""What a class's score rests on, as far as the intervals show it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from whybox_study.regions.results import BACKGROUND, BUILT_IN, METHOD, SURROUND
+from whybox_study.statistics.measuring import UNCHANGED
+from whybox_study.statistics.result import ALL, GroupMean, Statistics
+from whybox_study.statistics.summaries import split
+
+Code = Literal["part", "animal", "other_animals", "arena", "outside_box", "surround", "cannot_tell"]
+Status = Literal[
+    "lowers", "raises", "no_effect", "like_floor", "in_combination", "unclear", "too_few", "untested", "absent"
+]
+CHANGES = ("lowers", "raises")
+_WHOLE_MAP = 0.95
+"""A map that covers less of a region does not rule it out."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One region. `effect` is the score lost when it is hidden or, in a map, when its most telling patch is."""
+
+    region: str
+    kind: str
+    status: Status
+    effect: GroupMean | None
+    measures: Mapping[str, GroupMean] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`reason` says why the code is `cannot_tell`. `arena` is `matters`, `ruled_out`, or else `undecided`."""
+
+    class_name: str
+    code: Code
+    reason: str | None
+    arena: str
+    rests_on: list[str]
+    findings: list[Finding]
+
+
+def measures_change(result: Statistics) -> bool:
+    """Whether the run's numbers are changes of the score, as those of regions and patches are."""
+    return result.run.manifest["method"] == METHOD or any(row["delta_score"] is not None for row in result.run.results)
+
+
+def judge(result: Statistics) -> list[Verdict]:
+    pooled = split((row for row in result.groups if row.group == ALL), lambda row: (row.class_name, row.region))
+    verdicts, measured = [], measures_change(result)
+    for name in result.classes:
+        findings = [
+            _finding(result, name, region, {row.measure: row for row in pooled.get((name, region), ())})
+            for region in result.kinds
+        ]
+        verdicts.append(_verdict(result, name, findings) if measured else _undecided(name, "not_measured", findings))
+    return verdicts
+
+
+def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
+    of_regions, kind = result.main == "lost", result.kinds[region]
+    effect = rows.get("lost" if of_regions else "peak")
+    if effect is None:
+        reasons = [it.reason for it in result.exclusions if it[:3] == (result.run.run_id, name, region)]
+        there = UNCHANGED in reasons or (region == BACKGROUND and not of_regions)
+        return Finding(region, kind, "untested" if there else "absent", None)
+    status = _status(effect, rows if of_regions else {}, result.relevant)
+    if status == "raises" and not of_regions:
+        status = "unclear"
+    # The empty arena is its own fill, and a map may end short of the frame's edge.
+    unseen = kind == "arena" and result.run.results[0]["baseline"] == BACKGROUND
+    if status == "no_effect" and (unseen or ("covered" in rows and rows["covered"].mean < _WHOLE_MAP)):
+        status = "untested"
+    return Finding(region, kind, status, effect, rows)
+
+
+def _status(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float) -> Status:
+    if effect.low is None or effect.high is None:
+        return "too_few"
+    if abs(effect.mean) >= relevant and _sign(effect):
+        excess = rows.get("excess")
+        if excess and excess.low is not None and _sign(excess) != _sign(effect):
+            return "like_floor"
+        return "lowers" if effect.mean > 0 else "raises"
+    if not -relevant < effect.low <= effect.high < relevant:
+        return "unclear"
+    shapley = rows.get("shapley")
+    return "in_combination" if shapley and _sign(shapley) and abs(shapley.mean) >= relevant else "no_effect"
+
+
+def _sign(row: GroupMean) -> int:
+    """Of the whole interval, or else 0."""
+    return ((row.low or 0) > 0) - ((row.high or 0) < 0)
+
+
+def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
+    """The order is that of a reviewer's worries: what lies outside the animal comes first."""
+    changing = [it for it in findings if it.status in CHANGES]
+    near = [it for it in changing if it.region == SURROUND]
+    # A surround that matters would show in the whole arena too.
+    arena = [
+        it for it in changing if it.kind == "arena" and it not in near and not (near and it.region in result.wholes)
+    ]
+    target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
+    candidates: dict[Code, list[Finding]] = {
+        "arena" if result.main == "lost" else "outside_box": arena,
+        "other_animals": [it for it in changing if it.kind == "others"],
+        "part": [it for it in target if it.region in result.regions and it.region not in BUILT_IN],
+        "animal": target,
+        "surround": near,
+    }
+    around = {it.status for it in findings if it.kind == "arena"} - {"absent"}
+    state = "matters" if arena else "ruled_out" if around == {"no_effect"} else "undecided"
+    for code, found in candidates.items():
+        if found:
+            regions = sorted(
+                found, key=lambda it: (it.region in result.wholes, -abs(it.effect.mean if it.effect else 0))
+            )
+            names = [it.region for it in regions if it.region in result.regions] or [regions[0].region]
+            if result.main == "lost" or state != "undecided" or not _cut_short(findings):
+                return Verdict(name, code, None, state, names, findings)
+            return _undecided(name, "arena_not_measured", findings)
+    statuses = {it.status for it in findings} - {"absent", "untested"}
+    reason = "too_few" if statuses <= {"too_few"} else "no_effect" if statuses == {"no_effect"} else "unclear"
+    return Verdict(name, "cannot_tell", reason if statuses else "unchanged", state, [], findings)
+
+
+def _cut_short(findings: list[Finding]) -> bool:
+    rest = next(it for it in findings if it.region == BACKGROUND)
+    return rest.status == "untested" or ("covered" in rest.measures and rest.measures["covered"].mean < _WHOLE_MAP)
+
+
+def _undecided(name: str, reason: str, findings: list[Finding]) -> Verdict:
+    return Verdict(name, "cannot_tell", reason, "undecided", [], findings)
