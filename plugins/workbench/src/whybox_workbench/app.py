@@ -21,6 +21,11 @@ _ROUTES = {
     "routes.shell": None,
     "routes.frames": None,
     "routes.maps": None,
+    "routes.project": None,
+    "routes.explore": None,
+    "routes.runs": None,
+    "routes.results": None,
+    "routes.regions": "study",
     "evaluating.routes": "evaluation",
 }
 """Each module with a `router`, and the plugin that it needs."""

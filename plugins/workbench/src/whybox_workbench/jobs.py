@@ -15,8 +15,10 @@ from whybox_workbench.replies import as_failure
 
 log = logging.getLogger("whybox")
 
-Lane = Literal["tasks", "runs", "clicks"]
-"""Each lane does one job at a time. `runs` may take hours, and a new job in `clicks` cancels those before it."""
+Lane = Literal["tasks", "runs", "clicks", "indexing"]
+"""Each lane does one job at a time. Those in `runs` may take hours."""
+_SUPERSEDING = ("clicks", "indexing")
+"""In these lanes, a new job cancels those before it."""
 _KEPT = 100
 
 
@@ -44,6 +46,10 @@ class Job:
 
     def tell(self, sentence: str) -> None:
         self.told.append(sentence)
+
+    def has_told_of(self, run_id: str) -> bool:
+        """Whether this job has begun or resumed that run."""
+        return any(run_id in sentence for sentence in self.told)
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -101,7 +107,7 @@ class Jobs:
         """Queue `work(job)`, whose result must suit JSON. A route returns what this does, for the page's `follow`."""
         with self._lock:
             for earlier in self.all():
-                if lane == earlier.lane == "clicks":
+                if lane == earlier.lane and lane in _SUPERSEDING:
                     earlier.cancel()
             for old in [job for job in self.all() if job.over][:-_KEPT]:
                 del self._jobs[old.job_id]

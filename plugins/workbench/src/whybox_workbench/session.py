@@ -58,11 +58,13 @@ class Session:
         self.registry = registry or Registry.discover()
         self.jobs = Jobs()
         self.maps: Recent[Any] = Recent(12)
+        self.trifles: Recent[Any] = Recent(2000)
+        """Small things that took long: thumbnails, a frame's detections, jobs that are started once."""
         self._project: Recent[Project] = Recent(1)
         self._models: Recent[Model] = Recent(6)
         self._runs: Recent[Run] = Recent(16)
         self._media: Recent[tuple[threading.Lock, Media]] = Recent(4)
-        self._frames: Recent[Frame] = Recent(24)
+        self._frames: Recent[Frame] = Recent(12)
         self.project()
 
     def has(self, plugin: str) -> bool:

@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from whybox import Explanation, Run, WhyboxError
-from whybox.arrays import Array, Image
+import numpy as np
+
+from whybox import Explanation, WhyboxError
+from whybox.arrays import Array, Box, Image, Obb, Rect
+from whybox.geometry import corners
+from whybox.preview import View, zoom_area
 from whybox.preview.colours import Scale
-from whybox.preview.view import corners, zoom_area
 from whybox_workbench.session import Session
 
 IN_MEMORY = "memory"
 """Stands for the run of an explanation that is in none."""
-_MARGIN = 0.6
+_MARGIN, _THUMBNAIL_MARGIN = 0.6, 0.25
+_THUMBNAIL_PX = 256
+_TARGET_BGR = (81, 166, 0)
 
 
 @dataclass
@@ -45,19 +50,39 @@ class Shown:
         return self.values
 
     @property
-    def focus(self) -> tuple[int, int, int, int]:
+    def focus(self) -> Rect:
         """The part of the frame that is worth a look: what was measured, or else the target and its surroundings."""
+        return self._area(self._around_target(_MARGIN) if self.roi is None else self.roi)
+
+    def _around_target(self, margin: float) -> Array:
         low, high = self.outline.min(axis=0), self.outline.max(axis=0)
-        margin = _MARGIN * max(high - low)
-        x0, y0, x1, y1 = map(int, (*(low - margin), *(high + margin)) if self.roi is None else self.roi)
+        reach = (0.5 + margin) * max(high - low)
+        return np.concatenate([(low + high) / 2 - reach, (low + high) / 2 + reach])
+
+    def _area(self, box: Array) -> Rect:
+        x0, y0, x1, y1 = map(int, box)
         return zoom_area((x0, y0, x1, y1), (0, 0, self.frame.shape[1], self.frame.shape[0]))
+
+    def thumbnail(self) -> Image:
+        view = View.fit(self._area(self._around_target(_THUMBNAIL_MARGIN)), _THUMBNAIL_PX, _THUMBNAIL_PX)
+        picture = view.picture(self.frame)
+        if self.values is not None:
+            picture = self.scale.overlay(self.scale.levels(view.values(self.values)), picture)
+        view.outline(picture, self.outline, _TARGET_BGR, 1)
+        return picture
 
     def to_json(self) -> dict[str, Any]:
         about = {name: getattr(self, name) for name in ("title", "method", "notes", "outline", "focus")}
         if self.values is None:
             return {**about, "scale": None}
-        ticks = [(self.scale.position(value), label) for value, label in self.scale.ticks().items()]  # type: ignore[arg-type]
+        ticks = [(self.scale.position(np.array(value)), label) for value, label in self.scale.ticks().items()]
         return {**about, "scale": {"label": self.scale_label or self.method, "ticks": ticks}}
+
+
+def outline(box: Box, obb: Obb | None) -> Array:
+    """The four corners of a detection."""
+    x1, y1, x2, y2 = box
+    return corners(obb or ((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, 0.0))
 
 
 def keep(session: Session, explanation: Explanation) -> dict[str, str]:
@@ -67,7 +92,7 @@ def keep(session: Session, explanation: Explanation) -> dict[str, str]:
         explanation.frame,
         explanation.map,
         result.signed,
-        corners(target.box, target.obb),
+        outline(target.box, target.obb),
         result.arrays.get("roi"),
         f"{target.class_name} {target.score:.3f}",
         explanation.request.explainer.name,
@@ -82,13 +107,14 @@ def find(session: Session, run_id: str, event_id: str) -> Shown:
     def read() -> Shown:
         if run_id == IN_MEMORY:
             raise WhyboxError("missing_data", "That map was not saved, and is gone. Explain the detection again.")
-        return _stored(session, session.run(run_id), event_id)
+        return stored(session, run_id, event_id)
 
     shown: Shown = session.maps.get((run_id, event_id), read)
     return shown
 
 
-def _stored(session: Session, run: Run, event_id: str) -> Shown:
+def stored(session: Session, run_id: str, event_id: str) -> Shown:
+    run = session.run(run_id)
     row, arrays, meta = run.result(event_id), run.arrays(event_id), run.meta(event_id)
     frame = session.frame(row["video_id"], row["frame_index"])
     if row["frame_sha1"] not in (None, frame.sha1):
@@ -104,7 +130,7 @@ def _stored(session: Session, run: Run, event_id: str) -> Shown:
         frame.pixels,
         arrays[meta["map"]] if meta.get("map") else None,
         own.get("signed", row["method_kind"] == "perturbation_effect"),
-        corners(box, obb),
+        outline(box, obb),
         arrays.get("roi"),
         f"{row['behavior_class']} {row['stored_score']:.3f}",
         row["method"],

@@ -33,7 +33,7 @@ async function show() {
     if (!signal.aborted) await screen.show(root, { project, params, signal });
   } catch (error) {
     fill(root, empty("This screen cannot be shown", error.message));
-    if (!error.code && error.name !== "AbortError") throw error;
+    if (!error.refused && error.name !== "AbortError") throw error;
   }
 }
 
@@ -46,7 +46,7 @@ addEventListener("hashchange", show);
 addEventListener("error", (event) => event.error && report(event.error));
 addEventListener("unhandledrejection", (event) => {
   // A refusal by the server is the user's to read. Anything else is a fault, and stays in the console too.
-  if (event.reason?.code || event.reason?.name === "AbortError") event.preventDefault();
+  if (event.reason?.refused || event.reason?.name === "AbortError") event.preventDefault();
   report(event.reason);
 });
 watchActivity(document.getElementById("activity"));

@@ -4,7 +4,7 @@
 export class Refusal extends Error {
   constructor({ code, message }, status) {
     super(message);
-    Object.assign(this, { code, status });
+    Object.assign(this, { code, status, refused: true });
   }
 }
 

@@ -60,7 +60,7 @@ function status({ state, counts }) {
 export function watchActivity(element) {
   let timer;
   async function look() {
-    const jobs = (await get("api/jobs").catch(() => [])).filter((job) => job.lane !== "clicks");
+    const jobs = (await get("api/jobs").catch(() => [])).filter((job) => ["runs", "tasks"].includes(job.lane));
     const [outer] = jobs[0]?.counts ?? [];
     element.hidden = !jobs.length;
     fill(element, h("span.spinner"), jobs[0]?.title, outer && ` · ${Math.floor((100 * outer.done) / outer.total)}%`);

@@ -38,7 +38,7 @@ export class Viewer {
       this.el.dataset.method = about.method;
       return about;
     } catch (error) {
-      if (!error.code) throw error;
+      if (!error.refused) throw error;
       if (base === this.#asked) this.clear(notice("bad", error.message));
       return null;
     }

@@ -1,0 +1,64 @@
+"""What runs have found: the gallery's rows and thumbnails, and all about one event."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import PureWindowsPath
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from whybox import Run, WhyboxError
+from whybox_workbench.replies import Json, document_within, jpeg
+from whybox_workbench.session import Current
+from whybox_workbench.showing import stored
+
+router = APIRouter(prefix="/api/runs/{run_id}")
+
+_COLUMNS = {
+    "event": "event_id",
+    "source": "video_id",
+    "frame": "frame_index",
+    "class": "behavior_class",
+    "score": "stored_score",
+    "drop": "delta_score",
+    "status": "status",
+}
+
+
+@router.get("/events")
+def gallery(session: Current, run_id: str) -> Json:
+    def brief(row: dict[str, Any]) -> dict[str, Any]:
+        failure = {} if row["status"] == "ok" else {"reason": row["message"] or row["error_code"]}
+        return {**{key: row[column] for key, column in _COLUMNS.items()}, **failure}
+
+    return Json([brief(row) for row in session.run(run_id).results if row["status"] != "cancelled"])
+
+
+@router.get("/events/{event_id}")
+def event(session: Current, run_id: str, event_id: str) -> Json:
+    """Its row, whether or not it was explained, and the runs that were asked for it too."""
+    run, others = session.run(run_id), []
+    row = next((row for row in run.results if row["event_id"] == event_id), None) or run.result(event_id)
+    for other in reversed(Run.all(session.root)):
+        with contextlib.suppress(WhyboxError):
+            if other.run_id != run.run_id and event_id in other.config.get("events", ()):
+                others.append(other.run_id)
+    recorded = session.project().events.get(event_id)
+    about = {"check": run.manifest.get("identity_check"), "note": recorded and recorded.note}
+    return Json({"row": row, "others": others, **about})
+
+
+@router.get("/events/{event_id}/thumbnail")
+def thumbnail(session: Current, run_id: str, event_id: str) -> Response:
+    key = "thumbnail", run_id, event_id
+    content = session.trifles.get(key, lambda: jpeg(stored(session, run_id, event_id).thumbnail()).body)
+    return Response(content, media_type="image/jpeg")
+
+
+@router.get("/events/{event_id}/preview")
+def preview(session: Current, run_id: str, event_id: str) -> Response:
+    """The picture that the run saved, which needs no video."""
+    run = session.run(run_id)
+    name = PureWindowsPath(run.result(event_id)["preview_file"] or "").name
+    return document_within(session.root, f"runs/{run.run_id}/previews/{name}")

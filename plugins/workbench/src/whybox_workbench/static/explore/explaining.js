@@ -1,0 +1,58 @@
+// The explanation of the detection that was clicked last: a first map at once, and then the measured one.
+
+import { post } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { follow } from "../lib/jobs.js";
+import { notice } from "../lib/notices.js";
+import { address } from "../lib/router.js";
+import { Viewer } from "../lib/viewer.js";
+import { label } from "./detections.js";
+
+const FIRST_MAPS = { gradcam: "First look, by Grad-CAM. It may light up other animals too.", occlusion: "First look, by a coarse occlusion." };
+
+export class Explaining {
+  #viewer = new Viewer({ panels: ["overlay"] });
+  #title = h(".row");
+  #caption = h(".caption");
+  #slot = h(".stack");
+  #click = new AbortController();
+  #posted = Promise.resolve();
+  el = h("section.stack.tight.explanation", h("h3", "Why this score?"), this.#title, this.#viewer.el, this.#caption, this.#slot);
+
+  constructor(place, signal) {
+    this.place = place;
+    signal.addEventListener("abort", () => this.#click.abort());
+    this.#viewer.clear(h("p.muted", "Click a detection to see which pixels its score rests on."));
+  }
+
+  async start(detection, target) {
+    this.#click.abort();
+    const { signal } = (this.#click = new AbortController());
+    const asked = { ...this.place, detection };
+    fill(this.#title, h("strong.clip", label(target)), h("span.muted", `frame ${asked.frame}`));
+    fill(this.#caption);
+    this.#viewer.clear();
+    this.el.dataset.state = "started";
+    let first = null;
+    const onupdate = ({ result }) => result && (first ??= this.#showFirst(result, signal));
+    try {
+      // Two clicks must reach the server in their order, as the later cancels the earlier.
+      const job = await (this.#posted = this.#posted.catch(() => {}).then(() => post("api/explore/explain", asked)));
+      const saved = await follow(job, { slot: this.#slot, signal, onupdate });
+      await first;
+      if (signal.aborted || !(await this.#viewer.show(saved))) return;
+      fill(this.#caption, "Hiding a red area lowers the score, and a blue one raises it. ", h("a", { href: address("results", saved) }, `Saved as ${saved.event}`));
+      this.el.dataset.state = "saved";
+    } catch (error) {
+      if (!error.refused) throw error;
+      if (!signal.aborted) fill(this.#caption, notice("bad", error.message));
+    }
+  }
+
+  async #showFirst(result, signal) {
+    const about = await this.#viewer.show(result);
+    if (!about || signal.aborted) return;
+    fill(this.#caption, FIRST_MAPS[about.method]);
+    this.el.dataset.state = "first";
+  }
+}
