@@ -1,0 +1,1 @@
+"""Judges the maps of a run: `whybox check`."""

@@ -1,0 +1,153 @@
+"""What is measured on each event of a run."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from whybox import Detection, Revisit, WhyboxError
+from whybox.arrays import Array, Image
+from whybox.geometry import inside_mask
+from whybox.progress import Progress
+from whybox.scrambling import explain_scrambled
+from whybox_saliency import faithfulness
+from whybox_saliency.checking.comparing import likeness, settings_of, surroundings
+from whybox_saliency.faithfulness import Curves
+
+ORDERS = ("map", "centre", "random")
+SHARES = (0.1, 0.5, 1.0)
+"""Of the layers, counted from the head, that are scrambled in turn."""
+HIDDEN = 0.5
+"""A fill hides the animal if a frame of nothing else keeps less than this share of the confidence."""
+_ROUNDING = 1e-5
+"""Changes that span less than this share of a score are the arithmetic's, not the network's."""
+_NO_MAP = ("gradients_unavailable", "non_finite", "score_unavailable")
+"""What a method says of a scrambled network that is dead or saturated."""
+
+COLUMNS = (
+    "event_id",
+    "fill",
+    *(f"{order}_{figure}" for order in ORDERS for figure in ("faithfulness", "deletion", "insertion")),
+    *("peak_in_box", "share_in_box", "share_on_others"),
+    *(f"scrambled_{share * 100:.0f}" for share in SHARES),
+    *("error_code", "message"),
+)
+
+
+@dataclass
+class Measured:
+    """One event. `curves` is by order, and empty if no fill could hide the animal. None is undefined."""
+
+    event_id: str
+    fill: str | None = None
+    curves: dict[str, Curves] = field(default_factory=dict)
+    peak_in_box: bool | None = None
+    share_in_box: float | None = None
+    share_on_others: float | None = None
+    scrambled: list[float] = field(default_factory=list)
+    """For each of `SHARES`, the `likeness` within the box to the trained map. NaN for no map or a flat one."""
+    views: list[Array | None] = field(default_factory=list)
+    """Around the box: the frame, the map, and the map for each of `SHARES`."""
+    error: WhyboxError | None = None
+
+    def row(self) -> dict[str, Any]:
+        areas = [(one.faithfulness, one.deletion_area, one.insertion_area) for one in self.curves.values()]
+        cells = [
+            self.event_id,
+            self.fill,
+            *([area for three in areas for area in three] or [None] * 3 * len(ORDERS)),
+            *(self.peak_in_box, self.share_in_box, self.share_on_others),
+            *(self.scrambled or [None] * len(SHARES)),
+            *((self.error.code, self.error.message) if self.error else (None, None)),
+        ]
+        return dict(zip(COLUMNS, cells, strict=True))
+
+
+class Measurer:
+    """Measures the events of one run. `controls` keeps the curves that other runs of the model can use too."""
+
+    def __init__(self, visit: Revisit, controls: dict[Any, dict[str, Curves]], seed: int, progress: Progress) -> None:
+        self._visit, self._controls, self._seed, self._progress = visit, controls, seed, progress
+        used = [str(value) for key, value in settings_of(visit.run).items() if key in ("baseline.kind", "path_from")]
+        # A method is not judged under the fill that it was made with, which it may merely have fitted.
+        self._fills = [fill for fill in ("blur", "mean") if not any(fill in value for value in used)]
+        self.unscrambled: str | None = None
+        """Why the weights cannot be scrambled, once that is known."""
+
+    def measure(self, event_id: str, *, scramble: bool) -> Measured:
+        found = Measured(event_id)
+        try:
+            values = self._visit.run.map(event_id)
+            frame, target = self._visit.frame(event_id), self._visit.target(event_id)
+            if values is None or values.shape != frame.shape[:2]:
+                raise WhyboxError("missing_data", f"{event_id} has no map of its frame's size. Explain it again.")
+            self._trace(found, frame, target, values)
+            self._point(found, frame, target, values)
+            if scramble and not self.unscrambled:
+                self._scramble(found, frame, target, values)
+        except WhyboxError as error:
+            if error.code == "cancelled":
+                raise
+            return Measured(event_id, error=error)
+        return found
+
+    def _trace(self, found: Measured, frame: Image, target: Detection, values: Array) -> None:
+        identity = self._visit.run.result(found.event_id)["identity_mode"]
+        for fill in self._fills:
+            key = found.event_id, fill, identity
+            maps = {} if key in self._controls else faithfulness.controls(target, frame.shape, self._seed)
+            settings = {"identity": identity, "seed": self._seed}
+            curves = faithfulness.measure(self._visit.model, frame, target, {**maps, "map": values}, [fill], **settings)
+            self._controls[key] = known = {**self._controls.get(key, {}), **curves[fill]}
+            if known["map"].insertion[0] < HIDDEN:
+                found.fill, found.curves = fill, {order: known[order] for order in ORDERS}
+                return
+
+    def _point(self, found: Measured, frame: Image, target: Detection, values: Array) -> None:
+        known = values[np.isfinite(values)]
+        if not (known.size and np.ptp(known)):
+            return
+        inside, evidence = inside_mask(target, frame.shape), np.fmax(values, 0)
+        top = faithfulness.top_pixels(values, faithfulness.box_area(target), self._seed)
+        found.peak_in_box = bool(inside.flat[top[0]])
+        if total := evidence.sum(dtype=np.float64):
+            found.share_in_box = float(evidence[inside].sum(dtype=np.float64) / total)
+        masks = (inside_mask(other, frame.shape) for other in self._visit.model.detect(frame))
+        if apart := [mask for mask in masks if not (mask & inside).any()]:
+            # Pixels at the map's lowest value are among the top only by the lot that breaks ties.
+            lit = top[values.flat[top] > known.min()]
+            found.share_on_others = float(np.any(apart, axis=0).flat[lit].sum() / len(top))
+
+    def _scramble(self, found: Measured, frame: Image, target: Detection, values: Array) -> None:
+        try:
+            maps = [self._scrambled_map(frame, target, share) for share in SHARES]
+        except WhyboxError as error:
+            if error.code not in ("model_unsupported", "invalid_config"):
+                raise
+            self.unscrambled = error.message
+            return
+        # Beyond the box any two maps of one candidate fade alike, whatever the weights.
+        inside = inside_mask(target, frame.shape)
+        found.scrambled = [math.nan if each is None else likeness(values[inside], each[inside]) for each in maps]
+        found.views = [None if each is None else surroundings(each, target.box) for each in (frame, values, *maps)]
+
+    def _scrambled_map(self, frame: Image, target: Detection, share: float) -> Array | None:
+        visit = self._visit
+        about = visit.model, frame, target, visit.run.config["method"], visit.settings
+        try:
+            made = explain_scrambled(*about, share=share, seed=self._seed, progress=self._progress)
+        except WhyboxError as error:
+            if error.code not in _NO_MAP:
+                raise
+            return None
+        assert made.map is not None
+        known = made.map[np.isfinite(made.map)]
+        floor = (
+            _ROUNDING * abs(made.summary["original_score"])
+            if made.request.explainer.kind == "perturbation_effect"
+            else 0
+        )
+        return made.map if known.size and np.ptp(known) > floor else None
