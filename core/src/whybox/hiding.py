@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Hidden:
     before: float
     after: float | None
     detected: bool
-    """Whether the detector still reports the target, with its class."""
+    """Whether the detector still reports a box of that class there, if only from another candidate."""
     status: str
     edit: Edit
 
@@ -79,10 +79,10 @@ def score_hidden(
         subject = Subject(model, pixels, same.held or same.match or detection, chosen, given=given)
         x0, y0, x1, y1 = window = pixel_rect(rect, pixels.shape)
         edit = subject.hide(window) if x0 < x1 and y0 < y1 else Edit(window, pixels[y0:y1, x0:x1])
-        after = judge(model.adapter.predict([edit.apply(pixels)], hold)[0], question, score, chosen.include_ambiguous)
+        (edited,) = model.adapter.predict([edit.apply(pixels)], hold)
+    after = judge(edited, question, score, chosen.include_ambiguous)
     if after.error_code:
         raise WhyboxError(after.error_code, f"{model.name} gives NaN or infinity on this edit. Try another baseline.")
+    matches = judge(edited, replace(question, hold=False), score, include_ambiguous=True).n_overlapping
     kept = after.held is not None and bool(after.kept) and after.held.class_id == detection.class_id
-    return Hidden(
-        before=before, after=after.score, detected=kept or after.n_overlapping > 0, status=after.status, edit=edit
-    )
+    return Hidden(before=before, after=after.score, detected=kept or matches > 0, status=after.status, edit=edit)

@@ -11,7 +11,7 @@ from typing import Any
 
 from whybox import WhyboxError, open_media
 from whybox.errors import reading
-from whybox.study.lookup import as_list, current_sources, folded, full_path
+from whybox.study.lookup import current_sources, folded, named_paths
 from whybox_study.regions.api import PathLike, check_size, origin_of, stored_scene
 from whybox_study.regions.book import Book
 from whybox_study.regions.definitions import Background, Tracks
@@ -38,7 +38,7 @@ def attach_tracks(
 
     `keys` are `heading` (two keypoints, tail first), `min_likelihood`, `anticlockwise` and `flipped`.
     """
-    paths = [path for given in map(full_path, as_list(files)) for path in _tables(given)]
+    paths = [path for given in named_paths(files) for path in _tables(given)]
     if video is not None and len(paths) != 1:
         raise WhyboxError("invalid_config", f"--video goes with one file, and there are {len(paths)}.")
     with Book.editing(project) as book:

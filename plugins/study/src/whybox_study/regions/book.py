@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from whybox import Project, WhyboxError
-from whybox.files import locked, write_atomically
+from whybox.files import full_path, locked, write_atomically
+from whybox.store.documents import parse_nested
 from whybox.study.lookup import SourceNames
 from whybox.text import read_user_text
 from whybox_study.regions.definitions import Background, Entry, Region, Tracks
@@ -39,6 +40,7 @@ class Book:
                 entry = self.checked(sort, values, where)
                 if entries.setdefault(_identity(entry), (entry, values))[1] is not values:
                     raise WhyboxError("invalid_config", f"{where} is for the same as an earlier one. Remove either.")
+        self._check_kinds()
 
     @classmethod
     @contextlib.contextmanager
@@ -49,7 +51,19 @@ class Book:
         with locked(project.root / ".regions.lock", busy, wait_s=_LOCK_WAIT_S):
             book = cls(project)
             yield book
+            book._check_kinds()
             write_atomically({book.path: book._text().encode("utf-8", "backslashreplace")})
+
+    def _check_kinds(self) -> None:
+        """Statistics pool the regions of one name."""
+        kinds: dict[str, str] = {}
+        for region in self.all(Region):
+            if kinds.setdefault(region.name, region.kind) != region.kind:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"In {self.path}, {region.name} cannot be of both kinds {kinds[region.name]} and {region.kind}. "
+                    "Give one kind, or two names.",
+                )
 
     def checked(self, sort: type[_E], values: object, where: str) -> _E:
         entry = sort.create(values, where)
@@ -84,11 +98,11 @@ class Book:
 
     def file(self, name: str) -> Path:
         """A file that an entry names, from the project's folder if its path is relative."""
-        return self.project.root / os.path.expanduser(name).replace("\\", "/")  # noqa: PTH111 - never raises
+        return self.project.root / name.replace("\\", "/")
 
     def name_of(self, file: str | os.PathLike[str]) -> str:
         """How an entry names a file, so that one within the project moves with it."""
-        path, root = Path(os.path.expanduser(file)).resolve(), self.project.root  # noqa: PTH111
+        path, root = full_path(file), self.project.root
         return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
     def _text(self) -> str:
@@ -107,8 +121,8 @@ def _identity(entry: Entry) -> tuple[str | None, ...]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        document = json.loads(read_user_text(path))
-    except (ValueError, RecursionError) as error:
+        document = parse_nested(json.loads, read_user_text(path))
+    except ValueError as error:
         raise WhyboxError("invalid_config", f"{path} is not valid JSON ({error}). Correct it there.") from None
     if not isinstance(document, dict) or not document.keys() & _LISTS.values():
         raise WhyboxError("invalid_config", f'{path} has no regions. Write it as {{"version": 1, "regions": [...]}}.')

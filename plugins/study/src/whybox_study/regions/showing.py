@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from whybox import Model, Origin, Project, WhyboxError
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.geometry import pixel_rect
 from whybox.preview import Preview, render_png
 from whybox.progress import Progress, silent
@@ -46,7 +46,7 @@ def show_regions(
         raise WhyboxError("missing_data", f"{project} has no events to draw on. `whybox events pick` adds some.")
     origin = origin_of(opened, event or next(iter(opened.events)))
     event_id, target, source = origin.event.event_id, origin.event.detection, origin.source
-    path = Path(out).expanduser().absolute() if out else opened.root / "regions" / f"{event_id}.png"
+    path = full_path(out) if out else opened.root / "regions" / f"{event_id}.png"
     if path.suffix.lower() != ".png":
         raise WhyboxError("invalid_config", f"The picture is a PNG, so its name must end in .png, unlike {path}.")
     marks = gather_marks(origin)

@@ -14,8 +14,8 @@ from whybox.arrays import Array, Image, Rect
 from whybox.geometry import pixel_rect
 from whybox_study.regions.shapes import bounds
 
-# In plain passes, roughly, on the fast engine: a change of backdrop, the least edit, and one of the whole frame.
-_BACKDROP, _LEAST, _WHOLE = 2.5, 0.15, 1.0
+# On the fast engine with YOLOv5n, in edits of the whole frame: a change of backdrop, and the smallest edit.
+_BACKDROP, _LEAST = 2.0, 0.16
 
 
 def coalitions(players: Sequence[int]) -> list[int]:
@@ -100,7 +100,7 @@ class Hider:
 
     def _on_backdrop(self, group: Sequence[int], near: int) -> float:
         share = _area(self.rect(near)) / self._labels.size
-        return _BACKDROP + len(group) * (_LEAST + (_WHOLE - _LEAST) * math.sqrt(share))
+        return _BACKDROP + len(group) * (_LEAST + (1 - _LEAST) * math.pow(share, 0.75))
 
 
 def _grouped(sets: Collection[int], near: int) -> dict[int, list[int]]:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import csv
-import itertools
 import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
+from typing import TextIO, cast
 
 from whybox import WhyboxError
-from whybox.store.tables import NO_VALUE, Row, Verbatim, as_integer, as_name, open_records
+from whybox.store.tables import MAX_LINE_LENGTH, NO_VALUE, Row, Verbatim, as_integer, as_name, open_records
 from whybox.text import open_user_text
 
 DEEPLABCUT, SLEAP, HEADINGS = "DeepLabCut", "SLEAP", "headings"
 MIN_LIKELIHOOD = {DEEPLABCUT: 0.6, SLEAP: 0.2, HEADINGS: 0.0}
 """What each program itself takes for a point that it has found."""
-CENTRE = "centre"
+CENTRE = "(centre)"
 """The one keypoint of a table of headings, from its columns x and y."""
 
 _FRAME = ("frame", "frame_idx", "frame_index")
@@ -54,10 +55,11 @@ def read_tracks(
 ) -> TrackFile:
     """The animals on some `frames`, in the file's own coordinates. Of other rows, only the frame number is read."""
     with open_user_text(path, expect=expect) as text:
-        head = list(itertools.islice(text, _HEAD_LINES))
+        head = [text.readline(MAX_LINE_LENGTH + 1) for _ in range(_HEAD_LINES)]
         layers = _deeplabcut_header(path, head)
         known = (*_FRAME, *_RADIANS_IN, "x", "y", "track_id")
-        with open_records(path, itertools.chain(head, text), known, *_FRAME) as (header, reader):
+        lines = SimpleNamespace(readline=lambda limit: head.pop(0) if head else text.readline(limit))
+        with open_records(path, cast(TextIO, lines), known, *_FRAME) as (header, reader):
             columns = header.columns
             form, animals = _layout(path, columns, layers)
             least = MIN_LIKELIHOOD[form] if min_likelihood is None else min_likelihood
@@ -77,7 +79,7 @@ def read_tracks(
                     row = Row(
                         dict(zip(columns, map(Verbatim, tidy), strict=False)), path, header.line + reader.line_num
                     )
-                    found[frame] += _animals(row, animals, least)
+                    found[frame] += _animals(row, animals, least, trusting=form == SLEAP)
     if not count:
         raise WhyboxError("invalid_config", f"{path} has no rows under its header. Export it again.")
     return TrackFile(form, list(dict.fromkeys(name for animal in animals for name in animal)), dict(found))
@@ -129,7 +131,11 @@ def _layout(
     return form, whole or [{}]
 
 
-def _animals(row: Row, layout: Sequence[dict[str, dict[str, str]]], least: float) -> Iterator[Animal]:
+def _animals(
+    row: Row, layout: Sequence[dict[str, dict[str, str]]], least: float, *, trusting: bool
+) -> Iterator[Animal]:
+    """`trusting` takes a point with an empty likelihood, which in SLEAP is one that a person has placed."""
+
     def number(column: str | None) -> float | None:
         return None if column is None or NO_VALUE.fullmatch(row.word(column) or "nan") else row.number(column)
 
@@ -139,8 +145,8 @@ def _animals(row: Row, layout: Sequence[dict[str, dict[str, str]]], least: float
         points = {}
         for name, axes in keypoints.items():
             x, y, likelihood = (number(axes.get(axis)) for axis in ("x", "y", "likelihood"))
-            # A point that a person has placed has no likelihood.
-            if x is not None and y is not None and (likelihood is None or likelihood >= least):
+            sure = (trusting or "likelihood" not in axes) if likelihood is None else likelihood >= least
+            if x is not None and y is not None and sure:
                 points[name] = x, y
         if points or (angles and not keypoints):
             yield Animal(points, angles[0] if angles else None, None if track is None else int(track))
