@@ -82,17 +82,16 @@ def top_pixels(values: Array, count: int, seed: int = 0) -> Array:
 
 
 def scores_of(outcomes: Sequence[Outcome]) -> Array:
-    """Each outcome's score. A target that re-detection has lost counts as 0, and of several matches the closest counts.
-
-    A failure of the detector is an error.
-    """
+    """Each outcome's score, or 0 if re-detection gave none. A failure of the detector is an error."""
     if code := next((outcome.error_code for outcome in outcomes if outcome.error_code), None):
         raise WhyboxError(code, "The detector failed on a partly hidden frame; see the log. Try another baseline.")
-    found = [
-        each.match.score if each.score is None and each.n_overlapping and each.match else each.score
-        for each in outcomes
-    ]
-    return np.array([score or 0.0 for score in found], np.float64)
+    return np.array([outcome.score or 0.0 for outcome in outcomes], np.float64)
+
+
+def _confidences(outcomes: Sequence[Outcome]) -> Array:
+    """Where several boxes match the target, the closest counts, whatever the subject's settings."""
+    closest = [each.match.score if each.match and each.n_overlapping else 0.0 for each in outcomes]
+    return np.asarray(np.maximum(scores_of(outcomes), closest))
 
 
 def curves(subject: Subject, maps: Mapping[str, Array], fill: str = "mean", seed: int = 0) -> dict[str, Curves]:
@@ -112,8 +111,8 @@ def curves(subject: Subject, maps: Mapping[str, Array], fill: str = "mean", seed
     def sweep(backdrop: Image | None, source: Image) -> Array:
         scorer, start = subject.scorer_on(backdrop), frame if backdrop is None else backdrop
         edits = (edit for ranking in rankings for edit in _steps(start, source, ranking))
-        scores = scores_of(scorer(edits, STEPS * len(rankings))).reshape(-1, STEPS)
-        return np.asarray(np.minimum(np.insert(scores, 0, scores_of([scorer.reference]), axis=1) / original, 1))
+        scores = _confidences(scorer(edits, STEPS * len(rankings))).reshape(-1, STEPS)
+        return np.asarray(np.minimum(np.insert(scores, 0, _confidences([scorer.reference]), axis=1) / original, 1))
 
     return dict(zip(maps, map(Curves, sweep(None, hidden), sweep(hidden, frame)), strict=True))
 

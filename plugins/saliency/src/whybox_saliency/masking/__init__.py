@@ -9,4 +9,7 @@ if TYPE_CHECKING:
 
 
 def explainers() -> list[Explainer[Any]]:
-    return []
+    from whybox_saliency.masking.drise import Drise
+    from whybox_saliency.masking.search import Search
+
+    return [Drise(), Search()]
