@@ -6,8 +6,8 @@ from whybox_study.statistics import comparing, summaries
 from whybox_study.statistics.result import EventValue
 
 TRUTH = 0.2
-SHAPES = ("normal", "normal, unequal", "skewed", "skewed, unequal")
-"""An animal has 10 frames or, if `unequal`, from 1 to 30. `skewed` animals' levels are exponential."""
+SHAPES = ("normal", "skewed, unequal", "very skewed, unequal")
+"""An animal has 10 frames or, if `unequal`, from 1 to 30. Its level is normal, exponential, or log-normal with σ 1."""
 
 
 def animal(rng, shape, scale=1.0):

@@ -65,7 +65,7 @@ def report(
     """Write the report to `out`, or as `report.html` in the project. The first `run` gives the verdict."""
     named = list(dict.fromkeys([run] if isinstance(run, str) else run or ()))
     runs = [choose_run(project, name) for name in named] or _sensible_runs(project)
-    if len({it.manifest["model"]["sha256"] for it in runs}) > 1:
+    if len(set(map(methods.model_key, runs))) > 1:
         raise WhyboxError("invalid_config", "A report is of one model. Give the other model's run with --compare.")
     path = runs[0].folder.parent.parent / "report.html" if out is None else Path(out)
     replaced = _may_replace(path, force)
@@ -90,7 +90,8 @@ def report(
 def _sensible_runs(project: PathLike) -> list[whybox.Run]:
     """The best run, and of its model: regions runs with other fills, and the best run that makes maps."""
     first = choose_run(project)
-    ours = [it for it in usable_runs(first.folder.parent.parent) if _model(it) == _model(first)]
+    model = methods.model_key(first)
+    ours = [it for it in usable_runs(first.folder.parent.parent) if methods.model_key(it) == model]
     fills: dict[str | None, whybox.Run] = {}
     maps = []
     for run in (first, *ours):
@@ -100,10 +101,6 @@ def _sensible_runs(project: PathLike) -> list[whybox.Run]:
             maps.append(run)
     maps.sort(key=lambda it: it is not first and it.manifest.get("method_kind") != "perturbation_effect")
     return sorted([*list(fills.values())[:_MAX_FILLS], *maps[:1]], key=lambda it: it is not first)
-
-
-def _model(run: whybox.Run) -> tuple[Any, ...]:
-    return run.manifest["model"]["sha256"], run.config.get("model_id")
 
 
 def _may_replace(path: Path, force: bool) -> bool:

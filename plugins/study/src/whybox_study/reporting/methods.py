@@ -11,14 +11,30 @@ from typing import Any
 import whybox
 from whybox_study.reporting.wording import listed
 from whybox_study.statistics.inference import DRAWS, MIN_ANIMALS
-from whybox_study.statistics.printing import count, size
+from whybox_study.statistics.printing import size
 from whybox_study.statistics.result import Statistics
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
+_MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
+_MOST_SOURCES = 60
 
 
 def model_name(run: whybox.Run) -> str:
-    return PureWindowsPath(str(run.manifest["model"].get("weights") or "")).name
+    return _live(run) or PureWindowsPath(str(run.manifest["model"].get("weights") or "")).name
+
+
+def _live(run: whybox.Run) -> str | None:
+    name: str | None = run.manifest.get("setup", {}).get("live_model")
+    return name
+
+
+def model_key(run: whybox.Run) -> str:
+    """Equal for runs of the same weights."""
+    return _live(run) or str(run.manifest["model"]["sha256"])
+
+
+def _hash(run: whybox.Run) -> str:
+    return "a Python object, without a hash" if _live(run) else f"SHA-256 {model_key(run)}"
 
 
 def fill(run: whybox.Run) -> str | None:
@@ -35,7 +51,7 @@ def paragraph(results: Sequence[Statistics]) -> str:
     libraries = ", ".join(f"{name} {software[key]}" for key, name in _SOFTWARE.items() if software.get(key))
     limits = {"confidence threshold": model.get("conf_thresh"), "NMS IoU threshold": model.get("iou_thresh")}
     facts = [
-        f"SHA-256 {model['sha256']}",
+        _hash(first.run),
         *(f"{name} {value:g}" for name, value in limits.items() if value is not None),
     ]
     left_out = sum(bool(it.excluded) for it in first.event_facts.values())
@@ -104,17 +120,19 @@ def record(run: whybox.Run) -> dict[str, str]:
     software |= software.pop("plugins", None) or {}
     return {
         "Made": str(manifest.get("created")),
-        "Model": f"{model_name(run)}, SHA-256 {model['sha256']}",
+        "Model": f"{model_name(run)}, {_hash(run)}",
         "Model's settings": _pairs({key: model.get(key) for key in _MODEL_KEYS}),
         "Method's settings": _pairs(run.config.get("method_config", {})),
         "Software": _pairs(software),
         "System": str(manifest.get("hardware", {}).get("platform")),
-        "Sources": f"{count(len(manifest.get('inputs', ())), 'file')}; manifest.json has their hashes, and "
-        "results.csv that of each frame",
     }
 
 
-_MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
+def sources(run: whybox.Run) -> list[dict[str, str]]:
+    """The start of each file's hash, unless they are too many to print."""
+    inputs = run.manifest.get("inputs", ())
+    names = [(PureWindowsPath(it["path"]).name, str(it.get("quick_id") or "")[:19]) for it in inputs]
+    return [{"name": name, "hash": start} for name, start in names] if len(names) <= _MOST_SOURCES else []
 
 
 def _pairs(values: Mapping[str, Any]) -> str:

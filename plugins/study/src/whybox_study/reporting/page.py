@@ -10,13 +10,15 @@ import jinja2
 
 import whybox
 from whybox.progress import Progress
-from whybox_study.figures.api import draw
+from whybox_study.figures.api import Figures, draw
 from whybox_study.reporting import checks, methods, wording
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics import printing
 from whybox_study.statistics.result import Statistics
+from whybox_study.statistics.sample import some
 
 _DPI = 150
+_OF_MAPS = ("mean_maps", "arena_maps", "gallery")
 _MAPS_SAMPLE = 300
 """The events that the mean maps read."""
 
@@ -34,7 +36,7 @@ def render(
     first, root = results[0], results[0].run.folder.parent.parent
     shown = {result.run.run_id: result.run for result in results}
     others = [run for run in whybox.Run.all(root) if run.run_id not in shown]
-    same_model = [run for run in others if run.config.get("model_id") == first.run.config.get("model_id")]
+    same_model = [run for run in others if methods.model_key(run) == methods.model_key(first.run)]
     sections = [_section(*pair, first, warnings, progress) for pair in zip(results, verdicts, strict=True)]
     checked = [_checked(run, True, warnings) for run in shown.values()]
     checked += [_checked(run, False, warnings) for run in same_model if chosen and checks.check_path(run).is_file()]
@@ -63,6 +65,7 @@ def render(
         paragraph=paragraph,
         chosen=chosen,
         others=len(others),
+        sources=methods.sources(first.run),
         records={run.run_id: methods.record(run) for run in (*shown.values(), first.compared) if run},
     )
 
@@ -74,8 +77,9 @@ def _title(run: whybox.Run) -> str:
 def _section(
     result: Statistics, verdicts: Sequence[Verdict], first: Statistics, warnings: list[str], progress: Progress
 ) -> dict[str, Any]:
-    only = ("regions",) if result.main == first.main and result is not first else ("regions", "mean_maps", "gallery")
+    only = ["regions", *(_OF_MAPS if result.main != "lost" else ["region_key"] if result is first else [])]
     figures = draw(result.run, result, only=only, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress)
+    warnings += [text for text in figures.warnings if text not in warnings]
     scores = printing.mean_scores(result)
     return {
         "title": _title(result.run),
@@ -93,15 +97,26 @@ def _section(
             for it in verdicts
         ],
         "figures": [(it.title, it.caption, checks.data_uri(it.render("png", dpi=_DPI))) for it in figures.drawings],
-        "skipped": list(dict.fromkeys(figures.skipped.values())),
+        "skipped": _skipped(figures, result.run),
         "warnings": [text for text in result.warnings if text not in warnings],
         "groups": printing.group_rows(result),
         "comparisons": printing.comparison_rows(result) if result is first else [],
-        "untested": sum(not row.design for row in result.comparisons),
+        "other_comparisons": printing.other_comparisons(result) if result is first else [],
         "outliers": printing.outlier_rows(result),
         "screened": any(row.typical is not None for row in result.videos),
         "exclusions": printing.exclusion_rows(result),
     }
+
+
+def _skipped(figures: Figures, run: whybox.Run) -> list[str]:
+    """The figures' own errors name paths, which are not for the report's readers."""
+    texts = [text for kind, text in figures.skipped.items() if kind not in figures.failed]
+    if figures.failed:
+        sources = whybox.Project.open(run.folder.parent.parent).sources.values()
+        gone = [source.name for source in sources if source.verify() != "ok"]
+        why = f"these files are missing or have changed: {some(gone)}" if gone else "they could not be read"
+        texts.append(f"pictures of frames, as {why}. The numbers do not need them. `whybox doctor DIR` says more.")
+    return list(dict.fromkeys(texts))
 
 
 def _checked(run: whybox.Run, with_identity: bool, warnings: list[str]) -> dict[str, Any]:

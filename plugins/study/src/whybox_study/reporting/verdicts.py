@@ -70,9 +70,7 @@ def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, Grou
     status = _status(effect, rows if of_regions else {}, result.relevant)
     if status == "raises" and not of_regions:
         status = "unclear"
-    # The empty arena is its own fill, and a map may end short of the frame's edge.
-    unseen = kind == "arena" and result.run.results[0]["baseline"] == BACKGROUND
-    if status == "no_effect" and (unseen or ("covered" in rows and rows["covered"].mean < _WHOLE_MAP)):
+    if status == "no_effect" and "covered" in rows and rows["covered"].mean < _WHOLE_MAP:
         status = "untested"
     return Finding(region, kind, status, effect, rows)
 
@@ -112,8 +110,7 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
         "animal": target,
         "surround": near,
     }
-    around = {it.status for it in findings if it.kind == "arena"} - {"absent"}
-    state = "matters" if arena else "ruled_out" if around == {"no_effect"} else "undecided"
+    state = "matters" if arena else "ruled_out" if arena_ruled_out(result, findings) else "undecided"
     for code, found in candidates.items():
         if found:
             regions = sorted(
@@ -126,6 +123,12 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
     statuses = {it.status for it in findings} - {"absent", "untested"}
     reason = "too_few" if statuses <= {"too_few"} else "no_effect" if statuses == {"no_effect"} else "unclear"
     return Verdict(name, "cannot_tell", reason if statuses else "unchanged", state, [], findings)
+
+
+def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:
+    """A region that looks like its fill already does not stand in the way: hiding the arena leaves it as it is."""
+    arena = [it for it in findings if it.kind == "arena" and it.region not in but and it.status != "absent"]
+    return {it.status for it in arena if it.effect or result.main != "lost"} == {"no_effect"}
 
 
 def _cut_short(findings: list[Finding]) -> bool:

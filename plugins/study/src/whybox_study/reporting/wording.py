@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from whybox_study.regions.results import BACKGROUND, OTHERS, REST_OF_OTHERS, REST_OF_TARGET, SURROUND, TARGET
-from whybox_study.reporting.verdicts import CHANGES, Finding, Verdict
+from whybox_study.reporting.verdicts import CHANGES, Finding, Verdict, arena_ruled_out
 from whybox_study.statistics.inference import MIN_ANIMALS
 from whybox_study.statistics.measuring import WHOLES
 from whybox_study.statistics.printing import count, number, span
@@ -58,12 +58,11 @@ def headline(verdict: Verdict, result: Statistics) -> str:
         "animal": "The score rests on the animal.",
         "surround": "The score rests on the strip around the animal.",
     }[verdict.code]
-    far = {it.status for it in verdict.findings if it.kind == "arena" and it.region not in (SURROUND, *result.wholes)}
     if verdict.arena == "ruled_out":
         return f"{start} Hiding the arena makes no relevant difference."
-    if far - {"absent"} == {"no_effect"}:
+    if arena_ruled_out(result, verdict.findings, SURROUND, *result.wholes):
         return f"{start} Beyond the strip around the animal, hiding the arena makes no relevant difference."
-    return f"{start} This run cannot rule the arena {'out' if 'untested' in far else 'in or out'}."
+    return f"{start} This run cannot tell whether the arena matters too."
 
 
 def evidence(verdict: Verdict, result: Statistics) -> list[str]:
@@ -99,7 +98,7 @@ def _share(finding: Finding) -> str:
 def _sentence(finding: Finding, result: Statistics) -> str:
     effect, control, name = finding.effect, finding.measures.get("control"), _phrase(finding.region)
     if effect is None:
-        why = "Hiding it changed no pixel" if result.main == "lost" else "The map does not reach it"
+        why = "It looks like the fill already" if result.main == "lost" else "The map does not reach it"
         return f"{name[0].upper()}{name[1:]} was not tested. {why}."
     hiding = f"Hiding {name}" if result.main == "lost" else f"Hiding the most telling patch of {name}"
     floor = f" An equal area of bare floor costs {number(control.mean)}." if control else ""
@@ -123,6 +122,5 @@ def _sentence(finding: Finding, result: Statistics) -> str:
         "like_floor": f", which cannot be told from hiding bare floor.{floor}",
         "unclear": f", which neither shows a change of {result.relevant:g} nor rules it out.",
         "too_few": f" on average, in {count(effect.n_animals, result.unit)}: too few for an interval.{floor}",
-        "untested": ", but the fill is the empty arena, so whatever is always there was not hidden.",
     }
     return costs + endings[finding.status]

@@ -17,13 +17,12 @@ from whybox_study.statistics import comparing, summaries
 from whybox_study.statistics.files import write_tables
 from whybox_study.statistics.gathering import Gathered
 from whybox_study.statistics.inference import MIN_ANIMALS
-from whybox_study.statistics.result import ALL, AnimalMean, Exclusion, GroupMean, Statistics
+from whybox_study.statistics.result import ALL, RELEVANT_SHARE, AnimalMean, Exclusion, GroupMean, Statistics
 from whybox_study.statistics.sample import some
 
 PathLike = str | os.PathLike[str]
 _Row = TypeVar("_Row")
 _FEW = 10
-_RELEVANT_SHARE = 0.1
 
 
 def stats(
@@ -78,7 +77,7 @@ def stats(
     if other:
         runs = _both_runs(ours, Gathered(other, unit, table, progress), exclusions, warnings)
     comparisons = comparing.compare(animals, runs, measure, word, seed)
-    videos = summaries.video_means(ours.events, main, relevant if main == "lost" else _RELEVANT_SHARE)
+    videos = summaries.video_means(ours.events, main, relevant if main == "lost" else RELEVANT_SHARE)
     result = Statistics(
         run=chosen,
         compared=other,
@@ -96,7 +95,7 @@ def stats(
         animals=animals,
         videos=ordered(videos, "video"),
         groups=groups,
-        comparisons=ordered(comparisons, "between"),
+        comparisons=sorted(ordered(comparisons, "between"), key=lambda row: row[:3]),
         exclusions=exclusions,
         warnings=warnings,
         event_facts=ours.facts,

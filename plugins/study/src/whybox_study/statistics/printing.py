@@ -7,7 +7,7 @@ from statistics import fmean
 import click
 
 from whybox.cli.listing import echo_table
-from whybox_study.statistics.result import ALL, Comparison, GroupMean, Statistics
+from whybox_study.statistics.result import ALL, RELEVANT_SHARE, Comparison, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 
 _LISTED = 30
@@ -70,7 +70,7 @@ def group_rows(result: Statistics, *, pooled: bool = False) -> Rows:
 
 
 def comparison_rows(result: Statistics) -> Rows:
-    """Those that could be tested."""
+    """Those that were tested, and that leave room for a relevant difference."""
     return [
         {
             "compared": "this run − the other" if row.between == "runs" else f"{row.first} − {row.second}",
@@ -84,8 +84,27 @@ def comparison_rows(result: Statistics) -> Rows:
             "p (Holm)": p_text(row.p_adjusted),
         }
         for row in result.comparisons
-        if row.design
+        if row.design and not _is_small(row, result)
     ]
+
+
+def _is_small(row: Comparison, result: Statistics) -> bool:
+    return row.low is not None and row.high is not None and max(-row.low, row.high) < _relevant(result)
+
+
+def _relevant(result: Statistics) -> float:
+    return RELEVANT_SHARE if result.main == "share" else result.relevant
+
+
+def other_comparisons(result: Statistics) -> list[str]:
+    """What `comparison_rows` leaves out."""
+    small = sum(_is_small(row, result) for row in result.comparisons)
+    untested = sum(not row.design for row in result.comparisons)
+    texts = {
+        f"Comparisons not listed, as their interval lies within ±{_relevant(result):g}: {small}.": small,
+        f"Comparisons of classes, groups or runs with too few {result.unit}s for a test: {untested}.": untested,
+    }
+    return [text for text, number in texts.items() if number]
 
 
 def outlier_rows(result: Statistics) -> Rows:
@@ -118,7 +137,6 @@ def exclusion_rows(result: Statistics) -> Rows:
 
 def echo_summary(result: Statistics) -> None:
     click.echo(f"Run {result.run.run_id}: {size(result)}. {result.sample}")
-    untested = sum(not row.design for row in result.comparisons)
     tables = {
         result.measures[result.main]: group_rows(result, pooled=True),
         f"Differences in {result.comparisons[0].measure if result.comparisons else ''}": comparison_rows(result),
@@ -131,5 +149,5 @@ def echo_summary(result: Statistics) -> None:
             echo_table(rows[:_LISTED])
         if len(rows) > _LISTED:
             click.echo(f"and {len(rows) - _LISTED} more")
-    if untested:
-        click.echo(f"\n{count(untested, 'comparison')} had too few {result.unit}s for a test.")
+    if others := other_comparisons(result):
+        click.echo("\n".join(["", *others]))

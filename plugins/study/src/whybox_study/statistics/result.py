@@ -11,6 +11,8 @@ import whybox
 
 ALL = "all"
 """The `group` of the rows that pool every animal."""
+RELEVANT_SHARE = 0.1
+"""The smallest difference in a share of a map that matters."""
 
 
 class EventValue(NamedTuple):

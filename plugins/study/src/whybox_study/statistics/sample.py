@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path, PureWindowsPath
@@ -13,6 +15,7 @@ from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, Row, as_name, parse_tabl
 from whybox.study.lookup import SourceNames, folded
 from whybox.text import read_user_text
 from whybox_study.statistics.result import ALL
+from whybox_study.statistics.summaries import split
 
 UNITS = ("animal", "video", "track", "image")
 _COLUMNS = {
@@ -47,7 +50,7 @@ class Sample:
         if unit not in UNITS:
             raise WhyboxError("invalid_config", f"The unit is one of {', '.join(UNITS)}, not {unit!r}.")
         self._project, self._unit, self._videos = project, unit, _recordings(project)
-        self._named = _read_table(table, project, self._videos) if table else {}
+        self._named, self._unread = _read_table(table, project, self._videos) if table else ({}, [])
         self._by_track = {source_id for source_id, track in self._named if track is not None}
         self._given_ids = {keys.get("unit_id") for keys in self._named.values()}
         self._given_ids |= {str(source.get("unit_id")) for source in project.sources.values()}
@@ -112,10 +115,11 @@ class Sample:
         for video, unit_id, group in self.members.values():
             units[video].add(unit_id)
             groups[unit_id].add(group)
-            spellings["unit", unit_id.casefold()].add(unit_id)
-            spellings["group", group.casefold()].add(group)
+            spellings["unit", _look(unit_id)].add(unit_id)
+            spellings["group", _look(group)].add(group)
         grouped = any(map(any, groups.values()))
-        doubts = {
+        doubts: dict[str, Collection[str]] = {
+            "The table's columns are video, track, unit_id and group. These were not read: {}.": self._unread,
             "Still images were put together by their names (<recording>_<frame>), or else by their folder, as: {}. "
             "If that is wrong, name the animals with --units.": self._guessed,
             f"Several {self.word}s of one recording count as independent, in {{}}. They share an arena and may be "
@@ -126,11 +130,15 @@ class Sample:
             "In no group, and so only in the rows for all animals: {}.": [
                 it for it in groups if grouped and not any(groups[it])
             ],
-            "These names differ only in letter case, and are kept apart: {}.": set().union(
+            "These names look alike, and are kept apart: {}.": set().union(
                 *(names for names in spellings.values() if len(names) > 1)
             ),
         }
         return [text.format(some(names)) for text, names in doubts.items() if names]
+
+
+def _look(name: str) -> str:
+    return re.sub(r"[\s._]|(?<!\d)0+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def _recordings(project: whybox.Project) -> dict[str, str]:
@@ -142,16 +150,21 @@ def _recordings(project: whybox.Project) -> dict[str, str]:
     for name, source in videos.items():
         origin[name] = first.get(source.path) or first.get(source.quick_id) or name
         first |= dict.fromkeys(filter(None, (source.path, source.quick_id)), origin[name])
-    stems = Counter(paths[name].stem for name in set(origin.values()))
-    found = {name: paths[it].stem + (f" ({it})" if stems[paths[it].stem] > 1 else "") for name, it in origin.items()}
+    stems = Counter(folded(paths[name].stem) for name in set(origin.values()))
+    found = {
+        name: paths[it].stem + (f" ({it})" if stems[folded(paths[it].stem)] > 1 else "") for name, it in origin.items()
+    }
     stills = {name: path.stem.rpartition("_") for name, path in paths.items() if name not in videos}
-    starts = stems + Counter(start for start, _, frame in stills.values() if start and frame.isdecimal())
+    starts = stems + Counter(folded(start) for start, _, frame in stills.values() if start and frame.isdecimal())
     for name, (start, _, frame) in stills.items():
-        found[name] = start if frame.isdecimal() and starts[start] > 1 else f"images in {paths[name].parent.name}"
+        found[name] = (
+            start if frame.isdecimal() and starts[folded(start)] > 1 else f"images in {paths[name].parent.name}"
+        )
     return found
 
 
-def _read_table(path: Path, project: whybox.Project, recordings: Mapping[str, str]) -> _Named:
+def _read_table(path: Path, project: whybox.Project, recordings: Mapping[str, str]) -> tuple[_Named, list[str]]:
+    """The names, and the columns that were passed over although one may hold what the table lacks."""
     text = read_user_text(path, expect=set(recordings.values()))
     table = parse_table(path, text, tuple(_COLUMNS), ("video", "image"))
     titles = [title for title in table.columns if title in _COLUMNS]
@@ -162,26 +175,23 @@ def _read_table(path: Path, project: whybox.Project, recordings: Mapping[str, st
             f"{path} needs rows under the columns video, and unit_id or group or both, and may have track. "
             f"Each goes once; it has {', '.join(table.columns)}.",
         )
-    names, stills = SourceNames(project), defaultdict(list)
-    for source_id, recording in recordings.items():
-        if project.sources[source_id].kind == "image":
-            stills[folded(recording)].append(source_id)
+    names, of_recording = SourceNames(project), split(recordings, lambda source_id: folded(recordings[source_id]))
     named: _Named = {}
     for row in table.rows:
         video = row.word(columns["video"])
         if video is None:
             raise row.error(columns["video"], "a video's name, or remove the row")
-        sources = list(stills.get(folded(video), ()))
+        sources = of_recording.get(folded(video))
         if not sources or names.all(video):
             source = names.one(video, f"{path}, line {row.line}: ")
-            same = project.sources.items()
-            sources += [name for name, it in same if it.path == source.path] + stills.get(
-                folded(recordings[source.source_id]) if source.kind != "image" else "", []
+            sources = (
+                [source.source_id] if source.kind == "image" else of_recording[folded(recordings[source.source_id])]
             )
         track = row.integer(columns["track"]) if "track" in columns else None
         for source_id in sources:
             _set_names(named.setdefault((source_id, track), {}), row, columns, video)
-    return named
+    complete = {"unit_id", "group"} <= set(columns)
+    return named, [] if complete else [title for title in table.columns if title not in _COLUMNS]
 
 
 def _set_names(keys: dict[str, str], row: Row, columns: Mapping[str, str], video: str) -> None:

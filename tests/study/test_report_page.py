@@ -1,0 +1,137 @@
+"""`whybox report`: the verdicts on detectors whose cues are known, and the page."""
+
+import json
+import shutil
+from html.parser import HTMLParser
+
+import pytest
+
+import whybox
+from support import toy, wings
+from support.study import cli, refusal
+from whybox_study import report, stats
+from whybox_study.reporting import wording
+from whybox_study.reporting.verdicts import judge
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text("utf-8"))
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.text += f"{text} "
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    model = wings.detector(wing=0.5)
+    study = wings.project(tmp_path_factory.mktemp("wings"), model, frames=1)
+    return study, wings.regions(study, model, shapley=True), wings.occlusion(study, model, "context")
+
+
+@pytest.fixture
+def study(made, tmp_path):
+    return shutil.copytree(made[0], tmp_path / "study")
+
+
+def verdict(run, **options):
+    result = stats(run.folder, run=run, **options)
+    (found,) = judge(result)
+    return found, wording.headline(found, result), " ".join(wording.evidence(found, result))
+
+
+@pytest.mark.parametrize(
+    ("weights", "code", "rests_on", "arena", "words"),
+    [
+        ({"wing": 0.5}, "part", ["wing"], "ruled_out", "on the animal, including “wing”. Hiding the arena makes no"),
+        ({"lamp": 0.5}, "arena", ["lamp"], "matters", "on the arena (“lamp”), as well as on the animal."),
+        ({"lamp": -0.2}, "arena", ["lamp"], "matters", "Hiding “lamp” raises the score by 0.20"),
+        ({"rival": 0.5, "body": 0}, "other_animals", ["other animals"], "ruled_out", "rests on other animals."),
+        ({"lamp": 0.05}, "animal", ["rest of target"], "ruled_out", "“lamp” costs 0.05"),
+        ({"body": 0}, "cannot_tell", [], "ruled_out", "no single region changes the score by as much as 0.1"),
+    ],
+)
+def test_the_verdict_names_the_cue(study, weights, code, rests_on, arena, words):
+    found, headline, evidence = verdict(wings.regions(study, wings.detector(**weights)))
+    assert (found.code, found.rests_on, found.arena) == (code, rests_on, arena)
+    assert words in f"{headline} {evidence}"
+
+
+def test_absence_takes_an_interval_that_excludes_a_relevant_change(made):
+    """The wing costs 0.44, with an interval up to 0.50."""
+    statuses = [verdict(made[1], relevant=size)[0].findings[0].status for size in (0.4, 0.47, 0.52)]
+    assert statuses == ["lowers", "unclear", "no_effect"]
+
+
+def test_too_few_animals_give_no_verdict(study):
+    found, headline, evidence = verdict(wings.regions(study, wings.detector(lamp=0.5), limit=4))
+    assert (found.code, found.reason, found.arena) == ("cannot_tell", "too_few", "undecided")
+    assert "too few videos" in headline and "95%" not in evidence
+
+
+def test_a_map_clears_only_the_arena_that_it_covers(study):
+    model = wings.detector(wing=0.25, lamp=0.25)
+    near, whole = (verdict(wings.occlusion(study, model, region))[0] for region in ("context", "full"))
+    assert (near.code, near.reason, whole.code) == ("cannot_tell", "arena_not_measured", "outside_box")
+
+
+def write_check(study, run, **changes):
+    folder = study / "checks" / run.run_id
+    toy.write_image(folder / "curves.png", wings.scene(0, 0))
+    toy.write_image(study / "private.png", wings.scene(1, 0))
+    checks = [{"name": "random", "title": "Better than <i>chance", "outcome": "failed", "text": "It is not."}]
+    plots = [{"file": "curves.png", "title": "Curves"}, {"file": "../../private.png", "title": "Elsewhere"}]
+    facts = {"kind": "whybox_check", "version": 1, "run_id": run.run_id, "summary": "No better than chance."}
+    (folder / "check.json").write_text(json.dumps({**facts, "checks": checks, "plots": plots, **changes}))
+
+
+def test_the_page_is_whole_and_keeps_names_as_text(made, study):
+    write_check(study, made[2])
+    answer = json.loads(cli("report --json --seed 7", study).stdout)
+    page = Page(study / "report.html")
+    assert answer["runs"] == [made[1].run_id, made[2].run_id]
+    assert [(it["class_name"], it["code"]) for it in answer["verdicts"]] == [(wings.NAME, "part")]
+    assert not page.tags & {"b", "i", "script", "link"}
+    assert all(link.startswith(("#", "data:image/png;base64,iVBOR")) for link in page.links)
+    assert sum(link.startswith("data:") for link in page.links) >= 6
+    for words in (
+        wings.NAME,
+        answer["verdicts"][0]["text"],
+        answer["methods"],
+        "Better than <i>chance failed",
+        "Curves",
+    ):
+        assert words in page.text
+    assert "Elsewhere" not in page.text and "Not shown" not in page.text and str(made[0].parent) not in page.text
+    assert any("Failed for the occlusion run" in text for text in answer["warnings"])
+    for fact in (
+        "6 events of 6 videos",
+        "seed 7",
+        made[1].run_id,
+        "fill floor",
+        f"whybox {made[1].manifest['software']['whybox']}",
+    ):
+        assert fact in answer["methods"]
+
+
+def test_it_works_without_the_videos_and_keeps_an_edited_report(made, study):
+    with whybox.Project.editing(study) as project:
+        for source_id in project.sources:
+            project.update(source_id, path=str(study / "gone" / f"{source_id}.avi"))
+    write_check(study, made[1], checks="none")
+    done = report(study, run=made[1].run_id)
+    assert done.verdicts[0].code == "part"
+    assert "check.json is damaged" in done.warnings[-1]
+    assert "Not shown: pictures of frames" in Page(done.path).text and str(study) not in Page(done.path).text
+    assert report(study, run=made[1].run_id).replaced
+    done.path.write_bytes(done.path.read_bytes().replace(b"Verdict", b"My verdict"))
+    with refusal("output_failed", "report.html was changed"):
+        report(study)
+    assert "My verdict" in Page(done.path).text
