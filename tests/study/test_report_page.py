@@ -54,7 +54,13 @@ def verdict(run, **options):
         ({"lamp": 0.5}, "arena", ["lamp"], "matters", "on the arena (“lamp”), as well as on the animal."),
         ({"lamp": -0.2}, "arena", ["lamp"], "matters", "Hiding “lamp” raises the score by 0.20"),
         ({"rival": 0.5, "body": 0}, "other_animals", ["other animals"], "ruled_out", "rests on other animals."),
-        ({"lamp": 0.05}, "animal", ["rest of target"], "ruled_out", "“lamp” costs 0.05"),
+        (
+            {"lamp": 0.05},
+            "animal",
+            ["rest of target"],
+            "ruled_out",
+            "“lamp”, the strip around the animal or the background changes the score by less than 0.1",
+        ),
         ({"body": 0}, "cannot_tell", [], "ruled_out", "no single region changes the score by as much as 0.1"),
     ],
 )
@@ -80,6 +86,14 @@ def test_a_map_clears_only_the_arena_that_it_covers(study):
     model = wings.detector(wing=0.25, lamp=0.25)
     near, whole = (verdict(wings.occlusion(study, model, region))[0] for region in ("context", "full"))
     assert (near.code, near.reason, whole.code) == ("cannot_tell", "arena_not_measured", "outside_box")
+
+
+def test_a_second_model_gets_its_own_verdict(made, study):
+    lamp = wings.regions(study, wings.detector(lamp=0.5))
+    text = Page(report(study, run=made[1].run_id, compare=lamp.run_id).path).text
+    assert "The score rests on the arena (“lamp”)" in text and "lamp 6 paired -0.50" in text
+    with refusal("invalid_config", "A report is of one model"):
+        report(study, run=[made[1].run_id, lamp.run_id])
 
 
 def write_check(study, run, **changes):
@@ -110,12 +124,12 @@ def test_the_page_is_whole_and_keeps_names_as_text(made, study):
     ):
         assert words in page.text
     assert "Elsewhere" not in page.text and "Not shown" not in page.text and str(made[0].parent) not in page.text
-    assert any("Failed for the occlusion run" in text for text in answer["warnings"])
+    assert any("failed “Better than <i>chance”" in text for text in answer["warnings"])
     for fact in (
         "6 events of 6 videos",
         "seed 7",
         made[1].run_id,
-        "fill floor",
+        "fill: floor",
         f"whybox {made[1].manifest['software']['whybox']}",
     ):
         assert fact in answer["methods"]

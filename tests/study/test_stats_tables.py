@@ -206,3 +206,15 @@ def test_only_untouched_tables_are_replaced(made, study):
 )
 def test_a_likely_slip_in_the_table_draws_a_warning(made, tmp_path, text, words):
     assert words in " ".join(stats(made[0], units=table(tmp_path / "animals.csv", text)).warnings)
+
+
+def test_a_map_finds_another_animal_that_is_an_event(tmp_path):
+    model = wings.detector(rival=0.5, body=0)
+    study = wings.project(tmp_path, model, videos=1, frames=1)
+    rival = model.detect(wings.scene(0, 0))[1]
+    whybox.add_detections(model, study, tmp_path / "fly0.avi", 0, [rival])
+    result = stats(study, run=wings.occlusion(study, model))
+    # Patches of 8 px start at x = 56 and 72, so each holds 4 px of the rival and spills as much: 1/4 of the map.
+    assert pooled(result, "other animals", "share").mean == pytest.approx(0.75)
+    assert pooled(result, "background", "share").mean == pytest.approx(0.25)
+    assert [row[1:] for row in result.exclusions] == [("rival", "", "its map has no positive value", 1)]

@@ -76,7 +76,7 @@ def plot_uri(run: whybox.Run, plot: Plot, warnings: list[str]) -> str | None:
     return None
 
 
-def identity_checks(run: whybox.Run) -> list[Check]:
+def identity_checks(run: whybox.Run, project: whybox.Project) -> list[Check]:
     detector, rows = run.manifest.get("identity_check") or {}, run.results
     explained, errors = [row for row in rows if row["status"] == "ok"], Counter(row["error_code"] for row in rows)
     text = f"Not compared: {detector.get('reason') or 'the check was turned off'}."
@@ -99,8 +99,9 @@ def identity_checks(run: whybox.Run) -> list[Check]:
             )
         )
 
-    hashed = sum(bool(row["frame_sha1"]) for row in explained)
-    add("pixels", "The same pixels", hashed, errors["frame_mismatch"], "The frame's hash is on record for {}.")
+    chosen = {name: event.frame_sha1 for name, event in project.events.items() if event.frame_sha1}
+    hashed = sum(row["frame_sha1"] == chosen.get(row["event_id"], "") for row in explained)
+    add("pixels", "The same pixels", hashed, errors["frame_mismatch"], "The frame had the hash on record for {}.")
     found = sum(bool(row["reproduction"]) for row in explained)
     add("target", "The same detection", found, errors["target_not_reproduced"], "It was found again for {}.")
     still = sum(row["noop_delta"] == 0 for row in explained)

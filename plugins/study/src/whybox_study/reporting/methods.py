@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import PureWindowsPath
 from typing import Any
 
 import whybox
+from whybox_study.reporting.verdicts import measures_change
 from whybox_study.reporting.wording import listed
 from whybox_study.statistics.inference import DRAWS, MIN_ANIMALS
 from whybox_study.statistics.printing import size
@@ -79,8 +80,8 @@ def _score(run: whybox.Run) -> str:
 
 def _method(result: Statistics, is_first: bool) -> str:
     run, settings = result.run, result.run.config.get("method_config", {})
-    seed = "" if run.config.get("seed") is None else f", seed {run.config['seed']}"
-    facts = f"(run {run.run_id}{f', fill {fill(run)}' if fill(run) else ''}{seed})"
+    seed = "" if run.config.get("seed") is None else f"; seed {run.config['seed']}"
+    facts = f"(run {run.run_id}{f'; fill: {fill(run)}' if fill(run) else ''}{seed})"
     if result.main != "lost":
         pixels = {key.replace("_", " "): settings[key] for key in ("patch_size", "stride") if settings.get(key)}
         patches = ", ".join(f"{name} {_plain(value)} px" for name, value in pixels.items())
@@ -98,19 +99,24 @@ def _method(result: Statistics, is_first: bool) -> str:
     )
 
 
-def _inference(result: Statistics) -> list[str]:
+def _inference(result: Statistics) -> Iterator[str]:
     if all(row.low is None for row in result.groups):
-        return [f"With fewer than {MIN_ANIMALS} {result.unit}s, we give means without intervals or tests."]
-    return [
+        yield f"With fewer than {MIN_ANIMALS} {result.unit}s, we give means without intervals or tests."
+        return
+    yield (
         "Intervals are 95% t intervals, lengthened on the side of any skew by a Cornish-Fisher correction, and are "
-        "not adjusted for multiple comparisons.",
-        f"P values are from two-sided permutation tests over {result.unit}s (sign flips if paired, Welch's t if not; "
-        f"all permutations, or {DRAWS:,} with seed {result.seed}), raised where needed to agree with the interval, and "
-        "adjusted by Holm's method within each family of tests.",
-        f"A region was taken to change the score if its mean effect was at least {result.relevant:g} and the interval "
-        "excluded 0, also after subtracting any control; and not to do so if the interval lay within "
-        f"±{result.relevant:g}.",
-    ]
+        f"not adjusted for multiple comparisons. P values are from two-sided permutation tests over {result.unit}s "
+        f"(sign flips if paired, Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), raised "
+        "where needed to agree with the interval, and adjusted by Holm's method within each family of tests."
+    )
+    if measures_change(result):
+        effect, control = ("effect", ", also after subtracting any control") if result.main == "lost" else ("peak", "")
+        yield (
+            f"A region was taken to change the score if its mean {effect} was at least {result.relevant:g} and the "
+            f"interval excluded 0{control}; and not to do so if the interval lay within ±{result.relevant:g}."
+        )
+    if other := result.compared:
+        yield f"We compared the detector with {model_name(other)} ({_hash(other)}; run {other.run_id})."
 
 
 def record(run: whybox.Run) -> dict[str, str]:

@@ -12,7 +12,7 @@ import whybox
 from whybox.progress import Progress
 from whybox_study.figures.api import Figures, draw
 from whybox_study.reporting import checks, methods, wording
-from whybox_study.reporting.verdicts import Verdict
+from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics import printing
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.sample import some
@@ -29,23 +29,25 @@ def render(
     paragraph: str,
     warnings: list[str],
     *,
+    other: Statistics | None,
     chosen: bool,
     progress: Progress,
 ) -> str:
-    """What goes wrong on the way is added to `warnings`. `chosen` says that whybox chose the runs."""
-    first, root = results[0], results[0].run.folder.parent.parent
+    """What goes wrong on the way is added to `warnings`. `other` is the model that is compared with.
+
+    `chosen` says that whybox chose the runs.
+    """
+    first, project = results[0], whybox.Project.open(results[0].run.folder.parent.parent)
     shown = {result.run.run_id: result.run for result in results}
-    others = [run for run in whybox.Run.all(root) if run.run_id not in shown]
+    others = [run for run in whybox.Run.all(project.root) if run.run_id not in shown]
     same_model = [run for run in others if methods.model_key(run) == methods.model_key(first.run)]
-    sections = [_section(*pair, first, warnings, progress) for pair in zip(results, verdicts, strict=True)]
-    checked = [_checked(run, True, warnings) for run in shown.values()]
-    checked += [_checked(run, False, warnings) for run in same_model if chosen and checks.check_path(run).is_file()]
+    sections = [_section(*pair, first, other, warnings, progress) for pair in zip(results, verdicts, strict=True)]
+    checked = [_checked(run, project, warnings) for run in shown.values()]
+    checked += [_checked(run, None, warnings) for run in same_model if chosen and checks.check_path(run).is_file()]
     for it in checked:
-        if failed := [check.title for check in it["checks"] if check.outcome == "failed"]:
-            warnings.append(f"Failed for the {it['title']}: {'; '.join(failed)}. See the checks.")
+        if failed := [f"“{check.title}”" for check in it["checks"] if check.outcome == "failed"]:
+            warnings.append(f"The {it['title']} failed {wording.listed(failed)}. See the checks.")
     warnings += _disagreements(results, verdicts)
-    if any(row.stands_out for row in first.videos):
-        warnings.append("Some videos differ from the rest, and the verdict may not hold for them. See the results.")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("whybox_study.reporting"),
         autoescape=True,
@@ -54,7 +56,7 @@ def render(
         lstrip_blocks=True,
     )
     return environment.get_template("report.html").render(
-        project=whybox.Project.open(root).name,
+        project=project.name,
         model=methods.model_name(first.run),
         date=datetime.date.today().isoformat(),
         size=printing.size(first),
@@ -71,14 +73,20 @@ def render(
 
 
 def _title(run: whybox.Run) -> str:
-    return f"{run.manifest['method']} run" + (f" with fill {fill}" if (fill := methods.fill(run)) else "")
+    return f"{run.manifest['method']} run" + (f" (fill: {fill})" if (fill := methods.fill(run)) else "")
 
 
 def _section(
-    result: Statistics, verdicts: Sequence[Verdict], first: Statistics, warnings: list[str], progress: Progress
+    result: Statistics,
+    verdicts: Sequence[Verdict],
+    first: Statistics,
+    other: Statistics | None,
+    warnings: list[str],
+    progress: Progress,
 ) -> dict[str, Any]:
     only = ["regions", *(_OF_MAPS if result.main != "lost" else ["region_key"] if result is first else [])]
-    figures = draw(result.run, result, only=only, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress)
+    other = other if result is first else None
+    figures = draw(result.run, result, only=only, other=other, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress)
     warnings += [text for text in figures.warnings if text not in warnings]
     scores = printing.mean_scores(result)
     return {
@@ -97,6 +105,8 @@ def _section(
             for it in verdicts
         ],
         "figures": [(it.title, it.caption, checks.data_uri(it.render("png", dpi=_DPI))) for it in figures.drawings],
+        "other": other
+        and (methods.model_name(other.run), [(it.class_name, wording.headline(it, other)) for it in judge(other)]),
         "skipped": _skipped(figures, result.run),
         "warnings": [text for text in result.warnings if text not in warnings],
         "groups": printing.group_rows(result),
@@ -119,13 +129,14 @@ def _skipped(figures: Figures, run: whybox.Run) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def _checked(run: whybox.Run, with_identity: bool, warnings: list[str]) -> dict[str, Any]:
+def _checked(run: whybox.Run, project: whybox.Project | None, warnings: list[str]) -> dict[str, Any]:
+    """The identity checks are given only with the `project`."""
     found = checks.read_checks(run, warnings)
     plots = [(plot.title, checks.plot_uri(run, plot, warnings)) for plot in (found.plots if found else ())]
     return {
         "title": _title(run),
         "run_id": run.run_id,
-        "checks": [*(checks.identity_checks(run) if with_identity else ()), *(found.checks if found else ())],
+        "checks": [*(checks.identity_checks(run, project) if project else ()), *(found.checks if found else ())],
         "summary": found and found.summary,
         "plots": [(title, uri) for title, uri in plots if uri],
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from whybox_study.regions.results import BACKGROUND, BUILT_IN, METHOD, SURROUND
-from whybox_study.statistics.measuring import UNCHANGED
+from whybox_study.statistics.measuring import UNCHANGED, UNREACHED
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 
@@ -65,7 +65,7 @@ def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, Grou
     effect = rows.get("lost" if of_regions else "peak")
     if effect is None:
         reasons = [it.reason for it in result.exclusions if it[:3] == (result.run.run_id, name, region)]
-        there = UNCHANGED in reasons or (region == BACKGROUND and not of_regions)
+        there = UNCHANGED in reasons or UNREACHED in reasons
         return Finding(region, kind, "untested" if there else "absent", None)
     status = _status(effect, rows if of_regions else {}, result.relevant)
     if status == "raises" and not of_regions:
@@ -111,18 +111,18 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
         "surround": near,
     }
     state = "matters" if arena else "ruled_out" if arena_ruled_out(result, findings) else "undecided"
-    for code, found in candidates.items():
-        if found:
-            regions = sorted(
-                found, key=lambda it: (it.region in result.wholes, -abs(it.effect.mean if it.effect else 0))
-            )
-            names = [it.region for it in regions if it.region in result.regions] or [regions[0].region]
-            if result.main == "lost" or state != "undecided" or not _cut_short(findings):
-                return Verdict(name, code, None, state, names, findings)
-            return _undecided(name, "arena_not_measured", findings)
+    code = next((code for code, found in candidates.items() if found), None)
     statuses = {it.status for it in findings} - {"absent", "untested"}
-    reason = "too_few" if statuses <= {"too_few"} else "no_effect" if statuses == {"no_effect"} else "unclear"
-    return Verdict(name, "cannot_tell", reason if statuses else "unchanged", state, [], findings)
+    if statuses <= {"too_few"}:
+        return _undecided(name, "too_few" if statuses else "unchanged", findings)
+    if result.main != "lost" and code not in ("outside_box", "other_animals") and _cut_short(findings):
+        return _undecided(name, "arena_not_measured", findings)
+    if code is None:
+        idle = statuses == {"no_effect"} and any(it.kind == "target" and it.effect for it in findings)
+        return Verdict(name, "cannot_tell", "no_effect" if idle else "unclear", state, [], findings)
+    regions = sorted(candidates[code], key=lambda it: -abs(it.effect.mean if it.effect else 0))
+    names = [it.region for it in regions if it.region in result.regions] or [regions[0].region]
+    return Verdict(name, code, None, state, names, findings)
 
 
 def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:

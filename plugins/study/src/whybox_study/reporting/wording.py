@@ -10,6 +10,8 @@ from whybox_study.statistics.inference import MIN_ANIMALS
 from whybox_study.statistics.measuring import WHOLES
 from whybox_study.statistics.printing import count, number, span
 from whybox_study.statistics.result import GroupMean, Statistics
+from whybox_study.statistics.sample import some
+from whybox_study.statistics.summaries import split
 
 _PHRASES = {
     TARGET: "the animal",
@@ -23,8 +25,8 @@ _PHRASES = {
     WHOLES["arena"]: "everything but the animals",
 }
 _REASONS = {
-    "too_few": "there are too few {unit}s. An interval takes {least}.",
-    "no_effect": "hiding no single region changes the score by as much as {relevant:g}.",
+    "too_few": "too few {unit}s to speak for others. It takes at least {least}.",
+    "no_effect": "hiding no single {piece} changes the score by as much as {relevant:g}.",
     "unclear": "no region has a clear effect.",
     "unchanged": "hiding changed no pixel. Use another --baseline.",
     "not_measured": "a {method} map does not measure how the score changes. Run --method regions.",
@@ -43,6 +45,7 @@ def _phrase(region: str) -> str:
 def headline(verdict: Verdict, result: Statistics) -> str:
     if verdict.reason:
         facts = {"unit": result.unit, "least": MIN_ANIMALS, "relevant": result.relevant}
+        facts["piece"] = "region" if result.main == "lost" else "patch"
         return "Cannot tell: " + _REASONS[verdict.reason].format(method=result.run.manifest["method"], **facts)
     named = listed([_phrase(region) for region in verdict.rests_on if region not in _PHRASES])
     too = any(it.kind == "target" and it.status == "lowers" for it in verdict.findings)
@@ -59,33 +62,40 @@ def headline(verdict: Verdict, result: Statistics) -> str:
         "surround": "The score rests on the strip around the animal.",
     }[verdict.code]
     if verdict.arena == "ruled_out":
-        return f"{start} Hiding the arena makes no relevant difference."
+        return f"{start} Hiding the arena makes no relevant difference on average."
     if arena_ruled_out(result, verdict.findings, SURROUND, *result.wholes):
-        return f"{start} Beyond the strip around the animal, hiding the arena makes no relevant difference."
+        return f"{start} Beyond the strip around the animal, hiding the arena makes no relevant difference on average."
     return f"{start} This run cannot tell whether the arena matters too."
 
 
 def evidence(verdict: Verdict, result: Statistics) -> list[str]:
-    """A sentence for each region, those that change the score first."""
+    """A sentence for each region, those that change the score first, and one for all that are shown not to."""
     present = [it for it in verdict.findings if it.status != "absent"]
     if verdict.reason == "not_measured":
         return [_share(it) for it in present if it.effect]
-    # A whole is told only where it says something that its parts do not.
-    told = [
-        it
-        for it in present
-        if it.region not in result.wholes
-        or (it.status in CHANGES and not any(part.status in CHANGES for part in present if _is_part(part, it)))
+    told = [it for it in present if it.region not in result.wholes or _adds_to_its_parts(it, present)]
+    told.sort(key=lambda it: it.status not in CHANGES)
+    sentences = [_sentence(it, verdict, result) for it in told if it.status != "no_effect"]
+    if idle := [_phrase(it.region) for it in told if it.status == "no_effect"]:
+        sentences.append(
+            f"{_hiding(listed(idle, 'or'), result)} changes the score by less than {result.relevant:g} on average: "
+            f"{'each' if len(idle) > 1 else 'the'} 95% interval lies within that."
+        )
+    odd = (row for row in result.videos if row.stands_out and row.class_name == verdict.class_name)
+    return sentences + [
+        f"For {_phrase(region)}, this may not hold in {some([row.video for row in rows])}, which "
+        f"{'differ' if len(rows) > 1 else 'differs'} from the other videos."
+        for region, rows in split(odd, lambda row: row.region).items()
+        if region in result.regions
     ]
-    return [_sentence(it, result) for it in sorted(told, key=lambda it: it.status not in CHANGES)]
 
 
-def _is_part(part: Finding, whole: Finding) -> bool:
-    return part.kind == whole.kind and part is not whole
-
-
-def _with_interval(row: GroupMean) -> str:
-    return number(row.mean) + (f" (95% interval {span(row)})" if row.low is not None else "")
+def _adds_to_its_parts(whole: Finding, findings: Sequence[Finding]) -> bool:
+    parts = {it.status for it in findings if it.kind == whole.kind and it is not whole}
+    return (whole.status in CHANGES and parts.isdisjoint(CHANGES)) or (whole.status, parts) == (
+        "unclear",
+        {"no_effect"},
+    )
 
 
 def _share(finding: Finding) -> str:
@@ -95,32 +105,42 @@ def _share(finding: Finding) -> str:
     return f"{share.mean:.0%} of the map{interval} lies on {where}, which is {area.mean:.0%} of its area."
 
 
-def _sentence(finding: Finding, result: Statistics) -> str:
-    effect, control, name = finding.effect, finding.measures.get("control"), _phrase(finding.region)
+def _hiding(what: str, result: Statistics) -> str:
+    return f"Hiding {what}" if result.main == "lost" else f"Hiding the most telling patch of {what}"
+
+
+def _change(row: GroupMean, *, with_interval: bool = True) -> str:
+    """A loss of score, in words that need no minus sign."""
+    size = number(abs(row.mean))
+    verb = "changes" if float(size) == 0 else "lowers" if row.mean > 0 else "raises"
+    if verb == "raises" and row.low is not None and row.high is not None:
+        row = row._replace(low=-row.high, high=-row.low)
+    return f"{verb} the score by {size}" + (f" (95% interval {span(row)})" if with_interval and span(row) else "")
+
+
+def _sentence(finding: Finding, verdict: Verdict, result: Statistics) -> str:
+    effect, rows, name = finding.effect, finding.measures, _phrase(finding.region)
     if effect is None:
         why = "It looks like the fill already" if result.main == "lost" else "The map does not reach it"
         return f"{name[0].upper()}{name[1:]} was not tested. {why}."
-    hiding = f"Hiding {name}" if result.main == "lost" else f"Hiding the most telling patch of {name}"
-    floor = f" An equal area of bare floor costs {number(control.mean)}." if control else ""
-    costs = f"{hiding} costs {_with_interval(effect)}"
-    if finding.status in CHANGES:
-        if finding.region == SURROUND:
-            floor += " The strip may hold legs or wing tips, and hiding it draws a new edge, so this need not be arena."
-        elif finding.kind == "arena" and not control:
-            floor = " There is no control, so the fill itself may be the cause: repeat with another baseline."
-        if finding.status == "lowers":
-            return f"{hiding} lowers the score by {_with_interval(effect)}.{floor}"
-        raised = effect._replace(mean=-effect.mean, low=-(effect.high or 0), high=-(effect.low or 0))
-        return f"{hiding} raises the score by {_with_interval(raised)}.{floor}"
-    if finding.status == "in_combination":
-        shapley = _with_interval(finding.measures["shapley"])
-        return f"{costs}, but it counts when other regions are hidden too: its Shapley value is {shapley}."
-    if finding.status == "untested" and (covered := finding.measures.get("covered")):
-        return f"{costs}, but the map covers only {covered.mean:.0%} of it."
-    endings = {
-        "no_effect": f", so a change of {result.relevant:g} or more is ruled out.",
-        "like_floor": f", which cannot be told from hiding bare floor.{floor}",
-        "unclear": f", which neither shows a change of {result.relevant:g} nor rules it out.",
-        "too_few": f" on average, in {count(effect.n_animals, result.unit)}: too few for an interval.{floor}",
-    }
-    return costs + endings[finding.status]
+    start = f"{_hiding(name, result)} {_change(effect)}"
+    floor = f" Hiding as much bare floor {_change(rows['control'], with_interval=False)}." if "control" in rows else ""
+    match finding.status:
+        case "too_few":
+            where = f" in the {count(effect.n_animals, result.unit)} at hand"
+            rest = "" if verdict.reason == "too_few" else ", too few for an interval"
+            return f"{start}{where}{rest}.{floor if abs(effect.mean) >= result.relevant else ''}"
+        case "in_combination":
+            shapley = f"{number(rows['shapley'].mean)} (95% interval {span(rows['shapley'])})"
+            return f"{start}, but it counts when other regions are hidden too: its Shapley value is {shapley}."
+        case "untested":
+            return f"{start}, but the map covers only {rows['covered'].mean:.0%} of it."
+        case "like_floor":
+            return f"{start}, which cannot be told from its control.{floor}"
+        case "unclear":
+            return f"{start}, which neither shows a change of {result.relevant:g} nor rules it out."
+    if finding.region == SURROUND:
+        floor += " The strip may hold legs or wing tips, and hiding it draws a new edge, so this need not be arena."
+    elif finding.kind == "arena" and not floor:
+        floor = " There is no control, so the fill itself may be the cause: repeat with another baseline."
+    return f"{start}.{floor}"

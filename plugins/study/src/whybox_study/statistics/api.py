@@ -47,7 +47,7 @@ def stats(
         raise WhyboxError("invalid_config", "The seed is 0 or more, and the relevant change is above 0.")
     chosen = run if isinstance(run, whybox.Run) else choose_run(project, run)
     other = None if compare is None else other_run(chosen, compare)
-    table = None if units is None else Path(os.path.expanduser(units))  # noqa: PTH111 - Path's may raise
+    table = None if units is None else as_path(units)
     ours = Gathered(chosen, unit, table, progress)
     if not ours.events:
         reasons = "; ".join(f"{it.reason}: {it.n_events}" for it in ours.exclusions[:5]) or "it has none"
@@ -57,7 +57,7 @@ def stats(
     measures = {name: label for name, label in ours.measurer.measures.items() if name in present}
     if (measure := measure or main) not in measures:
         raise WhyboxError("invalid_config", f"This run has no measure {measure}. Choose from {', '.join(measures)}.")
-    relevant = relevant or (0.5 if "logit" in (chosen.results[0]["score_type"] or "") else 0.1)
+    relevant = relevant or (0.5 if any("logit" in (row["score_type"] or "") for row in chosen.results) else 0.1)
 
     def ordered(rows: Iterable[_Row], first: str) -> list[_Row]:
         regions, kinds = list(ours.kinds), list(measures)
@@ -102,8 +102,12 @@ def stats(
     )
     if out is None:
         return result
-    files = write_tables(result, Path(out), patches=patches, excel=excel, semicolons=semicolons, force=force)
+    files = write_tables(result, as_path(out), patches=patches, excel=excel, semicolons=semicolons, force=force)
     return dataclasses.replace(result, files=files)
+
+
+def as_path(name: PathLike) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's may raise
 
 
 def usable_runs(project: PathLike) -> list[whybox.Run]:
@@ -125,7 +129,7 @@ def choose_run(project: PathLike, run_id: str | None = None) -> whybox.Run:
 def other_run(run: whybox.Run, name: PathLike) -> whybox.Run:
     """By its id in the same project, or by its own folder or its project's."""
     root = run.folder.parent.parent
-    is_folder = os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112 - never raise
+    is_folder = os.path.isdir(as_path(name))  # noqa: PTH112 - never raises
     other = choose_run(name) if is_folder else whybox.Run.open(root, os.fspath(name))
     if other.folder == run.folder:
         raise WhyboxError("invalid_config", f"{run.run_id} would be compared with itself. Name the other with --run.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -54,7 +53,7 @@ def stats(project: str, run: str | None, out: str | None, as_json: bool, **optio
     from whybox_study.statistics import api, printing
 
     chosen = api.choose_run(project, run)
-    folder = Path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id
+    folder = api.as_path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id
     again = (folder / "stats.json").exists()
     with progress_bars() as progress:
         result = api.stats(project, run=chosen, out=folder, progress=progress, **options)

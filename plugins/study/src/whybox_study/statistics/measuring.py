@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from whybox.geometry import inside_mask, iou, pixel_rect
 from whybox_study.regions.results import BACKGROUND, METHOD, OTHERS, SURROUND, TARGET, region_results
 
 WHOLES = {"target": "whole target", "others": "all other animals", "arena": "whole arena"}
-UNCHANGED = "hiding it changed no pixel"
+UNCHANGED, UNREACHED = "hiding it changed no pixel", "the map does not reach it"
 
 
 class Reading(NamedTuple):
@@ -65,7 +64,7 @@ class RegionMeasurer:
 
 
 class MapMeasurer:
-    """The surround takes what spills over the box's edge, so it is at least a patch wide."""
+    """A patch on the box's edge spills over it. So all within a patch of the box is surround, even another animal."""
 
     main = "share"
     measures: Mapping[str, str] = {
@@ -101,7 +100,7 @@ class MapMeasurer:
             part, size = values[inside == label], np.count_nonzero(labels == label)
             if not part.size:
                 absent = "no other event is on the frame" if region == OTHERS else "it is not on the frame"
-                readings.append(Reading(region, kind, {}, "the map does not reach it" if size else absent))
+                readings.append(Reading(region, kind, {}, UNREACHED if size else absent))
                 continue
             share, area = float(np.maximum(part, 0).sum(dtype=float)) / total, part.size / values.size
             numbers = (share, area, share - area, part.mean(dtype=float), part.max(), part.size / size)
@@ -112,13 +111,18 @@ class MapMeasurer:
         x1, y1, x2, y2 = box = row["x1"], row["y1"], row["x2"], row["y2"]
         obb: Any = tuple(row[f"obb_{name}"] for name in ("cx", "cy", "w", "h", "angle"))
         target = whybox.Detection(box, 0.0, 0, "", obb=None if None in obb else obb)
-        margin = math.ceil(max((x2 - x1) / 2, (y2 - y1) / 2, self._patch))
-        left, top, right, bottom = pixel_rect((x1 - margin, y1 - margin, x2 + margin, y2 + margin), shape)
         labels = np.zeros(shape, np.uint8)
-        labels[top:bottom, left:right] = 1
+
+        def surround(margin: float) -> None:
+            left, top, right, bottom = pixel_rect((x1 - margin, y1 - margin, x2 + margin, y2 + margin), shape)
+            labels[top:bottom, left:right] = 1
+
+        surround(max(x2 - x1, y2 - y1) / 2)
         for other in self._on_frame.get((row["video_id"], row["frame_index"]), ()):
             if iou(other, target) < _SAME_ANIMAL:
                 labels[inside_mask(other, shape)] = 2
+        if self._patch:
+            surround(self._patch)
         labels[inside_mask(target, shape)] = 3
         return labels
 
