@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 
+import whybox
 from support import toy
 from support.regions import MARK, SIZE, arena, body, deeplabcut, scene, sleap  # noqa: F401
 from support.study import cli, refusal
@@ -33,6 +34,17 @@ def test_the_most_particular_region_holds_and_unknown_keys_are_kept(arena):
     assert [it.circle[2] for it in list_regions(study.project, video="a1")] == [4]
     document = toy.read_json(path)
     assert (document["lab"], document["regions"][0]["by"], document["version"]) == ("K", "M", 1)
+
+
+def test_a_region_stays_on_its_part_of_the_arena_when_the_flips_change(arena):
+    study = arena()
+    add_region(study.project, "spot", circle=(9, 20, 2))
+    add_region(study.project, "corner", polygon=[(0, 0), (8, 0), (0, 6)], video="a1")
+    whybox.remove_events(study.project, everything=True)
+    with whybox.Project.editing(study.project) as opened:
+        opened.set_flips("src-001", v_flip=True, h_flip=False)
+    spot, corner = list_regions(study.project, video="a1")
+    assert (spot.circle, corner.polygon) == ((9, 76, 2), [(0, 96), (8, 96), (0, 90)])
 
 
 def test_bad_regions_are_refused_and_change_nothing(arena):

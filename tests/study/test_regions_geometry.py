@@ -58,6 +58,12 @@ def test_the_earlier_of_two_regions_keeps_what_they_share():
     assert "wholly under" in masks(found((20, 20, 40, 40)), second, first)["a"]
 
 
+def test_a_mark_within_the_box_can_be_named_on_request():
+    target, mark = found((20, 20, 40, 40)), {"name": "a", "circle": (24, 24, 3)}
+    assert "wholly under" in masks(target, mark)["a"]
+    assert middle(masks(target, {**mark, "over_boxes": True})["a"]) == (24, 24)
+
+
 def test_a_second_box_on_the_target_is_no_other_animal():
     target, twin, other = found((20, 20, 40, 30)), found((18, 14, 42, 36), class_id=1), found((36, 20, 56, 30))
     assert other_animals(target, [target, twin, other]) == [other]

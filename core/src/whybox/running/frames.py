@@ -49,7 +49,9 @@ class EventFrames:
         )
 
     def origin(self, event: Event) -> Origin:
-        return Origin(self._project, self.source(event)[0], event, self._memo, self._progress)
+        """The source's file need not be there, so that a finished event can be compared without it."""
+        source = self._project.sources.get(event.source_id) or self.source(event)[0]
+        return Origin(self._project, source, event, self._memo, self._progress)
 
     def source(self, event: Event) -> tuple[SourceRecord, tuple[int, ...]]:
         """The event's source, which has its recorded hash, and the size and times that its file has now."""

@@ -13,7 +13,7 @@ from whybox import Origin, Project, WhyboxError, open_media
 from whybox.media import Media
 from whybox.store.tables import as_name
 from whybox_study.regions.book import Book
-from whybox_study.regions.definitions import Region, Tracks
+from whybox_study.regions.definitions import Region, Tracks, flips_of
 from whybox_study.regions.gathering import gather_marks, mask_in, read_for, with_book
 from whybox_study.regions.placing import Missing, Scene, is_symmetric, plain_shape
 from whybox_study.regions.shapes import other_animals
@@ -28,7 +28,7 @@ def list_regions(project: PathLike, *, video: str | None = None, event: str | No
     """A project's named regions: all of them, or those that hold on a `video` or an `event`."""
     book = Book(Project.open(project))
     source_id = origin_of(book.project, event).source.source_id if event else book.source_id(video)
-    return book.all(Region) if source_id is None else book.applying(Region, source_id, event)
+    return book.all(Region) if source_id is None else book.regions_on(source_id, event)
 
 
 def add_region(
@@ -48,6 +48,10 @@ def add_region(
             region = _on_the_animal(region, stored_scene(origin_of(book.project, drawn_on, book)), drawn_on)
         if region.event:
             region = region.model_copy(update={"video": origin_of(book.project, region.event).source.source_id})
+        sources = [source for source in book.project.sources.values() if region.video in (None, source.source_id)]
+        flips = {flips_of(source.v_flip, source.h_flip) for source in sources}
+        if region.in_frame_pixels and not region.flips and not region.event and len(flips) == 1:
+            region = region.model_copy(update={"flips": flips.pop()})
         if book.has(region) and not replace:
             raise WhyboxError("invalid_config", f"There is a {region.name} already. Use --replace, or another name.")
         book.put(region)

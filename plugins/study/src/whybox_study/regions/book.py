@@ -14,7 +14,7 @@ from whybox.files import full_path, locked, write_atomically
 from whybox.store.documents import parse_nested
 from whybox.study.lookup import SourceNames
 from whybox.text import read_user_text
-from whybox_study.regions.definitions import Background, Entry, Region, Tracks
+from whybox_study.regions.definitions import Background, Entry, Region, Tracks, flips_of
 
 FILE, VERSION = "regions.json", 1
 
@@ -29,7 +29,7 @@ class Book:
     def __init__(self, project: Project) -> None:
         self.project, self.path = project, project.root / FILE
         self._names = SourceNames(project)
-        self._document = _read(self.path) if self.path.exists() else {"version": VERSION}
+        self._document: dict[str, Any] = _read(self.path) if self.path.exists() else {"version": VERSION}
         self._entries: dict[type[Entry], dict[tuple[str | None, ...], tuple[Any, dict[str, Any]]]] = {}
         for sort, key in _LISTS.items():
             listed, entries = self._document.get(key, []), self._entries.setdefault(sort, {})
@@ -84,6 +84,12 @@ class Book:
                 chosen[name] = rank, entry
         return [entry for _, entry in chosen.values()]
 
+    def regions_on(self, source_id: str, event_id: str | None = None) -> list[Region]:
+        """The regions that apply, in the coordinates of the source as it is flipped now."""
+        source = self.project.sources[source_id]
+        size, flips = (source.get("width"), source.get("height")), flips_of(source.v_flip, source.h_flip)
+        return [region.mirrored(flips, size) for region in self.applying(Region, source_id, event_id)]
+
     def has(self, entry: Entry) -> bool:
         return _identity(entry) in self._entries[type(entry)]
 
@@ -126,7 +132,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise WhyboxError("invalid_config", f"{path} is not valid JSON ({error}). Correct it there.") from None
     if not isinstance(document, dict) or not document.keys() & _LISTS.values():
         raise WhyboxError("invalid_config", f'{path} has no regions. Write it as {{"version": 1, "regions": [...]}}.')
-    if document.setdefault("version", VERSION) != VERSION:
+    if str(document.setdefault("version", VERSION)) != str(VERSION):
         raise WhyboxError(
             "invalid_config",
             f"{path} has version {document['version']!r}, and this whybox reads {VERSION}. Use the one that wrote it.",

@@ -64,6 +64,7 @@ def regions() -> None:
     type=click.Choice(["target", "others", "arena"]),
     help="What it is a part of.  [default: target if it moves with the animal, else arena]",
 )
+@click.option("--over-boxes", is_flag=True, help="A part of the arena keeps its pixels within the animals' boxes.")
 @_video
 @_event
 @_flipped

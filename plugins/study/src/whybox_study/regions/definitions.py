@@ -19,6 +19,11 @@ SHAPES = ("polygon", "circle", "ring", "mask", "keypoints")
 _E = TypeVar("_E", bound="Entry")
 _Place = Annotated[float, Field(ge=-1e6, le=1e6)]
 _Length = Annotated[float, Field(gt=0, le=1e6)]
+_Flips = Literal["none", "v", "h", "vh"]
+
+
+def flips_of(v_flip: bool, h_flip: bool) -> _Flips:
+    return ("vh" if h_flip else "v") if v_flip else "h" if h_flip else "none"
 
 
 class Entry(BaseModel):
@@ -73,6 +78,10 @@ class Region(Entry):
     follows: Literal["box", "heading"] | None = None
     both_ends: bool = False
     """Also take the shape turned by 180°, so that a rotated box will do without a heading."""
+    over_boxes: bool = False
+    """A region of the arena keeps its pixels within the animals' boxes, so hiding it may hide an animal."""
+    flips: _Flips | None = None
+    """Those of the frame that it was drawn on. On a video with others, as an import may find, it is mirrored."""
 
     @model_validator(mode="before")
     @classmethod
@@ -105,12 +114,30 @@ class Region(Entry):
             "keypoints are of the kind target or others": self.keypoints and self.kind == "arena",
             "only a polygon, circle or ring can follow the animal": self.follows and (self.mask or self.keypoints),
             "both_ends is for a region that follows the animal": self.both_ends and not self.follows,
+            "over_boxes is for the kind arena": self.over_boxes and self.kind != "arena",
+            "only a shape that is fixed to the frame has flips": self.flips and not self.in_frame_pixels,
             "only a mask can be flipped; coordinates are as whybox shows the frame": self.flipped and not self.mask,
         }
         for advice, found in faults.items():
             if found:
                 raise ValueError(advice)
         return self
+
+    @property
+    def in_frame_pixels(self) -> bool:
+        return not (self.follows or self.mask or self.keypoints)
+
+    def mirrored(self, flips: _Flips, size: tuple[int, int]) -> Region:
+        """The same part of the scene on a frame of this width and height that has these `flips`."""
+        if self.flips is None or self.flips == flips:
+            return self
+        across, down = ((letter in flips) != (letter in self.flips) for letter in "hv")
+
+        def moved(x: float, y: float, *radii: float) -> tuple[float, ...]:
+            return size[0] - x if across else x, size[1] - y if down else y, *radii
+
+        shape = [moved(*corner) for corner in self.polygon] if self.polygon else moved(*getattr(self, self.shape))
+        return self.model_copy(update={self.shape: shape, "flips": flips})
 
     @property
     def shape(self) -> str:

@@ -51,7 +51,7 @@ def read_picture(origin: Origin, name: str, *, flipped: bool) -> Image:
 
 def gather_marks(origin: Origin) -> Marks:
     book, event = book_of(origin), origin.event
-    regions = book.applying(Region, event.source_id, event.event_id)
+    regions = book.regions_on(event.source_id, event.event_id)
     masks = {region.name: _mask(origin, region.mask, region.flipped) for region in regions if region.mask}
     for tracks in book.applying(Tracks, event.source_id):
         read = once(origin, ("tracks", event.source_id), lambda: read_for(book, tracks))  # noqa: B023

@@ -187,7 +187,8 @@ def is_symmetric(shape: Shape) -> bool:
 
 def lay_out(scene: Scene, size: tuple[int, ...], margin: float = MARGIN, scale: float = SURROUND_SCALE) -> Layout:
     """Give each pixel to the first that claims it: the animals' named regions, their boxes, the arena's named
-    regions, the margins of the boxes, the surround, the background. So hiding the arena never hides an animal.
+    regions, the margins of the boxes, the surround, the background. So hiding the arena never hides an animal,
+    unless a region asks to lie `over_boxes`.
     """
     named = sorted(scene.marks.regions, key=lambda region: results.KINDS.index(region.kind))
     if len(named) > MAX_REGIONS:
@@ -201,9 +202,9 @@ def lay_out(scene: Scene, size: tuple[int, ...], margin: float = MARGIN, scale: 
         labels[free] = label
         return int(np.count_nonzero(free))
 
-    def claim_named(*kinds: Kind) -> None:
+    def claim_named(*, early: bool) -> None:
         for label, region in enumerate(named):
-            if region.kind in kinds:
+            if early == (region.kind != "arena" or region.over_boxes):
                 try:
                     mask = scene.mask(region, size)
                     if not (area := int(np.count_nonzero(mask))):
@@ -218,9 +219,9 @@ def lay_out(scene: Scene, size: tuple[int, ...], margin: float = MARGIN, scale: 
         claim(target, boxes_mask([scene.target], size, extra))
         claim(others, boxes_mask(scene.others, size, extra))
 
-    claim_named("target", "others")
+    claim_named(early=True)
     claim_boxes(0)
-    claim_named("arena")
+    claim_named(early=False)
     claim_boxes(margin)
     claim(surround, rasterise(box_of(scene.target, scale=scale), size))
 

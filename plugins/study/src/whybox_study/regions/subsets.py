@@ -50,12 +50,12 @@ class Hider:
 
     def score(self, sets: Collection[int], tick: Callable[[], None]) -> dict[int, Outcome]:
         """Sets that differ only in regions near the target are small edits of one backdrop, which is cheap."""
-        near, outcomes = min(self._nested(), key=lambda near: self._cost(sets, near)), {}
+        near = min(self._nested(), key=lambda near: self._cost(sets, near))
         groups = _grouped(sets, near)
         own = {far: group for far, group in groups.items() if far and self._on_backdrop(group, near) < len(group)}
         direct = [each for far, group in groups.items() if far not in own for each in group]
         frame = self._subject.frame
-        outcomes.update(zip(direct, self._subject.scorer_on()(self._edits(frame, direct, tick)), strict=True))
+        outcomes = dict(zip(direct, self._subject.scorer_on()(self._edits(frame, direct, tick)), strict=True))
         for far, group in own.items():
             backdrop = self.edit(frame, far).apply(frame)
             scorer, rest = self._subject.scorer_on(backdrop), [each for each in group if each != far]
