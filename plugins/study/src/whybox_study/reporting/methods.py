@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import PureWindowsPath
@@ -39,7 +40,9 @@ def _hash(run: whybox.Run) -> str:
 
 
 def fill(run: whybox.Run) -> str | None:
-    return next((str(row["baseline"]) for row in run.results if row["baseline"]), None)
+    """A colour that has a name goes by that."""
+    label = next((str(row["baseline"]) for row in run.results if row["baseline"]), None)
+    return label and re.sub(r".*\) \((.*)\)$", r"\1", label)
 
 
 def paragraph(results: Sequence[Statistics]) -> str:

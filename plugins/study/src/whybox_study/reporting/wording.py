@@ -72,7 +72,7 @@ def evidence(verdict: Verdict, result: Statistics) -> list[str]:
     """A sentence for each region, those that change the score first, and one for all that are shown not to."""
     present = [it for it in verdict.findings if it.status != "absent"]
     if verdict.reason == "not_measured":
-        return [_share(it) for it in present if it.effect]
+        return [_share(it, present[0]) for it in present if it.effect]
     told = [it for it in present if it.region not in result.wholes or _adds_to_its_parts(it, present)]
     told.sort(key=lambda it: it.status not in CHANGES)
     sentences = [_sentence(it, verdict, result) for it in told if it.status != "no_effect"]
@@ -98,11 +98,13 @@ def _adds_to_its_parts(whole: Finding, findings: Sequence[Finding]) -> bool:
     )
 
 
-def _share(finding: Finding) -> str:
+def _share(finding: Finding, target: Finding) -> str:
     share, area = finding.measures["share"], finding.measures["area"]
     interval = "" if share.low is None else f" (95% interval {max(share.low, 0):.0%} to {min(share.high or 0, 1):.0%})"
     where = _phrase(finding.region)
-    return f"{share.mean:.0%} of the map{interval} lies on {where}, which is {area.mean:.0%} of its area."
+    fewer = target.effect and share.n_events < target.effect.n_events
+    start = f"In the {count(share.n_events, 'event')} with that region, " if fewer else ""
+    return f"{start}{share.mean:.0%} of the map{interval} lies on {where}, which is {area.mean:.0%} of its area."
 
 
 def _hiding(what: str, result: Statistics) -> str:

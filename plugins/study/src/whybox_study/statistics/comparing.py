@@ -11,7 +11,7 @@ import numpy as np
 from whybox_study.statistics import inference
 from whybox_study.statistics.inference import MIN_ANIMALS
 from whybox_study.statistics.result import AnimalMean, Comparison
-from whybox_study.statistics.summaries import by_animal, split, too_few
+from whybox_study.statistics.summaries import by_animal, corrected, split, too_few
 
 _Labelled = Iterable[tuple[str, AnimalMean]]
 
@@ -25,12 +25,7 @@ def compare(
         "groups": sorted((row.group, row) for row in animals if row.measure == measure and row.group),
         "runs": [(name, row) for name, rows in runs.items() for row in rows if row.measure == measure],
     }
-    found = []
-    for between, labelled in families.items():
-        rows = list(_pairs(between, labelled, unit, seed))
-        adjusted = inference.holm([row.p_value for row in rows])
-        found += [row._replace(p_adjusted=p) for row, p in zip(rows, adjusted, strict=True)]
-    return found
+    return [row for name, rows in families.items() for row in corrected(list(_pairs(name, rows, unit, seed)))]
 
 
 def _pairs(between: str, labelled: _Labelled, unit: str, seed: int) -> Iterator[Comparison]:

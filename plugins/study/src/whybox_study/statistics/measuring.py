@@ -77,7 +77,7 @@ class MapMeasurer:
     }
     warnings = (
         "A map run knows other animals only where they are events too. Any others count as surround or background; "
-        "--method regions tells them apart.",
+        "a regions run tells them apart.",
     )
 
     def __init__(self, run: whybox.Run, project: whybox.Project) -> None:

@@ -45,16 +45,15 @@ def mean_scores(result: Statistics) -> dict[str, float]:
     }
 
 
-def group_rows(result: Statistics, *, pooled: bool = False) -> Rows:
-    """A row for each class and region: the main measure, and what it is held against."""
+def group_rows(result: Statistics) -> Rows:
+    """For all animals, a row for each class and region: the main measure, and what it is held against."""
     rows, against = [], "control" if result.main == "lost" else "area"
     for (group, name, region), part in split(result.groups, lambda it: it[:3]).items():
         measures = {row.measure: row for row in part}
-        if (main := measures.get(result.main)) and (group == ALL or not pooled):
+        if (main := measures.get(result.main)) and group == ALL:
             means = {key: number(measures[key].mean) if key in measures else "" for key in (against, "kept", "shapley")}
             rows.append(
                 {
-                    "group": group if not pooled and result.groups[-1].group != ALL else "",
                     "class": name,
                     "region": region,
                     f"{result.unit}s": str(main.n_animals),
@@ -138,7 +137,7 @@ def exclusion_rows(result: Statistics) -> Rows:
 def echo_summary(result: Statistics) -> None:
     click.echo(f"Run {result.run.run_id}: {size(result)}. {result.sample}")
     tables = {
-        result.measures[result.main]: group_rows(result, pooled=True),
+        result.measures[result.main]: group_rows(result),
         f"Differences in {result.comparisons[0].measure if result.comparisons else ''}": comparison_rows(result),
         "Videos that differ from the rest": outlier_rows(result),
         "Left out": exclusion_rows(result),

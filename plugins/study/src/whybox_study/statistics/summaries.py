@@ -11,10 +11,11 @@ import numpy as np
 
 from whybox_study.statistics import inference
 from whybox_study.statistics.inference import MIN_ANIMALS
-from whybox_study.statistics.result import ALL, AnimalMean, EventValue, GroupMean, VideoMean
+from whybox_study.statistics.result import ALL, AnimalMean, Comparison, EventValue, GroupMean, VideoMean
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Row = TypeVar("_Row")
+_Test = TypeVar("_Test", GroupMean, Comparison)
 
 
 def split(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
@@ -40,7 +41,7 @@ def by_animal(rows: Iterable[AnimalMean]) -> dict[str, float]:
 
 
 def group_means(animals: Sequence[AnimalMean], tested: str, unit: str, seed: int) -> list[GroupMean]:
-    """The measure `tested` is tested against 0. All those tests are one family."""
+    """The measure `tested` is tested against 0. The tests of all animals are one family, and the groups' another."""
     groups, found = split(animals, lambda row: row.group), []
     for group, members in ((ALL, animals), *((it, groups[it]) for it in sorted(groups) if it not in ("", ALL))):
         for key, rows in split(members, lambda row: (row.class_name, row.region, row.measure)).items():
@@ -62,8 +63,12 @@ def group_means(animals: Sequence[AnimalMean], tested: str, unit: str, seed: int
                     note="" if estimate else too_few(len(means), unit),
                 )
             )
-    adjusted = inference.holm([row.p_value for row in found])
-    return [row._replace(p_adjusted=p) for row, p in zip(found, adjusted, strict=True)]
+    return [row for family in split(found, lambda row: row.group == ALL).values() for row in corrected(family)]
+
+
+def corrected(family: Sequence[_Test]) -> list[_Test]:
+    adjusted = inference.holm([row.p_value for row in family])
+    return [row._replace(p_adjusted=p) for row, p in zip(family, adjusted, strict=True)]
 
 
 def video_means(events: Iterable[EventValue], judged: str, relevant: float) -> list[VideoMean]:
