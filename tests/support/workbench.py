@@ -6,7 +6,9 @@ import threading
 import time
 
 import httpx
+import numpy as np
 
+import whybox
 from whybox_workbench.server import Workbench
 
 LAPTOP = {"width": 1366, "height": 768}
@@ -71,3 +73,42 @@ def drag(stage, start, end):
     mouse.down()
     mouse.move(*on_screen(stage, *end), steps=3)
     mouse.up()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def open_link(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def registry_with(*plugins):
+    registry = whybox.Registry.discover()
+    for number, plugin in enumerate(plugins):
+        registry.register(plugin, f"guest{number}")
+    return registry
+
+
+class Gate:
+    """A plugin with the baseline `gated`, which holds an explanation at a patch until the gate is `opened`.
+
+    `free` explanations pass first. A first map has too few patches to be held.
+    """
+
+    WHYBOX_API = 1
+
+    def __init__(self, free=0):
+        self.free, self.reached, self.opened = free, threading.Event(), threading.Event()
+
+    @whybox.hookimpl
+    def whybox_baselines(self):
+        def fill(rect, patch_id):
+            if patch_id == 12:
+                self.free -= 1
+                if self.free < 0:
+                    self.reached.set()
+                    assert self.opened.wait(PATIENCE_S)
+            return np.zeros(3, np.uint8)
+
+        return [whybox.Baseline(name="gated", description="black, in time", prepare=lambda frame, settings: fill)]

@@ -26,6 +26,8 @@ _ROUTES = {
     "routes.runs": None,
     "routes.results": None,
     "routes.regions": "study",
+    "routes.statistics": "study",
+    "routes.checks": "saliency",
     "evaluating.routes": "evaluation",
 }
 """Each module with a `router`, and the plugin that it needs."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -18,14 +19,19 @@ def fields(settings: type[Settings], registry: Registry) -> list[dict[str, Any]]
         form, choices = option.metavar or "", None
         default = None if field.is_required() else field.get_default(call_default_factory=True)
         if name in registered:
-            choices = {key: offer.description for key, offer in registered[name].items()}
+            choices = {key: _without_flags(offer.description) for key, offer in registered[name].items()}
         elif option.is_flag and default is None:
             choices = {"yes": "", "no": ""}
         elif form.startswith("[") and form.endswith("]"):
             choices = dict.fromkeys(form[1:-1].split("|"), "")
-        about = {"name": name, "help": field.description or "", "form": form, "choices": choices}
+        about = {"name": name, "help": _without_flags(field.description or ""), "form": form, "choices": choices}
         found.append({**about, "default": default if isinstance(default, bool) else _text(default)})
     return found
+
+
+def _without_flags(text: str) -> str:
+    """`--patch-size` is “Patch size” in a form."""
+    return re.sub(r"--([a-z][a-z-]*)", lambda flag: f"“{flag[1].replace('-', ' ').capitalize()}”", text)
 
 
 def _text(value: Any) -> str:

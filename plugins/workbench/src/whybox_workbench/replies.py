@@ -13,7 +13,7 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 
 from whybox import WhyboxError
 from whybox.arrays import Image
-from whybox.errors import describe
+from whybox.errors import describe, reading
 from whybox.store.documents import plain
 
 # The system's own table is not asked: Windows' registry may call a script text/plain, which no browser runs.
@@ -53,6 +53,15 @@ def jpeg(pixels: Image) -> Response:
 
 def png(pixels: Image) -> Response:
     return Response(cv2.imencode(".png", pixels)[1].tobytes(), media_type=_MEDIA_TYPES[".png"])
+
+
+def stored_json(path: Path) -> Any:
+    """What a plugin has stored, or None if it has not."""
+    try:
+        with reading(path):
+            return json.loads(path.read_bytes()) if path.exists() else None
+    except ValueError as error:
+        raise WhyboxError("invalid_config", f"{path} is damaged ({describe(error)}). Remove it.") from None
 
 
 def file_within(folder: Path, name: str) -> FileResponse:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 
 from whybox import Explanation, WhyboxError
@@ -19,7 +20,9 @@ from whybox_workbench.session import Session
 
 IN_MEMORY = "memory"
 """Stands for the run of an explanation that is in none."""
-_MARGIN, _THUMBNAIL_MARGIN = 0.6, 0.25
+_MARGIN = 0.12
+_STRONG = 0.3
+"""Of the map's peak."""
 _THUMBNAIL_PX = 256
 _TARGET_BGR = (81, 166, 0)
 
@@ -30,7 +33,6 @@ class Shown:
     values: Array | None
     signed: bool
     outline: Array
-    roi: Array | None
     title: str
     method: str
     scale_label: str
@@ -51,20 +53,18 @@ class Shown:
 
     @property
     def focus(self) -> Rect:
-        """The part of the frame that is worth a look: what was measured, or else the target and its surroundings."""
-        return self._area(self._around_target(_MARGIN) if self.roi is None else self.roi)
-
-    def _around_target(self, margin: float) -> Array:
-        low, high = self.outline.min(axis=0), self.outline.max(axis=0)
-        reach = (0.5 + margin) * max(high - low)
-        return np.concatenate([(low + high) / 2 - reach, (low + high) / 2 + reach])
-
-    def _area(self, box: Array) -> Rect:
-        x0, y0, x1, y1 = map(int, box)
+        """The target and all that is strong in the map, so that no close-up leaves out a cue in the arena."""
+        points = self.outline
+        if self.values is not None and self.scale.peak:
+            x, y, width, height = cv2.boundingRect((np.abs(self.values) >= _STRONG * self.scale.peak).view(np.uint8))
+            points = np.vstack([points, (x, y), (x + width, y + height)])
+        low, high = points.min(axis=0), points.max(axis=0)
+        margin = _MARGIN * max(high - low)
+        x0, y0, x1, y1 = map(int, (*(low - margin), *(high + margin)))
         return zoom_area((x0, y0, x1, y1), (0, 0, self.frame.shape[1], self.frame.shape[0]))
 
     def thumbnail(self) -> Image:
-        view = View.fit(self._area(self._around_target(_THUMBNAIL_MARGIN)), _THUMBNAIL_PX, _THUMBNAIL_PX)
+        view = View.fit(self.focus, _THUMBNAIL_PX, _THUMBNAIL_PX)
         picture = view.picture(self.frame)
         if self.values is not None:
             picture = self.scale.overlay(self.scale.levels(view.values(self.values)), picture)
@@ -93,7 +93,6 @@ def keep(session: Session, explanation: Explanation) -> dict[str, str]:
         explanation.map,
         result.signed,
         outline(target.box, target.obb),
-        result.arrays.get("roi"),
         f"{target.class_name} {target.score:.3f}",
         explanation.request.explainer.name,
         result.scale_label,
@@ -131,7 +130,6 @@ def stored(session: Session, run_id: str, event_id: str) -> Shown:
         arrays[meta["map"]] if meta.get("map") else None,
         own.get("signed", row["method_kind"] == "perturbation_effect"),
         outline(box, obb),
-        arrays.get("roi"),
         f"{row['behavior_class']} {row['stored_score']:.3f}",
         row["method"],
         own.get("scale_label", ""),

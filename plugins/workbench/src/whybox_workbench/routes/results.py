@@ -6,15 +6,16 @@ import contextlib
 from pathlib import PureWindowsPath
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from whybox import Run, WhyboxError
 from whybox_workbench.replies import Json, document_within, jpeg
 from whybox_workbench.session import Current
 from whybox_workbench.showing import stored
 
-router = APIRouter(prefix="/api/runs/{run_id}")
+router = APIRouter(prefix="/api")
 
+_PRODUCTS = ("checks", "stats", "figures", "report.html")
 _COLUMNS = {
     "event": "event_id",
     "source": "video_id",
@@ -26,7 +27,7 @@ _COLUMNS = {
 }
 
 
-@router.get("/events")
+@router.get("/runs/{run_id}/events")
 def gallery(session: Current, run_id: str) -> Json:
     def brief(row: dict[str, Any]) -> dict[str, Any]:
         failure = {} if row["status"] == "ok" else {"reason": row["message"] or row["error_code"]}
@@ -35,7 +36,7 @@ def gallery(session: Current, run_id: str) -> Json:
     return Json([brief(row) for row in session.run(run_id).results if row["status"] != "cancelled"])
 
 
-@router.get("/events/{event_id}")
+@router.get("/runs/{run_id}/events/{event_id}")
 def event(session: Current, run_id: str, event_id: str) -> Json:
     """Its row, whether or not it was explained, and the runs that were asked for it too."""
     run, others = session.run(run_id), []
@@ -49,16 +50,24 @@ def event(session: Current, run_id: str, event_id: str) -> Json:
     return Json({"row": row, "others": others, **about})
 
 
-@router.get("/events/{event_id}/thumbnail")
+@router.get("/runs/{run_id}/events/{event_id}/thumbnail")
 def thumbnail(session: Current, run_id: str, event_id: str) -> Response:
     key = "thumbnail", run_id, event_id
     content = session.trifles.get(key, lambda: jpeg(stored(session, run_id, event_id).thumbnail()).body)
     return Response(content, media_type="image/jpeg")
 
 
-@router.get("/events/{event_id}/preview")
+@router.get("/runs/{run_id}/events/{event_id}/preview")
 def preview(session: Current, run_id: str, event_id: str) -> Response:
     """The picture that the run saved, which needs no video."""
     run = session.run(run_id)
     name = PureWindowsPath(run.result(event_id)["preview_file"] or "").name
     return document_within(session.root, f"runs/{run.run_id}/previews/{name}")
+
+
+@router.get("/files/{name:path}")
+def product(session: Current, name: str) -> Response:
+    """A file that a check, the statistics, the figures or the report has put in the project."""
+    if name.partition("/")[0] not in _PRODUCTS:
+        raise HTTPException(404, f"There is no file {name}.")
+    return document_within(session.root, name)

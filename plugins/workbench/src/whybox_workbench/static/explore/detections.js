@@ -23,6 +23,7 @@ export class Detections {
 
   show({ found = null, error }) {
     [this.found, this.chosen] = [found, -1];
+    this.el.toggleAttribute("data-known", Boolean(found));
     this.#draw();
     if (!this.model) fill(this.#list, h("p.muted", h("a", { href: "#/project" }, "Add a model"), " to see its detections."));
     else if (error) fill(this.#list, notice("bad", error.message));

@@ -7,7 +7,7 @@ import { form } from "../lib/form.js";
 import { notice } from "../lib/notices.js";
 import { shape } from "../lib/stage.js";
 
-const COLOUR = "#e9d5ff";
+const COLOUR = "#c084fc";
 const SNAP = 9; // screen pixels within which a click is on a corner
 
 const circle = (x, y, radius) => Array.from({ length: 72 }, (_, step) => [x + radius * Math.cos((step * Math.PI) / 36), y + radius * Math.sin((step * Math.PI) / 36)]);

@@ -2,6 +2,7 @@
 
 import { field, select } from "./controls.js";
 import { h } from "./dom.js";
+import { attempt } from "./notices.js";
 
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -45,15 +46,7 @@ export function form(submit, content, footer) {
     event.preventDefault();
     if (busy) return;
     busy = true;
-    problem.replaceChildren();
-    try {
-      await submit();
-    } catch (error) {
-      if (!error.refused) throw error;
-      problem.append(h(".notice.bad", { role: "alert" }, error.message));
-    } finally {
-      busy = false;
-    }
+    await attempt(problem, submit).finally(() => (busy = false));
   }
   return element;
 }

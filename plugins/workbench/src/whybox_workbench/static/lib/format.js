@@ -2,7 +2,7 @@
 
 export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 
-export const fixed = (value, digits = 3) => (value == null ? "–" : value.toFixed(digits).replace("-", "−"));
+export const fixed = (value, digits = 3) => (value == null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−"));
 
 /** Four significant digits, however small the value. */
 export const precise = (value) => (value == null ? "–" : String(Number(value.toPrecision(4))).replace(/^-/, "−"));

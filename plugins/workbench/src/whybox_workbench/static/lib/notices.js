@@ -27,3 +27,14 @@ export const needsPlugin = (what, plugin) =>
     "Install it from the whybox checkout, then start the workbench again.",
     h("code", `pip install ./plugins/${plugin}`),
   );
+
+/** Empty `slot` and do some async work. If the server refuses it, the reason stays in `slot`. */
+export async function attempt(slot, work) {
+  slot.replaceChildren();
+  try {
+    await work();
+  } catch (error) {
+    if (!error.refused) throw error;
+    slot.replaceChildren(notice("bad", error.message));
+  }
+}

@@ -10,8 +10,14 @@ export const classColour = (id) => CLASS_COLOURS[id % CLASS_COLOURS.length];
 /** A polygon of [x, y] points with an optional label, both of one size at every zoom. Classes: chosen, dashed, faint. */
 export function shape(points, { label, colour, ...attributes } = {}) {
   const [x, y] = [0, 1].map((axis) => Math.min(...points.map((point) => point[axis])));
-  const text = label && svg("text", { x, y, dy: "-0.45em" }, label);
-  return svg("g.shape", { ...attributes, style: colour ? { "--colour": colour } : {} }, svg("polygon", { points: points.join(" ") }), text);
+  return svg("g.shape", { ...attributes, style: colour ? { "--colour": colour } : {} }, svg("polygon", { points: points.join(" ") }), label ? chip(label, x, y) : null);
+}
+
+const ruler = Object.assign(h("canvas").getContext("2d"), { font: "600 12px system-ui, sans-serif" });
+
+function chip(label, x, y) {
+  const style = { font: ruler.font, transform: `translate(${x}px, ${y}px) scale(var(--unit))` };
+  return svg("g.chip", { style }, svg("rect", { x: -1, y: -18, width: ruler.measureText(label).width + 10, height: 18, rx: 2 }), svg("text", { x: 4, y: -5 }, label));
 }
 
 export const rectCorners = ([x0, y0, x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
@@ -128,11 +134,13 @@ export class Stage {
     if (!width || !height) return;
     if (this.#fitted) {
       const [x0, y0, x1, y1] = this.#fitted;
-      this.#centre = { x: (x0 + x1) / 2, y: (y0 + y1) / 2 };
       this.scale = Math.min(width / (x1 - x0), height / (y1 - y0));
+      // Slide the view so that as little of it as may be lies beside the picture.
+      const slid = (middle, half, side = 0) => (2 * half >= side ? side / 2 : Math.min(Math.max(middle, half), side - half));
+      this.#centre = { x: slid((x0 + x1) / 2, width / 2 / this.scale, this.image?.width), y: slid((y0 + y1) / 2, height / 2 / this.scale, this.image?.height) };
     }
     const [left, top] = [this.#centre.x - width / 2 / this.scale, this.#centre.y - height / 2 / this.scale];
-    set(this.#sheet, { viewBox: [left, top, width / this.scale, height / this.scale].join(" "), style: { "--px": `${1 / this.scale}px` } });
+    set(this.#sheet, { viewBox: [left, top, width / this.scale, height / this.scale].join(" "), style: { "--px": `${1 / this.scale}px`, "--unit": 1 / this.scale } });
     set(this.#canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
     if (!this.image) return;
     const pen = this.#canvas.getContext("2d");

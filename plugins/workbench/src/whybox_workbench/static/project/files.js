@@ -6,21 +6,14 @@ import { fill, h } from "../lib/dom.js";
 import { form, settingsForm } from "../lib/form.js";
 import { clock, count } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
-import { notice } from "../lib/notices.js";
+import { attempt, notice } from "../lib/notices.js";
 import { pickPath } from "../lib/picker.js";
 import { address } from "../lib/router.js";
 
 /** Ask for a path, and have `act` do something with it. A refusal stays on the screen. */
 async function withPath({ activity }, picker, act) {
   const path = await pickPath(picker);
-  if (path === null) return;
-  try {
-    fill(activity);
-    await act(path);
-  } catch (error) {
-    if (!error.refused) throw error;
-    fill(activity, notice("bad", error.message));
-  }
+  if (path !== null) await attempt(activity, () => act(path));
 }
 
 function addFiles(screen, picker, options = () => ({})) {

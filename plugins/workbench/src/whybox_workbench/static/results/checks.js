@@ -1,1 +1,40 @@
-export function showChecks() {}
+// Whether a run's maps can be trusted: what `whybox check` found.
+
+import { get, post, url } from "../lib/api.js";
+import { button, card, table } from "../lib/controls.js";
+import { fill, h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { follow } from "../lib/jobs.js";
+import { attempt, needsPlugin, notice } from "../lib/notices.js";
+
+const TONES = { passed: "good", failed: "bad", undefined: "warn" };
+const ABOUT = "The check hides the pixels that a map ranks highest, and asks whether the score falls faster than by chance or from the box's centre. It takes a sample of the run's events.";
+
+export async function showChecks(body, { project, params: { run }, signal }) {
+  if (!project.plugins.includes("saliency")) return fill(body, needsPlugin("Checks", "saliency"));
+  const base = url`api/runs/${run}/check`;
+  const slot = h(".stack");
+  const watch = (job) => attempt(slot, async () => (await follow(job, { slot, signal }), show()));
+
+  async function show() {
+    const found = await get(base);
+    const start = button(found ? "Check again" : "Check this run", async () => watch(await post(base)), found ? "" : "primary");
+    fill(body, h(".page", card("Can these maps be trusted?", start, slot, found ? findings(found) : h("p.muted", ABOUT)), found && h(".plots", found.plots.map(plot))));
+  }
+
+  const plot = ({ file, title }) => card(title, null, h("img", { src: url`api/files/checks/${run}/${file}`, alt: title }));
+  await show();
+  (await get("api/jobs")).filter(({ title }) => title.startsWith("Checking")).forEach(watch);
+}
+
+function findings({ verdict, summary, checks, events, errors = [] }) {
+  const outcomes = checks.map(({ outcome }) => outcome);
+  const tone = outcomes.includes("failed") ? "warn" : "info";
+  const columns = [
+    ["Check", ({ title }) => h("strong.clip", title)],
+    ["Outcome", ({ outcome }) => h("span.badge", { class: TONES[outcome] }, outcome === "undefined" ? "cannot tell" : outcome.replace("_", " "))],
+    [`What was found on ${count(events, "event")}`, ({ text }) => text],
+  ];
+  const failures = errors.length > 0 && notice("bad", errors.map(({ event_id, message }) => h("p", `${event_id}: ${message}`)));
+  return [h(`.notice.${tone}`, { "data-verdict": verdict }, summary), table(columns, checks), failures];
+}

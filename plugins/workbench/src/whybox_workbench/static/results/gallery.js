@@ -13,7 +13,7 @@ const BATCH = 24;
 
 export async function showGallery(body, { project, params, runs, toolbar, signal }) {
   const rows = await loadRows(runs, params.run);
-  const [grid, end, total] = [h(".gallery"), h(".gallery-end"), h("span.muted")];
+  const [grid, end, total] = [h(".gallery"), h(".gallery-end"), h("p.muted.total")];
   let shown = [];
 
   const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && more(), { root: body, rootMargin: "100px" });
@@ -28,9 +28,9 @@ export async function showGallery(body, { project, params, runs, toolbar, signal
   function update() {
     shown = arrange(rows, params);
     const failed = shown.filter(({ status }) => status !== "ok").length;
-    fill(total, count(shown.length, "result"), failed > 0 && `, ${failed} failed`);
+    fill(total, h("strong", count(shown.length, "result"), failed > 0 && `, ${failed} failed`), " · Each picture has a colour scale of its own. Click one to see it.");
     const nothing = rows.length ? empty("Nothing meets these filters", "Widen them to see more.") : empty("Nothing is explained yet", "Results appear here as the run goes on.");
-    fill(body, shown.length ? [fill(grid), end] : nothing);
+    fill(body, shown.length ? [total, fill(grid), end] : nothing);
     body.scrollTop = 0;
     more();
   }
@@ -60,8 +60,6 @@ export async function showGallery(body, { project, params, runs, toolbar, signal
     menu("source", "Video", distinct(rows, "source", "All videos", (id) => nameOf(project.sources, id))),
     menu("status", "Outcome", [["", "Any outcome"], ["ok", "Explained"], ["failed", "Failed"]]),
     menu("order", "Order", Object.entries(ORDERS).map(([key, [label]]) => [key, label])),
-    h("span.grow"),
-    total,
   );
   update();
 }

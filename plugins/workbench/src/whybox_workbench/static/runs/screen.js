@@ -6,7 +6,7 @@ import { fill, h } from "../lib/dom.js";
 import { date } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
 import { nameOf } from "../lib/names.js";
-import { empty, notice } from "../lib/notices.js";
+import { attempt, empty } from "../lib/notices.js";
 import { address } from "../lib/router.js";
 import { newRun } from "./new.js";
 
@@ -16,16 +16,8 @@ export async function show(root, { project, signal }) {
 
   async function watch(job) {
     let listed = false;
-    fill(outcome);
-    try {
-      const onupdate = ({ counts }) => !listed && counts.some(({ what }) => what === "events") && ((listed = true), refresh());
-      await follow(job, { slot, signal, onupdate });
-    } catch (error) {
-      if (!error.refused) throw error;
-      fill(outcome, notice("bad", error.message));
-    } finally {
-      if (!signal.aborted) await refresh();
-    }
+    const onupdate = ({ counts }) => !listed && counts.some(({ what }) => what === "events") && ((listed = true), refresh());
+    await attempt(outcome, () => follow(job, { slot, signal, onupdate })).finally(() => signal.aborted || refresh());
   }
 
   async function refresh() {
@@ -48,7 +40,7 @@ export async function show(root, { project, signal }) {
   if (!ready && !runs.length) return fill(root, setUp);
   const form = ready ? newRun({ project, methods, events, onstart: (job) => void watch(job) }) : setUp;
   fill(root, h(".page.columns", card("New run", null, form), card("Runs", null, slot, outcome, list)));
-  jobs.filter(({ lane }) => lane !== "clicks").forEach(watch);
+  jobs.filter(({ lane }) => ["runs", "tasks"].includes(lane)).forEach(watch);
 }
 
 function state(run) {

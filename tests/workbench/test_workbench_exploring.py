@@ -1,0 +1,157 @@
+"""From an empty folder to an explanation, in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import whybox
+import whybox_study
+from support.workbench import PATIENCE_S, Gate, drag, finished, on_screen, open_link, press, registry_with
+
+
+def shown_number(text):
+    return float(text.replace("−", "-"))
+
+
+def at_frame(page, index):
+    expect(page.locator(".main > .stage")).to_have_attribute("data-frame", str(index))
+
+
+def test_from_an_empty_folder_to_an_explanation(page, serve, demo, tmp_path):
+    root = tmp_path / "new study"
+    page.goto(serve(root).address)
+    for tab, text in (
+        ("Explore", "No video"),
+        ("Runs", "No model"),
+        ("Results", "No results"),
+        ("Project", "None yet"),
+    ):
+        open_link(page, tab)
+        expect(page.locator("main")).to_contain_text(text)
+    assert not root.exists()
+
+    press(page, "Add videos…")
+    page.get_by_label("Path").fill(str(demo.folder))
+    press(page, "Browse")
+    page.get_by_role("button", name="flies.avi").dblclick()
+    expect(page.locator("table")).to_contain_text("48 frames")
+    press(page, "Add a model…")
+    page.get_by_label("Path").fill(f'"{demo.detector}"')
+    page.keyboard.press("Enter")
+    open_link(page, "Explore a video")
+
+    at_frame(page, 0)
+    press(page, "Play")
+    at_frame(page, 47)
+    for key in ("Shift+ArrowLeft", "Shift+ArrowLeft", *["ArrowRight"] * (demo.frame - 27)):
+        page.keyboard.press(key)
+    at_frame(page, demo.frame)
+    model, pixels = whybox.load_model(demo.detector), whybox.open_media(demo.clip).read(demo.frame).pixels
+    found = model.detect(pixels)
+    expect(page.locator(".detections text")).to_have_text([f"{it.class_name} {it.score:.2f}" for it in found])
+
+    stage, target = page.locator(".main > .stage"), found[-1]
+    x1, y1, x2, y2 = map(round, target.box)
+    page.mouse.click(*on_screen(stage, (x1 + x2) / 2, (y1 + y2) / 2))
+    expect(page.locator(".explanation")).to_have_attribute("data-state", "saved")
+    (run,) = whybox.Run.all(root)
+    row = run.result("ev-0001")
+    assert (run.ok, row["method"], row["frame_index"], row["x1"]) == (True, "occlusion", demo.frame, target.box[0])
+    assert not list(root.rglob("*.avi")) + list(root.rglob("*.onnx"))
+
+    page.mouse.wheel(0, -150)
+    drag(stage, (x1, y1), (x1 + 50, y1 + 60))
+    expect(page.locator(".hidden-score")).to_have_attribute("data-rect", f"{x1},{y1},{x1 + 50},{y1 + 60}")
+    drag(stage, (x1 + 5, y1 + 5), (x1 + 15, y1 + 25))
+    expect(page.locator(".hidden-score")).to_have_attribute("data-rect", f"{x1 + 10},{y1 + 20},{x1 + 60},{y1 + 80}")
+    pink = pixels.copy()
+    pink[y1 + 20 : y1 + 80, x1 + 10 : x1 + 60] = (180, 105, 255)
+    after = model.adapter.predict([pink], target)[0].held.values["confidence"][target.class_id]
+    assert after < target.score - 0.01
+    expect(page.locator(".hidden-score output")).to_have_text(f"{target.score:.3f} → {after:.3f}")
+
+    open_link(page, "Saved as ev-0001")
+    frame, _, overlay = (page.locator(".event .stage").nth(place) for place in range(3))
+    x, y = (x1 + x2) // 2, (y1 + y2) // 2
+    overlay.hover()
+    before = on_screen(frame, x + 10, y)
+    page.mouse.wheel(0, -600)
+    page.mouse.move(*on_screen(overlay, x + 0.5, y + 0.5))
+    expect(page.locator("output")).to_contain_text(f"x {x}, y {y}")
+    assert shown_number(page.locator("output strong").inner_text()) == pytest.approx(run.map("ev-0001")[y, x], 1e-3)
+    assert on_screen(frame, x + 10, y) != before
+
+
+def test_a_new_click_supersedes_the_last_which_leaves_nothing_behind(page, serve, project, demo):
+    gate = Gate()
+    workbench = serve(project, registry=registry_with(gate))
+    page.goto(f"{workbench.address}#/explore?frame={demo.frame}&baseline=gated")
+    page.get_by_role("button", name="wing_extension").click()
+    expect(page.locator(".explanation")).to_contain_text("First look, by a coarse occlusion")
+    assert gate.reached.wait(PATIENCE_S)
+    assert len(whybox.Run.all(project)) == 1
+    with page.expect_response("**/explore/explain"):
+        page.get_by_role("button", name="walking").click()
+    gate.opened.set()
+    expect(page.locator(".explanation")).to_have_attribute("data-state", "saved")
+    (run,) = whybox.Run.all(project)
+    assert [row["behavior_class"] for row in run.results if row["status"] == "ok"] == ["walking"]
+    assert [event.detection.class_name for event in whybox.list_events(project)] == ["walking"]
+
+
+def test_a_model_with_gradients_answers_first_with_grad_cam(serve, tmp_path, flies):
+    whybox.init_project(tmp_path)
+    whybox.add_files(tmp_path, [flies / "frames" / "two-flies.png", flies / "models" / "yolov5n.pt"])
+    gate = Gate()
+    http = serve(tmp_path, registry=registry_with(gate)).http
+    click = {"source": "src-001", "model": "mdl-001", "frame": 0, "detection": 0, "baseline": "gated"}
+    started = http.post("api/explore/explain", json=click)
+    job = f"api/jobs/{started.json()['id']}"
+    assert gate.reached.wait(PATIENCE_S)
+    first = http.get(job).json()["result"]
+    http.post(f"{job}/cancel")
+    gate.opened.set()
+    assert http.get("api/maps/{run}/{event}".format(**first)).json()["method"] == "gradcam"
+    assert finished(http, started)["state"] == "cancelled"
+
+
+def test_a_region_is_drawn_named_and_removed(page, serve, project, tolerated):
+    tolerated.append("status of 400")
+    page.goto(f"{serve(project).address}#/explore")
+    at_frame(page, 0)
+    press(page, "Draw")
+    corners = [(40, 50), (120, 40), (100, 130)]
+    for corner in (*corners[:2], (200, 200)):
+        page.mouse.click(*on_screen(page.locator(".stage"), *corner))
+    page.keyboard.press("Backspace")
+    for corner in (corners[2], corners[0]):
+        page.mouse.click(*on_screen(page.locator(".stage"), *corner))
+    page.get_by_label("Name", exact=True).fill("background")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("choose another name")
+    page.get_by_label("Name", exact=True).fill("<b>food")
+    press(page, "Save")
+    expect(page.locator(".regions text")).to_have_text("<b>food")
+    (region,) = whybox_study.list_regions(project)
+    assert (region.name, region.video, region.kind) == ("<b>food", "src-001", "arena")
+    assert [pytest.approx(corner, abs=0.6) for corner in corners] == region.polygon
+    press(page, "Remove <b>food")
+    press(page, "Remove")
+    expect(page.locator(".regions text")).to_have_count(0)
+    assert whybox_study.list_regions(project) == []
+
+
+def test_a_screen_whose_plugin_is_missing_says_how_to_install_it(page, serve, project, demo):
+    whybox.explain_source(whybox.load_model(demo.detector), demo.clip, project, detection=0, region="box")
+    registry = whybox.Registry.discover()
+    for plugin in ("evaluation", "saliency", "study"):
+        del registry.plugins[plugin]
+    address = serve(project, registry=registry).address
+    screens = {"evaluation": "evaluate", "saliency": "results?view=checks", "study": "results?view=statistics"}
+    for plugin, screen in screens.items():
+        page.goto(f"{address}#/{screen}")
+        expect(page.locator("main")).to_contain_text(f"pip install ./plugins/{plugin}")
+    open_link(page, "Explore")
+    at_frame(page, 0)
+    expect(page.locator("main")).not_to_contain_text(re.compile("named regions", re.IGNORECASE))

@@ -1,0 +1,141 @@
+"""Runs and their results, in Chromium."""
+
+import importlib
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import whybox
+from support import toy
+from support.shared import ROOT
+from support.workbench import PATIENCE_S, Gate, on_screen, open_link, press, registry_with
+from whybox_workbench import jobs
+
+QUICK = {"region": "box", "previews": False}
+
+
+@pytest.fixture
+def events(project):
+    """The project gets four events: both flies on two frames."""
+    return whybox.pick_events(project, scan=2, frames="24:32").events
+
+
+def test_a_strangers_method_has_a_form_and_is_shown_beside_another(
+    page, serve, project, events, monkeypatch, tolerated
+):
+    tolerated.append("status of 400")
+    monkeypatch.syspath_prepend(ROOT / "examples" / "bands")
+    occlusion = whybox.run(project, **QUICK)
+    page.goto(serve(project, registry=registry_with(importlib.import_module("whybox_bands"))).address + "#/runs")
+    page.get_by_label("Method").select_option("bands")
+    expect(page.locator("form")).to_contain_text("How many bands the box is cut into.")
+    page.get_by_label("Baseline").first.select_option("median")
+    page.get_by_label("Classes").select_option("wing_extension")
+    page.locator("[name=bands]").fill("0")
+    press(page, "Explain 2 events")
+    expect(page.get_by_role("alert")).to_contain_text("bands='0'")
+    page.locator("[name=bands]").fill("4")
+    press(page, "Explain 2 events")
+    expect(page.locator("tr", has_text="bands")).to_contain_text("2 of 2")
+    bands = whybox.Run.open(project)
+    cells = {(row["behavior_class"], row["baseline"], row["n_perturbations"]) for row in bands.results}
+    assert cells == {("wing_extension", "median", 4)}
+
+    open_link(page, "bands")
+    page.locator(".tile").first.click()
+    press(page, "Side by side (2)")
+    expect(page.locator(".side-by-side .stage")).to_have_count(2)
+    row = bands.results[0]
+    x, y = int(row["x1"] + row["x2"]) // 2, int(row["y1"] + row["y2"]) // 2
+    page.mouse.move(*on_screen(page.locator(".stage").last, x + 0.5, y + 0.5))
+    for run in (bands, occlusion):
+        output = page.locator(f"[data-method={run.config['method']}] output")
+        expect(output).to_contain_text(f"x {x}, y {y}")
+        shown = float(output.locator("strong").inner_text().replace("−", "-"))
+        assert shown == pytest.approx(run.map(row["event_id"])[y, x], 1e-3)
+
+
+def test_exploring_goes_on_during_a_run_that_is_then_cancelled_and_resumed(page, serve, project, events):
+    gate = Gate(free=1)
+    page.goto(serve(project, registry=registry_with(gate)).address + "#/runs")
+    page.get_by_label("Baseline").first.select_option("gated")
+    page.locator("[name=region]").select_option("box")
+    press(page, "Explain 4 events")
+    assert gate.reached.wait(PATIENCE_S)
+    expect(page.locator(".job")).to_contain_text(re.compile(r"1 of 4 events.*about .* left"))
+    run = whybox.Run.open(project)
+
+    open_link(page, "Explore")
+    page.locator(".found .item").first.click()
+    expect(page.locator(".explanation")).to_have_attribute("data-state", "saved")
+    expect(page.locator("#activity")).to_contain_text("25%")
+
+    open_link(page, "Runs")
+    press(page, "Cancel")
+    expect(page.locator(".job")).to_contain_text("Stopping")
+    gate.opened.set()
+    expect(page.locator("tr", has_text="cancelled")).to_contain_text("1 of 4")
+    press(page, "Resume")
+    expect(page.locator("tr", has_text="4 of 4")).to_contain_text("done")
+    assert [sitting["events_kept"] for sitting in whybox.Run.open(run.folder).manifest["sittings"]] == [0, 1]
+
+
+def test_the_gallery_filters_sorts_and_gives_the_reason_of_a_failure(page, serve, project, events):
+    first, *rest = toy.read_rows(project / "events.csv")
+    toy.write_rows(project / "events.csv", [{**first, "frame_sha1": "0" * 40}, *rest])
+    whybox.run(project, **QUICK)
+    page.goto(serve(project).address + "#/runs")
+    open_link(page, "1 failed")
+    expect(page.locator(".tile")).to_contain_text(["has other pixels"])
+    page.locator(".tile").click()
+    expect(page.locator(".empty")).to_contain_text("frame_mismatch")
+    page.keyboard.press("Escape")
+
+    def order():
+        return page.locator(".tile").evaluate_all("tiles => tiles.map(tile => tile.dataset.event)")
+
+    by_score = sorted(events[1:], key=lambda event: -event.detection.score)
+    page.get_by_label("Outcome").select_option("ok")
+    page.get_by_label("Order").select_option("highest")
+    assert order() == [event.event_id for event in by_score]
+    page.get_by_label("Class").select_option("walking")
+    walking = [event.event_id for event in by_score if event.detection.class_name == "walking"]
+    assert order() == walking
+    page.locator(".tile").first.click()
+    expect(page.locator(".toolbar")).to_contain_text(f"1 of {len(walking)}")
+
+
+def test_checks_statistics_figures_and_the_report(page, serve, project, events):
+    run = whybox.run(project, limit=1, **QUICK)
+    page.goto(serve(project).address + "#/results?view=checks")
+    press(page, "Check this run")
+    expect(page.locator(".plots img").first).to_be_visible()
+    stored = json.loads((project / "checks" / run.run_id / "check.json").read_bytes())
+    expect(page.locator("[data-verdict]")).to_have_text(stored["summary"])
+    expect(page.locator("tbody td:last-child")).to_have_text([check["text"] for check in stored["checks"]])
+
+    press(page, "Statistics")
+    expect(page.locator("main")).to_contain_text("Too few")
+    press(page, "Save the tables")
+    with page.expect_download() as saved:
+        open_link(page, "per_event.csv")
+    assert saved.value.path().read_bytes() == (project / "stats" / run.run_id / "excel" / "per_event.csv").read_bytes()
+    press(page, "Draw the figures")
+    expect(page.locator(".drawing img").first).not_to_have_js_property("naturalWidth", 0)
+    press(page, "Write the report")
+    with page.expect_popup() as report:
+        open_link(page, "Open the report")
+    expect(report.value.locator("body")).to_contain_text(run.run_id)
+
+
+def test_the_time_left_is_of_what_this_sitting_has_done(monkeypatch):
+    job, clock = jobs.Job(1, "A resumed run", "runs"), [100.0]
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs.time, "monotonic", lambda: clock[0])
+        job.progress("events", 50, 60)
+        assert job.to_json()["counts"][0]["seconds_left"] is None
+        clock[0] += 6
+        job.progress("events", 52, 60)
+    assert job.to_json()["counts"][0]["seconds_left"] == 24
