@@ -10,6 +10,7 @@ from torchvision.ops import box_iou
 
 import whybox
 from support.shared import fly_frame
+from support.slopes import assert_deep_gradients
 from support.torchvision_models import fly_scenes, small_detector
 from support.torchvision_vendor import vendor_detections, vendor_held
 
@@ -63,6 +64,10 @@ def test_occlusion_peaks_on_the_chosen_fly(model):
         x0, y0, x1, y1 = why.arrays["patch_xyxy"][why.summary["max_delta_patch_id"]]
         assert target.box[0] < (x0 + x1) / 2 < target.box[2]
         assert target.box[1] < (y0 + y1) / 2 < target.box[3]
+
+
+def test_deeper_gradients_and_scrambled_weights(model):
+    assert_deep_gradients(model, fly_frame("two-flies"))
 
 
 def test_gradcam(kind, module, model):

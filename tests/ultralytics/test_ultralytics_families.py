@@ -9,6 +9,7 @@ import torch
 
 import whybox
 from support.shared import fly_frame
+from support.slopes import assert_deep_gradients
 from support.ultralytics_models import CASES, WIDE, assert_same, open_with_vendor, rows, vendor, vendor_rows
 from whybox.conformance import check_model
 from whybox.geometry import box_iou, iou
@@ -152,6 +153,11 @@ def test_gradcam_has_the_slope_of_the_score_and_changes_nothing(case, model_of):
             return model.adapter.predict([frame], target)[0].held.values["cls_logit"][target.class_id]
 
     assert logit(step) - logit(-step) == pytest.approx(0.04, rel=0.05)
+
+
+@pytest.mark.parametrize("case", ["yolo11n-obb", "yolo26n end to end", "rtdetr-l"])
+def test_deeper_gradients_and_scrambled_weights(case, model_of):
+    assert_deep_gradients(model_of(case), fly_frame("two-flies"))
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if "detr" not in case])

@@ -17,6 +17,8 @@ from whybox.transform import Transform
 
 Reader: TypeAlias = Callable[[Mapping[str, Any]], Any]
 """From a candidate's `values` to the score that is explained."""
+Inputs: TypeAlias = Callable[[int], Array]
+"""From a number to a float array shaped like a frame's `network_input`. Threads may call it at once."""
 
 
 @dataclass(frozen=True)
@@ -124,10 +126,10 @@ class Adapter(ABC):
         """`gradient` at each layer, which an adapter may find in one pass."""
         return [self.gradient(frame, target, score, layer, fp32) for layer in layers]
 
-    def input_gradient(
-        self, pixels: Array, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
-    ) -> tuple[float, Array]:
-        """The target's score on any float array shaped like a frame's `network_input`, and its gradient there."""
+    def input_gradients(
+        self, inputs: Inputs, count: int, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
+    ) -> Iterator[tuple[float, Array]]:
+        """In order, the target's score on each of `count` inputs, and its gradient there."""
         raise WhyboxError("gradients_unavailable", f"A {self.family} model has no gradients at its input. Try gradcam.")
 
     def layer_groups(self, frame: Image, target: Detection) -> Mapping[str, Sequence[str]]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from typing import Any
 
 import numpy as np
 
-from whybox.adapter import Gradient
+from whybox.adapter import Gradient, Inputs
 from whybox.arrays import Array, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
@@ -75,17 +75,21 @@ class Gradients:
         pixels, transform = adapter.network_input(image), adapter.transform(self._frame.shape[:2])
         if pixels is None or transform is None:
             raise WhyboxError("gradients_unavailable", f"{self._model.name} does not show its input. Try gradcam.")
-        return pixels, transform
+        return np.ascontiguousarray(pixels.transpose(1, 2, 0)).transpose(
+            2, 0, 1
+        ), transform  # laid out as a CPU pass is
 
-    def at_input(self, pixels: Array, *, fp32: bool = False) -> tuple[float, Array]:
-        """The score on any float input shaped like `network_input`, and its gradient there. Both are finite.
+    def at_inputs(
+        self, inputs: Inputs, count: int, *, fp32: bool = False
+    ) -> Generator[tuple[float, Array], None, None]:
+        """The score on each of `inputs(0)` to `inputs(count - 1)`, and its gradient there. Both are finite.
 
-        Give the unchanged input's score to `check_score`.
+        Only a few are held at a time. Give the unchanged input's score to `check_score`.
         """
-        shape = self._frame.shape[:2]
-        score, gradient = self._model.adapter.input_gradient(pixels, shape, self._held(), self._read, fp32)
-        _check_finite("the input", score, gradient)
-        return score, gradient
+        about = self._frame.shape[:2], self._held(), self._read, fp32
+        for score, gradient in self._model.adapter.input_gradients(inputs, count, *about):
+            _check_finite("the input", score, gradient)
+            yield score, gradient
 
     def check_score(self, score: float, tolerance: float = SCORE_TOLERANCE) -> None:
         """Refuse a gradient pass of the unchanged frame that did not give the score of inference."""

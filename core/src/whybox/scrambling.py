@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 from whybox.arrays import Image
@@ -26,6 +27,7 @@ def explain_scrambled(
     *,
     share: float,
     seed: int = 0,
+    given: Mapping[str, Any] | None = None,
     progress: Progress = silent,
 ) -> Explanation:
     """Explain the target's candidate while the last `share` of the layers have random weights.
@@ -35,10 +37,13 @@ def explain_scrambled(
     """
     if not 0 < share <= 1:
         raise WhyboxError("invalid_config", f"The share of layers to scramble is {share}. Give one above 0, up to 1.")
+    about: dict[str, Any] = {"given": given, "detections": model.detect(frame)}
     with model.lock, model.adapter.scrambled(frame, target, share, seed):
         request = Request.create(model.registry, method, {**settings, "identity": FIXED}).for_model(model)
         held = model.adapter.predict([frame], target)[0].held
         if held is None or not is_finite(held := dataclasses.replace(held, box=target.box, obb=target.obb, miss=True)):
             raise WhyboxError("non_finite", "With random weights the target has no finite score.")
         caption = f"{model.name}, {share:.0%} scrambled"
-        return explain_target(model, frame, aim(model.adapter, held, target.class_id), request, caption, progress)
+        return explain_target(
+            model, frame, aim(model.adapter, held, target.class_id), request, caption, progress, **about
+        )

@@ -72,15 +72,23 @@ class Transform:
         """A number for each input pixel, dealt out to the frame's pixels so that the sum stays. Padding is left out."""
         height, width = self.resized_shape
         shown = shares[self.pad_top :, self.pad_left :][:height, :width]
-        across = cv2.resize(shown, (self.frame_shape[1], height), interpolation=cv2.INTER_AREA)
-        dealt = cv2.resize(across, self.frame_shape[::-1], interpolation=cv2.INTER_AREA)
-        return np.asarray(dealt * (shown.size / dealt.size))
+        return _deal(_deal(shown.T, self.frame_shape[1]).T, self.frame_shape[0]).astype(np.float32, order="C")
 
     def to_json(self) -> dict[str, Any]:
         _, bottom, _, right = self.padding
         gain = min(self.box_scale)
         extra = {"ratio": gain, "pad_bottom": bottom, "pad_right": right}
         return {**asdict(self), **extra, "box_gain": gain, "box_pad": self.box_offset}
+
+
+def _deal(rows: Array, count: int) -> Array:
+    """The rows cut into `count` equal bands, each with the sum of what it covers."""
+    if count == len(rows):
+        return rows
+    edges = np.linspace(0, len(rows), count + 1)
+    cut = np.minimum(edges.astype(int), len(rows) - 1)
+    up_to = rows.cumsum(axis=0, dtype=np.float64)[cut] - rows[cut] * (cut + 1 - edges)[:, None]
+    return np.diff(up_to, axis=0)
 
 
 def letterbox(kind: str, frame_shape: tuple[int, int], input_shape: tuple[int, int]) -> Transform:

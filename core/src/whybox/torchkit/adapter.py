@@ -13,14 +13,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whybox.adapter import Adapter, Engine, Gradient, Question, Reader
+from whybox.adapter import Adapter, Engine, Gradient, Inputs, Question, Reader
 from whybox.arrays import Array, Image
 from whybox.detections import Detection, Prediction
 from whybox.settings import ModelOptions
 from whybox.torchkit.devices import choose_device, running, tune_memory
 from whybox.torchkit.engine.editor import Editor, Memory
 from whybox.torchkit.engine.readings import Reading
+from whybox.torchkit.engine.workers import each_result
 from whybox.torchkit.gradients import Anatomy, capture, differentiate, survey
+from whybox.torchkit.packed import Packed
 from whybox.torchkit.weights import scrambled
 from whybox.transform import Transform
 
@@ -116,7 +118,7 @@ class TorchAdapter(Adapter):
         return None
 
     def has_layer(self, layer: str) -> bool:
-        return layer in self.layers
+        return bool(layer) and layer in self.layers  # torch calls the whole network ""
 
     def layer_groups(self, frame: Image, target: Detection) -> Mapping[str, Sequence[str]]:
         if self._anatomy is None:
@@ -168,18 +170,29 @@ class TorchAdapter(Adapter):
             for name, (activation, gradient) in found.items()
         ]
 
-    def input_gradient(
-        self, pixels: Array, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
-    ) -> tuple[float, Array]:
+    def side_by_side(self) -> int:
+        """How many gradient passes may run at once."""
+        return 1
+
+    def input_gradients(
+        self, inputs: Inputs, count: int, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
+    ) -> Iterator[tuple[float, Array]]:
+        transform, workers = self.transform(frame_shape), self.side_by_side()
         layout = torch.channels_last if self.device == "cpu" else torch.contiguous_format
-        precision = running(self.torch_device, fp16=self.precision == "fp16" and not fp32)
-        with torch.inference_mode(False), torch.enable_grad(), precision:
-            inputs = torch.from_numpy(pixels)[None].to(
-                self.torch_device, torch.float32, copy=True, memory_format=layout
-            )
-            maps = self.held_maps(inputs.requires_grad_(), target)
-            value = score(self.held_values(maps, self.transform(frame_shape), target))
-            return float(value.detach()), differentiate(value, [inputs])[0].cpu().numpy()
+        pairs: dict[Any, Any] = {}
+
+        def one(worker: int, number: int) -> tuple[float, Array]:
+            precision = running(self.torch_device, fp16=self.precision == "fp16" and not fp32)
+            with torch.inference_mode(False), torch.enable_grad(), precision:
+                pixels = torch.from_numpy(inputs(number))[None]
+                pixels = pixels.to(self.torch_device, torch.float32, copy=True, memory_format=layout).requires_grad_()
+                with Packed(pairs):
+                    maps = self.held_maps(pixels, target)
+                value = score(self.held_values(maps, transform, target))
+                return float(value.detach()), differentiate(value, [pixels])[0].cpu().numpy()
+
+        for start in range(0, count, 4 * workers):  # so that few results can wait to be read
+            yield from each_result(one, range(count)[start : start + 4 * workers], workers)
 
     @contextlib.contextmanager
     def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> Iterator[None]:

@@ -21,7 +21,10 @@ from whybox.torchkit.adapter import TorchAdapter
 from whybox.torchkit.engine.reach import Reach
 from whybox.torchkit.engine.readings import Reading
 from whybox.torchkit.engine.rivals import Contest
+from whybox.torchkit.engine.workers import worker_count
 from whybox.transform import Transform
+
+_LIGHT_WEIGHTS = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,11 @@ class GridAdapter(TorchAdapter, DenseAdapter):
 
     def default_layer(self, target: Detection) -> str:
         return self.levels[self.level_of(target)].layer
+
+    def side_by_side(self) -> int:
+        # A heavy network's pass keeps all cores busy by itself, and holds a gigabyte.
+        light = sum(weight.numel() for weight in self.trunk.parameters()) < _LIGHT_WEIGHTS
+        return worker_count(self.torch_device) if light else 1
 
     def gradient_layers(self) -> list[str]:
         return [level.layer for level in self.levels]

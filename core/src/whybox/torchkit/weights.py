@@ -15,7 +15,7 @@ from whybox.torchkit.engine.tracing import tensors_in
 
 
 class _Watch(TorchFunctionMode):
-    """Calls `seen(weight, bias, output)` at the first use of each kernel or matrix. The last two are a convolution's."""
+    """Calls `seen(weight, bias, output)` at each kernel's or matrix's first use. Only convolutions give the rest."""
 
     def __init__(self, seen: Callable[[nn.Parameter, nn.Parameter | None, Tensor | None], None]) -> None:
         super().__init__()

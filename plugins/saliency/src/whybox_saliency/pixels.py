@@ -1,8 +1,9 @@
-"""Maps from the score's gradients at the network's input. One pass is held at a time, so memory stays flat."""
+"""Maps from the score's gradients at the network's input. Few passes are held at a time, so memory stays flat."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from whybox import Explainer, MethodSettings, Result, Subject, WhyboxError
+from whybox.adapter import Inputs
 from whybox.arrays import Array
 from whybox.cams import Precision, Tolerance
 from whybox_saliency.faithfulness import FILLS
@@ -41,26 +43,27 @@ class NoiseSettings(PixelSettings):
 
 
 class _Passes:
-    """The gradient passes of one explanation. The first is of the unchanged frame, and must give its score."""
+    """The gradient passes of one explanation."""
 
     def __init__(self, subject: Subject, settings: PixelSettings) -> None:
-        self._subject, self._settings, self._fp32 = subject, settings, settings.precision == "fp32"
+        self._subject, self._settings = subject, settings
         self.pixels, self._transform = subject.gradients.network_input(subject.frame)
-        self.score = self.score_on(self.pixels)
-        subject.gradients.check_score(self.score, settings.score_tolerance)
+        self.scores: list[float] = []
 
     def seen(self, image: Array) -> Array:
         return self._subject.gradients.network_input(image)[0]
 
-    def score_on(self, pixels: Array) -> float:
-        return self._subject.gradients.at_input(pixels, fp32=self._fp32)[0]
-
-    def total(self, inputs: Callable[[int], Array], term: Callable[[int, Array], Array]) -> Array:
-        """The sum over the passes of a term of each one's gradient."""
-        total = np.zeros_like(self.pixels)
-        for number in range(self._settings.passes):
-            total += term(number, self._subject.gradients.at_input(inputs(number), fp32=self._fp32)[1])
-            self._subject.progress("passes", number + 1, self._settings.passes)
+    def weighted_sum(self, inputs: Inputs, weights: Sequence[float]) -> Array:
+        """Of the gradients at the inputs. A pass of the unchanged frame comes first, and must give its score."""
+        gradients, settings, total = self._subject.gradients, self._settings, np.zeros_like(self.pixels)
+        count, fp32 = 1 + len(weights), settings.precision == "fp32"
+        passes = gradients.at_inputs(lambda number: inputs(number - 1) if number else self.pixels, count, fp32=fp32)
+        with contextlib.closing(passes):  # none may still be running when an error leaves
+            for weight, (score, gradient) in zip([0.0, *weights], passes, strict=True):
+                self.scores.append(score)
+                gradients.check_score(self.scores[0], settings.score_tolerance)
+                total += weight * gradient
+                self._subject.progress("passes", len(self.scores), count)
         if not total.any():
             raise WhyboxError(
                 "gradients_unavailable",
@@ -78,7 +81,11 @@ class _Passes:
         return self._transform.shares_to_frame(summed)
 
     def columns(self) -> dict[str, Any]:
-        return {"reference_score": self._subject.original_score, "gradient_score": self.score, "matching_status": "ok"}
+        return {
+            "reference_score": self._subject.original_score,
+            "gradient_score": self.scores[0],
+            "matching_status": "ok",
+        }
 
 
 class IntegratedGradients(Explainer[PathSettings]):
@@ -95,11 +102,11 @@ class IntegratedGradients(Explainer[PathSettings]):
         way = passes.pixels - start
         if not way.any():
             raise WhyboxError("invalid_config", "The frame is the same as the path's start. Try another --path-from.")
-        nodes, weights = (each.tolist() for each in np.polynomial.legendre.leggauss(settings.passes))
-        slope = passes.total(lambda n: start + (nodes[n] + 1) / 2 * way, lambda n, gradient: weights[n] / 2 * gradient)
-        attribution = passes.to_frame(slope * way)
-        start_score = passes.score_on(start)
-        change, total = passes.score - start_score, float(attribution.sum(dtype=np.float64))
+        nodes, weights = np.polynomial.legendre.leggauss(settings.passes)
+        places = [*((nodes + 1) / 2).tolist(), 0.0]  # the last is for the start's score alone
+        slope = passes.weighted_sum(lambda number: start + places[number] * way, [*(weights / 2).tolist(), 0.0])
+        attribution, start_score = passes.to_frame(slope * way), passes.scores[-1]
+        change, total = passes.scores[0] - start_score, float(attribution.sum(dtype=np.float64))
         advice = ": raise --passes" if abs(total - change) > WIDE_GAP * abs(change) else ""
         return Result(
             arrays={"attribution": attribution},
@@ -125,14 +132,17 @@ class SmoothGrad(Explainer[NoiseSettings]):
     needs_gradients = True
 
     def explain(self, subject: Subject, settings: NoiseSettings) -> Result:
-        passes, rng = _Passes(subject, settings), np.random.default_rng(settings.seed)
+        passes = _Passes(subject, settings)
         span = passes.seen(np.full_like(subject.frame, 255)) - passes.seen(np.zeros_like(subject.frame))  # 0 in padding
         sigma = settings.noise * span
-        total = passes.total(
-            lambda _: passes.pixels + sigma * rng.standard_normal(span.shape, np.float32), lambda _, gradient: gradient
-        )
+
+        def noisy(number: int) -> Array:
+            noise = np.random.default_rng([settings.seed, number]).standard_normal((*span.shape[1:], 3), np.float32)
+            return np.asarray(passes.pixels + sigma * noise.transpose(2, 0, 1))
+
+        mean = passes.weighted_sum(noisy, [1 / settings.passes] * settings.passes)
         return Result(
-            arrays={"sensitivity": passes.to_frame(np.abs(total * span) / settings.passes)},
+            arrays={"sensitivity": passes.to_frame(np.abs(mean * span))},
             map="sensitivity",
             map_definition="The absolute mean gradient over noisy copies of the input, per step from black to white, "
             "summed over the colours and smoothed by map_sigma. It does not say which way the score would move.",

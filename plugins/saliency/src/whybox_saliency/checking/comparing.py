@@ -26,21 +26,26 @@ def explained(run: Run) -> list[str]:
     return [row["event_id"] for row in run.results if row["status"] == "ok"]
 
 
+def lot(event: str, seed: int) -> int:
+    """A random number that is the event's own."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {event}".encode()).digest()[:6], "big")
+
+
 def sample(events: Sequence[str], limit: int, seed: int) -> list[str]:
     """Some events, in their order. An event's chance does not depend on the run, so runs are judged on the same."""
-    drawn = set(sorted(events, key=lambda event: hashlib.sha256(f"{seed} {event}".encode()).digest())[:limit])
+    drawn = set(sorted(events, key=lambda event: lot(event, seed))[:limit])
     return [event for event in events if event in drawn]
 
 
 def settings_of(run: Run) -> dict[str, Any]:
     """The method and those of its settings that shape a map, with dots in nested names."""
 
-    def flat(config: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    def leaves(config: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         for key, value in config.items():
-            yield from flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]
+            yield from leaves(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]
 
     request = run.config.get("request") or {}
-    stored = dict(flat(request.get("method_config") or {}, ""))
+    stored = dict(leaves(request.get("method_config") or {}, ""))
     return {**stored, "method": run.config.get("method"), "batch_size": None}
 
 
@@ -63,10 +68,16 @@ def surroundings(values: Array, box: Box) -> Array:
     return values[top:bottom:step, left:right:step].copy()
 
 
+def flat(values: Array, floor: float = 0) -> bool:
+    """Whether the values that are defined span no more than `floor`."""
+    known = values[np.isfinite(values)]
+    return not (known.size and np.ptp(known) > floor)
+
+
 def likeness(first: Array, second: Array) -> float:
     """Spearman's correlation where both are defined. NaN if either is flat there."""
     both = np.isfinite(first) & np.isfinite(second)
-    if not (both.any() and np.ptp(first[both]) and np.ptp(second[both])):
+    if flat(first[both]) or flat(second[both]):
         return math.nan
     return float(np.corrcoef(rankdata(first[both]), rankdata(second[both]))[0, 1])
 

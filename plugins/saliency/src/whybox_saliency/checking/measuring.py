@@ -13,8 +13,9 @@ from whybox.arrays import Array, Image
 from whybox.geometry import inside_mask
 from whybox.progress import Progress
 from whybox.scrambling import explain_scrambled
+from whybox.settings import REDETECT
 from whybox_saliency import faithfulness
-from whybox_saliency.checking.comparing import likeness, settings_of, surroundings
+from whybox_saliency.checking.comparing import flat, likeness, lot, settings_of, surroundings
 from whybox_saliency.faithfulness import Curves
 
 ORDERS = ("map", "centre", "random")
@@ -44,6 +45,8 @@ class Measured:
     event_id: str
     fill: str | None = None
     curves: dict[str, Curves] = field(default_factory=dict)
+    has_holes: bool = False
+    """Whether re-detection has left part of the box without a value."""
     peak_in_box: bool | None = None
     share_in_box: float | None = None
     share_on_others: float | None = None
@@ -96,19 +99,24 @@ class Measurer:
 
     def _trace(self, found: Measured, frame: Image, target: Detection, values: Array) -> None:
         identity = self._visit.run.result(found.event_id)["identity_mode"]
+        seed = lot(found.event_id, self._seed)  # or every event would meet the same random cells
+        controls = faithfulness.controls(target, frame.shape, seed)
+        found.has_holes = bool(np.isnan(values[inside_mask(target, frame.shape)]).any()) and identity == REDETECT
         for fill in self._fills:
             key = found.event_id, fill, identity
-            maps = {} if key in self._controls else faithfulness.controls(target, frame.shape, self._seed)
-            settings = {"identity": identity, "seed": self._seed}
-            curves = faithfulness.measure(self._visit.model, frame, target, {**maps, "map": values}, [fill], **settings)
+            # A flat map ranks nothing, so it gets the order of chance.
+            maps = {
+                **({} if key in self._controls else controls),
+                "map": controls["random"] if flat(values) else values,
+            }
+            curves = faithfulness.measure(self._visit.model, frame, target, maps, [fill], identity=identity, seed=seed)
             self._controls[key] = known = {**self._controls.get(key, {}), **curves[fill]}
             if known["map"].insertion[0] < HIDDEN:
                 found.fill, found.curves = fill, {order: known[order] for order in ORDERS}
                 return
 
     def _point(self, found: Measured, frame: Image, target: Detection, values: Array) -> None:
-        known = values[np.isfinite(values)]
-        if not (known.size and np.ptp(known)):
+        if flat(values):
             return
         inside, evidence = inside_mask(target, frame.shape), np.fmax(values, 0)
         top = faithfulness.top_pixels(values, faithfulness.box_area(target), self._seed)
@@ -118,12 +126,14 @@ class Measurer:
         masks = (inside_mask(other, frame.shape) for other in self._visit.model.detect(frame))
         if apart := [mask for mask in masks if not (mask & inside).any()]:
             # Pixels at the map's lowest value are among the top only by the lot that breaks ties.
-            lit = top[values.flat[top] > known.min()]
+            lit = top[values.flat[top] > np.nanmin(values)]
             found.share_on_others = float(np.any(apart, axis=0).flat[lit].sum() / len(top))
 
     def _scramble(self, found: Measured, frame: Image, target: Detection, values: Array) -> None:
+        visit, method = self._visit, self._visit.run.config["method"]
         try:
-            maps = [self._scrambled_map(frame, target, share) for share in SHARES]
+            given = visit.given(found.event_id, method, **visit.settings)
+            maps = [self._scrambled_map(frame, target, share, given) for share in SHARES]
         except WhyboxError as error:
             if error.code not in ("model_unsupported", "invalid_config"):
                 raise
@@ -134,20 +144,19 @@ class Measurer:
         found.scrambled = [math.nan if each is None else likeness(values[inside], each[inside]) for each in maps]
         found.views = [None if each is None else surroundings(each, target.box) for each in (frame, values, *maps)]
 
-    def _scrambled_map(self, frame: Image, target: Detection, share: float) -> Array | None:
+    def _scrambled_map(self, frame: Image, target: Detection, share: float, given: dict[str, Any]) -> Array | None:
         visit = self._visit
         about = visit.model, frame, target, visit.run.config["method"], visit.settings
         try:
-            made = explain_scrambled(*about, share=share, seed=self._seed, progress=self._progress)
+            made = explain_scrambled(*about, share=share, seed=self._seed, given=given, progress=self._progress)
         except WhyboxError as error:
             if error.code not in _NO_MAP:
                 raise
             return None
         assert made.map is not None
-        known = made.map[np.isfinite(made.map)]
         floor = (
             _ROUNDING * abs(made.summary["original_score"])
             if made.request.explainer.kind == "perturbation_effect"
             else 0
         )
-        return made.map if known.size and np.ptp(known) > floor else None
+        return None if flat(made.map, floor) else made.map

@@ -102,6 +102,11 @@ def _lead(events: Sequence[Measured], control: str, title: str, words: str) -> F
     if lead >= LEAST_LEAD and lead > reach:
         outcome = "passed"
     text += f": a lead of {lead:+.2f} (95% interval {lead - reach:+.2f} to {lead + reach:+.2f})."
+    if control == "random" and (holes := sum(event.has_holes for event in events)):
+        text += (
+            f" In {_events(holes)} the map has holes, as where hiding a patch lost the detection. They rank last: "
+            "a lower --conf, smaller patches or --method drise may fill them."
+        )
     return Finding(control, title, outcome, text, {**figures, "interval": [lead - reach, lead + reach]})
 
 
@@ -117,8 +122,8 @@ def _scrambling(events: Sequence[Measured], unscrambled: str | None) -> Finding:
         return Finding(name, title, "undefined", "The scrambled network gives no map, or a flat one.", figures)
     share, value = stages[-1]
     text = (
-        f"With {'all' if share == 1 else f'the last {share:.0%} of the'} layers scrambled, the map's rank correlation with "
-        f"the trained one is {value:.2f} ({_events(len(tried))}; under {UNCHANGED} passes)."
+        f"With {'all' if share == 1 else f'the last {share:.0%} of the'} layers scrambled, the map's rank "
+        f"correlation with the trained one is {value:.2f} ({_events(len(tried))}; under {UNCHANGED} passes)."
     )
     return Finding(name, title, "passed" if value < UNCHANGED else "failed", text, figures)
 

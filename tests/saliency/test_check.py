@@ -1,0 +1,259 @@
+"""`whybox check` on a detector whose evidence is known: honest methods pass, and impostors do not."""
+
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+import whybox
+import whybox_saliency
+from support import marks, toy
+from support.study import cli, refusal
+from whybox.registry import Registry, installed
+from whybox.scrambling import explain_scrambled
+from whybox_saliency.checking import api, verdicts
+from whybox_saliency.checking.comparing import likeness, sample
+from whybox_saliency.checking.measuring import Measured
+from whybox_saliency.faithfulness import Curves
+
+PATCHES = {"patch_size": 16, "stride": 16, "region": "box"}
+RUNS = {
+    "hirescam": {"method": "hirescam"},
+    "edges": {"method": "edges"},
+    "blank": {"method": "blank"},
+    "black": {**PATCHES, "baseline_value": 0},
+    "blur": {**PATCHES, "baseline": "blur", "baseline_sigma": 30},
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def toys_installed():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Registry, "discover", marks.registry)
+        installed.cache_clear()
+        installed()
+    yield
+    installed.cache_clear()
+
+
+def start(folder, model, count=5):
+    """A project with an event on each of some frames, explained by the edge detector."""
+    for number in range(count):
+        frame = marks.scene(number % 4)[0]
+        frame[100, number] = 0
+        image = toy.write_image(folder / f"{number}.png", frame)
+        whybox.explain_source(model, image, folder / "p", method="edges", detection=0, previews=False)
+    return folder / "p"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return marks.load(tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="module")
+def project(model, tmp_path_factory):
+    return start(tmp_path_factory.mktemp("check"), model)
+
+
+@pytest.fixture(scope="module")
+def runs(project):
+    return {name: whybox.run(project, previews=False, **settings) for name, settings in RUNS.items()}
+
+
+@pytest.fixture
+def unplotted(monkeypatch):
+    monkeypatch.setattr(api, "plots", lambda *_: [])
+
+
+@pytest.fixture(scope="module")
+def checks(project, runs):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "plots", lambda *_: [])
+        done = {each.document["run_id"]: each for each in whybox_saliency.check(project, scramble=2)}
+    assert done.keys() == {run.run_id for run in runs.values()}, "the newest run of each method and settings"
+    return {name: done[run.run_id] for name, run in runs.items()}
+
+
+@pytest.mark.parametrize("name", ["hirescam", "black", "blur"])
+def test_an_honest_method_passes(checks, name):
+    assert checks[name].verdict == "faithful"
+    assert {checks[name].outcomes[each] for each in ("random", "centre", "pointing", "others")} == {"passed"}
+
+
+def test_an_edge_detector_fails(checks):
+    assert checks["edges"].verdict in ("ignores_the_model", "no_better_than_chance")
+    assert {checks["edges"].outcomes[each] for each in ("centre", "scrambling", "others")} == {"failed"}
+    assert checks["hirescam"].outcomes["scrambling"] == "passed"
+
+
+def test_a_flat_map_is_undefined_and_no_pass(checks):
+    assert {checks["blank"].outcomes[each] for each in ("scrambling", "pointing")} == {"undefined"}
+    assert checks["blank"].verdict == "no_better_than_chance"
+    assert "passed" not in checks["blank"].outcomes.values()
+
+
+def test_a_map_is_judged_under_another_fill_than_its_own(checks):
+    assert [checks[name].document["fills"] for name in ("black", "blur")] == [["blur"], ["mean"]]
+
+
+def test_agreement_between_methods_and_between_baselines(checks):
+    found = {each["name"]: each for each in checks["black"].document["checks"]}
+    assert [each["label"] for each in found["other_settings"]["figures"]["runs"]] == [
+        "occlusion (baseline blur, baseline sigma 30.0)"
+    ]
+    assert [each["label"] for each in found["other_methods"]["figures"]["runs"]] == ["hirescam", "edges"]
+    assert (found["other_settings"]["outcome"], found["other_methods"]["outcome"]) == ("passed", "passed")
+    assert checks["edges"].outcomes["other_methods"] == "failed"
+    assert checks["hirescam"].outcomes["other_settings"] == "not_applicable"
+
+
+def test_the_command_and_its_files(project, runs):
+    run_id = runs["hirescam"].run_id
+    done = cli("check", project, "--run", run_id, "--limit", 2, "--scramble", 1, "--json")
+    assert done.exit_code == 0, done.output
+    (answer,) = json.loads(done.stdout)["runs"]
+    folder = project / "checks" / run_id
+    stored = toy.read_json(folder / "check.json")
+    assert answer == {**stored, "folder": str(folder)}
+    facts = [stored[key] for key in ("kind", "version", "run_id", "method", "events", "verdict")]
+    assert facts == ["whybox_check", 1, run_id, "hirescam", 2, "too_few_events"]
+    assert len(stored["plots"]) == 4
+    assert all(cv2.imread(str(folder / plot["file"])).std() > 0 for plot in stored["plots"])
+    rows = toy.read_rows(folder / "events.csv")
+    assert sorted(bool(row["scrambled_100"] or row["scrambled_10"]) for row in rows) == [False, True]
+    assert stored["checks"][0]["figures"]["map"] == pytest.approx(np.mean([float(r["map_faithfulness"]) for r in rows]))
+
+
+def test_a_second_check_leaves_no_old_plot_and_reports_its_progress(project, runs, unplotted):
+    run_id, seen = runs["edges"].run_id, []
+    (project / "checks" / run_id).mkdir(parents=True, exist_ok=True)
+    (project / "checks" / run_id / "scrambling.png").touch()
+    (done,) = whybox_saliency.check(project, run_id, limit=1, scramble=0, progress=lambda *step: seen.append(step))
+    assert sorted(path.name for path in done.folder.iterdir()) == ["check.json", "events.csv"]
+    assert done.outcomes["scrambling"] == "not_applicable"
+    assert seen == [("runs", 0, 1), ("events", 0, 1), ("events", 1, 1), ("runs", 1, 1)]
+
+
+def test_a_black_box_is_checked_by_redetection(model, tmp_path, unplotted):
+    def find(frame):
+        return [(0, 0, 64, 64, 0.3 + (frame[:64, :64, 2] - frame[:64, :64, 0].astype(int) > 99).sum() / 400)]
+
+    def checked(name, box):
+        run = whybox.run(tmp_path / "p", model=box, previews=False, **RUNS[name])
+        return whybox_saliency.check(tmp_path / "p", run.run_id, model=box)[0]
+
+    box, strict = (whybox.load_model(find, registry=model.registry, conf=conf) for conf in (0.25, 0.5))
+    start(tmp_path, box)
+    occlusion = checked("black", box)
+    assert (occlusion.verdict, occlusion.outcomes["scrambling"]) == ("faithful", "not_applicable")
+    assert "could not be tested" in occlusion.summary
+    assert checked("edges", box).verdict in ("no_better_than_chance", "no_better_than_a_blob")
+    assert "In 5 events the map has holes" in checked("black", strict).document["checks"][0]["text"]
+
+
+def test_what_cannot_be_checked_is_an_error_and_no_verdict(model, tmp_path, unplotted):
+    project = start(tmp_path, model, 2)
+    good, bad = (whybox.run(project, method=method, previews=False) for method in ("edges", "blank"))
+    next((good.folder / "maps").iterdir()).write_bytes(b"damaged")
+    shutil.rmtree(bad.folder / "maps")
+    done = cli("check", project, "--scramble", 0)
+    assert done.exit_code == 1
+    assert "edges: 1 of 2 events" in done.stdout
+    assert "For one, use `whybox run`" in " ".join(done.stdout.split())
+    assert done.stderr.count("[missing_data]") == 2
+    assert [path.name for path in (project / "checks").iterdir()] == [good.run_id]
+    with refusal("missing_data", "Cannot read"):
+        whybox_saliency.check(project, bad.run_id)
+
+
+def test_bad_requests(project, tmp_path):
+    whybox.init_project(tmp_path / "empty")
+    for arguments, options, code, cause in (
+        ([tmp_path], {}, "missing_data", "not a project"),
+        ([tmp_path / "empty"], {}, "missing_data", "no run with maps"),
+        ([project, "nonesuch"], {}, "missing_data", "no run nonesuch"),
+        ([project], {"limit": 0}, "invalid_config", "limit"),
+        ([project], {"limits": 3}, "invalid_config", "no such setting"),
+    ):
+        with refusal(code, cause):
+            whybox_saliency.check(*arguments, **options)
+
+
+def test_scrambling_leaves_the_model_and_its_engine_as_they_were(model):
+    frame = marks.scene()[0]
+    target = model.detect(frame)[0]
+    weights = {name: value.clone() for name, value in model.adapter.trunk.state_dict().items()}
+    before = whybox.explain(model, frame, target, **PATCHES)
+    fast, plain = (
+        explain_scrambled(model, frame, target, "occlusion", {**PATCHES, "engine": engine}, share=1)
+        for engine in ("auto", "full")
+    )
+    assert fast.engine["used"] == "incremental"
+    np.testing.assert_allclose(fast.map, plain.map, atol=1e-4)
+    assert not np.allclose(fast.map, before.map, atol=0.01, equal_nan=True)
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        explain_scrambled(model, frame, target, "smoothgrad", {}, share=1, progress=stop)
+    assert all(value.equal(weights[name]) for name, value in model.adapter.trunk.state_dict().items())
+    after = whybox.explain(model, frame, target, **PATCHES)
+    assert after.engine["used"] == "incremental"
+    np.testing.assert_array_equal(after.map, before.map)
+
+
+def events_with(ours, centre=0.5, random=-0.5):
+    def curves(value):
+        return Curves(np.full(2, max(0, -value)), np.full(2, max(0, value)))
+
+    return [Measured("", "blur", {"map": curves(v), "centre": curves(centre), "random": curves(random)}) for v in ours]
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ([0.6, 0.7, 0.6, 0.7, 0.65], "faithful"),
+        ([0.9] * 4, "too_few_events"),
+        ([0.2, 0.9, 0.4, 0.9, 0.5], "too_few_events"),
+        ([0.505] * 5, "no_better_than_a_blob"),
+        ([0.3, 0.4, 0.3, 0.2, 0.3], "no_better_than_a_blob"),
+        ([-0.5, -0.6, -0.4, -0.5, -0.5], "no_better_than_chance"),
+    ],
+)
+def test_the_verdict_follows_the_leads(ours, expected):
+    events = events_with(ours)
+    assert verdicts.verdict(verdicts.findings(events, None, []), events)[0] == expected
+
+
+def test_the_interval_is_that_of_a_paired_t_test():
+    from scipy.stats import ttest_rel
+
+    ours = [0.6, 0.7, 0.6, 0.9, 0.65]
+    found = verdicts.findings(events_with(ours), None, [])[1]
+    assert found.figures["interval"] == pytest.approx(tuple(ttest_rel(ours, [0.5] * 5).confidence_interval()))
+
+
+def test_a_map_that_ignores_the_weights_or_cannot_be_judged_is_not_faithful():
+    events = events_with([0.9] * 5)
+    for scrambled, expected in (([1, 1, 0.95], "ignores_the_model"), ([0.9, 0.5, 0.1], "faithful")):
+        events[0].scrambled = scrambled
+        assert verdicts.verdict(verdicts.findings(events, None, []), events)[0] == expected
+    unhidden = [Measured("")] * 5
+    assert verdicts.verdict(verdicts.findings(unhidden, None, []), unhidden)[0] == "undefined"
+
+
+def test_samples_are_seeded_and_shared_between_runs():
+    events = [f"ev-{number:04}" for number in range(200)]
+    drawn = sample(events, 20, 0)
+    assert len(drawn) == 20
+    assert drawn != sample(events, 20, 1)
+    assert set(drawn) & set(events[::2]) <= set(sample(events[::2], 20, 0))
+
+
+def test_likeness_is_spearmans_where_both_maps_are_defined():
+    assert likeness(np.array([1, 2, 30, 4, np.nan]), np.array([1, 2, 3, 4, 0.0])) == pytest.approx(0.8)
+    assert np.isnan(likeness(np.ones(4), np.arange(4.0)))
