@@ -117,7 +117,8 @@ class Inputs:
                 "missing_data",
                 f"No label file in {place} for {some(missing)} (such as {next(s for s in stems if s not in labels)}"
                 f"{'.xml' if is_voc else '.txt'}). Label each image; an empty file means no objects. "
-                "If images without a file show no objects, add --allow-unlabelled; to leave them out, --skip-unlabelled.",
+                "If images without a file show no objects, add --allow-unlabelled. "
+                "To leave them out, add --skip-unlabelled.",
             )
         names = [images.get(stem, stem) for stem in stems]
         if strays := [labels[stem] for stem in sorted(labels.keys() - {*stems})]:
