@@ -147,7 +147,7 @@ def test_detect_keeps_namesakes_apart_and_boxes_rotated(study):
         (f"{DETECT} . --out new/found.csv", "missing_data", "torn.png"),
         (f"{DETECT} clip.avi --frames 4:", "invalid_config", "from 0 to 3"),
         (f"{DETECT} clip.avi --frames 2:2", "invalid_config", "no frames"),
-        (f"{DETECT} clip.avi --frames 2", "invalid_config", "A:B"),
+        (f"{DETECT} clip.avi --frames 2-3", "invalid_config", "A:B"),
         (f"{DETECT} scene.png --out notes.csv", "invalid_config", "--overwrite"),
         (f"{DETECT} scene.png --out scene.png --overwrite", "invalid_config", ".csv"),
     ],

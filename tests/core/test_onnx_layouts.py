@@ -34,7 +34,7 @@ RANKING = table(300, 6, (80, 190, 120, 210, 0.4, 1))
 
 @pytest.fixture
 def load(tmp_path):
-    def run(output, metadata, shape=(1, 3, 640, 640), dtype=np.float32):
+    def run(output, metadata, shape=(1, 3, 640, 640), dtype=np.float32, device="cpu"):
         kind, helper = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), onnx.helper
         value = onnx.numpy_helper.from_array(np.ascontiguousarray(output[None], dtype))
         graph = helper.make_graph(
@@ -46,7 +46,7 @@ def load(tmp_path):
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
         helper.set_model_props(model, metadata)
         (tmp_path / "モデル.onnx").write_bytes(model.SerializeToString())
-        return whybox.load_model(tmp_path / "モデル.onnx", device="cpu")
+        return whybox.load_model(tmp_path / "モデル.onnx", device=device)
 
     return run
 
@@ -182,3 +182,17 @@ def test_a_yolov5_export_gives_the_original_codes_detections(flies, yolov5n, tmp
         assert [one.candidate.index for one in found] == [one["candidate_index"] for one in expected] != []
         np.testing.assert_allclose([one.box for one in found], [one["box"] for one in expected], atol=1e-3)
         np.testing.assert_allclose([one.score for one in found], [one["score"] for one in expected], atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_that_is_listed_but_does_not_start_is_an_error(load, monkeypatch):
+    """As with onnxruntime-gpu where CUDA's libraries are not on the PATH."""
+    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CUDAExecutionProvider"])
+    with pytest.raises(whybox.WhyboxError, match="no CUDA that works"):
+        load(V8, DETECT, device="cuda")
+    assert load(V8, DETECT, device="auto").adapter.device == "cpu"
+
+
+def test_an_input_size_past_the_limit(load):
+    with pytest.raises(whybox.WhyboxError, match="over the limit of 64 megapixels"):
+        load(V8, {**DETECT, "imgsz": "[8001, 8000]"}, shape=(1, 3, "height", "width"))

@@ -215,7 +215,7 @@ def test_copies_for_excel(study, monkeypatch):
     copies = answer("excel study")["files"]
     assert Path(copies[0]).read_bytes() == b"\xef\xbb\xbf" + (study.project / "events.csv").read_bytes()
     assert Path(copies[-1]).read_bytes() == b"\xef\xbb\xbf" + (run.folder / "results.csv").read_bytes()
-    monkeypatch.setattr(excel, "EXCEL_ROWS", 2)
+    monkeypatch.setattr(excel, "SHEET_ROWS", 2)
     rows = []
     for path in whybox.excel_copies("study", semicolons=True)[:2]:
         rows += csv.DictReader(path.read_text("utf-8-sig").splitlines(), delimiter=";")

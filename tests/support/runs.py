@@ -14,7 +14,7 @@ from support import toy
 
 _RUN_ID = re.compile(rb"\d{8}-\d{6}_\w+?_[0-9a-f]{6}")
 # The journal's hashes cover the run's id, and its keys the times of the videos' files.
-_TIMES = {"created", "finished", "elapsed_s", "sittings", "project", "hashes", "event_key"}
+_TIMES = {"created", "finished", "elapsed_s", "sittings", "project", "hashes", "event_key", "crc32"}
 
 
 def scenes(count, salt=0):

@@ -76,6 +76,11 @@ def test_the_two_heads_are_told_apart(model_of, checkpoint):
     assert refusal(checkpoint("yolov8n"), adapter="ultralytics-end-to-end").code == "model_unsupported"
 
 
+def test_an_input_size_past_the_limit(checkpoint, tmp_path):
+    path = save_checkpoint(network_in(checkpoint("yolov8n")), tmp_path / "best.pt", 8032)
+    assert "over the limit of 64 megapixels" in refusal(path).message
+
+
 @pytest.mark.parametrize("imgsz", [250, [160, 288], "224"])
 def test_the_input_is_the_vendors_at_any_size_and_shape(imgsz, checkpoint, tmp_path):
     path = save_checkpoint(network_in(checkpoint("yolov8n")), tmp_path / "best.pt", imgsz)

@@ -98,8 +98,8 @@ def _file(state: FileState, write: bool) -> Finding:
 
 
 def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool) -> Iterator[Finding]:
-    from whybox.store.documents import read_json
     from whybox.store.project import Project
+    from whybox.store.runs import Run
     from whybox.study.relinking import relink
 
     try:
@@ -115,9 +115,9 @@ def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool)
                 "problem",
                 f"{event.event_id} names a source or model that project.json lacks. Remove its row.",
             )
-    for run in sorted(path for path in project.root.glob("runs/*") if path.is_dir()):
+    for run in sorted(path for path in project.root.glob("runs/[!.]*") if path.is_dir()):
         try:
-            status = read_json(run / "manifest.json", "yoru-explain-run-manifest").get("status")
+            status = Run(run).manifest.get("status")
         except WhyboxError as error:
             yield Finding("problem", error.message)
             continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from typing import Literal
@@ -25,6 +26,7 @@ ErrorCode = Literal[
     "cancelled",
     "internal_error",
 ]
+_LONG_PATH = 248  # from which Windows makes no folder
 
 
 class WhyboxError(Exception):
@@ -51,10 +53,8 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise WhyboxError(
-            "missing_data",
-            f"Cannot read {path}: {error.strerror or error}. Check the path, and that its drive is connected.",
-        ) from error
+        cause = _cause(path, error, "Check the path, and that its drive is connected.")
+        raise WhyboxError("missing_data", f"Cannot read {cause}") from error
 
 
 @contextlib.contextmanager
@@ -63,8 +63,14 @@ def writing(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise WhyboxError(
-            "output_failed",
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Free some space, close any program that has it open, or choose another folder.",
-        ) from error
+        cause = _cause(path, error, "Free some space, close any program that has it open, or choose another folder.")
+        raise WhyboxError("output_failed", f"Cannot write {cause}") from error
+
+
+def _cause(path: str | os.PathLike[str], error: OSError, remedy: str) -> str:
+    """Windows reports a path that is too long as missing, and a letter that it forbids as an invalid argument."""
+    if error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and len(str(error.filename)) >= _LONG_PATH:
+        remedy += " The path may be too long: Windows takes 259 characters. Use a folder nearer the top of its drive."
+    elif error.errno == errno.EINVAL:
+        remedy += ' On Windows, a name cannot have any of < > : " | ? *'
+    return f"{path}: {error.strerror or error}. {remedy}"

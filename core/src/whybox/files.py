@@ -1,20 +1,51 @@
-"""Writing that leaves a file whole or as it was."""
+"""The file system: where a path leads, and writing that leaves a file whole or as it was."""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import filelock
 
-from whybox.errors import WhyboxError, writing
+from whybox.errors import WhyboxError, reading, writing
 
 DRAFTS = ".*.part"
 """The names of files that are still being written. Only a kill leaves one behind."""
+
+_PAUSES_S = (0.01, 0.04, 0.15, 0.3, 0.5, 1, 1)
+_T = TypeVar("_T")
+
+
+def full_path(path: str | os.PathLike[str]) -> Path:
+    """As a project records it: absolute, in the letter case of the disk on Windows, and a link by its own name."""
+    path = Path(path)
+    if path.parts[:1] == ("~",):  # a name such as ~a.mp4 would be taken for another user's home
+        path = path.expanduser()
+    with reading(path):
+        if path.is_symlink() and not path.is_dir():
+            return Path(os.path.realpath(path.parent), path.name)
+        return Path(os.path.realpath(path))
+
+
+def check_size(path: Path, limit: int, remedy: str = "Check that it is the right file.") -> None:
+    """Refuse a file of over `limit` bytes, before any is read."""
+    with reading(path):
+        if path.stat().st_size > limit:
+            raise WhyboxError("invalid_config", f"{path} is over the limit of {limit / 2**20:,g} MiB. {remedy}")
+
+
+def patiently(action: Callable[[], _T]) -> _T:
+    """Windows refuses a file for the moment in which a virus scanner, a sync client or a reader has it open."""
+    for pause in _PAUSES_S:
+        with contextlib.suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
 
 
 @contextlib.contextmanager
@@ -26,7 +57,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with draft.open("xb") as file:
                 yield file
                 _sync(file)
-            draft.replace(path)
+            patiently(lambda: draft.replace(path))
     finally:
         with contextlib.suppress(OSError):
             draft.unlink(missing_ok=True)
@@ -48,7 +79,7 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
 
 
 def append(path: Path, content: bytes, *, sync: bool = False) -> None:
-    with writing(path), path.open("ab") as file:
+    with writing(path), patiently(lambda: path.open("ab")) as file:
         file.write(content)
         if sync:
             _sync(file)

@@ -13,6 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from whybox.errors import WhyboxError, describe, reading
+from whybox.files import check_size
+
+MAX_MODEL_BYTES = 4 * 2**30
+"""Of a weights file, and of an archive's content. The largest YOLO with its optimiser has about 1 GiB."""
 
 MAX_PICKLE_BYTES = 16 * 2**20
 """The structure of a checkpoint, apart from its tensors. That of the largest YOLO is under 1 MiB."""
@@ -29,6 +33,10 @@ class ModelSource:
 
     path: Path | None = None
     live: Any = None
+
+    def __post_init__(self) -> None:
+        if self.path:
+            check_size(self.path, MAX_MODEL_BYTES, "Check that it is the detector's weights.")
 
     def __str__(self) -> str:
         return str(self.path) if self.path else getattr(self.live, "__name__", type(self.live).__name__)
@@ -48,8 +56,8 @@ class ModelSource:
         return frozenset(text for opcode, text in self._texts if opcode != "GLOBAL")
 
     @cached_property
-    def _texts(self) -> list[tuple[str, str]]:
-        return list(_texts_in(self.pickle)) if self.path else []
+    def _texts(self) -> set[tuple[str, str]]:
+        return set(_texts_in(self.pickle) if self.path else ())
 
     @cached_property
     def pickle(self) -> bytes:
@@ -61,6 +69,7 @@ class ModelSource:
                 return head if head.startswith(b"\x80") else b""
             try:
                 with zipfile.ZipFile(file) as archive:
+                    unpacked = sum(member.file_size for member in archive.infolist())
                     name = next((name for name in archive.namelist() if name.endswith("/data.pkl")), None)
                     content = archive.open(name).read(MAX_PICKLE_BYTES + 1) if name else b""
             except Exception as error:  # zipfile has no one exception for damage
@@ -68,11 +77,11 @@ class ModelSource:
                     "model_load_failed",
                     f"{self.path} is damaged or incomplete ({describe(error)}). Copy it again from its origin.",
                 ) from error
-        if len(content) > MAX_PICKLE_BYTES:
+        if len(content) > MAX_PICKLE_BYTES or unpacked > MAX_MODEL_BYTES:
             raise WhyboxError(
                 "model_load_failed",
-                f"{self.path} holds over {MAX_PICKLE_BYTES >> 20} MiB besides its tensors, which no "
-                "detector does. Give the checkpoint as the trainer saved it.",
+                f"{self.path} unpacks to over {MAX_MODEL_BYTES >> 20:,} MiB, or over {MAX_PICKLE_BYTES >> 20} MiB "
+                "besides its tensors, which no detector does. Give the checkpoint as the trainer saved it.",
             )
         return content
 

@@ -11,8 +11,11 @@ from pathlib import Path
 from typing import TextIO
 
 from whybox.errors import WhyboxError, reading
+from whybox.files import check_size
 
 MAX_USER_TEXT_BYTES = 16 * 2**20
+MAX_STREAMED_BYTES, MAX_STREAMED_LINES = 4 * 2**30, 25_000_000
+"""Of a file that is not read whole. A day of ten animals at 25 frames a second has 22 million detections."""
 
 _ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
 # A few short names are too little for charset-normalizer's statistics: it ranks a quarter of such files wrongly.
@@ -28,12 +31,9 @@ def read_user_text(path: str | os.PathLike[str], *, expect: Collection[str] = ()
 
     `expect` holds words that it probably has, such as the model's class names. They decide between encodings.
     """
-    with reading(path), Path(path).open("rb") as file:
-        content = file.read(MAX_USER_TEXT_BYTES + 1)
-    if len(content) > MAX_USER_TEXT_BYTES:
-        raise WhyboxError(
-            "invalid_config", f"{path} is over the limit of {MAX_USER_TEXT_BYTES >> 20} MiB. Is it the right file?"
-        )
+    check_size(Path(path), MAX_USER_TEXT_BYTES)
+    with reading(path):
+        content = Path(path).read_bytes()
     return content.decode(find_encoding(content, path, expect)).removeprefix("\ufeff")
 
 
@@ -60,15 +60,25 @@ def find_encoding(content: bytes, origin: str | os.PathLike[str], expect: Collec
     )
 
 
+def check_lines(path: Path, lines: int, limit: int) -> None:
+    if lines > limit:
+        raise WhyboxError("invalid_config", f"{path} is over the limit of {limit:,} lines. Split it.")
+
+
 @contextlib.contextmanager
 def open_user_text(path: Path, *, expect: Collection[str] = ()) -> Iterator[TextIO]:
-    """As `read_user_text`, for a file of any size. Its first block that is not ASCII gives the encoding."""
+    """As `read_user_text`, for a long table. Its first block that is not ASCII gives the encoding."""
+    check_size(path, MAX_STREAMED_BYTES, "Split it.")
     with reading(path):
+        sample, lines = b"", 0
         with path.open("rb") as file:
-            while (block := file.read(2**18)) and block.isascii():
-                pass
-            wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            encoding = find_encoding(block if wide else block + file.readline(2**18), path, expect)
+            while block := file.read(2**18):
+                if not (sample or block.isascii()):
+                    wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+                    sample = block = block if wide else block + file.readline(2**18)
+                lines += block.count(b"\n") or block.count(b"\r")
+                check_lines(path, lines, MAX_STREAMED_LINES)
+        encoding = find_encoding(sample, path, expect)
         try:
             with path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding, newline="") as text:
                 yield text

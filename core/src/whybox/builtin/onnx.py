@@ -15,6 +15,7 @@ from whybox.arrays import Array, Box, Image
 from whybox.builtin.onnx_layout import UnknownLayout, check_task, literal, read_layout
 from whybox.dense import Candidates, DenseAdapter
 from whybox.geometry import xyxy_from_centres
+from whybox.media import MAX_PIXELS
 from whybox.transform import Transform, letterbox
 from whybox.ultralytics_input import rectangular_letterbox, stretch
 from whybox.yoru import yoru_reference
@@ -39,6 +40,12 @@ class OnnxAdapter(DenseAdapter):
         self._source = source
         self._session = _session(source, options.device)
         self.device = "cuda" if "CUDAExecutionProvider" in self._session.get_providers() else "cpu"
+        if options.device.startswith("cuda") and self.device != "cuda":  # it falls back to the CPU by itself
+            raise WhyboxError(
+                "invalid_config",
+                "This ONNX Runtime has no CUDA that works. Install onnxruntime-gpu in its place, with the CUDA and "
+                "cuDNN that it needs, or use --device cpu.",
+            )
         metadata = self._session.get_modelmeta().custom_metadata_map
         try:
             check_task(metadata)
@@ -72,6 +79,8 @@ class OnnxAdapter(DenseAdapter):
         self._size = (shape[2] or int(trained[0]), shape[3] or int(trained[1]))
         self._stride = None if shape[2] or shape[3] else int(literal(metadata, "stride", 32))
         self._batch = shape[0] or 1
+        if self._batch * self._size[0] * self._size[1] > MAX_PIXELS:
+            raise UnknownLayout(f"its input is over the limit of {MAX_PIXELS // 10**6} megapixels")
         self._input_name, self._dtype = inputs[0].name, _INPUT_TYPES[inputs[0].type]
         # An export can take float32 and still compute in less.
         arguments = literal(metadata, "args", {})
@@ -170,11 +179,6 @@ def _session(source: ModelSource, device: str) -> Any:
     providers: list[Any] = ["CPUExecutionProvider"]
     if device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         providers.insert(0, ("CUDAExecutionProvider", {"device_id": int(device.partition(":")[2] or 0)}))
-    elif device.startswith("cuda"):
-        raise WhyboxError(
-            "invalid_config",
-            "This ONNX Runtime has no CUDA. Install onnxruntime-gpu in its place, or use --device cpu.",
-        )
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4

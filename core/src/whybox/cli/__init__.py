@@ -72,4 +72,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A redirected stream on Windows has a narrow encoding, and names can be in any script.
             stream.reconfigure(errors="backslashreplace")
-    program(prog_name="whybox")
+    # On Windows, click would expand every argument, even a quoted one: fly[1].mp4 would become fly1.mp4.
+    program(prog_name="whybox", windows_expand_args=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _LAYOUT = "{desc:>8} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
 _LISTED = 20
 """Events that are listed one by one. The tables have all."""
+_SHOWN = ("stored_score", "original_score", "reproduction_iou", "elapsed_s", "map_file")
+"""The cells without which a row is not listed. A table that was edited may lack them."""
 
 
 @contextlib.contextmanager
@@ -68,24 +71,24 @@ def short(path: Path) -> Path:
 
 def report(run: Run, as_json: bool, *, with_checks: bool = False) -> None:
     """Say how a run went, and exit with 1 if anything in it failed."""
-    check, counts = run.manifest.get("identity_check"), run.manifest["events"]
+    check, counts = run.manifest.get("identity_check") or {}, Counter(run.manifest.get("events"))
     if not run.ok:
         _report_failures(run)
     if as_json:
         facts = {key: run.manifest.get(key) for key in ("run_id", "status", "events", "identity_check")}
         echo_json({**facts, "folder": run.folder, "results": run.results})
     else:
-        if check and check["status"] != "failed":
-            detail = f"against {check['reference']}" if check["status"] == "passed" else f"({check['reason']})"
+        if check.get("status") in ("passed", "not_applicable"):
+            detail = f"against {check.get('reference')}" if check["status"] == "passed" else f"({check.get('reason')})"
             click.echo(f"Detector check: {check['status'].replace('_', ' ')} {detail}")
         for row in run.results if counts["requested"] <= _LISTED else ():
-            if row["status"] == "ok":
+            if row["status"] == "ok" and all(row[name] is not None for name in _SHOWN):
                 click.echo(_line(row))
                 if with_checks:
                     click.echo(f"  {_checks(row)}")
                 click.echo(f"  {short(run.folder / (row['preview_file'] or row['map_file']))}")
-        cached = f" ({counts['cached']} from the cache)" if counts.get("cached") else ""
-        click.echo(f"{counts.get('ok', 0)} of {counts['requested']} explained{cached} in {short(run.folder)}")
+        cached = f" ({counts['cached']} from the cache)" if counts["cached"] else ""
+        click.echo(f"{counts['ok']} of {counts['requested']} explained{cached} in {short(run.folder)}")
     if not run.ok:
         click.get_current_context().exit(1)
 

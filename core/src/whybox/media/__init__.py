@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
+from whybox.files import full_path
 from whybox.media.base import MAX_PIXELS, Frame, Media
 from whybox.media.image import ImageMedia, image_format
 from whybox.media.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
@@ -30,9 +31,8 @@ def open_media(
 
     What is learnt about a video's frames is kept in `index_folder`, so that later readers can seek.
     """
+    path = full_path(path)  # FFmpeg cannot take an absolute path for a URL or a device
     with reading(path):
-        # FFmpeg cannot take an absolute path for a URL or a device.
-        path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path's raises on a name like "~a.mp4"
         if path.is_dir():
             raise WhyboxError("missing_data", f"{path} is a folder. Name an image or a video in it.")
         if path.stat().st_size == 0:

@@ -20,7 +20,8 @@ from whybox.hashes import frame_sha1
 MAX_PIXELS = 64_000_000
 """The largest frame that whybox opens, as width × height."""
 
-Progress: TypeAlias = Callable[[int, int], None]
+FrameProgress: TypeAlias = Callable[[int, int], None]
+"""Called with the frames done and their total. From a `Progress`: `functools.partial(progress, "frames")`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Media(abc.ABC):
         self.h_flip = h_flip
 
     @abc.abstractmethod
-    def read(self, index: int, progress: Progress | None = None) -> Frame:
+    def read(self, index: int, progress: FrameProgress | None = None) -> Frame:
         """The frame at `index`, counted from 0 in decoding order.
 
         A seek is used only where it is proved to give the pixels of decoding in order, which takes one
@@ -70,7 +71,7 @@ class Media(abc.ABC):
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         """The frames from `start`, which must exist, up to `stop` or the real end."""
 
-    def check_seeking(self, progress: Progress | None = None) -> dict[str, Any] | None:
+    def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any] | None:
         """project.json's `seek_check`: whether OpenCV's plain seeks land right on a sample. None for an image.
 
         It decodes only the start of a video. `read` does not rely on it, and is exact either way.

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from pathlib import Path
 
 import cv2
 
 from whybox.arrays import Array
+from whybox.errors import WhyboxError
 from whybox.hashes import json_sha256
 from whybox.media.base import quiet_opencv
 
@@ -17,6 +19,8 @@ class Decoder:
     """One open capture of a video."""
 
     def __init__(self, path: Path, *parameters: int) -> None:
+        if re.search(r"[\ud800-\udfff]", str(path)):  # OpenCV crashes on it
+            raise WhyboxError("missing_data", f"The path {str(path)!a} is not Unicode. Rename the file or its folder.")
         # OpenCV reads FFmpeg's log level from here when it first opens a video; -8 is "quiet".
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         with quiet_opencv():

@@ -15,8 +15,12 @@ import PIL.Image
 import PIL.ImageSequence
 
 from whybox.errors import WhyboxError, describe
-from whybox.media.base import Frame, Media, Progress, quiet_opencv
+from whybox.files import check_size
+from whybox.media.base import Frame, FrameProgress, Media, quiet_opencv
 from whybox.media.listing import IMAGE_SUFFIXES
+
+MAX_IMAGE_BYTES = 2**30
+"""Twice the largest frame, uncompressed, in four channels of 16 bits."""
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
 _JPEG_END = b"\xff\xd9"
@@ -76,7 +80,7 @@ class ImageMedia(Media):
         self.height, self.width = pixels.shape[:2]
         self._frame = Frame(self._flipped(pixels), 0, None, "image")
 
-    def read(self, index: int, progress: Progress | None = None) -> Frame:
+    def read(self, index: int, progress: FrameProgress | None = None) -> Frame:
         if index != 0:
             raise self._no_such_frame(index, "an image has 1 frame. Ask for frame 0")
         return self._frame
@@ -90,14 +94,15 @@ class ImageMedia(Media):
         with self.path.open("rb") as file:
             image = _parse(file, format_name)
             self._check_size(*image.size)
-            if format_name == "JPEG":
-                _check_jpeg(self.path.read_bytes(), scan_start=file.tell())
-            elif (pages := _count_pages(image)) > 1:
+            if format_name != "JPEG" and (pages := _count_pages(image)) > 1:
                 raise WhyboxError(
                     "missing_data",
                     f"{self.path} is a stack of {pages} images, and whybox reads one image per file. "
                     "Save it as an image sequence or an AVI video (in Fiji: File > Save As).",
                 )
+            check_size(self.path, MAX_IMAGE_BYTES, "Save the picture alone, as PNG.")
+            if format_name == "JPEG":
+                _check_jpeg(self.path.read_bytes(), scan_start=file.tell())
             elif format_name == "PNG":
                 image.verify()
             else:

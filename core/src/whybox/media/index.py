@@ -96,9 +96,9 @@ class FrameIndex:
     def _stored(self) -> bytes:
         with contextlib.suppress(OSError, EOFError, ValueError, zlib.error, WhyboxError):
             if not self._refuted and (file := self._path()):
-                content, header = gzip.decompress(file.read_bytes()), self._header(file)
-                if content.startswith(header):
-                    return np.frombuffer(content[len(header) :], np.uint8).reshape(_ROW.itemsize, -1).T.tobytes()
+                with gzip.open(file) as stored:
+                    if stored.read(len(header := self._header(file))) == header:
+                        return np.frombuffer(stored.read(), np.uint8).reshape(_ROW.itemsize, -1).T.tobytes()
         return b""
 
     def _path(self) -> Path | None:

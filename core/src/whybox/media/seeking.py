@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from whybox.arrays import Array
-from whybox.media.base import Progress
+from whybox.media.base import FrameProgress
 from whybox.media.decoder import Decoder
 from whybox.media.index import FrameIndex
 
@@ -35,7 +35,7 @@ class Seeker:
         self._decoder: Decoder | None = None
         self._misses = 0
 
-    def read(self, index: int, rival: int, progress: Progress | None) -> Array | None:
+    def read(self, index: int, rival: int, progress: FrameProgress | None) -> Array | None:
         """The pixels of frame `index`; None if unproved, or if decoding in order from `rival` is as quick."""
         if index >= len(self._known) or self._misses >= _PATIENCE:
             return None
@@ -49,7 +49,7 @@ class Seeker:
             self.close()
         return pixels
 
-    def _seek(self, index: int, rival: int, progress: Progress | None) -> Array | None:
+    def _seek(self, index: int, rival: int, progress: FrameProgress | None) -> Array | None:
         decoder = self._decoder = self._decoder or Decoder(self._path)
         fps = decoder.capture.get(cv2.CAP_PROP_FPS)
         for start in dict.fromkeys(self._known.last_intra(rival, index - lead) for lead in _LEADS):
@@ -65,7 +65,7 @@ class Seeker:
                     return pixels
         return None
 
-    def _go_on(self, decoder: Decoder, index: int, progress: Progress | None) -> Array | None:
+    def _go_on(self, decoder: Decoder, index: int, progress: FrameProgress | None) -> Array | None:
         total = index - decoder.position
         for done in range(1, total + 2):
             if not decoder.grab():

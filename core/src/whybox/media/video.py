@@ -12,7 +12,7 @@ import cv2
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
-from whybox.media.base import Frame, Media, Progress
+from whybox.media.base import Frame, FrameProgress, Media
 from whybox.media.container import is_whole
 from whybox.media.decoder import Decoder
 from whybox.media.index import FrameIndex, file_stamp
@@ -46,7 +46,7 @@ class VideoMedia(Media):
         with contextlib.closing(self._open()) as decoder:
             self._probe(decoder.capture)
 
-    def read(self, index: int, progress: Progress | None = None) -> Frame:
+    def read(self, index: int, progress: FrameProgress | None = None) -> Frame:
         frame = self._decode(index, progress)
         if frame is None:
             raise self._past_end(index)
@@ -59,7 +59,7 @@ class VideoMedia(Media):
                 return
             yield frame
 
-    def check_seeking(self, progress: Progress | None = None) -> dict[str, Any]:
+    def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any]:
         reach = min(600, max(100, _QUICK_PIXELS // (self.width * self.height)))
         self._known.load()
         try:
@@ -113,7 +113,7 @@ class VideoMedia(Media):
         # OpenCV gives 0 for an unknown time, so the first frame's 0 counts only if the clock then runs.
         self._starts_at_zero = capture.get(cv2.CAP_PROP_POS_MSEC) > 0 if capture.grab() else self.frame_count > 0
 
-    def _decode(self, index: int, progress: Progress | None) -> Frame | None:
+    def _decode(self, index: int, progress: FrameProgress | None) -> Frame | None:
         """The frame at `index`, or None if a sound video ends before it."""
         if index < 0:
             raise self._no_such_frame(index, "frames are counted from 0. Ask for frame 0 or a later one")
@@ -138,7 +138,7 @@ class VideoMedia(Media):
             raise self._damaged(self._real_count or 0)
         return None
 
-    def _decode_in_order(self, index: int, progress: Progress | None) -> Frame | None:
+    def _decode_in_order(self, index: int, progress: FrameProgress | None) -> Frame | None:
         if self._decoder is None or index < self._decoder.position:
             self._close_decoder()
             self._decoder = self._open()

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from whybox.errors import WhyboxError, reading
+from whybox.files import check_size, patiently
 from whybox.store.schema import check_version
+from whybox.store.shapes import SHAPES, Shape, check_shape
 
 MAX_TEXT_BYTES = 256 * 2**20
 """Of a project's own file. A hundred thousand events take 40 MiB."""
+MAX_NESTING = 64
+"""Of JSON and YAML. A manifest has about 8 levels."""
 
 
 def read_text(path: Path) -> str:
+    check_size(path, MAX_TEXT_BYTES, "Split the project.")
     with reading(path):
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise WhyboxError(
-                "invalid_config",
-                f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Split the project.",
-            )
-        content = path.read_bytes()
+        content = patiently(path.read_bytes)
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -33,16 +34,29 @@ def read_text(path: Path) -> str:
         ) from None
 
 
+def parse_nested(parse: Callable[[str], Any], text: str) -> Any:
+    """What a parser of JSON or YAML gives. Raises ValueError if that is too deep for recursive code to walk."""
+    with contextlib.suppress(RecursionError):
+        level = [document := parse(text)]
+        for _ in range(MAX_NESTING + 1):
+            # By identity, as YAML's aliases can put one list in a billion places.
+            if not (owners := {id(item): item for item in level if isinstance(item, list | dict)}.values()):
+                return document
+            level = [item for owner in owners for item in (owner.values() if isinstance(owner, dict) else owner)]
+    raise ValueError(f"it is nested over the limit of {MAX_NESTING} levels")
+
+
 def read_json(path: Path, kind: str) -> dict[str, Any]:
     try:
-        document = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
+        document = parse_nested(json.loads, read_text(path))
+    except ValueError as error:
         raise WhyboxError(
             "invalid_config", f"{path} is not valid JSON ({error}). Undo the last edit, or restore a copy."
         ) from None
     if not isinstance(document, dict) or document.get("kind") != kind:
         raise WhyboxError("invalid_config", f"{path} is not a {kind} file. Choose another folder.")
     check_version(document.get("schema_version"), path)
+    check_shape(document, SHAPES.get(kind, Shape), path)
     return document
 
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from whybox.detections import Candidate, Detection
-from whybox.store.documents import plain
+from whybox.errors import WhyboxError
+from whybox.store.documents import parse_nested, plain
 from whybox.store.schema import BOX_COLUMNS, OBB_COLUMNS, SCHEMA_VERSION, check_version, now
 from whybox.store.tables import Row
 
@@ -18,7 +19,11 @@ NUMERIC_COLUMNS = (
     *("frame_index", "timestamp_ms", "frame_width", "frame_height", "detection_index", "class_id", "score"),
     *("candidate_index", "target_class", "track_id", *BOX_COLUMNS, *OBB_COLUMNS),
 )
-_FILE_NAME_PART = re.compile(r"\w[\w.-]{0,63}")
+MAX_NOTE_LENGTH = 32_767
+"""What a spreadsheet's cell holds."""
+
+# An id begins the names of files, and Windows takes a name such as aux.1 for a device.
+_FILE_NAME_PART = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)\.)\w[\w.-]{0,63}", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +56,20 @@ class Event:
         where = found.candidate.index if found.candidate else shape
         frame = (self.source_id, self.frame_index, self.frame_sha1)
         return (*frame, self.model_id, where, found.class_id, self.target_class, self.origin)
+
+    def check(self) -> None:
+        """Refuse an event whose row could not be read again."""
+        x1, y1, x2, y2 = self.detection.box
+        if x2 < x1 or y2 < y1:
+            raise WhyboxError(
+                "invalid_config",
+                f"The box {x1:.0f}, {y1:.0f}, {x2:.0f}, {y2:.0f} ends before it begins, so it cannot be explained. "
+                "Choose another detection, or a higher --conf.",
+            )
+        if len(self.note or "") > MAX_NOTE_LENGTH:
+            raise WhyboxError(
+                "invalid_config", f"The note is over the limit of {MAX_NOTE_LENGTH:,} characters. Cut it."
+            )
 
     def cells(self) -> dict[str, Any]:
         found = self.detection
@@ -124,6 +143,10 @@ def read_event(row: Row) -> Event:
 def _candidate(row: Row) -> Candidate | None:
     index = row.integer("candidate_index")
     try:
-        return None if index is None else Candidate(index, dict(json.loads(row.word("candidate_locator") or "{}")))
-    except (ValueError, TypeError, RecursionError):
+        return (
+            None
+            if index is None
+            else Candidate(index, {**parse_nested(json.loads, row.word("candidate_locator") or "{}")})
+        )
+    except (ValueError, TypeError):
         raise row.error("candidate_locator", "a JSON object, or empty it") from None

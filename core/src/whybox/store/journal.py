@@ -9,16 +9,21 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from whybox.errors import WhyboxError
 from whybox.store.documents import plain
 from whybox.store.schema import SCHEMA_VERSION
 
 JOURNAL = "journal.jsonl"
+JOURNAL_VERSION = 1
+
+_LONGEST_LINE = 2**20  # a longer one is damage, and is passed over in parts
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,13 @@ class Entry:
 
     def line(self) -> bytes:
         filled = {name: value for name, value in self.row.items() if value is not None}
-        return json.dumps(plain({**vars(self), "row": filled})).encode("ascii") + b"\n"
+        body = json.dumps(plain({"version": JOURNAL_VERSION, **vars(self), "row": filled})).encode("ascii")[1:]
+        return _opening(body) + body + b"\n"
+
+
+def _opening(body: bytes) -> bytes:
+    """A line's first key, which proves the rest of the line."""
+    return b'{"crc32": "%08x", ' % zlib.crc32(body)
 
 
 def stamped(rows: bytes, run_id: str, event_id: str) -> bytes:
@@ -64,16 +75,23 @@ class Journal:
 
     def entries(self, start: int = 0) -> Iterator[tuple[int, Entry]]:
         """Each whole entry from the byte `start` on, with its own first byte."""
-        with contextlib.suppress(FileNotFoundError), (self.folder / JOURNAL).open("rb") as file:
+        for line in self._lines(JOURNAL, start):
+            body = line[len(_opening(b"")) :].rstrip(b"\r\n")
+            if line.startswith(_opening(body)):
+                stored = json.loads(b"{" + body)
+                if (version := stored.pop("version")) != JOURNAL_VERSION:
+                    raise WhyboxError(
+                        "invalid_config",
+                        f"{self.folder / JOURNAL} has version {version}, and this whybox reads {JOURNAL_VERSION}. "
+                        "Go on with the whybox that wrote it.",
+                    )
+                yield start, Entry(**stored)
+            start += len(line)
+
+    def _lines(self, name: str, start: int = 0) -> Iterator[bytes]:
+        with contextlib.suppress(FileNotFoundError), (self.folder / name).open("rb") as file:
             file.seek(start)
-            for line in file:
-                try:
-                    entry = Entry(**json.loads(line))
-                except (ValueError, TypeError):
-                    pass
-                else:
-                    yield start, entry
-                start += len(line)
+            yield from iter(lambda: file.readline(_LONGEST_LINE), b"")
 
     def at(self, start: int) -> Entry:
         for _, entry in self.entries(start):
@@ -85,13 +103,12 @@ class Journal:
         """The first byte and the length of each event's rows in `perturbations.csv`."""
         spans, end = {}, 0
         stamp, event_id, start = b"\0", "", 0
-        with contextlib.suppress(FileNotFoundError), (self.folder / "perturbations.csv").open("rb") as file:
-            for line in file:
-                if not line.startswith(stamp) and len(cells := line.split(b",", 3)) == 4:
-                    stamp, event_id, start = b",".join([*cells[:3], b""]), cells[2].decode(errors="replace"), end
-                end += len(line)
-                if line.startswith(stamp):
-                    spans[event_id] = start, end - start
+        for line in self._lines("perturbations.csv"):
+            if not line.startswith(stamp) and len(cells := line.split(b",", 3)) == 4:
+                stamp, event_id, start = b",".join([*cells[:3], b""]), cells[2].decode(errors="replace"), end
+            end += len(line)
+            if line.startswith(stamp):
+                spans[event_id] = start, end - start
         return spans
 
     def lines(self, event_id: str) -> bytes:

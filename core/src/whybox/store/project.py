@@ -6,18 +6,15 @@ import contextlib
 import dataclasses
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
 from whybox.errors import WhyboxError, reading
-from whybox.files import locked, new_folder, write_atomically
+from whybox.files import full_path, locked, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.model import Model
-from whybox.store.documents import json_bytes, read_json
+from whybox.store.documents import MAX_TEXT_BYTES, json_bytes, read_json
 from whybox.store.events import NUMERIC_COLUMNS, Event, read_event
 from whybox.store.records import (
     NO_FILE,
@@ -27,22 +24,13 @@ from whybox.store.records import (
     load_recorded_model,
     source_facts,
 )
-from whybox.store.schema import EVENT_COLUMNS, SCHEMA_VERSION, now
+from whybox.store.schema import EVENT_COLUMNS, PROJECT_KIND, SCHEMA_VERSION, now
 from whybox.store.tables import read_table, table_bytes
 
 __all__ = ["NO_FILE", "ModelRecord", "Project", "SourceRecord", "load_recorded_model"]
 
-KIND = "yoru-explain-project"
 _LOCK_WAIT_S = 30
-
-
-class _Lists(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    sources: list[SourceRecord] = []
-    models: list[ModelRecord] = []
-    removed: dict[str, list[Any]] = {}
-    last_event_id: str = ""
+_IDS = {"sources": ("source_id", "src"), "models": ("model_id", "mdl")}
 
 
 class Project:
@@ -52,7 +40,7 @@ class Project:
         self.root = root
         self._document: dict[str, Any] = {
             "schema_version": SCHEMA_VERSION,
-            "kind": KIND,
+            "kind": PROJECT_KIND,
             "name": root.name,
             "created": now(),
             "sources": [],
@@ -64,10 +52,12 @@ class Project:
         self.events: dict[str, Event] = {}
         self._columns = list(EVENT_COLUMNS)
         self._rows: list[dict[str, Any]] = []
+        self._records: dict[str, tuple[str, dict[str, Any]]] = {}  # by id: its list in the document, and its entry
+        self._last_numbers: dict[str, int] = {}
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Project:
-        project = cls(Path(folder).expanduser().resolve())
+        project = cls(full_path(folder))
         with reading(folder):
             found = (project.root / "project.json").is_file()
         if not found:
@@ -82,7 +72,7 @@ class Project:
     @contextlib.contextmanager
     def editing(cls, folder: str | os.PathLike[str]) -> Iterator[Project]:
         """Open or start a project, shut other writers out, and save it if the block ends well."""
-        project = cls(Path(folder).expanduser().resolve())
+        project = cls(full_path(folder))
         if os.path.isfile(project.root):  # noqa: PTH113 - Path's raises where the folder cannot be read
             raise WhyboxError("invalid_config", f"{folder} is a file, and a project is a folder. Choose another name.")
         with new_folder(project.root), project_lock(project.root):
@@ -95,7 +85,11 @@ class Project:
                 )
             before = project._contents() if (project.root / "events.csv").exists() else {}
             yield project
-            write_atomically({path: new for path, new in project._contents().items() if new != before.get(path)})
+            changed = {path: new for path, new in project._contents().items() if new != before.get(path)}
+            if large := [path for path, new in changed.items() if len(new) > MAX_TEXT_BYTES]:
+                cause = f"{large[0]} would be over the limit of {MAX_TEXT_BYTES >> 20} MiB"
+                raise WhyboxError("invalid_config", f"{cause}. Start another project for the rest.")
+            write_atomically(changed)
 
     def _contents(self) -> dict[Path, bytes]:
         return {
@@ -105,20 +99,17 @@ class Project:
 
     def _read(self) -> None:
         path = self.root / "project.json"
-        self._document = read_json(path, KIND)
-        try:
-            self._index()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"]))
-            raise WhyboxError(
-                "invalid_config",
-                f"{path}: {where} is wrong ({problem['msg']}). Undo the last edit, or restore a copy.",
-            ) from None
+        self._document = read_json(path, PROJECT_KIND)
+        for kind, (key, _) in _IDS.items():
+            for record in self._document.get(kind, ()):
+                if record[key] in self._records:
+                    raise WhyboxError("invalid_config", f"{path} lists {record[key]} twice. Remove or rename one.")
+                self._index(kind, record)
         if not (self.root / "events.csv").exists():
             return
         table = read_table(self.root / "events.csv", EVENT_COLUMNS, "event_id", NUMERIC_COLUMNS)
         self._columns += [name for name in table.columns if name not in EVENT_COLUMNS]
+        file_names = set()  # Windows and macOS would give the maps of ev-a and EV-A one file
         for row in table.rows:
             if lacking := [name for name in table.columns if name in EVENT_COLUMNS and name not in row.cells]:
                 raise WhyboxError(
@@ -127,20 +118,20 @@ class Project:
                     "cell is missing. Complete the row, or remove it.",
                 )
             event = read_event(row)
-            if event.event_id in self.events:
-                raise row.error("event_id", "an id that no other row has")
+            if event.event_id.lower() in file_names:
+                raise row.error("event_id", "an id that no other row has, in any letter case")
+            file_names.add(event.event_id.lower())
             self.events[event.event_id] = event
             self._rows.append(dict(row.cells))
 
-    def _index(self) -> None:
-        lists = _Lists.model_validate(self._document)
-        self.sources = {source.source_id: source for source in lists.sources}
-        self.models = {model.model_id: model for model in lists.models}
-        ids = Counter([*(source.source_id for source in lists.sources), *(model.model_id for model in lists.models)])
-        if twice := [name for name, count in ids.items() if count > 1]:
-            raise WhyboxError(
-                "invalid_config", f"{self.root / 'project.json'} lists {twice[0]} twice. Remove or rename one."
-            )
+    def _index(self, kind: str, record: dict[str, Any]) -> str:
+        record_id: str = record[_IDS[kind][0]]
+        self._records[record_id] = kind, record
+        if kind == "sources":
+            self.sources[record_id] = SourceRecord.model_validate(record)
+        else:
+            self.models[record_id] = ModelRecord.model_validate(record)
+        return record_id
 
     @property
     def name(self) -> str:
@@ -158,9 +149,9 @@ class Project:
 
     def update(self, record_id: str, **keys: Any) -> None:
         """Set keys of a source or a model."""
-        kind, key = ("sources", "source_id") if record_id in self.sources else ("models", "model_id")
-        next(record for record in self._document[kind] if record[key] == record_id).update(keys)
-        self._index_record(kind, key, record_id)
+        kind, record = self._records[record_id]
+        record.update(keys)
+        self._index(kind, record)
 
     def set_flips(self, source_id: str, v_flip: bool, h_flip: bool) -> None:
         source = self.sources[source_id]
@@ -179,7 +170,7 @@ class Project:
         """The record of an image or video, or of its `source_facts`, made if the project lacks this very file."""
         rest = source_facts(media) if isinstance(media, Media) else dict(media)
         same = {key: rest.pop(key) for key in ("path", "kind", "v_flip", "h_flip", "size", "quick_id")}
-        return self.sources[self._record("sources", "source_id", "src", same, rest)]
+        return self.sources[self._record("sources", same, rest)]
 
     def add_model(self, model: Model) -> ModelRecord:
         same = {
@@ -189,39 +180,26 @@ class Project:
             "options": model.adapter.stored_options(),
             **({} if model.path else {"name": model.name}),
         }
-        model_id = self._record("models", "model_id", "mdl", same, {})
-        return self.models[model_id]
+        return self.models[self._record("models", same, {})]
 
-    def _record(self, kind: str, key: str, prefix: str, same: dict[str, Any], rest: dict[str, Any]) -> str:
-        records = self._document.setdefault(kind, [])
+    def _record(self, kind: str, same: dict[str, Any], rest: dict[str, Any]) -> str:
+        (key, prefix), records, path = _IDS[kind], self._document.setdefault(kind, []), same["path"]
         for record in records:
-            if all(record.get(name) == value for name, value in same.items()):
+            if record["path"] == path and all(record.get(name) == value for name, value in same.items()):
                 return str(record[key])
-        ever = [*records, *self._document.get("removed", {}).get(kind, [])]
-        taken = [str(record.get(key) if isinstance(record, dict) else record) for record in ever]
-        records.append({key: f"{prefix}-{_last_number(taken) + 1:03}", **same, **rest})
-        self._index_record(kind, key, records[-1][key])
-        return str(records[-1][key])
-
-    def _index_record(self, kind: str, key: str, record_id: str) -> None:
-        record = next(record for record in reversed(self._document[kind]) if record[key] == record_id)
-        if kind == "sources":
-            self.sources[record_id] = SourceRecord.model_validate(record)
-        else:
-            self.models[record_id] = ModelRecord.model_validate(record)
+        if kind not in self._last_numbers:
+            ever = [*records, *self._document.get("removed", {}).get(kind, [])]
+            self._last_numbers[kind] = _last_number(str(it.get(key) if isinstance(it, dict) else it) for it in ever)
+        self._last_numbers[kind] += 1
+        records.append({key: f"{prefix}-{self._last_numbers[kind]:03}", **same, **rest})
+        return self._index(kind, records[-1])
 
     def add_events(self, events: Iterable[Event]) -> list[Event]:
         """The events with their ids. One that the project already has keeps its id and its row."""
         known = {event.identity: event for event in self.events.values()}
         number, added = self._last_event_number(), []
         for event in events:
-            x1, y1, x2, y2 = event.detection.box
-            if x2 < x1 or y2 < y1:  # its row could not be read again
-                raise WhyboxError(
-                    "invalid_config",
-                    f"The box {x1:.0f}, {y1:.0f}, {x2:.0f}, {y2:.0f} ends before it begins, so it cannot be explained. "
-                    "Choose another detection, or a higher --conf.",
-                )
+            event.check()
             if event.identity not in known:
                 number += 1
                 new = dataclasses.replace(event, event_id=f"ev-{number:04}")

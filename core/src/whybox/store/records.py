@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path, PureWindowsPath
+import os
+from pathlib import PureWindowsPath
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -37,6 +38,10 @@ class _FileRecord(Record):
         """The file's name, whichever system recorded its path."""
         return PureWindowsPath(self.path).name
 
+    @property
+    def present(self) -> bool:
+        return os.path.isfile(self.path)  # noqa: PTH113 - Path's raises on a share that cannot be reached
+
 
 class SourceRecord(_FileRecord):
     source_id: str
@@ -48,15 +53,13 @@ class SourceRecord(_FileRecord):
     @property
     def tables(self) -> dict[str, dict[str, Any]]:
         """The attached detection tables, by path."""
-        listed = [entry for key in TABLE_KEYS for entry in self.get(key) or ()]
-        return {str(entry["path"]): entry for entry in listed if isinstance(entry, dict) and "path" in entry}
+        return {entry["path"]: entry for key in TABLE_KEYS for entry in self.get(key) or ()}
 
     def verify(self) -> str:
         """`ok`, `changed` or `missing`."""
-        if not Path(self.path).is_file():
+        if not self.present:
             return "missing"
-        with reading(self.path):
-            return "ok" if self.quick_id in (None, quick_id(Path(self.path))) else "changed"
+        return "ok" if self.quick_id in (None, quick_id(self.path)) else "changed"
 
     def problem(self, verdict: str) -> WhyboxError | None:
         """The error for what `verify` found, if it is one."""
@@ -75,10 +78,9 @@ class ModelRecord(_FileRecord):
         """The error, if the weights are not those that were recorded."""
         if self.path == NO_FILE:
             return None
-        if not Path(self.path).is_file():
+        if not self.present:
             return _missing(self.model_id, self.path)
-        with reading(self.path):
-            same = file_sha256(Path(self.path)) == self.sha256
+        same = file_sha256(self.path) == self.sha256
         return None if same else WhyboxError("missing_data", _changed(self.model_id, self.path))
 
     def load_options(self) -> dict[str, Any]:
@@ -120,7 +122,7 @@ def _changed(name: str, path: str) -> str:
 def source_facts(media: Media) -> dict[str, Any]:
     """A source's record, without its id."""
     with reading(media.path):
-        path, size = media.path.parent.resolve() / media.path.name, media.path.stat().st_size
+        path, size = media.path, media.path.stat().st_size
     facts = {"path": str(path), "kind": media.kind, "v_flip": media.v_flip, "h_flip": media.h_flip}
     facts |= {"size": size, "quick_id": quick_id(path), "quick_id_method": QUICK_ID_METHOD}
     facts |= {name: getattr(media, name) for name in ("width", "height", "fps", "frame_count", "fourcc")}

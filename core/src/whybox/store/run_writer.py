@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from whybox.errors import WhyboxError, writing
-from whybox.files import DRAFTS, append, locked, new_folder, replacing, write_atomically
+from whybox.files import DRAFTS, append, locked, new_folder, patiently, replacing, write_atomically
 from whybox.store import provenance
 from whybox.store.documents import json_bytes
 from whybox.store.journal import JOURNAL, Entry, Journal, Products, stamped
@@ -24,6 +24,7 @@ from whybox.store.maps import with_meta
 from whybox.store.project import project_lock
 from whybox.store.runs import PASSING_CAUSES, Run
 from whybox.store.schema import CONFIG_KIND, MANIFEST_KIND, PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION, now
+from whybox.store.shapes import OwnConfig, OwnManifest, check_shape
 from whybox.store.tables import table_bytes
 
 _HEADERS = {
@@ -69,7 +70,7 @@ def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any
                 for name in ("maps", "previews", "logs"):
                     (draft / name).mkdir()
                 write_atomically({draft / name: content for name, content in contents.items()})
-                draft.replace(folder)
+                patiently(lambda: draft.replace(folder))
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return folder
@@ -77,12 +78,13 @@ def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any
 
 def sweep_project(root: Path) -> None:
     """Remove the drafts that a kill has left outside the runs' own folders."""
-    with project_lock(root), writing(root):
+    with project_lock(root):
         for draft in root.glob(f"runs/{DRAFTS}"):
-            shutil.rmtree(draft)
+            shutil.rmtree(draft, ignore_errors=True)
         for pattern in (".project.json.*.part", ".events.csv.*.part", f"index/{DRAFTS}"):
             for draft in root.glob(pattern):
-                draft.unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # on Windows, an index that another whybox is still writing
+                    draft.unlink()
 
 
 def _label(config: Mapping[str, Any]) -> str:
@@ -100,6 +102,8 @@ class RunWriter:
     """`done` has the events that have a row, in the order of the rows."""
 
     def __init__(self, run: Run) -> None:
+        check_shape(run.config, OwnConfig, run.folder / "config.json")
+        check_shape(run.manifest, OwnManifest, run.folder / "manifest.json")
         self.folder, self.manifest, self.config = run.folder, run.manifest, run.config
         self.done: dict[str, _Done] = {}
         self._run_id: str = run.config["run_id"]
@@ -151,8 +155,6 @@ class RunWriter:
         with writing(self.folder):
             for draft in self.folder.glob(DRAFTS):
                 draft.unlink()
-            self.manifest = {key: value for key, value in self.manifest.items() if key not in _AT_THE_END}
-            self.note({"status": "running"})
             for start, entry in journal.entries():
                 with contextlib.suppress(FileNotFoundError, LookupError, ValueError):
                     if entry.row["status"] == "ok":
@@ -160,6 +162,8 @@ class RunWriter:
                     if entry.row.get("error_code") not in _TRIED_AGAIN:
                         self.done[entry.row["event_id"]] = _Done.of(start, entry)
                         kept_files |= {entry.row.get("map_file"), entry.row.get("preview_file")}
+            self.manifest = {key: value for key, value in self.manifest.items() if key not in _AT_THE_END}
+            self.note({"status": "running"})
             self._rewrite(journal, list(self.done))
             for name, suffix in (("maps", "npz"), ("previews", "png")):
                 place = self.folder / name
@@ -172,7 +176,7 @@ class RunWriter:
         for name in ("results.csv", "perturbations.csv"):
             path = self.folder / name
             with writing(path), contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-                if not _HEADERS[name].startswith(file.readline()):
+                if not _HEADERS[name].startswith(file.readline(2**16)):
                     raise WhyboxError(
                         "invalid_config",
                         f"{path} was saved by another program, and --resume would write over that. "

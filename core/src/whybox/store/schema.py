@@ -8,6 +8,7 @@ from pathlib import Path
 from whybox.errors import WhyboxError
 
 SCHEMA_VERSION = "0.2.0"
+PROJECT_KIND = "yoru-explain-project"
 CONFIG_KIND, MANIFEST_KIND = "yoru-explain-run-config", "yoru-explain-run-manifest"
 
 COORDINATES = {
@@ -72,5 +73,6 @@ def check_version(version: object, where: Path | str) -> None:
     if str(version).partition(".")[0] != SCHEMA_VERSION.partition(".")[0]:
         raise WhyboxError(
             "invalid_config",
-            f"{where} has schema version {version}, and this whybox reads 0.x. Open it with the program that wrote it.",
+            f"{where} has schema version {version!s:.40}, and this whybox reads 0.x. "
+            "Open it with the program that wrote it.",
         )

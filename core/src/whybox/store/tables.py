@@ -12,15 +12,20 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from whybox.errors import WhyboxError
 from whybox.store.documents import read_text
+from whybox.text import check_lines
+
+SHEET_ROWS = 1_048_576
+"""The rows of a spreadsheet, and the most lines of a table that is read whole."""
+MAX_COLUMNS, MAX_LINE_LENGTH = 1000, 131_072
 
 # Text that a spreadsheet would run gets an apostrophe. So does such text that already has some,
 # which makes the escape reversible. Japanese Excel also takes the full-width signs.
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n\uff1d\uff0b\uff0d\uff20]")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"([-+]?\d{1,18})(?:\.(?!000$)0+)?", re.ASCII)  # 1.000 may be a thousand
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _HEADER_WITHIN = 20
@@ -59,7 +64,8 @@ def as_name(text: str) -> str:
 
 def as_number(text: str) -> float:
     """NaN unless the text is a plain, finite number."""
-    return float(text) if _NUMBER.fullmatch(text.strip()) and math.isfinite(float(text)) else math.nan
+    match = _NUMBER.fullmatch(text.strip())
+    return number if match and math.isfinite(number := float(match[0])) else math.nan
 
 
 def as_integer(text: str) -> int | None:
@@ -137,21 +143,25 @@ def parse_table(
     path: Path, text: str, known: Sequence[str], key: str | Sequence[str], numeric: Sequence[str] = ()
 ) -> Table:
     """As `read_table`, from text. The header has the column `key`, or one of several."""
+    check_lines(path, max(text.count("\n"), text.count("\r")), SHEET_ROWS)
     keys = [key] if isinstance(key, str) else key
     with open_records(path, io.StringIO(text, newline=""), known, *keys) as (header, reader):
-        records = [(header.line + reader.line_num, record) for record in reader if "".join(record).strip()]
-    rows = []
-    for line, record in records:
+        return Table([name for name in header.columns if name], list(rows_of(path, header, reader, numeric)))
+
+
+def rows_of(path: Path, header: Header, reader: Any, numeric: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows that are not empty, from what `open_records` gives."""
+    for record in reader:
+        line = header.line + reader.line_num
         if header.overflows(record):
             raise WhyboxError(
-                "invalid_config",
-                f"{path}, line {line} has a cell in a column without a name. Name it or remove it.",
+                "invalid_config", f"{path}, line {line} has a cell in a column without a name. Name it or remove it."
             )
-        cells = {name: Verbatim(text) for name, text in zip(header.columns, record, strict=False) if name}
-        if header.separator != ",":
-            cells.update({name: Verbatim(cells[name].replace(",", ".")) for name in numeric if name in cells})
-        rows.append(Row(cells, path, line))
-    return Table([name for name in header.columns if name], rows)
+        if "".join(record).strip():
+            cells = {name: Verbatim(text) for name, text in zip(header.columns, record, strict=False) if name}
+            if header.separator != ",":
+                cells.update({name: Verbatim(cells[name].replace(",", ".")) for name in numeric if name in cells})
+            yield Row(cells, path, line)
 
 
 @dataclass(frozen=True)
@@ -167,11 +177,12 @@ class Header:
 
 
 @contextlib.contextmanager
-def open_records(path: Path, lines: Iterator[str], known: Sequence[str], *keys: str) -> Iterator[tuple[Header, Any]]:
+def open_records(path: Path, file: TextIO, known: Sequence[str], *keys: str) -> Iterator[tuple[Header, Any]]:
     """The header, which has one of the `keys` and may follow a title, and a `csv.reader` of the lines after it.
 
     `known` columns are recognised in any letter case, and others are kept as they are.
     """
+    lines = _lines(path, file)
     try:
         for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
             if header := _header(path, number, line, known, keys):
@@ -189,12 +200,25 @@ def open_records(path: Path, lines: Iterator[str], known: Sequence[str], *keys: 
     )
 
 
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_LINE_LENGTH + 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise WhyboxError(
+                "invalid_config",
+                f"{path} has a line over the limit of {MAX_LINE_LENGTH:,} characters. Check that it is a CSV table.",
+            )
+        yield line
+
+
 def _header(path: Path, number: int, line: str, known: Sequence[str], keys: Sequence[str]) -> Header | None:
     for separator in ",;\t":
         titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
         tidy = [re.sub(r"[\s-]+", "_", title.strip().lower()) for title in titles]
         columns = [name if name in known else title for name, title in zip(tidy, titles, strict=True)]
         if any(key in columns for key in keys):
+            if any(columns[MAX_COLUMNS:]):
+                raise WhyboxError("invalid_config", f"{path} is over the limit of {MAX_COLUMNS:,} columns. Drop some.")
+            del columns[MAX_COLUMNS:]
             if twice := next((name for name in columns if name and columns.count(name) > 1), None):
                 raise WhyboxError("invalid_config", f"{path} has two columns called {twice}. Remove one.")
             return Header(number, separator, columns)

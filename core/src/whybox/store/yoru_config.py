@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
+import reprlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from whybox.errors import WhyboxError
+from whybox.errors import WhyboxError, describe
+from whybox.files import check_size, full_path
+from whybox.store.documents import parse_nested
+from whybox.store.shapes import MAX_PATH_LENGTH
 from whybox.text import read_user_text
 
+MAX_CONFIG_BYTES = 2**18
+"""A config with a thousand classes has 30 kB, and YAML is slow to parse."""
+
+_NO_PATH_LETTER = re.compile(r"[\0-\x1f\x85\u2028\u2029\ud800-\udfff]")
 _SIGNS = {"path", "train", "yaml_path", "project_dir", "names", "evaluate_data_dir"}
 _TRUE = ("true", "yes", "on", "1")
 
@@ -52,8 +61,9 @@ class YoruConfig:
     def _path(self, key: str) -> PureWindowsPath | None:
         """As a Windows path, which takes both kinds of slash."""
         text = self.values.get(key, "")
-        if not isinstance(text, str) or any(letter < " " or letter in "\x85\u2028\u2029" for letter in text):
-            raise _wrong(self.path, f"{key} is {text!r:.80}, which is no path. Put a Windows path in single quotes")
+        if not isinstance(text, str) or len(text) > MAX_PATH_LENGTH or _NO_PATH_LETTER.search(text):
+            shown = reprlib.repr(text)[:80]
+            raise _wrong(self.path, f"{key} is {shown}, which is no path. Put a Windows path in single quotes")
         return None if text.strip() in ("", "null", "~") else PureWindowsPath(text.strip())
 
 
@@ -61,18 +71,20 @@ def read_yoru_config(path: str | os.PathLike[str], *, expect: Collection[str] = 
     """Read a `config.yaml`, or that of a folder. `expect` is as in `read_user_text`."""
     import yaml
 
-    path = Path(path).expanduser().absolute()
+    path = full_path(path)
     path = path / "config.yaml" if path.is_dir() else path
+    check_size(path, MAX_CONFIG_BYTES)
     try:
         # This loader builds only text, lists and dicts: no tag runs, and a class called `no` or `01` keeps its name.
-        values = yaml.load(read_user_text(path, expect=expect), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+        values = parse_nested(lambda text: yaml.load(text, yaml.BaseLoader), read_user_text(path, expect=expect))
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
-        cause = f"line {mark.line + 1} is not valid YAML ({getattr(error, 'problem', '')})" if mark else "not YAML"
+        cause = f"line {mark.line + 1} is not valid YAML ({getattr(error, 'problem', '')})" if mark else describe(error)
         raise _wrong(path, f"{cause}. Indent with spaces, and put Windows paths in single quotes") from None
     if not isinstance(values, dict) or not _SIGNS & set(values):
         raise _wrong(path, "it has none of YORU's keys, such as path and names. Give a YORU project's config.yaml")
-    task = values.get("task") or ("obb" if str(values.get("obb")).lower() in _TRUE else "detect")
+    obb = values.get("obb")
+    task = values.get("task") or ("obb" if isinstance(obb, str) and obb.lower() in _TRUE else "detect")
     if not isinstance(task, str) or task.strip().lower() not in ("detect", "obb"):
         raise _wrong(path, "its task is neither detect nor obb. Correct it")
     return YoruConfig(path, task.strip().lower(), _class_names(path, values), values)
@@ -82,7 +94,7 @@ def _class_names(path: Path, values: Mapping[str, Any]) -> dict[int, str]:
     names = values.get("names") or []
     listed = {str(place): name for place, name in enumerate(names)} if isinstance(names, list) else names
     if not isinstance(listed, dict) or not all(
-        key.isdecimal() and isinstance(name, str) and name.strip() for key, name in listed.items()
+        re.fullmatch(r"\d{1,9}", key) and isinstance(name, str) and name.strip() for key, name in listed.items()
     ):
         raise _wrong(path, "names is not a list of names. Write it as names: [first, second]")
     if (count := values.get("nc")) and count not in (str(len(listed)), f"{len(listed)}.0"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from whybox.store.project import ModelRecord, Project, SourceRecord
 from whybox.store.records import source_facts
 from whybox.store.tables import as_name
 from whybox.store.yoru_config import read_yoru_config
-from whybox.study.lookup import PathLike, as_list, current_sources, full_path
+from whybox.study.lookup import PathLike, contents, current_sources, full_path, named_paths
 from whybox.study.placing import place_table
 from whybox.study.units import read_units
 
@@ -80,7 +81,7 @@ def add_files(
     """
     before = Project.open(project)
     added = Added(before.root)
-    paths = _expand(before, [full_path(name) for name in as_list(files)], recursive, added.notes)
+    paths = _expand(named_paths(files), recursive, added.notes)
     if not paths and units is None:
         raise WhyboxError("invalid_config", "Name the files or folders to add, or give --units.")
     kinds = {path: _kind(path) for path in paths}
@@ -123,22 +124,21 @@ def add_files(
 def tables_in(folder: Path) -> list[Path]:
     """The detection tables directly in a folder."""
     with reading(folder):
-        files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
+        files = [path for path in contents(folder)[1] if path.is_file() and not path.name.startswith((".", "~$"))]
         return [path for path in files if path.suffix.lower() in _TABLE_SUFFIXES and is_detection_table(path)]
 
 
-def _expand(project: Project, given: Sequence[Path], recursive: bool, notes: list[str]) -> dict[Path, bool]:
+def _expand(given: Sequence[Path], recursive: bool, notes: list[str]) -> dict[Path, bool]:
     """Each file, and whether it was named itself."""
     paths: dict[Path, bool] = {}
     for path in given:
         if not path.is_dir():
-            # Windows' shells leave patterns to the program.
-            matches = sorted(path.parent.glob(path.name)) if "*" in path.name and not path.exists() else []
-            paths |= dict.fromkeys(matches or [path], True)
+            paths[path] = True
             continue
-        below = [it for it in sorted(path.rglob("*") if recursive else path.iterdir()) if it.is_dir()]
-        below = [it for it in below if not _ours(project, it) and "/." not in f"/{it.relative_to(path).as_posix()}"]
-        folders = [path, *below] if recursive else [path]
+        folders, below = [path], contents(path)[0]
+        for folder in folders if recursive else ():
+            folders += contents(folder)[0]
+        folders.sort(key=lambda folder: folder.parts)
         found = [
             file for folder in folders for lister in (list_videos, list_images, tables_in) for file in lister(folder)
         ]
@@ -149,10 +149,6 @@ def _expand(project: Project, given: Sequence[Path], recursive: bool, notes: lis
             notes.append(f"The subfolders of {path.name} were left out; --recursive takes them too.")
         paths |= {file: paths.get(file, False) for file in found}
     return paths
-
-
-def _ours(project: Project, folder: Path) -> bool:
-    return any(folder.is_relative_to(project.root / name) for name in ("runs", "index", "excel"))
 
 
 def _kind(path: Path) -> str:
@@ -169,7 +165,7 @@ def _kind(path: Path) -> str:
 
 def _probe(project: Project, path: Path, progress: Progress) -> dict[str, Any]:
     with open_media(path, index_folder=project.index_folder) as media:
-        check = media.check_seeking(lambda done, total: progress("frames", done, total))
+        check = media.check_seeking(functools.partial(progress, "frames"))
     return {**source_facts(media), "seek_check": check}
 
 

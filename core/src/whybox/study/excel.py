@@ -6,15 +6,16 @@ import csv
 import io
 import itertools
 import math
+import re
 from pathlib import Path
+from typing import TextIO
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import new_folder, replacing
 from whybox.store.project import Project
-from whybox.store.tables import as_number, open_records
+from whybox.store.tables import SHEET_ROWS, as_number, open_records
 from whybox.study.lookup import PathLike
 
-EXCEL_ROWS = 1_048_576
 _TEXT_ENDINGS = ("_name", "behavior_class", "note", "message", "version", "_sha1", "_key", "_path", "_file")
 
 
@@ -24,7 +25,7 @@ def excel_copies(project: PathLike, *, semicolons: bool = False) -> list[Path]:
     `semicolons` is for an Excel with decimal commas. A table that is too long for one sheet is split.
     """
     root = Project.open(project).root
-    tables = [path for path in (root / "events.csv", *sorted(root.glob("runs/*/*.csv"))) if path.is_file()]
+    tables = [path for path in (root / "events.csv", *sorted(root.glob("runs/[!.]*/[!.]*.csv"))) if path.is_file()]
     copies = []
     for path in tables:
         # Excel does not open two files of one name at once.
@@ -37,9 +38,7 @@ def _copy(path: Path, stem: Path, semicolons: bool) -> list[Path]:
     copies: list[Path] = []
     with reading(path), path.open(encoding="utf-8-sig", newline="") as source, new_folder(stem.parent):
         try:
-            first = next(csv.reader([source.readline()]), [""])
-            source.seek(0)
-            key = "event_id" if path.name == "events.csv" else first[0]
+            key = "event_id" if path.name == "events.csv" else _first_title(source)
             with open_records(path, source, (key,), key) as (header, reader):
                 texts = [name.endswith(_TEXT_ENDINGS) for name in header.columns]
                 rows = (_converted(row, texts) for row in reader) if semicolons else iter(reader)
@@ -48,13 +47,19 @@ def _copy(path: Path, stem: Path, semicolons: bool) -> list[Path]:
                     copies.append(stem.with_name(stem.name + (f"_{len(copies) + 1}.csv" if copies else ".csv")))
                     with replacing(copies[-1]) as file:
                         text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-                        part = itertools.chain([header.columns], ahead, itertools.islice(rows, EXCEL_ROWS - 2))
+                        part = itertools.chain([header.columns], ahead, itertools.islice(rows, SHEET_ROWS - 2))
                         csv.writer(text, delimiter=";" if semicolons else ",").writerows(part)
                         text.detach()
                     ahead = list(itertools.islice(rows, 1))
         except UnicodeError:
             raise WhyboxError("invalid_config", f"{path} is no longer UTF-8. Save it as CSV UTF-8.") from None
     return copies
+
+
+def _first_title(source: TextIO) -> str:
+    title = re.split(r"[,;\t\r\n]", source.readline(1000))[0].strip('"')
+    source.seek(0)
+    return title
 
 
 def _converted(row: list[str], texts: list[bool]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +23,15 @@ from whybox.store.project import Project
 from whybox.store.records import SourceRecord, flips_in_words
 from whybox.study.adding import tables_in
 from whybox.study.events import Chosen, add_drawn
-from whybox.study.lookup import PathLike, SourceNames, as_list, full_path, project_model, split_model_options
+from whybox.study.lookup import (
+    PathLike,
+    SourceNames,
+    as_list,
+    full_path,
+    named_paths,
+    project_model,
+    split_model_options,
+)
 from whybox.study.orientation import Fit, find_setting
 from whybox.study.placing import PlacedTable, name_classes, place_table
 from whybox.study.recording import frame_cells
@@ -91,7 +100,7 @@ def import_events(
 
 def _paths(project: Project, given: Sequence[str], only: Sequence[str]) -> tuple[list[Path], str | None]:
     """The tables, and the video that the user has named for a single one."""
-    paths = [table for path in map(full_path, given) for table in (tables_in(path) if path.is_dir() else [path])]
+    paths = [table for path in named_paths(given) for table in (tables_in(path) if path.is_dir() else [path])]
     if not given:
         sources = [source for source in project.sources.values() if not only or source.source_id in only]
         paths = [Path(path) for source in sources for path in source.tables]
@@ -177,7 +186,7 @@ def _events(
         with project.open_source(source) as media:
             for index, on_frame in itertools.groupby(unread, lambda item: item[2].frame_index):
                 try:
-                    frame = media.read(index, lambda done, total: progress("frames", done, total))
+                    frame = media.read(index, functools.partial(progress, "frames"))
                 except WhyboxError as error:
                     for table, row, _ in on_frame:
                         table.rows.note_rejected(table.rows["line"][[row]], "its frame is not in the video, or damaged")

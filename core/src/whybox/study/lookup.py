@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 from whybox.errors import WhyboxError
+from whybox.files import full_path as full_path
 from whybox.model import Model, load_model
 from whybox.settings import ModelOptions
 from whybox.store.project import NO_FILE, Project, SourceRecord, load_recorded_model
@@ -21,10 +23,25 @@ def as_list(items: PathLike | Iterable[PathLike] | None) -> list[str]:
     return [os.fspath(item) for item in ([items] if isinstance(items, str | os.PathLike) else items or ())]
 
 
-def full_path(path: PathLike) -> Path:
-    """As a project records it: absolute, and with its own name even if it is a link."""
-    path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path's raises on a name like "~a.mp4"
-    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+def named_paths(names: PathLike | Iterable[PathLike] | None) -> list[Path]:
+    """Full paths. A `*` matches any part of a name, as Windows' shells leave patterns to the program."""
+    paths = []
+    for path in map(full_path, as_list(names)):
+        pattern = "*".join(map(glob.escape, str(path).split("*")))
+        matches = [] if os.path.exists(path) else sorted(glob.glob(pattern))  # noqa: PTH110, PTH207
+        paths += [*map(full_path, matches)] or [path]
+    return paths
+
+
+def contents(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's subfolders and files, in one order on every system.
+
+    Left out are hidden folders, Windows' recycle bin, links to folders, and what a project has made.
+    """
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    skipped = {"System Volume Information", *(("runs", "index", "excel") if "project.json" in files else ())}
+    below = [folder / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
+    return [it for it in below if not os.path.islink(it)], [folder / name for name in sorted(files)]  # noqa: PTH114
 
 
 def folded(name: str) -> str:
@@ -89,7 +106,9 @@ def project_model(project: Project, model: Model | PathLike | None, options: Map
     records = [record for record in project.models.values() if record.path != NO_FILE]
     if model is not None:
         name = os.fspath(model)
-        records = [record for record in records if name == record.model_id or record.path == str(Path(name).resolve())]
+        records = [
+            record for record in records if name == record.model_id or record.path == str(full_path(name).resolve())
+        ]
         if not records:
             return load_model(model, **options)
     used = {event.model_id for event in project.events.values()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,10 +17,14 @@ from whybox.hashes import quick_id
 from whybox.store.detection_csv import DetectionRows, read_detections
 from whybox.store.project import Project
 from whybox.store.records import TABLE_KEYS, SourceRecord
-from whybox.store.tables import as_name, parse_table
+from whybox.store.tables import Row, as_name, open_records, rows_of
 from whybox.study.lookup import SourceNames
 from whybox.text import open_user_text
 
+MAX_CLASSES = 2000
+"""In one table. LVIS has 1,203."""
+
+_LOG_COLUMNS = ("frame", "total_time")
 _ENDINGS = ("_detect", "_detections", "_tracks")
 
 
@@ -48,7 +53,7 @@ class PlacedTable:
             frames = rows["frame"][rows["source"] == place]
             counts = {"frames": len(np.unique(frames)), "detections": len(frames)}
             listed = project.sources[source.source_id].get(key) or []
-            old = next((it for it in listed if isinstance(it, dict) and it.get("path") == entry["path"]), {})
+            old = next((it for it in listed if it["path"] == entry["path"]), {})
             new = {**old, **entry, **counts, **identity}
             project.update(source.source_id, **{key: [new if it is old else it for it in listed] + [new] * (not old)})
 
@@ -77,7 +82,7 @@ def _video_of(project: Project, path: Path) -> SourceRecord:
     found = [source for source in project.sources.values() if str(path) in source.tables][-1:]
     base = next((path.stem.removesuffix(end) for end in _ENDINGS if path.stem.endswith(end)), path.stem)
     for stem in (path.stem, f"{base}_vid", base):
-        found = found or names.all(str(path.with_name(stem or path.name))) or names.all(stem)
+        found = found or names.all(str(path.parent / stem)) or names.all(stem)
     if len(found) != 1:
         cause = f"{len(found)} videos of the project have" if found else "no video of the project has"
         raise WhyboxError(
@@ -119,26 +124,29 @@ def _place_in_time(table: PlacedTable) -> None:
 def _read_log(table: Path, video: SourceRecord) -> tuple[Array, Array]:
     places = [
         table.with_name(f"{table.stem.removesuffix('_detect')}_log.csv"),
-        Path(video.path).with_name(f"{Path(video.name).stem.removesuffix('_vid')}_log.csv"),
+        Path(video.path).parent / f"{Path(video.name).stem.removesuffix('_vid')}_log.csv",
     ]
-    path = next((place for place in places if place.is_file()), None)
+    path = next((place for place in places if os.path.isfile(place)), None)  # noqa: PTH113 - never raises
     if path is None:
         raise WhyboxError(
             "missing_data", f"{table} has times but no frame numbers, so it needs {places[0].name}. Put that beside it."
         )
-    with open_user_text(path) as file:
-        log = parse_table(path, file.read(), ("frame", "total_time"), "total_time", ("frame", "total_time")).rows
-    pairs = []
-    for row in log:
-        frame, time = row.integer("frame"), row.number("total_time")
-        if frame is None or time is None:
-            raise row.error("frame" if frame is None else "total_time", "its value, or remove the row")
-        pairs.append((frame, time))
-    frames, times = np.array(sorted(pairs), float).reshape(-1, 2).T
-    if not pairs or (np.diff(times) < 0).any() or (np.diff(frames) == 0).any():
+    with open_user_text(path) as file, open_records(path, file, _LOG_COLUMNS, "total_time") as (header, reader):
+        pairs = np.fromiter(map(_logged, rows_of(path, header, reader, _LOG_COLUMNS)), (float, 2))
+    frames, times = pairs[np.argsort(pairs[:, 0])].T
+    if not len(pairs) or (np.diff(times) < 0).any() or (np.diff(frames) == 0).any():
         raise WhyboxError("invalid_config", f"{path} does not give one rising time for each frame. Restore it.")
     # The log has a row for each frame of the video, so one that begins at 1 counts from 1.
     return frames.astype(np.int64) - int(frames[0] == 1), times
+
+
+def _logged(row: Row) -> tuple[int, float]:
+    frame, time = row.integer("frame"), row.number("total_time")
+    if frame is None or frame < 0:
+        raise row.error("frame", "a number from 0, or remove the row")
+    if time is None:
+        raise row.error("total_time", "its value, or remove the row")
+    return frame, time
 
 
 def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
@@ -146,7 +154,11 @@ def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
     rows, texts = table.rows, list(table.rows.texts)
     if model_names:
         rows.reject(~np.isin(rows["class_id"], list(model_names)), "the model has no such class")
-    for class_id in np.unique(rows["class_id"]).tolist():
+    if len(class_ids := np.unique(rows["class_id"])) > MAX_CLASSES:
+        raise WhyboxError(
+            "invalid_config", f"{rows.path} is over the limit of {MAX_CLASSES:,} classes. Check its column class."
+        )
+    for class_id in class_ids.tolist():
         counts = np.bincount(rows["name"][rows["class_id"] == class_id])
         known = model_names.get(class_id)
         codes = np.flatnonzero(counts).tolist()

@@ -14,7 +14,7 @@ from whybox.errors import WhyboxError
 from whybox.hashes import file_sha256, quick_id
 from whybox.store.project import Project
 from whybox.store.records import NO_FILE, TABLE_KEYS
-from whybox.study.lookup import PathLike, as_list, folded, full_path
+from whybox.study.lookup import PathLike, as_list, contents, folded, full_path
 
 NEARBY_FILES = 20_000
 """How many files and folders are looked at around each place that the user did not name."""
@@ -106,14 +106,12 @@ def _candidates(project: Project, lost: Sequence[_Wanted], folders: Sequence[Pat
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """The nearest first, without hidden folders, links to folders, and the runs of projects."""
+    """The nearest first."""
     queue = [folder]
     for current in queue:
-        _, folders, files = next(os.walk(current), ("", [], []))
-        skipped = ("runs", "index") if "project.json" in files else ()
-        below = [current / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
-        queue += [path for path in below if not os.path.islink(path)]  # noqa: PTH114 - never raises
-        yield from (*(current / name for name in sorted(files)), *below)
+        below, files = contents(current)
+        queue += below
+        yield from (*files, *below)
 
 
 def _unclaimed(lost: _Wanted, wanted: Sequence[_Wanted], files: list[tuple[Path, str]]) -> list[tuple[Path, str]]:

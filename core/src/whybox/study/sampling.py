@@ -27,13 +27,14 @@ def _items(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
-def _range(value: Any) -> Any:
+def frame_range(value: Any) -> Any:
+    """The first frame and the one after the last, or None, from `N` or `A:B`."""
     if not isinstance(value, str | int):
         return value
     match = re.fullmatch(r"(\d+)|(\d*):(\d*)", str(value).strip())
     if not match:
         raise ValueError("write it as N, or as A:B for frames A up to but not including B")
-    return (int(match[1]), int(match[1]) + 1) if match[1] else (int(match[2] or 0), match[3] or None)
+    return (int(match[1]), int(match[1]) + 1) if match[1] else (int(match[2] or 0), int(match[3]) if match[3] else None)
 
 
 _Listed = BeforeValidator(_items)
@@ -49,7 +50,7 @@ class Filter(Settings):
     min_score: float = Field(0, ge=0, le=1, description="Only scores from this one.")
     max_score: float = Field(1, ge=0, le=1, description="Only scores up to this one.")
     track: Annotated[tuple[int, ...] | None, _Listed, Spelled("N,...")] = Field(None, description="Only these tracks.")
-    frames: Annotated[tuple[_Frame, _Frame | None] | None, BeforeValidator(_range), Spelled("N|A:B")] = Field(
+    frames: Annotated[tuple[_Frame, _Frame | None] | None, BeforeValidator(frame_range), Spelled("N|A:B")] = Field(
         None, description="Only this frame, or frames A up to but not including B."
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 from torch import nn
 
 from whybox import ModelOptions, ModelSource, WhyboxError
+from whybox.media import MAX_PIXELS
 from whybox.torchkit import Inert, choose_device, load_checkpoint, module_class
 from whybox_ultralytics import class_names_in, vendor
 
@@ -74,6 +75,8 @@ class Network:
         size = arguments.get("imgsz") or DEFAULT_SIZE
         height, width = vendor.load("utils.checks").check_imgsz(size, stride=self.stride, min_dim=2)
         self.size = (int(height), int(width))
+        if height * width > MAX_PIXELS:
+            raise self._unsupported(f"its imgsz is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
     def _read(self) -> tuple[Any, dict[str, Any]]:
         vendor.load("nn.tasks")

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import click
@@ -10,17 +9,16 @@ from whybox.cli.options import DeclaredCommand, json_option, model_options, open
 from whybox.cli.output import echo_json, progress_bars, short
 
 
-def _range(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int | None]:
-    match = re.fullmatch(r"(\d*):(\d*)", text.strip())
-    if not match:
-        raise click.BadParameter("write it as A:B, for frames A up to but not including B")
-    return int(match[1] or 0), int(match[2]) if match[2] else None
+def _range(text: str) -> Any:
+    from whybox.study.sampling import frame_range
+
+    return frame_range(text)
 
 
 @click.command(cls=DeclaredCommand, declared=[model_options])
 @click.argument("source")
 @click.option("--out", required=True, metavar="FILE.csv", help="The table to write.")
-@click.option("--frames", default=":", callback=_range, metavar="A:B", help="Only frames A up to but not including B.")
+@click.option("--frames", default=":", type=_range, metavar="A:B", help="Only frames A up to but not including B.")
 @click.option("--overwrite", is_flag=True, help="Replace the table if it exists.")
 @json_option
 def detect(
