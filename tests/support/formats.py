@@ -1,0 +1,48 @@
+"""Projects as released versions wrote them. For a new release, `freeze` one more; never change an old one."""
+
+import os
+import platform
+import shutil
+from pathlib import Path
+from unittest import mock
+
+import whybox
+from support import toy, toy_study
+from support.study import QUICK
+
+FROZEN = Path(__file__).parents[1] / "formats"
+
+
+def thaw(folder, version="0.1.0"):
+    """A copy of a frozen study, whose project knows where its files are now."""
+    shutil.copytree(FROZEN / version, folder)
+    assert {state.status for state in whybox.relink(folder / "study")} == {"moved"}
+    return folder
+
+
+def freeze(folder):
+    """Write a study with every kind of record. Its paths are stored, so give a new `folder` with a neutral name."""
+    folder.mkdir(parents=True)
+    os.chdir(folder)
+    toy_study.write_video(Path("clip.avi"), frames=3, v_flip=True)
+    toy.write_image(Path("ハエ.png"), toy.scene())
+    toy.write_weights(Path("paint.toy"), names=toy_study.NAMES)
+    toy_study.write_table("clip.csv", toy_study.true_rows(3))
+    live = [[8, 8, 16, 16, 0.875, 0, toy_study.NAMES[0], 0.04, 12, 12, 8, 8, 0]]
+    toy_study.write_table("clip_detect.csv", live, toy_study.REALTIME)
+    toy_study.write_table("clip_log.csv", [[n, n * 0.04] for n in range(3)], "frame,total_time")
+    toy_study.write_table("animals.csv", [["clip", "m1", "wt"]], "video,unit_id,group")
+    with (
+        mock.patch.object(whybox.Registry, "discover", toy.registry),
+        mock.patch.object(platform, "platform", lambda: "Linux"),
+    ):
+        whybox.init_project("study")
+        whybox.add_files("study", [".", "paint.toy"], units="animals.csv")
+        whybox.import_events("study", "clip.csv", frames=2, note="=1+1")
+        whybox.remove_events("study", "ev-0002")
+        model = whybox.load_model("paint.toy")
+        miss = model.candidate_at(toy.scene(), toy.FAINT_BOX, 0)
+        whybox.add_detections(model, "study", "ハエ.png", 0, [miss])
+        whybox.run("study", **QUICK)
+        whybox.run("study", method="gradcam", previews=False, limit=1)
+    shutil.copytree(folder, FROZEN / whybox.Run.open("study").manifest["software"]["whybox"])
