@@ -42,7 +42,8 @@ STOPWATCH = """([type, conditions]) => {
     })));
 }"""
 THUMBNAILS = """async () => {
-    const seen = [...document.querySelectorAll(".tile img")].filter((it) => it.getBoundingClientRect().top < innerHeight);
+    const all = [...document.querySelectorAll(".tile img")];
+    const seen = all.filter((it) => it.getBoundingClientRect().top < innerHeight);
     await Promise.all(seen.map((it) => it.decode()));
     return [seen.length, performance.now() - window.clicked];
 }"""
@@ -107,7 +108,7 @@ def explore():
             return timed(page, lambda: page.keyboard.press(key), "keydown", shown)[0]
 
         show("next frame, with its detections", [step(frame) for frame in range(1, 31)], 100)
-        show("previous frame", [step(frame, "ArrowLeft") for frame in range(29, -1, -1)], 100)
+        show("previous frame, detected before", [step(frame, "ArrowLeft") for frame in range(29, -1, -1)], 100)
 
         stage, hidden = page.locator(".main > .stage"), []
         page.mouse.move(*on_screen(stage, 200, 150))

@@ -1,13 +1,16 @@
 """From an empty folder to an explanation, in Chromium."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
 import whybox
 import whybox_study
-from support.workbench import PATIENCE_S, Gate, drag, finished, on_screen, open_link, press, registry_with
+from support import toy
+from support.runs import scenes
+from support.workbench import PATIENCE_S, Gate, drag, finished, on_screen, open_link, press, registry_with, until
 
 
 def shown_number(text):
@@ -114,6 +117,26 @@ def test_a_model_with_gradients_answers_first_with_grad_cam(serve, tmp_path, fli
     gate.opened.set()
     assert http.get("api/maps/{run}/{event}".format(**first)).json()["method"] == "gradcam"
     assert finished(http, started)["state"] == "cancelled"
+
+
+def test_a_long_video_is_read_once_so_that_every_reader_can_seek(page, serve, tmp_path):
+    clip = toy.write_clip(tmp_path / "long.avi", scenes(800))
+    whybox.init_project(tmp_path)
+    whybox.add_files(tmp_path, clip)
+
+    def access():
+        with whybox.open_media(clip, index_folder=shutil.copytree(tmp_path / "index", tmp_path / "copy")) as media:
+            found = media.read(790).access
+        shutil.rmtree(tmp_path / "copy")
+        return found
+
+    assert access() == "sequential"
+    workbench = serve(tmp_path)
+    page.goto(f"{workbench.address}#/explore")
+    until(lambda: [job.state for job in workbench.session.jobs.all()] == ["done"])
+    assert access() == "seek_verified"
+    page.get_by_label("Position").fill("790")
+    at_frame(page, 790)
 
 
 def test_a_region_is_drawn_named_and_removed(page, serve, project, tolerated):

@@ -45,8 +45,6 @@ def create_app(session: Session) -> FastAPI:
         app.add_exception_handler(kind, _refuse)
     for module, plugin in _ROUTES.items():
         if plugin is None or session.has(plugin):
-            if plugin and not (Path(__file__).parent / "evaluating" / "routes.py").exists():
-                continue
             app.include_router(importlib.import_module(f"whybox_workbench.{module}").router)
 
     @app.get("/")

@@ -55,11 +55,8 @@ def explain(
 
 
 def _first_map(model: Model, pixels: Image, target: Detection, baseline: str, progress: Progress) -> Explanation:
-    try:
+    with contextlib.suppress(WhyboxError):  # what is wrong with more than the gradients is raised again below
         return whybox.explain(model, pixels, target, method="gradcam", progress=progress)
-    except WhyboxError as error:
-        if error.code != "gradients_unavailable":
-            raise
     return _coarse_occlusion(model, pixels, target, baseline, progress)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import secrets
 import socket
@@ -32,16 +33,15 @@ class Workbench:
         token = secrets.token_urlsafe(24)
         self.address = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}/{token}/"
         app = Guard(create_app(self.session), token)
-        quiet = {"log_config": None, "access_log": False}
-        self._server = uvicorn.Server(
-            uvicorn.Config(app, ws="none", proxy_headers=False, timeout_graceful_shutdown=2, **quiet)  # type: ignore[arg-type]
-        )
+        config = uvicorn.Config(app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        self._server = uvicorn.Server(config)
 
     def serve(self, *, browser: bool = False) -> None:
         """Answer until Ctrl-C or `stop`. Jobs are then cancelled, which leaves their runs ready to resume."""
         if browser:  # a text-mode browser would keep the caller waiting
             threading.Thread(target=webbrowser.open, args=[self.address], daemon=True).start()
-        with self._socket:
+        # A second Ctrl-C skips the app's own ending, and the process would wait for a whole run.
+        with self._socket, contextlib.closing(self.session):
             self._server.run([self._socket])
 
     def stop(self) -> None:

@@ -65,6 +65,7 @@ class Session:
         self._runs: Recent[Run] = Recent(16)
         self._media: Recent[tuple[threading.Lock, Media]] = Recent(4)
         self._frames: Recent[Frame] = Recent(12)
+        self._closing = False
         self.project()
 
     def has(self, plugin: str) -> bool:
@@ -104,11 +105,16 @@ class Session:
         def read() -> Frame:
             lock, media = self._media.get(key, opened)
             with lock:
-                return media.read(index)
+                return media.read(index, self._heed_closing)
 
         return self._frames.get((key, index), read)
 
+    def _heed_closing(self, done: int, total: int) -> None:
+        if self._closing:  # the way to a late frame may take minutes
+            raise WhyboxError("cancelled", "The workbench is closing.")
+
     def close(self) -> None:
+        self._closing = True
         self.jobs.close()
         for lock, media in self._media.values():
             with lock:

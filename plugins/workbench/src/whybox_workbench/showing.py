@@ -20,7 +20,7 @@ from whybox_workbench.session import Session
 
 IN_MEMORY = "memory"
 """Stands for the run of an explanation that is in none."""
-_MARGIN = 0.12
+_MARGIN = 0.08
 _STRONG = 0.3
 """Of the map's peak."""
 _THUMBNAIL_PX = 256
@@ -59,8 +59,8 @@ class Shown:
             x, y, width, height = cv2.boundingRect((np.abs(self.values) >= _STRONG * self.scale.peak).view(np.uint8))
             points = np.vstack([points, (x, y), (x + width, y + height)])
         low, high = points.min(axis=0), points.max(axis=0)
-        margin = _MARGIN * max(high - low)
-        x0, y0, x1, y1 = map(int, (*(low - margin), *(high + margin)))
+        centre, reach = (low + high) / 2, (0.5 + _MARGIN) * max(high - low)
+        x0, y0, x1, y1 = map(int, (*(centre - reach), *(centre + reach)))
         return zoom_area((x0, y0, x1, y1), (0, 0, self.frame.shape[1], self.frame.shape[0]))
 
     def thumbnail(self) -> Image:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import string
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter
 
@@ -24,6 +25,7 @@ _KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), "table"),
     **dict.fromkeys((".yaml", ".yml"), "config"),
 }
+_WAITS = 30
 _SOURCE_FACTS = ("width", "height", "fps", "frame_count", "unit_id", "group")
 
 
@@ -64,8 +66,14 @@ def jobs(session: Current) -> list[dict[str, Any]]:
 
 
 @router.get("/jobs/{job_id}")
-def job(session: Current, job_id: int) -> dict[str, Any]:
-    return session.jobs.get(job_id).to_json()
+async def job(session: Current, job_id: int, until: Literal["result", "over"] | None = None) -> dict[str, Any]:
+    """With `until`, the answer waits a little for that, so the page learns of it at once without asking often."""
+    found = session.jobs.get(job_id)
+    for _ in range(_WAITS if until else 0):
+        if found.over or (until == "result" and found.result is not None):
+            break
+        await asyncio.sleep(0.01)
+    return found.to_json()
 
 
 @router.post("/jobs/{job_id}/cancel")

@@ -24,8 +24,9 @@ export async function follow(job, { slot, signal, onupdate } = {}) {
       if (job.state === "cancelled") throw new DOMException("The job was cancelled.", "AbortError");
       bar.show(job);
       onupdate?.(job);
-      await pause(wait);
-      job = await get(`api/jobs/${job.id}`);
+      // Only a click may hold a connection while it waits: a browser has six, and any number of jobs may be queued.
+      const until = job.lane === "clicks" ? (job.result ? "over" : "result") : await pause(wait);
+      job = await get(`api/jobs/${job.id}`, { until });
     }
   } finally {
     bar.el.remove();

@@ -2,11 +2,16 @@
 
 import { count, date } from "./format.js";
 
+const known = new WeakMap();
+
 /** A file's name; with its id too where two have the same name. */
 export function nameOf(records, id) {
-  const record = records.find((it) => it.id === id);
-  if (!record) return id ?? "";
-  return records.some((other) => other !== record && other.name === record.name) ? `${record.name} (${id})` : record.name;
+  if (!known.has(records)) {
+    const uses = new Map();
+    for (const { name } of records) uses.set(name, (uses.get(name) ?? 0) + 1);
+    known.set(records, new Map(records.map((it) => [it.id, uses.get(it.name) > 1 ? `${it.name} (${it.id})` : it.name])));
+  }
+  return known.get(records).get(id) ?? id ?? "";
 }
 
 /** Options for `select`. */

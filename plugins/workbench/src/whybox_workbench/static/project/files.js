@@ -10,6 +10,8 @@ import { attempt, notice } from "../lib/notices.js";
 import { pickPath } from "../lib/picker.js";
 import { address } from "../lib/router.js";
 
+const LISTED = 1000;
+
 /** Ask for a path, and have `act` do something with it. A refusal stays on the screen. */
 async function withPath({ activity }, picker, act) {
   const path = await pickPath(picker);
@@ -46,7 +48,7 @@ function findButton(screen) {
 }
 
 const fileName = (record, href) => h(".row", { title: record.path }, href && !record.missing ? h("a", { href }, record.name) : record.name, record.missing && h("span.badge.bad", "missing"));
-const listing = (columns, rows, otherwise) => (rows.length ? h(".scrolls", table(columns, rows)) : h("p.muted", otherwise));
+const listing = (columns, rows, otherwise) => (rows.length ? h(".scrolls", table(columns, rows.slice(0, LISTED)), rows.length > LISTED && h("p.muted", `and ${rows.length - LISTED} more`)) : h("p.muted", otherwise));
 
 export function videosCard(screen) {
   const { sources } = screen.project;

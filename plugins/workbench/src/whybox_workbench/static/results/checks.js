@@ -22,7 +22,7 @@ export async function showChecks(body, { project, params: { run }, signal }) {
     fill(body, h(".page", card("Can these maps be trusted?", start, slot, found ? findings(found) : h("p.muted", ABOUT)), found && h(".plots", found.plots.map(plot))));
   }
 
-  const plot = ({ file, title }) => card(title, null, h("img", { src: url`api/files/checks/${run}/${file}`, alt: title }));
+  const plot = ({ file, title }) => h(".card", h("img", { src: url`api/files/checks/${run}/${file}`, alt: title }));
   await show();
   (await get("api/jobs")).filter(({ title }) => title.startsWith("Checking")).forEach(watch);
 }
