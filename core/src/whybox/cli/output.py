@@ -71,7 +71,7 @@ def short(path: Path) -> Path:
 
 def report(run: Run, as_json: bool, *, with_checks: bool = False) -> None:
     """Say how a run went, and exit with 1 if anything in it failed."""
-    check, counts = run.manifest.get("identity_check") or {}, Counter(run.manifest.get("events"))
+    check, counts = run.manifest.get("identity_check") or {}, Counter[str](run.manifest.get("events"))
     if not run.ok:
         _report_failures(run)
     if as_json:

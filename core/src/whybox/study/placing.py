@@ -7,6 +7,7 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class PlacedTable:
             frames = rows["frame"][rows["source"] == place]
             counts = {"frames": len(np.unique(frames)), "detections": len(frames)}
             listed = project.sources[source.source_id].get(key) or []
-            old = next((it for it in listed if it["path"] == entry["path"]), {})
+            old: dict[str, Any] = next((it for it in listed if it["path"] == entry["path"]), {})
             new = {**old, **entry, **counts, **identity}
             project.update(source.source_id, **{key: [new if it is old else it for it in listed] + [new] * (not old)})
 
