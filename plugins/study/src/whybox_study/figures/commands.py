@@ -7,18 +7,52 @@ from typing import Any
 import click
 
 from whybox.cli.options import json_option
-from whybox.cli.output import echo_json, progress_bars
+from whybox.cli.output import echo_json, progress_bars, short
+from whybox_study.figures.kinds import ALIGNMENTS, FORMATS, KINDS
+
+_LISTED = 60
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("project", metavar="DIR")
-@click.option("--run", metavar="ID", help="The run to draw. Default: the newest.")
+@click.option("--run", metavar="RUN_ID", help="The run to draw.  [default: the one that `stats` takes]")
+@click.option("--compare", metavar="RUN", help="Put this run's region effects beside them: its id or its folder.")
+@click.option("--only", multiple=True, type=click.Choice(KINDS), help="[default: all that the run allows, but events]")
+@click.option("--class", "classes", multiple=True, metavar="NAME", help="Only this class.")
+@click.option("--unit", type=click.Choice(["animal", "video", "track", "image"]), default="animal", help="As in stats.")
+@click.option("--units", metavar="FILE.csv", help="As in stats: the animal and the group of each video.")
+@click.option("--align", type=click.Choice(["auto", *ALIGNMENTS]), default="auto", help="How animals are turned.")
+@click.option("--orientations", metavar="FILE.csv", help="A table of event_id, cx, cy, angle_deg, length, directed.")
+@click.option("--limit", type=float, help="The end of the colour scale.  [default: what holds 95% of the maps]")
+@click.option("--examples", default=6, help="The events in each class's gallery.")
+@click.option("--video", metavar="NAME", help="The video of the track.  [default: that of the longest]")
+@click.option("--track", type=int, metavar="ID", help="The track to follow.  [default: the longest]")
+@click.option("--width", default=180.0, metavar="MM", help="The greatest width. One column of a journal is about 85.")
+@click.option("--format", "formats", multiple=True, type=click.Choice(FORMATS), help="[default: all three]")
+@click.option("--dpi", default=300, help="Of the PNG files.")
+@click.option("--out", metavar="FOLDER", help="Where the files go.  [default: DIR/figures/RUN_ID]")
+@click.option("--force", is_flag=True, help="Also replace files that were edited.")
 @json_option
 def figure(project: str, as_json: bool, **options: Any) -> None:
-    """Draw a run's figures for a paper."""
+    """Draw a run's figures for a paper: region effects, mean maps, galleries, a track and its video."""
     from whybox_study.figures import api
 
     with progress_bars() as progress:
         made = api.figure(project, progress=progress, **options)
+    for warning in made.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    for kind, why in made.skipped.items():
+        click.echo(f"{'Error' if kind in made.failed else 'Not made'}: {kind}: {why}", err=True)
     if as_json:
-        echo_json(vars(made))
+        echo_json({**made.to_json(), "folder": made.folder, "files": made.files})
+    elif made.folder and made.files:
+        stems: dict[str, list[str]] = {}
+        for path in made.files[:_LISTED]:
+            stems.setdefault(path.stem if path.parent == made.folder else f"{path.parent.name}/", []).append(
+                path.suffix
+            )
+        for stem, suffixes in stems.items():
+            click.echo(f"{stem:16}{' '.join(dict.fromkeys(suffixes))}")
+        click.echo(f"{len(made.files)} files are in {short(made.folder)}. A .txt file is a figure's caption.")
+    if made.failed or (options["only"] and made.skipped):
+        click.get_current_context().exit(1)

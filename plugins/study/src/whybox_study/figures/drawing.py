@@ -1,11 +1,36 @@
-"""One figure with its caption."""
+"""One figure with its caption, and the lettering and page that all figures share."""
 
 from __future__ import annotations
 
 import io
+import textwrap
+import threading
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+POINTS = 7
+"""The size of the lettering. Journals ask for 5 to 8 points in print."""
+INK, FAINT = "#222222", "#8a8a8a"
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#999933", "#882255", "#000000")
+"""Okabe and Ito's colours, then three of Paul Tol's. Both sets are made for colour-blind readers."""
+MARKERS = "os^Dv<>PXp"
+
+_FONTS = ("Arial", "DejaVu Sans", "Yu Gothic", "Hiragino Sans", "Noto Sans CJK JP", "IPAexGothic")
+_UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_saving = threading.Lock()
+
+
+class Unavailable(Exception):
+    """The run does not allow a figure. The text says why, and what would."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +43,84 @@ class Drawing:
     caption: str
     figure: Figure
 
+    def __post_init__(self) -> None:
+        for text in self.figure.findobj(Text):
+            text.set(fontfamily=[*_fonts()[0], "sans-serif"], fontsize=POINTS, parse_math=False, usetex=False)
+
     def render(self, suffix: str = "png", *, dpi: int = 300) -> bytes:
-        """The content of a `png`, `svg` or `pdf` file."""
+        """The content of a `png`, `svg` or `pdf` file. In the last two, text stays text."""
         file = io.BytesIO()
-        self.figure.savefig(file, format=suffix, dpi=dpi)
+        # matplotlib takes these from its settings alone. They are put back afterwards.
+        editable = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.image_inline": True, "svg.hashsalt": self.name}
+        with _saving, matplotlib.rc_context({**editable, "savefig.bbox": None}):  # type: ignore[arg-type]
+            self.figure.savefig(file, format=suffix, dpi=dpi, facecolor="white", metadata=_UNDATED.get(suffix))
         return file.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.render(dpi=130)
+
+
+@cache
+def _fonts() -> tuple[list[str], set[int]]:
+    """Those of `_FONTS` that are installed, and all their characters."""
+    files = {font.name: font.fname for font in font_manager.fontManager.ttflist if font.style == "normal"}
+    present = list(filter(files.__contains__, _FONTS))
+    return present, set().union(*(font_manager.get_font(files[name]).get_charmap() for name in present))
+
+
+def undrawable(text: str) -> set[str]:
+    """The characters that would be empty boxes."""
+    return {char for char in _tidy(text) if ord(char) not in _fonts()[1] or not char.isprintable()}
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def lettered(text: str, letters: int = 28, lines: int = 2) -> str:
+    """A user's text on a few lines. A character that no font has becomes an escape; the middle gives way if need be."""
+    missing = undrawable(text)
+    text = "".join(ascii(char)[1:-1] if char in missing else char for char in _tidy(text))
+    if any(unicodedata.east_asian_width(char) in "WF" for char in text):
+        letters = letters * 3 // 5
+    wrapped = textwrap.wrap(text, max(letters, 6))
+    if len(wrapped) > lines:
+        half = letters // 2
+        wrapped[lines - 1 :] = [f"{wrapped[lines - 1][:half]}…{text[1 - half :]}"]
+    return "\n".join(wrapped)
+
+
+def letters_in(millimetres: float) -> int:
+    return int(millimetres / 1.5)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def page(width_mm: float, height_mm: float) -> Figure:
+    figure = Figure((width_mm / 25.4, height_mm / 25.4), facecolor="white", layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)  # type: ignore[union-attr, call-arg]
+    return figure
+
+
+def as_plot(axes: Axes) -> None:
+    """Thin axes at the left and below, and numbers that need no mathematical typesetting."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_linewidth(0.5)
+    axes.tick_params(labelsize=POINTS, width=0.5, length=2)
+    axes.ticklabel_format(useOffset=False, useMathText=False)
+    axes.set_axisbelow(True)
+
+
+def as_picture(axes: Axes) -> None:
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(linewidth=0.4, color=FAINT)
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]], width_mm: float) -> None:
+    """Below the panels, in as many columns as fit."""
+    handles, labels = zip(*entries, strict=True)
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    columns = max(1, letters_in(width_mm) // (longest + 6))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=POINTS)

@@ -5,10 +5,34 @@ from __future__ import annotations
 import click
 
 from whybox.cli.options import json_option
+from whybox.cli.output import echo_json, progress_bars
+
+_ABOUT = {
+    "videos": "a video of each male",
+    "keypoints": "his head, tail and wing on every frame, in DeepLabCut's layout",
+    "labelled": "frames of those videos, with their true boxes",
+    "training": "the other videos, from which the detectors learnt",
+    "a.onnx": "one detector",
+    "b.onnx": "the other",
+}
 
 
-@click.command()
-@click.option("--out", default="whybox-tutorial", show_default=True, metavar="DIR", help="Where the files go.")
+@click.command(context_settings={"show_default": True})
+@click.option("--out", default="whybox-tutorial", metavar="DIR", help="A new folder for the files.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Another seed gives other flies and weights."
+)
 @json_option
-def tutorial(out: str, as_json: bool) -> None:
-    """Draw the tutorial's videos and train its two detectors."""
+def tutorial(out: str, seed: int, as_json: bool) -> None:
+    """Draw the tutorial's videos and train its two detectors. It needs torch and onnx."""
+    from whybox_study.tutorial import api
+
+    click.echo("Drawing singing flies, and training two detectors on them. It takes about half a minute.", err=True)
+    with progress_bars() as progress:
+        parts = api.tutorial(out, seed=seed, progress=progress)
+    if as_json:
+        echo_json(parts)
+        return
+    for name, path in parts.items():
+        click.echo(f"{path}: {_ABOUT[name]}")
+    click.echo("Go on with docs/tutorial.md.", err=True)
