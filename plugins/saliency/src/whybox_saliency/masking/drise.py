@@ -17,8 +17,8 @@ from whybox_saliency.faithfulness import box_area, scores_of
 from whybox_saliency.masking.hiding import MaskingSettings, check_positive, hidden_frame
 
 CELLS_ACROSS = 4
-AT_ONCE = 16
-"""Masks that are held in memory."""
+AT_ONCE, PIXELS_AT_ONCE = 16, 2**23
+"""The most masks that are held in memory, and the most pixels in them, unless a batch is larger."""
 
 
 class DriseSettings(MaskingSettings):
@@ -26,7 +26,7 @@ class DriseSettings(MaskingSettings):
     mask_cell: Annotated[Size | None, Spelled("N|H,W")] = Field(
         None, description="Size of a mask's cells, in frame pixels. Default: a quarter of the box's side."
     )
-    shown: float = Field(0.7, gt=0, lt=1, description="The chance that a mask shows a cell.")
+    shown: float = Field(0.5, gt=0, lt=1, description="The chance that a mask shows a cell.")
     weighting: Literal["score", "published"] = Field(
         "score",
         description="score maps how far IoU × score rises where a pixel is shown; published sums the masks by "
@@ -49,7 +49,8 @@ class Drise(Explainer[DriseSettings]):
         cell = settings.mask_cell or (side, side)
         masks, published = _masks(frame.shape[:2], cell, settings), settings.weighting == "published"
         weighted, shown = np.zeros((2, *frame.shape[:2]), np.float64)
-        at_once, total, counted = math.ceil(AT_ONCE / settings.batch_size) * settings.batch_size, 0.0, 0
+        batches = math.ceil(min(AT_ONCE, PIXELS_AT_ONCE / shown.size) / settings.batch_size)
+        at_once, total, counted = batches * settings.batch_size, 0.0, 0
         for done in range(0, settings.masks, at_once):
             some = [next(masks) for _ in range(min(at_once, settings.masks - done))]
             outcomes = scorer(_blend(frame, hidden, mask) for mask in some)

@@ -19,7 +19,7 @@ from whybox_saliency.masking.narrowing import Narrowing
 from whybox_saliency.masking.trials import Grid, Trials
 
 SMALLEST_CELL, CELLS_ACROSS = 8, 18
-CORE_AREAS = np.geomspace(0.04, 2, 18)
+CORE_AREAS = np.geomspace(0.05, 1.5, 12)
 """The sizes, in areas of the box, among which the core's is chosen."""
 NEARLY = 0.1
 """How much of the score the core may do worse by than the best of those sizes."""
@@ -53,7 +53,7 @@ class Search(Explainer[SearchSettings]):
         places = np.argsort(Narrowing(trials, grid, area, settings.pace).order(subject.progress))
 
         counts = np.unique([0, *np.clip(np.ceil(CORE_AREAS * area / side**2), 1, grid.count).astype(int)])
-        alone, without = (trials.scores(grid, (places < n for n in counts), alone=each) for each in (True, False))
+        alone, without = (trials.growing(grid, (places < n for n in counts), alone=each) for each in (True, False))
         gaps = (np.minimum(alone, 1) - np.minimum(without, 1))[1:]
         best = 1 + int(np.argmax(gaps >= gaps.max() - NEARLY))
         along = places / counts[best]

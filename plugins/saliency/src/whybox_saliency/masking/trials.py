@@ -66,8 +66,7 @@ class Trials:
     def effects(self, grid: Grid, chosen: Array, cells: Array, *, alone: bool) -> tuple[float, Array]:
         """The set's score, and its score with each of `cells` taken out of it or put into it."""
         outside, inside = self._layers(alone)
-        self._backdrop = self._image(grid, chosen, alone)
-        self._scorer = self._subject.scorer_on(self._backdrop)
+        self._start_from(self._image(grid, chosen, alone))
         edits = (_cut(outside if chosen[cell] else inside, grid.rect(cell)) for cell in cells.tolist())
         now = max(0.0, scores_of([self._scorer.reference])[0] / self.original)
         self.count += 1
@@ -76,6 +75,14 @@ class Trials:
     def scores(self, grid: Grid, sets: Iterable[Array], *, alone: bool) -> Array:
         """Of whole sets. It is quickest for those that are like the last one given to `effects`."""
         return self._shares(self._change_to(self._image(grid, chosen, alone)) for chosen in sets)
+
+    def growing(self, grid: Grid, sets: Iterable[Array], *, alone: bool) -> Array:
+        """The same, where the sets are small."""
+        self._start_from(self._layers(alone)[0])
+        return self.scores(grid, sets, alone=alone)
+
+    def _start_from(self, backdrop: Image) -> None:
+        self._backdrop, self._scorer = backdrop, self._subject.scorer_on(backdrop)
 
     def _layers(self, alone: bool) -> tuple[Image, Image]:
         return (self._hidden, self._subject.frame) if alone else (self._subject.frame, self._hidden)
