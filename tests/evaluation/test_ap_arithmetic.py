@@ -8,7 +8,7 @@ from pycocotools.cocoeval import COCOeval
 
 from support.labels import BOX, ELSEWHERE, write_coco, write_folder
 from support.shared import SHARED, needs
-from whybox.geometry import corners
+from whybox.geometry import corners, polygon_iou
 from whybox_evaluation import evaluate, intervals
 from whybox_evaluation.dataset import Boxes
 from whybox_evaluation.overlaps import overlaps
@@ -197,3 +197,11 @@ def test_intervals_resample_videos_and_comparisons_share_the_draws(tmp_path):
     compared = evaluate(folder, compare=perfect, groups=table / "units.csv", draws=50).to_json()["comparison"]
     assert compared["map"]["interval"] == [-0.5, -0.5]
     assert evaluate(folder, groups={f"v{video}": "fly" for video in range(4)}).to_json()["intervals"]["map"] is None
+
+
+def test_the_iou_of_two_rotated_boxes_is_shapelys_and_exact_at_both_ends():
+    for first, second in np.random.default_rng(0).uniform((3000, 3000, 2, 2, -4), (3040, 3040, 40, 40, 4), (300, 2, 5)):
+        one, other = shapely.Polygon(corners(first)), shapely.Polygon(corners(second))
+        expected = one.intersection(other).area / one.union(other).area
+        assert polygon_iou(first, second) == (pytest.approx(expected, abs=1e-11) if expected else 0)
+        assert polygon_iou(first, first) == 1

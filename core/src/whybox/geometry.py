@@ -10,6 +10,9 @@ from whybox.arrays import Array, Box, Obb, Rect
 from whybox.detections import Detection
 
 _UNIT_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+_NEXT = np.array([1, 2, 3, 0])
+_IN_CACHE = 1024
+"""Pairs of quadrilaterals that are worked on at a time."""
 
 
 def xyxy_from_centres(cxcywh: Array) -> Array:
@@ -52,12 +55,38 @@ def as_rotated(detection: Detection) -> Obb:
 
 
 def polygon_iou(first: Obb, second: Obb) -> float:
-    """The exact IoU of two rotated boxes."""
-    import shapely
+    """The IoU of two rotated boxes, to 12 decimals: so it is exactly 0 if they are apart, and 1 if they are equal."""
+    rings, areas = corners(np.array([first, second])), (first[2] * first[3], second[2] * second[3])
+    shared = min(float(shared_areas(rings[:1], rings[1:])[0]), *areas)
+    return round(shared / (sum(areas) - shared), 12) if shared > 0 else 0.0
 
-    shared = shapely.intersection(shapely.Polygon(corners(first)), shapely.Polygon(corners(second))).area
-    union = first[2] * first[3] + second[2] * second[3] - shared
-    return min(float(shared / union), 1.0) if union > 0 else 0.0
+
+def shared_areas(first: Array, second: Array) -> Array:
+    """The area that each two quadrilaterals share. Both are N×4×2, with corners that turn the same way.
+
+    A polygon is the signed sum of the trapezoids under its edges, so the shared area is a signed sum over pairs of
+    edges of the area between them. It is continuous in the corners: shared edges and points need no special case.
+    """
+    areas = np.empty(len(first))
+    for start in range(0, len(first), _IN_CACHE):
+        rows = slice(start, start + _IN_CACHE)
+        x0, y0, slope0, left0, right0, sign0 = (part[:, None] for part in _sides(first[rows]))
+        x1, y1, slope1, left1, right1, sign1 = _sides(second[rows])
+        left, right = np.maximum(left0, left1), np.minimum(right0, right1)
+        near, far = (y0 + slope0 * (x - x0) - y1 - slope1 * (x - x1) for x in (left, right))
+        span = np.abs(near) + np.abs(far)
+        gap = span + 2 * np.minimum(near * far, 0) / np.where(span > 0, span, 1)  # less where the edges cross
+        areas[rows] = (sign0 * sign1 * np.maximum(right - left, 0) * gap).sum(axis=(0, 1)) / -4
+    return areas
+
+
+def _sides(rings: Array) -> tuple[Array, ...]:
+    """Each edge's start, slope, ends in x and direction, as 4×N."""
+    x, y = np.ascontiguousarray(rings.T)
+    x_next, y_next = x[_NEXT], y[_NEXT]
+    run = x_next - x
+    slope = (y_next - y) / np.where(np.abs(run) > 1e-100, run, 1)  # a steeper edge has no area under it
+    return x, y, slope, np.minimum(x, x_next), np.maximum(x, x_next), np.sign(run)
 
 
 def iou(first: Detection, second: Detection) -> float:

@@ -175,7 +175,7 @@ class Inputs:
         if path is None or path.is_dir():
             return self._yolo_predictions(path)
         read = coco.read_predictions(path, self.dataset)
-        found = self._in_our_classes(read.boxes, read.names)
+        found = self._in_our_classes(read.boxes, read.names, path)
         if not self.dataset.in_pixels:
             found = found.scaled(1 / self.needed_sizes())
         self._warn_of_unlisted(found, path)
@@ -205,10 +205,10 @@ class Inputs:
         if not self._names and len(ours) > 1:
             raise WhyboxError(
                 "missing_data",
-                f"The labels name their classes ({some([*ours.values()])}), and the predictions number them. "
+                f"The labels name their classes ({some([*ours.values()])}), and those in {place} number them. "
                 "Give --classes, a file of the model's class names in order.",
             )
-        found = self._in_our_classes(found, self._names or dict(enumerate(ours.values())))
+        found = self._in_our_classes(found, self._names or dict(enumerate(ours.values())), place)
         self._warn_of_unlisted(found, paths)
         return self._in_our_units(found)
 
@@ -246,7 +246,7 @@ class Inputs:
             raise WhyboxError("missing_data", problem)
         self.warnings.append(problem)
 
-    def _in_our_classes(self, found: Boxes, theirs: dict[int, str]) -> Boxes:
+    def _in_our_classes(self, found: Boxes, theirs: dict[int, str], origin: Path) -> Boxes:
         """Where labels and predictions both name their classes, the names count and not the ids."""
         ours = self.dataset.names or {}
         if not ours or all(ours.get(key) == name for key, name in theirs.items()):
@@ -255,8 +255,8 @@ class Inputs:
         if not ids.keys() & theirs.values():
             raise WhyboxError(
                 "missing_data",
-                f"The predictions' classes ({some([*theirs.values()])}) are none of the labels' ({some([*ids])}). "
-                "Give them the same names.",
+                f"For {origin}, the predictions' classes ({some([*theirs.values()])}) are none of the labels' "
+                f"({some([*ids])}). Give them the same names.",
             )
         used, place = np.unique(found.class_id, return_inverse=True)
         spare = max(max(ours), self.dataset.truth.class_id.max(initial=0)) + 1

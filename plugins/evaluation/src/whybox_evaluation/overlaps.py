@@ -9,6 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from whybox.arrays import Array
+from whybox.errors import WhyboxError
+from whybox.geometry import shared_areas
 from whybox_evaluation.dataset import Boxes
 from whybox_evaluation.rows import spans, stable_order
 
@@ -16,6 +18,8 @@ _CHUNK = 1 << 16
 """Pairs that are worked on at a time, so that they stay in the processor's cache."""
 _DENSE = 128
 """From this many true boxes in an image, a spatial index is faster than trying every pair."""
+_MOST_PAIRS = 2_000_000
+"""That overlap in one such image."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ def overlaps(found: Boxes, truth: Boxes, images: int, *, extra_pixel: bool = Fal
     parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for i, j in _candidates(found.image, truth.image, images, a, b):
         if rotated:
-            shared = np.minimum(_shared_area(hull_a[i], hull_b[j]), np.minimum(area_a[i], area_b[j]))
+            shared = np.minimum(shared_areas(hull_a[i], hull_b[j]), np.minimum(area_a[i], area_b[j]))
         else:
             width = np.minimum(a[2][i], b[2][j]) - np.maximum(a[0][i], b[0][j])
             shared = width * (np.minimum(a[3][i], b[3][j]) - np.maximum(a[1][i], b[1][j]))
@@ -87,8 +91,15 @@ def _candidates(
         for image in np.flatnonzero(dense):
             rows, start = order[bounds[image] : bounds[image + 1]], first[image]
             tree = shapely.STRtree(shapely.box(*(edge[start : start + per_image[image]] for edge in b)))
-            for part in np.array_split(rows, 1 + len(rows) // 2048):
+            pairs = 0
+            for part in np.array_split(rows, 1 + len(rows) // min(2048, 1 + 2 * _MOST_PAIRS // per_image[image])):
                 i, j = tree.query(shapely.box(*(edge[part] for edge in a)))
+                if (pairs := pairs + len(i)) > _MOST_PAIRS:
+                    raise WhyboxError(
+                        "missing_data",
+                        f"In the image with {per_image[image]:,} labels, over {_MOST_PAIRS:,} pairs of a label and a "
+                        "prediction overlap. Remove repeated boxes, or predict with suppression (--iou).",
+                    )
                 by_row = np.lexsort((j, i))
                 yield part[i[by_row]], j[by_row] + start
 
@@ -110,28 +121,3 @@ def polygon_areas(rings: Array) -> Array:
 
 def _cross(a: Array, b: Array) -> Array:
     return np.asarray(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0])
-
-
-def _shared_area(first: Array, second: Array) -> Array:
-    """The area that two hulls share.
-
-    A polygon is the signed sum of the trapezoids under its edges, so the shared area is a signed sum over pairs of
-    edges of the area between them. It is continuous in the corners: shared edges and points need no special case.
-    """
-    total = np.zeros(len(first))
-    others = list(_sides(second))
-    for x0, y0, slope0, left0, right0, sign0 in _sides(first):
-        for x1, y1, slope1, left1, right1, sign1 in others:
-            left, right = np.maximum(left0, left1), np.minimum(right0, right1)
-            near, far = (y0 + slope0 * (x - x0) - y1 - slope1 * (x - x1) for x in (left, right))
-            span = np.abs(near) + np.abs(far)
-            gap = span + 2 * np.minimum(near * far, 0) / np.where(span > 0, span, 1)  # less where the edges cross
-            total -= sign0 * sign1 * np.maximum(right - left, 0) * gap
-    return total / 4
-
-
-def _sides(rings: Array) -> Iterator[tuple[Array, ...]]:
-    points = np.ascontiguousarray(rings.transpose(1, 2, 0))
-    for (x0, y0), (x1, y1) in zip(points, np.roll(points, -1, axis=0), strict=True):
-        run = x1 - x0
-        yield x0, y0, (y1 - y0) / np.where(run != 0, run, 1), np.minimum(x0, x1), np.maximum(x0, x1), np.sign(run)

@@ -13,7 +13,7 @@ import numpy as np
 
 from whybox.arrays import Image
 from whybox.errors import WhyboxError, writing
-from whybox.files import locked, new_folder, write_atomically
+from whybox.files import locked, new_folder, patiently, write_atomically
 from whybox.geometry import as_rotated, box_iou, enclosing_boxes, polygon_iou
 from whybox_evaluation.grabbing import save_frame
 from whybox_evaluation.labelling import origins
@@ -212,7 +212,7 @@ class LabelFolder:
 
     def _sheet(self, image: str, size: Size, content: bytes, record: origins.Origins) -> Sheet:
         path, warnings = self._label_file(image), list[str]()
-        if content.count(b"\n") > MOST_LABELS:
+        if len(lines_of(content, str(path))) > MOST_LABELS:
             raise unreadable(path, None, f"over {MOST_LABELS:,} labels are too many to edit. Cut the image into tiles")
         models = record.get(path.relative_to(self._folder.labels).as_posix(), {})
         labels = [replace(one, model=models.get(str(one.line))) for one in read_labels(path, content, size, warnings)]
@@ -221,7 +221,7 @@ class LabelFolder:
     def _write(self, path: Path, content: bytes | None, first: dict[Path, bytes]) -> None:
         if content is None:
             with writing(path):
-                path.unlink()
+                patiently(path.unlink)
             return
         if self._folder.names and not self._folder.class_list():  # LabelImg reads no label without it
             first = {**first, self._folder.labels / "classes.txt": _text(self.classes())}

@@ -56,8 +56,8 @@ def _fitted(outline: Array, size: Size, rotated: bool) -> Obb:
 
 def line_of(label: Label, size: Size) -> str:
     """As YORU's LabelImg writes it: six decimals, and nothing outside the image."""
-    if label.line is not None:
-        return " ".join(label.line.split())
+    if fields := (label.line or "").split():
+        return " ".join(fields)
     if not all(abs(value) < 1e9 for value in label.box) or min(label.box[2:4]) <= 0:
         raise WhyboxError("invalid_config", f"{label.box} is no box. Give it a finite place, width and height.")
     points = np.clip((corners(label.box) if label.rotated else enclosing_boxes(label.box).reshape(2, 2)), 0, size)

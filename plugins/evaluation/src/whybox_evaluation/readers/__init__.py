@@ -8,18 +8,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
+from whybox.files import check_size
 
 MOST_CLASSES = 5000
 """The confusion matrix grows with their square."""
 FARTHEST_PX = 1e9
+"""Of a coordinate or a side. Products of larger ones could overflow."""
 
 
 def read_at_most(path: Path | str, mib: int) -> bytes:
     """A file's content. One over the limit is refused unread."""
     with reading(path), open(path, "rb") as file:  # noqa: PTH123 - a Path costs more than a short file
-        size = os.fstat(file.fileno()).st_size
-        if size > mib << 20:
-            raise unreadable(path, None, f"it is over the limit of {mib:,} MiB. Check that it is the right file")
+        if (size := os.fstat(file.fileno()).st_size) > mib << 20:
+            check_size(Path(path), mib << 20)
         return file.read(size)
 
 
@@ -32,6 +33,12 @@ def tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
 
 
+def brief(name: object) -> str:
+    """Something from a file, cut to a length that suits a message."""
+    text = str(name)
+    return text if len(text) <= 120 else f"{text[:60]}…{text[-50:]}"
+
+
 def some(names: Sequence[object]) -> str:
     """The first few of a list, for a message."""
-    return ", ".join(map(str, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return ", ".join(map(brief, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -14,14 +14,15 @@ import msgspec
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError, reading
+from whybox.errors import WhyboxError
 from whybox.text import find_encoding
 from whybox_evaluation.dataset import Boxes, Dataset
-from whybox_evaluation.readers import tidy, unreadable
+from whybox_evaluation.readers import FARTHEST_PX, MOST_CLASSES, brief, read_at_most, tidy, unreadable
 
 T = TypeVar("T")
 ImageId = int | str
 _ClassId = Annotated[int, msgspec.Meta(ge=-(2**62), le=2**62)]
+_MOST_MIB = 1024
 _PIECE = 1 << 18
 """Bytes of a list that are decoded at a time: its objects then stay in the processor's cache."""
 _BETWEEN = re.compile(rb"\}\s*(,)\s*\{")
@@ -76,6 +77,7 @@ def read_truth(path: Path, warnings: list[str]) -> Dataset:
     _once(path, "image", [str(image_id) for image_id in ids])
     items, places = file.annotations, _Places(path, {str(image_id): place for place, image_id in enumerate(ids)})
     xywh, stated = _sides(items), np.array([item.area for item in items], float)
+    _check(path, xywh, np.nan_to_num(stated, posinf=np.inf))
     area = np.where(np.isnan(stated), xywh[:, 2] * xywh[:, 3], stated)
     truth = Boxes(
         *_keys(items, places),
@@ -84,8 +86,9 @@ def read_truth(path: Path, warnings: list[str]) -> Dataset:
         area=area,
         crowd=np.array([item.iscrowd for item in items], bool),
     )
-    _check(path, truth, area)
     sizes = np.array([(image.width or 0, image.height or 0) for image in images], float)
+    if not (fit := ((sizes == 0) | ((sizes >= 1) & (sizes <= FARTHEST_PX))).all(axis=1)).all():
+        raise unreadable(path, None, f"image {brief(ids[fit.argmin()])} has no possible size. Give it in pixels")
     size = sizes[truth.image]
     if (outside := ((xywh[:, :2] + xywh[:, 2:] > 1.1 * size) & (size > 0)).any(axis=1)).any():
         warnings.append(
@@ -114,7 +117,7 @@ def read_predictions(path: Path, dataset: Dataset) -> Predictions:
         try:
             places = _Places(path, known)
             parts = [_columns(msgspec.json.decode(piece, type=list[_Prediction]), places) for piece in _pieces(content)]
-        except (msgspec.DecodeError, UnicodeDecodeError):  # cut within an object, or not as programs write it
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # cut within an object, or unusual
             parts = [_columns(_decode(path, content, list[_Prediction]), _Places(path, known))]
     else:
         file = _decode(path, content, _Predictions)
@@ -122,7 +125,7 @@ def read_predictions(path: Path, dataset: Dataset) -> Predictions:
         parts = [_columns(file.annotations, _Places(path, _own_images(path, file.images, dataset, known)))]
     image, class_id, xywh, score = map(np.concatenate, zip(*parts, strict=True))
     boxes = Boxes(image, class_id, xywh, np.arange(1, len(image) + 1), score=score)
-    _check(path, boxes, np.abs(score))
+    _check(path, xywh, np.abs(score))
     return Predictions(boxes, names)
 
 
@@ -131,9 +134,13 @@ def _by_stem(images: Sequence[str]) -> dict[str, int]:
     from whybox_evaluation.readers.folder import stem_of
 
     stems = [stem_of(name.replace("\\", "/").rpartition("/")[2]) for name in images]
-    stems = [str(int(stem)) if stem.isdecimal() else stem for stem in stems]
+    stems = [_plain_id(stem) for stem in stems]
     uses = Counter(stems)
     return {stem: place for place, stem in enumerate(stems) if uses[stem] == 1}
+
+
+def _plain_id(text: str) -> str:
+    return str(int(text)) if text.isdecimal() and len(text) < 256 else text
 
 
 def _own_images(path: Path, images: list[_Image], dataset: Dataset, known: dict[str, int]) -> dict[str, int]:
@@ -157,12 +164,12 @@ class _Places(dict[ImageId, int]):
 
     def __missing__(self, image_id: ImageId) -> int:
         text = str(image_id)
-        place = self._known.get(text, self._known.get(str(int(text))) if text.isdecimal() else None)
+        place = self._known.get(text, self._known.get(_plain_id(text)))
         if place is None:
             raise unreadable(
                 self._path,
                 None,
-                f"a box has the image_id {image_id!r}, which is not among the labelled images. "
+                f"a box has the image_id {brief(repr(image_id))}, which is not among the labelled images. "
                 "Check that labels and predictions are of the same images",
             )
         self[image_id] = place
@@ -196,8 +203,7 @@ def _pieces(content: bytes) -> Iterator[bytes]:
 
 
 def _content(path: Path) -> bytes:
-    with reading(path):
-        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    content = read_at_most(path, _MOST_MIB).removeprefix(codecs.BOM_UTF8)
     if content.isascii() and b"\0" not in content[:8]:
         return content
     try:
@@ -227,12 +233,14 @@ def _line_of(content: bytes, message: str) -> int | None:
     try:
         items = msgspec.json.decode(content, type=dict[str, msgspec.Raw])[place[1]] if place[1] else content
         item = msgspec.json.decode(items, type=list[msgspec.Raw])[int(place[2])]
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return None
     return content.count(b"\n", 0, content.find(item)) + 1
 
 
 def _names(path: Path, categories: list[_Category]) -> dict[int, str]:
+    if len(categories) > MOST_CLASSES:
+        raise unreadable(path, None, f"it lists over {MOST_CLASSES:,} classes. Keep those that the model has")
     _once(path, "category", [category.id for category in categories])
     return {item.id: tidy(str(item.id if item.name in (None, "") else item.name)) for item in categories}
 
@@ -240,18 +248,19 @@ def _names(path: Path, categories: list[_Category]) -> dict[int, str]:
 def _once(path: Path, what: str, ids: Sequence[Any]) -> None:
     if len(set(ids)) < len(ids):
         twice = Counter(ids).most_common(1)[0][0]
-        raise unreadable(path, None, f"the {what} id {twice} is used twice. Give each its own")
+        raise unreadable(path, None, f"the {what} id {brief(twice)} is used twice. Give each its own")
 
 
-def _check(path: Path, boxes: Boxes, amount: Array) -> None:
-    xywh = boxes.xywh
-    if not len(boxes):
+def _check(path: Path, xywh: Array, amount: Array) -> None:
+    """`amount` is each box's area or score."""
+    if not len(xywh):
         return
-    if not np.isfinite(xywh.sum() + amount.sum()) or min(xywh[:, 2].min(), xywh[:, 3].min(), amount.min()) < 0:
-        sound = np.isfinite(xywh.sum(axis=1) + amount) & (xywh[:, 2:].min(axis=1) >= 0) & (amount >= 0)
+    sound = (xywh[:, 2] >= 0) & (xywh[:, 3] >= 0) & (amount >= 0) & (amount <= FARTHEST_PX**2)
+    if not (sound.all() and xywh.min() >= -FARTHEST_PX and xywh.max() <= FARTHEST_PX):
+        sound &= (np.abs(xywh) <= FARTHEST_PX).all(axis=1)
         raise WhyboxError(
             "missing_data",
-            f"{path}, box {sound.argmin() + 1}: a size is negative, or a number is not finite. Correct it.",
+            f"{path}, box {sound.argmin() + 1}: a size is negative, or a number not finite or too large. Correct it.",
         )
     if xywh.max() <= 1 and (xywh % 1).any():
         raise unreadable(path, None, "the boxes seem to be in fractions of the image. A COCO bbox is in pixels")

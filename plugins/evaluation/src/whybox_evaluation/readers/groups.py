@@ -10,7 +10,7 @@ from whybox.errors import WhyboxError
 from whybox.media import VIDEO_SUFFIXES
 from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, parse_table
 from whybox.text import read_user_text
-from whybox_evaluation.readers import some, tidy, unreadable
+from whybox_evaluation.readers import brief, some, tidy, unreadable
 from whybox_evaluation.readers.folder import frame_of, key, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
@@ -38,8 +38,10 @@ def groups_of(images: Sequence[str], groups: Groups, warnings: list[str]) -> lis
         names = [name for whole in (image, image.rpartition("/")[2]) for name in (stem_of(whole), frame_of(whole)[0])]
         found.append(next((units[name] for name in names if name in units), ""))
     if missing := [image for image, unit in zip(images, found, strict=True) if _is_no_unit(unit)]:
+        origin = "" if isinstance(groups, Mapping) else f" in {groups}"
         raise WhyboxError(
-            "invalid_config", f"The groups name no unit_id for {some(missing)}. Give one for each image, or its video."
+            "invalid_config",
+            f"The groups{origin} name no unit_id for {some(missing)}. Give one for each image, or its video.",
         )
     return found
 
@@ -67,5 +69,5 @@ def _table(source: str | os.PathLike[str], images: Sequence[str]) -> dict[str, s
         if not name or not unit:
             raise unreadable(path, row.line, "a row needs an `image` or a `video`, and a `unit_id`. Fill them in")
         if units.setdefault(_bare(name), tidy(unit)) != tidy(unit):
-            raise unreadable(path, row.line, f"{name} already has another unit_id. Keep one")
+            raise unreadable(path, row.line, f"{brief(name)} already has another unit_id. Keep one")
     return units

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -13,8 +12,9 @@ from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.text import read_user_text
 from whybox_evaluation.dataset import Boxes
-from whybox_evaluation.readers import tidy, unreadable
+from whybox_evaluation.readers import FARTHEST_PX, tidy, unreadable
 
+_DEEPEST, _MOST_ELEMENTS = 32, 200_000
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
 
@@ -24,15 +24,24 @@ class _Document:
     def __init__(self, path: str) -> None:
         self.path, builder, parser = path, TreeBuilder(), expat.ParserCreate()
         self.lines: dict[Element, int] = {}
+        self.depth = 0
 
         def start(tag: str, attributes: dict[str, str]) -> None:
+            self.depth += 1
+            if self.depth > _DEEPEST or len(self.lines) >= _MOST_ELEMENTS:
+                limits = f"over {_MOST_ELEMENTS:,} elements, or over {_DEEPEST} within each other"
+                raise unreadable(path, parser.CurrentLineNumber, f"{limits}. Check that it is the right file")
             self.lines[builder.start(tag.rpartition(":")[2].lower(), attributes)] = parser.CurrentLineNumber
+
+        def end(tag: str) -> None:
+            self.depth -= 1
+            builder.end(tag.rpartition(":")[2].lower())
 
         def entity(*_: object) -> None:
             raise unreadable(path, parser.CurrentLineNumber, "an entity, which labels do not have. Remove it")
 
         parser.StartElementHandler, parser.CharacterDataHandler = start, builder.data
-        parser.EndElementHandler = lambda tag: builder.end(tag.rpartition(":")[2].lower())
+        parser.EndElementHandler = end
         parser.EntityDeclHandler = entity
         text = read_user_text(path)
         # Nothing may precede a declaration, so blank lines move behind it.
@@ -44,7 +53,7 @@ class _Document:
             raise unreadable(path, error.lineno, problem) from None
         self.root = builder.close()
         if self.root.tag != "annotation":
-            raise self.error(self.root, "not a VOC file, which starts with <annotation>")
+            raise self.error(self.root, "not a VOC file, which starts with <annotation>. Move it elsewhere")
 
     def error(self, element: Element, problem: str) -> WhyboxError:
         return unreadable(self.path, self.lines[element], problem)
@@ -59,7 +68,7 @@ class _Document:
         element = self.one(parent, tag)
         text = "".join(element.itertext()).strip()
         try:
-            if math.isfinite(value := float(text)) and "_" not in text:
+            if abs(value := float(text)) <= FARTHEST_PX and "_" not in text:
                 return value
         except ValueError:
             pass

@@ -26,7 +26,7 @@ export function showErrors(content, { result, folder, run, explainable, signal }
 
   function tile(error) {
     const image = h("img", { src: `${base}/errors/${error.number}/picture`, alt: "", loading: "lazy" });
-    const caption = [h("strong", TYPES[error.type]), h("span.clip", error.class_name), h("span.muted.clip", KINDS[error.kind])];
+    const caption = [h("strong", TYPES[error.type]), h("span.clip", error.class_name), h("span.muted", KINDS[error.kind])];
     const element = h("button.mistake", { type: "button", title: error.image, onclick: () => explain(error, element) }, image, caption);
     return element;
   }
@@ -59,13 +59,13 @@ export function showErrors(content, { result, folder, run, explainable, signal }
   }
 
   const filter = segments([[null, "All"], ["false_positive", "False positives"], ["miss", "Misses"]], null, list);
-  const key = h("p.muted.notes", h("span.predicted", "Predictions"), " are orange and ", h("span.labelled", "labels"), " blue. The thick outline is the error.");
+  const key = h("p.muted.notes", h("span.predicted", "Predictions"), " are orange, ", h("span.labelled", "labels"), " blue. The error is drawn thick.");
   fill(detail, empty("Why did the model err?", "Click a false positive or a miss to see which parts of the image its score depends on."));
   fill(content, h(".workspace", h("aside.side.errors", filter, key, gallery, explainable && button("Add all to the project as events", addAll, "quiet small")), detail));
   list(null);
 }
 
 function sentence({ type, score, iou, other_class: other }) {
-  if (type === "miss") return other == null ? "No prediction is near this label." : `The nearest prediction is ${other} at ${fixed(score, 2)}, with an IoU of ${fixed(iou, 2)}.`;
-  return `Its confidence is ${fixed(score, 2)}. ${other == null ? "No label is near it." : `It has an IoU of ${fixed(iou, 2)} with a label of ${other}.`}`;
+  if (type === "miss") return other == null ? "No prediction is near this label." : `The nearest prediction is ${other} at ${fixed(score, 2)}, with an IoU of ${fixed(iou)}.`;
+  return `Its confidence is ${fixed(score, 2)}. ${other == null ? "No label is near it." : `It has an IoU of ${fixed(iou)} with a label of ${other}.`}`;
 }

@@ -20,7 +20,7 @@ export const KINDS = {
 
 export function figures(result, showErrors) {
   const classes = Object.entries(result.class_details).map(([name, row]) => ({ ...row, name, colour: classColour(row.id) })).sort((a, b) => a.id - b.id);
-  const drawn = classes.filter(({ labels }) => labels).sort((a, b) => b.labels - a.labels).slice(0, MOST_CURVES);
+  const drawn = classes.filter(({ labels }) => labels).sort((a, b) => b.labels - a.labels).slice(0, MOST_CURVES).sort((a, b) => a.id - b.id);
   const lines = (points) => drawn.map(({ name, colour }) => ({ name, colour, points: points(result.curves[name]) }));
   const envelope = ({ recall, precision }) => [...recall.flatMap((x, at) => [[recall[at - 1] ?? 0, precision[at]], [x, precision[at]]]), [recall.at(-1), 0]];
   const byThreshold = ({ threshold, ap }) => threshold.map((x, at) => [x, ap[at]]);
@@ -30,7 +30,7 @@ export function figures(result, showErrors) {
     h(".first", headline(result), card("AP by class", null, classTable(classes))),
     h(
       ".three",
-      card("Precision and recall", h("span.muted", "at IoU 0.5"), chart(lines(envelope), { x: "Recall", y: "Precision" })),
+      card("Precision and recall", h("span.muted", classes.length > MOST_CURVES ? `${drawn.length} commonest classes` : "at IoU 0.5"), chart(lines(envelope), { x: "Recall", y: "Precision" })),
       card("AP by IoU threshold", null, chart(lines(byThreshold), { x: "IoU threshold", y: "AP", from: 0.5, dots: true })),
       card("Confusion matrix", null, confusion(result.confusion)),
     ),

@@ -67,6 +67,7 @@ export async function showLabel(body, { project, folder, params, signal }) {
   }
   addEventListener("focus", () => refresh(images[place].image), { signal });
   outbox.addEventListener("elsewhere", ({ detail }) => detail.folder === folder.name && refresh(detail.image), { signal });
+  outbox.addEventListener("saved", ({ detail: { image, sheet } }) => sheet.conflicts.length && image !== images[place].image && toast(`${image}: ${sheet.conflicts.join(" ")}`, "bad"), { signal });
 
   const suggesting = suggestionPanel(editor, project.models);
   const { handle, list: keyList } = shortcuts(editor, { step, nextUnlabelled, suggest: suggesting.suggest });

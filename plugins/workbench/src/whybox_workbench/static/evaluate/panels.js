@@ -2,7 +2,6 @@
 
 import { button, select } from "../lib/controls.js";
 import { fill, h, set } from "../lib/dom.js";
-import { count } from "../lib/format.js";
 import { notice } from "../lib/notices.js";
 import { classColour } from "../lib/stage.js";
 import { editClasses } from "./classes.js";
@@ -69,7 +68,7 @@ export function boxPanel(editor) {
   return live(editor, "section.boxes", () => {
     const { sheet, labels } = editor;
     const state = sheet?.labelled ? "Marked as showing no animal." : "Not labelled yet.";
-    const mark = sheet && !labels.length && button(sheet.labelled ? "Unmark" : "No animal here", () => editor.toggleEmpty(), "quiet small");
+    const mark = sheet && !labels.length && button(sheet.labelled ? "Unmark" : "No animal here", () => editor.toggleEmpty(), "small");
     return [heading("Boxes", mark), labels.length ? h(".rows", labels.map(item)) : sheet && h("p.muted", state)];
   });
 }
@@ -79,9 +78,9 @@ export function suggestionPanel(editor, models) {
   if (!models.length) return { suggest() {} };
   const model = select(models.map(({ id, name }) => [id, name]), editor.settings.model, (id) => editor.set({ model: id }), { class: "grow small", "aria-label": "Model" });
   const suggest = () => editor.sheet && editor.suggest(model.value);
-  const bias = "Accepted boxes raise this model's AP, and are recorded as model-labelled.";
+  const bias = "Click a box to accept it alone. Accepted boxes raise this model's AP, and are recorded as model-labelled.";
   const offer = live(editor, ".stack.tight", () => {
-    const actions = [button(`Accept ${count(editor.suggestions.length, "box", "boxes")}`, () => editor.settle(true), "small primary"), button("Dismiss", () => editor.settle(false), "small")];
+    const actions = [button(`Accept all ${editor.suggestions.length}`, () => editor.settle(true), "small primary"), button("Dismiss", () => editor.settle(false), "small")];
     return editor.suggestions.length > 0 && [notice("warn", bias), h(".row", actions)];
   });
   return { suggest, el: h("section", heading("Start from a model"), h(".row", model, button("Suggest", suggest, "small")), offer) };
