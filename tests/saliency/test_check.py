@@ -9,7 +9,8 @@ import pytest
 
 import whybox
 import whybox_saliency
-from support import marks, toy
+from support import marked_network as marks
+from support import toy
 from support.study import cli, refusal
 from whybox.registry import Registry, installed
 from whybox.scrambling import explain_scrambled
@@ -242,6 +243,8 @@ def test_a_map_that_ignores_the_weights_or_cannot_be_judged_is_not_faithful():
     for scrambled, expected in (([1, 1, 0.95], "ignores_the_model"), ([0.9, 0.5, 0.1], "faithful")):
         events[0].scrambled = scrambled
         assert verdicts.verdict(verdicts.findings(events, None, []), events)[0] == expected
+    events[0].scrambled = [1, 1, 0.95]
+    assert verdicts.verdict(verdicts.findings(events[:1], None, []), events[:1])[0] == "too_few_events"
     unhidden = [Measured("")] * 5
     assert verdicts.verdict(verdicts.findings(unhidden, None, []), unhidden)[0] == "undefined"
 

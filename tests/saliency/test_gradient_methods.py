@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import whybox
-from support import marks, toy
+from support import marked_network as marks
+from support import toy
 from support.shared import fly_frame
 from support.study import cli, refusal
 from whybox.geometry import inside_mask

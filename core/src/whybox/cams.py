@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from abc import abstractmethod
 from typing import Annotated, Literal, TypeVar
 
@@ -72,7 +73,7 @@ class Cam(Explainer[CamSettingsT]):
         if len(layers) == 1:
             cam, scale, where = cams[0], " and not normalised", f"Layer {names}, stride {finest.stride} px"
         else:
-            cam = sum(each / (len(cams) * (each.max() or 1)) for each in cams)
+            cam = functools.reduce(np.add, (each / (len(cams) * (each.max() or 1)) for each in cams))
             scale = ", scaled to a maximum of 1 and averaged over the layers"
             strides = sorted({found.stride for found in layers})
             where = f"Mean of {len(layers)} layers ({settings.layer}), stride {', '.join(map(str, strides))} px"

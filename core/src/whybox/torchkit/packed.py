@@ -62,6 +62,8 @@ class Packed(TorchFunctionMode):
                 self._pairs[key] = _pair(*args[1:])
             if pair := self._pairs[key]:
                 return _Convolve.apply(args[0], pair)
+        if func is nn.functional.silu:  # in place, autograd would first copy what it overwrites
+            return func(args[0])
         return func(*args, **(kwargs or {}))
 
 
@@ -70,7 +72,8 @@ def _pair(weight: Tensor, bias: Tensor | None, stride: Any, padding: Any, dilati
     square = all(isinstance(two, tuple) and two[0] == two[-1] for two in (weight.shape[2:], stride, padding, dilation))
     if not square or dilation[0] != 1 or padding[0] >= size:
         return None
-    # With less padding, a strided kernel may leave the last cells unread, and the way back would come out short.
-    if stride[0] > 1 and (groups > 1 or padding[0] < stride[0] - 1):
+    # Back through a stride, torch is slow only for the few channels of an image. With less padding, the kernel may
+    # leave the last cells unread, and the way back would come out short.
+    if stride[0] > 1 and (groups > 1 or weight.shape[1] > 4 or padding[0] < stride[0] - 1):
         return None
     return _Pair(weight.detach(), None if bias is None else bias.detach(), stride[0], padding[0], groups)

@@ -98,7 +98,7 @@ class IntegratedGradients(Explainer[PathSettings]):
 
     def explain(self, subject: Subject, settings: PathSettings) -> Result:
         passes = _Passes(subject, settings)
-        start = passes.seen({**FILLS, "black": np.zeros_like}[settings.path_from](subject.frame))
+        start = passes.seen(FILLS.get(settings.path_from, np.zeros_like)(subject.frame))
         way = passes.pixels - start
         if not way.any():
             raise WhyboxError("invalid_config", "The frame is the same as the path's start. Try another --path-from.")

@@ -157,7 +157,8 @@ class _Checker:
         return Check(document, folder)
 
     def _measure(self, run: Run) -> tuple[Sequence[Measured], str | None]:
-        settings, events = self._settings, []
+        settings = self._settings
+        events: list[Measured] = []
         chosen = sample(explained(run), settings.limit, settings.seed)
         model, controls = self._models.get(run.config["model_id"], (self._given, {}))
         device = {"device": settings.device} if settings.device else {}

@@ -61,9 +61,9 @@ class Measured:
         cells = [
             self.event_id,
             self.fill,
-            *([area for three in areas for area in three] or [None] * 3 * len(ORDERS)),
+            *([area for three in areas for area in three] or [math.nan] * 3 * len(ORDERS)),
             *(self.peak_in_box, self.share_in_box, self.share_on_others),
-            *(self.scrambled or [None] * len(SHARES)),
+            *(self.scrambled or [math.nan] * len(SHARES)),
             *((self.error.code, self.error.message) if self.error else (None, None)),
         ]
         return dict(zip(COLUMNS, cells, strict=True))
@@ -146,7 +146,9 @@ class Measurer:
 
     def _scrambled_map(self, frame: Image, target: Detection, share: float, given: dict[str, Any]) -> Array | None:
         visit = self._visit
-        about = visit.model, frame, target, visit.run.config["method"], visit.settings
+        # Under the same seed, two maps from random masks would share their noise, and look alike for that alone.
+        reseeded = {name: value + 1 if name == "seed" else value for name, value in visit.settings.items()}
+        about = visit.model, frame, target, visit.run.config["method"], reseeded
         try:
             made = explain_scrambled(*about, share=share, seed=self._seed, given=given, progress=self._progress)
         except WhyboxError as error:

@@ -83,7 +83,7 @@ def _strips(events: Sequence[Measured]) -> Figure:
     for row, event in zip(figure.subplots(len(events), len(titles), squeeze=False), events, strict=True):
         captions = ["flat, or no map" if math.isnan(value) else f"correlation {value:.2f}" for value in event.scrambled]
         for axes, title, view, caption in zip(row, titles, event.views, [event.event_id, "", *captions], strict=True):
-            shown = np.full(np.shape(event.views[1]), np.nan) if view is None else view
+            shown = np.full(np.asarray(event.views[1]).shape, np.nan) if view is None else view
             axes.imshow(shown[..., ::-1] if shown.ndim == 3 else shown, cmap="viridis")
             axes.set(xticks=[], yticks=[], frame_on=False)
             axes.set_xlabel(caption, parse_math=False)

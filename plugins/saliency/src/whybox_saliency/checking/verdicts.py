@@ -48,7 +48,7 @@ def verdict(found: Sequence[Finding], events: Sequence[Measured]) -> tuple[str, 
     """A code, and one or two sentences."""
     outcomes = {each.name: each.outcome for each in found}
     count = sum(bool(event.curves) for event in events)
-    if outcomes["scrambling"] == "failed" and outcomes["random"] != "failed":
+    if outcomes["scrambling"] == "failed" and outcomes["random"] != "failed" and count >= MIN_EVENTS:
         return "ignores_the_model", (
             "The maps stay much the same when the network's weights are scrambled, so they show the image or the "
             "network's layout more than what it has learnt. Do not read from them which parts matter."
