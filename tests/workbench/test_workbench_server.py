@@ -83,7 +83,7 @@ def test_a_port_in_use_and_a_file_for_a_folder_are_refused(serve, project):
 @pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 @pytest.mark.parametrize(("name", "status", "left"), [("SIGINT", 130, "cancelled"), ("SIGKILL", -9, "running")])
 def test_quitting_during_a_job_leaves_a_run_that_resumes(project, name, status, left):
-    count = len(whybox.pick_events(project, scan=8).events)
+    count = len(whybox.pick_events(project, scan=16).events)
     command = [sys.executable, "-m", "whybox", "view", project, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:

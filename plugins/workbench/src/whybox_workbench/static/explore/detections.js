@@ -21,13 +21,13 @@ export class Detections {
     this.show({});
   }
 
-  show({ found = null, error }) {
+  show({ found = null, error, why = "Detecting…" }) {
     [this.found, this.chosen] = [found, -1];
     this.el.toggleAttribute("data-known", Boolean(found));
     this.#draw();
     if (!this.model) fill(this.#list, h("p.muted", h("a", { href: "#/project" }, "Add a model"), " to see its detections."));
     else if (error) fill(this.#list, notice("bad", error.message));
-    else if (!found?.length) fill(this.#list, h("p.muted", found ? "None on this frame." : "Detecting…"));
+    else if (!found?.length) fill(this.#list, h("p.muted", found ? "None on this frame." : why));
   }
 
   choose(index) {

@@ -38,7 +38,7 @@ export class Hiding {
       const shifted = inside && old.map((side, place) => side + (place % 2 ? to.y - from.y : to.x - from.x));
       const drawn = [Math.min(from.x, to.x), Math.min(from.y, to.y), Math.max(from.x, to.x), Math.max(from.y, to.y)];
       this.#rect = (shifted || drawn).map(Math.round);
-      fill(this.#outline, shape(rectCorners(this.#rect), { class: "dashed" }));
+      fill(this.#outline, shape(rectCorners(this.#rect), { class: "dashed", colour: "#2563c9" }));
       if (this.detections.chosen < 0) this.detections.choose(this.detections.nearest(start));
       this.update();
     };

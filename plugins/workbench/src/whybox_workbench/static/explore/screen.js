@@ -58,9 +58,9 @@ export async function show(root, { project, params, signal }) {
     clearTimeout(slow);
     place.frame = image.error ? null : frame;
     stage.show(image.error ? null : image);
-    fill(message, image.error && notice("bad", image.error.message));
+    fill(message, image.error && notice("bad", image.error.message, source.missing && h("p", h("a", { href: "#/project" }, "Find moved files in Project"))));
     hiding.clear();
-    detections.show(image.error ? { found: [] } : latest?.frame === frame ? latest : {});
+    detections.show(image.error ? { why: "The frame cannot be read." } : latest?.frame === frame ? latest : {});
     stage.el.dataset.frame = frame;
     keepAddress();
   }

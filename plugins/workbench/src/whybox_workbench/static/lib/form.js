@@ -21,7 +21,7 @@ export function settingsForm(fields, { isMore = () => false, given = {}, summary
 }
 
 function control({ name, help, form, choices, default: usual }, value) {
-  const label = sentence(name.replaceAll("_", " ").trim());
+  const label = sentence(name.replaceAll("_", " ").trim().replace(/\biou\b/, "IoU").replace(/\brgb\b/, "RGB"));
   if (typeof usual === "boolean") {
     const box = h("input", { type: "checkbox", name, checked: value });
     return { el: field(label, box, help), read: () => box.checked };

@@ -34,7 +34,7 @@ export const rectCorners = ([x0, y0, x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], 
  * In the overlay, the CSS variable --px is the length of one screen pixel. `scale` is its inverse.
  */
 export class Stage {
-  overlay = svg("g");
+  overlay = svg("g", { display: "none" });
   image = null;
   scale = 1;
   #canvas = h("canvas");
@@ -62,6 +62,7 @@ export class Stage {
   show(image) {
     const resized = image && (image.width !== this.image?.width || image.height !== this.image?.height);
     this.image = image;
+    set(this.overlay, { display: image ? null : "none" });
     if (resized) this.fit();
     else this.#draw();
   }

@@ -31,7 +31,7 @@ export async function showStatistics(body, { project, params: { run }, signal })
 }
 
 const verdicts = ({ verdicts, path }) => [
-  verdicts.map(({ text }) => h("p", text)),
+  h("dl", verdicts.map(({ class_name, text }) => [h("dt", class_name), h("dd", text)])),
   h(".row", h("a.button", { href: fileAddress("report.html"), target: "_blank" }, "Open the report"), h("span.muted.clip", path)),
 ];
 
