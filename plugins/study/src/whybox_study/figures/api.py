@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import whybox
+from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_study.figures import effects, export, gallery, maps, tracks
 from whybox_study.figures.drawing import Drawing, Unavailable, undrawable
@@ -101,8 +101,9 @@ def figure(
     kinds, suffixes = _chosen(only, KINDS, USUAL), _chosen(formats, FORMATS, FORMATS)
     if not 50 <= dpi <= 1200:
         raise whybox.WhyboxError("invalid_config", "The resolution is from 50 to 1200 dpi.")
-    settings, chosen = Options(orientations=_path(orientations), **options), choose_run(project, run)
-    output = Output(_path(out) or chosen.folder.parent.parent / "figures" / chosen.run_id, force)
+    settings = Options(orientations=full_path(orientations) if orientations else None, **options)
+    chosen = choose_run(project, run)
+    output = Output(full_path(out) if out else chosen.folder.parent.parent / "figures" / chosen.run_id, force)
     runs = [chosen] if compare is None else [chosen, other_run(chosen, compare)]
     ours, *theirs = (stats(project, run=it, unit=unit, units=units, progress=progress) for it in runs)
     material = Material(ours, settings, progress)
@@ -132,6 +133,7 @@ def _drawn(material: Material, other: Statistics | None, kinds: Collection[str])
     for kind in filter(kinds.__contains__, makers):
         with made._trying(kind):
             made.drawings += makers[kind](material)
+    made.warnings += material.warnings
     _note_maps(made, material)
     return made
 
@@ -187,7 +189,3 @@ def _chosen(asked: Collection[str], known: Collection[str], default: Collection[
     if unknown := [name for name in names if name not in known]:
         raise whybox.WhyboxError("invalid_config", f"{unknown[0]!r} is not one of {', '.join(known)}.")
     return names or default
-
-
-def _path(name: PathLike | None) -> Path | None:
-    return None if name is None else Path(os.path.expanduser(name))  # noqa: PTH111 - Path's may raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ import numpy as np
 
 import whybox
 from whybox.arrays import Array
+from whybox.geometry import iou
 from whybox.progress import Progress
 from whybox_study.figures.alignment import Pose, best_alignment, box_of, poses_of, read_orientations
 from whybox_study.figures.averaging import Means, Whose, average, on_body, shrunk
@@ -22,11 +22,15 @@ from whybox_study.figures.colours import Colours
 from whybox_study.figures.drawing import Unavailable, counted
 from whybox_study.figures.kinds import ALIGNMENTS
 from whybox_study.figures.views import View
+from whybox_study.regions.gathering import gather_marks
+from whybox_study.regions.placing import Scene
 from whybox_study.regions.results import METHOD, region_results
 from whybox_study.statistics.result import ALL, Statistics
+from whybox_study.statistics.summaries import split
 
 MOST_CLASSES = 8
 _AT_ONCE = 64
+_SAME_ANIMAL = 0.5
 _UNCLIPPED = 0.95
 """The share of the events whose maps fit into the colour scale."""
 
@@ -81,6 +85,7 @@ class Material:
         """The events that were explained and are of an animal, in the order of the run."""
         path = options.orientations
         self._given = read_orientations(path, self.revisit.project.events) if path else {}
+        self.warnings: list[str] = []
         self._views: dict[str, View] = {}
 
     def row(self, event_id: str) -> dict[str, Any]:
@@ -96,19 +101,29 @@ class Material:
         return {name: poses_of(self.row(name), headings.get(name)) | self._given.get(name, {}) for name in self.whose}
 
     def _headings(self) -> dict[str, float | None]:
-        if self.run.manifest["method"] != METHOD:
-            return {}
-        headings = {}
+        """From the project's keypoints or tables. A regions run has kept them, and knew all animals on the frame."""
+        project, headings, memo = self.revisit.project, {}, dict[Any, Any]()
+        on_frame = split(project.events.values(), lambda event: (event.source_id, event.frame_index))
         for name in self.whose:
-            with contextlib.suppress(whybox.WhyboxError):
-                headings[name] = region_results(self.run, name).heading
+            event = project.events[name]
+            try:
+                if self.run.manifest["method"] == METHOD:
+                    headings[name] = region_results(self.run, name).heading
+                    continue
+                marks = gather_marks(whybox.Origin(project, project.sources[event.source_id], event, memo))
+            except whybox.WhyboxError as error:
+                self.warnings[:] = [f"The heading of {name} and maybe others cannot be read ({error.code})."]
+                continue
+            found = [it.detection for it in on_frame[event.source_id, event.frame_index]]
+            others = [it for it in found if iou(it, event.detection) < _SAME_ANIMAL]
+            headings[name] = Scene(event.detection, others, marks).heading()
         return headings
 
     @cached_property
     def alignment(self) -> str:
         asked = self.options.align
         if asked != "auto" and not any(asked in poses for poses in self.poses.values()):
-            advice = "Add keypoints or headings with `whybox regions`, or give --orientations"
+            advice = "Add keypoints or headings with `whybox regions tracks`, or give --orientations"
             raise whybox.WhyboxError("invalid_config", f"No event has a known {asked}. {advice}.")
         return best_alignment(self.poses.values()) if asked == "auto" else asked
 
@@ -175,11 +190,14 @@ class Material:
 
     @cached_property
     def colours(self) -> Colours:
-        peaks, own = self.means.peaks, self._meta.get("whybox") or {}
+        peaks, own = self.means.peaks or [0.0], self._meta.get("whybox") or {}
         effect = self._meta.get("method_kind") == "perturbation_effect"
         label = f"Drop in {self.score_name} when hidden" if effect else f"{self._meta['method']} of {self.score_name}"
         limit = self.options.limit or _rounded_up(float(np.quantile(peaks, _UNCLIPPED, method="higher")))
-        return Colours(limit, own.get("signed", effect), own.get("scale_label") or label)
+        label = own.get("scale_label") or label
+        if self.run.manifest["method"] == METHOD:
+            label = f"Drop in {self.score_name} when the whole region is hidden"
+        return Colours(limit, own.get("signed", effect), label)
 
     def examples(self, class_name: str, count: int) -> list[str]:
         """Events at even steps through the ranks of a class's scores, from the highest to the lowest."""

@@ -107,7 +107,11 @@ def track_figure(material: Material) -> Iterator[Drawing]:
     )
     for place, region in enumerate(statistics.regions):
         if region in values:
-            style = {"color": PALETTE[place % len(PALETTE)], "marker": MARKERS[place % len(MARKERS)]}
+            style = {
+                "color": PALETTE[place % len(PALETTE)],
+                "marker": MARKERS[place % len(MARKERS)],
+                "fillstyle": "none",
+            }
             line = _plot(bottom, series, times, {it.event_id: it.value for it in values[region]}, style)
             entries.append((line, lettered(region)))
     top.set_ylabel(lettered(material.score_name.capitalize(), 18))
@@ -130,7 +134,7 @@ def _plot(
     gaps = np.flatnonzero((steps != 1) | (steps == 0).any()) + 1
     x, y = np.array([(time, values.get(name, np.nan)) for name, time in times.items()]).T
     x, y = np.insert(x, gaps, np.nan), np.insert(y, gaps, np.nan)
-    return axes.plot(x, y, linewidth=0.7, markersize=3, markeredgewidth=0.5, **style)[0]
+    return axes.plot(x, y, linewidth=0.7, markersize=3.5, markeredgewidth=0.7, **style)[0]
 
 
 def overlay_video(material: Material, path: Path) -> str:

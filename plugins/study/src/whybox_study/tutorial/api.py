@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,10 +12,11 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.demo.scene import CLASS_NAMES, Fly
 from whybox.errors import WhyboxError, reading
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import open_media
 from whybox.progress import Progress, silent
 from whybox_study.figures.video import write_video
+from whybox_study.statistics.api import PathLike
 from whybox_study.tutorial.recordings import FPS, FRAMES, SIZE, Recording, record
 
 _VIDEOS, _TRAINING_VIDEOS, _LABEL_EVERY = 12, 16, 4
@@ -24,9 +24,7 @@ _ON_THE_WING = {"wing_base": 0, "wing_front": 12, "wing_tip": 20, "wing_back": 2
 """Places in the outline of a wing."""
 
 
-def tutorial(
-    out: str | os.PathLike[str] = "whybox-tutorial", *, seed: int = 0, progress: Progress = silent
-) -> dict[str, Path]:
+def tutorial(out: PathLike = "whybox-tutorial", *, seed: int = 0, progress: Progress = silent) -> dict[str, Path]:
     """Fill a new folder, and give its parts by name. Neither detector is trained on the study's videos."""
     if missing := [name for name in ("torch", "onnx") if not importlib.util.find_spec(name)]:
         raise WhyboxError(
@@ -34,7 +32,7 @@ def tutorial(
             f"The tutorial trains two detectors, for which it needs {' and '.join(missing)}. "
             f"Install with: pip install {' '.join(missing)}",
         )
-    folder = Path(os.path.expanduser(out))  # noqa: PTH111 - Path's may raise
+    folder = full_path(out)
     with reading(folder):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise WhyboxError("output_failed", f"{folder} is not an empty folder. Remove it, or give another --out.")
