@@ -4,6 +4,7 @@ import json
 import shutil
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
 import whybox
@@ -68,6 +69,24 @@ def test_the_verdict_names_the_cue(study, weights, code, rests_on, arena, words)
     found, headline, evidence = verdict(wings.regions(study, wings.detector(**weights)))
     assert (found.code, found.rests_on, found.arena) == (code, rests_on, arena)
     assert words in f"{headline} {evidence}"
+
+
+@pytest.mark.parametrize(
+    ("score", "code", "arena"),
+    [
+        (lambda corner, strip: 0.25 * corner, "arena", "matters"),
+        (lambda corner, strip: 0.25 * (corner or strip), "animal", "undecided"),
+        (lambda corner, strip: 0.25 * (corner == strip), "animal", "undecided"),
+    ],
+    ids=["an unnamed cue", "only a blank frame upsets it", "only a seam upsets it"],
+)
+def test_painting_over_the_arena_is_not_enough_to_blame_it(study, score, code, arena):
+    def detect(frame):
+        corner, strip = (frame[place].std() > 0 for place in (np.s_[56:, 40:50], np.s_[28:36, 36:39]))
+        return [(*wings.BOX, 0.25 + score(corner, strip) + 0.25 * (frame[wings.BODY] == toy.GREEN).all())]
+
+    found = verdict(wings.regions(study, whybox.load_model(detect, class_names=[wings.NAME], conf=0.1)))[0]
+    assert (found.code, found.arena) == (code, arena)
 
 
 def test_absence_takes_an_interval_that_excludes_a_relevant_change(made):

@@ -11,12 +11,12 @@ from typing import Any
 
 import whybox
 from whybox.errors import WhyboxError, reading
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Progress, silent
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import methods, page, wording
 from whybox_study.reporting.verdicts import Verdict, judge
-from whybox_study.statistics.api import PathLike, as_path, choose_run, stats, usable_runs
+from whybox_study.statistics.api import PathLike, choose_run, stats, usable_runs
 from whybox_study.statistics.result import Statistics
 
 _SEAL = re.compile(rb"<!-- whybox report ([0-9a-f]{64}) -->\n")
@@ -67,7 +67,7 @@ def report(
     runs = [choose_run(project, name) for name in named] or _sensible_runs(project)
     if len(set(map(methods.model_key, runs))) > 1:
         raise WhyboxError("invalid_config", "A report is of one model. Give the other model's run with --compare.")
-    path = runs[0].folder.parent.parent / "report.html" if out is None else as_path(out)
+    path = runs[0].folder.parent.parent / "report.html" if out is None else full_path(out)
     replaced = _may_replace(path, force)
     options: dict[str, Any] = {"unit": unit, "units": units, "relevant": relevant, "seed": seed, "progress": progress}
     results = [stats(project, run=runs[0], compare=compare, **options)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from whybox_study.regions.results import BACKGROUND, BUILT_IN, METHOD, SURROUND
-from whybox_study.statistics.measuring import UNCHANGED, UNREACHED
+from whybox_study.statistics.measuring import UNCHANGED, UNREACHED, WHOLES
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 
@@ -98,10 +98,7 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
     """The order is that of a reviewer's worries: what lies outside the animal comes first."""
     changing = [it for it in findings if it.status in CHANGES]
     near = [it for it in changing if it.region == SURROUND]
-    # A surround that matters would show in the whole arena too.
-    arena = [
-        it for it in changing if it.kind == "arena" and it not in near and not (near and it.region in result.wholes)
-    ]
+    arena = [it for it in changing if _is_a_cue(it, findings)]
     target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
     candidates: dict[Code, list[Finding]] = {
         "arena" if result.main == "lost" else "outside_box": arena,
@@ -123,6 +120,18 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
     regions = sorted(candidates[code], key=lambda it: -abs(it.effect.mean if it.effect else 0))
     names = [it.region for it in regions if it.region in result.regions] or [regions[0].region]
     return Verdict(name, code, None, state, names, findings)
+
+
+def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
+    """Whether a region that changes the score shows a use of the arena.
+
+    Painting over most of a frame has no control, and may upset a detector that uses nothing there. So the whole
+    arena does not count by itself, and the background counts only if the whole arena agrees.
+    """
+    if finding.kind != "arena" or finding.region in (SURROUND, WHOLES["arena"]):
+        return False
+    whole = (it.status for it in findings if it.region == WHOLES["arena"])
+    return finding.region != BACKGROUND or all(status == finding.status for status in whole)
 
 
 def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:

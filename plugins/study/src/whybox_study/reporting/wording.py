@@ -52,7 +52,8 @@ def headline(verdict: Verdict, result: Statistics) -> str:
     also = ", as well as on the animal" if too else ""
     which = f" ({named})" if named else ""
     if verdict.code == "arena":
-        return f"The score rests on the arena{which}{also}."
+        doubt = "" if named else " Name the arena's parts to confirm it, as the background has no control."
+        return f"The score rests on the arena{which}{also}.{doubt}"
     if verdict.code == "outside_box":
         return f"The score rests on something away from the animal{also}."
     start = {
@@ -63,8 +64,11 @@ def headline(verdict: Verdict, result: Statistics) -> str:
     }[verdict.code]
     if verdict.arena == "ruled_out":
         return f"{start} Hiding the arena makes no relevant difference on average."
+    changing = {it.region for it in verdict.findings if it.kind == "arena" and it.status in CHANGES}
+    if changing and SURROUND not in changing:
+        return f"{start} Painting over most of the arena changes it too, which may be a cue or just a strange frame."
     if arena_ruled_out(result, verdict.findings, SURROUND, *result.wholes):
-        return f"{start} Beyond the strip around the animal, hiding the arena makes no relevant difference on average."
+        return f"{start} Beyond the strip around the animal, hiding any one part of the arena makes no relevant difference on average."
     return f"{start} This run cannot tell whether the arena matters too."
 
 

@@ -6,11 +6,11 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import whybox
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_study.regions.results import METHOD
 from whybox_study.statistics import comparing, summaries
@@ -22,6 +22,7 @@ from whybox_study.statistics.sample import some
 
 PathLike = str | os.PathLike[str]
 _Row = TypeVar("_Row")
+as_path = full_path
 _FEW = 10
 
 
@@ -47,7 +48,7 @@ def stats(
         raise WhyboxError("invalid_config", "The seed is 0 or more, and the relevant change is above 0.")
     chosen = run if isinstance(run, whybox.Run) else choose_run(project, run)
     other = None if compare is None else other_run(chosen, compare)
-    table = None if units is None else as_path(units)
+    table = None if units is None else full_path(units)
     ours = Gathered(chosen, unit, table, progress)
     if not ours.events:
         reasons = "; ".join(f"{it.reason}: {it.n_events}" for it in ours.exclusions[:5]) or "it has none"
@@ -102,12 +103,8 @@ def stats(
     )
     if out is None:
         return result
-    files = write_tables(result, as_path(out), patches=patches, excel=excel, semicolons=semicolons, force=force)
+    files = write_tables(result, full_path(out), patches=patches, excel=excel, semicolons=semicolons, force=force)
     return dataclasses.replace(result, files=files)
-
-
-def as_path(name: PathLike) -> Path:
-    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path's may raise
 
 
 def usable_runs(project: PathLike) -> list[whybox.Run]:
@@ -129,7 +126,7 @@ def choose_run(project: PathLike, run_id: str | None = None) -> whybox.Run:
 def other_run(run: whybox.Run, name: PathLike) -> whybox.Run:
     """By its id in the same project, or by its own folder or its project's."""
     root = run.folder.parent.parent
-    is_folder = os.path.isdir(as_path(name))  # noqa: PTH112 - never raises
+    is_folder = os.path.isdir(full_path(name))  # noqa: PTH112 - never raises
     other = choose_run(name) if is_folder else whybox.Run.open(root, os.fspath(name))
     if other.folder == run.folder:
         raise WhyboxError("invalid_config", f"{run.run_id} would be compared with itself. Name the other with --run.")

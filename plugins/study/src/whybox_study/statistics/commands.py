@@ -50,10 +50,11 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @json_option
 def stats(project: str, run: str | None, out: str | None, as_json: bool, **options: Any) -> None:
     """Summarise a run over animals: tables, intervals, tests, and videos that differ."""
+    from whybox.files import full_path
     from whybox_study.statistics import api, printing
 
     chosen = api.choose_run(project, run)
-    folder = api.as_path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id
+    folder = full_path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id
     again = (folder / "stats.json").exists()
     with progress_bars() as progress:
         result = api.stats(project, run=chosen, out=folder, progress=progress, **options)
