@@ -112,6 +112,10 @@ class Adapter(ABC):
         """
         return [Prediction(self.detect(frame)) for frame in frames]
 
+    def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
+        """The detections of `predict` on each of some dozens of frames, which may differ in shape."""
+        return [self.predict([frame])[0].detections for frame in frames]
+
     def best_candidate(self, frame: Image, class_id: int, box: Box | None = None) -> Detection | None:
         """The best candidate for a class, at `box` if one is given, however low its score."""
         raise WhyboxError("model_unsupported", f"A {self.family} model shows no candidates under its threshold.")

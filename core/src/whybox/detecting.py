@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from whybox.arrays import Image
-from whybox.detections import Detection
 from whybox.errors import WhyboxError
 from whybox.media import Media, list_images, open_media
 from whybox.model import Model, as_frame
@@ -55,13 +54,15 @@ def detect_source(
         key, frames = "file_name", _images([source], source, start, stop, progress)
     else:
         key, frames = "frame", _video(media, start, stop, progress)
-    counts = write_detections(out, key, ((label, _detect(model, pixels)) for label, pixels in frames))
+    labels: deque[int | str] = deque()
+
+    def pictures() -> Iterator[Image]:
+        for label, pixels in frames:
+            labels.append(label)
+            yield pixels
+
+    counts = write_detections(out, key, ((labels.popleft(), found) for found in model.detect_each(pictures())))
     return DetectionTable(out.resolve(), *counts)
-
-
-def _detect(model: Model, pixels: Image) -> Sequence[Detection]:
-    with model.lock:
-        return model.adapter.predict([pixels.copy()])[0].detections
 
 
 def _images(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import secrets
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,7 @@ _PLUGIN_SIGNS = {
     "ultralytics": r"ultralytics\.[\w.]+",
     "torchvision": r"torchvision\.models\.detection\.[\w.]+|fasterrcnn|maskrcnn|ssd|retinanet|fcos",
 }
+_FRAMES_AT_ONCE, _BYTES_AT_ONCE = 32, 128 * 2**20
 _LAST_RESORT = "black-box"
 """It takes whatever can be called, so it gives way to an adapter that knows the object."""
 
@@ -73,6 +76,16 @@ class Model:
         """The detections on a BGR frame, or on an image file."""
         with self.lock:
             return self.adapter.detect(as_frame(frame).copy())
+
+    def detect_each(self, frames: Iterable[Array | str | os.PathLike[str]]) -> Iterator[Sequence[Detection]]:
+        """The detections on many frames, sooner than by `detect`. The numbers may differ from its by rounding."""
+        checked = (as_frame(frame).copy() for frame in frames)
+        for first in checked:
+            more = min(_FRAMES_AT_ONCE, _BYTES_AT_ONCE // first.size) - 1
+            chunk = [first, *itertools.islice(checked, max(0, more))]
+            with self.lock:
+                found = self.adapter.detect_many(chunk)
+            yield from found
 
     def candidate_at(self, frame: Array | str | os.PathLike[str], box: Box, class_: int | str) -> Detection:
         """The best candidate of a class at a box, even under the threshold: the way to explain a miss."""

@@ -106,6 +106,9 @@ class TorchAdapter(Adapter):
             maps = self.trunk(inputs)
             return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(frames))]
 
+    def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
+        return self._memory.stream(frames) or super().detect_many(frames)
+
     def engine(self, frame: Image, question: Question) -> Engine | None:
         if self.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
             return None

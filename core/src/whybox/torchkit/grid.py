@@ -151,6 +151,8 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         ends = cells.level.searchsorted(np.arange(len(self.levels) + 1))
         parts: list[list[Tensor]] = [[] for _ in range(per_level)]
         for number, (start, stop) in enumerate(itertools.pairwise(ends)):
+            if start == stop and (parts[0] or number < len(self.levels) - 1):
+                continue  # a map that is not read may never be computed
             y, x, anchor = (torch.from_numpy(part[start:stop]) for part in (cells.y, cells.x, cells.anchor))
             for kind in range(per_level):
                 parts[kind].append(self.by_anchor(maps[number * per_level + kind], number)[y, x, anchor])

@@ -18,6 +18,7 @@ from whybox.detections import Edit, Prediction
 from whybox.errors import WhyboxError, describe
 from whybox.torchkit.engine.network import IncrementalNetwork
 from whybox.torchkit.engine.readings import Reading, WholeReading
+from whybox.torchkit.engine.streaming import Stream
 from whybox.transform import Transform
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Memory:
     """What an adapter keeps between explanations: its trunk's graph, and the last frame's maps."""
 
     def __init__(self, adapter: TorchAdapter) -> None:
-        self._adapter = adapter
+        self._adapter, self.stream = adapter, Stream(adapter)
         self._frame: Image | None = None
         self._shape: tuple[int, ...] = ()
         self._network: IncrementalNetwork | None = None

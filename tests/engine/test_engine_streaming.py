@@ -1,0 +1,52 @@
+"""Many frames at a time give the detections of one frame at a time."""
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import whybox
+from support.crowd import KINDS, noise, scene
+from support.shared import FLIES, needs
+from whybox.identity import largest_differences
+
+
+def agree(many, single):
+    assert [len(found) for found in many] == [len(found) for found in single]
+    assert sum(map(len, single)) > 0
+    score, box = np.max([largest_differences(*pair) for pair in zip(many, single, strict=True)], axis=0)
+    assert score < 1e-4
+    assert box < 0.01
+
+
+@pytest.mark.parametrize("weights", ["yolov5n", "yolo11n", "yolo11n-obb"])
+def test_real_frames_with_a_blank_one_among_them(weights):
+    model = whybox.load_model(needs(FLIES / "models" / f"{weights}.pt"), device="cpu")
+    frames = [cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[::8]]
+    frames.insert(3, np.full_like(frames[0], 200))
+    many = list(model.detect_each(frames))
+    assert model.adapter._memory.stream(frames[:1]) is not None
+    agree(many[:5], [model.detect(frame) for frame in frames[:5]])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_crowded_boxes_on_frames_of_one_shape_and_of_several(kind):
+    adapter, frame, _ = scene(0, kind)
+    rng = np.random.default_rng(0)
+    frames = [noise(rng, *frame.shape[:2]) for _ in range(16)]
+    for chunk in (frames, [*frames, noise(rng, 40, 90)]):
+        agree(adapter.detect_many(chunk), [adapter.detect(each) for each in chunk])
+
+
+def test_a_step_that_escapes_the_record_is_left_to_plain_passes():
+    adapter, frame, _ = scene(0, "sides")
+
+    def unseen(module, inputs):
+        with torch._C.DisableTorchFunction():
+            brightness = inputs[0][0, 0, 30, 40].clone()
+        return inputs[0] * brightness
+
+    adapter.trunk.register_forward_pre_hook(unseen)
+    frames = [noise(np.random.default_rng(seed), *frame.shape[:2]) for seed in range(16)]
+    agree(adapter.detect_many(frames), [adapter.detect(each) for each in frames])
+    assert adapter._memory.stream(frames) is None
