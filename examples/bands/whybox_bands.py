@@ -20,8 +20,8 @@ def whybox_scores():
 
 @whybox.hookimpl
 def whybox_baselines():
-    def prepare(frame, settings):
-        colour = np.median(frame, axis=(0, 1)).round().astype(np.uint8)
+    def prepare(subject, settings):
+        colour = np.median(subject.frame, axis=(0, 1)).round().astype(np.uint8)
         return lambda rect, patch_id: colour
 
     return [whybox.Baseline(name="median", description="the frame's median colour", prepare=prepare)]

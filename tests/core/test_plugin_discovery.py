@@ -11,7 +11,7 @@ from whybox.registry import installed
 
 HEAD = "import click, whybox\nWHYBOX_API = 1\n"
 HOOK = HEAD + "@whybox.hookimpl\ndef whybox_{}():\n    return {}\n"
-WHITE = "[whybox.Baseline(name={!r}, description='', prepare=lambda f, s: lambda rect, n: f[0, 0] * 0 + 255)]"
+WHITE = "[whybox.Baseline(name={!r}, description='', prepare=lambda f, s: lambda rect, n: f.frame[0, 0] * 0 + 255)]"
 EXPLAIN = "explain scene.png --model paint.toy --project study --no-previews --detection 0 --json"
 
 

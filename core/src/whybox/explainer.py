@@ -133,7 +133,7 @@ class Subject:
         """The edit that replaces a rectangle with the chosen baseline."""
         if self._fill is None:
             baseline: Baseline = self._model.registry.get("baselines", self._perturbation().baseline)
-            self._fill = baseline.prepare(self if baseline.takes_subject else self.frame, self._perturbation())
+            self._fill = baseline.prepare(self, self._perturbation())
         x0, y0, x1, y1 = rect
         return Edit(rect, np.broadcast_to(self._fill(rect, patch_id), (y1 - y0, x1 - x0, 3)))
 

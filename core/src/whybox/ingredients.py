@@ -11,6 +11,7 @@ from whybox.detections import Detection
 from whybox.settings import PerturbationSettings
 
 if TYPE_CHECKING:
+    from whybox.explainer import Subject
     from whybox.origin import Origin
 
 Fill: TypeAlias = Callable[[Rect, int], Array]
@@ -36,15 +37,13 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """What replaces hidden pixels. `prepare(frame, settings)` is called once per explanation.
+    """What replaces hidden pixels. `prepare(subject, settings)` is called once per explanation.
 
-    `label(settings)` is its cell in `results.csv`; without one, that is its name.
-    With `takes_subject`, `prepare` gets the `Subject` in place of its frame. `gather` is as an explainer's.
+    `label(settings)` is its cell in `results.csv`; without one, that is its name. `gather` is as an explainer's.
     """
 
     name: str
     description: str
-    prepare: Callable[[Any, PerturbationSettings], Fill]
+    prepare: Callable[[Subject, PerturbationSettings], Fill]
     label: Callable[[PerturbationSettings], str] | None = None
-    takes_subject: bool = False
     gather: Callable[[Origin, PerturbationSettings], Any] | None = None

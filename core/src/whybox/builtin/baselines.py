@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from whybox import Baseline, PerturbationSettings
-from whybox.arrays import Array, Image, Rect
+from whybox import Baseline, PerturbationSettings, Subject
+from whybox.arrays import Array, Rect
 from whybox.ingredients import Fill
 
 _COLOUR_NAMES = {
@@ -26,29 +26,29 @@ def _mean_colour(pixels: Array) -> Array:
     return np.asarray(np.rint(totals / (pixels.size // 3)), np.uint8)
 
 
-def _constant(frame: Image, settings: PerturbationSettings) -> Fill:
+def _constant(subject: Subject, settings: PerturbationSettings) -> Fill:
     colour = np.array(settings.baseline_value, np.uint8)
     return lambda rect, patch_id: colour
 
 
-def _image_mean(frame: Image, settings: PerturbationSettings) -> Fill:
-    colour = _mean_colour(frame)
+def _image_mean(subject: Subject, settings: PerturbationSettings) -> Fill:
+    colour = _mean_colour(subject.frame)
     return lambda rect, patch_id: colour
 
 
-def _patch_mean(frame: Image, settings: PerturbationSettings) -> Fill:
-    return lambda rect, patch_id: _mean_colour(_cut(frame, rect))
+def _patch_mean(subject: Subject, settings: PerturbationSettings) -> Fill:
+    return lambda rect, patch_id: _mean_colour(_cut(subject.frame, rect))
 
 
-def _blur(frame: Image, settings: PerturbationSettings) -> Fill:
-    blurred = cv2.GaussianBlur(frame, (0, 0), settings.baseline_sigma, borderType=cv2.BORDER_REFLECT)
+def _blur(subject: Subject, settings: PerturbationSettings) -> Fill:
+    blurred = cv2.GaussianBlur(subject.frame, (0, 0), settings.baseline_sigma, borderType=cv2.BORDER_REFLECT)
     return lambda rect, patch_id: _cut(blurred, rect)
 
 
-def _noise(frame: Image, settings: PerturbationSettings) -> Fill:
+def _noise(subject: Subject, settings: PerturbationSettings) -> Fill:
     def fill(rect: Rect, patch_id: int) -> Array:
         generator = np.random.default_rng((settings.seed, patch_id))
-        return generator.integers(0, 256, _cut(frame, rect).shape, np.uint8)
+        return generator.integers(0, 256, _cut(subject.frame, rect).shape, np.uint8)
 
     return fill
 

@@ -159,14 +159,12 @@ FLOOR = Baseline(
     name="floor",
     description="the floor's colour: the median around the target, outside the animals",
     prepare=_prepare_floor,
-    takes_subject=True,
     label=lambda _: "floor colour",
 )
 BACKGROUND = Baseline(
     name="background",
     description="the empty arena of a fixed camera: the median of the video's frames",
     prepare=_prepare_background,
-    takes_subject=True,
     gather=_gather,
     label=lambda _: "empty arena",
 )
