@@ -77,8 +77,9 @@ def test_the_verdict_names_the_cue(study, weights, code, rests_on, arena, words)
         (lambda corner, strip: 0.25 * corner, "arena", "matters"),
         (lambda corner, strip: 0.25 * (corner or strip), "animal", "undecided"),
         (lambda corner, strip: 0.25 * (corner == strip), "animal", "undecided"),
+        (lambda corner, strip: 0.5 * (corner == strip), "arena", "matters"),
     ],
-    ids=["an unnamed cue", "only a blank frame upsets it", "only a seam upsets it"],
+    ids=["an unnamed cue", "only a blank frame upsets it", "only a seam upsets it", "more than the animal"],
 )
 def test_painting_over_the_arena_is_not_enough_to_blame_it(study, score, code, arena):
     def detect(frame):

@@ -117,7 +117,7 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
     if code is None:
         idle = statuses == {"no_effect"} and any(it.kind == "target" and it.effect for it in findings)
         return Verdict(name, "cannot_tell", "no_effect" if idle else "unclear", state, [], findings)
-    regions = sorted(candidates[code], key=lambda it: -abs(it.effect.mean if it.effect else 0))
+    regions = sorted(candidates[code], key=_size, reverse=True)
     names = [it.region for it in regions if it.region in result.regions] or [regions[0].region]
     return Verdict(name, code, None, state, names, findings)
 
@@ -126,12 +126,17 @@ def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
     """Whether a region that changes the score shows a use of the arena.
 
     Painting over most of a frame has no control, and may upset a detector that uses nothing there. So the whole
-    arena does not count by itself, and the background counts only if the whole arena agrees.
+    arena does not count by itself. The background counts only if the whole arena agrees, or it outweighs the animal.
     """
     if finding.kind != "arena" or finding.region in (SURROUND, WHOLES["arena"]):
         return False
     whole = (it.status for it in findings if it.region == WHOLES["arena"])
-    return finding.region != BACKGROUND or all(status == finding.status for status in whole)
+    outweighs = all(_size(finding) > _size(it) for it in findings if it.kind == "target")
+    return finding.region != BACKGROUND or outweighs or all(status == finding.status for status in whole)
+
+
+def _size(finding: Finding) -> float:
+    return abs(finding.effect.mean) if finding.effect else 0.0
 
 
 def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:

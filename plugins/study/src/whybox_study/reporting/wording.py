@@ -68,7 +68,7 @@ def headline(verdict: Verdict, result: Statistics) -> str:
     if changing and SURROUND not in changing:
         return f"{start} Painting over most of the arena changes it too, which may be a cue or just a strange frame."
     if arena_ruled_out(result, verdict.findings, SURROUND, *result.wholes):
-        return f"{start} Beyond the strip around the animal, hiding any one part of the arena makes no relevant difference on average."
+        return f"{start} Beyond the strip around it, no one part of the arena makes a relevant difference on average."
     return f"{start} This run cannot tell whether the arena matters too."
 
 

@@ -22,7 +22,6 @@ from whybox_study.statistics.sample import some
 
 PathLike = str | os.PathLike[str]
 _Row = TypeVar("_Row")
-as_path = full_path
 _FEW = 10
 
 
