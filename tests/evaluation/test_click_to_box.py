@@ -27,7 +27,8 @@ def test_a_click_near_one_end_gives_the_whole_animal_and_its_angle(length, floor
     x, y = 300 + 0.35 * length * math.cos(-0.6), 220 + 0.35 * length * math.sin(-0.6)
     box = click_to_box(arena(animal, floor=floor, colour=colour), x, y, rotated=True).box
     assert box[4] == pytest.approx(-0.6, abs=0.04) and box[:2] == pytest.approx((300, 220), abs=1 + 0.02 * length)
-    assert length <= box[2] < 1.3 * length and 0.4 * length <= box[3] < 0.7 * length
+    margins = np.subtract(box[2:4], animal[2:4]) / 2
+    assert ((margins > 0) & (margins < 2 + 0.3 * animal[3])).all()
 
 
 def test_touching_animals_get_a_box_each():

@@ -69,8 +69,8 @@ def test_from_a_video_to_an_ap_and_an_explained_error(page, serve, project, demo
         page.get_by_role("combobox", name="AP", exact=True).select_option(ap)
         expect(page.locator(".tile strong")).to_have_text([f"{v:.3f}" for v in (result.map, result.ap50, 0.75, 0.75)])
     expect(page.locator(".scores .notice")).to_contain_text(["1 of 3 images", "2 labels are model-labelled"])
-    expect(page.locator(".confusion td.number")).to_have_text([*"200", *"011", *"10", ""])
-    expect(page.locator(".chart polyline")).to_have_count(4)
+    expect(page.locator(".confusion td.number")).to_have_text([*"300", *"001", *"10", ""])
+    expect(page.locator(".chart polyline")).to_have_count(2)
 
     press(page, "Errors (2)")
     singer = next(found for found in whybox.load_model(demo.detector).detect(scene.image) if found.class_id == 1)

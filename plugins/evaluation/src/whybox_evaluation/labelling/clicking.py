@@ -21,9 +21,10 @@ _NEAR = 3
 """How far from a body a click may be, in the window's pixels."""
 _WAIST, _EQUAL = 0.55, 0.3
 """Two animals touch where a blob narrows to this share of its thickness, between parts at least this equal in area."""
-_FAINT, _REACH, _MARGIN = 0.22, 0.9, 0.3
-"""Wings and legs have this share of the body's contrast, within so many of its radii. Then the margin, in radii."""
-_CLEAR, _LEAST_CONTRAST, _LEAST_RADIUS = 3.3, 12, 2.5
+_FAINT, _PER_RADIUS, _REACH, _MARGIN = 0.22, 2.0, 3.0, 0.35
+"""Wings and legs have this share of the body's contrast, and so many spreads of the floor more for each of the body's
+radii that they are away from it. Then how far they reach, and the box's margin, in radii."""
+_CLEAR, _LEAST_CONTRAST, _LEAST_RADIUS = 5.0, 12, 2.5
 """A body exceeds its surroundings by so many times their spread, and by so many grey levels. Its radius, in pixels."""
 
 _REASONS = {
@@ -65,6 +66,7 @@ class _Blob:
     above_floor: Array
     contrast: float
     spread: float
+    """Of the floor beyond the legs, from its median to its upper quartile."""
 
     @property
     def radius_px(self) -> float:
@@ -141,11 +143,12 @@ def _blob(window: _Window, strength: Array, level: float) -> _Blob | None:
         return None
     away, radius = _distance(~body), float(depth[body].max())
     around = strength[(away > radius / 2) & (away < 2 * radius) & ~whole]
-    if len(around) < 10:
+    beyond = strength[(away > 1.5 * radius) & (away < 3 * radius) & ~whole]
+    if min(len(around), len(beyond)) < 10:
         return None
-    floor, high = np.percentile(around, [50, 84]).tolist()
+    floor, spread = float(np.median(around)), float(np.ptp(np.percentile(beyond, [50, 75])))
     contrast = float(np.median(strength[body])) - floor
-    return _Blob(window, body, whole & ~body, radius, strength - floor, contrast, high - floor)
+    return _Blob(window, body, whole & ~body, radius, strength - floor, contrast, spread)
 
 
 def _own_side(depth: Array, click: tuple[int, int]) -> Array:
@@ -163,7 +166,8 @@ def _distance(mask: Array) -> Array:
 
 def _box(blob: _Blob, rotated: bool, size: tuple[int, int]) -> Obb:
     away = _distance(~blob.body)
-    faint = (blob.above_floor > _FAINT * blob.contrast) & (away <= _REACH * blob.radius)
+    least = _FAINT * blob.contrast + _PER_RADIUS * blob.spread * away / blob.radius
+    faint = (blob.above_floor > least) & (away <= _REACH * blob.radius)
     if blob.neighbours.any():
         faint &= away <= _distance(~blob.neighbours)
     parts = cv2.connectedComponents((faint | blob.body).astype(np.uint8))[1]
