@@ -14,7 +14,7 @@ from support.study import refusal
 
 LIMITS = {
     **{"frame": "64 megapixels", "image": "1,024 MiB", "patches": "65,535", "labels": "16 MiB"},
-    **{"weights": "4,096 MiB", "unpacked": "4,096 MiB", "structure": "16 MiB"},
+    **{"weights": "4,096 MiB", "unpacked": "4,096 MiB", "structure": "16 MiB", "map": "2,048 MiB"},
     **{"table": "4,096 MiB", "lines": "25,000,000 lines", "line": "131,072 characters", "columns": "1,000 columns"},
     **{"classes": "2,000", "draw": "100,000", "note": "32,767 characters", "events": "1,048,576 lines"},
     **{"project": "256 MiB", "nesting": "64 levels", "endless nesting": "64 levels", "path": "4,096 characters"},

@@ -88,7 +88,23 @@ def test_a_torn_last_row_is_no_result(study):
     path = study.explain().folder / "results.csv"
     path.write_bytes(path.read_bytes()[:-4])
     run = whybox.Run.open(path.parent)
+    run.manifest["status"] = "running"
     assert [row["event_id"] for row in run.results] == ["ev-0001"] and len(list(run.perturbations())) == 6
+
+
+@pytest.mark.parametrize("edit", [bytes.rstrip, lambda data: data.replace(b"\n", b""), lambda data: data + b"  \n"])
+def test_a_finished_table_that_an_editor_saved_loses_no_row(study, edit):
+    run = study.explain()
+    path, expected = run.folder / "results.csv", run.results
+    path.write_bytes(edit(path.read_bytes()))
+    assert whybox.Run.open(run.folder).results == expected
+
+
+@pytest.mark.parametrize("meta", [[], {"schema_version": "0.2.0", "map": "other"}])
+def test_a_map_file_that_another_program_changed(tmp_path, meta):
+    np.savez(write_run(tmp_path, "0.2.0") / "maps" / "ev-0001__occlusion.npz", meta_json=json.dumps(meta))
+    with refusal("missing_data", "occlusion.npz.*does not go with its arrays"):
+        whybox.Run.open(tmp_path).map("ev-0001")
 
 
 def test_tables_that_a_spreadsheet_saved(study):

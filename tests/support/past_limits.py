@@ -8,6 +8,7 @@ from pathlib import Path
 
 import whybox
 from support import toy, toy_study
+from support.formats import thaw
 from whybox.store.detection_csv import read_detections
 from whybox.store.yoru_config import read_yoru_config
 from whybox.text import read_user_text
@@ -54,10 +55,17 @@ def explained():
     whybox.explain(model, frame, model.detect(frame)[0], patch_size=1, stride=1, region="full")
 
 
+def stored_map():
+    run = whybox.Run.open(thaw(Path("frozen")) / "study")
+    archive(run.folder / run.results[0]["map_file"], "cam.npy", stated_size=2**31 + 1)
+    run.map("ev-0001")
+
+
 CASES = {
     "frame": lambda: whybox.open_media(file("a.pgm", b"P5 8001 8000 255\n", 64_008_017)),
     "image": lambda: whybox.open_media(file("a.jpg", toy.write_image(Path("b.jpg"), toy.scene()).read_bytes(), 2**32)),
     "patches": explained,
+    "map": stored_map,
     "weights": lambda: whybox.load_model(file("a.pt", size=2**37)),
     "unpacked": lambda: whybox.load_model(archive("b.pt", "b/data/0", stated_size=2**32 + 1)),
     "structure": lambda: whybox.load_model(archive("c.pt", "c/data.pkl", bytes(2**24 + 1))),

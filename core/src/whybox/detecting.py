@@ -10,6 +10,7 @@ from pathlib import Path
 
 from whybox.arrays import Image
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.media import Media, list_images, open_media
 from whybox.model import Model, as_frame
 from whybox.progress import Progress, silent
@@ -39,7 +40,7 @@ def detect_source(
 
     In a folder the frames are its images, by name. The table appears only when it is complete.
     """
-    source, out = Path(source).expanduser(), Path(out).expanduser()
+    source, out = full_path(source), full_path(out)
     if out.suffix.lower() != ".csv":
         raise WhyboxError("invalid_config", f"The table is CSV, so its name must end in .csv, unlike {out}.")
     if out.is_dir():
@@ -62,7 +63,7 @@ def detect_source(
             yield pixels
 
     counts = write_detections(out, key, ((labels.popleft(), found) for found in model.detect_each(pictures())))
-    return DetectionTable(out.resolve(), *counts)
+    return DetectionTable(out, *counts)
 
 
 def _images(

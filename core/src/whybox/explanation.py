@@ -7,7 +7,6 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from whybox.arrays import Array, Image
@@ -15,7 +14,7 @@ from whybox.audit import EngineFailure
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
 from whybox.explainer import Result, Subject
-from whybox.files import write_atomically
+from whybox.files import full_path, write_atomically
 from whybox.model import Model
 from whybox.preview import Preview, render_png
 from whybox.progress import Progress
@@ -82,7 +81,7 @@ class Explanation:
         picture = self.png()
         if picture is None:
             raise WhyboxError("invalid_config", f"{self.request.explainer.name} makes no map to draw.")
-        write_atomically({Path(path).expanduser().absolute(): picture})
+        write_atomically({full_path(path): picture})
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.target.class_name} {self.target.score:.3f} by {self.request.explainer.name}>"

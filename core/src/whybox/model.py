@@ -18,6 +18,7 @@ from whybox.adapter import Adapter, Backend
 from whybox.arrays import Array, Box, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError, describe, reading
+from whybox.files import full_path
 from whybox.hashes import file_sha256
 from whybox.ingredients import Score
 from whybox.media import open_media
@@ -170,7 +171,7 @@ def load_model(
     if isinstance(model, str | os.PathLike):
         if class_names is not None:
             raise WhyboxError("invalid_config", f"{model} has its own class names. Drop class_names.")
-        path = Path(model).expanduser().resolve()
+        path = full_path(model).resolve()
         with reading(model):
             source, sha256 = ModelSource(path), file_sha256(path)
     backend: Backend = registry.get("adapters", adapter) if adapter else _choose(source, registry)

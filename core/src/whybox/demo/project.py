@@ -11,7 +11,7 @@ import cv2
 from whybox.api import explain_source
 from whybox.demo.scene import DEMO_FRAME, FRAME_SIZE, demo_clip
 from whybox.errors import WhyboxError, writing
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import open_media
 from whybox.model import load_model
 from whybox.progress import Progress, silent
@@ -23,7 +23,7 @@ _FPS = 24
 
 def run_demo(folder: str | os.PathLike[str], progress: Progress = silent) -> Run:
     """Put the clip and the detector in `folder`, and explain the wing extension on one frame."""
-    folder = Path(folder).expanduser()
+    folder = full_path(folder)
     clip, weights = folder / "demo-clip.avi", folder / "demo-detector.onnx"
     with new_folder(folder):
         write_atomically({clip: _encoded_clip(), weights: DETECTOR.read_bytes()})

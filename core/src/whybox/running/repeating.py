@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.registry import Registry
 from whybox.request import Request
 from whybox.store.documents import read_json
@@ -16,7 +17,7 @@ from whybox.store.schema import CONFIG_KIND
 
 def read_config(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Path]:
     """A `config.json`, named by its own path or by its run's folder; and its path."""
-    file = Path(path).expanduser()
+    file = full_path(path)
     file = file / "config.json" if file.is_dir() else file
     return read_json(file, CONFIG_KIND), file
 

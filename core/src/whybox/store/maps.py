@@ -14,8 +14,11 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.explainer import Result
 from whybox.explanation import Explanation
-from whybox.store.documents import plain
+from whybox.store.documents import parse_nested, plain
 from whybox.store.schema import COORDINATES, SCHEMA_VERSION
+
+MAX_MAP_BYTES = 2**31
+"""Unpacked. Occlusion of the largest frame takes 732 MiB."""
 
 _OF_THE_TARGET = ("target_box", "target_obb", "frame_shape")
 
@@ -75,8 +78,14 @@ def _archive(
 def read_map(file: Path | BinaryIO, *, only_meta: bool = False) -> tuple[dict[str, Array], dict[str, Any]]:
     """The arrays of a map file, and its `meta_json`."""
     with np.load(file, allow_pickle=False) as stored:
-        arrays = {name: stored[name] for name in (["meta_json"] if only_meta else stored)}
-    return arrays, json.loads(arrays.pop("meta_json").item())
+        if sum(member.file_size for member in stored.zip.infolist()) > MAX_MAP_BYTES:
+            raise ValueError(f"it unpacks to over the limit of {MAX_MAP_BYTES >> 20:,} MiB")
+        names = stored.files
+        arrays = {name: stored[name] for name in (["meta_json"] if only_meta else names)}
+    meta = parse_nested(json.loads, arrays.pop("meta_json").item())
+    if not isinstance(meta, dict) or (meta.get("map") and meta["map"] not in names):
+        raise ValueError("its meta_json does not go with its arrays")
+    return arrays, meta
 
 
 def read_result(content: bytes) -> Result:

@@ -16,10 +16,11 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, describe, reading
+from whybox.files import full_path
 from whybox.store import schema
 from whybox.store.documents import read_json
 from whybox.store.maps import read_map
-from whybox.store.tables import Row, Verbatim, read_table
+from whybox.store.tables import MAX_LINE_LENGTH, Row, Verbatim, read_table
 
 log = logging.getLogger("whybox")
 
@@ -39,7 +40,7 @@ class Run:
     @classmethod
     def open(cls, folder: str | os.PathLike[str], run_id: str | None = None) -> Run:
         """Open a run's folder. In a project's folder, open the run `run_id`, or else the newest."""
-        root = Path(folder).expanduser().resolve()
+        root = full_path(folder)
         if run_id is None and (root / "manifest.json").exists():
             return cls(root)
         if run_id is not None and (named := root / "runs" / Path(run_id).name).is_dir():
@@ -54,12 +55,12 @@ class Run:
     def all(cls, project: str | os.PathLike[str]) -> list[Run]:
         """A project's runs, oldest first. One whose manifest cannot be read is left out with a warning."""
         dated = []
-        for path in Path(project).expanduser().resolve().glob("runs/[!.]*/manifest.json"):
+        for path in full_path(project).glob("runs/[!.]*/manifest.json"):
             try:
                 run = cls(path.parent)
                 created = datetime.datetime.fromisoformat(run.manifest["created"]).timestamp()
                 dated.append((created, (run.folder / "config.json").stat().st_mtime_ns, run))
-            except (WhyboxError, OSError, LookupError, TypeError, ValueError) as error:
+            except (WhyboxError, OSError, LookupError, TypeError, ValueError, OverflowError) as error:
                 log.warning("%s is not read as a run: %s", path.parent, describe(error))
         return [run for *_, run in sorted(dated, key=lambda item: item[:2])]
 
@@ -132,7 +133,7 @@ class Run:
         return arrays, meta
 
     def _table(self, name: str, columns: Sequence[str], events: set[str] | None = None) -> Iterator[dict[str, Any]]:
-        for row in _rows(self.folder / name, columns):
+        for row in _rows(self.folder / name, columns, growing=self.manifest.get("status") != "completed"):
             if events is None or row.word("event_id") in events:
                 schema.check_version(row.word("schema_version"), f"{row.path}, line {row.line},")
                 yield {**dict.fromkeys(columns), **{column: _value(row, column) for column in row.cells}}
@@ -140,25 +141,27 @@ class Run:
     def _repr_png_(self) -> bytes | None:
         first = next((row["event_id"] for row in self.results if row["preview_file"]), None)
         path = first and self.preview(first)
-        return path.read_bytes() if path else None
+        with reading(path or self.folder):
+            return path.read_bytes() if path else None
 
     def __repr__(self) -> str:
         done, asked = sum(row["status"] == "ok" for row in self.results), len(self.config.get("events", ()))
         return f"<Run {self.manifest.get('status')}: {done} of {asked} events explained, in {self.folder}>"
 
 
-def _rows(path: Path, known: Sequence[str]) -> Iterator[Row]:
+def _rows(path: Path, known: Sequence[str], *, growing: bool) -> Iterator[Row]:
     """A table as a run writes it is streamed, without a last line that a kill has torn. Any other is read whole."""
     with reading(path), path.open("rb") as file:
-        header = file.readline()
-        if not header.startswith(b"schema_version,run_id,"):
+        header = file.readline(MAX_LINE_LENGTH)
+        if not header.startswith(b"schema_version,run_id,") or b"\r" in header.rstrip():
             yield from read_table(path, known, "event_id", tuple(schema.NUMBER_COLUMNS)).rows
             return
         file.seek(0)
-        reader = csv.reader(line.decode("utf-8") for line in file if line.endswith(b"\n"))
+        lines = iter(lambda: file.readline(4 * MAX_LINE_LENGTH), b"")
+        reader = csv.reader(line.decode("utf-8") for line in lines if line.endswith(b"\n") or not growing)
         with _readable(path):
             columns = next(reader)
-            for record in filter(any, reader):
+            for record in filter(lambda cells: "".join(cells).strip(), reader):
                 row = Row(dict(zip(columns, map(Verbatim, record), strict=False)), path, reader.line_num)
                 if len(record) != len(columns):
                     raise csv.Error(f"line {row.line} has {len(record)} cells, not {len(columns)}")
