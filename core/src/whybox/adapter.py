@@ -152,6 +152,7 @@ class Adapter(ABC):
         return []
 
     def has_layer(self, layer: str) -> bool:
+        """Whether `--layer` may name it."""
         return layer in self.gradient_layers()
 
     def engine(self, frame: Image, question: Question) -> Engine | None:
@@ -183,6 +184,7 @@ class Adapter(ABC):
         return {}
 
     def class_name(self, class_id: int) -> str:
+        """The name of a class, or else its id as text."""
         return self.class_names.get(class_id, str(class_id))
 
 

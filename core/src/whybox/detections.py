@@ -39,6 +39,7 @@ class Detection:
     miss: bool = field(default=False, compare=False, repr=False)
 
     def to_json(self) -> dict[str, Any]:
+        """The detection as a map file's `meta_json` holds it."""
         candidate = self.candidate and {
             "index": self.candidate.index,
             "locator": dict(self.candidate.locator),
@@ -80,6 +81,7 @@ class Edit:
         return slice(y0, y1), slice(x0, x1)
 
     def apply(self, frame: Image) -> Image:
+        """A copy of `frame` with the edit made."""
         edited = frame.copy()
         edited[self.window] = self.pixels
         return edited

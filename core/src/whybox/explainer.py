@@ -156,7 +156,8 @@ class Explainer(ABC, Generic[SettingsT]):
     needs_gradients = False
 
     @abstractmethod
-    def explain(self, subject: Subject, settings: SettingsT) -> Result: ...
+    def explain(self, subject: Subject, settings: SettingsT) -> Result:
+        """The map and the figures for the subject's target."""
 
     def validate(self, subject: Subject, settings: SettingsT) -> None:
         """Raise `invalid_config`, cheaply, if these settings cannot work for this subject."""

@@ -78,6 +78,7 @@ class Explanation:
     _repr_png_ = png
 
     def save_png(self, path: str | os.PathLike[str]) -> None:
+        """Write the picture of `png` to a file."""
         picture = self.png()
         if picture is None:
             raise WhyboxError("invalid_config", f"{self.request.explainer.name} makes no map to draw.")

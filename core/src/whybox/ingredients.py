@@ -32,6 +32,7 @@ class Score:
     read: Callable[[Mapping[str, Any], int], Any]
 
     def of(self, detection: Detection, class_id: int) -> float:
+        """This score of a detection, for one class."""
         return float(self.read(detection.values or {"confidence": {class_id: detection.score}}, class_id))
 
 

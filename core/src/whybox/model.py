@@ -56,6 +56,7 @@ class Model:
 
     @property
     def class_names(self) -> dict[int, str]:
+        """The names of the classes, by id."""
         return dict(self.adapter.class_names)
 
     @property

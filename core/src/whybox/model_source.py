@@ -43,6 +43,7 @@ class ModelSource:
 
     @property
     def suffix(self) -> str:
+        """The file's extension in lower case, with its dot. Empty for a live object."""
         return self.path.suffix.lower() if self.path else ""
 
     @cached_property

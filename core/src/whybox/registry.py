@@ -104,6 +104,7 @@ class Registry:
         return {name: offers[0][1] for name, offers in self.offers(kind).items() if len(offers) == 1}
 
     def get(self, kind: Kind, name: str) -> Any:
+        """The part of that kind and name. It is an error if no plugin offers it, or several do."""
         offers = self.offers(kind).get(name, [])
         if len(offers) == 1:
             return offers[0][1]
@@ -113,6 +114,7 @@ class Registry:
         raise WhyboxError("invalid_config", f"No {kind[:-1]} {name!r}; installed: {known}.{self.failures()}")
 
     def clashes(self, kind: Kind) -> list[str]:
+        """A message for each name that several plugins offer."""
         return [self._clash(kind, name) for name, offers in self.offers(kind).items() if len(offers) > 1]
 
     def _clash(self, kind: Kind, name: str) -> str:

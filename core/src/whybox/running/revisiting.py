@@ -41,6 +41,7 @@ class Revisit:
 
     @cached_property
     def model(self) -> Model:
+        """The run's model, opened at first use and checked by its hash."""
         model = self._given or load_recorded_model(recorded(self.project, self.run.config["model_id"]), **self._options)
         if (model.sha256 or NO_FILE) != self.run.manifest["model"]["sha256"]:
             raise WhyboxError(
@@ -102,6 +103,7 @@ class Revisit:
         return checked_request(self.model, method, settings).gather(self._frames.origin(self.event(event_id)))
 
     def close(self) -> None:
+        """Close the video that is open."""
         self._frames.close()
 
     def __enter__(self) -> Revisit:

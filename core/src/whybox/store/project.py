@@ -57,6 +57,7 @@ class Project:
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Project:
+        """Read a project. To change it, use `editing`."""
         project = cls(full_path(folder))
         with reading(folder):
             found = (project.root / "project.json").is_file()
@@ -135,10 +136,12 @@ class Project:
 
     @property
     def name(self) -> str:
+        """Its name in `project.json`, or else its folder's."""
         return str(self._document.get("name", self.root.name))
 
     @property
     def index_folder(self) -> Path:
+        """Where the videos' frame indexes are cached."""
         return self.root / "index"
 
     def open_source(self, source: SourceRecord) -> Media:
@@ -154,6 +157,7 @@ class Project:
         self._index(kind, record)
 
     def set_flips(self, source_id: str, v_flip: bool, h_flip: bool) -> None:
+        """Change a source's flips, which is refused once it has events."""
         source = self.sources[source_id]
         if (source.v_flip, source.h_flip) == (v_flip, h_flip):
             return
@@ -173,6 +177,7 @@ class Project:
         return self.sources[self._record("sources", same, rest)]
 
     def add_model(self, model: Model) -> ModelRecord:
+        """The record of the model with its options, made if the project lacks it."""
         same = {
             "path": str(model.path or NO_FILE),
             "sha256": model.sha256 or NO_FILE,

@@ -66,6 +66,7 @@ class Run:
 
     @cached_property
     def config(self) -> dict[str, Any]:
+        """The content of `config.json`."""
         return read_json(self.folder / "config.json", schema.CONFIG_KIND)
 
     @property

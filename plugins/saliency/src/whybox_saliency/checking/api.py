@@ -34,10 +34,12 @@ class Check:
 
     @property
     def verdict(self) -> str:
+        """One word, such as `faithful` or `no_better_than_chance`."""
         return str(self.document["verdict"])
 
     @property
     def summary(self) -> str:
+        """The verdict in sentences."""
         return str(self.document["summary"])
 
     @property

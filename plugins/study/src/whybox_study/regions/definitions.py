@@ -125,6 +125,7 @@ class Region(Entry):
 
     @property
     def in_frame_pixels(self) -> bool:
+        """Whether its own coordinates are frame pixels, as those of a polygon, circle or ring in the arena."""
         return not (self.follows or self.mask or self.keypoints)
 
     def mirrored(self, flips: _Flips, size: tuple[int, int]) -> Region:
@@ -141,6 +142,7 @@ class Region(Entry):
 
     @property
     def shape(self) -> str:
+        """Which of the keys that give a shape it has, such as `polygon`."""
         return next(shape for shape in SHAPES if getattr(self, shape) is not None)
 
 
