@@ -1,9 +1,11 @@
 import math
+import re
 
 import cv2
 import numpy as np
 import pytest
 
+from support.shared import ROOT
 from whybox.geometry import polygon_iou
 from whybox_evaluation import LabelFolder, click_to_box
 
@@ -67,3 +69,14 @@ def test_real_flies_that_it_was_not_tuned_on(flies):
             box = click_to_box(frame, *label.box[:2] + random.uniform(-1 / 6, 1 / 6, 2) * label.box[2:4]).box
             ious.append(polygon_iou(box, label.box) if box else 0)
     assert len(ious) == 89 and np.median(ious) >= 0.7
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "frames").mkdir()
+    for frame in (30, 31):
+        cv2.imwrite(f"frames/clip_{frame}.png", arena((210, 140, 90, 40, 0)))
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "labelling.md").read_text("utf-8"), re.DOTALL)[1], names)
+    assert names["sheet"].labels[0].box[:2] == pytest.approx((210, 140), abs=2)
+    assert [item.boxes for item in names["folder"].images()] == [None, 0]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def test_from_a_video_to_an_ap_and_an_explained_error(page, serve, project, demo
     press(page, "Grab automatically")
     press(page, "Label 3 images")
     first, second, third = (item.image for item in LabelFolder(data).images())
-    scene = list(demo_clip())[demo.frame]
+    scene = next(islice(demo_clip(), demo.frame, None))
     assert first == f"flies_{demo.frame}.png" and np.array_equal(LabelFolder(data).pixels(first), scene.image)
 
     # One fly by a click, the other not at all, and a box on the bare floor: a false positive and a miss.
@@ -140,6 +141,18 @@ def test_editing_by_pointer_and_keys(page, serve, tmp_path, tolerated):
     expect(stage.get_by_role("alert")).to_contain_text(re.compile("c.txt, line 1.*pixel units"))
     saved(page)
     assert [(folder / name).read_text() for name in ("b.txt", "c.txt")] == ["", bad]
+
+
+def test_grabbed_frames_have_the_projects_flips(serve, tmp_path, demo):
+    whybox.init_project(tmp_path)
+    whybox.add_files(tmp_path, [demo.clip], v_flip=True)
+    http, query = serve(tmp_path).http, {"folder": "evaluation/data"}
+    http.post("api/evaluate/grab/frame", params=query, json={"source": "src-001", "index": 1})
+    picking = {"source": "src-001", "count": 1, "method": "random", "start": 0, "stop": 0.01, "seed": 0}
+    finished(http, http.post("api/evaluate/grab", params=query, json=picking))
+    folder = LabelFolder(tmp_path / query["folder"])
+    for index, scene in zip((0, 1), demo_clip(), strict=False):
+        assert np.array_equal(folder.pixels(f"flies_{index}.png"), scene.image[::-1])
 
 
 def test_only_the_images_of_opened_folders_are_served(serve, tmp_path):

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image, Obb
+from whybox.geometry import corners
+from whybox_evaluation.labelling.lines import box_around
 
 _HALF = 48
 """A larger window is shrunk to this radius, so that an animal is treated alike at any size."""
@@ -174,10 +176,7 @@ def _box(blob: _Blob, rotated: bool, size: tuple[int, int]) -> Obb:
     points = (np.argwhere(np.isin(parts, parts[blob.body]))[:, ::-1] + 0.5) * blob.window.step + blob.window.origin
     moments = cv2.moments(blob.body.astype(np.uint8))
     angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2 if rotated else 0.0
-    axes = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
-    along, margin = points @ axes.T, (0.5 + _MARGIN * blob.radius) * blob.window.step.mean()
-    low, high = along.min(axis=0) - margin, along.max(axis=0) + margin
-    if not rotated:
-        low, high = np.maximum(low, 0), np.minimum(high, size)
-    (cx, cy), (width, height) = ((low + high) / 2 @ axes).tolist(), (high - low).tolist()
-    return cx, cy, width, height, angle
+    cx, cy, width, height, _ = box_around(points, angle)
+    margin = float((0.5 + _MARGIN * blob.radius) * blob.window.step.mean())
+    box = cx, cy, width + 2 * margin, height + 2 * margin, angle
+    return box if rotated else box_around(np.clip(corners(box), 0, size), 0.0)

@@ -45,9 +45,12 @@ def _fitted(outline: Array, size: Size, rotated: bool) -> Obb:
     points, free = outline * size, ((outline != 0) & (outline != 1)).all(axis=1)
     sides = np.roll(points, -1, axis=0) - points
     best = int(np.lexsort((np.hypot(*sides.T), free & np.roll(free, -1)))[-1])
-    angle = (
-        math.remainder(math.atan2(sides[best, 1], sides[best, 0]) - best * math.pi / 2, math.tau) if rotated else 0.0
-    )
+    angle = math.remainder(math.atan2(sides[best, 1], sides[best, 0]) - best * math.pi / 2, math.tau)
+    return box_around(points, angle if rotated else 0.0)
+
+
+def box_around(points: Array, angle: float) -> Obb:
+    """The smallest box at an angle that holds some points."""
     axes = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
     along = points @ axes.T
     (cx, cy), (width, height) = ((along.min(0) + along.max(0)) / 2 @ axes).tolist(), np.ptp(along, axis=0).tolist()
