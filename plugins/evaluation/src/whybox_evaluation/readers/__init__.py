@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
-from whybox.files import check_size
 
 MOST_CLASSES = 5000
 """The confusion matrix grows with their square."""
@@ -20,6 +19,8 @@ def read_at_most(path: Path | str, mib: int) -> bytes:
     """A file's content. One over the limit is refused unread."""
     with reading(path), open(path, "rb") as file:  # noqa: PTH123 - a Path costs more than a short file
         if (size := os.fstat(file.fileno()).st_size) > mib << 20:
+            from whybox.files import check_size  # loading it would slow a small evaluation by a tenth
+
             check_size(Path(path), mib << 20)
         return file.read(size)
 

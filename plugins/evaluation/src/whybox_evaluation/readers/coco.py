@@ -15,7 +15,6 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
-from whybox.text import find_encoding
 from whybox_evaluation.dataset import Boxes, Dataset
 from whybox_evaluation.readers import FARTHEST_PX, MOST_CLASSES, brief, read_at_most, tidy, unreadable
 
@@ -209,6 +208,8 @@ def _content(path: Path) -> bytes:
     try:
         content.decode()
     except UnicodeDecodeError:
+        from whybox.text import find_encoding
+
         return content.decode(find_encoding(content, path)).removeprefix("\ufeff").encode()
     return content
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
 from whybox.media import IMAGE_SUFFIXES
-from whybox.store.yoru_config import read_yoru_config
 from whybox_evaluation.readers import some
 
 PREDICTED = "_yolo.txt"
@@ -82,6 +81,8 @@ def open_folder(source: str | os.PathLike[str]) -> Folder:
 
 
 def _from_config(path: Path) -> Folder:
+    from whybox.store.yoru_config import read_yoru_config  # it loads pydantic
+
     config = read_yoru_config(path)
     named = config.locate("evaluate_data_dir")
     places = [named] if named else sorted(path.parent.glob("model_evaluation*/data"))
