@@ -40,7 +40,7 @@ class Colours:
         rows, columns = np.indices(values.shape)
         step = max(6, max(values.shape) // _STRIPES)
         stripes = np.isnan(values) & ((rows + columns) % step < max(1, step // 6))
-        mixed[stripes] = mixed[stripes] // 2 + 64
+        mixed[stripes] = np.where(picture[stripes].max(axis=1, keepdims=True) > 70, mixed[stripes] * 0.65, 150)
         return mixed
 
     def add_bar(self, under: Sequence[Axes], width_mm: float) -> None:

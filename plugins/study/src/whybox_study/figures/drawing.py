@@ -51,8 +51,13 @@ class Drawing:
         """The content of a `png`, `svg` or `pdf` file. In the last two, text stays text."""
         file = io.BytesIO()
         # matplotlib takes these from its settings alone. They are put back afterwards.
-        editable = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.image_inline": True, "svg.hashsalt": self.name}
-        with _saving, matplotlib.rc_context({**editable, "savefig.bbox": None}):  # type: ignore[arg-type]
+        editable: Any = {
+            "pdf.fonttype": 42,
+            "svg.fonttype": "none",
+            "svg.image_inline": True,
+            "svg.hashsalt": self.name,
+        }
+        with _saving, matplotlib.rc_context(editable | {"savefig.bbox": None}):
             self.figure.savefig(file, format=suffix, dpi=dpi, facecolor="white", metadata=_UNDATED.get(suffix))
         return file.getvalue()
 

@@ -32,7 +32,8 @@ def mean_maps(material: Material) -> Iterator[Drawing]:
 def arena_maps(material: Material) -> Iterator[Drawing]:
     about = (
         "The mean map over the whole frame. What stays in one place, such as a mark or the rim, stands out, and what "
-        "moves with the animal is spread thin. It assumes that the arena lies alike in all videos."
+        "moves with the animal is spread thin. It assumes that the arena lies alike in all videos. A place "
+        "is averaged over the events whose maps reach it."
     )
     yield _drawing(material, "arena", "arena_maps", "Mean maps on the arena", about)
 

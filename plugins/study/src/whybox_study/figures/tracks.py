@@ -76,7 +76,7 @@ def track_figure(material: Material) -> Iterator[Drawing]:
     figure = page(width, 92 + 42 * bool(views))
     figure.suptitle(lettered(series.name, drawing.letters_in(width), 1))
     if views:
-        above, below = figure.subfigures(2, 1, height_ratios=[42, 88])
+        above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[42, 88])[:, 0]
         tiles = above.subplots(1, len(views), squeeze=False)[0]
         for number, (axes, name, view) in enumerate(zip(tiles, names, views, strict=True), 1):
             show(axes, colours.overlay(view.close.values, view.close.picture))

@@ -44,7 +44,8 @@ def tutorial(out: PathLike = "whybox-tutorial", *, seed: int = 0, progress: Prog
 
     from whybox_study.tutorial.training import train
 
-    recordings = [record(training) for _ in range(_TRAINING_VIDEOS)]
+    # Chambers of many looks, as a careful lab would use. With one look, a detector comes to need it.
+    recordings = [record(training, contrast) for contrast in np.linspace(0, 1.2, _TRAINING_VIDEOS)]
     labels = [pose for it in recordings for pose in it.poses]
     # The same flies in both. Only the lamp differs: for a it is lit as often, but at random.
     for name, lit in (("a", lambda it: training.permutation(it.song)), ("b", lambda it: it.song)):

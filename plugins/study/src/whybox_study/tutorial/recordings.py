@@ -34,10 +34,12 @@ class Recording:
         return [_with_lamp(picture, on) for picture, on in zip(self.pictures, lit, strict=True)]
 
 
-def record(rng: np.random.Generator) -> Recording:
+def record(rng: np.random.Generator, contrast: float = 1.0) -> Recording:
+    """`contrast` is that of the wall and the plate around it: at 0 the floor fills the frame, and is plain."""
     colour = rng.uniform(195, 225) + rng.uniform(-6, 6, 3)
     arena = draw_arena(rng, colour=colour.tolist(), grain=rng.uniform(2, 4))
-    floor = np.asarray(cv2.resize(arena, (SIZE, SIZE), interpolation=cv2.INTER_AREA), np.uint8)
+    small = cv2.resize(arena, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    floor = np.asarray((colour + contrast * (small - colour)).clip(0, 255), np.uint8)
     poses = _walk(rng)
     return Recording(poses, [_picture(floor, pose) for pose in poses])
 
