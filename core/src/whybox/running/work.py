@@ -179,6 +179,8 @@ class Worker:
             explanation = explain_target(*about, detections=self._detect(frame), given=task.given)
             rows, origin = table_bytes(PERTURBATION_COLUMNS[3:], explanation.result.rows), None
         picture = explanation.png() if request.options.previews else None
-        answer.products, answer.engine = Products(map_bytes(explanation, meta), rows, picture), explanation.engine
+        others = [it for index, it in enumerate(self._detect(frame)) if index != found.index]
+        answer.products = Products(map_bytes(explanation, meta, others), rows, picture)
+        answer.engine = explanation.engine
         figures = {name: value for name, value in explanation.summary.items() if name in RESULT_COLUMNS}
         answer.row = {**figures, **answer.row, "status": "ok", "cached_from": origin}

@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from whybox.arrays import Array
+from whybox.detections import Detection
 from whybox.explainer import Result
 from whybox.explanation import Explanation
 from whybox.store.documents import parse_nested, plain
@@ -21,9 +22,11 @@ MAX_MAP_BYTES = 2**31
 """Unpacked. Occlusion of the largest frame takes 732 MiB."""
 
 _OF_THE_TARGET = ("target_box", "target_obb", "frame_shape")
+_OF_THE_RESULT = ("signed", "scale_label", "notes", "columns")
 
 
-def map_bytes(explanation: Explanation, meta: Mapping[str, Any]) -> bytes:
+def map_bytes(explanation: Explanation, meta: Mapping[str, Any], others: Sequence[Detection] = ()) -> bytes:
+    """`others` are the frame's detections without the target."""
     result, target, explainer = explanation.result, explanation.target, explanation.request.explainer
     document = {
         **result.meta,
@@ -37,10 +40,8 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any]) -> bytes:
         "config": explanation.request.method_config(),
         **meta,
         "whybox": {
-            "signed": result.signed,
-            "scale_label": result.scale_label,
-            "notes": result.notes,
-            "columns": result.columns,
+            **{name: getattr(result, name) for name in _OF_THE_RESULT},
+            "other_detections": [{**found.to_json(), "candidate": None} for found in others],
         },
     }
     arrays = {
@@ -75,13 +76,13 @@ def _archive(
     return content.getvalue()
 
 
-def read_map(file: Path | BinaryIO, *, only_meta: bool = False) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The arrays of a map file, and its `meta_json`."""
+def read_map(file: Path | BinaryIO, only: Collection[str] | None = None) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The arrays of a map file, or `only` some, and its `meta_json`."""
     with np.load(file, allow_pickle=False) as stored:
         if sum(member.file_size for member in stored.zip.infolist()) > MAX_MAP_BYTES:
             raise ValueError(f"it unpacks to over the limit of {MAX_MAP_BYTES >> 20:,} MiB")
         names = stored.files
-        arrays = {name: stored[name] for name in (["meta_json"] if only_meta else names)}
+        arrays = {name: stored[name] for name in names if only is None or name in (*only, "meta_json")}
     meta = parse_nested(json.loads, arrays.pop("meta_json").item())
     if not isinstance(meta, dict) or (meta.get("map") and meta["map"] not in names):
         raise ValueError("its meta_json does not go with its arrays")
@@ -92,5 +93,5 @@ def read_result(content: bytes) -> Result:
     """The result in a map file that whybox wrote, without its rows."""
     stored, meta = read_map(io.BytesIO(content))
     arrays = {name: array for name, array in stored.items() if name not in _OF_THE_TARGET}
-    own = meta.pop("whybox")
+    own = {name: value for name, value in meta.pop("whybox").items() if name in _OF_THE_RESULT}
     return Result(arrays=arrays, map=meta["map"], map_definition=meta["map_definition"], meta=meta, **own)

@@ -100,18 +100,19 @@ class Run:
         wanted = {row["event_id"] for row in chosen if row["status"] == "ok"}
         return self._table("perturbations.csv", schema.PERTURBATION_COLUMNS, wanted)
 
-    def arrays(self, event_id: str) -> dict[str, Array]:
-        """All the arrays of an event's map file."""
-        return {"target_obb": np.full(5, np.nan), **self._map_file(event_id)[0]}
+    def arrays(self, event_id: str, *names: str) -> dict[str, Array]:
+        """The arrays of an event's map file: all, or those of the `names` that it has."""
+        found = self._map_file(event_id, names or None)[0]
+        return found if names else {"target_obb": np.full(5, np.nan), **found}
 
     def meta(self, event_id: str) -> dict[str, Any]:
         """The `meta_json` of an event's map file. No array is read."""
-        return self._map_file(event_id, only_meta=True)[1]
+        return self._map_file(event_id, ())[1]
 
     def map(self, event_id: str) -> Array | None:
         """An event's H×W map in score units, with NaN where nothing was measured. None if the method makes none."""
-        arrays, meta = self._map_file(event_id)
-        return arrays[meta["map"]] if meta.get("map") else None
+        name = self.meta(event_id).get("map")
+        return self.arrays(event_id, name)[name] if name else None
 
     def preview(self, event_id: str) -> Path | None:
         """The path of an event's picture, if one was drawn."""
@@ -122,10 +123,10 @@ class Run:
     def _by_event(self) -> dict[str, dict[str, Any]]:
         return {row["event_id"]: row for row in self.results}
 
-    def _map_file(self, event_id: str, *, only_meta: bool = False) -> tuple[dict[str, Array], dict[str, Any]]:
+    def _map_file(self, event_id: str, only: Sequence[str] | None) -> tuple[dict[str, Array], dict[str, Any]]:
         path = self.folder / "maps" / PureWindowsPath(self.result(event_id)["map_file"] or "").name
         try:
-            arrays, meta = read_map(path, only_meta=only_meta)
+            arrays, meta = read_map(path, only)
         except Exception as error:  # neither numpy nor zipfile has one exception for damage
             raise WhyboxError(
                 "missing_data", f"Cannot read {path} ({describe(error)}). Restore it, or explain the event again."

@@ -17,6 +17,7 @@ from whybox.store.tables import SHEET_ROWS, as_number, open_records
 from whybox.study.lookup import PathLike
 
 _TEXT_ENDINGS = ("_name", "behavior_class", "note", "message", "version", "_sha1", "_key", "_path", "_file")
+_TEXT_COLUMNS = ("unit_id", "video", "group", "region", "first", "second")
 
 
 def excel_copies(project: PathLike, *, semicolons: bool = False) -> list[Path]:
@@ -30,17 +31,18 @@ def excel_copies(project: PathLike, *, semicolons: bool = False) -> list[Path]:
     for path in tables:
         # Excel does not open two files of one name at once.
         name = path.stem if path.parent == root else f"{path.parent.name}_{path.stem}"
-        copies += _copy(path, root / "excel" / name, semicolons)
+        copies += excel_copy(path, root / "excel" / name, semicolons)
     return copies
 
 
-def _copy(path: Path, stem: Path, semicolons: bool) -> list[Path]:
+def excel_copy(path: Path, stem: Path, semicolons: bool) -> list[Path]:
+    """One of whybox's tables as `stem.csv` and, for what one sheet cannot hold, `stem_2.csv` and so on."""
     copies: list[Path] = []
     with reading(path), path.open(encoding="utf-8-sig", newline="") as source, new_folder(stem.parent):
         try:
             key = "event_id" if path.name == "events.csv" else _first_title(source)
             with open_records(path, source, (key,), key) as (header, reader):
-                texts = [name.endswith(_TEXT_ENDINGS) for name in header.columns]
+                texts = [name in _TEXT_COLUMNS or name.endswith(_TEXT_ENDINGS) for name in header.columns]
                 rows = (_converted(row, texts) for row in reader) if semicolons else iter(reader)
                 ahead = list(itertools.islice(rows, 1))
                 while ahead or not copies:
