@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -65,6 +66,24 @@ def test_a_moved_camera_is_refused_and_a_change_of_light_is_not():
         hidden(frame, np.roll(floor, 3, axis=1))
     with refusal("invalid_config", "128×96"):
         hidden(frame, floor[1:])
+
+
+@pytest.mark.parametrize("contrast", [0, 3])
+def test_a_move_is_seen_on_a_faint_floor_and_noise_is_none(contrast):
+    rng = np.random.default_rng(0)
+    grain = cv2.GaussianBlur(rng.normal(size=(96, 128)), (0, 0), 2)
+    floor = 100 + contrast * grain / grain.std()
+
+    def filmed(view):
+        return (view + rng.normal(0, 2, view.shape)).round().astype(np.uint8)[..., None].repeat(3, axis=2)
+
+    frame = filmed(floor)
+    frame[50:58, 10:26] = toy.RED
+    for _ in range(5):
+        assert np.array_equal(hidden(frame, empty := filmed(floor)).edit.pixels, empty)
+    if contrast:
+        with refusal("invalid_config", "pattern lies 5 pixels"):
+            hidden(frame, filmed(np.roll(floor, (3, 4), axis=(0, 1))))
 
 
 def test_a_still_image_needs_a_picture_of_the_arena(arena):

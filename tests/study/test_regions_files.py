@@ -10,7 +10,8 @@ from support.regions import MARK, SIZE, arena, body, deeplabcut, scene, sleap  #
 from support.study import cli, refusal
 from support.toy_study import answer
 from whybox_study import add_region, attach_tracks, list_regions, remove_region
-from whybox_study.regions.tracks import read_tracks
+from whybox_study.regions.placing import Marks, Missing, Scene
+from whybox_study.regions.tracks import Animal, read_tracks
 
 # ruff: noqa: F811
 
@@ -56,6 +57,7 @@ def test_bad_regions_are_refused_and_change_nothing(arena):
         ("rim", circle, "already"),
         ("rim", {**circle, "video": "a1", "kind": "target"}, "both kinds"),
         ("Target", circle, "no set-up"),
+        ("whole arena", circle, "no set-up"),
         ("a", {**circle, "event": "ev-0001"}, "give its kind"),
         ("a", {**circle, "event": "ev-0009", "kind": "target"}, "no event"),
         ("a", {**circle, "video": "b"}, "no video"),
@@ -130,16 +132,29 @@ def test_keypoint_files_as_people_save_them(tmp_path):
         path.write_bytes(content)
         read = read_tracks(path, {1}, expect=["頭"])
         assert {n: [it.points for it in animals] for n, animals in read.frames.items()} == {1: [{"頭": (1.5, 2.5)}]}
+    six = sleap([{"a": {"b": (1.5, 2.5, 0.9)}}] * 6)
+    path.write_text(sleap([{"a": {"b": (1.5, 2.5, 0.9)}}] * 4))  # its last frame is the sum of the others
+    assert list(read_tracks(path, {3}).frames) == [3]
     for content, cause in [
         (text[:-9], "line 6 has 5 cells"),
         (text.replace("\n0,", "\nlabeled-data/img0.png,"), "for its frame"),
         (text.replace("1.5", "1.5px"), "line 6: a 頭 x is"),
         (text.replace("bodyparts", "parts"), "bodyparts"),
+        (six + "Average,2,0.9,1.5,2.5,0.9\n", "line 8 is a total or a mean"),
+        (six + ",15,5.4,9,15,5.4\n,,,,,\n", "line 8 is a total or a mean"),
+        ("frame,heading_deg\n" + "".join(f"{n},1\n" for n in (*range(7), 21)), "line 9 is a total"),
         ("frame,angle\n1,20\n", "heading_deg or heading_rad"),
     ]:
         path.write_text(content, "utf-8")
         with refusal("invalid_config", cause):
             read_tracks(path, {1})
+
+
+def test_a_neighbours_one_point_in_the_box_does_not_make_it_the_target():
+    own = Animal({"head": (18, 14), "thorax": (14, 14), "tail": (11, 14), "wing": (14, 2)})
+    marks = Marks(animals=[own, Animal({"head": (10.5, 14)})])
+    with pytest.raises(Missing, match="several"):
+        Scene(toy.found((10, 10, 20, 18)), [], marks).animal()
 
 
 def test_the_commands(arena):

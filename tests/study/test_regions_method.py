@@ -64,6 +64,17 @@ def test_with_no_set_up_a_detector_that_uses_the_mark_is_told_from_one_that_does
     assert (found["background"].lost, found["background"].changed_px) == (weight, 144)
     assert (found["target"].lost, found["target"].target_lost, found["target"].kept) == (1, True, 1 - weight)
     assert found["surround"].changed_px == 0
+    assert (found["background"].control, found["background"].bare_lost) == ("no room", 0)
+
+
+def test_only_a_frame_with_colour_is_tinted():
+    def detect(frame):
+        return [(50, 50, 70, 60, frame[0, 0].mean() / 240)]
+
+    grey = region_results(explain(detect, scene(mark=False))).light
+    assert grey == pytest.approx({"lighter": -0.1, "darker": 0.1})
+    tints = {"redder": 0, "bluer": 0, "greener": -0.1 / 3, "less green": 0.1 / 3}
+    assert region_results(explain(detect, scene())).light == pytest.approx({**grey, **tints})
 
 
 def test_a_control_keeps_off_a_mark_that_nobody_named():

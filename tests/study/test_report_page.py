@@ -3,6 +3,7 @@
 import json
 import shutil
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import whybox
 from support import toy, wings
 from support.study import cli, refusal
-from whybox_study import report, stats
+from whybox_study import attach_background, report, stats
 from whybox_study.reporting import wording
 from whybox_study.reporting.verdicts import judge
 
@@ -106,6 +107,76 @@ def test_a_map_clears_only_the_arena_that_it_covers(study):
     model = wings.detector(wing=0.25, lamp=0.25)
     near, whole = (verdict(wings.occlusion(study, model, region))[0] for region in ("context", "full"))
     assert (near.code, near.reason, whole.code) == ("cannot_tell", "arena_not_measured", "outside_box")
+
+
+def needs_the_lamp(frame):
+    return [(*wings.BOX, 0.25 + 0.5 * (frame[wings.BODY] == toy.GREEN).all())] if frame[wings.LAMP].min() > 200 else []
+
+
+def test_a_cue_without_which_the_target_is_lost_is_not_cleared(study):
+    """Those edits have no score, and all that have one say that the arena is idle."""
+    model = whybox.load_model(needs_the_lamp, class_names=[wings.NAME], conf=0.1)
+    found, _, evidence = verdict(wings.regions(study, model, lost_as_zero=False))
+    assert (found.code, found.rests_on) == ("arena", ["lamp"])
+    assert "Hiding “lamp” leaves the target without a score in 100% of the events" in evidence
+    assert verdict(wings.occlusion(study, model))[0].code == "outside_box"
+
+
+@pytest.mark.parametrize(
+    ("weights", "code", "arena"),
+    [({"lamp": -0.2}, "outside_box", "matters"), ({"rival": 0.5}, "other_animals", "ruled_out")],
+    ids=["a mark that holds the score down", "an animal that is no event"],
+)
+def test_what_a_map_finds_beyond_the_box(study, weights, code, arena):
+    found = verdict(wings.occlusion(study, wings.detector(**weights)))[0]
+    assert (found.code, found.arena) == (code, arena)
+
+
+def test_the_empty_arena_as_a_fill_cannot_clear_the_arena(study, tmp_path):
+    empty = wings.scene(0, 0)
+    empty[24:40, 16:32] = empty[wings.RIVAL] = 100
+    attach_background(study, toy.write_image(tmp_path / "empty.png", empty))
+    keys = {"patch_size": 8, "stride": 8, "region": "full", "previews": False, "baseline": "background"}
+    found, headline, _ = verdict(whybox.run(study, model=wings.detector(wing=0.25, lamp=0.25), **keys))
+    assert (found.code, found.arena) == ("animal", "undecided")
+    assert "cannot clear the arena" in headline
+
+
+def test_gradients_give_no_verdict_even_with_a_change_of_the_score(tmp_path):
+    """Integrated gradients have a `delta_score`, and values per pixel that are all far below a relevant change."""
+
+    class Spread(whybox.Explainer):
+        name, description, settings = "spread", "an even share of the score", whybox.MethodSettings
+
+        def explain(self, subject, settings):
+            even = np.full(subject.frame.shape[:2], 1e-4, np.float32)
+            return whybox.Result(arrays={"even": even}, map="even", columns={"delta_score": 0.6})
+
+    registry = toy.registry()
+    registry.register(SimpleNamespace(WHYBOX_API=1, whybox_explainers=whybox.hookimpl(lambda: [Spread()])), "spread")
+    model = whybox.load_model(needs_the_lamp, class_names=[wings.NAME], conf=0.1, registry=registry)
+    run = whybox.run(wings.project(tmp_path, model, frames=1), model=model, method="spread", previews=False)
+    found = verdict(run)[0]
+    assert (found.reason, found.arena) == ("not_measured", "undecided")
+
+
+@pytest.mark.parametrize(
+    ("cue", "status", "words"),
+    [
+        (lambda floor: 0, "no_effect", "Nor does a small change of the light."),
+        (lambda floor: (floor.mean() - 100) / 120, "lowers", "the light or the floor's colour may be a cue."),
+        (lambda floor: (floor[2] - floor[0]) / 240, "lowers", "the light or the floor's colour may be a cue."),
+    ],
+    ids=["none", "brightness", "colour"],
+)
+def test_a_cue_in_the_floors_own_colour_is_found_by_the_light(study, cue, status, words):
+    def detect(frame):
+        body = np.ptp(frame[wings.BODY].mean(axis=(0, 1))) > 128
+        return [(*wings.BOX, 0.4 + 0.25 * body + cue(frame[48:, :48].mean(axis=(0, 1))))]
+
+    found, headline, evidence = verdict(wings.regions(study, whybox.load_model(detect, class_names=["a"], conf=0.1)))
+    assert (found.arena, found.light.status, headline.endswith(words)) == ("ruled_out", status, True)
+    assert f"by up to {0.2 * (status == 'lowers'):.2f} on average" in evidence
 
 
 def test_a_second_model_gets_its_own_verdict(made, study):

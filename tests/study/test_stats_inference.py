@@ -21,7 +21,7 @@ def test_a_symmetric_sample_gets_the_t_interval():
 
 def test_skew_lengthens_only_the_side_of_the_tail():
     values = np.array([0.0, 0.0, 0.1, 0.1, 0.2, 0.8])
-    t, skew = reference.t.ppf(0.975, 5), reference.skew(values, bias=False) / 6**0.5
+    t, skew = reference.t.ppf(0.975, 5), 2 * reference.skew(values, bias=False) / 6**0.5
     longer = t + skew * (2 * t * t + 1) / 6 + 5 * skew**2 * t * (4 * t * t - 1) / 72
     low, high = 0.2 - t * reference.sem(values), 0.2 + longer * reference.sem(values)
     assert Estimate(values).interval == pytest.approx((low, high))
@@ -96,7 +96,7 @@ def test_comparisons_are_paired_where_the_same_animals_are_on_both_sides():
 
 
 @pytest.mark.parametrize("count", [10, 30])
-@pytest.mark.parametrize("shape", ["normal", "skewed, unequal"])
+@pytest.mark.parametrize("shape", simulation.SHAPES)
 def test_intervals_cover_the_truth(shape, count):
     assert 0.92 <= simulation.rate(simulation.covers, 600, shape, count) <= 0.98
 

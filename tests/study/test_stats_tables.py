@@ -10,7 +10,7 @@ import pytest
 import whybox
 from support import toy, wings
 from support.study import cli, refusal
-from whybox_study import stats
+from whybox_study import add_region, remove_region, stats
 from whybox_study.statistics.sample import Sample
 
 WING = [0.5 * np.mean([wings.wing_share(video, frame) for frame in (0, 1)]) for video in range(6)]
@@ -64,9 +64,10 @@ def test_a_map_run_by_hand(made):
     result = stats(made[0], run=made[1]["map"])
     assert (result.main, pooled(result, "target", "share").mean) == ("share", 1)
     assert pooled(result, "target", "area").mean == pytest.approx(16 * 16 / (96 * 64))
-    assert pooled(result, "surround", "area").mean == pytest.approx((32 * 32 - 16 * 16) / (96 * 64))
+    assert pooled(result, "surround", "area").mean == pytest.approx(2 * (32 * 32 - 16 * 16) / (96 * 64))
     assert pooled(result, "target", "peak").mean == pytest.approx(np.mean(WING))
-    assert [row[2:] for row in result.exclusions] == [("other animals", "no other event is on the frame", 12)]
+    assert pooled(result, "other animals", "area").mean == pytest.approx(16 * 16 / (96 * 64))
+    assert not result.exclusions
 
 
 def test_two_models_are_paired(made):
@@ -208,13 +209,31 @@ def test_a_likely_slip_in_the_table_draws_a_warning(made, tmp_path, text, words)
     assert words in " ".join(stats(made[0], units=table(tmp_path / "animals.csv", text)).warnings)
 
 
-def test_a_map_finds_another_animal_that_is_an_event(tmp_path):
+def test_a_map_knows_another_animal_that_is_no_event(tmp_path):
     model = wings.detector(rival=0.5, body=0)
     study = wings.project(tmp_path, model, videos=1, frames=1)
-    rival = model.detect(wings.scene(0, 0))[1]
-    whybox.add_detections(model, study, tmp_path / "fly0.avi", 0, [rival])
     result = stats(study, run=wings.occlusion(study, model))
     # Patches of 8 px start at x = 56 and 72, so each holds 4 px of the rival and spills as much: 1/4 of the map.
-    assert pooled(result, "other animals", "share").mean == pytest.approx(0.75)
-    assert pooled(result, "background", "share").mean == pytest.approx(0.25)
-    assert [row[1:] for row in result.exclusions] == [("rival", "", "its map has no positive value", 1)]
+    shares = [pooled(result, region, "share").mean for region in ("other animals", "surround", "background")]
+    assert shares == pytest.approx([0.75, 0.25, 0])
+    assert not any("other animals" in text for text in result.warnings)
+
+
+def test_regions_that_have_changed_draw_a_warning(made, study):
+    model = wings.detector(wing=0.5)
+    assert not any("region" in text for text in stats(study, compare=made[1]["lamp"]).warnings)
+    first = wings.regions(study, model, limit=1)
+    add_region(study, "lamp", circle=(90, 4, 3), replace=True)
+    moved = wings.regions(study, model, limit=1)
+    assert "were changed between the runs, for ev-0001" in stats(study, run=moved, compare=first.run_id).warnings[-1]
+    remove_region(study, "lamp")
+    add_region(study, "rim", circle=(90, 4, 3))
+    renamed = wings.regions(study, model, limit=1)
+    assert "has the region lamp, rim" in stats(study, run=renamed, compare=first.run_id).warnings[-1]
+    assert "region rim is not in this run" in stats(study).warnings[-1]
+
+
+def test_names_that_look_like_decimals_stay_as_they_are_for_excel(study, tmp_path):
+    units = table(tmp_path / "a.csv", "video,unit_id,group\n" + "".join(f"fly{n},1.{n},0.5\n" for n in range(6)))
+    stats(study, units=units, out=tmp_path / "out", semicolons=True)
+    assert "\n1.3;0.5;" in (tmp_path / "out" / "excel" / "per_animal.csv").read_text("utf-8")

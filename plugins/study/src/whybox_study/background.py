@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import logging
+import math
 import tempfile
 from pathlib import Path
 
@@ -34,6 +35,10 @@ _BYTES_AT_ONCE = 2**25
 _UNLIKE, _MOVED_SHARE = 24, 0.1
 """Grey levels at which two pixels differ, and the share of the arena that may differ so from the empty one."""
 _STILL_SHARE = 0.8
+_FAINT, _PATTERN_SHARE, _BETTER = 3, 0.01, 0.2
+"""The grey levels of a faint pattern, the share of the floor that must have one, and the gain in correlation by which
+another place must fit it better."""
+_FORMAT = "whybox-background-1"
 
 
 def median_frame(media: Media, progress: Progress) -> Image:
@@ -92,7 +97,7 @@ def _gather(origin: Origin, settings: PerturbationSettings) -> Image:
 
 def _stored_median(origin: Origin) -> Image:
     source = origin.source
-    key = json_sha256([source.quick_id or source.path, source.v_flip, source.h_flip, SAMPLE, cv2.__version__])
+    key = json_sha256([_FORMAT, source.quick_id or source.path, source.v_flip, source.h_flip, SAMPLE, cv2.__version__])
     path: Path = origin.project.index_folder / f"background-{key[:24]}.npz"
     # Whatever is wrong with the file, making it anew mends it. A zip file checks its own contents.
     with contextlib.suppress(Exception), path.open("rb") as file:
@@ -145,14 +150,33 @@ def _check_camera(subject: Subject, arena: Image, open_floor: Array) -> None:
     if not len(change):
         return
     shift = np.median(change, axis=0)
+    fault = None
     if (moved := float((np.abs(change - shift).max(axis=1) > _UNLIKE).mean())) > _MOVED_SHARE:
+        fault = f"Outside the animals, {moved:.0%} of this frame is unlike the empty arena"
+    elif (far := _displacement(subject.frame, arena, open_floor)) > 1.5:
+        fault = f"The floor's pattern lies {far:.0f} pixels from where the empty arena has it"
+    if fault:
         raise WhyboxError(
             "invalid_config",
-            f"Outside the animals, {moved:.0%} of this frame is unlike the empty arena, as when the camera or the "
-            "arena moves. The baseline background needs a fixed view; use --baseline floor.",
+            f"{fault}, as when the camera or the arena moves. The baseline background needs a fixed view; "
+            "use --baseline floor.",
         )
     if (light := float(np.abs(shift).max())) > _UNLIKE / 2:
         subject.notes.append(f"The light differs from the empty arena's by {light:.0f} grey levels.")
+
+
+def _displacement(frame: Image, arena: Image, open_floor: Array) -> float:
+    """How far the floor's pattern has moved, however faint it is. 0 unless another place clearly fits better."""
+
+    def pattern(image: Image) -> Array:
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
+        return np.asarray(np.clip((cv2.blur(grey, (3, 3)) - cv2.blur(grey, (15, 15))) / _FAINT, -1, 1) * open_floor)
+
+    now, then, reach = pattern(frame), pattern(arena), min(open_floor.shape) // 4
+    fits = cv2.matchTemplate(np.pad(then, reach), now, cv2.TM_CCORR)
+    _, best, _, (x, y) = cv2.minMaxLoc(fits)
+    least = max(_BETTER * float(np.linalg.norm(now) * np.linalg.norm(then)), _PATTERN_SHARE * open_floor.sum())
+    return math.hypot(x - reach, y - reach) if best - fits[reach, reach] > least else 0.0
 
 
 FLOOR = Baseline(

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from whybox import WhyboxError
 from whybox.store.tables import as_name
-from whybox_study.regions.results import BUILT_IN, Kind
+from whybox_study.regions.results import BUILT_IN, FRAME, WHOLES, Kind
 
 MAX_CORNERS = 10_000
 SHAPES = ("polygon", "circle", "ring", "mask", "keypoints")
@@ -99,7 +99,7 @@ class Region(Entry):
         name = as_name(name)
         if not name or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise ValueError("use printable letters")
-        if name.lower() in BUILT_IN:
+        if name.lower() in (*BUILT_IN, *WHOLES.values(), FRAME):
             raise ValueError(f"{name} is a region that needs no set-up; choose another name")
         return name
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import math
 import zlib
@@ -21,7 +20,7 @@ from whybox.preview import Preview
 from whybox.settings import Spelled, StoredAs
 from whybox_study import background
 from whybox_study.regions import picture
-from whybox_study.regions.floor import bare_floor, control_for, difference, floor_colour, mean_distance
+from whybox_study.regions.floor import bare_floor, control_for, difference, floor_colour, mean_distance, other_lights
 from whybox_study.regions.gathering import gather_marks, marks_from
 from whybox_study.regions.placing import SURROUND_SCALE, Layout, Marks, Scene, lay_out
 from whybox_study.regions.results import (
@@ -94,6 +93,8 @@ class _Trial:
         self.change = difference(subject.frame, fill)
         self.hider = Hider(subject, layout.labels, fill, self.change > 0)
         self.players = self._players()
+        colour = floor_colour(subject.frame, scene.target, scene.others)
+        self.bare = bare_floor(subject.frame, colour, self._mask(self._named(SURROUND, BACKGROUND)))
         self.controls = dict(zip(self.present, self._controls(), strict=True))
         self.scorer = subject.scorer_on()
         self.reference = self.scorer.reference_score
@@ -123,31 +124,36 @@ class _Trial:
 
     def _controls(self) -> Iterator[tuple[Any, Array]]:
         frame, target = self.subject.frame, self.scene.target
-        colour = floor_colour(frame, target, self.scene.others)
-        bare = bare_floor(frame, colour, self._mask(self._named(SURROUND, BACKGROUND)))
         for label in self.present:
             # Each event draws anew, so that over events the controls lie on all sides of the animal.
             name, place = zlib.crc32(self.layout.regions[label].name.encode()), pixel_rect(target.box, frame.shape)
             random = np.random.default_rng((self.settings.seed, name, *place))
-            yield control_for(self.layout.labels == label, bare, centre_of(target), random)
+            yield control_for(self.layout.labels == label, self.bare, centre_of(target), random)
 
-    def _control_edit(self, label: int) -> Edit:
-        _, mask = self.controls[label]
+    def _control_edit(self, label: int, mask: Array) -> Edit:
         x0, y0, x1, y1 = rect = bounds(mask)
         fill, window = self.fills["arena" if self.of_kind["arena"] >> label & 1 else "animals"], np.s_[y0:y1, x0:x1]
         return Edit(rect, np.where(mask[window][..., None], fill[window], self.subject.frame[window]))
+
+    def _on_floor(self, masks: dict[int, Array]) -> dict[int, Outcome]:
+        return dict(zip(masks, self.scorer(itertools.starmap(self._control_edit, masks.items())), strict=True))
 
     def _score(self) -> None:
         parts = [self.everything, *(1 << label for label in self.present), *self.of_kind.values()]
         asked = [*parts, *(self.everything ^ part for part in parts), *coalitions(self.players)]
         sets = {regions & self.hider.effective for regions in asked} - {0}
-        controlled = [label for label, (how, _) in self.controls.items() if how != "no room"]
+        controlled = {label: mask for label, (how, mask) in self.controls.items() if how != "no room"}
         done, total = itertools.count(1), len(sets) + len(controlled)
 
         def tick() -> None:
             self.subject.progress("patches", next(done), total)
 
-        self.control_outcomes = dict(zip(controlled, self.scorer(map(self._control_edit, controlled)), strict=True))
+        self.control_outcomes = self._on_floor(controlled)
+        own = {label: self.bare & (self.layout.labels == label) for label in self.present if label not in controlled}
+        self.bare_outcomes = self._on_floor({label: mask for label, mask in own.items() if mask.any()})
+        whole = (0, 0, *self.layout.labels.shape[::-1])
+        lit = {name: Edit(whole, image) for name, image in other_lights(self.subject.frame)}
+        self.light_outcomes = dict(zip(lit, self.scorer(lit.values()), strict=True))
         for _ in controlled:
             tick()
         self.outcomes = self.hider.score(sets, tick)
@@ -199,6 +205,7 @@ class _Trial:
             distance_px=mean_distance(mask, centre),
             control=how,
             control_lost=self._lost(self.control_outcomes.get(label)),
+            bare_lost=self._lost(self.bare_outcomes.get(label)),
             control_area_px=int(np.count_nonzero(control)),
             control_distance_px=None if math.isnan(far) else far,
             outline=outline(mask),
@@ -215,6 +222,7 @@ class _Trial:
             heading=self.layout.heading,
             n_as_zero=sum(map(self._as_zero, self.scored)),
             rest_shapley=shapley[self.players[-1]] if shapley and len(self.players) < len(self.present) else None,
+            light={name: self._lost(outcome) for name, outcome in self.light_outcomes.items()},
         )
         lost = np.array([region.lost for region in found.regions], np.float32)
         hidden = [[regions >> label & 1 for label in range(len(lost))] for regions in self.outcomes]
@@ -234,7 +242,7 @@ class _Trial:
             notes=list(self._notes(found, bool(shapley))),
             columns=self._columns(found),
             rows=list(self._rows()),
-            meta={METHOD: dataclasses.asdict(found)},
+            meta=found.to_meta(),
         )
 
     def _columns(self, found: EventRegions) -> dict[str, Any]:
@@ -283,7 +291,9 @@ class _Trial:
         present, total = [region for region in found.regions if region.present], len(self.scored)
         if self.settings.baseline in (background.FLOOR.name, background.BACKGROUND.name):
             colour = tuple(self.fills["arena"][0, 0].tolist())
-            yield f"The arena is hidden with the floor's colour, BGR {colour}, so that colour itself is not tested."
+            yield f"The arena is hidden with the floor's colour, BGR {colour}, so that colour itself stays."
+        if changes := [(abs(lost), name) for name, lost in found.light.items() if lost is not None]:
+            yield "In other light the score changes by up to {:.3f} ({}).".format(*max(changes))
         if names := _listed([region for region in present if not region.changed_px]):
             yield f"Hiding changed no pixel visibly in {names}: a drop of 0 there proves nothing."
         if names := _listed([it for it in present if it.kind == "arena" and it.covered_px > it.area_px / 10]):

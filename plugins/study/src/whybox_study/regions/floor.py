@@ -1,9 +1,9 @@
-"""Bare floor: its colour, and a place on it for each region's control."""
+"""Bare floor: its colour, other light on it, and a place on it for each region's control."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import cv2
@@ -16,6 +16,12 @@ from whybox_study.regions.shapes import MARGIN, bounds, box_of, boxes_mask, rast
 _LIKE_FLOOR = 16
 """Grey levels by which even a perfectly plain floor may vary."""
 _LIKE_DISTANCE = 0.1
+
+LIGHT_STEP = 24
+"""Grey levels, about a tenth of the range."""
+_LIGHTS = {"lighter": (1, 1, 1), "darker": (-1, -1, -1)}
+_TINTS = {"redder": (-1, 0, 1), "bluer": (1, 0, -1), "greener": (0, 1, 0), "less green": (0, -1, 0)}
+_GREY = 4
 
 
 def difference(first: Image, second: Array) -> Array:
@@ -30,6 +36,14 @@ def floor_colour(image: Image, animal: Detection, animals: Sequence[Detection]) 
     around = free & rasterise(box_of(animal, scale=2), image.shape)
     pixels = next((image[mask] for mask in (around, free) if mask.any()), image.reshape(-1, 3))
     return np.asarray(np.median(pixels, axis=0).round(), np.uint8)
+
+
+def other_lights(frame: Image) -> Iterator[tuple[str, Image]]:
+    """The whole frame changes, so there is no new edge. A grey frame has no colour that could be a cue."""
+    is_grey = np.ptp(frame[::4, ::4], axis=2).max() <= _GREY
+    for name, way in (_LIGHTS if is_grey else _LIGHTS | _TINTS).items():
+        table = np.clip(np.arange(256)[:, None, None] + LIGHT_STEP * np.array(way), 0, 255).astype(np.uint8)
+        yield name, np.asarray(cv2.LUT(frame, table), np.uint8)
 
 
 def bare_floor(frame: Image, colour: Array, unclaimed: Array) -> Array:

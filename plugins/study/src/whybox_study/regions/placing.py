@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -72,8 +73,11 @@ class Scene:
         if not animals:
             raise Missing("nothing is tracked on this frame")
         if any(animal.points for animal in animals):
-            shares = [self._fit(animal) for animal in animals]
-            fitting = [it for it, share in zip(animals, shares, strict=True) if share > max(0, max(shares) - _CLEARLY)]
+            # A neighbour's one sure point, all of which is in the box, must not beat most of the target's many.
+            fits = [(share := self._fit(it), share * len(it.points)) for it in animals]
+            best, inside = max(fits)
+            close = [share > 0 and (share > best - _CLEARLY or count >= inside) for share, count in fits]
+            fitting = list(itertools.compress(animals, close))
         elif track is not None and any(animal.track is not None for animal in animals):
             fitting = [animal for animal in animals if animal.track == track]
         elif self.others:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import whybox
 
-METHOD = "regions"
+METHOD, VERSION = "regions", 1
 
 Kind: TypeAlias = Literal["target", "others", "arena"]
 """Whether a region is of the target animal, of other animals or of the arena."""
@@ -18,6 +18,11 @@ TARGET, OTHERS, SURROUND, BACKGROUND = "target", "other animals", "surround", "b
 REST_OF_TARGET, REST_OF_OTHERS = "rest of target", "rest of others"
 BUILT_IN = (TARGET, REST_OF_TARGET, OTHERS, REST_OF_OTHERS, SURROUND, BACKGROUND)
 """The regions that need no set-up. Where named ones take a part of an animal, what is left is a `rest of`."""
+WHOLES = {"target": "whole target", "others": "all other animals", "arena": "whole arena"}
+FRAME = "whole frame"
+"""With `WHOLES`, the further names that tables have in their column of regions."""
+
+_T = TypeVar("_T", "RegionResult", "KindResult", "EventRegions")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +51,8 @@ class RegionResult:
     control: Literal["same shape", "same area", "no room"] | None = None
     control_lost: float | None = None
     """As `lost`, for an equal area of bare floor. None with `no room`, which is usual for `background`."""
+    bare_lost: float | None = None
+    """Where `surround` or `background` has no room for a control: as `lost`, for its own bare floor without marks."""
     control_area_px: int = 0
     control_distance_px: float | None = None
     outline: list[list[list[float]]]
@@ -83,9 +90,14 @@ class EventRegions:
     """The edited frames on which re-detection lost the target, and which were counted as a score of 0."""
     rest_shapley: float | None = None
     """With over ten regions, those that need no set-up have this one value together."""
+    light: dict[str, float | None] = field(default_factory=dict)
+    """The score lost when the whole frame is `lighter`, `darker` or, unless it is grey, tinted. No fill tests that."""
 
     def __getitem__(self, name: str) -> RegionResult:
         return {region.name: region for region in self.regions}[name]
+
+    def to_meta(self) -> dict[str, Any]:
+        return {METHOD: {"version": VERSION, **asdict(self)}}
 
     @classmethod
     def from_meta(cls, meta: Mapping[str, Any]) -> EventRegions:
@@ -93,11 +105,22 @@ class EventRegions:
         if METHOD not in meta:
             raise whybox.WhyboxError("invalid_config", "This has no regions. Explain with --method regions.")
         stored = meta[METHOD]
+        if stored.get("version", VERSION) != VERSION:
+            raise whybox.WhyboxError(
+                "invalid_config",
+                f"These regions have version {stored['version']!r:.20}, and this whybox reads {VERSION}. "
+                "Use the one that wrote them.",
+            )
         parts = {
-            "regions": [RegionResult(**region) for region in stored["regions"]],
-            "kinds": {kind: KindResult(**whole) for kind, whole in stored["kinds"].items()},
+            "regions": [_known(RegionResult, region) for region in stored["regions"]],
+            "kinds": {kind: _known(KindResult, whole) for kind, whole in stored["kinds"].items()},
         }
-        return cls(**{**stored, **parts})
+        return _known(cls, {**stored, **parts})
+
+
+def _known(sort: type[_T], stored: Mapping[str, Any]) -> _T:
+    """Keys may be added within a version."""
+    return sort(**{it.name: stored[it.name] for it in fields(sort) if it.name in stored})
 
 
 def region_results(source: whybox.Run | whybox.Explanation, event_id: str = "") -> EventRegions:

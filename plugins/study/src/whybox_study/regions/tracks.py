@@ -26,6 +26,11 @@ _FRAME = ("frame", "frame_idx", "frame_index")
 _RADIANS_IN = {"heading_deg": math.pi / 180, "heading_rad": 1.0}
 _COORDS = re.compile(r'\s*"?coords"?\s*([,;\t])', re.I)
 _HEAD_LINES = 20
+_SUMMARY = re.compile(
+    r"\s*((grand |sub)?totals?|sum(me)?|mean|average|median|min|max|count|合計|総計|集計|平均)[\s:]*", re.I
+)
+_SUMMED = 5
+"""After so many rows, a last frame that is the sum of the others is a spreadsheet's total, whatever it is called."""
 _NO_ANIMAL = "single"
 """DeepLabCut's individual for landmarks."""
 
@@ -68,20 +73,24 @@ def read_tracks(
             place = next(columns.index(name) for name in _FRAME if name in columns)
             width = max(number for number, name in enumerate(columns, 1) if name)
             found: dict[int, list[Animal]] = defaultdict(list)
-            count = 0
+            count = total = latest = summed = 0
             for record in reader:
                 frame = as_integer(record[place]) if len(record) >= width else None
                 if frame is None or frame < 0 or (len(record) > width and header.overflows(record)):
                     if "".join(record).strip():
                         raise _bad_row(path, header.line + reader.line_num, record, place, width)
                     continue
-                count += 1
+                line = header.line + reader.line_num
+                if place and _SUMMARY.fullmatch(record[0]):
+                    raise _summary_row(path, line)
+                summed = line if count >= _SUMMED and frame == total > latest + 1 else 0
+                count, total, latest = count + 1, total + frame, max(latest, frame)
                 if frame in frames:
                     tidy = record if header.separator == "," else [cell.replace(",", ".") for cell in record]
-                    row = Row(
-                        dict(zip(columns, map(Verbatim, tidy), strict=False)), path, header.line + reader.line_num
-                    )
+                    row = Row(dict(zip(columns, map(Verbatim, tidy), strict=False)), path, line)
                     found[frame] += _animals(row, animals, least, trusting=form == SLEAP)
+    if summed:
+        raise _summary_row(path, summed)
     if not count:
         raise WhyboxError("invalid_config", f"{path} has no rows under its header. Export it again.")
     return TrackFile(form, list(dict.fromkeys(name for animal in animals for name in animal)), dict(found))
@@ -152,6 +161,10 @@ def _animals(
                 points[name] = x, y
         if points or (angles and not keypoints):
             yield Animal(points, angles[0] if angles else None, None if track is None else int(track))
+
+
+def _summary_row(path: Path, line: int) -> WhyboxError:
+    return WhyboxError("invalid_config", f"{path}, line {line} is a total or a mean, not a frame. Remove it.")
 
 
 def _bad_row(path: Path, line: int, record: Sequence[str], place: int, width: int) -> WhyboxError:

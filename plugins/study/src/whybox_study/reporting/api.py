@@ -17,6 +17,7 @@ from whybox_study.regions.results import METHOD
 from whybox_study.reporting import methods, page, wording
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics.api import PathLike, choose_run, stats, usable_runs
+from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.result import Statistics
 
 _SEAL = re.compile(rb"<!-- whybox report ([0-9a-f]{64}) -->\n")
@@ -39,6 +40,7 @@ class Report:
         verdicts = [
             {
                 **{key: getattr(verdict, key) for key in ("class_name", "code", "reason", "arena", "rests_on")},
+                "light": verdict.light.status if verdict.light else "untested",
                 "text": wording.headline(verdict, self.statistics),
                 "evidence": wording.evidence(verdict, self.statistics),
                 "regions": {it.region: it.status for it in verdict.findings},
@@ -100,7 +102,7 @@ def _sensible_runs(project: PathLike) -> list[whybox.Run]:
             fills.setdefault(methods.fill(run), run)
         else:
             maps.append(run)
-    maps.sort(key=lambda it: it is not first and it.manifest.get("method_kind") != "perturbation_effect")
+    maps.sort(key=lambda it: it is not first and not measures_change(it))
     return sorted([*list(fills.values())[:_MAX_FILLS], *maps[:1]], key=lambda it: it is not first)
 
 

@@ -51,7 +51,7 @@ def read_checks(run: whybox.Run, warnings: list[str]) -> CheckFile | None:
     except (ValidationError, WhyboxError):
         found = None
     if found is None or found.run_id != run.run_id:
-        warnings.append(f"checks/{run.run_id}/check.json is damaged or of another run. Repeat `whybox check`.")
+        warnings.append(f"checks/{run.run_id}/check.json is damaged, or of another run or version. Check again.")
         return None
     return found
 

@@ -10,15 +10,17 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import whybox
-from whybox_study.reporting.verdicts import measures_change
+from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.reporting.wording import listed
 from whybox_study.statistics.inference import DRAWS, MIN_ANIMALS
+from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.printing import size
 from whybox_study.statistics.result import Statistics
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
 _MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
 _MOST_SOURCES = 60
+_AS_ZERO = {"score_type": "confidence", "identity_mode": "redetect"}
 
 
 def model_name(run: whybox.Run) -> str:
@@ -65,7 +67,7 @@ def paragraph(results: Sequence[Statistics]) -> str:
         f"We analysed {size(first)}, an event being one detection on one frame; {left_out or 'none'} of the "
         f"{len(first.event_facts):,} chosen events {'was' if left_out < 2 else 'were'} excluded.",
         _score(first.run),
-        *(_method(result, result is first) for result in results),
+        *(_method(result, results[:place]) for place, result in enumerate(results)),
         f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s.",
         *_inference(first),
         f"Statistics were computed with whybox-study {version('whybox-study')} and SciPy {version('scipy')}.",
@@ -81,7 +83,7 @@ def _score(run: whybox.Run) -> str:
     return f"The score was the {row['score_type']} {how}."
 
 
-def _method(result: Statistics, is_first: bool) -> str:
+def _method(result: Statistics, earlier: Sequence[Statistics]) -> str:
     run, settings = result.run, result.run.config.get("method_config", {})
     seed = "" if run.config.get("seed") is None else f"; seed {run.config['seed']}"
     facts = f"(run {run.run_id}{f'; fill: {fill(run)}' if fill(run) else ''}{seed})"
@@ -90,15 +92,18 @@ def _method(result: Statistics, is_first: bool) -> str:
         patches = ", ".join(f"{name} {_plain(value)} px" for name, value in pixels.items())
         patches = f" with {patches} and region “{settings.get('region')}”" if patches else ""
         return (
-            f"{'We' if is_first else f'For {size(result)} we also'} computed {run.manifest['method']} maps{patches} "
+            f"{f'For {size(result)} we also' if earlier else 'We'} computed {run.manifest['method']} maps{patches} "
             f"{facts}, and took the share of each map's positive values that lay in and around the animal's box."
         )
-    if not is_first:
-        return f"We repeated this for {size(result)} {facts}."
+    if any(it.regions == result.regions and it.main == "lost" for it in earlier):
+        return f"We repeated the hiding of regions for {size(result)} {facts}."
     shapley = ", and computed exact Shapley values over the regions" if "shapley" in result.measures else ""
+    light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels." * ("light" in result.measures)
+    zero = settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items()
     return (
         f"Each frame was divided into regions ({listed(result.regions)}). We hid each region in turn {facts}, measured "
-        f"the score lost, did the same for an equal area of bare floor where there was room{shapley}."
+        f"the score lost, did the same for an equal area of bare floor where there was room{shapley}.{light}"
+        + (" A target that was no longer detected counted as a score of 0." if zero else "")
     )
 
 
@@ -112,8 +117,9 @@ def _inference(result: Statistics) -> Iterator[str]:
         f"(sign flips if paired, Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), raised "
         "where needed to agree with the interval, and adjusted by Holm's method within each family of tests."
     )
-    if measures_change(result):
-        effect, control = ("effect", ", also after subtracting any control") if result.main == "lost" else ("peak", "")
+    if measures_change(result.run):
+        effect = "effect" if result.main == "lost" else "largest patch effect"
+        control = ", also after subtracting any control" if result.main == "lost" else ""
         yield (
             f"A region was taken to change the score if its mean {effect} was at least {result.relevant:g} and the "
             f"interval excluded 0{control}; and not to do so if the interval lay within ±{result.relevant:g}."

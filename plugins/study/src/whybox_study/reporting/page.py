@@ -143,7 +143,7 @@ def _checked(run: whybox.Run, project: whybox.Project | None, warnings: list[str
 
 
 def _disagreements(results: Sequence[Statistics], verdicts: Sequence[Sequence[Verdict]]) -> list[str]:
-    """Maps know no parts, and cannot tell the arena from an animal that is no event."""
+    """Maps know no parts, and cannot name what they find outside the boxes."""
     alike = {"part": "animal", "outside_box": "arena"}
     ours = {it.class_name: alike.get(it.code, it.code) for it in verdicts[0]}
     return [

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from whybox_study.regions.results import BACKGROUND, BUILT_IN, METHOD, SURROUND
-from whybox_study.statistics.measuring import UNCHANGED, UNREACHED, WHOLES
+from whybox_study import background
+from whybox_study.regions.results import BACKGROUND, BUILT_IN, FRAME, SURROUND, WHOLES
+from whybox_study.statistics.measuring import UNCHANGED, UNREACHED, UNSCORED, measures_change
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 
@@ -18,11 +19,16 @@ Status = Literal[
 CHANGES = ("lowers", "raises")
 _WHOLE_MAP = 0.95
 """A map that covers less of a region does not rule it out."""
+_MOST_EVENTS, _FEW_EVENTS = 0.5, 0.1
+"""Of the events without a score: the share that shows an effect, and that which must be ruled out to show none."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One region. `effect` is the score lost when it is hidden or, in a map, when its most telling patch is."""
+    """One region. `effect` is the score lost when it is hidden or, in a map, when its most telling patch is.
+
+    Where it is the events without a score that decide, `effect` is their share.
+    """
 
     region: str
     kind: str
@@ -33,7 +39,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`reason` says why the code is `cannot_tell`. `arena` is `matters`, `ruled_out`, or else `undecided`."""
+    """`reason` says why the code is `cannot_tell`. `arena` is `matters`, `ruled_out`, or else `undecided`.
+
+    That is of what a fill can hide. `light` is the finding for the light and the floor's colour, if they were tested.
+    """
 
     class_name: str
     code: Code
@@ -41,38 +50,48 @@ class Verdict:
     arena: str
     rests_on: list[str]
     findings: list[Finding]
-
-
-def measures_change(result: Statistics) -> bool:
-    """Whether the run's numbers are changes of the score, as those of regions and patches are."""
-    return result.run.manifest["method"] == METHOD or any(row["delta_score"] is not None for row in result.run.results)
+    light: Finding | None = None
 
 
 def judge(result: Statistics) -> list[Verdict]:
     pooled = split((row for row in result.groups if row.group == ALL), lambda row: (row.class_name, row.region))
-    verdicts, measured = [], measures_change(result)
+    verdicts, measured = [], measures_change(result.run)
     for name in result.classes:
-        findings = [
+        *findings, light = (
             _finding(result, name, region, {row.measure: row for row in pooled.get((name, region), ())})
-            for region in result.kinds
-        ]
-        verdicts.append(_verdict(result, name, findings) if measured else _undecided(name, "not_measured", findings))
+            for region in (*result.kinds, FRAME)
+        )
+        verdict = _verdict(result, name, findings) if measured else _undecided(name, "not_measured", findings)
+        verdicts.append(replace(verdict, light=light if light.effect else None))
     return verdicts
 
 
 def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
-    of_regions, kind = result.main == "lost", result.kinds[region]
-    effect = rows.get("lost" if of_regions else "peak")
-    if effect is None:
+    kind, status = result.kinds.get(region, "arena"), None
+    if effect := rows.get("lost") or rows.get("light"):
+        status = _status(effect, rows, result.relevant)
+    elif "peak" in rows:
+        status, effect = _of_a_map(rows, result.relevant)
+    if (gone := rows.get(UNSCORED)) and gone.mean and status not in CHANGES:
+        if _status(gone, {}, _MOST_EVENTS) == "lowers":
+            status, effect = "lowers", gone
+        elif status in (None, "no_effect") and (few := _status(gone, {}, _FEW_EVENTS)) != status:
+            status, effect = "too_few" if few == "too_few" else "unclear", gone
+    if status is None:
         reasons = [it.reason for it in result.exclusions if it[:3] == (result.run.run_id, name, region)]
         there = UNCHANGED in reasons or UNREACHED in reasons
         return Finding(region, kind, "untested" if there else "absent", None)
-    status = _status(effect, rows if of_regions else {}, result.relevant)
-    if status == "raises" and not of_regions:
-        status = "unclear"
-    if status == "no_effect" and "covered" in rows and rows["covered"].mean < _WHOLE_MAP:
-        status = "untested"
     return Finding(region, kind, status, effect, rows)
+
+
+def _of_a_map(rows: Mapping[str, GroupMean], relevant: float) -> tuple[Status, GroupMean]:
+    """The patch that lowers the score most decides or, if that is harmless, the one that raises it most."""
+    peak, trough = (_status(rows[name], {}, relevant) for name in ("peak", "trough"))
+    if peak not in ("no_effect", "raises"):
+        return peak, rows["peak"]
+    if trough != "no_effect":
+        return trough, rows["trough"]
+    return "untested" if rows["covered"].mean < _WHOLE_MAP else peak, rows["peak"]
 
 
 def _status(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float) -> Status:
@@ -142,7 +161,14 @@ def _size(finding: Finding) -> float:
 def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:
     """A region that looks like its fill already does not stand in the way: hiding the arena leaves it as it is."""
     arena = [it for it in findings if it.kind == "arena" and it.region not in but and it.status != "absent"]
-    return {it.status for it in arena if it.effect or result.main != "lost"} == {"no_effect"}
+    statuses = {it.status for it in arena if it.effect or result.main != "lost"}
+    return statuses == {"no_effect"} and not keeps_the_arena(result)
+
+
+def keeps_the_arena(result: Statistics) -> bool:
+    """Whether the patches were filled with the empty arena, which has every mark that is always there."""
+    baseline = result.run.config.get("method_config", {}).get("baseline") or {}
+    return result.main != "lost" and baseline.get("kind") == background.BACKGROUND.name
 
 
 def _cut_short(findings: list[Finding]) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from whybox_study.regions.results import BACKGROUND, OTHERS, REST_OF_OTHERS, REST_OF_TARGET, SURROUND, TARGET
-from whybox_study.reporting.verdicts import CHANGES, Finding, Verdict, arena_ruled_out
+from whybox_study.regions.floor import LIGHT_STEP
+from whybox_study.regions.results import BACKGROUND, OTHERS, REST_OF_OTHERS, REST_OF_TARGET, SURROUND, TARGET, WHOLES
+from whybox_study.reporting.verdicts import CHANGES, Finding, Verdict, arena_ruled_out, keeps_the_arena
 from whybox_study.statistics.inference import MIN_ANIMALS
-from whybox_study.statistics.measuring import WHOLES
+from whybox_study.statistics.measuring import UNSCORED
 from whybox_study.statistics.printing import count, number, span
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.sample import some
@@ -52,7 +53,7 @@ def headline(verdict: Verdict, result: Statistics) -> str:
     also = ", as well as on the animal" if too else ""
     which = f" ({named})" if named else ""
     if verdict.code == "arena":
-        doubt = "" if named else " Name the arena's parts to confirm it, as the background has no control."
+        doubt = "" if named else " Name the arena's parts to confirm it, as the background has no equal control."
         return f"The score rests on the arena{which}{also}.{doubt}"
     if verdict.code == "outside_box":
         return f"The score rests on something away from the animal{also}."
@@ -63,20 +64,42 @@ def headline(verdict: Verdict, result: Statistics) -> str:
         "surround": "The score rests on the strip around the animal.",
     }[verdict.code]
     if verdict.arena == "ruled_out":
-        return f"{start} Hiding the arena makes no relevant difference on average."
+        return f"{start} Hiding the arena makes no relevant difference on average. {_light_in_brief(verdict.light)}"
+    if keeps_the_arena(result):
+        return f"{start} This run cannot clear the arena: its fill, the empty arena, keeps every lasting mark."
     changing = {it.region for it in verdict.findings if it.kind == "arena" and it.status in CHANGES}
     if changing and SURROUND not in changing:
         return f"{start} Painting over most of the arena changes it too, which may be a cue or just a strange frame."
     if arena_ruled_out(result, verdict.findings, SURROUND, *result.wholes):
-        return f"{start} Beyond the strip around it, no one part of the arena makes a relevant difference on average."
+        beyond = "Beyond the strip around it, hiding no one part of the arena makes a relevant difference on average."
+        return f"{start} {beyond} {_light_in_brief(verdict.light)}"
     return f"{start} This run cannot tell whether the arena matters too."
+
+
+def _light_in_brief(light: Finding | None) -> str:
+    """No fill hides the floor's own colour, so a verdict that clears the arena says what is known of that."""
+    if light is None:
+        return "The light and the floor's own colour were not tested."
+    if light.status == "no_effect":
+        return "Nor does a small change of the light."
+    if light.status in CHANGES:
+        return "But the score changes with the light, so the light or the floor's colour may be a cue."
+    return "The light and the floor's own colour are not ruled out."
+
+
+def _light(light: Finding, effect: GroupMean) -> str:
+    start = f"Making the whole frame lighter, darker or, if it has colour, tinted by {LIGHT_STEP} grey levels of 255"
+    interval = f" (95% interval {span(effect)})" if span(effect) else ""
+    change = f"changes the score by up to {number(effect.mean)} on average{interval}"
+    advice = " See that the light and the floor do not go with the class." if light.status in CHANGES else ""
+    return f"{start} {_change(effect) if effect.measure == UNSCORED else change}.{advice}"
 
 
 def evidence(verdict: Verdict, result: Statistics) -> list[str]:
     """A sentence for each region, those that change the score first, and one for all that are shown not to."""
     present = [it for it in verdict.findings if it.status != "absent"]
     if verdict.reason == "not_measured":
-        return [_share(it, present[0]) for it in present if it.effect]
+        return [_share(it, present[0]) for it in present if "share" in it.measures]
     told = [it for it in present if it.region not in result.wholes or _adds_to_its_parts(it, present)]
     told.sort(key=lambda it: it.status not in CHANGES)
     sentences = [_sentence(it, verdict, result) for it in told if it.status != "no_effect"]
@@ -85,6 +108,8 @@ def evidence(verdict: Verdict, result: Statistics) -> list[str]:
             f"{_hiding(listed(idle, 'or'), result)} changes the score by less than {result.relevant:g} on average: "
             f"{'each' if len(idle) > 1 else 'the'} 95% interval lies within that."
         )
+    if verdict.light and verdict.light.effect:
+        sentences.append(_light(verdict.light, verdict.light.effect))
     odd = (row for row in result.videos if row.stands_out and row.class_name == verdict.class_name)
     return sentences + [
         f"For {_phrase(region)}, this may not hold in {some([row.video for row in rows])}, which "
@@ -104,11 +129,16 @@ def _adds_to_its_parts(whole: Finding, findings: Sequence[Finding]) -> bool:
 
 def _share(finding: Finding, target: Finding) -> str:
     share, area = finding.measures["share"], finding.measures["area"]
-    interval = "" if share.low is None else f" (95% interval {max(share.low, 0):.0%} to {min(share.high or 0, 1):.0%})"
     where = _phrase(finding.region)
     fewer = target.effect and share.n_events < target.effect.n_events
     start = f"In the {count(share.n_events, 'event')} with that region, " if fewer else ""
-    return f"{start}{share.mean:.0%} of the map{interval} lies on {where}, which is {area.mean:.0%} of its area."
+    return (
+        f"{start}{share.mean:.0%} of the map{_percents(share)} lies on {where}, which is {area.mean:.0%} of its area."
+    )
+
+
+def _percents(row: GroupMean) -> str:
+    return "" if row.low is None else f" (95% interval {max(row.low, 0):.0%} to {min(row.high or 0, 1):.0%})"
 
 
 def _hiding(what: str, result: Statistics) -> str:
@@ -117,6 +147,8 @@ def _hiding(what: str, result: Statistics) -> str:
 
 def _change(row: GroupMean, *, with_interval: bool = True) -> str:
     """A loss of score, in words that need no minus sign."""
+    if row.measure == UNSCORED:
+        return f"leaves the target without a score in {row.mean:.0%} of the events{_percents(row)}"
     size = number(abs(row.mean))
     verb = "changes" if float(size) == 0 else "lowers" if row.mean > 0 else "raises"
     if verb == "raises" and row.low is not None and row.high is not None:
@@ -145,8 +177,10 @@ def _sentence(finding: Finding, verdict: Verdict, result: Statistics) -> str:
             return f"{start}, which cannot be told from its control.{floor}"
         case "unclear":
             return f"{start}, which neither shows a change of {result.relevant:g} nor rules it out."
+    if "bare" in rows and "control" not in rows:
+        floor = f" Hiding only its bare floor, without any marks, {_change(rows['bare'])}."
     if finding.region == SURROUND:
         floor += " The strip may hold legs or wing tips, and hiding it draws a new edge, so this need not be arena."
-    elif finding.kind == "arena" and not floor:
-        floor = " There is no control, so the fill itself may be the cause: repeat with another baseline."
+    elif finding.kind == "arena" and "control" not in rows:
+        floor += " There is no equal control, so the fill itself may be the cause: repeat with another baseline."
     return f"{start}.{floor}"

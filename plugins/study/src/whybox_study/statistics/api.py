@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import os
@@ -12,7 +13,8 @@ import whybox
 from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.progress import Progress, silent
-from whybox_study.regions.results import METHOD
+from whybox_study.regions.api import list_regions
+from whybox_study.regions.results import FRAME, METHOD
 from whybox_study.statistics import comparing, summaries
 from whybox_study.statistics.files import write_tables
 from whybox_study.statistics.gathering import Gathered
@@ -54,13 +56,13 @@ def stats(
         raise WhyboxError("missing_data", f"No event of the run {chosen.run_id} can be used ({reasons}).")
     main, word = ours.measurer.main, ours.sample.word
     present = {row.measure for row in ours.events}
-    measures = {name: label for name, label in ours.measurer.measures.items() if name in present}
+    measures = {name: label for name, label in ours.measurer.measures.items() if name in {main, *present}}
     if (measure := measure or main) not in measures:
         raise WhyboxError("invalid_config", f"This run has no measure {measure}. Choose from {', '.join(measures)}.")
     relevant = relevant or (0.5 if any("logit" in (row["score_type"] or "") for row in chosen.results) else 0.1)
 
     def ordered(rows: Iterable[_Row], first: str) -> list[_Row]:
-        regions, kinds = list(ours.kinds), list(measures)
+        regions, kinds = [*ours.kinds, FRAME], list(measures)
 
         def place(row: Any) -> tuple[Any, ...]:
             name = getattr(row, first)
@@ -70,7 +72,7 @@ def stats(
 
     animals = ordered(summaries.animal_means(ours.events), "unit_id")
     groups = ordered(summaries.group_means(animals, "excess", word, seed), "group")
-    warnings = [*ours.sample.warnings, *_size_warnings(groups, word), *ours.measurer.warnings]
+    warnings = [*ours.sample.warnings, *_size_warnings(groups, word), *ours.measurer.warnings, *_new_regions(ours)]
     if chosen.manifest.get("status") != "completed":
         warnings.insert(0, "The run is not finished, so late videos may be missing. `whybox run DIR --resume` goes on.")
     exclusions, runs = list(ours.exclusions), dict[str, list[AnimalMean]]()
@@ -154,12 +156,26 @@ def _both_runs(
     )
     if different := [key for key in first | second if first.get(key) != second.get(key) and key != "batch_size"]:
         warnings.append(f"The two runs differ in their settings ({some(different)}), which may explain a difference.")
+    edited = [name for name, it in ours.measurer.given.items() if theirs.measurer.given.get(name, it) != it]
+    if lone := set(ours.regions) ^ set(theirs.regions):
+        warnings.append(f"Only one of the runs has the region {some(lone)}, so the others may not be the same pixels.")
+    elif edited and not different and ours.project.root == theirs.project.root:
+        warnings.append(f"The regions, keypoints or empty arena were changed between the runs, for {some(edited)}.")
     if lone := set(ours.classes) ^ set(theirs.classes):
         warnings.append(f"Only one of the runs has {some(lone)}, so they are not compared in that.")
     return {
         name: summaries.animal_means(row for row in it.events if row.event_id in ids)
         for (name, it), ids in zip(sides.items(), kept, strict=True)
     }
+
+
+def _new_regions(ours: Gathered) -> list[str]:
+    """The largest run is the default, and may be older than a region."""
+    with contextlib.suppress(WhyboxError):  # a run does not depend on what has become of regions.json
+        named = {region.name for region in list_regions(ours.project.root)} if ours.measurer.main == "lost" else set()
+        if new := named - set(ours.regions):
+            return [f"The project's region {some(new)} is not in this run. Run again, or choose another with --run."]
+    return []
 
 
 def _size_warnings(groups: Iterable[GroupMean], word: str) -> list[str]:

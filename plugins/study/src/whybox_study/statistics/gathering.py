@@ -11,8 +11,8 @@ from typing import Any
 
 import whybox
 from whybox.progress import Progress
-from whybox_study.regions.results import BUILT_IN, KINDS
-from whybox_study.statistics.measuring import WHOLES, Reading, measurer
+from whybox_study.regions.results import BUILT_IN, FRAME, KINDS, WHOLES
+from whybox_study.statistics.measuring import UNSCORED, Reading, measurer
 from whybox_study.statistics.result import EventFacts, EventValue, Exclusion
 from whybox_study.statistics.sample import Sample
 
@@ -49,8 +49,9 @@ class Gathered:
             return "it was removed from the project"
         try:
             return self.sample.refused.get(row["event_id"]) or self.measurer(row)
-        except whybox.WhyboxError:
-            return "its map file is missing or damaged"
+        except whybox.WhyboxError as error:
+            later = error.code == "invalid_config"
+            return "its map file is of another version" if later else "its map file is missing or damaged"
 
     def _add(self, row: Mapping[str, Any], found: list[Reading] | str) -> None:
         event_id, name = row["event_id"], self._class_of(row)
@@ -62,7 +63,7 @@ class Gathered:
         whose = (*where, unit_id, group, name, row["original_score"])
         for region, kind, values, reason in found:
             self._kinds.setdefault(region, kind)
-            if not values:
+            if reason:
                 self._left_out[name, region, reason] += 1
             self.events += [
                 EventValue(*whose, region, measure, value)
@@ -81,14 +82,17 @@ class Gathered:
 
     def _order(self) -> None:
         """Sort the tables by class and region. A whole that is only ever one region would repeat it, and goes."""
-        parts = [name for name in self._kinds if name not in WHOLES.values()]
+        parts = [name for name in self._kinds if name not in (*WHOLES.values(), FRAME)]
         self.regions = sorted(
             parts, key=lambda it: (KINDS.index(self._kinds[it]), BUILT_IN.index(it) if it in BUILT_IN else -1, it)
         )
         counts = Counter(self._kinds[name] for name in parts)
         self.wholes = [name for kind, name in WHOLES.items() if counts[kind] > 1 and name in self._kinds]
         self.kinds = {name: self._kinds[name] for name in (*self.regions, *self.wholes)}
-        self.events = [row for row in self.events if row.region in self.kinds]
+        idle = None if any(row.measure == UNSCORED and row.value for row in self.events) else UNSCORED
+        self.events = [
+            it for it in self.events if it.measure != idle and (it.region in self.kinds or it.region == FRAME)
+        ]
         self.classes = sorted({row.class_name for row in self.events})
         dropped = Counter((it.class_name, "", it.excluded) for it in self.facts.values() if it.excluded)
         partly = {key: count for key, count in self._left_out.items() if key[1] in self.kinds}

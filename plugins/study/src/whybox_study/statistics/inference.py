@@ -25,7 +25,8 @@ class Estimate:
     """The mean of a sample, or the difference between the means of two independent ones.
 
     Its interval is Student's or Welch's. That alone covers a skewed mean too seldom, so the side of the long tail
-    is lengthened by the skewness terms of the t statistic's Cornish-Fisher expansion.
+    is lengthened by the skewness terms of the t statistic's Cornish-Fisher expansion. A small sample
+    understates its skew, so that is taken 1 + 10/n times, and at most twice. The factor was chosen by simulation.
     """
 
     def __init__(self, first: Array, second: Array | None = None) -> None:
@@ -38,7 +39,8 @@ class Estimate:
             sizes = np.array([float(len(it)) for it in samples])
             cubes = np.array([(((it - it.mean()) / self._error) ** 3).sum() for it in samples])
             self._freedom = float(1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum())
-            self._skew = float((cubes / (sizes * (sizes - 1) * (sizes - 2))).sum())
+            understated = np.minimum(1 + 10 / sizes, 2)
+            self._skew = float((understated * cubes / (sizes * (sizes - 1) * (sizes - 2))).sum())
 
     def _lengthened(self, t: float) -> float:
         return t + abs(self._skew) * (2 * t**2 + 1) / 6 + 5 / 72 * self._skew**2 * t * (4 * t**2 - 1)
@@ -118,15 +120,19 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 def outliers(videos: Sequence[Array], relevant: float, families: int) -> Array:
     """Which of the videos, each given as its events' values, have a mean that is far from the median of the means.
 
-    It must be far on the scale of cube roots too, so that the long tail of a skewed study raises few alarms.
+    It must be far on two more scales, so that the long tail of a skewed study raises few alarms: that of cube roots,
+    and one that is logarithmic for changes that matter.
     The limit is Bonferroni's, for all the videos of so many `families`.
     """
     limit = stdtrit(_FREEDOM * len(videos), 1 - 0.025 / (len(videos) * families))
     distance, error = _from_the_median(videos)
+    odd = (distance >= relevant) & (distance > limit * error)
     small = relevant / 50  # roots would magnify the noise around 0
     roots = [np.sign(video) * (np.cbrt(np.abs(video) + small) - np.cbrt(small)) for video in videos]
-    root_distance, root_error = _from_the_median(roots)
-    return np.asarray((distance >= relevant) & (distance > limit * error) & (root_distance > limit * root_error))
+    for scaled in (roots, [np.arcsinh(2 * video / relevant) for video in videos]):
+        distance, error = _from_the_median(scaled)
+        odd &= distance > limit * error
+    return np.asarray(odd)
 
 
 def _from_the_median(videos: Sequence[Array]) -> tuple[Array, Array]:

@@ -3,22 +3,38 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import whybox
 from whybox.arrays import Array
-from whybox.geometry import inside_mask, iou, pixel_rect
-from whybox_study.regions.results import BACKGROUND, METHOD, OTHERS, SURROUND, TARGET, region_results
+from whybox.geometry import inside_mask, pixel_rect
+from whybox_study.regions.floor import LIGHT_STEP
+from whybox_study.regions.results import (
+    BACKGROUND,
+    FRAME,
+    METHOD,
+    OTHERS,
+    SURROUND,
+    TARGET,
+    WHOLES,
+    EventRegions,
+    KindResult,
+    RegionResult,
+)
+from whybox_study.regions.shapes import other_animals
 
-WHOLES = {"target": "whole target", "others": "all other animals", "arena": "whole arena"}
 UNCHANGED, UNREACHED = "hiding it changed no pixel", "the map does not reach it"
+UNSCORED = "unscored"
+"""The edits that lose the target are the most telling, and are in no mean. So this measure counts them."""
+_UNSCORED = {UNSCORED: "Share of the events in which hiding it left the target without a score"}
+_NO_SCORE = "hiding it left no score"
 
 
 class Reading(NamedTuple):
-    """A region on one event. Without `values`, `reason` says why."""
+    """A region on one event. `reason` says why it lacks the main measure."""
 
     region: str
     kind: str
@@ -32,29 +48,35 @@ class RegionMeasurer:
         "lost": "Score lost when it is hidden",
         "control": "Score lost when an equal area of bare floor is hidden",
         "excess": "Score lost beyond that of the control",
+        "bare": "Score lost when only its own bare floor is hidden",
         "kept": "Score when it alone is shown",
         "shapley": "Shapley value",
+        "light": f"Largest change of the score when the light or its colour changes by {LIGHT_STEP} grey levels",
+        **_UNSCORED,
     }
 
     def __init__(self, run: whybox.Run) -> None:
         self._run = run
         self._as_zero: set[str] = set()
+        self.given: dict[str, str | None] = {}
+        """For each event, the hash of the regions, keypoints and background that it was explained with."""
 
     def __call__(self, row: Mapping[str, Any]) -> list[Reading] | str:
-        found, readings = region_results(self._run, row["event_id"]), []
+        meta = self._run.meta(row["event_id"])
+        found, readings = EventRegions.from_meta(meta), []
+        self.given[row["event_id"]] = meta.get("given_hash")
         if found.n_as_zero:
             self._as_zero.add(row["event_id"])
         for it in found.regions:
-            if not it.present or not it.changed_px or it.lost is None:
-                reason = "it has no score" if it.changed_px else UNCHANGED if it.present else it.missing
-                readings.append(Reading(it.name, it.kind, {}, reason or "it is not on the frame"))
-                continue
-            excess = None if it.control_lost is None else it.lost - it.control_lost
-            values = (it.lost, it.control_lost, excess, it.kept, it.shapley)
-            readings.append(Reading(it.name, it.kind, dict(zip(self.measures, values, strict=True))))
-        for kind, whole in found.kinds.items():
-            together = {"lost": whole.lost, "kept": whole.kept} if whole.changed_px else {}
-            readings.append(Reading(WHOLES[kind], kind, together, "" if together else UNCHANGED))
+            excess = None if it.lost is None or it.control_lost is None else it.lost - it.control_lost
+            more = {"control": it.control_lost, "excess": excess, "bare": it.bare_lost, "shapley": it.shapley}
+            absent = Reading(it.name, it.kind, {}, it.missing or "it is not on the frame")
+            readings.append(_hidden(it.name, it.kind, it, more) if it.present else absent)
+        readings += [_hidden(WHOLES[kind], kind, whole, {}) for kind, whole in found.kinds.items()]
+        if found.light:
+            sizes = [abs(lost) for lost in found.light.values() if lost is not None]
+            values = {"light": max(sizes, default=None), UNSCORED: float(len(sizes) < len(found.light))}
+            readings.append(Reading(FRAME, "arena", values))
         return readings
 
     @property
@@ -63,8 +85,36 @@ class RegionMeasurer:
         return [text.format(len(self._as_zero))] if self._as_zero else []
 
 
+def _hidden(name: str, kind: str, it: RegionResult | KindResult, more: Mapping[str, float | None]) -> Reading:
+    if not it.changed_px:
+        return Reading(name, kind, {}, UNCHANGED)
+    if it.lost is None:
+        return Reading(name, kind, {UNSCORED: 1.0}, _NO_SCORE)
+    return Reading(name, kind, {"lost": it.lost, "kept": it.kept, **more, UNSCORED: 0.0})
+
+
+class Neighbours:
+    """The other animals on an event's frame. Where a run has not recorded them, the project's events stand in."""
+
+    def __init__(self, project: whybox.Project) -> None:
+        self._project, self._on_frame = project, defaultdict(list)
+        for event in project.events.values():
+            self._on_frame[event.source_id, event.frame_index].append(event.detection)
+        self.guessed = False
+
+    def of(self, event_id: str, meta: Mapping[str, Any]) -> list[whybox.Detection]:
+        event, stored = self._project.events[event_id], meta.get("whybox", {}).get("other_detections")
+        self.guessed |= stored is None
+        found = [_detection(it["box"], it["obb"]) for it in stored or ()]
+        return other_animals(event.detection, [*found, *self._on_frame[event.source_id, event.frame_index]])
+
+
+def _detection(box: Any, obb: Any) -> whybox.Detection:
+    return whybox.Detection(tuple(box), 0.0, 0, "", obb=tuple(obb) if obb and None not in obb else None)
+
+
 class MapMeasurer:
-    """A patch on the box's edge spills over it. So all within a patch of the box is surround, even another animal."""
+    """A patch on a box's edge spills over it. So all within a patch of any animal's box is surround."""
 
     main = "share"
     measures: Mapping[str, str] = {
@@ -73,62 +123,78 @@ class MapMeasurer:
         "excess": "Share of the map beyond its share of the area",
         "mean": "Mean of the map",
         "peak": "Largest value of the map",
+        "trough": "Smallest value of the map",
         "covered": "Share of the region that the map covers",
+        **_UNSCORED,
     }
-    warnings = (
-        "A map run knows other animals only where they are events too. Any others count as surround or background; "
-        "a regions run tells them apart.",
-    )
 
     def __init__(self, run: whybox.Run, project: whybox.Project) -> None:
         self._run, self._patch = run, int(np.max(run.config.get("method_config", {}).get("patch_size") or 0))
-        self._on_frame = defaultdict(list)
-        for event in project.events.values():
-            self._on_frame[event.source_id, event.frame_index].append(event.detection)
+        self._neighbours = Neighbours(project)
+        self.given: dict[str, str | None] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        text = (
+            "This run has not recorded the other animals, so they are known only where they are events too. Any "
+            "others count as surround or background; a new run tells them apart."
+        )
+        return [text] if self._neighbours.guessed else []
 
     def __call__(self, row: Mapping[str, Any]) -> list[Reading] | str:
-        values = self._run.map(row["event_id"])
-        if values is None:
+        meta = self._run.meta(row["event_id"])
+        if not meta.get("map"):
             return "its method makes no map"
-        labels, defined = self._labels(row, values.shape), np.isfinite(values)
+        holes = ["lost_fraction"] if row["n_counted"] != row["n_perturbations"] else []
+        arrays = self._run.arrays(row["event_id"], meta["map"], *holes)
+        values, others = arrays[meta["map"]], self._neighbours.of(row["event_id"], meta)
+        labels, defined = self._labels(row, others, values.shape), np.isfinite(values)
+        unscored = np.unique(labels[arrays["lost_fraction"] > 0]).tolist() if "lost_fraction" in arrays else []
         inside, values = labels[defined], values[defined]
         total = float(np.maximum(values, 0).sum(dtype=float))
-        if total == 0:
+        if not unscored and not (total or (values.size and measures_change(self._run))):
             return "its map has no positive value"
         readings = []
         for label, (region, kind) in _MAP_REGIONS.items():
             part, size = values[inside == label], np.count_nonzero(labels == label)
+            found = {UNSCORED: float(label in unscored)} if part.size or label in unscored else {}
             if not part.size:
-                absent = "no other event is on the frame" if region == OTHERS else "it is not on the frame"
-                readings.append(Reading(region, kind, {}, UNREACHED if size else absent))
+                absent = "no other animal is detected" if region == OTHERS and not others else "it is not on the frame"
+                readings.append(Reading(region, kind, found, _NO_SCORE if found else UNREACHED if size else absent))
                 continue
-            share, area = float(np.maximum(part, 0).sum(dtype=float)) / total, part.size / values.size
-            numbers = (share, area, share - area, part.mean(dtype=float), part.max(), part.size / size)
-            readings.append(Reading(region, kind, dict(zip(self.measures, map(float, numbers), strict=True))))
+            found |= {"mean": float(part.mean(dtype=float)), "peak": float(part.max()), "trough": float(part.min())}
+            found["covered"] = float(part.size / size)
+            if total:
+                share, area = float(np.maximum(part, 0).sum(dtype=float)) / total, part.size / values.size
+                found |= {"share": share, "area": area, "excess": share - area}
+            readings.append(Reading(region, kind, found, "" if total else "its map has no positive value to share"))
         return readings
 
-    def _labels(self, row: Mapping[str, Any], shape: tuple[int, ...]) -> Array:
+    def _labels(self, row: Mapping[str, Any], others: Sequence[whybox.Detection], shape: tuple[int, ...]) -> Array:
         x1, y1, x2, y2 = box = row["x1"], row["y1"], row["x2"], row["y2"]
-        obb: Any = tuple(row[f"obb_{name}"] for name in ("cx", "cy", "w", "h", "angle"))
-        target = whybox.Detection(box, 0.0, 0, "", obb=None if None in obb else obb)
+        target = _detection(box, [row[f"obb_{name}"] for name in ("cx", "cy", "w", "h", "angle")])
         labels = np.zeros(shape, np.uint8)
 
-        def surround(margin: float) -> None:
-            left, top, right, bottom = pixel_rect((x1 - margin, y1 - margin, x2 + margin, y2 + margin), shape)
-            labels[top:bottom, left:right] = 1
+        def surround(animals: Iterable[whybox.Detection], margin: float) -> None:
+            for x1, y1, x2, y2 in (animal.box for animal in animals if margin):
+                left, top, right, bottom = pixel_rect((x1 - margin, y1 - margin, x2 + margin, y2 + margin), shape)
+                labels[top:bottom, left:right] = 1
 
-        surround(max(x2 - x1, y2 - y1) / 2)
-        for other in self._on_frame.get((row["video_id"], row["frame_index"]), ()):
-            if iou(other, target) < _SAME_ANIMAL:
-                labels[inside_mask(other, shape)] = 2
-        if self._patch:
-            surround(self._patch)
+        surround([target], max(x2 - x1, y2 - y1) / 2)
+        surround(others, self._patch)
+        for other in others:
+            labels[inside_mask(other, shape)] = 2
+        surround([target], self._patch)
         labels[inside_mask(target, shape)] = 3
         return labels
 
 
 _MAP_REGIONS = {3: (TARGET, "target"), 2: (OTHERS, "others"), 1: (SURROUND, "arena"), 0: (BACKGROUND, "arena")}
-_SAME_ANIMAL = 0.5
+
+
+def measures_change(run: whybox.Run) -> bool:
+    """Whether its numbers are changes of the score, as those of regions and patches are, and a gradient's are not."""
+    return bool(run.manifest.get("method_kind") == "perturbation_effect")
 
 
 def measurer(run: whybox.Run, project: whybox.Project) -> RegionMeasurer | MapMeasurer:

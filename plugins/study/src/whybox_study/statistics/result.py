@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import whybox
+from whybox_study.output import VERSION
 
 ALL = "all"
 """The `group` of the rows that pool every animal."""
@@ -164,7 +165,7 @@ class Statistics:
         facts = ("unit", "sample", "seed", "relevant", "main", "measures", "regions", "wholes", "kinds", "classes")
         return {
             "kind": "whybox_stats",
-            "version": 1,
+            "version": VERSION,
             "run_id": self.run.run_id,
             "method": self.run.manifest["method"],
             "compared_run_id": self.compared and self.compared.run_id,
