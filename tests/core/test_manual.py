@@ -1,14 +1,18 @@
-"""The manual stays true: its links lead somewhere, its command reference is current, and its examples run."""
+"""The manual stays true: its links lead somewhere, and what it names exists. tests/docs runs its examples."""
 
+import pkgutil
 import re
 import runpy
-import shutil
 
+import click
 import pytest
 
+from support.manual import PAGES, name_of
 from support.shared import ROOT
+from whybox.cli import program
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/README.md")]
+SCRIPT = runpy.run_path(str(ROOT / "scripts" / "write_cli_reference.py"))
+OPTIONS_OF_OTHERS = {"--save-conf", "--size"}
 
 
 def anchors(page):
@@ -16,7 +20,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
         name, _, anchor = link.partition("#")
@@ -25,16 +29,29 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), link
 
 
+def test_the_front_page_lists_every_page():
+    listed = re.findall(r"^\| \[.+?\]\((.+?\.md)\) \|", (ROOT / "docs" / "index.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted([*listed, "index.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
 def test_the_command_reference_is_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "write_cli_reference.py"))
-    assert script["PAGE"].read_text("utf-8").split() == script["reference"]().split(), "run the script again"
+    assert SCRIPT["PAGE"].read_text("utf-8").split() == SCRIPT["reference"]().split(), "run the script again"
 
 
-def test_the_readmes_python_example(flies, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(flies / "models" / "yolov5n.pt", "best.pt")
-    shutil.copy(flies / "frames" / "two-flies.png", "frame.png")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], names)
-    assert names["why"].map.shape == (480, 640)
-    assert names["why"]._repr_png_().startswith(b"\x89PNG")
+def test_the_options_in_the_text_exist_and_are_all_in_the_reference():
+    top = click.Context(program, None, "whybox")
+    params = [param for each in (top, *SCRIPT["commands"](top)) for param in each.command.get_params(each)]
+    real = {name for param in params for name in (*param.opts, *param.secondary_opts) if name.startswith("--")}
+
+    def named(page):
+        spans = re.findall(r"`((?:--|whybox )[^`]*)`", page.read_text("utf-8"))
+        return set(re.findall(r"(?<!\S)--[a-z][\w-]*", " ".join(spans)))
+
+    assert {(name_of(page), name) for page in PAGES for name in named(page) - real - OPTIONS_OF_OTHERS} == set()
+    assert real - named(SCRIPT["PAGE"]) == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_python_names_in_the_text_exist(page):
+    for name in re.findall(r"`(whybox(?:_evaluation|_saliency|_study)?(?:\.\w+)+)[`(]", page.read_text("utf-8")):
+        pkgutil.resolve_name(name)

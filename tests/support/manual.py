@@ -1,0 +1,35 @@
+"""The manual's pages, and the examples on them."""
+
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+from support.shared import ROOT
+
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*MANUAL, *sorted(ROOT.glob("plugins/*/README.md"))]
+
+
+class Example(NamedTuple):
+    """A block of Python, or one command of a shell block."""
+
+    line: int
+    language: str
+    text: str
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
+
+
+def examples(page):
+    for token in MarkdownIt().parse(page.read_text("utf-8")):
+        if token.type not in ("fence", "code_block") or token.info in ("text", "json", "toml"):
+            continue
+        first = token.map[0] + 2
+        assert token.info in ("python", "sh", "console"), f"{page}:{first}: mark it as sh or python, or else as text"
+        if token.info == "python":
+            yield Example(first, "python", token.content)
+            continue
+        for number, line in enumerate(token.content.splitlines(), first):
+            yield from (Example(number, "sh", command.strip()) for command in line.split(" && ") if command.strip())
