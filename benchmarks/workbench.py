@@ -126,6 +126,9 @@ def explore():
             maps.append(timed(page, page.locator(".found .item").first.click, "pointerup", *states))
         show("a click's first map", [first for first, _ in maps], 500)
         show("its occlusion map, saved", [saved for _, saved in maps], 3000)
+        for (_, saved), run in zip(maps, whybox.Run.all(http.get("api/project").json()["root"]), strict=True):
+            (row,) = run.results
+            print(f"  {row['n_perturbations']:4} patches: {saved:5.0f} ms; the event took {row['elapsed_s']:.2f} s")
 
 
 def gallery():
