@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 
 import whybox
+import whybox_study
 from support import toy
-from support.formats import FROZEN, thaw
+from support.formats import FROZEN, registry, thaw
 from support.shared import ROOT
 from support.study import refusal
 from whybox.store.journal import Journal
+from whybox.store.maps import with_meta
+from whybox_study.reporting.checks import read_checks
 
 
 @pytest.fixture
@@ -64,13 +67,68 @@ def test_the_gradcam_run(folder):
     assert run.map("ev-0001").shape == (32, 48)
 
 
+def test_the_regions_and_their_run(folder):
+    wing, rim, head = whybox_study.list_regions(folder, event="ev-0001")
+    assert (wing.name, wing.kind, wing.polygon) == ("翅", "target", [(8, 12), (16, 12), (16, 16), (8, 16)])
+    assert (rim.ring, rim.flips, head.circle, head.follows) == ((24, 16, 20, 23), "v", (6, 0, 2), "heading")
+    before = (folder / "regions.json").read_bytes()
+    whybox_study.add_region(folder, "spot", circle=(1, 1, 1))
+    whybox_study.remove_region(folder, "spot")
+    assert (folder / "regions.json").read_bytes() == before
+    found = whybox_study.region_results(run_of(folder, "regions"), "ev-0001")
+    assert (found["翅"].lost, found["rest of target"].lost, found["翅"].control_lost) == (1 / 2, 1 / 4, 0)
+    assert (found.heading, found.light["darker"]) == (pytest.approx(-np.pi / 2), 6 / 8)
+
+
+def test_the_tables_and_figures_are_known_as_whyboxs_own_and_the_numbers_come_again(folder):
+    (tables,) = folder.glob("stats/*")
+
+    def numbers():
+        rows = toy.read_rows(tables / "per_event.csv")
+        return {(row["event_id"], row["region"], row["measure"]): row["value"] for row in rows}
+
+    before = numbers()
+    whybox_study.stats(folder, out=tables)
+    assert before["ev-0001", "翅", "lost"] == "0.5" and numbers().items() >= before.items()
+    assert whybox_study.figure(folder, only=["regions"], formats=["pdf"]).folder == folder / "figures" / tables.name
+
+
+def test_the_check(folder):
+    outcomes = {it.name: it.outcome for it in read_checks(run_of(folder, "gradcam"), []).checks}
+    assert (outcomes["random"], outcomes["pointing"]) == ("undefined", "passed")
+
+
+def test_a_map_run_without_the_other_detections_says_so(folder):
+    run = run_of(folder, "occlusion")
+    assert [it["box"] for it in run.meta("ev-0003")["whybox"]["other_detections"]] == [[8, 8, 16, 16], [32, 16, 40, 24]]
+    for path in run.folder.glob("maps/*"):
+        path.write_bytes(with_meta(path.read_bytes(), {"whybox": {}}))
+    assert any("not recorded the other animals" in text for text in whybox_study.stats(folder, run=run).warnings)
+
+
+def test_the_plugins_files_of_a_later_version_are_refused(folder):
+    run, warnings = run_of(folder, "regions"), []
+    for path in (folder / "regions.json", *folder.glob("[scf]*/*/*.json")):
+        path.write_bytes(path.read_bytes().replace(b'"version": 1', b'"version": 2'))
+    with refusal("invalid_config", "regions.json has version 2"):
+        whybox_study.list_regions(folder)
+    with refusal("output_failed", "stats.json is damaged, or of another version"):
+        whybox_study.stats(folder, out=folder / "stats" / run.run_id)
+    assert read_checks(run_of(folder, "gradcam"), warnings) is None and "version" in warnings[0]
+    path = run.folder / run.results[0]["map_file"]
+    path.write_bytes(with_meta(path.read_bytes(), {"regions": {"version": 2}}))
+    with refusal("invalid_config", "regions have version 2"):
+        whybox_study.region_results(run, "ev-0001")
+    assert "its map file is of another version" in [it.reason for it in whybox_study.stats(folder).exclusions]
+
+
 @pytest.mark.parametrize("method", ["occlusion", "gradcam"])
 def test_a_runs_journal_proves_its_files_and_its_request_gives_its_maps_again(folder, method):
     run = run_of(folder, method)
     journal = Journal(run.folder)
     proved = [entry.row["event_id"] for _, entry in journal.entries() if journal.products(entry).map]
     assert proved == run.config["events"]
-    model = whybox.load_model(folder.parent / "paint.toy", registry=toy.registry())
+    model = whybox.load_model(folder.parent / "paint.toy", registry=registry())
     again = whybox.run(folder, config=run.folder, model=model, events=proved, cache=False)
     for event_id in proved:
         np.testing.assert_allclose(again.map(event_id), run.map(event_id), rtol=1e-6)
@@ -99,5 +157,9 @@ def test_the_manual_names_all_that_is_stored():
     line = json.loads((run.folder / "journal.jsonl").read_bytes().splitlines()[0])
     stored = [project, *project["sources"], *project["models"], run.config, run.manifest, line]
     stored += [run.meta("ev-0001"), run.arrays("ev-0001"), [path.stem for path in run.folder.iterdir()]]
+    regions = run_of(folder, "regions")
+    found = regions.meta("ev-0001")["regions"]
+    stored += [run.meta("ev-0001")["whybox"], regions.arrays("ev-0001"), found, *found["regions"]]
+    stored += [toy.read_json(next(folder.glob("stats/*/stats.json"))), [path.stem for path in folder.glob("[!.]*")]]
     words = set(re.findall(r"\.lock|\w+", (ROOT / "docs" / "files.md").read_text("utf-8")))
     assert {key for keys in stored for key in keys} <= words

@@ -97,6 +97,14 @@ def test_absence_takes_an_interval_that_excludes_a_relevant_change(made):
     assert statuses == ["lowers", "unclear", "no_effect"]
 
 
+def test_a_score_that_cannot_fall_by_a_relevant_change_clears_nothing(study):
+    """The lamp gives three quarters of the score."""
+    model = whybox.load_model(lambda frame: [(*wings.BOX, 0.02 + 0.06 * (frame[wings.LAMP].min() > 200))], conf=0.01)
+    run = wings.regions(study, model)
+    assert (verdict(run)[0].arena, verdict(run, relevant=0.02)[0].arena) == ("undecided", "matters")
+    assert "Lower --relevant" in stats(study, run=run).warnings[-1]
+
+
 def test_too_few_animals_give_no_verdict(study):
     found, headline, evidence = verdict(wings.regions(study, wings.detector(lamp=0.5), limit=4))
     assert (found.code, found.reason, found.arena) == ("cannot_tell", "too_few", "undecided")

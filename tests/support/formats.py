@@ -7,6 +7,8 @@ from pathlib import Path
 from unittest import mock
 
 import whybox
+import whybox_saliency
+import whybox_study
 from support import toy, toy_study
 from support.study import QUICK
 
@@ -18,6 +20,13 @@ def thaw(folder, version="0.1.0"):
     shutil.copytree(FROZEN / version, folder)
     assert {state.status for state in whybox.relink(folder / "study")} == {"moved"}
     return folder
+
+
+def registry():
+    made = toy.registry()
+    made.register(whybox_study, "study")
+    made.register(whybox_saliency, "saliency")
+    return made
 
 
 def freeze(folder):
@@ -32,8 +41,9 @@ def freeze(folder):
     toy_study.write_table("clip_detect.csv", live, toy_study.REALTIME)
     toy_study.write_table("clip_log.csv", [[n, n * 0.04] for n in range(3)], "frame,total_time")
     toy_study.write_table("animals.csv", [["clip", "m1", "wt"]], "video,unit_id,group")
+    toy_study.write_table("headings.csv", [[2, 90, 11.5, 19.5]], "frame,heading_deg,x,y")
     with (
-        mock.patch.object(whybox.Registry, "discover", toy.registry),
+        mock.patch.object(whybox.Registry, "discover", registry),
         mock.patch.object(platform, "platform", lambda: "Linux"),
     ):
         whybox.init_project("study")
@@ -44,5 +54,14 @@ def freeze(folder):
         miss = model.candidate_at(toy.scene(), toy.FAINT_BOX, 0)
         whybox.add_detections(model, "study", "ハエ.png", 0, [miss])
         whybox.run("study", **QUICK)
-        whybox.run("study", method="gradcam", previews=False, limit=1)
+        whybox_study.add_region("study", "翅", kind="target", polygon=[(8, 12), (16, 12), (16, 16), (8, 16)])
+        whybox_study.add_region("study", "rim", ring=(24, 16, 20, 23), video="clip.avi")
+        whybox_study.add_region("study", "head", circle=(6, 0, 2), follows="heading", event="ev-0001")
+        whybox_study.attach_tracks("study", "headings.csv", video="clip.avi")
+        whybox_study.attach_background("study", "ハエ.png", video="ハエ.png")
+        regions = whybox.run("study", method="regions", previews=False, shapley=False)
+        whybox_study.stats("study", out=f"study/stats/{regions.run_id}")
+        whybox_study.figure("study", only=["regions"], formats=["pdf"])
+        gradcam = whybox.run("study", method="gradcam", previews=False, limit=1)
+        whybox_saliency.check("study", gradcam.run_id)
     shutil.copytree(folder, FROZEN / whybox.Run.open("study").manifest["software"]["whybox"])

@@ -16,6 +16,7 @@ from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics import printing
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.sample import some
+from whybox_study.statistics.summaries import mean_scores
 
 _DPI = 150
 _OF_MAPS = ("mean_maps", "arena_maps", "gallery")
@@ -88,7 +89,7 @@ def _section(
     other = other if result is first else None
     figures = draw(result.run, result, only=only, other=other, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress)
     warnings += [text for text in figures.warnings if text not in warnings]
-    scores = printing.mean_scores(result)
+    scores = mean_scores(result.events)
     return {
         "title": _title(result.run),
         "result": result,

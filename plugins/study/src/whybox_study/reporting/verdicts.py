@@ -126,7 +126,8 @@ def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
         "animal": target,
         "surround": near,
     }
-    state = "matters" if arena else "ruled_out" if arena_ruled_out(result, findings) else "undecided"
+    cleared = arena_ruled_out(result, findings) and name not in result.faint
+    state = "matters" if arena else "ruled_out" if cleared else "undecided"
     code = next((code for code, found in candidates.items() if found), None)
     statuses = {it.status for it in findings} - {"absent", "untested"}
     if statuses <= {"too_few"}:

@@ -19,6 +19,7 @@ from whybox_study.statistics import comparing, summaries
 from whybox_study.statistics.files import write_tables
 from whybox_study.statistics.gathering import Gathered
 from whybox_study.statistics.inference import MIN_ANIMALS
+from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.result import ALL, RELEVANT_SHARE, AnimalMean, Exclusion, GroupMean, Statistics
 from whybox_study.statistics.sample import some
 
@@ -59,7 +60,9 @@ def stats(
     measures = {name: label for name, label in ours.measurer.measures.items() if name in {main, *present}}
     if (measure := measure or main) not in measures:
         raise WhyboxError("invalid_config", f"This run has no measure {measure}. Choose from {', '.join(measures)}.")
-    relevant = relevant or (0.5 if any("logit" in (row["score_type"] or "") for row in chosen.results) else 0.1)
+    is_logit = any("logit" in (row["score_type"] or "") for row in chosen.results)
+    relevant = relevant or (0.5 if is_logit else 0.1)
+    faint = [name for name, score in summaries.mean_scores(ours.events).items() if score < relevant and not is_logit]
 
     def ordered(rows: Iterable[_Row], first: str) -> list[_Row]:
         regions, kinds = [*ours.kinds, FRAME], list(measures)
@@ -73,6 +76,11 @@ def stats(
     animals = ordered(summaries.animal_means(ours.events), "unit_id")
     groups = ordered(summaries.group_means(animals, "excess", word, seed), "group")
     warnings = [*ours.sample.warnings, *_size_warnings(groups, word), *ours.measurer.warnings, *_new_regions(ours)]
+    if faint and measures_change(chosen):
+        warnings.append(
+            f"The mean score of {some(faint)} is under {relevant:g}, so no region can cost as much. "
+            "Lower --relevant, or run with --score cls_logit."
+        )
     if chosen.manifest.get("status") != "completed":
         warnings.insert(0, "The run is not finished, so late videos may be missing. `whybox run DIR --resume` goes on.")
     exclusions, runs = list(ours.exclusions), dict[str, list[AnimalMean]]()
@@ -93,6 +101,7 @@ def stats(
         kinds=ours.kinds,
         relevant=relevant,
         classes=ours.classes,
+        faint=faint,
         events=ours.events,
         animals=animals,
         videos=ordered(videos, "video"),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from statistics import fmean
-
 import click
 
 from whybox.cli.listing import echo_table
@@ -34,15 +32,6 @@ def count(n: int, word: str) -> str:
 def size(result: Statistics, class_name: str | None = None) -> str:
     used = [it for it in result.event_facts.values() if not it.excluded and class_name in (None, it.class_name)]
     return f"{count(len(used), 'event')} of {count(len({it.unit_id for it in used}), result.unit)}"
-
-
-def mean_scores(result: Statistics) -> dict[str, float]:
-    """For each class, the mean of the animals' mean scores."""
-    classes = split({row.event_id: row for row in result.events}.values(), lambda row: row.class_name)
-    return {
-        name: fmean(fmean(row.score for row in part) for part in split(rows, lambda row: row.unit_id).values())
-        for name, rows in classes.items()
-    }
 
 
 def group_rows(result: Statistics) -> Rows:

@@ -123,7 +123,8 @@ class Statistics:
     `unit` is the word for one member of the sample, such as `video` or `animal`, and `sample` says how they were
     told apart. `regions` is in the order for showing them. The tables also have the `wholes`: for each kind with
     several regions, all of them hidden together. `kinds` says of each region whether it is of the `target`, of
-    `others` or of the `arena`. `relevant` is the smallest change of the score that matters.
+    `others` or of the `arena`. `relevant` is the smallest change of the score that matters, and the `faint`
+    classes have a mean score below it, so that they cannot lose as much.
     """
 
     run: whybox.Run
@@ -138,6 +139,7 @@ class Statistics:
     kinds: dict[str, str] = field(default_factory=dict)
     relevant: float = 0.1
     classes: list[str]
+    faint: list[str] = field(default_factory=list)
     events: list[EventValue]
     animals: list[AnimalMean]
     videos: list[VideoMean]

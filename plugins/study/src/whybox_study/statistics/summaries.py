@@ -34,6 +34,15 @@ def animal_means(events: Iterable[EventValue]) -> list[AnimalMean]:
     return [AnimalMean(*key, len(rows), fmean(row.value for row in rows)) for key, rows in parts.items()]
 
 
+def mean_scores(events: Iterable[EventValue]) -> dict[str, float]:
+    """For each class, the mean of the animals' mean scores."""
+    classes = split({row.event_id: row for row in events}.values(), lambda row: row.class_name)
+    return {
+        name: fmean(fmean(row.score for row in part) for part in split(rows, lambda row: row.unit_id).values())
+        for name, rows in classes.items()
+    }
+
+
 def by_animal(rows: Iterable[AnimalMean]) -> dict[str, float]:
     """One mean for each animal, also if it was tested in several groups. Sorted, so that a seed gives one answer."""
     parts = split(rows, lambda row: row.unit_id)
