@@ -14,7 +14,7 @@ from support import toy
 from support.study import cli, refusal
 from whybox.registry import Registry, installed
 from whybox.scrambling import explain_scrambled
-from whybox_saliency.checking import api, verdicts
+from whybox_saliency.checking import api, measuring, verdicts
 from whybox_saliency.checking.comparing import likeness, sample
 from whybox_saliency.checking.measuring import Measured
 from whybox_saliency.faithfulness import Curves
@@ -155,6 +155,39 @@ def test_a_black_box_is_checked_by_redetection(model, tmp_path, unplotted):
     assert "In 5 events the map has holes" in checked("black", strict).document["checks"][0]["text"]
 
 
+def test_the_target_is_followed_and_verified_as_in_the_run(model, tmp_path, unplotted):
+    def twins(frame):
+        score = 0.3 + (frame[:64, :64, 2] - frame[:64, :64, 0].astype(int) > 99).sum() / 400
+        right = 64 if np.array_equal(frame, scene) else 26  # any edit leaves it an IoU of 0.4
+        return [(0, 0, right, 64, score), (0, 0, right - 2, 64, score - 0.01)]
+
+    scene, box = marks.scene()[0], whybox.load_model(twins, registry=model.registry)
+    box.adapter.reference = lambda: whybox.Reference("another detector", lambda frame: [])
+    image, following = toy.write_image(tmp_path / "a.png", scene), {"iou_threshold": 0.3, "include_ambiguous": True}
+    whybox.explain_source(box, image, tmp_path / "p", detection=0, verify=False, **following, **RUNS["black"])
+    (done,) = whybox_saliency.check(tmp_path / "p", model=box)
+    assert done.document["checks"][0]["figures"]["map"] > 0.5
+
+
+@pytest.mark.parametrize("code", ["score_mismatch", "invalid_config"])
+def test_a_scrambled_network_that_gives_no_map_costs_no_event(project, runs, unplotted, monkeypatch, code):
+    def refuse(*_, **__):
+        raise whybox.WhyboxError(code, "Its logit is under 0, or its passes differ.")
+
+    monkeypatch.setattr(measuring, "explain_scrambled", refuse)
+    (done,) = whybox_saliency.check(project, runs["hirescam"].run_id, limit=1)
+    assert (done.document["errors"], done.outcomes["scrambling"]) == ([], "undefined")
+
+
+def test_a_look_at_one_frame_does_not_displace_a_whole_run(model, tmp_path, unplotted):
+    project = start(tmp_path, model)
+    whole = whybox.run(project, method="edges", previews=False, score="cls_logit")
+    whybox.explain_source(model, tmp_path / "0.png", project, method="edges", previews=False, score="cls_logit")
+    done = {each.document["run_id"]: each for each in whybox_saliency.check(project, limit=1, scramble=0)}
+    assert len(done) == 2
+    assert "are of cls_logit, but are judged by the confidence" in done[whole.run_id].summary
+
+
 def test_what_cannot_be_checked_is_an_error_and_no_verdict(model, tmp_path, unplotted):
     project = start(tmp_path, model, 2)
     good, bad = (whybox.run(project, method=method, previews=False) for method in ("edges", "blank"))
@@ -228,6 +261,13 @@ def events_with(ours, centre=0.5, random=-0.5):
 def test_the_verdict_follows_the_leads(ours, expected):
     events = events_with(ours)
     assert verdicts.verdict(verdicts.findings(events, None, []), events)[0] == expected
+
+
+@pytest.mark.parametrize(("ours", "useless"), [(-0.84, True), (0.65, False)])
+def test_a_map_that_is_nearer_to_chance_than_to_the_blob_is_not_praised(ours, useless):
+    events = events_with([ours] * 5, centre=0.71, random=-0.96)
+    verdict, summary = verdicts.verdict(verdicts.findings(events, None, []), events)
+    assert (verdict, "Do not draw conclusions" in summary) == ("no_better_than_a_blob", useless)
 
 
 def test_the_interval_is_that_of_a_paired_t_test():

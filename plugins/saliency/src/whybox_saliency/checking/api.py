@@ -134,8 +134,11 @@ class _Checker:
         found = verdicts.findings(events, unscrambled, agreements)
         drawn = list(plots(self._comparer.label(run), events, agreements))
         rows = [event.row() for event in events]
+        verdict, summary = verdicts.verdict(found, events)
+        if (score := run.result(events[0].event_id)["score_type"]) != "confidence":
+            summary += f" The maps are of {score}, but are judged by the confidence, which may rest on other pixels."
         document = {
-            **self.document(run, *verdicts.verdict(found, events)),
+            **self.document(run, verdict, summary),
             "events": sum(not event.error for event in events),
             "checks": [dataclasses.asdict(each) for each in found],
             "plots": [{"file": name, "title": title} for name, title, _ in drawn],

@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 from whybox import Run, WhyboxError
 from whybox.arrays import Array, Box
 from whybox.geometry import pixel_rect
+from whybox_saliency.checking.settings import MIN_EVENTS
 
 _ONLY_OF = {"baseline.value": "constant", "baseline.sigma": "blur"}
 """Settings that are worth naming for only one baseline."""
@@ -50,10 +51,13 @@ def settings_of(run: Run) -> dict[str, Any]:
 
 
 def newest_of_each(runs: Iterable[Run]) -> list[Run]:
-    """Of runs that are oldest first and have results: the last for each model, method and settings."""
+    """Of runs that are oldest first and have results: the last for each model, method and settings.
+
+    One that is too small for a verdict, such as a look at one frame, does not displace one that is not.
+    """
     distinct = {
         json.dumps([run.config.get("model_id"), settings_of(run)], sort_keys=True): run
-        for run in runs
+        for run in sorted(runs, key=lambda run: len(explained(run)) >= MIN_EVENTS)
         if explained(run)
     }
     return list(distinct.values())

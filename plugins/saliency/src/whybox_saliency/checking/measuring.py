@@ -25,8 +25,8 @@ HIDDEN = 0.5
 """A fill hides the animal if a frame of nothing else keeps less than this share of the confidence."""
 _ROUNDING = 1e-5
 """Changes that span less than this share of a score are the arithmetic's, not the network's."""
-_NO_MAP = ("gradients_unavailable", "non_finite", "score_unavailable")
-"""What a method says of a scrambled network that is dead or saturated."""
+_NO_MAP = ("gradients_unavailable", "non_finite", "score_unavailable", "score_mismatch", "invalid_config")
+"""What a method says of a scrambled network that is dead, saturated or unsteady, or whose logit is under 0."""
 
 COLUMNS = (
     "event_id",
@@ -74,9 +74,14 @@ class Measurer:
 
     def __init__(self, visit: Revisit, controls: dict[Any, dict[str, Curves]], seed: int, progress: Progress) -> None:
         self._visit, self._controls, self._seed, self._progress = visit, controls, seed, progress
-        used = [str(value) for key, value in settings_of(visit.run).items() if key in ("baseline.kind", "path_from")]
+        stored = settings_of(visit.run)
+        used = [str(stored.get(key)) for key in ("baseline.kind", "path_from")]
         # A method is not judged under the fill that it was made with, which it may merely have fitted.
         self._fills = [fill for fill in ("blur", "mean") if not any(fill in value for value in used)]
+        # The target is followed as in the run, except that of several boxes on it the closest always counts.
+        self._following = {"include_ambiguous": True, "verify": visit.run.config["request"]["verify_identity"]}
+        if "score.iou_threshold" in stored:
+            self._following["iou_threshold"] = stored["score.iou_threshold"]
         self.unscrambled: str | None = None
         """Why the weights cannot be scrambled, once that is known."""
 
@@ -103,13 +108,14 @@ class Measurer:
         controls = faithfulness.controls(target, frame.shape, seed)
         found.has_holes = bool(np.isnan(values[inside_mask(target, frame.shape)]).any()) and identity == REDETECT
         for fill in self._fills:
-            key = found.event_id, fill, identity
+            key = found.event_id, fill, identity, identity == REDETECT and self._following.get("iou_threshold")
             # A flat map ranks nothing, so it gets the order of chance.
             maps = {
                 **({} if key in self._controls else controls),
                 "map": controls["random"] if flat(values) else values,
             }
-            curves = faithfulness.measure(self._visit.model, frame, target, maps, [fill], identity=identity, seed=seed)
+            about = self._visit.model, frame, target, maps, [fill]
+            curves = faithfulness.measure(*about, identity=identity, seed=seed, **self._following)
             self._controls[key] = known = {**self._controls.get(key, {}), **curves[fill]}
             if known["map"].insertion[0] < HIDDEN:
                 found.fill, found.curves = fill, {order: known[order] for order in ORDERS}
@@ -156,9 +162,5 @@ class Measurer:
                 raise
             return None
         assert made.map is not None
-        floor = (
-            _ROUNDING * abs(made.summary["original_score"])
-            if made.request.explainer.kind == "perturbation_effect"
-            else 0
-        )
-        return None if flat(made.map, floor) else made.map
+        in_scores = made.request.explainer.kind == "perturbation_effect"
+        return None if flat(made.map, _ROUNDING * abs(made.summary["original_score"]) * in_scores) else made.map

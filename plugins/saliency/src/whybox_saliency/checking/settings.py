@@ -6,6 +6,9 @@ from pydantic import Field
 
 from whybox.settings import Settings
 
+MIN_EVENTS = 5
+"""The fewest that a verdict rests on."""
+
 
 class CheckSettings(Settings):
     limit: int = Field(20, ge=1, description="The most events of a run to check; they are drawn at random.")

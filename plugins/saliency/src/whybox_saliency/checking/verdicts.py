@@ -11,14 +11,15 @@ from scipy.stats import t as student
 
 from whybox_saliency.checking.comparing import Agreement, median
 from whybox_saliency.checking.measuring import SHARES, Measured
+from whybox_saliency.checking.settings import MIN_EVENTS
 
-MIN_EVENTS = 5
 LEAST_LEAD, CLEAR_LEAD = 0.01, 0.05
 """Of faithfulness over a control: a lead under the first is none, and one of the second would matter."""
 UNCHANGED = 0.8
 """The correlation from which a scrambled network's map counts as the same."""
 AGREES = 0.5
 PEAKS_IN_BOX, ON_OTHERS = 0.8, 0.1
+_DISCARD = "Do not draw conclusions from them: try another method or baseline."
 
 Outcome = Literal["passed", "failed", "undefined", "not_applicable"]
 
@@ -55,8 +56,7 @@ def verdict(found: Sequence[Finding], events: Sequence[Measured]) -> tuple[str, 
         )
     if outcomes["random"] == "failed":
         return "no_better_than_chance", (
-            "The maps are no better than chance at finding the pixels that the score rests on. "
-            "Do not draw conclusions from them: try another method or baseline."
+            f"The maps are no better than chance at finding the pixels that the score rests on. {_DISCARD}"
         )
     if count < min(MIN_EVENTS, sum(not event.error for event in events)):
         return "undefined", (
@@ -64,15 +64,7 @@ def verdict(found: Sequence[Finding], events: Sequence[Measured]) -> tuple[str, 
             "the detection away. Check more events, or explain with another baseline."
         )
     if outcomes["centre"] == "failed":
-        if outcomes["random"] != "passed":
-            return "no_better_than_a_blob", (
-                "The maps are no better than a blob on the box's centre, and not clearly better than chance. "
-                "Do not draw conclusions from them: try another method or baseline."
-            )
-        return "no_better_than_a_blob", (
-            "The maps beat chance, but are no better than a blob on the box's centre. "
-            "They show where the animal is, but this check cannot confirm which parts of it matter."
-        )
+        return "no_better_than_a_blob", _short_of_a_blob(*found[:2])
     if outcomes["random"] == outcomes["centre"] == "passed":
         rest = "They also change when the network's weights are scrambled."
         if outcomes["scrambling"] != "passed":
@@ -81,6 +73,18 @@ def verdict(found: Sequence[Finding], events: Sequence[Measured]) -> tuple[str, 
     open_question = "beat chance, but whether they beat a blob on the box" if outcomes["random"] == "passed" else ""
     what = f"The maps {open_question} cannot be told" if open_question else "Nothing can be told"
     return "too_few_events", f"{what} from {_events(count)}. Explain more events, or raise --limit."
+
+
+def _short_of_a_blob(chance: Finding, blob: Finding) -> str:
+    """Nearly any map of the box's surroundings beats random cells, so that alone earns it no praise."""
+    if chance.outcome != "passed":
+        return f"The maps are no better than a blob on the box's centre, and not clearly better than chance. {_DISCARD}"
+    if blob.figures["map"] < (chance.figures["control"] + blob.figures["control"]) / 2:
+        return f"The maps are far worse than a blob on the box's centre, and nearer to chance than to it. {_DISCARD}"
+    return (
+        "The maps beat chance, but are no better than a blob on the box's centre. "
+        "This check cannot confirm which parts of the animal matter."
+    )
 
 
 def _events(count: int) -> str:
@@ -114,7 +118,7 @@ def _scrambling(events: Sequence[Measured], unscrambled: str | None) -> Finding:
     name, title = "scrambling", "Depends on the trained weights"
     tried = [event.scrambled for event in events if event.scrambled]
     if not tried:
-        return Finding(name, title, "not_applicable", unscrambled or "It was not asked for: --scramble is 0.")
+        return Finding(name, title, "not_applicable", unscrambled or "No event was tried: raise --scramble.")
     medians = [median(column) for column in zip(*tried, strict=True)]
     figures = {"events": len(tried), "shares": list(SHARES), "correlations": medians}
     stages = [(share, value) for share, value in zip(SHARES, medians, strict=True) if value is not None]
