@@ -1,6 +1,13 @@
+import os
+
 import pytest
 
 from support.shared import FLIES, needs
+
+if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):
+    # The test processes share the cores, and a thread that spins while it waits would hold up the other's.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // workers)))
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session")

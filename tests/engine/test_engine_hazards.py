@@ -29,14 +29,6 @@ def assert_same(fast, plain):
     assert [each.score for each in fast] == pytest.approx([each.score for each in plain], abs=1e-5)
 
 
-@pytest.fixture
-def two_workers():
-    before = torch.get_num_threads()
-    torch.set_num_threads(2)
-    yield
-    torch.set_num_threads(before)
-
-
 def test_a_branch_that_cannot_be_recorded_stops_the_engine():
     adapter, frame, _ = scene(0, "sides")
     hidden = torch.jit.CompilationUnit("def tenth(x):\n    return x / 10\n").tenth
@@ -78,7 +70,7 @@ def test_another_frame_in_the_middle_stops_the_engine():
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, InterruptedError])
-def test_the_caller_can_stop_two_workers_and_start_again(two_workers, error):
+def test_the_caller_can_stop_two_workers_and_start_again(error):
     def stop(*_):
         raise error
 
@@ -89,7 +81,7 @@ def test_the_caller_can_stop_two_workers_and_start_again(two_workers, error):
     assert_same(scorer(adapter, frame)(edits), scorer(adapter, frame, fast=False)(edits[:20]) * 5)
 
 
-def test_two_workers_in_a_callers_inference_mode(two_workers):
+def test_two_workers_in_a_callers_inference_mode():
     adapter, frame, edits = scene(0, "sides")
     with torch.inference_mode():
         assert_same(scorer(adapter, frame)(edits), scorer(adapter, frame, fast=False)(edits))

@@ -1,9 +1,12 @@
 import json
+import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import cv2
+import httpx
 import numpy as np
 import pytest
 
@@ -38,7 +41,7 @@ def test_the_bare_core_runs_the_demo_without_torch_and_names_the_plugin_for_a_ch
 
 def test_everything_installs_from_a_git_url(environment, repository, wheels):
     environment.lend_for(*wheels.values())
-    environment.lend("hatchling")
+    environment.lend("hatchling", "onnx")
     # Older versions of pip want a host in the URL.
     environment.install(f"whybox[all] @ git+{repository.as_uri().replace('file://', 'file://localhost')}")
     assert environment.plugins() == set(PLUGINS)
@@ -87,6 +90,37 @@ def test_evaluation_works_without_torch(environment, wheels):
     answer = environment.json("evaluate", "data", "--model", DETECTOR, "--out", "results")
     assert (answer["predictions"], answer["labels"], answer["map"]) == (2, 1, 0)
     assert (environment.folder / "results" / "index.html").is_file()
+
+
+@pytest.mark.parametrize(
+    ("plugin", "method", "command"), [("saliency", "drise", "check"), ("study", "regions", "report")]
+)
+def test_a_plugin_of_methods_works_alone_and_without_torch(environment, wheels, plugin, method, command):
+    both = wheels["whybox"], wheels[f"whybox_{plugin}"]
+    environment.lend_for(*both)
+    environment.install(*both)
+    assert environment.plugins() == {plugin}
+    cv2.imwrite(str(environment.folder / "frame.png"), demo_frame())
+    few = ("--masks", 50) if method == "drise" else ()
+    run = environment.json("explain", "frame.png", "--model", DETECTOR, "--project", "p", "--method", method, *few)
+    assert [row["status"] for row in run["results"]] == ["ok", "ok"]
+    assert Path(run["folder"]).name in json.dumps(environment.json(command, "p"))
+
+
+def test_the_workbench_serves_its_page_alone_and_from_its_wheel(environment, wheels):
+    both = wheels["whybox"], wheels["whybox_workbench"]
+    environment.lend_for(*both)
+    environment.install(*both)
+    command = [environment.python.with_name("whybox"), "view", "study", "--no-browser"]
+    with subprocess.Popen(command, cwd=environment.folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = re.search(r"http://127\S+", server.stdout.readline())[0]
+            with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as client:
+                page = client.get(address)
+                script = client.get(page.url.join(re.search(r'<script[^>]* src="([^"]+)"', page.text)[1]))
+        finally:
+            server.terminate()
+    assert "import " in script.raise_for_status().text
 
 
 def follow(environment, heading):
