@@ -169,22 +169,23 @@ def test_gradients_give_no_verdict_even_with_a_change_of_the_score(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cue", "status", "words"),
+    ("cue", "worst", "words"),
     [
-        (lambda floor: 0, "no_effect", "Nor does a small change of the light."),
-        (lambda floor: (floor.mean() - 100) / 120, "lowers", "the light or the floor's colour may be a cue."),
-        (lambda floor: (floor[2] - floor[0]) / 240, "lowers", "the light or the floor's colour may be a cue."),
+        (lambda floor: 0, None, "Nor does a small change of the light."),
+        (lambda floor: min(floor.mean() - 100, 0) / 120, "darker", "the light or the floor's colour may be a cue."),
+        (lambda floor: min(floor[2] - floor[0], 0) / 240, "bluer", "the light or the floor's colour may be a cue."),
     ],
     ids=["none", "brightness", "colour"],
 )
-def test_a_cue_in_the_floors_own_colour_is_found_by_the_light(study, cue, status, words):
+def test_a_cue_in_the_floors_own_colour_is_found_by_the_light(study, cue, worst, words):
     def detect(frame):
         body = np.ptp(frame[wings.BODY].mean(axis=(0, 1))) > 128
         return [(*wings.BOX, 0.4 + 0.25 * body + cue(frame[48:, :48].mean(axis=(0, 1))))]
 
     found, headline, evidence = verdict(wings.regions(study, whybox.load_model(detect, class_names=["a"], conf=0.1)))
-    assert (found.arena, found.light.status, headline.endswith(words)) == ("ruled_out", status, True)
-    assert f"by up to {0.2 * (status == 'lowers'):.2f} on average" in evidence
+    assert (found.arena, headline.endswith(words)) == ("ruled_out", True)
+    assert found.light.status == ("lowers" if worst else "no_effect")
+    assert not worst or f"{worst} by 24 grey levels of 255, which lowers the score by 0.20" in evidence
 
 
 def test_a_second_model_gets_its_own_verdict(made, study):

@@ -19,8 +19,8 @@ _LIKE_DISTANCE = 0.1
 
 LIGHT_STEP = 24
 """Grey levels, about a tenth of the range."""
-_LIGHTS = {"lighter": (1, 1, 1), "darker": (-1, -1, -1)}
-_TINTS = {"redder": (-1, 0, 1), "bluer": (1, 0, -1), "greener": (0, 1, 0), "less green": (0, -1, 0)}
+_BRIGHTNESS = {"lighter": (1, 1, 1), "darker": (-1, -1, -1)}
+LIGHTS = {**_BRIGHTNESS, "redder": (-1, 0, 1), "bluer": (1, 0, -1), "greener": (0, 1, 0), "less green": (0, -1, 0)}
 _GREY = 4
 
 
@@ -41,7 +41,7 @@ def floor_colour(image: Image, animal: Detection, animals: Sequence[Detection]) 
 def other_lights(frame: Image) -> Iterator[tuple[str, Image]]:
     """The whole frame changes, so there is no new edge. A grey frame has no colour that could be a cue."""
     is_grey = np.ptp(frame[::4, ::4], axis=2).max() <= _GREY
-    for name, way in (_LIGHTS if is_grey else _LIGHTS | _TINTS).items():
+    for name, way in (_BRIGHTNESS if is_grey else LIGHTS).items():
         table = np.clip(np.arange(256)[:, None, None] + LIGHT_STEP * np.array(way), 0, 255).astype(np.uint8)
         yield name, np.asarray(cv2.LUT(frame, table), np.uint8)
 

@@ -98,7 +98,7 @@ def _method(result: Statistics, earlier: Sequence[Statistics]) -> str:
     if any(it.regions == result.regions and it.main == "lost" for it in earlier):
         return f"We repeated the hiding of regions for {size(result)} {facts}."
     shapley = ", and computed exact Shapley values over the regions" if "shapley" in result.measures else ""
-    light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels." * ("light" in result.measures)
+    light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels." * ("lighter" in result.measures)
     zero = settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items()
     return (
         f"Each frame was divided into regions ({listed(result.regions)}). We hid each region in turn {facts}, measured "
@@ -112,7 +112,8 @@ def _inference(result: Statistics) -> Iterator[str]:
         yield f"With fewer than {MIN_ANIMALS} {result.unit}s, we give means without intervals or tests."
         return
     yield (
-        "Intervals are 95% t intervals, lengthened on the side of any skew by a Cornish-Fisher correction, and are "
+        "Intervals are 95% t intervals, lengthened on the side of any skew by a Cornish-Fisher correction (with the "
+        "sample's skewness taken 1 + 10/n times, and at most twice), and are "
         f"not adjusted for multiple comparisons. P values are from two-sided permutation tests over {result.unit}s "
         f"(sign flips if paired, Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), raised "
         "where needed to agree with the interval, and adjusted by Holm's method within each family of tests."

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from whybox_study import background
+from whybox_study.regions.floor import LIGHTS
 from whybox_study.regions.results import BACKGROUND, BUILT_IN, FRAME, SURROUND, WHOLES
 from whybox_study.statistics.measuring import UNCHANGED, UNREACHED, UNSCORED, measures_change
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
@@ -68,7 +69,7 @@ def judge(result: Statistics) -> list[Verdict]:
 
 def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
     kind, status = result.kinds.get(region, "arena"), None
-    if effect := rows.get("lost") or rows.get("light"):
+    if effect := rows.get("lost") or _worst_light(rows, result.relevant):
         status = _status(effect, rows, result.relevant)
     elif "peak" in rows:
         status, effect = _of_a_map(rows, result.relevant)
@@ -82,6 +83,14 @@ def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, Grou
         there = UNCHANGED in reasons or UNREACHED in reasons
         return Finding(region, kind, "untested" if there else "absent", None)
     return Finding(region, kind, status, effect, rows)
+
+
+def _worst_light(rows: Mapping[str, GroupMean], relevant: float) -> GroupMean | None:
+    def rank(row: GroupMean) -> tuple[bool, bool, float]:
+        status = _status(row, {}, relevant)
+        return status in CHANGES, status != "no_effect", abs(row.mean)
+
+    return max((rows[name] for name in LIGHTS if name in rows), key=rank, default=None)
 
 
 def _of_a_map(rows: Mapping[str, GroupMean], relevant: float) -> tuple[Status, GroupMean]:

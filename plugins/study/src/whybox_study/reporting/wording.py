@@ -88,11 +88,12 @@ def _light_in_brief(light: Finding | None) -> str:
 
 
 def _light(light: Finding, effect: GroupMean) -> str:
-    start = f"Making the whole frame lighter, darker or, if it has colour, tinted by {LIGHT_STEP} grey levels of 255"
-    interval = f" (95% interval {span(effect)})" if span(effect) else ""
-    change = f"changes the score by up to {number(effect.mean)} on average{interval}"
+    how = "lighter, darker or tinted" if effect.measure == UNSCORED else effect.measure
     advice = " See that the light and the floor do not go with the class." if light.status in CHANGES else ""
-    return f"{start} {_change(effect) if effect.measure == UNSCORED else change}.{advice}"
+    return (
+        f"Of the lights that were tried, the most telling makes the frame {how} by {LIGHT_STEP} grey levels of 255, "
+        f"which {_change(effect)}.{advice}"
+    )
 
 
 def evidence(verdict: Verdict, result: Statistics) -> list[str]:

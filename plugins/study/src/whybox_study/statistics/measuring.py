@@ -11,7 +11,7 @@ import numpy as np
 import whybox
 from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
-from whybox_study.regions.floor import LIGHT_STEP
+from whybox_study.regions.floor import LIGHT_STEP, LIGHTS
 from whybox_study.regions.results import (
     BACKGROUND,
     FRAME,
@@ -51,7 +51,7 @@ class RegionMeasurer:
         "bare": "Score lost when only its own bare floor is hidden",
         "kept": "Score when it alone is shown",
         "shapley": "Shapley value",
-        "light": f"Largest change of the score when the light or its colour changes by {LIGHT_STEP} grey levels",
+        **{name: f"Score lost when the frame is {name} by {LIGHT_STEP} grey levels" for name in LIGHTS},
         **_UNSCORED,
     }
 
@@ -74,9 +74,7 @@ class RegionMeasurer:
             readings.append(_hidden(it.name, it.kind, it, more) if it.present else absent)
         readings += [_hidden(WHOLES[kind], kind, whole, {}) for kind, whole in found.kinds.items()]
         if found.light:
-            sizes = [abs(lost) for lost in found.light.values() if lost is not None]
-            values = {"light": max(sizes, default=None), UNSCORED: float(len(sizes) < len(found.light))}
-            readings.append(Reading(FRAME, "arena", values))
+            readings.append(Reading(FRAME, "arena", {**found.light, UNSCORED: float(None in found.light.values())}))
         return readings
 
     @property
