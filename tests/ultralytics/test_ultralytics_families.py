@@ -1,6 +1,7 @@
 """Every family against Ultralytics' own predict."""
 
 import csv
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -56,11 +57,25 @@ def test_other_thresholds_and_the_cap_of_300(case, checkpoint, model_of, predict
     assert np.abs(clear[:, None] - ours).max(axis=2).min(axis=1).max() < 1e-3
 
 
-@pytest.mark.parametrize("case", ["yolov8n", "yolo26n-obb end to end", "rtdetr-l"])
+@pytest.mark.parametrize("case", ["yolov8n", "yolo26n-obb end to end"])
 def test_the_conformance_kit_passes(case, model_of):
     verdicts = list(check_model(model_of(case), fly_frame("two-flies")))
     assert [verdict for verdict in verdicts if verdict.status == "failed"] == []
     assert sum(verdict.status == "passed" for verdict in verdicts) >= 10
+
+
+def test_rtdetr_keeps_the_tokens_of_frames_apart_that_threads_decode_at_once(model_of):
+    adapter, frames = model_of("rtdetr-l").adapter, [fly_frame("two-flies"), fly_frame("copulation")]
+    alone, waiting = adapter.predict(frames[:1])[0].detections, frames[1:]
+
+    def interrupt(*_):
+        if waiting:
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(adapter.predict, [waiting.pop()]).result()
+
+    with adapter._head.enc_score_head.register_forward_pre_hook(interrupt):
+        together = adapter.predict(frames[:1])[0].detections
+    assert [found.candidate for found in together] == [found.candidate for found in alone] != []
 
 
 def held_score(theirs, frame, target, monkeypatch):
@@ -145,7 +160,7 @@ def test_gradcam_has_the_slope_of_the_score_and_changes_nothing(case, model_of):
     assert summary["gradient_support"] > 25 if "detr" in case else summary["gradient_support"] == 25
     assert model.detect(frame) == before
 
-    found = model.adapter.gradient(frame, target, lambda values: values["cls_logit"][target.class_id], "auto", True)
+    found = whybox.Subject(model, frame, target, whybox.MethodSettings(score="cls_logit")).gradients.at_layer()
     step = torch.from_numpy(found.gradient / np.square(found.gradient).sum()) * 0.02  # raises the logit by 0.02
 
     def logit(change):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -63,9 +64,11 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         return stretch(frame_shape, self._network.size)
 
     def _decode(self, maps: Sequence[Tensor], forced: int | None = None) -> _Queries:
-        head, seen = self._head, []
+        head, seen, thread = self._head, [], threading.get_ident()
 
         def rank(module: Any, inputs: Any, logits: Tensor) -> Tensor:
+            if threading.get_ident() != thread:  # frames that are detected side by side share the module
+                return logits
             if forced is not None:
                 logits = logits.index_fill(1, torch.tensor([forced], device=logits.device), torch.inf)
             seen.append(logits)
