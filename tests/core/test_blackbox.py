@@ -273,3 +273,16 @@ def test_a_picture_is_saved_under_the_home_folder_but_not_as_a_folder(frame, tmp
 
 def test_a_function_is_not_said_to_use_an_iou():
     assert "conf 0.25" in repr(whybox.load_model(redness)) and "iou" not in repr(whybox.load_model(redness))
+
+
+def test_large_frames_after_a_small_one_are_not_all_held_at_once(monkeypatch):
+    monkeypatch.setattr("whybox.model._BYTES_AT_ONCE", 5000)
+    model, read = whybox.load_model(lambda frame: [(0, 0, len(frame), 1, 0.9)]), []
+    frames = (read.append(side) or np.zeros((side, side, 3), np.uint8) for side in (2, 30, 31, 32, 33))
+    assert [(found[0].box[2], len(read)) for found in model.detect_each(frames)] == [
+        (2, 3),
+        (30, 3),
+        (31, 3),
+        (32, 5),
+        (33, 5),
+    ]

@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import json
 from dataclasses import replace
@@ -14,6 +15,7 @@ from whybox.builtin.onnx import OnnxAdapter
 from whybox.cli import program
 from whybox.conformance import adapter_checks, check_model, demo_frame
 from whybox.demo.project import DETECTOR
+from whybox.probe import capabilities
 
 FRAME = demo_frame()
 
@@ -61,10 +63,16 @@ def test_every_adapter_passes_and_skips_only_what_it_lacks(subject):
     verdicts = list(check_model(model, frame))
     assert [verdict for verdict in verdicts if verdict.status == "failed"] == []
     lacking = {"reference_agrees"} if model.backend in ("black-box", "yoru-onnx", "yoru-yolov5") else set()
-    lacking |= {"gradients", "engine_agrees"} if model.adapter.no_gradients else set()
+    if model.adapter.no_gradients:
+        lacking |= {"many_frames", "gradients", "input_gradients", "scrambled", "engine_agrees"}
     lacking |= {"engine_agrees"} if model.backend == "yoru-rtdetr" else set()
     lacking |= set() if model.adapter.candidate_kind else {"held_candidate", "best_candidate"}
     assert {verdict.name for verdict in verdicts if verdict.status == "skipped" and verdict.reason} <= lacking
+
+
+def test_every_adapter_passes_the_probe(subject):
+    found, adapter = capabilities(subject[0]), subject[0].adapter
+    assert (found["gradients"], found["warnings"]) == (adapter.no_gradients is None, []), found["gradients_reason"]
 
 
 class Complete(OnnxAdapter):
@@ -72,10 +80,28 @@ class Complete(OnnxAdapter):
 
     no_gradients = None
     passes = 0
+    forgot = False
 
     def _rows(self, frame):
         self.passes += 1
-        return super()._rows(frame)
+        return super()._rows(Complete.seen(self, frame))
+
+    def detect_many(self, frames):
+        return [self.detect(frame) for frame in frames]
+
+    @contextlib.contextmanager
+    def scrambled(self, frame, target, share, seed):
+        self.forgot = True
+        try:
+            yield
+        finally:
+            self.forgot = False
+
+    def input_gradients(self, inputs, count, frame_shape, target, score, fp32):
+        """Of a score that is the sum of the pixels, less a constant."""
+        unchanged = self.network_input(FRAME)
+        for pixels in map(inputs, range(count)):
+            yield score(target.values) + (pixels - unchanged).sum() / 1e3, np.full_like(pixels, 1e-3)
 
     def detect(self, frame):
         return OnnxAdapter.predict(self, [frame])[0].detections
@@ -83,12 +109,10 @@ class Complete(OnnxAdapter):
     def gradient_layers(self):
         return ["last"]
 
-    def gradient(self, frame, target, score, layer, fp32):
+    def gradients(self, frame, target, score, layers, fp32):
         ones, value = np.ones((2, 4, 4), np.float32), score(OnnxAdapter.predict(self, [frame], target)[0].held.values)
-        transform = self.transform(frame.shape[:2])
-        return whybox.Gradient(
-            layer="last", stride=80, activation=ones, gradient=ones, score=value, transform=transform
-        )
+        facts = {"layer": "last", "stride": 80, "transform": self.transform(frame.shape[:2])}
+        return [whybox.Gradient(activation=ones, gradient=ones, score=value, **facts)]
 
     def reference(self):
         return whybox.Reference("the original", whybox.load_model(DETECTOR, device="cpu").detect)
@@ -97,13 +121,16 @@ class Complete(OnnxAdapter):
         def answers(edits):
             hold = question.target if question.hold else None
             predict = whybox.load_model(DETECTOR, device="cpu").adapter.predict
-            return enumerate(predict([self.edited(frame, edit)], hold)[0] for edit in edits)
+            return enumerate(predict([self.seen(self.edited(frame, edit))], hold)[0] for edit in edits)
 
         answers.name = "toy"
         return answers
 
     def edited(self, frame, edit):
         return edit.apply(frame)
+
+    def seen(self, frame):
+        return frame // 2 if self.forgot else frame
 
 
 def opened(kind):
@@ -125,7 +152,7 @@ def test_a_complete_adapter_skips_nothing_and_takes_few_passes():
     model = opened(Complete)
     model.adapter.passes = 0
     assert {verdict.status for verdict in check_model(model, FRAME)} == {"passed"}
-    assert model.adapter.passes <= 12
+    assert model.adapter.passes <= 36
 
 
 def altering(method, change):
@@ -157,6 +184,20 @@ class Stale(Complete):
         return frame
 
 
+class Forgetful(Complete):
+    """It brings the weights back only if all goes well."""
+
+    @contextlib.contextmanager
+    def scrambled(self, *_):
+        self.forgot = True
+        yield
+        self.forgot = False
+
+
+def shifted(found):
+    return [replace(d, candidate=replace(d.candidate, index=d.candidate.index + 1)) for d in found]
+
+
 class InputPixels(Complete):
     def transform(self, frame_shape):
         return replace(super().transform(frame_shape), box_scale=(1.0, 1.0))
@@ -185,9 +226,19 @@ BROKEN = [
     ("held_candidate", altering("predict", lambda self, found, _, hold: [replace(p, held=hold) for p in found])),
     ("best_candidate", altering("best_candidate", lambda self, found, *_: None)),
     ("best_candidate", altering("best_candidate", lambda self, found, *_: replace(found, score=0.01))),
-    ("gradients", altering("gradient", lambda self, found, *_: replace(found, score=found.score - 0.01))),
-    ("gradients", altering("gradient", lambda self, found, *_: replace(found, gradient=found.gradient * 0))),
-    ("gradients", altering("gradient", leave_training_on)),
+    ("many_frames", altering("detect_many", lambda self, found, _: found[1:] + found[:1])),
+    ("many_frames", altering("detect_many", lambda self, found, _: found[:8])),
+    ("many_frames", each("detect_many", shifted)),
+    ("gradients", each("gradients", lambda found: replace(found, score=found.score - 0.01))),
+    ("gradients", each("gradients", lambda found: replace(found, gradient=found.gradient * 0))),
+    ("gradients", altering("gradients", lambda self, g, *_: [replace(g[0], gradient=g[0].gradient * self.passes)])),
+    ("gradients", altering("gradients", leave_training_on)),
+    ("input_gradients", each("input_gradients", lambda pair: (pair[0] + 0.01, pair[1]))),
+    ("input_gradients", each("input_gradients", lambda pair: (pair[0], pair[1] * 255))),
+    ("input_gradients", altering("input_gradients", lambda self, pairs, *_: list(pairs)[::-1])),
+    ("scrambled", altering("scrambled", lambda self, *_: contextlib.nullcontext())),
+    ("scrambled", altering("seen", lambda self, _, frame: frame)),
+    ("scrambled", Forgetful),
     ("reference_agrees", altering("network_input", lambda self, planes, _: planes[::-1].copy())),
     ("engine_agrees", altering("edited", lambda self, _, frame, edit: frame)),
     ("engine_agrees", Stale),

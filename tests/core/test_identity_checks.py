@@ -183,9 +183,9 @@ def test_a_detector_that_gives_two_answers(study, step):
 
 def test_a_gradient_pass_with_another_score(study):
     class Drifting(Paint):
-        def gradient(self, *arguments):
-            right = super().gradient(*arguments)
-            return dataclasses.replace(right, score=right.score * 1.001)
+        def gradients(self, *arguments):
+            (right,) = super().gradients(*arguments)
+            return [dataclasses.replace(right, score=right.score * 1.001)]
 
     assert outcomes(study.explain(Drifting(), method="gradcam", detection=0)) == ["score_mismatch"]
     assert outcomes(study.explain(Drifting(), method="gradcam", detection=0, score_tolerance=0.01)) == ["ok"]

@@ -61,14 +61,14 @@ def test_a_non_finite_detection_never_enters_the_project(study, bad):
 @pytest.mark.parametrize(("factor", "code"), [(0, "gradients_unavailable"), (np.nan, "non_finite")])
 def test_a_useless_gradient_is_no_map(study, factor, code):
     class Spoilt(Paint):
-        def gradient(self, frame, *arguments):
-            right = super().gradient(frame, *arguments)
-            return dataclasses.replace(right, gradient=right.gradient * (factor if len(frame) == 32 else 1))
+        def gradients(self, frame, *arguments):
+            (right,) = super().gradients(frame, *arguments)
+            return [dataclasses.replace(right, gradient=right.gradient * (factor if len(frame) == 32 else 1))]
 
     assert outcomes(study.explain(Spoilt(), method="gradcam")) == [code] * 2
 
 
-@pytest.mark.parametrize("part", ["gradient", "best_candidate"])
+@pytest.mark.parametrize("part", ["gradients", "best_candidate"])
 def test_a_crash_in_the_probe_stops_gradcam_only(study, part):
     adapter = Paint()
     setattr(adapter, part, lambda *arguments: 1 / 0)

@@ -240,6 +240,15 @@ def test_scrambling_leaves_the_model_and_its_engine_as_they_were(model):
     np.testing.assert_array_equal(after.map, before.map)
 
 
+def test_the_audit_counts_where_only_some_scorers_have_an_engine(model, monkeypatch):
+    engine, frame = model.adapter.engine, marks.scene()[0]
+    monkeypatch.setattr(model.adapter, "engine", lambda on, question: None if question.rivals else engine(on, question))
+    subject = whybox.Subject(model, frame, model.detect(frame)[0], whybox.PerturbationSettings(), fast=True)
+    for scorer in (subject.scorer, subject.scorer_on()):
+        scorer([subject.hide((0, 0, 8, 8))])
+    assert subject.audit().items() >= {"used": "incremental", "audited": 1}.items()
+
+
 def events_with(ours, centre=0.5, random=-0.5):
     def curves(value):
         return Curves(np.full(2, max(0, -value)), np.full(2, max(0, value)))

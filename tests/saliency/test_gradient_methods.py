@@ -16,6 +16,7 @@ from support import toy
 from support.shared import fly_frame
 from support.study import cli, refusal
 from whybox.geometry import inside_mask
+from whybox.probe import capabilities
 from whybox.torchkit.packed import Packed
 from whybox.transform import letterbox
 from whybox_saliency.faithfulness import box_area, top_pixels
@@ -108,14 +109,20 @@ def test_a_wide_gap_is_pointed_out(model):
     assert "raise --passes" in why(model, "integrated-gradients", frame=frame, passes=1).result.notes[0]
 
 
-@pytest.mark.parametrize("method", ["smoothgrad", "hirescam"])
+@pytest.mark.parametrize("method", ["smoothgrad", "hirescam", "gradcam++"])
 def test_a_saturated_score_gives_no_blank_map(model, method):
     frame = np.full((128, 192, 3), toy.RED, np.uint8)
-    with refusal("gradients_unavailable", "saturated"):
+    with refusal("gradients_unavailable", "is saturated: use"):
         why(model, method, frame=frame)
     assert why(model, method, frame=frame, score="cls_logit").map.any()
     with refusal("invalid_config", "--path-from"):
         why(model, "integrated-gradients", frame=frame)
+
+
+def test_a_model_that_noise_saturates_passes_the_probe(tmp_path):
+    eager = marks.load(tmp_path)
+    eager.adapter.trunk.head.bias += 100
+    assert capabilities(eager)["gradients"]
 
 
 def test_a_gradient_pass_of_another_score_is_refused(model, monkeypatch):

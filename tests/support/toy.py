@@ -74,7 +74,7 @@ class Paint(DenseAdapter):
     def gradient_layers(self):
         return ["cells"]
 
-    def gradient(self, frame, target, score, layer, fp32):
+    def gradients(self, frame, target, score, layers, fp32):
         """The layer holds each colour's share of 4×4 cells. Right for the scores that are linear in it."""
         height, width = frame.shape[:2]
         cells = self.network_input(frame).reshape(2, height // CELL, CELL, width // CELL, CELL).mean(axis=(2, 4))
@@ -85,7 +85,7 @@ class Paint(DenseAdapter):
             slope = score(self._values(np.array(now["obj_prob"]), now["cls_prob"] + step)) - score(now)
             gradient[colour, y0:y1, x0:x1] = slope / ((x1 - x0) * (y1 - y0))
         facts = {"layer": "cells", "stride": CELL, "transform": self.transform((height, width))}
-        return whybox.Gradient(activation=cells, gradient=gradient, score=float(score(now)), **facts)
+        return [whybox.Gradient(activation=cells, gradient=gradient, score=float(score(now)), **facts)]
 
 
 class Scripted(whybox.Adapter):

@@ -95,7 +95,7 @@ class Adapter(ABC):
     uses_iou = True
     """Whether the option `iou` can change the detections."""
     no_gradients: str | None = "the detector is a black box"
-    """Why `gradient` cannot work, or None if it can."""
+    """Why `gradients` cannot work, or None if it can."""
     notes: tuple[str, ...] = ()
 
     def __init__(self, options: ModelOptions) -> None:
@@ -120,15 +120,11 @@ class Adapter(ABC):
         """The best candidate for a class, at `box` if one is given, however low its score."""
         raise WhyboxError("model_unsupported", f"A {self.family} model shows no candidates under its threshold.")
 
-    def gradient(self, frame: Image, target: Detection, score: Reader, layer: str, fp32: bool) -> Gradient:
-        """The gradient of `score(values of the target's candidate)` at a layer, which may be `auto`."""
-        raise WhyboxError("gradients_unavailable", f"There are no gradients: {self.no_gradients}.")
-
     def gradients(
         self, frame: Image, target: Detection, score: Reader, layers: Sequence[str], fp32: bool
     ) -> list[Gradient]:
-        """`gradient` at each layer, which an adapter may find in one pass."""
-        return [self.gradient(frame, target, score, layer, fp32) for layer in layers]
+        """The gradient of `score(values of the target's candidate)` at each layer. One may be `auto`."""
+        raise WhyboxError("gradients_unavailable", f"There are no gradients: {self.no_gradients}.")
 
     def input_gradients(
         self, inputs: Inputs, count: int, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool

@@ -123,10 +123,10 @@ class Subject:
         """Check the engine that scored the edits, once they are all scored. Empty if there were none."""
         patches = LATER_AUDITS if self._model.findings.get("audited") else FIRST_AUDIT
         records = [scorer.audit(patches) for scorer in self._scorers.values()]
-        if audited := sum(record.get("audited", 0) for record in records):
+        if audited := [record for record in records if record.get("audited")]:
             self._model.findings["audited"] = True
-            difference = max(record["max_abs_diff"] for record in records)
-            return {**records[0], "audited": audited, "max_abs_diff": difference}
+            count, difference = sum(each["audited"] for each in audited), max(each["max_abs_diff"] for each in audited)
+            return {**audited[0], "audited": count, "max_abs_diff": difference}
         return records[0] if records else {}
 
     def hide(self, rect: Rect, patch_id: int = 0) -> Edit:

@@ -62,9 +62,9 @@ class Gradients:
             _check_finite(each.layer, each.score, each.activation, each.gradient)
             self.check_score(each.score, tolerance)
         if not (live := [each for each in found if each.gradient.any()]):
-            remedy = (
-                "The score is saturated: use --score cls_logit" if layers in ("auto", "neck") else "Use --layer auto"
-            )
+            remedy = "The score is saturated: use --score cls_logit"
+            if any(self._model.adapter.has_layer(layer.strip()) for layer in layers.split(",")):
+                remedy = "Use --layer auto or, if the score is saturated, --score cls_logit"
             names = ", ".join(each.layer for each in found)
             raise WhyboxError("gradients_unavailable", f"The target's score has no gradient at {names}. {remedy}.")
         return live
@@ -75,9 +75,8 @@ class Gradients:
         pixels, transform = adapter.network_input(image), adapter.transform(self._frame.shape[:2])
         if pixels is None or transform is None:
             raise WhyboxError("gradients_unavailable", f"{self._model.name} does not show its input. Try gradcam.")
-        return np.ascontiguousarray(pixels.transpose(1, 2, 0)).transpose(
-            2, 0, 1
-        ), transform  # laid out as a CPU pass is
+        channels_last = np.ascontiguousarray(pixels.transpose(1, 2, 0))  # as a pass on a CPU lays them out
+        return channels_last.transpose(2, 0, 1), transform
 
     def at_inputs(
         self, inputs: Inputs, count: int, *, fp32: bool = False

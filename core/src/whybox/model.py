@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import re
 import secrets
@@ -82,9 +81,7 @@ class Model:
     def detect_each(self, frames: Iterable[Array | str | os.PathLike[str]]) -> Iterator[Sequence[Detection]]:
         """The detections on many frames, sooner than by `detect`. The numbers may differ from its by rounding."""
         checked = (as_frame(frame).copy() for frame in frames)
-        for first in checked:
-            more = min(_FRAMES_AT_ONCE, _BYTES_AT_ONCE // first.size) - 1
-            chunk = [first, *itertools.islice(checked, max(0, more))]
+        while chunk := _next_frames(checked):
             with self.lock:
                 found = self.adapter.detect_many(chunk)
             yield from found
@@ -136,6 +133,15 @@ class Model:
             f"sha256 {self.sha256[:12]}" if self.sha256 else "",
         ]
         return f"{self.name}: {'; '.join(filter(None, facts))}"
+
+
+def _next_frames(frames: Iterator[Image]) -> list[Image]:
+    chunk = []
+    for frame in frames:
+        chunk.append(frame)
+        if len(chunk) == _FRAMES_AT_ONCE or sum(each.size for each in chunk) >= _BYTES_AT_ONCE:
+            break
+    return chunk
 
 
 def as_frame(frame: Array | str | os.PathLike[str]) -> Image:

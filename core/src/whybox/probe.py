@@ -1,4 +1,4 @@
-"""What a model can do, measured once on a frame of noise."""
+"""What a model can do, measured once on a strip of noise."""
 
 from __future__ import annotations
 
@@ -10,9 +10,13 @@ from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError, describe
 from whybox.explainer import Subject
+from whybox.identity import SCORE_TOLERANCE
 from whybox.model import Model
 from whybox.request import Request
 from whybox.settings import FIXED, MethodSettings
+
+_NOISE_SHAPE = (64, 640, 3)
+"""A strip: the probe takes six passes, and those of a whole frame would cost an R-CNN many seconds."""
 
 
 def capabilities(model: Model) -> dict[str, Any]:
@@ -54,7 +58,7 @@ def check_gradients(model: Model, request: Request) -> None:
 
 def _measure(model: Model) -> dict[str, Any]:
     adapter = model.adapter
-    noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+    noise = np.random.default_rng(0).integers(0, 256, _NOISE_SHAPE, np.uint8)
     try:
         strongest = adapter.best_candidate(noise, min(adapter.class_names, default=0))
         if strongest is None:
@@ -87,7 +91,11 @@ def _values(model: Model, frames: list[Image], target: Detection) -> Any:
 
 def _try_gradient(model: Model, frame: Image, target: Detection) -> dict[str, Any]:
     try:
-        Subject(model, frame, target, MethodSettings.create("the probe", {})).gradients.at_layer()
+        # Noise may drive the confidence to 0 or 1, where it has no gradient. That is no fault of the model.
+        saturated = not 1e-30 < target.score < 0.999 and "cls_logit" in model.scores
+        settings = MethodSettings.create("the probe", {"score": "cls_logit"} if saturated else {})
+        subject = Subject(model, frame, target, settings)
+        subject.gradients.at_layer(tolerance=SCORE_TOLERANCE * max(1, abs(subject.original_score)))
     except Exception as error:
         return {"gradients_reason": _reason(error)}
     return {

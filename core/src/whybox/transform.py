@@ -88,7 +88,7 @@ def _deal(rows: Array, count: int) -> Array:
     edges = np.linspace(0, len(rows), count + 1)
     cut = np.minimum(edges.astype(int), len(rows) - 1)
     up_to = rows.cumsum(axis=0, dtype=np.float64)[cut] - rows[cut] * (cut + 1 - edges)[:, None]
-    return np.diff(up_to, axis=0)
+    return np.asarray(np.diff(up_to, axis=0))
 
 
 def letterbox(kind: str, frame_shape: tuple[int, int], input_shape: tuple[int, int]) -> Transform:

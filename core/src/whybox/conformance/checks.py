@@ -10,19 +10,20 @@ from unittest import SkipTest
 import numpy as np
 
 from whybox.adapter import Question
+from whybox.conformance.insides import gradients, input_gradients, scrambled
 from whybox.conformance.trial import Trial, require
 from whybox.dense import NEAR_BOX_IOU
 from whybox.detections import Detection, Prediction
-from whybox.explainer import Subject
 from whybox.geometry import box_iou, enclosing_boxes, iou
 from whybox.identity import check_detector
 from whybox.matching import judge
 from whybox.scorer import NOOP
-from whybox.settings import FIXED, MethodSettings
+from whybox.settings import FIXED
 from whybox.store.documents import plain
 
 _SAME_PLACE_IOU = 0.5
-_SATURATED = 0.999
+_MANY = 16
+"""Frames. An adapter may take its quick way only for so many."""
 
 
 def well_formed(trial: Trial) -> None:
@@ -80,6 +81,23 @@ def batches(trial: Trial) -> None:
     for together, alone in zip(trial.predict(trial.edits[:2]), trial.predictions, strict=False):
         trial.require_same("A frame in a batch against alone", together.detections, alone.detections)
         trial.require_same("The held candidate in a batch against alone", _held(together), _held(alone))
+
+
+def many_frames(trial: Trial) -> None:
+    """`detect_many` gives the detections of `predict` in order, on frames of one shape and of several."""
+    trial.needs_own("detect_many")
+    narrow = trial.frame[:, : -(-trial.frame.shape[1] * 3 // 4)]
+    known = [(edit.apply(trial.frame), each) for edit, each in zip(trial.edits, trial.predictions, strict=True)]
+    for pairs in ((known * _MANY)[:_MANY], [(narrow, trial.adapter.predict([narrow.copy()])[0]), known[0]]):
+        found = trial.adapter.detect_many([frame.copy() for frame, _ in pairs])
+        require(len(found) == len(pairs), f"detect_many gave {len(found)} lists for {len(pairs)} frames.")
+        for together, (_, alone) in zip(found, pairs, strict=True):
+            trial.require_same("detect_many against predict", together, alone.detections)
+            require(_candidates(together) == _candidates(alone.detections), "detect_many gives other candidates.")
+
+
+def _candidates(detections: Sequence[Detection]) -> set[int]:
+    return {found.candidate.index for found in detections if found.candidate}
 
 
 def _held(prediction: Prediction) -> list[Detection]:
@@ -158,21 +176,6 @@ def best_candidate(trial: Trial) -> None:
     require(found.score >= target.score - trial.tolerance, f"It scores {found.score:g}, under {target.score:g}.")
 
 
-def gradients(trial: Trial) -> None:
-    """The gradient is finite, non-zero and of the inference score, and taking it changes no detection."""
-    if trial.adapter.no_gradients:
-        raise SkipTest(trial.adapter.no_gradients)
-    saturated = trial.target.score > _SATURATED and "cls_logit" in trial.model.scores
-    settings = MethodSettings(score="cls_logit" if saturated else "confidence", identity=FIXED)
-    subject = Subject(trial.model, trial.frame, trial.target, settings)
-    found = subject.gradients.at_layer(tolerance=trial.tolerance * max(1, abs(subject.original_score)))
-    shape = found.activation.shape
-    require(len(shape) == 3 and found.gradient.shape == shape, "The activation and its gradient must both be C×h×w.")
-    require(trial.adapter.has_layer(found.layer), f"has_layer does not know the default layer, {found.layer}.")
-    require(found.transform.frame_shape == trial.frame.shape[:2], "The gradient's transform is of another frame.")
-    trial.require_same("Detections after a gradient", trial.detect(trial.frame), trial.detections, exact=True)
-
-
 def reference_agrees(trial: Trial) -> None:
     """The reference detector sees the same input and gives the same detections."""
     check = check_detector(trial.adapter, trial.frame, trial.detections)
@@ -215,12 +218,15 @@ CHECKS = (
     repeatable,
     predict_agrees,
     batches,
+    many_frames,
     input_untouched,
     declared_values,
     storable,
     held_candidate,
     best_candidate,
     gradients,
+    input_gradients,
+    scrambled,
     reference_agrees,
     engine_agrees,
 )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from unittest import SkipTest
 
 import numpy as np
 
+from whybox.adapter import Adapter
 from whybox.arrays import Image
 from whybox.detections import Detection, Edit, Prediction
 from whybox.errors import WhyboxError
@@ -50,6 +52,10 @@ class Trial:
         if trial is None or trial.adapter is not model.adapter or not np.array_equal(trial.frame, frame):
             trial = model.findings["trial"] = cls(model, frame)
         return trial
+
+    def needs_own(self, member: str) -> None:
+        if getattr(type(self.adapter), member) is getattr(Adapter, member):
+            raise SkipTest(f"the adapter has no {member} of its own")
 
     def detect(self, frame: Image) -> list[Detection]:
         given = frame.copy()

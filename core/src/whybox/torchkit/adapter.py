@@ -139,9 +139,6 @@ class TorchAdapter(Adapter):
         maps: Sequence[Tensor] = self.trunk(inputs)
         return maps
 
-    def gradient(self, frame: Image, target: Detection, score: Reader, layer: str, fp32: bool) -> Gradient:
-        return self.gradients(frame, target, score, [layer], fp32)[0]
-
     def gradients(
         self, frame: Image, target: Detection, score: Reader, layers: Sequence[str], fp32: bool
     ) -> list[Gradient]:

@@ -33,7 +33,7 @@ class _Pair:
         if self._stride == 1:
             return found
         blocks = found.permute(0, 2, 3, 1).unflatten(3, (self._stride, self._stride, -1))
-        cells = blocks.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+        cells: Tensor = blocks.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
         return cells[..., self._padding :, self._padding :][..., : shape[2], : shape[3]]
 
 
