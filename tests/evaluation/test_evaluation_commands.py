@@ -84,6 +84,17 @@ def test_cancelling_keeps_the_earlier_predictions(tmp_path):
     assert [path.read_text() for path in tmp_path.glob("*.txt")] == [f"0 0.5 {BOX}\n"] * 2
 
 
+def test_images_of_several_sizes_in_folders_that_begin_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path, {f"~data/{side}.txt": "0 0.25 0.25 0.5 0.5" for side in (20, 40)}, [])
+    for side in (20, 40):
+        cv2.imwrite(f"~data/{side}.png", np.zeros((side, side, 3), np.uint8))
+    model = whybox.load_model(lambda frame: [(0, 0, len(frame) / 2, len(frame) / 2, 0.5)])
+    predict("~data", model, out="~found")
+    assert command("evaluate", "~data", "--predictions", "~found", "--out", "~results")["map"] == 1
+    assert (tmp_path / "~results" / "index.html").is_file()
+
+
 def test_a_yoru_config_gives_the_folder_and_errors_become_events(tmp_path):
     config = "path: 'C:\\p'\ntrain: 'C:\\p\\train'\nevaluate_data_dir: 'C:\\p\\data'\n"
     write_folder(tmp_path, {"config.yaml": config, "data/a.txt": "0 0.8 0.8 0.15 0.2"}, ["train/grey.png"])

@@ -11,6 +11,7 @@ import numpy as np
 
 import whybox
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_evaluation import intervals
 from whybox_evaluation.conventions import CONVENTIONS
@@ -70,7 +71,7 @@ def evaluate(
         lost = "COCO's figures by area are null" if ap == "coco" else "VOC's pixel is not added to the boxes' sides"
         warnings.append(f"Without the images their sizes are unknown, so {lost}.")
     label_folders = [inputs.folder.images, inputs.folder.labels] if inputs.folder else []
-    label_folders += [Path(truth).expanduser()] if truth else []
+    label_folders += [full_path(truth)] if truth else []
     source = detector.name if detector else predictions
     name = name or (Path(source).stem if source else "") or "model"
     deep = bool(inputs.folder and inputs.folder.is_tree)

@@ -15,7 +15,7 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.progress import Progress, silent
 from whybox_evaluation.lookalikes import TrainingSet, read_image, thumbnail
@@ -58,7 +58,7 @@ def grab(
     folder, or lies within `gap` frames of one that is named after this video. An opened video keeps its flips.
     """
     path = video.path if isinstance(video, Media) else Path(video)
-    name, folder = path.stem if name is None else name, Path(out).expanduser()
+    name, folder = path.stem if name is None else name, full_path(out)
     problems = {
         f"The method is {' or '.join(METHODS)}, not {method!r}.": method not in METHODS,
         f"The range is two fractions with 0 ≤ A < B ≤ 1, not {start:g}:{stop:g}.": not 0 <= start < stop <= 1,

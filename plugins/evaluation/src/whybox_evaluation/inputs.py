@@ -12,6 +12,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, reading
+from whybox.files import full_path
 from whybox_evaluation.dataset import Boxes, Dataset
 from whybox_evaluation.overlaps import overlaps
 from whybox_evaluation.readers import coco, some, tidy
@@ -43,11 +44,11 @@ class Inputs:
     ) -> None:
         self.warnings: list[str] = []
         self.folder: Folder | None = None
-        truth = None if truth is None else _existing(truth)
+        given, truth = truth, None if truth is None else _existing(truth)
         if folder is not None or (truth and truth.is_dir()):
             from whybox_evaluation.readers.folder import open_folder
 
-            self.folder = open_folder(folder or str(truth))
+            self.folder = open_folder(folder or str(given))  # a link keeps its place in a tree
         self._names = self._yolo_names(classes, dict(model_names))
         self._unlisted: dict[int, str] = {}
         self._files: Sequence[str | None] = ()
@@ -61,7 +62,7 @@ class Inputs:
 
     def _yolo_names(self, classes: Source | None, model: dict[int, str]) -> dict[int, str]:
         """What the class ids in YOLO files mean: by the model, else by the class list, else by YORU's config."""
-        path = Path(classes).expanduser() if classes else self.folder and self.folder.class_list()
+        path = full_path(classes) if classes else self.folder and self.folder.class_list()
         lists = [("the model", model), ("config.yaml", self.folder.names if self.folder else {})]
         lists = [(origin, {key: tidy(name) for key, name in names.items()}) for origin, names in lists]
         if path:
@@ -282,7 +283,7 @@ def _is_class_list(stem: str) -> bool:
 
 
 def _existing(source: Source) -> Path:
-    path = Path(source).expanduser()
+    path = full_path(source)
     with reading(source):
         path.stat()
     return path

@@ -11,6 +11,7 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.media import IMAGE_SUFFIXES, open_media
 from whybox.progress import Progress
 from whybox_evaluation.readers.folder import frame_of, walk
@@ -51,7 +52,7 @@ class TrainingSet:
     """The images in a folder and its subfolders."""
 
     def __init__(self, folder: str | os.PathLike[str], progress: Progress) -> None:
-        place = Path(folder).expanduser()
+        place = full_path(folder)
         self.paths = [place / name for name in walk(place, deep=True) if Path(name).suffix.lower() in IMAGE_SUFFIXES]
         if not self.paths:
             raise WhyboxError("missing_data", f"There are no images in {folder}. Give the folder of training images.")

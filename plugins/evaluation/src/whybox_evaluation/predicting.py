@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 import whybox
+from whybox.arrays import Image
 from whybox.errors import WhyboxError, writing
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.geometry import corners
 from whybox.progress import Progress, silent
 from whybox_evaluation.labelling.lines import fields_of
@@ -41,21 +43,29 @@ def predict(
     To cancel, interrupt, or raise from `progress`.
     """
     opened = open_folder(folder)
-    images, place = opened.image_files(), opened.images if out is None else Path(out).expanduser()
+    images, place = opened.image_files(), opened.images if out is None else full_path(out)
     if not images:
         raise WhyboxError("missing_data", f"There are no images in {opened.images}. Give the folder that holds them.")
     model = model if isinstance(model, whybox.Model) else whybox.load_model(model)
     earlier, contents = opened.files(place, PREDICTED), {}
-    for done, (stem, name) in enumerate(images.items(), 1):
-        pixels = read_image(opened.images / name)
-        rows = [_row(found, pixels.shape) for found in model.adapter.predict([pixels.copy()])[0].detections]
+    shapes: deque[Sequence[int]] = deque()
+
+    def pictures() -> Iterator[Image]:
+        for name in images.values():
+            pixels = read_image(opened.images / name)
+            shapes.append(pixels.shape)
+            yield pixels
+
+    for (stem, name), detections in zip(images.items(), model.detect_each(pictures()), strict=True):
+        shape = shapes.popleft()
+        rows = [_row(found, shape) for found in detections]
         if not all(np.isfinite(row).all() for row in rows):
             raise WhyboxError("non_finite", f"{model.name} gives NaN or infinity on {name}. Try other weights.")
         if not all(0 <= row[1] <= 1 for row in rows):
             raise WhyboxError("model_unsupported", f"{model.name} gives a score outside 0 to 1 on {name}. Rescale it.")
         path = place / earlier.get(stem, name.rpartition(".")[0] + PREDICTED)
         contents[path] = "".join(" ".join(map(repr, row)) + "\n" for row in rows).encode()
-        progress("images", done, len(images))
+        progress("images", len(contents), len(images))
     for path in contents:
         with writing(path):
             path.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_evaluation.ap import coco_numbers, headline
 from whybox_evaluation.conventions import THRESHOLDS
@@ -109,7 +110,7 @@ class Evaluation:
         from whybox_evaluation.report.files import check_destination, write_results
 
         check_destination(out, self.name, self.label_folders, deep=self.is_tree)
-        return write_results(self, Path(out).expanduser(), progress)
+        return write_results(self, full_path(out), progress)
 
     def explain_errors(
         self, project: str | os.PathLike[str], model: whybox.Model | None = None, *, progress: Progress = silent

@@ -58,7 +58,8 @@ class Folder:
 
 def open_folder(source: str | os.PathLike[str]) -> Folder:
     """A flat folder, any level of an `images` and `labels` tree, or a YORU project's `config.yaml`."""
-    path = Path(os.path.abspath(Path(source).expanduser()))  # noqa: PTH100 - a link keeps its place in the tree
+    # Not `full_path`: a link to a folder keeps its place in the tree.
+    path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - Path's raises on "~a"
     with reading(source):
         path.stat()
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():

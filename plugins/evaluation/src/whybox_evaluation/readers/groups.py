@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.media import VIDEO_SUFFIXES
 from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, parse_table
 from whybox.text import read_user_text
@@ -56,7 +56,7 @@ def _bare(name: str) -> str:
 
 
 def _table(source: str | os.PathLike[str], images: Sequence[str]) -> dict[str, str]:
-    path, units = Path(source).expanduser(), dict[str, str]()
+    path, units = full_path(source), dict[str, str]()
     if not path.is_file():
         raise WhyboxError("invalid_config", f"--groups is `video`, `image` or a table, and {source} is no file.")
     videos = {frame_of(image)[0] for image in images}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from whybox.errors import WhyboxError, reading
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Progress
 from whybox.store.tables import table_bytes
 from whybox_evaluation.conventions import THRESHOLDS
@@ -33,7 +33,7 @@ _BOX_COLUMNS = ("x1", "y1", "x2", "y2", "units")
 
 def check_destination(out: str | os.PathLike[str], name: str, label_folders: Sequence[Path], *, deep: bool) -> None:
     """Results stay out of the labels' folders, with their subfolders if `deep`, and replace only earlier results."""
-    place = Path(out).expanduser().resolve()
+    place = full_path(out)
     if {place, *(place.parents if deep else ())} & {folder.resolve() for folder in label_folders}:
         raise WhyboxError(
             "invalid_config", f"In {out} the results would be taken for images and labels. Give another --out."
