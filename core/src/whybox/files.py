@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-import filelock
-
 from whybox.errors import WhyboxError, reading, writing
 
 DRAFTS = ".*.part"
@@ -88,6 +86,8 @@ def append(path: Path, content: bytes, *, sync: bool = False) -> None:
 @contextlib.contextmanager
 def locked(path: Path, if_busy: str, *, wait_s: float = 0) -> Iterator[None]:
     """Shut out other processes and threads that lock `path`, or raise `output_failed` with the message `if_busy`."""
+    import filelock  # a command that locks nothing starts sooner without it
+
     lock = filelock.FileLock(path, timeout=wait_s)
     with writing(path):
         try:
