@@ -7,12 +7,15 @@ import importlib.util
 import os
 import platform
 import typing
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import importlib_metadata
 
+from whybox.cli.listing import counted
 from whybox.errors import WhyboxError, describe
 from whybox.registry import Kind, installed
 
@@ -34,14 +37,19 @@ def diagnose(
 ) -> list[Finding]:
     """With `write`, the project learns where its moved files are. `search` has further folders to look in."""
     findings = [Finding("ok", f"whybox {importlib_metadata.version('whybox')} on Python {platform.python_version()}")]
-    findings += _libraries()
+    # A project's files need no torch, which takes seconds to import.
+    findings += _libraries({} if project else _OPTIONAL)
     if all(finding.level != "problem" for finding in findings):
-        findings += [*_plugins(), _yoru(), *(_project(project, search, write) if project else ())]
+        findings += _plugins()
+        if project:
+            problems = [finding for finding in findings if finding.level == "problem"]
+            return [*problems, *_project(project, search, write)]
+        findings.append(_yoru())
     return findings
 
 
-def _libraries() -> Iterator[Finding]:
-    optional = {name: package for name, package in _OPTIONAL.items() if importlib.util.find_spec(name)}
+def _libraries(if_installed: Mapping[str, str]) -> Iterator[Finding]:
+    optional = {name: package for name, package in if_installed.items() if importlib.util.find_spec(name)}
     for name, package in {**_LIBRARIES, **optional}.items():
         try:
             module = importlib.import_module(name)
@@ -81,23 +89,45 @@ def _yoru() -> Finding:
     return Finding("ok", f"YORU {version}: detectors are checked against it")
 
 
-def _file(state: FileState, write: bool) -> Finding:
-    what = f"{state.path} ({'a table of ' if state.kind == 'table' else ''}{state.owner})"
-    if state.status == "ok":
-        return Finding("ok", f"{state.path} is unchanged")
-    if state.status == "moved":
-        told = "project.json now says so" if write else "without --dry-run, project.json is corrected"
-        return Finding("note" if write else "problem", f"{what} has moved to {state.other}; {told}.")
+def _named(state: FileState) -> str:
+    return f"{state.path} ({'a table of ' if state.kind == 'table' else ''}{state.owner})"
+
+
+def _kinds(states: Iterable[FileState]) -> str:
+    return ", ".join(counted(count, kind) for kind, count in Counter(state.kind for state in states).items())
+
+
+def _files(states: Sequence[FileState], write: bool) -> Iterator[Finding]:
+    """Files that have moved together share a line."""
+    if unchanged := _kinds(state for state in states if state.status == "ok"):
+        yield Finding("ok", f"unchanged: {unchanged}")
+    moves: dict[Path, list[FileState]] = {}
+    for state in states:
+        if state.status == "moved":
+            moves.setdefault(Path(str(state.other)).parent, []).append(state)
+    told = "project.json now says so" if write else "without --dry-run, project.json is corrected"
+    for folder, (first, *more) in moves.items():
+        move = f"{_kinds([first, *more])} have moved to {folder}"
+        move = move if more else f"{_named(first)} has moved to {first.other}"
+        yield Finding("note" if write else "problem", f"{move}; {told}.")
+    yield from (_lost(state) for state in states if state.status not in ("ok", "moved"))
+
+
+def _lost(state: FileState) -> Finding:
+    what = _named(state)
     if state.kind == "table":
         fate = "is missing" if state.status == "missing" else "has changed since it was added"
         return Finding("note", f"{what} {fate}. Its events do not need it.")
     if state.status == "changed":
         return Finding("problem", f"{what} has changed since it was added. Restore the original, or add the new file.")
-    namesake = f" {state.other} has its name, but has changed or is another file." if state.other else ""
-    return Finding("problem", f"{what} is missing.{namesake} Say where to look for it with --search FOLDER.")
+    if state.other:
+        namesake = f"{state.other} has its name, but has changed or is another file"
+        return Finding("problem", f"{what} is missing. {namesake}. Get the original, and --search its folder.")
+    return Finding("problem", f"{what} is missing. Say where to look for it with --search FOLDER.")
 
 
 def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool) -> Iterator[Finding]:
+    from whybox.preview.text import can_draw
     from whybox.store.project import Project
     from whybox.store.runs import Run
     from whybox.study.relinking import relink
@@ -107,8 +137,13 @@ def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool)
     except WhyboxError as error:
         yield Finding("problem", error.message)
         return
-    yield Finding("ok", f"project {project.name}, with {len(project.events)} events")
-    yield from (_file(state, write) for state in states)
+    yield Finding("ok", f"project {project.name}, with {counted(len(project.events), 'event')}")
+    yield from _files(states, write)
+    names = {source.name for source in project.sources.values()}
+    names |= {event.detection.class_name for event in project.events.values()}
+    if unlettered := [name for name in sorted(names) if not can_draw(name)]:
+        remedy = "For Japanese on Linux: apt install fonts-noto-cjk"
+        yield Finding("note", f"No font has all the letters of {unlettered[0]}, so pictures show codes. {remedy}")
     for event in project.events.values():
         if event.source_id not in project.sources or event.model_id not in (None, *project.models):
             yield Finding(
@@ -123,4 +158,5 @@ def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool)
             continue
         if status != "completed":
             state = "is still running, or was killed" if status == "running" else f"ended as {status}"
-            yield Finding("note", f"The run {run.name} {state}. The ok rows of its results.csv are sound.")
+            remedy = f"`whybox run DIR --resume --run {run.name}` finishes it."
+            yield Finding("note", f"The run {run.name} {state}. The ok rows of its results.csv are sound. {remedy}")

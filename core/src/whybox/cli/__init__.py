@@ -28,6 +28,12 @@ class _Program(click.Group):
             ctx.fail(error.message)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """As click does, but with whole sentences."""
+        commands = sorted(installed().all("commands").items())
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, it.get_short_help_str(200)) for name, it in commands if not it.hidden])
+
     def invoke(self, ctx: click.Context) -> Any:
         # Read from the raw arguments, since a failure may come before they are parsed.
         as_json = "--json" in ctx.args
@@ -63,7 +69,11 @@ class _Program(click.Group):
 def program(debug: bool) -> None:
     """Explains why an object detector scored one detection as it did.
 
-    Start with `whybox demo`.
+    \b
+    To begin:    whybox demo
+    One frame:   whybox explain VIDEO --frame N --model best.pt --project DIR
+    A study:     init, add, events, run; and with all the plugins, regions,
+                 check, stats, figure and report. DIR is a project's folder.
     """
 
 

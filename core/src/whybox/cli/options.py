@@ -19,6 +19,19 @@ if TYPE_CHECKING:
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
 
 
+class _Option(click.Option):
+    section = "Options"
+
+
+def under(section: str, options: Iterable[click.Option]) -> list[click.Option]:
+    """Give declared options a heading of their own in the help."""
+    listed = list(options)
+    for option in listed:
+        if isinstance(option, _Option):
+            option.section = section
+    return listed
+
+
 class DeclaredCommand(click.Command):
     """A command that also has the options which `declared` gives, made only when it is used."""
 
@@ -35,16 +48,30 @@ class DeclaredCommand(click.Command):
         finally:
             self.params = own
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for param in self.get_params(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+                sections.setdefault(getattr(param, "section", "Options"), []).append(record)
+        for section, records in sections.items():
+            with formatter.section(section):
+                formatter.write_dl(records)
+
 
 def model_options(*, required: bool = True) -> list[click.Option]:
-    from whybox.settings import ModelOptions
-
     text = "The detector's weights." if required else "A model's id or weights. Default: the project's model."
     return [
-        click.Option(["--model"], required=required, metavar="FILE", help=text),
-        *declared_options(ModelOptions),
-        click.Option(["--adapter"], metavar="NAME", help="Open the model with this adapter, whatever the file is."),
+        click.Option(["--model"], required=required, metavar="FILE" if required else "FILE|ID", help=text),
+        *loading_options(),
     ]
+
+
+def loading_options() -> list[click.Option]:
+    """The model options, for a command that is given its model in another way."""
+    from whybox.settings import ModelOptions
+
+    adapter = _Option(["--adapter"], metavar="NAME", help="Open the model with this adapter, whatever the file is.")
+    return under("Model options", [*declared_options(ModelOptions), adapter])
 
 
 def declared_options(settings: type[Settings]) -> list[click.Option]:
@@ -65,9 +92,11 @@ def run_options() -> list[click.Option]:
             owners.setdefault(name, {})[method] = field
     listed = f"One of: {', '.join(explainers)}."
     options = [click.Option(["--method"], default=DEFAULT_METHOD, metavar="NAME", help=listed, show_default=True)]
+    options += declared_options(RunOptions)
     for name, fields in owners.items():
-        options.append(_option(name, next(iter(fields.values())), _shared_help(fields, len(fields) == len(explainers))))
-    return options + declared_options(RunOptions)
+        option = _option(name, next(iter(fields.values())), _shared_help(fields, len(fields) == len(explainers)))
+        options += under(f"Settings of {DEFAULT_METHOD if DEFAULT_METHOD in fields else 'other methods'}", [option])
+    return options
 
 
 def _shared_help(fields: Mapping[str, FieldInfo], of_all: bool) -> str:
@@ -102,13 +131,11 @@ def _option(name: str, field: FieldInfo, text: str) -> click.Option:
     flag = name.rstrip("_").replace("_", "-")
     if field.annotation in (bool, bool | None):
         both = field.default is not False
-        return click.Option(
-            [f"--{flag}/--no-{flag}" if both else f"--{flag}", name], is_flag=True, default=None, help=text
-        )
+        return _Option([f"--{flag}/--no-{flag}" if both else f"--{flag}", name], is_flag=True, default=None, help=text)
     choices = typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
     form = f"[{'|'.join(map(str, choices))}]" if choices else "N" if field.annotation in (int, float) else "TEXT"
     form = next((note.form for note in field.metadata if isinstance(note, Spelled)), form)
-    return click.Option([f"--{flag}", name], metavar=form, help=text)
+    return _Option([f"--{flag}", name], metavar=form, help=text)
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import contextlib
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _LAYOUT = "{desc:>8} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
 _LISTED = 20
 """Events that are listed one by one. The tables have all."""
+_DETAILED = 4
+"""Events that are each listed with their checks and picture."""
 _SHOWN = ("stored_score", "original_score", "reproduction_iou", "elapsed_s", "map_file")
 """The cells without which a row is not listed. A table that was edited may lack them."""
 
@@ -81,12 +83,17 @@ def report(run: Run, as_json: bool, *, with_checks: bool = False) -> None:
         if check.get("status") in ("passed", "not_applicable"):
             detail = f"against {check.get('reference')}" if check["status"] == "passed" else f"({check.get('reason')})"
             click.echo(f"Detector check: {check['status'].replace('_', ' ')} {detail}")
-        for row in run.results if counts["requested"] <= _LISTED else ():
-            if row["status"] == "ok" and all(row[name] is not None for name in _SHOWN):
-                click.echo(_line(row))
+        rows = [row for row in run.results if row["status"] == "ok" and all(row[name] is not None for name in _SHOWN)]
+        for row in rows if counts["requested"] <= _LISTED else ():
+            click.echo(_line(row))
+            if counts["requested"] <= _DETAILED:
                 if with_checks:
-                    click.echo(f"  {_checks(row)}")
+                    click.echo(f"  {_checks([row])}")
                 click.echo(f"  {short(run.folder / (row['preview_file'] or row['map_file']))}")
+        if rows and counts["requested"] > _DETAILED:
+            click.echo(f"At worst: {_checks(rows)}")
+            if rows[0]["preview_file"]:
+                click.echo(f"The pictures are in {short((run.folder / rows[0]['preview_file']).parent)}")
         cached = f" ({counts['cached']} from the cache)" if counts["cached"] else ""
         click.echo(f"{counts['ok']} of {counts['requested']} explained{cached} in {short(run.folder)}")
     if not run.ok:
@@ -107,10 +114,13 @@ def _report_failures(run: Run) -> None:
         click.echo("Once the cause is mended, `whybox run DIR --resume` tries these events again.", err=True)
 
 
-def _checks(row: Mapping[str, Any]) -> str:
-    facts = [f"found again at IoU {row['reproduction_iou']:.3f}", f"{row['score_type']} {row['original_score']:.3f}"]
-    if row["noop_delta"] is not None:
-        facts.append(f"the unchanged frame changes it by {row['noop_delta']:g}")
+def _checks(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Of one event, or the worst of several."""
+    facts, alone = [f"found again at IoU {min(row['reproduction_iou'] for row in rows):.3f}"], len(rows) == 1
+    if alone:
+        facts.append(f"{rows[0]['score_type']} {rows[0]['original_score']:.3f}")
+    if changes := [row["noop_delta"] for row in rows if row["noop_delta"] is not None]:
+        facts.append(f"the unchanged frame changes {'it' if alone else 'the score'} by {max(changes, key=abs):g}")
     return ", ".join(facts)
 
 
@@ -119,7 +129,8 @@ def _line(row: Mapping[str, Any]) -> str:
 
     facts = [f"{row['event_id']}  {row['behavior_class']} {row['stored_score']:.3f}"]
     if row["delta_score"] is not None:
-        facts.append(f"largest drop {row['delta_score']:.3g} in {row['n_perturbations']} patches")
+        edits = "patches" if row["method"] == "occlusion" else "edited frames"
+        facts.append(f"largest drop {row['delta_score']:.3g} in {row['n_perturbations']} {edits}")
     facts += unscored(row)
     if row["cam_in_box_fraction"] is not None:
         facts.append(f"{row['cam_in_box_fraction']:.0%} of the map in the box")

@@ -13,6 +13,7 @@ from whybox.demo.scene import DEMO_FRAME, FRAME_SIZE, demo_clip
 from whybox.errors import WhyboxError, writing
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import open_media
+from whybox.media.decoder import for_opencv
 from whybox.model import load_model
 from whybox.progress import Progress, silent
 from whybox.store.runs import Run
@@ -37,7 +38,8 @@ def run_demo(folder: str | os.PathLike[str], progress: Progress = silent) -> Run
 def _encoded_clip() -> bytes:
     with writing(tempfile.gettempdir()), tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "clip.avi")
-        writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), _FPS, (FRAME_SIZE,) * 2)
+        name = for_opencv(path, "output_failed", "Set TMPDIR to another folder.")
+        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), _FPS, (FRAME_SIZE,) * 2)
         for scene in demo_clip():
             writer.write(scene.image)
         writer.release()

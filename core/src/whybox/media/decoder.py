@@ -10,21 +10,27 @@ from pathlib import Path
 import cv2
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError
+from whybox.errors import ErrorCode, WhyboxError
 from whybox.hashes import json_sha256
 from whybox.media.base import quiet_opencv
+
+
+def for_opencv(path: Path, code: ErrorCode, remedy: str) -> str:
+    """A path as text. OpenCV crashes on one that is not Unicode."""
+    if re.search(r"[\ud800-\udfff]", str(path)):
+        raise WhyboxError(code, f"The path {str(path)!a} is not Unicode. {remedy}")
+    return str(path)
 
 
 class Decoder:
     """One open capture of a video."""
 
     def __init__(self, path: Path, *parameters: int) -> None:
-        if re.search(r"[\ud800-\udfff]", str(path)):  # OpenCV crashes on it
-            raise WhyboxError("missing_data", f"The path {str(path)!a} is not Unicode. Rename the file or its folder.")
+        name = for_opencv(path, "missing_data", "Rename the file or its folder.")
         # OpenCV reads FFmpeg's log level from here when it first opens a video; -8 is "quiet".
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         with quiet_opencv():
-            self.capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, parameters)
+            self.capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG, parameters)
         self.capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # the default differs between OpenCV versions
         self.position = 0
         """The index of the frame that `grab` decodes next. After a seek, it is only a guess."""

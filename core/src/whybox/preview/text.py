@@ -80,12 +80,21 @@ def _clean(text: str) -> str:
 @cache
 def _glyph(char: str, size: int) -> tuple[Array, int]:
     """A character's mask and advance. Pasting these is many times faster than Pillow's text drawing."""
-    for name in (_LATIN, _JAPANESE):
-        mask, advance = _rasterise(char, name, size)
-        if char.isascii() or not np.array_equal(mask, _rasterise("\uffff", name, size)[0]):
-            return mask, advance
-    # No font has it. Unlike an empty box, an escape such as \u6c42 still tells two names apart.
+    if name := _font_with(char, size):
+        return _rasterise(char, name, size)
+    # Unlike an empty box, an escape such as \u6c42 still tells two names apart.
     return _rasterise(_LOOKALIKES.get(char, ascii(char)[1:-1]), _LATIN, size)
+
+
+def can_draw(text: str) -> bool:
+    return all(_font_with(char, 16) for char in set(_clean(text)))
+
+
+def _font_with(char: str, size: int) -> str | None:
+    for name in (_LATIN, _JAPANESE):
+        if char.isascii() or not np.array_equal(_rasterise(char, name, size)[0], _rasterise("\uffff", name, size)[0]):
+            return name
+    return None
 
 
 @cache

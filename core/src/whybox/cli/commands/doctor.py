@@ -10,19 +10,19 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 
 @click.command()
-@click.argument("project", required=False)
+@click.argument("project", metavar="[DIR]", required=False)
 @click.option("--search", multiple=True, metavar="FOLDER", help="Look here too for moved files. May be repeated.")
 @click.option("--dry-run", is_flag=True, help="Say where moved files are, but leave project.json as it is.")
 @json_option
 def doctor(project: str | None, search: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
-    """Check the installation or a PROJECT, and say how to mend it.
+    """Check the installation or a project, and say how to mend it.
 
     Videos and weights that have moved are found again by their hashes, and project.json is corrected.
     """
     from whybox.diagnosis import diagnose
 
     if project is None and (search or dry_run):
-        raise click.UsageError("--search and --dry-run need a PROJECT.")
+        raise click.UsageError("--search and --dry-run need a project, DIR.")
     with chatter_to_stderr():
         findings = diagnose(project, search, write=not dry_run)
     problems = sum(finding.level == "problem" for finding in findings)

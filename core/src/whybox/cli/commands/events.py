@@ -7,8 +7,8 @@ import click
 
 import whybox
 from whybox.cli.commands.project import of_sources
-from whybox.cli.listing import echo_notes, echo_table
-from whybox.cli.options import DeclaredCommand, declared_options, given_options, json_option, model_options
+from whybox.cli.listing import counted, echo_notes, echo_table
+from whybox.cli.options import DeclaredCommand, declared_options, given_options, json_option, model_options, under
 from whybox.cli.output import echo_json, progress_bars
 
 if TYPE_CHECKING:
@@ -25,13 +25,18 @@ _note = click.option("--note", metavar="TEXT", help="A note for each new event."
 def filter_options() -> list[click.Option]:
     from whybox.study.sampling import Filter
 
-    return declared_options(Filter)
+    return under("Event filters", declared_options(Filter))
 
 
 def _draw_options() -> list[click.Option]:
     from whybox.study.sampling import Selection
 
-    return [*declared_options(Selection), *model_options(required=False)]
+    filters = {option.name for option in filter_options()}
+    return under("Draw options", (option for option in declared_options(Selection) if option.name not in filters))
+
+
+def _any_model() -> list[click.Option]:
+    return model_options(required=False)
 
 
 @click.group()
@@ -39,7 +44,7 @@ def events() -> None:
     """Choose the detections to explain."""
 
 
-@events.command(cls=DeclaredCommand, declared=[_draw_options])
+@events.command(cls=DeclaredCommand, declared=[filter_options, _draw_options, _any_model])
 @_project
 @_video
 @click.option("--scan", type=int, metavar="N", help="Detect on N evenly spaced frames of each video.  [default: 100]")
@@ -52,7 +57,7 @@ def pick(project: str, as_json: bool, **options: Any) -> None:
     _report(project, chosen, as_json)
 
 
-@events.command("import", cls=DeclaredCommand, declared=[_draw_options])
+@events.command("import", cls=DeclaredCommand, declared=[filter_options, _draw_options, _any_model])
 @_project
 @click.argument("tables", metavar="[TABLE]...", nargs=-1)
 @_video
@@ -78,7 +83,7 @@ def import_(project: str, tables: tuple[str, ...], as_json: bool, **options: Any
 def list_(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show the project's events."""
     listed = whybox.list_events(project, ids, **given_options(options))
-    _show(project, listed, as_json, f"{len(listed)} events.")
+    _show(project, listed, as_json, f"{counted(len(listed), 'event')}.")
 
 
 @events.command(cls=DeclaredCommand, declared=[filter_options])
@@ -90,11 +95,11 @@ def list_(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> 
 def remove(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Remove events, by id or by condition. Their results stay."""
     removed = whybox.remove_events(project, ids, **given_options(options))
-    _show(project, removed, as_json, f"{len(removed)} events removed. Their results, if any, are still in the runs.")
+    _show(project, removed, as_json, f"{counted(len(removed), 'event')} removed. Any results are still in the runs.")
 
 
 def _report(project: str, chosen: Chosen, as_json: bool) -> None:
-    summary = f"{len(chosen.events)} events of {chosen.eligible} detections; {chosen.new} are new."
+    summary = f"{counted(len(chosen.events), 'event')} of {counted(chosen.eligible, 'detection')}, {chosen.new:,} new."
     _show(project, chosen.events, as_json, "" if chosen.tables else summary, vars(chosen))
     if chosen.tables and not as_json:
         echo_table([_table_row(table) for table in chosen.tables])

@@ -4,16 +4,12 @@ import typing
 
 import click
 
-from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
+from whybox.cli.options import DeclaredCommand, json_option, loading_options, open_model, split_options
 from whybox.cli.output import echo_json
 from whybox.registry import Kind, installed
 
 
-def _how_to_run_the_model() -> list[click.Option]:
-    return [option for option in model_options() if option.name != "model"]
-
-
-@click.command(cls=DeclaredCommand, declared=[_how_to_run_the_model])
+@click.command(cls=DeclaredCommand, declared=[loading_options])
 @click.option("--check", metavar="MODEL", help="Check that this model's adapter keeps its contract.")
 @click.option("--image", metavar="FILE", help="The image to check it on. Default: the demo's two flies.")
 @json_option

@@ -1,12 +1,13 @@
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import whybox
-from whybox.cli.listing import echo_notes, echo_table
-from whybox.cli.options import DeclaredCommand, given_options, json_option, model_options
+from whybox.cli.listing import counted, echo_notes, echo_table
+from whybox.cli.options import DeclaredCommand, given_options, json_option, loading_options
 from whybox.cli.output import echo_json, progress_bars, short
 
 if TYPE_CHECKING:
@@ -16,11 +17,7 @@ if TYPE_CHECKING:
 _SEEKING = {"passed": "safe", "failed": "unsafe"}
 
 
-def _loading_options() -> list[click.Option]:
-    return [option for option in model_options() if option.name != "model"]
-
-
-@click.command(cls=DeclaredCommand, declared=[_loading_options])
+@click.command(cls=DeclaredCommand, declared=[loading_options])
 @click.argument("project", metavar="DIR")
 @click.option("--yoru", metavar="config.yaml", help="Add the trained model of this YORU project.")
 @json_option
@@ -28,10 +25,11 @@ def init(project: str, yoru: str | None, as_json: bool, **options: Any) -> None:
     """Make a project."""
     with progress_bars():
         added = whybox.init_project(project, yoru=yoru, **given_options(options))
-    _report(added, as_json, f"The project is in {short(added.root)}. Give it files with `whybox add`.")
+    wanted = "the videos" if added.models else "the detector and the videos"
+    _report(added, as_json, f"The project is in {short(added.root)}. Give it {wanted} with `whybox add`.")
 
 
-@click.command(cls=DeclaredCommand, declared=[_loading_options])
+@click.command(cls=DeclaredCommand, declared=[loading_options])
 @click.argument("project", metavar="DIR")
 @click.argument("files", metavar="FILE...", nargs=-1)
 @click.option("--v-flip/--no-v-flip", default=None, help="Flip these frames top to bottom before detection.")
@@ -49,8 +47,9 @@ def add(project: str, files: tuple[str, ...], as_json: bool, **options: Any) -> 
     """
     with progress_bars() as progress:
         added = whybox.add_files(project, files, progress=progress, **given_options(options))
-    counts = f"{len(added.sources)} videos or images, {len(added.models)} models, {len(added.tables)} tables"
-    _report(added, as_json, f"In {short(added.root)}: {counts}.")
+    kinds = Counter(source.kind for source in added.sources) + Counter(model=len(added.models), table=len(added.tables))
+    counts = ", ".join(counted(count, kind) for kind, count in kinds.items()) or "nothing"
+    _report(added, as_json, f"Added to {short(added.root)}: {counts}.")
 
 
 @click.command()
@@ -76,7 +75,7 @@ def _report(added: Added, as_json: bool, summary: str) -> None:
             [
                 {"model": it.model_id, "file": it.name, "adapter": it.adapter, "sha256": it.sha256[:12]}
                 | {"classes": ", ".join(it.get("class_names"))[:60]}
-                | {"options": ", ".join(f"{key} {value}" for key, value in it.options.items())}
+                | {"options": ", ".join(_as_given(key, value) for key, value in it.options.items())}
                 for it in added.models
             ]
         )
@@ -91,6 +90,13 @@ def _report(added: Added, as_json: bool, summary: str) -> None:
     echo_notes([*added.notes, *(f"Error: {failure}" for failure in added.failures)])
     if added.failures:
         click.get_current_context().exit(1)
+
+
+def _as_given(key: str, value: Any) -> str:
+    """An option of project.json, by its name on the command line."""
+    from whybox.store.records import _OPTION_NAMES
+
+    return f"{_OPTION_NAMES.get(key, key)} {('off', 'on')[value] if isinstance(value, bool) else value}"
 
 
 def of_sources(ids: list[str]) -> str:

@@ -17,7 +17,7 @@ def _ids(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> 
 @click.command(cls=DeclaredCommand, declared=[filter_options, model_options, run_options])
 @click.argument("project", metavar="DIR")
 @click.option("--event", "events", multiple=True, callback=_ids, metavar="ID[,ID]", help="Only these events.")
-@click.option("--video", multiple=True, metavar="NAME", help="Only this video or image, by id or name.")
+@click.option("--video", multiple=True, metavar="NAME", help="Only this video or image. May be repeated.")
 @click.option("--detected-by", metavar="ID", help="Only events of this model of the project.")
 @click.option("--limit", type=int, metavar="N", help="Only the first N, and say how long all would take.")
 @click.option("--model", metavar="FILE|ID", help="The detector's weights. Default: the model of the events.")

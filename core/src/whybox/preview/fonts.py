@@ -1,0 +1,31 @@
+"""The fonts of matplotlib's plots, for plugins that draw some. The core itself does not need matplotlib."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+_FALLBACKS = ("DejaVu Sans", "Yu Gothic", "Hiragino Sans", "Noto Sans CJK JP", "IPAexGothic")
+
+
+@dataclass(frozen=True)
+class PlotFonts:
+    families: tuple[str, ...]
+    codes: frozenset[int]
+
+    def draws(self, char: str) -> bool:
+        return ord(char) in self.codes and char.isprintable()
+
+    def escaped(self, text: str) -> str:
+        """With an escape such as \\u6c42 for each character that would be an empty box."""
+        return "".join(char if self.draws(char) else ascii(char)[1:-1] for char in text)
+
+
+@cache
+def plot_fonts(*preferred: str) -> PlotFonts:
+    """Those that are installed of `preferred`, matplotlib's own font, and the usual Japanese ones."""
+    from matplotlib import font_manager
+
+    files = {font.name: font.fname for font in font_manager.fontManager.ttflist if font.style == "normal"}
+    names = tuple(name for name in (*preferred, *_FALLBACKS) if name in files)
+    return PlotFonts(names, frozenset().union(*(font_manager.get_font(files[name]).get_charmap() for name in names)))
