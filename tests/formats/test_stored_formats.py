@@ -114,6 +114,8 @@ def test_the_plugins_files_of_a_later_version_are_refused(folder):
         whybox_study.list_regions(folder)
     with refusal("output_failed", "stats.json is damaged, or of another version"):
         whybox_study.stats(folder, out=folder / "stats" / run.run_id)
+    with refusal("output_failed", "figures.json is damaged, or of another version"):
+        whybox_study.figure(folder)
     assert read_checks(run_of(folder, "gradcam"), warnings) is None and "version" in warnings[0]
     path = run.folder / run.results[0]["map_file"]
     path.write_bytes(with_meta(path.read_bytes(), {"regions": {"version": 2}}))

@@ -192,7 +192,7 @@ def test_an_edited_figure_is_kept(project):
     path = whybox_study.figure(project, **options).files[0]
     whybox_study.figure(project, width=85, **options)
     path.write_text("edited")
-    with refusal("output_failed", "was edited"):
+    with refusal("output_failed", "was changed"):
         whybox_study.figure(project, **options)
     assert path.read_text() == "edited"
 

@@ -87,8 +87,9 @@ def test_painting_over_the_arena_is_not_enough_to_blame_it(study, score, code, a
         corner, strip = (frame[place].std() > 0 for place in (np.s_[56:, 40:50], np.s_[28:36, 36:39]))
         return [(*wings.BOX, 0.25 + score(corner, strip) + 0.25 * (frame[wings.BODY] == toy.GREEN).all())]
 
-    found = verdict(wings.regions(study, whybox.load_model(detect, class_names=[wings.NAME], conf=0.1)))[0]
+    found, _, evidence = verdict(wings.regions(study, whybox.load_model(detect, class_names=[wings.NAME], conf=0.1)))
     assert (found.code, found.arena) == (code, arena)
+    assert code != "arena" or "Hiding only its bare floor, without any marks, " in evidence
 
 
 def test_absence_takes_an_interval_that_excludes_a_relevant_change(made):

@@ -15,7 +15,7 @@ from whybox_study.figures import effects, export, gallery, maps, tracks
 from whybox_study.figures.drawing import Drawing, Unavailable, undrawable
 from whybox_study.figures.kinds import DRAWN, FORMATS, KINDS, USUAL
 from whybox_study.figures.material import MOST_CLASSES, Material, Options
-from whybox_study.figures.output import Output
+from whybox_study.output import VERSION, Output
 from whybox_study.statistics.api import PathLike, choose_run, other_run, stats
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.sample import some
@@ -44,7 +44,7 @@ class Figures:
         facts = {
             name: getattr(self, name) for name in ("run_id", "alignment", "limit", "skipped", "failed", "warnings")
         }
-        return {"kind": "whybox_figures", "version": 1, **facts, "figures": figures}
+        return {"kind": "whybox_figures", "version": VERSION, **facts, "figures": figures}
 
     @contextlib.contextmanager
     def _trying(self, kind: str) -> Iterator[None]:
@@ -103,7 +103,9 @@ def figure(
         raise whybox.WhyboxError("invalid_config", "The resolution is from 50 to 1200 dpi.")
     settings = Options(orientations=full_path(orientations) if orientations else None, **options)
     chosen = choose_run(project, run)
-    output = Output(full_path(out) if out else chosen.folder.parent.parent / "figures" / chosen.run_id, force)
+    output = Output(
+        full_path(out) if out else chosen.folder.parent.parent / "figures" / chosen.run_id, "figures", force
+    )
     runs = [chosen] if compare is None else [chosen, other_run(chosen, compare)]
     ours, *theirs = (stats(project, run=it, unit=unit, units=units, progress=progress) for it in runs)
     material = Material(ours, settings, progress)

@@ -14,7 +14,7 @@ from whybox.arrays import Array
 from whybox.files import replacing
 from whybox_study.figures.alignment import GRID, SPAN
 from whybox_study.figures.material import Material
-from whybox_study.figures.output import Output
+from whybox_study.output import Output
 
 
 def mean_arrays(material: Material, output: Output) -> None:

@@ -14,7 +14,6 @@ import numpy as np
 
 import whybox
 from whybox.arrays import Array
-from whybox.geometry import iou
 from whybox.progress import Progress
 from whybox_study.figures.alignment import Pose, best_alignment, box_of, poses_of, read_orientations
 from whybox_study.figures.averaging import Means, Whose, average, on_body, shrunk
@@ -25,12 +24,11 @@ from whybox_study.figures.views import View
 from whybox_study.regions.gathering import gather_marks
 from whybox_study.regions.placing import Scene
 from whybox_study.regions.results import METHOD, region_results
+from whybox_study.statistics.measuring import Neighbours
 from whybox_study.statistics.result import ALL, Statistics
-from whybox_study.statistics.summaries import split
 
 MOST_CLASSES = 8
 _AT_ONCE = 64
-_SAME_ANIMAL = 0.5
 _UNCLIPPED = 0.95
 """The share of the events whose maps fit into the colour scale."""
 
@@ -101,9 +99,9 @@ class Material:
         return {name: poses_of(self.row(name), headings.get(name)) | self._given.get(name, {}) for name in self.whose}
 
     def _headings(self) -> dict[str, float | None]:
-        """From the project's keypoints or tables. A regions run has kept them, and knew all animals on the frame."""
+        """From the project's keypoints or tables. A regions run has kept them."""
         project, headings, memo = self.revisit.project, {}, dict[Any, Any]()
-        on_frame = split(project.events.values(), lambda event: (event.source_id, event.frame_index))
+        neighbours = Neighbours(project)
         for name in self.whose:
             event = project.events[name]
             try:
@@ -111,11 +109,10 @@ class Material:
                     headings[name] = region_results(self.run, name).heading
                     continue
                 marks = gather_marks(whybox.Origin(project, project.sources[event.source_id], event, memo))
+                others = neighbours.of(name, self.run.meta(name)) if marks.animals else []
             except whybox.WhyboxError as error:
                 self.warnings[:] = [f"The heading of {name} and maybe others cannot be read ({error.code})."]
                 continue
-            found = [it.detection for it in on_frame[event.source_id, event.frame_index]]
-            others = [it for it in found if iou(it, event.detection) < _SAME_ANIMAL]
             headings[name] = Scene(event.detection, others, marks).heading()
         return headings
 

@@ -151,8 +151,8 @@ class _Trial:
         self.control_outcomes = self._on_floor(controlled)
         own = {label: self.bare & (self.layout.labels == label) for label in self.present if label not in controlled}
         self.bare_outcomes = self._on_floor({label: mask for label, mask in own.items() if mask.any()})
-        whole = (0, 0, *self.layout.labels.shape[::-1])
-        lit = {name: Edit(whole, image) for name, image in other_lights(self.subject.frame)}
+        height, width = self.layout.labels.shape
+        lit = {name: Edit((0, 0, width, height), image) for name, image in other_lights(self.subject.frame)}
         self.light_outcomes = dict(zip(lit, self.scorer(lit.values()), strict=True))
         for _ in controlled:
             tick()
