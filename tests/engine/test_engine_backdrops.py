@@ -1,11 +1,15 @@
 """Scorers that read the score alone, on the frame and on other backdrops, and a run's events revisited."""
 
+import csv
+
 import cv2
 import numpy as np
 import pytest
 
 import whybox
 from support.shared import FLIES, fly_frame, needs
+from whybox.conformance import demo_frame
+from whybox.demo.project import DETECTOR
 
 
 class Halves(whybox.Explainer):
@@ -38,9 +42,6 @@ def test_edits_of_a_backdrop_score_as_plain_passes_do(weights):
 
 
 def test_a_revisited_event_gives_the_runs_map_and_refuses_other_pixels(tmp_path):
-    from whybox.conformance import demo_frame
-    from whybox.demo.project import DETECTOR
-
     cv2.imwrite(str(tmp_path / "frame.png"), demo_frame())
     model = whybox.load_model(DETECTOR, device="cpu")
     settings = {"detection": 0, "patch_size": 40, "stride": 40, "baseline": "image_mean"}
@@ -53,3 +54,16 @@ def test_a_revisited_event_gives_the_runs_map_and_refuses_other_pixels(tmp_path)
     cv2.imwrite(str(tmp_path / "frame.png"), demo_frame()[::-1])
     with whybox.Revisit(run) as again, pytest.raises(whybox.WhyboxError, match=r"frame\.png"):
         again.frame("ev-0001")
+
+
+def test_a_revisited_target_is_of_the_class_that_the_run_explained(tmp_path):
+    cv2.imwrite(str(tmp_path / "frame.png"), demo_frame())
+    model = whybox.load_model(DETECTOR, device="cpu")
+    run = whybox.explain_source(model, tmp_path / "frame.png", tmp_path / "study", detection=0, stride=99)
+    explained, table = run.results[0]["target_class"], tmp_path / "study" / "events.csv"
+    header, row = csv.reader(table.read_text("utf-8").splitlines())
+    row[header.index("target_class")] = 1 - explained
+    with table.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, row])
+    with whybox.Revisit(run) as again:
+        assert (again.event("ev-0001").target_class, again.target("ev-0001").class_id) == (1 - explained, explained)

@@ -76,7 +76,7 @@ class Revisit:
         with model.lock:
             detections, miss = model.detect(frame), event.origin == "box"
             found = find_again(model.adapter, frame, event.detection, detections, miss=miss, same_model=same_model)
-        return aim(model.adapter, found.detection, event.target_class)
+        return aim(model.adapter, found.detection, self.run.result(event_id)["target_class"])
 
     @cached_property
     def settings(self) -> dict[str, Any]:
