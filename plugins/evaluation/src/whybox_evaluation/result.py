@@ -54,18 +54,22 @@ class Evaluation:
 
     @property
     def ap50(self) -> float | None:
+        """The mean AP over the classes at IoU 0.5, or None if no class has a label."""
         return self._headline["ap50"]
 
     @property
     def ap75(self) -> float | None:
+        """The same at IoU 0.75."""
         return self._headline["ap75"]
 
     @property
     def precision(self) -> float:
+        """The share of the predictions that are right at IoU 0.5."""
         return float(self._figures["precision"])
 
     @property
     def recall(self) -> float:
+        """The share of the labels that are found at IoU 0.5."""
         return float(self._figures["recall"])
 
     @property

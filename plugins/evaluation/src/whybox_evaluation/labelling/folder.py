@@ -85,6 +85,7 @@ class LabelFolder:
 
     @property
     def image_folder(self) -> Path:
+        """Where the images lie."""
         return self._folder.images
 
     def images(self) -> list[Listed]:
@@ -98,6 +99,7 @@ class LabelFolder:
         return self._folder.images / image
 
     def pixels(self, image: str) -> Image:
+        """An image as a BGR array."""
         return read_image(self.path(image))
 
     def add_frame(self, name: str, index: int, pixels: Image) -> str:
