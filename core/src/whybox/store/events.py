@@ -72,6 +72,7 @@ class Event:
             )
 
     def cells(self) -> dict[str, Any]:
+        """Its cells in `events.csv`, with the present time as `created`."""
         found = self.detection
         return {
             **vars(self),
