@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def echo_table(rows: Sequence[Mapping[str, Any]]) -> None:
@@ -14,10 +17,9 @@ def echo_table(rows: Sequence[Mapping[str, Any]]) -> None:
     names = [name for name in (rows[0] if rows else ()) if any(row[name] not in (None, "") for row in rows)]
     lines = [names, *([_shown(row[name]) for name in names] for row in rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    for line in lines if names else ():
-        click.echo(
-            "  ".join(text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True)).rstrip()
-        )
+    padded = ([text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True)] for line in lines)
+    if names:
+        click.echo("\n".join("  ".join(line).rstrip() for line in padded))
 
 
 def counted(count: int, noun: str) -> str:
@@ -31,10 +33,11 @@ def echo_notes(notes: Iterable[str]) -> None:
 
 def _shown(value: Any) -> str:
     """A cell without control characters, which a terminal would obey."""
-    text = "" if value is None else str(value)
-    return "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text)
+    return "" if value is None else _CONTROL.sub(" ", str(value))
 
 
 def _width(text: str) -> int:
     """Japanese letters take two columns."""
+    if text.isascii():
+        return len(text)
     return sum(0 if unicodedata.combining(it) else 1 + (unicodedata.east_asian_width(it) in "WF") for it in text)

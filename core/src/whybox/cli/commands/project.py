@@ -75,7 +75,7 @@ def _report(added: Added, as_json: bool, summary: str) -> None:
             [
                 {"model": it.model_id, "file": it.name, "adapter": it.adapter, "sha256": it.sha256[:12]}
                 | {"classes": ", ".join(it.get("class_names"))[:60]}
-                | {"options": ", ".join(_as_given(key, value) for key, value in it.options.items())}
+                | {"options": ", ".join(_as_given(*option) for option in it.load_options().items())}
                 for it in added.models
             ]
         )
@@ -92,11 +92,8 @@ def _report(added: Added, as_json: bool, summary: str) -> None:
         click.get_current_context().exit(1)
 
 
-def _as_given(key: str, value: Any) -> str:
-    """An option of project.json, by its name on the command line."""
-    from whybox.store.records import _OPTION_NAMES
-
-    return f"{_OPTION_NAMES.get(key, key)} {('off', 'on')[value] if isinstance(value, bool) else value}"
+def _as_given(name: str, value: Any) -> str:
+    return f"{name} {('off', 'on')[value] if isinstance(value, bool) else value}"
 
 
 def of_sources(ids: list[str]) -> str:
