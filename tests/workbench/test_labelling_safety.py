@@ -76,8 +76,8 @@ def test_a_killed_server_and_then_a_closed_tab(page, serve, tmp_path, data, tole
     assert centres(data) == [20, 100]
     copy = shutil.copytree(data, tmp_path / "copy" / "evaluation" / "data")
 
-    label(tab, serve(tmp_path, port=port).address)
-    expect(tab.get_by_text("Saved 1 change that had been waiting")).to_be_visible()
+    label(tab, serve(tmp_path).address)
+    saved(tab)
     assert centres(data) == [20, 100, 170]
 
     label(tab, serve(tmp_path / "copy").address)  # the download needs neither that port nor that browser

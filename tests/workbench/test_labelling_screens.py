@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import whybox
 from support.labelling import click, lines, open_labels, press, saved, shown
 from support.labels import BOX, write_folder
-from support.workbench import drag, finished
+from support.workbench import drag, finished, until
 from whybox.demo.scene import demo_clip
 from whybox.geometry import box_iou, enclosing_boxes
 from whybox_evaluation import LabelFolder, evaluate
@@ -80,9 +80,11 @@ def test_from_a_video_to_an_ap_and_an_explained_error(page, serve, project, demo
         expect(page.locator(".why")).to_contain_text(words)
         expect(page.locator(".why .viewer")).to_have_attribute("data-method", "occlusion")
     press(page, "Add all to the project as events")
-    expect(page.get_by_text("2 events in the project")).to_be_visible()
+    until(lambda: page.wait_for_timeout(20) or len(whybox.list_events(project)) == 2)
     press(page, "Check the label")
     shown(page, first)
+    page.get_by_role("link", name="Runs", exact=True).click()
+    expect(page.get_by_label("Which").locator("option")).to_have_text(["An evaluation's errors (2)"])
 
 
 def test_editing_by_pointer_and_keys(page, serve, tmp_path, tolerated):

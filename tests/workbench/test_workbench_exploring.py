@@ -57,7 +57,10 @@ def test_from_an_empty_folder_to_an_explanation(page, serve, demo, tmp_path):
     stage, target = page.locator(".main > .stage"), found[-1]
     x1, y1, x2, y2 = map(round, target.box)
     page.mouse.click(*on_screen(stage, (x1 + x2) / 2, (y1 + y2) / 2))
-    expect(page.locator(".explanation")).to_have_attribute("data-state", "saved")
+    expect(page.locator(".explanation")).to_have_attribute("data-state", "measured")
+    assert whybox.Run.all(root) == whybox.list_events(root) == []
+    press(page, "Keep")
+    expect(page.locator(".explanation")).to_contain_text("Kept as ev-0001")
     (run,) = whybox.Run.all(root)
     row = run.result("ev-0001")
     assert (run.ok, row["method"], row["frame_index"], row["x1"]) == (True, "occlusion", demo.frame, target.box[0])
@@ -74,7 +77,7 @@ def test_from_an_empty_folder_to_an_explanation(page, serve, demo, tmp_path):
     assert after < target.score - 0.01
     expect(page.locator(".hidden-score output")).to_have_text(f"{target.score:.3f} → {after:.3f}")
 
-    open_link(page, "Saved as ev-0001")
+    open_link(page, "Kept as ev-0001")
     frame, _, overlay = (page.locator(".event .stage").nth(place) for place in range(3))
     x, y = (x1 + x2) // 2, (y1 + y2) // 2
     overlay.hover()
@@ -86,21 +89,21 @@ def test_from_an_empty_folder_to_an_explanation(page, serve, demo, tmp_path):
     assert on_screen(frame, x + 10, y) != before
 
 
-def test_a_new_click_supersedes_the_last_which_leaves_nothing_behind(page, serve, project, demo):
+def test_a_new_click_supersedes_the_last(page, serve, project, demo):
     gate = Gate()
     workbench = serve(project, registry=registry_with(gate))
     page.goto(f"{workbench.address}#/explore?frame={demo.frame}&baseline=gated")
     page.get_by_role("button", name="wing_extension").click()
     expect(page.locator(".explanation")).to_contain_text("First look, by a coarse occlusion")
     assert gate.reached.wait(PATIENCE_S)
-    assert len(whybox.Run.all(project)) == 1
     with page.expect_response("**/explore/explain"):
         page.get_by_role("button", name="walking").click()
     gate.opened.set()
-    expect(page.locator(".explanation")).to_have_attribute("data-state", "saved")
-    (run,) = whybox.Run.all(project)
-    assert [row["behavior_class"] for row in run.results if row["status"] == "ok"] == ["walking"]
-    assert [event.detection.class_name for event in whybox.list_events(project)] == ["walking"]
+    expect(page.locator(".explanation")).to_have_attribute("data-state", "measured")
+    superseded, last = workbench.session.jobs.all()[-2:]
+    assert superseded.state == "cancelled"
+    assert workbench.http.get("api/maps/{run}/{event}".format(**last.result)).json()["title"].startswith("walking")
+    assert whybox.Run.all(project) == whybox.list_events(project) == []
 
 
 def test_a_model_with_gradients_answers_first_with_grad_cam(serve, tmp_path, flies):
@@ -143,7 +146,7 @@ def test_a_region_is_drawn_named_and_removed(page, serve, project, tolerated):
     tolerated.append("status of 400")
     page.goto(f"{serve(project).address}#/explore")
     at_frame(page, 0)
-    press(page, "Draw")
+    press(page, "Outline")
     corners = [(40, 50), (120, 40), (100, 130)]
     for corner in (*corners[:2], (200, 200)):
         page.mouse.click(*on_screen(page.locator(".stage"), *corner))
@@ -163,6 +166,38 @@ def test_a_region_is_drawn_named_and_removed(page, serve, project, tolerated):
     press(page, "Remove")
     expect(page.locator(".regions text")).to_have_count(0)
     assert whybox_study.list_regions(project) == []
+
+
+def test_a_ring_on_a_flipped_video_and_a_part_of_one_animal(page, serve, project, demo, tmp_path):
+    whybox.add_files(project, shutil.copy(demo.clip, tmp_path / "unflipped.avi"))
+    whybox.add_files(project, demo.clip, h_flip=True)
+    (event,) = whybox.pick_events(project, video="src-001", frames=str(demo.frame), count=1).events
+    whybox_study.add_region(project, "wing", circle=(30, 30, 10), video="src-001", kind="target")
+    page.goto(f"{serve(project).address}#/explore")
+    press(page, "Next event")
+    at_frame(page, demo.frame)
+
+    def mark(tool, points, name, owner=None):
+        press(page, tool)
+        for point in points:
+            page.mouse.click(*on_screen(page.locator(".stage"), *point))
+        page.get_by_label("Name", exact=True).fill(name)
+        if owner:
+            page.get_by_label("It is a part of").select_option(label=owner)
+        press(page, "Save")
+        expect(page.locator("dialog")).to_have_count(0)
+
+    mark("Ring", [(160, 120), (100, 180), (40, 120), (100, 160)], "rim", "The arena, in all videos")
+    mirrored = (whybox.Project.open(project).sources["src-002"].get("width") - 100, 120, 40, 60)
+    assert whybox_study.list_regions(project, video="src-002")[0].ring == pytest.approx(mirrored, abs=1)
+    x1, y1, x2, y2 = event.detection.box
+    mark("Outline", [(x1, y1), (x2, y1), (x2, y2), (x1, y1)], "wing")
+    (wing,) = (it for it in whybox_study.list_regions(project) if it.event)
+    assert (wing.kind, wing.event) == ("target", event.event_id)
+    page.locator(".row", has_text=event.event_id).get_by_label("Remove wing").click()
+    press(page, "Remove")
+    expect(page.locator(".regions text")).to_have_count(2)
+    assert {(it.name, it.event) for it in whybox_study.list_regions(project)} == {("wing", None), ("rim", None)}
 
 
 def test_a_screen_whose_plugin_is_missing_says_how_to_install_it(page, serve, project, demo):

@@ -39,6 +39,13 @@ def test_a_yoru_project_with_its_tables_becomes_events(page, serve, demo, tmp_pa
     page.get_by_label("Animal").fill(MARKUP)
     press(page, "Save")
     expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
+    press(page, "Edit")
+    page.get_by_label("Animal").fill("")
+    press(page, "Save")
+    expect(page.get_by_role("cell", name=MARKUP)).to_have_count(0)
+    press(page, "Details")
+    expect(page.locator("dialog")).to_contain_text("gradcam needs gradients")
+    page.keyboard.press("Escape")
     choose(page, "Add YORU's tables…", table)
     press(page, "Import from the tables…")
     page.get_by_label("Count", exact=True).fill("3")
@@ -70,10 +77,13 @@ def test_what_is_wrong_with_a_file_is_said_and_a_moved_one_is_found(page, serve,
     choose(page, "Add videos…", broken)
     expect(page.get_by_role("alert")).to_contain_text(f"{broken} is not an image or a video")
     open_link(page, "Explore")
-    expect(page.locator(".stage")).to_contain_text(f"{clip} (src-001) is missing")
+    expect(page.locator(".stage")).to_contain_text(f"{clip} (src-001) is missing. If it has moved, “Check the files”")
     open_link(page, "Project")
-    choose(page, "Find moved files…", tmp_path / "moved")
+    press(page, "Check the files")
     expect(page.get_by_role("link", name="renamed.avi")).to_be_visible()
+    (tmp_path / "moved" / "renamed.avi").write_bytes(b"another video")
+    press(page, "Check the files")
+    expect(page.get_by_role("alert")).to_contain_text("renamed.avi has changed")
     (tmp_path / "study" / "project.json").write_text("{")
     open_link(page, "Runs")
     expect(page.locator("main")).to_contain_text("project.json is not valid JSON")
@@ -110,6 +120,20 @@ def test_a_pasted_path_loses_its_wrapping(tmp_path, wrapped):
 def test_what_is_no_path_is_refused(tmp_path, text):
     with refusal("invalid_config", "Give the path"):
         pasted_path(text, tmp_path)
+
+
+def test_the_cores_advice_is_in_the_words_of_the_page(serve, project, demo, tmp_path):
+    (tmp_path / "days" / "one --seed").mkdir(parents=True)
+    whybox.pick_events(project, scan=1)
+    http = serve(project).http
+    for route, body, advice in (
+        ("project/add", {"path": str(tmp_path / "days")}, "with “Include subfolders”"),
+        ("project/add", {"path": str(tmp_path / "days" / "one --seed")}, "one --seed. Name another"),
+        ("project/add", {"path": str(demo.clip), "options": {"v_flip": True}}, "Remove them first, under Events."),
+        ("events/pick", {"settings": {"scan": 1, "min_score": 1}}, "lower “Conf”"),
+        ("events/pick", {"settings": {"scan": 1, "count": 1, "per": "unit"}}, "with “Animals and groups”"),
+    ):
+        assert advice in finished(http, http.post(f"api/{route}", json=body))["error"]["message"]
 
 
 def test_a_form_passes_on_only_declared_settings(serve, project, demo):

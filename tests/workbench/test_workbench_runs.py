@@ -3,6 +3,7 @@
 import importlib
 import json
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +11,7 @@ from playwright.sync_api import expect
 import whybox
 from support import toy
 from support.shared import ROOT
-from support.workbench import PATIENCE_S, Gate, on_screen, open_link, press, registry_with
+from support.workbench import PATIENCE_S, Gate, finished, on_screen, open_link, press, registry_with
 from whybox_workbench import jobs
 
 QUICK = {"region": "box", "previews": False}
@@ -46,6 +47,7 @@ def test_a_strangers_method_has_a_form_and_is_shown_beside_another(
     open_link(page, "bands")
     page.locator(".tile").first.click()
     press(page, "Side by side (2)")
+    expect(page.locator(".choices label")).to_have_text(["bands (baseline median, bands 4)", "occlusion (region box)"])
     expect(page.locator(".side-by-side .stage")).to_have_count(2)
     row = bands.results[0]
     x, y = int(row["x1"] + row["x2"]) // 2, int(row["y1"] + row["y2"]) // 2
@@ -69,10 +71,11 @@ def test_exploring_goes_on_during_a_run_that_is_then_cancelled_and_resumed(page,
 
     open_link(page, "Explore")
     page.locator(".found .item").first.click()
-    expect(page.locator(".explanation")).to_have_attribute("data-state", "saved")
+    expect(page.locator(".explanation")).to_have_attribute("data-state", "measured")
     expect(page.locator("#activity")).to_contain_text("25%")
 
     open_link(page, "Runs")
+    expect(page.locator("tr", has_text="of 4")).to_contain_text("running")
     press(page, "Cancel")
     expect(page.locator(".job")).to_contain_text("Stopping")
     gate.opened.set()
@@ -80,6 +83,40 @@ def test_exploring_goes_on_during_a_run_that_is_then_cancelled_and_resumed(page,
     press(page, "Resume")
     expect(page.locator("tr", has_text="4 of 4")).to_contain_text("done")
     assert [sitting["events_kept"] for sitting in whybox.Run.open(run.folder).manifest["sittings"]] == [0, 1]
+
+
+def test_what_was_kept_or_left_out_is_not_in_the_sample(page, serve, project, events, demo, tmp_path):
+    whybox.add_files(project, shutil.copy(demo.clip, tmp_path / "mistake.avi"))
+    whybox.pick_events(project, video="src-002", scan=1)
+    workbench = serve(project)
+    http, click = workbench.http, {"source": "src-001", "model": "mdl-001", "frame": 0, "detection": 0}
+    kept = finished(http, http.post("api/explore/keep", json=click))["result"]["event"]
+    page.goto(workbench.address)
+    page.locator("tr", has_text="mistake.avi").get_by_role("button", name="Leave out").click()
+    expect(page.locator("tr", has_text=kept)).to_contain_text("not in the sample")
+    expect(page.get_by_role("button", name="Use again")).to_be_visible()
+    again = finished(http, http.post("api/events/pick", json={"settings": {"scan": 2, "frames": "24:32"}}))["result"]
+    assert (again["events"], again["new"]) == (4, 0)
+
+    open_link(page, "Runs")
+    groups = ["The sample (4)", "Kept in Explore (1)", "All, sampled or not (5)"]
+    expect(page.get_by_label("Which").locator("option")).to_have_text(groups)
+    page.locator("[name=region]").select_option("box")
+    page.get_by_label("Only the first").fill("1")
+    press(page, "Explain 1 event")
+    expect(page.locator("main")).to_contain_text("all 4 events take about")
+    trial = whybox.Run.open(project)
+    repeated = finished(http, http.post(f"api/runs/{trial.run_id}/repeat"))["result"]["id"]
+    (row,) = whybox.Run.open(project, repeated).results
+    assert (row["cached_from"], row["delta_score"]) == (None, trial.results[0]["delta_score"])
+    finished(http, http.post("api/runs", json={"method": "occlusion", "model": "mdl-001", "settings": QUICK}))
+    sampled = whybox.Run.open(project)
+    assert sampled.config["events"] == [event.event_id for event in events]
+    whybox.run(project, video="src-001", **QUICK)
+    page.goto(f"{workbench.address}#/results?view=statistics")
+    expect(page.get_by_role("combobox", name="Run")).to_have_value(sampled.run_id)
+    page.get_by_role("combobox", name="Run").select_option(whybox.Run.open(project).run_id)
+    expect(page.locator("main")).to_contain_text("1 event from outside the sample")
 
 
 def test_the_gallery_filters_sorts_and_gives_the_reason_of_a_failure(page, serve, project, events):

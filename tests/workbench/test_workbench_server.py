@@ -6,13 +6,14 @@ import re
 import signal
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 import whybox
 from support.study import cli
-from support.workbench import PATIENCE_S, client, until
+from support.workbench import PATIENCE_S, client, serving, until
 
 
 def test_only_the_printed_address_and_the_workbenchs_own_page_are_answered(serve, project, tmp_path):
@@ -71,6 +72,13 @@ def test_scripts_keep_their_type_whatever_the_system_says(serve, tmp_path, monke
     monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
     assert mimetypes.guess_type("main.js")[0] == "text/plain"
     assert serve(tmp_path).http.get("static/main.js").headers["Content-Type"].startswith("text/javascript")
+
+
+def test_a_project_has_its_own_port_again_or_else_any(serve, project):
+    with serving(project) as first:
+        assert urlsplit(serve(project).address).port != urlsplit(first.address).port
+    again = serve(project).address
+    assert urlsplit(again).port == urlsplit(first.address).port and again != first.address
 
 
 def test_a_port_in_use_and_a_file_for_a_folder_are_refused(serve, project):

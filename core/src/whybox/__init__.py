@@ -42,10 +42,13 @@ if TYPE_CHECKING:
     from whybox.settings import MethodSettings as MethodSettings
     from whybox.settings import ModelOptions as ModelOptions
     from whybox.settings import PerturbationSettings as PerturbationSettings
+    from whybox.store.events import Event as Event
     from whybox.store.project import Project as Project
     from whybox.store.runs import Run as Run
+    from whybox.study.adding import Added as Added
     from whybox.study.adding import add_files as add_files
     from whybox.study.adding import init_project as init_project
+    from whybox.study.events import Chosen as Chosen
     from whybox.study.events import list_events as list_events
     from whybox.study.events import remove_events as remove_events
     from whybox.study.excel import excel_copies as excel_copies
@@ -53,6 +56,7 @@ if TYPE_CHECKING:
     from whybox.study.picking import pick_events as pick_events
     from whybox.study.recording import add_detections as add_detections
     from whybox.study.relinking import relink as relink
+    from whybox.study.sampling import Selection as Selection
 
 _NAMES = {
     "adapter": ("Adapter", "Backend", "Gradient", "Reference"),
@@ -75,15 +79,17 @@ _NAMES = {
     "running.revisiting": ("Revisit",),
     "running.study_run": ("run",),
     "settings": ("MethodSettings", "ModelOptions", "PerturbationSettings"),
+    "store.events": ("Event",),
     "store.project": ("Project",),
     "store.runs": ("Run",),
-    "study.adding": ("add_files", "init_project"),
-    "study.events": ("list_events", "remove_events"),
+    "study.adding": ("Added", "add_files", "init_project"),
+    "study.events": ("Chosen", "list_events", "remove_events"),
     "study.excel": ("excel_copies",),
     "study.importing": ("import_events",),
     "study.picking": ("pick_events",),
     "study.relinking": ("relink",),
     "study.recording": ("add_detections",),
+    "study.sampling": ("Selection",),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULES)

@@ -1,10 +1,8 @@
-"""What a click on a detection sets going: a first map at once, and then an occlusion run."""
+"""What a click on a detection sets going: a first map at once, and then the occlusion map. Neither is written."""
 
 from __future__ import annotations
 
 import contextlib
-import shutil
-from collections.abc import Collection
 from typing import Any
 
 import whybox
@@ -12,6 +10,7 @@ from whybox import Detection, Explanation, Model, WhyboxError
 from whybox.arrays import Image
 from whybox.progress import Progress
 from whybox_workbench.jobs import Job
+from whybox_workbench.sample import KEPT
 from whybox_workbench.session import Session
 from whybox_workbench.showing import keep
 
@@ -34,22 +33,23 @@ def warm_up(session: Session, model_id: str, pixels: Image, target: Detection) -
 
 
 def explain(
-    session: Session, job: Job, target: Detection, *, source: str, frame: int, model: str, detection: int, baseline: str
-) -> dict[str, Any]:
-    """`target` is the frame's detection number `detection`."""
-    loaded, before = session.model(model, "clicks"), session.project().events
+    session: Session, job: Job, model_id: str, pixels: Image, target: Detection, baseline: str
+) -> dict[str, str]:
+    model = session.model(model_id, "clicks")
     job.heed()
-    job.result = keep(session, _first_map(loaded, session.frame(source, frame).pixels, target, baseline, job.progress))
+    job.result = keep(session, _first_map(model, pixels, target, baseline, job.progress))
     job.heed()
-    asked: dict[str, Any] = {"frame": frame, "detection": detection, "baseline": baseline}
-    try:
-        run = whybox.explain_source(
-            loaded, session.source(source).path, session.root, **asked, progress=job.progress, tell=job.tell
-        )
-    except KeyboardInterrupt:
-        _take_back(session, job, before)
-        raise
-    (event_id,) = run.config["events"]
+    return keep(session, whybox.explain(model, pixels, target, baseline=baseline, progress=job.progress))
+
+
+def save(
+    session: Session, job: Job, target: Detection, *, source: str, frame: int, model: str, baseline: str
+) -> dict[str, str]:
+    """Make an event of the detection, with a note that keeps it out of the sample, and a run of its map."""
+    loaded = session.model(model, "tasks")
+    job.heed()
+    (event_id,) = whybox.add_detections(loaded, session.root, session.source(source).path, frame, [target], KEPT)
+    run = whybox.run(session.root, events=event_id, model=loaded, baseline=baseline, progress=job.progress)
     run.result(event_id)  # raises what the event failed with
     return {"run": run.run_id, "event": event_id}
 
@@ -65,16 +65,3 @@ def _coarse_occlusion(model: Model, pixels: Image, target: Detection, baseline: 
     tile = [int(side + 2) // _COARSE_TILES + 1 for side in (y2 - y1, x2 - x1)]
     coarse: dict[str, Any] = {"region": "box", "patch_size": tile, "stride": tile}
     return whybox.explain(model, pixels, target, baseline=baseline, progress=progress, **coarse)
-
-
-def _take_back(session: Session, job: Job, events_before: Collection[str]) -> None:
-    """A click that was given up leaves no empty run for `--resume` to find, and no event in the sample."""
-    for folder in list(session.root.glob("runs/*")):
-        if job.has_told_of(folder.name):
-            with contextlib.suppress(WhyboxError, OSError):
-                run = whybox.Run.open(folder)
-                (event_id,) = run.config["events"]
-                if all(row["status"] == "cancelled" for row in run.results):
-                    shutil.rmtree(folder)
-                    if event_id not in events_before:
-                        whybox.remove_events(session.root, event_id)

@@ -7,9 +7,11 @@ import click
 
 @click.command()
 @click.argument("folder", metavar="DIR")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="P", help="Default: any free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="P", help="Default: the project's usual one, or any free one."
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-def view(folder: str, port: int, no_browser: bool) -> None:
+def view(folder: str, port: int | None, no_browser: bool) -> None:
     """Open the workbench on a project, or on a folder that is to become one."""
     from whybox_workbench.server import Workbench
 

@@ -9,6 +9,7 @@ from typing import Any
 from whybox import Registry, WhyboxError
 from whybox.cli.options import declared_options
 from whybox.settings import Settings
+from whybox_workbench.wording import as_field, reworded
 
 
 def fields(settings: type[Settings], registry: Registry) -> list[dict[str, Any]]:
@@ -25,16 +26,16 @@ def fields(settings: type[Settings], registry: Registry) -> list[dict[str, Any]]
         elif form.startswith("[") and form.endswith("]"):
             choices = dict.fromkeys(form[1:-1].split("|"), "")
         about = {"name": name, "help": _without_flags(field.description or ""), "form": form, "choices": choices}
-        found.append({**about, "default": default if isinstance(default, bool) else _text(default)})
+        found.append({**about, "default": default if isinstance(default, bool) else as_text(default)})
     return found
 
 
 def _without_flags(text: str) -> str:
-    """`--patch-size` is “Patch size” in a form."""
-    return re.sub(r"--([a-z][a-z-]*)", lambda flag: f"“{flag[1].replace('-', ' ').capitalize()}”", text)
+    """An option that a setting's description names is another field of its form, also in a stranger's method."""
+    return re.sub(r"--([a-z][a-z-]*)", lambda flag: as_field(flag[1]), reworded(text))
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return "" if value is None else ",".join(map(str, value if isinstance(value, tuple | list) else [value]))
 
 

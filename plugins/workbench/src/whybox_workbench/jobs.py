@@ -23,15 +23,18 @@ _KEPT = 100
 
 
 class Job:
-    """Give `progress` and `tell` to the function that does the work. The next `progress` after `cancel` stops it."""
+    """Give `progress` to the function that does the work. The next `progress` after `cancel` stops it."""
 
-    def __init__(self, job_id: int, title: str, lane: Lane) -> None:
+    def __init__(self, job_id: int, title: str, lane: Lane, about: str | None = None) -> None:
         self.job_id, self.title, self.lane = job_id, title, lane
+        self.about = about
+        """What it works on, by which it can be found again."""
+        self.runs_before: set[str] | None = None
+        """If it makes a run: the ids of those that were there when it began."""
         self.state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
         self.result: Any = None
         """What the work returned. It may set this earlier, to show a part."""
         self.error: dict[str, str] | None = None
-        self.told: list[str] = []
         self._counts: dict[str, _Count] = {}
         self._cancelled = threading.Event()
 
@@ -43,13 +46,6 @@ class Job:
         count.done, count.total, count.updated = done, total, time.monotonic()
         if done >= total:
             del self._counts[what]
-
-    def tell(self, sentence: str) -> None:
-        self.told.append(sentence)
-
-    def has_told_of(self, run_id: str) -> bool:
-        """Whether this job has begun or resumed that run."""
-        return any(run_id in sentence for sentence in self.told)
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -65,10 +61,14 @@ class Job:
     def over(self) -> bool:
         return self.state not in ("waiting", "running")
 
+    @property
+    def wanted(self) -> bool:
+        return not (self.over or self._cancelled.is_set())
+
     def run(self, work: Callable[[Job], Any]) -> None:
         try:
-            self.state = "running"
             self.heed()
+            self.state = "running"
             self.result, self.state = work(self), "done"
         except KeyboardInterrupt:
             self.state = "cancelled"
@@ -82,7 +82,7 @@ class Job:
         state = "stopping" if self._cancelled.is_set() and not self.over else self.state
         counts = [count.to_json() for count in list(self._counts.values())]
         about = {"id": self.job_id, "title": self.title, "lane": self.lane, "state": state, "counts": counts}
-        return {**about, "result": self.result, "error": self.error}
+        return {**about, "about": self.about, "result": self.result, "error": self.error}
 
 
 class _Count:
@@ -103,7 +103,9 @@ class Jobs:
         self._jobs: dict[int, Job] = {}
         self._ids, self._lock = itertools.count(1), threading.Lock()
 
-    def start(self, title: str, work: Callable[[Job], Any], lane: Lane = "tasks") -> dict[str, Any]:
+    def start(
+        self, title: str, work: Callable[[Job], Any], lane: Lane = "tasks", *, about: str | None = None
+    ) -> dict[str, Any]:
         """Queue `work(job)`, whose result must suit JSON. A route returns what this does, for the page's `follow`."""
         with self._lock:
             for earlier in self.all():
@@ -111,7 +113,7 @@ class Jobs:
                     earlier.cancel()
             for old in [job for job in self.all() if job.over][:-_KEPT]:
                 del self._jobs[old.job_id]
-            job = Job(next(self._ids), title, lane)
+            job = Job(next(self._ids), title, lane, about)
             self._jobs[job.job_id] = job
             self._lanes[lane].submit(job.run, work)
         return job.to_json()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from whybox import WhyboxError
+from whybox.files import full_path
 
 _WRAPPING = " \t\r\n\u202a\u202c"
 """With the invisible marks that Windows' Properties dialog puts around a path."""
@@ -22,4 +22,4 @@ def pasted_path(text: str, base: Path) -> Path:
         text = url2pathname(urlsplit(text).path)
     if not text or "\0" in text:
         raise WhyboxError("invalid_config", "Give the path of a file or a folder.")
-    return Path(os.path.normpath(base / os.path.expanduser(text)))  # noqa: PTH111 - Path's raises on "~a.mp4"
+    return full_path(text if Path(text).parts[:1] == ("~",) else base / text)

@@ -15,6 +15,7 @@ from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.errors import describe, reading
 from whybox.store.documents import plain
+from whybox_workbench.wording import reworded
 
 # The system's own table is not asked: Windows' registry may call a script text/plain, which no browser runs.
 _MEDIA_TYPES = {
@@ -41,7 +42,7 @@ class Json(JSONResponse):
 
 def as_failure(error: BaseException) -> dict[str, str]:
     if isinstance(error, WhyboxError):
-        return {"code": error.code, "message": error.message}
+        return {"code": error.code, "message": reworded(error.message)}
     return {"code": "internal_error", "message": f"{describe(error)}. The terminal of `whybox view` has the details."}
 
 
@@ -56,10 +57,10 @@ def png(pixels: Image) -> Response:
 
 
 def stored_json(path: Path) -> Any:
-    """What a plugin has stored, or None if it has not."""
+    """What a plugin has stored, in the page's words, or None if it has not."""
     try:
         with reading(path):
-            return json.loads(path.read_bytes()) if path.exists() else None
+            return reworded(json.loads(path.read_bytes())) if path.exists() else None
     except ValueError as error:
         raise WhyboxError("invalid_config", f"{path} is damaged ({describe(error)}). Remove it.") from None
 

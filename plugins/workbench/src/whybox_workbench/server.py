@@ -8,6 +8,8 @@ import secrets
 import socket
 import threading
 import webbrowser
+import zlib
+from pathlib import Path
 
 import uvicorn
 
@@ -16,18 +18,31 @@ from whybox_workbench.app import create_app
 from whybox_workbench.guard import LOOPBACK, Guard
 from whybox_workbench.session import Session
 
+_PORTS = range(20_000, 30_000)
+"""Above those that browsers refuse, and below those that systems hand out."""
+
+
+def _listen(port: int | None, root: Path) -> socket.socket:
+    """A project has the same port at each start if it can, as a browser keeps unsent labels for one port."""
+    if port is None:
+        with contextlib.suppress(OSError):
+            return socket.create_server((LOOPBACK, _PORTS[zlib.crc32(os.fsencode(root)) % len(_PORTS)]))
+    try:
+        return socket.create_server((LOOPBACK, port or 0))
+    except OSError as error:
+        raise WhyboxError(
+            "invalid_config", f"Cannot listen on port {port or 0}: {error.strerror}. Choose another, or drop --port."
+        ) from error
+
 
 class Workbench:
     """Listens from the moment it is made, so `address` works as soon as it is known."""
 
-    def __init__(self, folder: str | os.PathLike[str], *, port: int = 0, registry: Registry | None = None) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], *, port: int | None = None, registry: Registry | None = None
+    ) -> None:
         self.session = Session(folder, registry)
-        try:
-            self._socket = socket.create_server((LOOPBACK, port))
-        except OSError as error:
-            raise WhyboxError(
-                "invalid_config", f"Cannot listen on port {port}: {error.strerror}. Choose another, or drop --port."
-            ) from error
+        self._socket = _listen(port, self.session.root)
         # Without it, a reply's body waits 40 ms for its header to be acknowledged.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)

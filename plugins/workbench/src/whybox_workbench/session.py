@@ -12,8 +12,9 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Request
 
 from whybox import Model, Project, Registry, Run, WhyboxError
+from whybox.files import full_path
 from whybox.media import Frame, Media, open_media
-from whybox.store.project import ModelRecord, SourceRecord, load_recorded_model
+from whybox.store.records import ModelRecord, SourceRecord, load_recorded_model
 from whybox_workbench.jobs import Jobs, Lane
 
 _T = TypeVar("_T")
@@ -52,7 +53,7 @@ class Session:
     """Nothing is written until something is added, so a mistyped folder is not made."""
 
     def __init__(self, folder: str | os.PathLike[str], registry: Registry | None = None) -> None:
-        self.root = Path(folder).expanduser().resolve()
+        self.root = full_path(folder)
         if self.root.is_file():
             raise WhyboxError("invalid_config", f"{folder} is a file. Give a project's folder, or a new one.")
         self.registry = registry or Registry.discover()

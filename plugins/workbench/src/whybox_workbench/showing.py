@@ -11,12 +11,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from whybox import Explanation, WhyboxError
-from whybox.arrays import Array, Box, Image, Obb, Rect
-from whybox.geometry import corners
+from whybox import Detection, Explanation, WhyboxError
+from whybox.arrays import Array, Image, Rect
+from whybox.geometry import as_rotated, corners
 from whybox.preview import View, zoom_area
 from whybox.preview.colours import Scale
 from whybox_workbench.session import Session
+from whybox_workbench.wording import reworded
 
 IN_MEMORY = "memory"
 """Stands for the run of an explanation that is in none."""
@@ -72,17 +73,12 @@ class Shown:
         return picture
 
     def to_json(self) -> dict[str, Any]:
-        about = {name: getattr(self, name) for name in ("title", "method", "notes", "outline", "focus")}
+        about = {name: getattr(self, name) for name in ("title", "method", "outline", "focus")}
+        about["notes"] = reworded(self.notes)
         if self.values is None:
             return {**about, "scale": None}
         ticks = [(self.scale.position(np.array(value)), label) for value, label in self.scale.ticks().items()]
         return {**about, "scale": {"label": self.scale_label or self.method, "ticks": ticks}}
-
-
-def outline(box: Box, obb: Obb | None) -> Array:
-    """The four corners of a detection."""
-    x1, y1, x2, y2 = box
-    return corners(obb or ((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, 0.0))
 
 
 def keep(session: Session, explanation: Explanation) -> dict[str, str]:
@@ -92,7 +88,7 @@ def keep(session: Session, explanation: Explanation) -> dict[str, str]:
         explanation.frame,
         explanation.map,
         result.signed,
-        outline(target.box, target.obb),
+        corners(as_rotated(target)),
         f"{target.class_name} {target.score:.3f}",
         explanation.request.explainer.name,
         result.scale_label,
@@ -125,12 +121,13 @@ def stored(session: Session, run_id: str, event_id: str) -> Shown:
     own = meta.get("whybox", {})  # YORU-Explain's files have none
     box: Any = tuple(arrays["target_box"])
     obb: Any = None if row["obb_w"] is None else tuple(arrays["target_obb"])
+    target = Detection(box, row["stored_score"], row["class_id"], row["behavior_class"], obb=obb)
     return Shown(
         frame.pixels,
         arrays[meta["map"]] if meta.get("map") else None,
         own.get("signed", row["method_kind"] == "perturbation_effect"),
-        outline(box, obb),
-        f"{row['behavior_class']} {row['stored_score']:.3f}",
+        corners(as_rotated(target)),
+        f"{target.class_name} {target.score:.3f}",
         row["method"],
         own.get("scale_label", ""),
         own.get("notes", ()),

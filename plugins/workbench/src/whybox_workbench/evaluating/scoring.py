@@ -19,6 +19,7 @@ from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, document_within
 from whybox_workbench.session import Current, Recent, Session
 from whybox_workbench.showing import keep
+from whybox_workbench.wording import reworded
 
 router = APIRouter()
 
@@ -86,7 +87,7 @@ def calculate(session: Current, place: Place, ap: str, model: str | None = None)
         result = whybox_evaluation.evaluate(place, ap=ap, skip_unlabelled=True, progress=job.progress, **options)
         key = f"{_name(place, model)}.{secrets.token_hex(8)}"
         _results.get(key, lambda: (result, model))
-        return {**result.to_json(), "key": key, "curves": result.curves()}
+        return {**reworded(result.to_json()), "key": key, "curves": result.curves()}
 
     return session.jobs.start("Calculating APs", work)
 

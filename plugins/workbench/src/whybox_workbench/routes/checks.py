@@ -31,4 +31,4 @@ def start(session: Current, run_id: str) -> dict[str, Any]:
         model = session.model(run.config["model_id"], "runs")
         whybox_saliency.check(session.root, run.run_id, model=model, progress=progress)
 
-    return session.jobs.start(f"Checking {run.config['method']}", work, "runs")
+    return session.jobs.start(f"Checking {run.config['method']}", work, "runs", about=f"check of {run.run_id}")

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field
 
 import whybox
 from whybox import Detection, WhyboxError
+from whybox.geometry import as_rotated, corners
 from whybox_workbench import clicking
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, png
 from whybox_workbench.session import Current, Session
-from whybox_workbench.showing import outline
 
 router = APIRouter(prefix="/api/explore")
 
@@ -47,7 +47,7 @@ def detections(session: Current, place: Annotated[Place, Query()]) -> Json:
     if found:
         session.trifles.get(("warm", place.model), lambda: clicking.warm_up(session, place.model, pixels, found[0]))
     facts = ("class_id", "class_name", "score", "box")
-    return Json([{**{key: getattr(it, key) for key in facts}, "outline": outline(it.box, it.obb)} for it in found])
+    return Json([{**{key: getattr(it, key) for key in facts}, "outline": corners(as_rotated(it))} for it in found])
 
 
 def _detections(session: Session, place: Place) -> list[Detection]:
@@ -75,13 +75,19 @@ def hide(session: Current, hiding: Hiding) -> Json:
 
 @router.post("/explain")
 def explain(session: Current, click: Click) -> dict[str, Any]:
-    """The job's result is first a quick map, and then the saved one."""
-    target = _clicked(session, click)
+    """The job's result is first a quick map, and then the measured one."""
+    target, pixels = _clicked(session, click), session.frame(click.source, click.frame).pixels
     return session.jobs.start(
         "Measuring the occlusion map",
-        lambda job: clicking.explain(session, job, target, **click.model_dump()),
+        lambda job: clicking.explain(session, job, click.model, pixels, target, click.baseline),
         "clicks",
     )
+
+
+@router.post("/keep")
+def keep(session: Current, click: Click) -> dict[str, Any]:
+    target, place = _clicked(session, click), click.model_dump(exclude={"detection"})
+    return session.jobs.start("Keeping the detection", lambda job: clicking.save(session, job, target, **place))
 
 
 @router.post("/index/{source_id}")
@@ -94,6 +100,6 @@ def index(session: Current, source_id: str) -> dict[str, Any]:
         with contextlib.suppress(WhyboxError), session.project().open_source(source) as media:
             media.read(max(0, media.frame_count - 1), lambda done, total: job.progress("frames", done, total))
 
+    going = (job.to_json() for job in session.jobs.all() if job.about == source_id and job.wanted)
     title = f"Reading {source.name} once, for quick jumps"
-    going = (job.to_json() for job in session.jobs.all() if job.title == title and not job.over)
-    return next(going, None) or session.jobs.start(title, work, "indexing")
+    return next(going, None) or session.jobs.start(title, work, "indexing", about=source_id)

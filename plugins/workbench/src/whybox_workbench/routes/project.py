@@ -9,18 +9,20 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 import whybox
-from whybox.study.adding import Added
-from whybox.study.events import Chosen
-from whybox.study.sampling import Selection
+from whybox import Added, Chosen, Selection
+from whybox.request import Request
 from whybox_workbench.forms import declared, fields
 from whybox_workbench.jobs import Job
 from whybox_workbench.paths import pasted_path
 from whybox_workbench.replies import Json
+from whybox_workbench.sample import KEPT, LEFT_OUT, is_left_out, purpose, sources_to_draw_from
 from whybox_workbench.session import Current
+from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api")
 
 _SOURCE_OPTIONS = ("unit", "group", "v_flip", "h_flip", "recursive")
+_LISTED_REJECTIONS = 5
 
 
 class File(BaseModel):
@@ -32,6 +34,15 @@ class Draw(BaseModel):
     model: str | None = None
     video: str | None = None
     settings: dict[str, Any] = {}
+
+
+class Use(BaseModel):
+    id: str
+    left_out: bool
+
+
+class Search(BaseModel):
+    path: str | None = None
 
 
 class Removal(BaseModel):
@@ -66,32 +77,63 @@ def units(session: Current, file: File) -> dict[str, Any]:
 
 def _added(added: Added) -> dict[str, Any]:
     counts = {kind: len(getattr(added, kind)) for kind in ("sources", "models", "tables")}
-    return {**counts, "notes": added.notes, "failures": added.failures}
+    out = [f"{it.name} is still left out." for it in (*added.sources, *added.models) if is_left_out(it)]
+    return {**counts, "notes": reworded([*added.notes, *out]), "failures": reworded(added.failures)}
+
+
+@router.post("/project/use")
+def use(session: Current, use: Use) -> None:
+    """Leave a source or a model out, or take it back. Its events and its results stay."""
+    (session.model_record if use.id in session.project().models else session.source)(use.id)
+    with whybox.Project.editing(session.root) as project:
+        project.update(use.id, **{LEFT_OUT: use.left_out})
+
+
+@router.get("/models/{model_id}")
+def model(session: Current, model_id: str) -> Json:
+    """What is known only once it is loaded. `methods` has None for each that it allows, and else the reason."""
+    loaded, methods = session.model(model_id), dict[str, str | None]()
+    for name in session.registry.all("explainers"):
+        try:
+            Request.create(session.registry, name, {}).for_model(loaded)
+            methods[name] = None
+        except whybox.WhyboxError as error:
+            methods[name] = error.message
+    about = {name: getattr(loaded.adapter, name) for name in ("family", "channel_order", "device", "notes")}
+    return Json(reworded({**about, "methods": methods}))
 
 
 @router.post("/project/relink")
-def relink(session: Current, file: File) -> dict[str, Any]:
-    folder = pasted_path(file.path, session.root)
+def relink(session: Current, search: Search) -> dict[str, Any]:
+    """Check every file by its hash, and look for those that have moved: nearby, and in the folder that is given."""
+    folders = [pasted_path(search.path, session.root)] if search.path else []
     return session.jobs.start(
-        f"Searching {folder.name}", lambda _: [state.status for state in whybox.relink(session.root, folder)]
+        "Checking the files",
+        lambda _: [{"path": it.path, "status": it.status} for it in whybox.relink(session.root, folders)],
     )
 
 
 @router.get("/events")
-def events(session: Current) -> Json:
+def events(session: Current, source: str | None = None) -> Json:
+    project = session.project()
     return Json(
         [
             {
                 "id": event.event_id,
                 "source": event.source_id,
                 "frame": event.frame_index,
+                "ms": event.timestamp_ms,
+                "track": event.track_id,
                 "class": event.detection.class_name,
                 "score": event.detection.score,
+                **({"box": event.detection.box} if source else {}),
                 "model": event.model_id,
                 "origin": event.origin,
+                "purpose": purpose(project, event),
                 "note": event.note,
             }
-            for event in session.project().events.values()
+            for event in project.events.values()
+            if source in (None, event.source_id)
         ]
     )
 
@@ -107,20 +149,27 @@ def draw(session: Current, how: Literal["pick", "import"], asked: Draw) -> dict[
     if not isinstance(settings.get("scan", 1), int):
         raise whybox.WhyboxError("invalid_config", "Give the frames to scan as a whole number.")
     model = asked.model and session.model_record(asked.model).model_id
-    video = [session.source(asked.video).source_id] if asked.video else []
+    video = [session.source(asked.video).source_id] if asked.video else sources_to_draw_from(session.project())
+    if not video:
+        raise whybox.WhyboxError("missing_data", "There is no video to draw events from. Add one.")
 
     def work(job: Job) -> dict[str, Any]:
         choose = whybox.pick_events if how == "pick" else whybox.import_events
         chosen = choose(session.root, model=model, video=video, progress=job.progress, **settings)
         counts = {"events": len(chosen.events), "new": chosen.new, "eligible": chosen.eligible}
-        return {**counts, "notes": list(_notes(chosen))}
+        return {**counts, "notes": reworded(list(_notes(chosen)))}
 
     return session.jobs.start(f"{how.title()}ing events", work)
 
 
 def _notes(chosen: Chosen) -> Iterator[str]:
     yield from chosen.notes
+    if kept := [event.event_id for event in chosen.events if event.note == KEPT]:
+        yield f"Drawn, but {KEPT} before: {', '.join(kept)}. To have them in the sample, remove them and draw again."
     for table in chosen.tables:
-        rejected = [f"{count} rows were rejected, as {why}" for why, count in table["rejected"].items()]
+        rejected = [f"line {it['line']} was rejected, as {it['reason']}" for it in table["rejected_rows"]]
+        if (count := sum(table["rejected"].values())) > _LISTED_REJECTIONS:
+            rejected = [f"{number} of {count} rejected rows: {why}" for why, number in table["rejected"].items()]
         skipped = [f"skipped {count} {what}" for what, count in table["skipped"].items()]
-        yield from (f"{table['path'].name}: {note}" for note in (*rejected, *skipped, *table["notes"]))
+        yield from (f"{table['path'].name}: {note}." for note in (*rejected, *skipped))
+        yield from (f"{table['path'].name}: {note}" for note in table["notes"])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from fastapi import APIRouter
 from pydantic import BaseModel
 
@@ -15,25 +17,37 @@ router = APIRouter(prefix="/api")
 class Named(BaseModel):
     name: str
     video: str | None = None
+    event: str | None = None
 
 
 class Drawn(Named):
-    polygon: list[tuple[float, float]]
+    on: str
+    """The source that it was drawn on."""
+    kind: Literal["target", "others", "arena"]
+    polygon: list[tuple[float, float]] | None = None
+    ring: tuple[float, float, float, float] | None = None
 
 
 @router.get("/regions")
-def regions(session: Current, video: str) -> Json:
-    return Json([region.to_json() for region in whybox_study.list_regions(session.root, video=video)])
+def regions(session: Current, video: str | None = None) -> Json:
+    """Those that hold on a video, and then those of single events: of that video, or of any."""
+    events = {name for name, event in session.project().events.items() if video in (None, event.source_id)}
+    everywhere = whybox_study.list_regions(session.root, video=video) if video else []
+    of_events = [region for region in whybox_study.list_regions(session.root) if region.event in events]
+    return Json([region.to_json() for region in (*everywhere, *of_events)])
 
 
 @router.post("/regions")
 def add(session: Current, drawn: Drawn) -> None:
-    whybox_study.add_region(session.root, drawn.name, polygon=drawn.polygon, video=drawn.video, kind="arena")
+    """The flips are those that it was drawn with, so it is mirrored on a video that has others."""
+    source = session.source(drawn.on)
+    flips = None if drawn.event else "v" * source.v_flip + "h" * source.h_flip or "none"
+    whybox_study.add_region(session.root, **drawn.model_dump(exclude={"on"}), flips=flips)
 
 
 @router.post("/regions/remove")
 def remove(session: Current, named: Named) -> None:
-    whybox_study.remove_region(session.root, named.name, video=named.video)
+    whybox_study.remove_region(session.root, **named.model_dump())
 
 
 @router.get("/runs/{run_id}/events/{event_id}/regions")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from pathlib import PureWindowsPath
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
@@ -12,6 +11,7 @@ from whybox import Run, WhyboxError
 from whybox_workbench.replies import Json, document_within, jpeg
 from whybox_workbench.session import Current
 from whybox_workbench.showing import stored
+from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api")
 
@@ -30,7 +30,7 @@ _COLUMNS = {
 @router.get("/runs/{run_id}/events")
 def gallery(session: Current, run_id: str) -> Json:
     def brief(row: dict[str, Any]) -> dict[str, Any]:
-        failure = {} if row["status"] == "ok" else {"reason": row["message"] or row["error_code"]}
+        failure = {} if row["status"] == "ok" else {"reason": reworded(row["message"] or row["error_code"])}
         return {**{key: row[column] for key, column in _COLUMNS.items()}, **failure}
 
     return Json([brief(row) for row in session.run(run_id).results if row["status"] != "cancelled"])
@@ -47,7 +47,7 @@ def event(session: Current, run_id: str, event_id: str) -> Json:
                 others.append(other.run_id)
     recorded = session.project().events.get(event_id)
     about = {"check": run.manifest.get("identity_check"), "note": recorded and recorded.note}
-    return Json({"row": row, "others": others, **about})
+    return Json({"row": {**row, "message": reworded(row["message"])}, "others": others, **about})
 
 
 @router.get("/runs/{run_id}/events/{event_id}/thumbnail")
@@ -61,7 +61,7 @@ def thumbnail(session: Current, run_id: str, event_id: str) -> Response:
 def preview(session: Current, run_id: str, event_id: str) -> Response:
     """The picture that the run saved, which needs no video."""
     run = session.run(run_id)
-    name = PureWindowsPath(run.result(event_id)["preview_file"] or "").name
+    name = path.name if (path := run.preview(event_id)) else ""
     return document_within(session.root, f"runs/{run.run_id}/previews/{name}")
 
 

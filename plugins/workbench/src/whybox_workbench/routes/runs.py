@@ -1,19 +1,23 @@
-"""Starting, listing and resuming runs."""
+"""Starting, listing, resuming and repeating runs."""
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
+from statistics import mean
 from typing import Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import whybox
 from whybox import Run
 from whybox.request import DEFAULT_METHOD, Request, RunOptions
-from whybox_workbench.forms import declared, fields
+from whybox.settings import FIXED
+from whybox_workbench.forms import as_text, declared, fields
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json
+from whybox_workbench.sample import purpose
 from whybox_workbench.session import Current, Session
 
 router = APIRouter(prefix="/api")
@@ -21,17 +25,12 @@ router = APIRouter(prefix="/api")
 _EVERYDAY = ("score", "baseline")
 
 
-class Choice(BaseModel):
-    video: str | None = None
-    class_: list[str] | None = None
-    detected_by: str | None = None
-    limit: int | None = None
-
-
 class Asked(BaseModel):
     method: str
     model: str
-    events: Choice = Choice()
+    events: list[str] | None = None
+    """By default, the sample."""
+    limit: int | None = Field(None, ge=1)
     settings: dict[str, Any] = {}
 
 
@@ -50,18 +49,35 @@ def methods(session: Current) -> Json:
 @router.get("/runs")
 def runs(session: Current) -> Json:
     """Newest first."""
-    going = [job for job in session.jobs.all() if not job.over]
-    listed = [_summary(session, run) for run in reversed(Run.all(session.root))]
-    return Json([{**it, "going": any(job.has_told_of(it["id"]) for job in going)} for it in listed])
+    jobs = [job for job in session.jobs.all() if not job.over]
+    return Json([{**_summary(session, run), "going": _going(run, jobs)} for run in reversed(Run.all(session.root))])
+
+
+def _going(run: Run, jobs: list[Job]) -> bool:
+    """A manifest says `running` after a kill too, but not that of a run which is newer than a job that goes on."""
+    new = any(job.runs_before is not None and run.run_id not in job.runs_before for job in jobs)
+    return (new and run.manifest.get("status") == "running") or any(job.about == run.run_id for job in jobs)
+
+
+def _unusual(session: Session, run: Run) -> list[str]:
+    """The settings that are not the method's defaults, which tell its runs apart."""
+    with contextlib.suppress(whybox.WhyboxError):  # the method may be gone, or of another version
+        asked = Request.from_config(session.registry, run.config.get("request"), "auto")
+        usual = {**Request.create(session.registry, asked.explainer, {}).values(), "identity": FIXED}
+        own = asked.settings.model_dump(mode="json")
+        return [f"{name.replace('_', ' ')} {as_text(value)}" for name, value in own.items() if value != usual[name]]
+    return []
 
 
 def _summary(session: Session, run: Run) -> dict[str, Any]:
     manifest, counts = run.manifest, run.manifest.get("events")
     about = {key: manifest.get(key) for key in ("method", "created", "status")}
+    project, events = session.project(), []
     try:
+        events = [project.events.get(name) for name in run.config.get("events", ())]
         if manifest.get("status") == "running" or not counts:  # the manifest has counts only from a sitting's end
             counts = Counter(row["status"] for row in session.run(run.run_id).results)
-            counts["requested"] = len(run.config.get("events", ()))
+            counts["requested"] = len(events)
     except whybox.WhyboxError:
         counts, about["status"] = {}, "damaged"
     return {
@@ -69,6 +85,8 @@ def _summary(session: Session, run: Run) -> dict[str, Any]:
         **{key: counts.get(key, 0) for key in ("requested", "ok", "failed")},
         "id": run.run_id,
         "model": (manifest.get("model") or {}).get("model_id"),
+        "unsampled": sum(purpose(project, event) in ("kept", "error") for event in events if event),
+        "settings": _unusual(session, run),
         "unfinished": run.unfinished,
     }
 
@@ -77,7 +95,10 @@ def _summary(session: Session, run: Run) -> dict[str, Any]:
 def start(session: Current, asked: Asked) -> dict[str, Any]:
     settings = declared(asked.settings, session.registry.get("explainers", asked.method).settings, RunOptions)
     Request.create(session.registry, asked.method, settings)  # a bad value is refused now, not after the queue
-    chosen = {"method": asked.method, **asked.events.model_dump(), **settings}
+    project, events = session.project(), asked.events
+    if events is None:
+        events = [name for name, event in project.events.items() if purpose(project, event) == "sample"]
+    chosen = {"method": asked.method, "events": events, "limit": asked.limit, **settings}
     return _queue(session, f"Explaining with {asked.method}", asked.model, chosen)
 
 
@@ -87,10 +108,23 @@ def resume(session: Current, run_id: str) -> dict[str, Any]:
     return _queue(session, f"Resuming {run.config['method']}", run.config["model_id"], {"resume": run.run_id})
 
 
+@router.post("/runs/{run_id}/repeat")
+def repeat(session: Current, run_id: str) -> dict[str, Any]:
+    """A new run of its events and settings, in which nothing is copied."""
+    run, present = session.run(run_id), session.project().events
+    events = [name for name in run.config["events"] if name in present]
+    asked = {"config": run.folder / "config.json", "events": events, "cache": False}
+    return _queue(session, f"Repeating {run.config['method']}", run.config["model_id"], asked)
+
+
 def _queue(session: Session, title: str, model_id: str, asked: dict[str, Any]) -> dict[str, Any]:
     def work(job: Job) -> dict[str, Any]:
         model = session.model(model_id, "runs")
         job.heed()
-        return _summary(session, whybox.run(session.root, model=model, progress=job.progress, tell=job.tell, **asked))
+        job.runs_before = {run.run_id for run in Run.all(session.root)}
+        run = whybox.run(session.root, model=model, progress=job.progress, **asked)
+        times = [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
+        trial = times and len(run.results) < (whole := len(asked.get("events", ())))
+        return {"id": run.run_id, "whole": {"events": whole, "seconds": mean(times) * whole} if trial else None}
 
-    return session.jobs.start(title, work, "runs")
+    return session.jobs.start(title, work, "runs", about=asked.get("resume"))

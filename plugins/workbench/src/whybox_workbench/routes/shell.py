@@ -14,6 +14,7 @@ from fastapi import APIRouter
 from whybox.errors import reading
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from whybox_workbench.paths import pasted_path
+from whybox_workbench.sample import is_left_out
 from whybox_workbench.session import Current
 
 router = APIRouter(prefix="/api")
@@ -38,7 +39,9 @@ def project(session: Current) -> dict[str, Any]:
             "id": source.source_id,
             **{key: getattr(source, key) for key in ("name", "path", "kind", "v_flip", "h_flip")},
             **{key: source.get(key) for key in _SOURCE_FACTS},
-            "missing": not os.path.isfile(source.path),  # noqa: PTH113 - never raises
+            "missing": not source.present,
+            "seeking": (source.get("seek_check") or {}).get("status"),
+            "left_out": is_left_out(source),
             "tables": len(source.tables),
             "events": events[source.source_id],
         }
@@ -47,10 +50,11 @@ def project(session: Current) -> dict[str, Any]:
     models = [
         {
             "id": model.model_id,
-            **{key: getattr(model, key) for key in ("name", "path", "adapter")},
+            **{key: getattr(model, key) for key in ("name", "path", "adapter", "sha256")},
             "classes": model.get("class_names") or [],
             "options": model.load_options(),
-            "missing": not os.path.isfile(model.path),  # noqa: PTH113 - never raises
+            "missing": not model.present,
+            "left_out": is_left_out(model),
         }
         for model in opened.models.values()
     ]

@@ -10,6 +10,7 @@ import whybox_study
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, stored_json
 from whybox_workbench.session import Current
+from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api/runs/{run_id}")
 
@@ -22,7 +23,7 @@ def statistics(session: Current, run_id: str, save: bool = False) -> dict[str, A
     def work(job: Job) -> dict[str, Any]:
         result = whybox_study.stats(session.root, run=run.run_id, out=out, excel=save, progress=job.progress)
         files = [path.relative_to(session.root).as_posix() for path in result.files]
-        return {**result.to_json(without=("events", "animals")), "files": files}
+        return {**reworded(result.to_json(without=("events", "animals"))), "files": files}
 
     return session.jobs.start("Summing up over animals", work)
 
@@ -36,7 +37,8 @@ def drawn(session: Current, run_id: str) -> Json:
 def draw(session: Current, run_id: str) -> dict[str, Any]:
     run = session.run(run_id).run_id
     return session.jobs.start(
-        "Drawing the figures", lambda job: whybox_study.figure(session.root, run=run, progress=job.progress).to_json()
+        "Drawing the figures",
+        lambda job: reworded(whybox_study.figure(session.root, run=run, progress=job.progress).to_json()),
     )
 
 
@@ -44,5 +46,6 @@ def draw(session: Current, run_id: str) -> dict[str, Any]:
 def report(session: Current, run_id: str) -> dict[str, Any]:
     run = session.run(run_id).run_id
     return session.jobs.start(
-        "Writing the report", lambda job: whybox_study.report(session.root, run=run, progress=job.progress).to_json()
+        "Writing the report",
+        lambda job: reworded(whybox_study.report(session.root, run=run, progress=job.progress).to_json()),
     )

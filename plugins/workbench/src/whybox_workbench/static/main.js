@@ -7,6 +7,7 @@
 import { get } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { watchActivity } from "./lib/jobs.js";
+import { inUse } from "./lib/names.js";
 import { empty, needsPlugin, report } from "./lib/notices.js";
 import { lastAddress, route } from "./lib/router.js";
 
@@ -29,6 +30,8 @@ async function show() {
       fill(root, needsPlugin("Labelling and evaluation", "evaluation"));
       return;
     }
+    // Explore and Evaluate only offer videos and models. The others also name those that are left out.
+    if (["explore", "evaluate"].includes(tab)) Object.assign(project, { sources: inUse(project.sources), models: inUse(project.models) });
     const screen = await import(`./${tab}/screen.js`);
     if (!signal.aborted) await screen.show(root, { project, params, signal });
   } catch (error) {

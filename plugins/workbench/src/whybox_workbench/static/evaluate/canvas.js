@@ -1,6 +1,6 @@
 // The image with its boxes and their handles, and what the pointer does to them.
 
-import { fill, set, svg } from "../lib/dom.js";
+import { fill, svg } from "../lib/dom.js";
 import { classColour, shape, Stage } from "../lib/stage.js";
 import { between, CORNERS, facing, moved, outline, pointOn, resized, SIDES, usable } from "./boxes.js";
 import { same } from "./sheet.js";
@@ -49,13 +49,7 @@ export function labelCanvas(editor) {
   function draw() {
     if (stage.image !== editor.picture) stage.show(editor.picture);
     const boxOf = (label) => (same(draft?.label, label) ? draft.box : label.box);
-    function drawn(label, kind, suffix = "") {
-      const [points, colour] = [outline(boxOf(label)), classColour(label.class_id)];
-      const top = points.reduce((best, point) => (point[1] < best[1] ? point : best)); // a rotated box's name stays at its corner
-      const element = shape([top], { label: editor.folder.className(label.class_id) + suffix, colour, class: kind });
-      set(element.querySelector("polygon"), { points: points.join(" ") });
-      return element;
-    }
+    const drawn = (label, kind, suffix = "") => shape(outline(boxOf(label)), { label: editor.folder.className(label.class_id) + suffix, colour: classColour(label.class_id), class: kind });
     const largestFirst = editor.labels.toSorted((a, b) => b.box[2] * b.box[3] - a.box[2] * a.box[3]);
     fill(
       stage.overlay,

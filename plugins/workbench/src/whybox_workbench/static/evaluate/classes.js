@@ -3,6 +3,7 @@
 import { post } from "../lib/api.js";
 import { button, dialog, field } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
+import { nameOf } from "../lib/names.js";
 import { notice } from "../lib/notices.js";
 
 export async function editClasses(editor, models) {
@@ -21,7 +22,7 @@ export async function editClasses(editor, models) {
     }
   }
 
-  const offers = models.filter(({ classes }) => classes.length).map(({ name, classes }) => button(`Take those of ${name}`, () => (names.value = classes.join("\n")), "small"));
+  const offers = models.filter(({ classes }) => classes.length).map(({ id, classes }) => button(`Take those of ${nameOf(models, id)}`, () => (names.value = classes.join("\n")), "small"));
   const hint = "They are saved as classes.txt. Keep the order that the model has.";
   const actions = h("footer", button("Cancel", () => editing.close()), button("Save", save, "primary"));
   const editing = dialog("Classes", h(".stack", field("One name on each line", names, hint), h(".row.wrap", offers), problem, actions));

@@ -54,7 +54,7 @@ export function showErrors(content, { result, folder, run, explainable, signal }
 
   async function addAll() {
     const { events, left_out: leftOut } = await run(`${base}/events`);
-    toast(`${count(events.length, "event")} in the project. Explain them in Runs.`, "good");
+    toast(`${count(events.length, "event")} in the project, apart from its sample. In Runs, choose “An evaluation's errors”.`, "good");
     if (leftOut.length) toast(`${count(leftOut.length, "error")} left out. ${leftOut[0]}`, "warn");
   }
 

@@ -5,6 +5,7 @@ import { button, field, select } from "../lib/controls.js";
 import { fill, h, keys } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
+import { named } from "../lib/names.js";
 import { empty, notice, toast } from "../lib/notices.js";
 import { go } from "../lib/router.js";
 import { Scrubber } from "../lib/scrubber.js";
@@ -60,7 +61,7 @@ export async function showGrab(body, { project, folder, params, signal }) {
   }
 
   keys(signal, (event) => (event.key.toLowerCase() === "g" && !event.ctrlKey && !event.metaKey ? (grabShown(), true) : scrubber.key(event)));
-  const chooser = select(videos.map(({ id, name }) => [id, name]), video.id, (source) => folder.go("grab", { source }));
+  const chooser = select(named(videos), video.id, (source) => folder.go("grab", { source }));
   const byKey = h("section.stack.tight", button(["Grab this frame", h("kbd", "G")], grabShown, "primary"), h("p.muted.hint", h("kbd", "←"), " ", h("kbd", "→"), " step, and ", h("kbd", "Space"), " plays."));
   stage.el.append(over);
   fill(body, h(".main", stage.el, scrubber.el), h("aside.side", field("Video", chooser, "Best is one that the model was not trained on."), byKey, automatic(grabMany, slot), grabbed));

@@ -2,6 +2,7 @@
 
 import { button, select } from "../lib/controls.js";
 import { fill, h, set } from "../lib/dom.js";
+import { named } from "../lib/names.js";
 import { notice } from "../lib/notices.js";
 import { classColour } from "../lib/stage.js";
 import { editClasses } from "./classes.js";
@@ -76,7 +77,7 @@ export function boxPanel(editor) {
 /** `suggest()` is what its button does. */
 export function suggestionPanel(editor, models) {
   if (!models.length) return { suggest() {} };
-  const model = select(models.map(({ id, name }) => [id, name]), editor.settings.model, (id) => editor.set({ model: id }), { class: "grow small", "aria-label": "Model" });
+  const model = select(named(models), editor.settings.model, (id) => editor.set({ model: id }), { class: "grow small", "aria-label": "Model" });
   const suggest = () => editor.sheet && editor.suggest(model.value);
   const bias = "Click a box to accept it alone. Accepted boxes raise this model's AP, and are recorded as model-labelled.";
   const offer = live(editor, ".stack.tight", () => {

@@ -5,6 +5,7 @@ import { button, field, segments, select } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
+import { named } from "../lib/names.js";
 import { empty, notice } from "../lib/notices.js";
 import { showErrors } from "./errors.js";
 import { figures } from "./figures.js";
@@ -17,7 +18,7 @@ export async function showScore(body, { project, folder, params, signal }) {
   if (!folder.labelled && !folder.images.some(({ problem }) => problem)) {
     return fill(body, empty("No labels yet", "A model is scored against labels. Label some of the images first.", button("Label", () => folder.go("label"), "primary")));
   }
-  const sources = [...project.models.map(({ id, name }) => [id, name]), [IN_FOLDER, "The folder's _yolo.txt files"]];
+  const sources = [...named(project.models), [IN_FOLDER, "The folder's _yolo.txt files"]];
   const [model, ap] = [select(sources, params.model, begin), select(CONVENTIONS, params.ap, begin)];
   const [content, actions, slot] = [h(".main.scores"), h(".row"), h(".stack.progress")];
   const modelId = () => (model.value === IN_FOLDER ? null : model.value);

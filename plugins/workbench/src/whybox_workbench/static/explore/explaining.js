@@ -1,9 +1,11 @@
 // The explanation of the detection that was clicked last: a first map at once, and then the measured one.
+// Only keeping it writes anything.
 
 import { post } from "../lib/api.js";
+import { button } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { follow } from "../lib/jobs.js";
-import { notice } from "../lib/notices.js";
+import { attempt, notice } from "../lib/notices.js";
 import { address } from "../lib/router.js";
 import { Viewer } from "../lib/viewer.js";
 import { label } from "./detections.js";
@@ -19,8 +21,8 @@ export class Explaining {
   #posted = Promise.resolve();
   el = h("section.stack.tight.explanation", h("h3", "Why this score?"), this.#title, this.#viewer.el, this.#caption, this.#slot);
 
-  constructor(place, signal) {
-    this.place = place;
+  constructor(place, signal, onkeep) {
+    Object.assign(this, { place, onkeep });
     signal.addEventListener("abort", () => this.#click.abort());
     this.#viewer.clear(h("p.muted", "Click a detection to see which pixels its score rests on."));
   }
@@ -29,8 +31,9 @@ export class Explaining {
     this.#click.abort();
     const { signal } = (this.#click = new AbortController());
     const asked = { ...this.place, detection };
-    fill(this.#title, h("strong.clip", label(target)), h("span.muted", `frame ${asked.frame}`));
+    fill(this.#title, h("strong.clip", label(target)), h("span.muted.grow", `frame ${asked.frame}`));
     fill(this.#caption);
+    fill(this.#slot);
     this.#viewer.clear();
     this.el.dataset.state = "started";
     let first = null;
@@ -38,15 +41,24 @@ export class Explaining {
     try {
       // Two clicks must reach the server in their order, as the later cancels the earlier.
       const job = await (this.#posted = this.#posted.catch(() => {}).then(() => post("api/explore/explain", asked)));
-      const saved = await follow(job, { slot: this.#slot, signal, onupdate });
+      const measured = await follow(job, { slot: this.#slot, signal, onupdate });
       await first;
-      if (signal.aborted || !(await this.#viewer.show(saved))) return;
-      fill(this.#caption, "Hiding a red area lowers the score, and a blue one raises it. ", h("a", { href: address("results", saved) }, `Saved as ${saved.event}`));
-      this.el.dataset.state = "saved";
+      if (signal.aborted || !(await this.#viewer.show(measured))) return;
+      fill(this.#caption, "Hiding a red area lowers the score, and a blue one raises it.");
+      const keep = button("Keep", () => attempt(this.#slot, () => this.#keep(asked, keep, signal)), "small", { title: "Save this map in Results. The event stays apart from the study's sample." });
+      this.#title.append(keep);
+      this.el.dataset.state = "measured";
     } catch (error) {
       if (!error.refused) throw error;
       if (!signal.aborted) fill(this.#caption, notice("bad", error.message));
     }
+  }
+
+  /** It goes on if another detection is clicked meanwhile. */
+  async #keep(asked, control, signal) {
+    const saved = await follow(await post("api/explore/keep", asked), { slot: this.#slot });
+    if (!signal.aborted) control.replaceWith(h("a", { href: address("results", saved) }, `Kept as ${saved.event}`));
+    await this.onkeep();
   }
 
   async #showFirst(result, signal) {

@@ -29,10 +29,10 @@ export async function show(root, { project, params, signal }) {
 
   const stage = new Stage();
   const message = h(".stage-message");
-  const explaining = new Explaining(place, signal);
+  const explaining = new Explaining(place, signal, () => regions?.load());
   const detections = new Detections(model, (index) => choose(index));
   const hiding = new Hiding(stage, place, detections);
-  const regions = project.plugins.includes("study") ? new Regions(stage, source) : null;
+  const regions = project.plugins.includes("study") ? new Regions(stage, source, (frame) => scrubber.go(frame)) : null;
   const scrubber = new Scrubber({ onframe, signal });
   let tool = "hide";
 
@@ -60,6 +60,7 @@ export async function show(root, { project, params, signal }) {
     stage.show(image.error ? null : image);
     fill(message, image.error && notice("bad", image.error.message, source.missing && h("p", h("a", { href: "#/project" }, "Find moved files in Project"))));
     hiding.clear();
+    regions?.at(place.frame);
     detections.show(image.error ? { why: "The frame cannot be read." } : latest?.frame === frame ? latest : {});
     stage.el.dataset.frame = frame;
     keepAddress();

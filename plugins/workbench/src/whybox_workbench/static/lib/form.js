@@ -7,7 +7,8 @@ import { attempt } from "./notices.js";
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
- * `values()` has what differs from the defaults. Fields for which `isMore(field)` holds are folded away.
+ * `values()` has what differs from the defaults; an empty field is the default too, unless it is `clearable`.
+ * Fields for which `isMore(field)` holds are folded away.
  * `given` are values to start with.
  */
 export function settingsForm(fields, { isMore = () => false, given = {}, summary = "More settings" } = {}) {
@@ -16,18 +17,18 @@ export function settingsForm(fields, { isMore = () => false, given = {}, summary
   const folded = grid(true).length > 0 && h("details", h("summary", summary), h(".fields", grid(true)));
   return {
     el: h(".stack", grid(false).length > 0 && h(".fields", grid(false)), folded),
-    values: () => Object.fromEntries(made.filter(({ declared, read }) => ![declared.default, ""].includes(read())).map(({ declared, read }) => [declared.name, read()])),
+    values: () => Object.fromEntries(made.filter(({ declared, read }) => read() !== declared.default && (declared.clearable || read() !== "")).map(({ declared, read }) => [declared.name, read()])),
   };
 }
 
-function control({ name, help, form, choices, default: usual }, value) {
+function control({ name, help, form, choices, clearable, default: usual }, value) {
   const label = sentence(name.replaceAll("_", " ").trim().replace(/\biou\b/, "IoU").replace(/\brgb\b/, "RGB"));
   if (typeof usual === "boolean") {
     const box = h("input", { type: "checkbox", name, checked: value });
     return { el: field(label, box, help), read: () => box.checked };
   }
   if (!choices) {
-    const input = h("input", { name, value, placeholder: usual || (form === "TEXT" ? "" : form), autocomplete: "off" });
+    const input = h("input", { name, value, placeholder: (!clearable && usual) || (form === "TEXT" ? "" : form), autocomplete: "off" });
     return { el: field(label, input, help), read: () => input.value.trim() };
   }
   const hint = h("span");

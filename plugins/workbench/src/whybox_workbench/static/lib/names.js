@@ -14,8 +14,11 @@ export function nameOf(records, id) {
   return known.get(records).get(id) ?? id ?? "";
 }
 
-/** Options for `select`. */
-export const named = (records) => records.map(({ id }) => [id, nameOf(records, id)]);
+/** The videos or models that are not left out. */
+export const inUse = (records) => records.filter((it) => !it.left_out);
+
+/** Options for `select`, of those in use. */
+export const named = (records) => inUse(records).map(({ id }) => [id, nameOf(records, id)]);
 
 /** Options for `select`: `all`, and then each value that the rows have for `key`. */
 export const distinct = (rows, key, all, name = (value) => value) => [
@@ -23,4 +26,6 @@ export const distinct = (rows, key, all, name = (value) => value) => [
   ...[...new Set(rows.map((row) => row[key]))].filter((value) => value != null).sort().map((value) => [value, name(value)]),
 ];
 
-export const runName = (run) => `${run.method} · ${count(run.requested, "event")} · ${date(run.created)}`;
+export const methodName = ({ method, settings }) => (settings.length ? `${method} (${settings.join(", ")})` : method);
+
+export const runName = (run) => `${methodName(run)} · ${count(run.requested, "event")} · ${date(run.created)}`;

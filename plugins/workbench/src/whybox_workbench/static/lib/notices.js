@@ -10,7 +10,7 @@ export function toast(message, kind = "info") {
   const element = h(`.toast.${kind}`, { role: kind === "bad" ? "alert" : "status" }, h("span", message), close);
   shelf.append(element);
   if (shelf.children.length > 3) shelf.firstChild.remove();
-  if (kind !== "bad") setTimeout(() => element.remove(), 5000);
+  if (kind !== "bad") setTimeout(() => element.remove(), kind === "warn" ? 15000 : 5000);
 }
 
 export function report(error) {

@@ -7,9 +7,9 @@ const CLASS_COLOURS = ["#38bdf8", "#fbbf24", "#4ade80", "#f472b6", "#a78bfa", "#
 
 export const classColour = (id) => CLASS_COLOURS[id % CLASS_COLOURS.length];
 
-/** A polygon of [x, y] points with an optional label, both of one size at every zoom. Classes: chosen, dashed, faint. */
+/** A polygon of [x, y] points with an optional label at its top corner, both of one size at every zoom. Classes: chosen, dashed, faint. */
 export function shape(points, { label, colour, ...attributes } = {}) {
-  const [x, y] = [0, 1].map((axis) => Math.min(...points.map((point) => point[axis])));
+  const [x, y] = points.reduce((top, point) => (point[1] < top[1] || (point[1] === top[1] && point[0] < top[0]) ? point : top));
   return svg("g.shape", { ...attributes, style: colour ? { "--colour": colour } : {} }, svg("polygon", { points: points.join(" ") }), label ? chip(label, x, y) : null);
 }
 

@@ -15,6 +15,7 @@ export class Viewer {
   #readout = h("output.number");
   #base = null;
   #asked = null;
+  #focus = null; // what to have in view, until the user moves
 
   constructor({ panels = Object.keys(CAPTIONS), group = [] } = {}) {
     Object.assign(this, { panels, group });
@@ -22,16 +23,18 @@ export class Viewer {
   }
 
   /** Show { run, event }: an event of a run, or what the server's `showing.keep` gave. The newest call wins. */
-  async show({ run, event }, { keepView = false } = {}) {
+  async show({ run, event }) {
     const base = (this.#asked = url`api/maps/${run}/${event}`);
     try {
       const about = await get(base);
       const panels = about.scale ? this.panels : ["frame"];
       const images = await Promise.all(panels.map((panel) => picture(`${base}/${panel}`)));
       if (base !== this.#asked) return null;
-      const leader = this.group.flatMap((viewer) => (viewer !== this || keepView ? viewer.#stages : []))[0];
+      const leader = this.group.flatMap((viewer) => (viewer === this || viewer.#focus ? [] : viewer.#stages))[0];
+      this.#focus = leader ? null : about.focus;
       this.#base = about.scale && base;
       this.#stages = images.map((image) => this.#stage(image, about, leader));
+      if (!leader) this.#fitAll();
       const figures = this.#stages.map((stage, place) => h("figure", stage.el, panels.length > 1 && h("figcaption", CAPTIONS[panels[place]])));
       const notes = h("p.muted.notes", about.notes.join(" · "));
       fill(this.el, h(".panels", figures), about.scale && h(".legend", scale(base, about.scale), fill(this.#readout)), notes);
@@ -46,20 +49,31 @@ export class Viewer {
 
   /** Show something else, or nothing. */
   clear(...content) {
-    [this.#asked, this.#base, this.#stages] = [null, null, []];
+    [this.#asked, this.#base, this.#focus, this.#stages] = [null, null, null, []];
     delete this.el.dataset.method;
     fill(this.el, content);
   }
 
-  #stage(image, { outline, focus }, leader) {
+  /** What is strong in any of the group's maps is in view in all, whichever came first. */
+  #fitAll() {
+    const areas = this.group.map((viewer) => viewer.#focus).filter(Boolean);
+    const all = [Math.min, Math.min, Math.max, Math.max].map((outermost, side) => outermost(...areas.map((area) => area[side])));
+    this.group.forEach((viewer) => viewer.#stages.forEach((stage) => stage.fit(all)));
+  }
+
+  #follow(leader) {
+    this.#focus = null;
+    this.#stages.forEach((stage) => stage !== leader && stage.match(leader));
+  }
+
+  #stage(image, { outline }, leader) {
     const stage = new Stage({
-      onview: () => this.group.forEach((viewer) => viewer.#stages.forEach((other) => other !== stage && other.match(stage))),
+      onview: () => this.group.forEach((viewer) => viewer.#follow(stage)),
       onhover: (point) => this.group.forEach((viewer) => viewer.#point(point)),
     });
     fill(stage.overlay, shape(outline, { class: "target" }), svg("rect.cursor", { width: 1, height: 1, visibility: "hidden" }));
     stage.show(image);
     if (leader) stage.match(leader);
-    else stage.fit(focus);
     return stage;
   }
 
@@ -72,8 +86,10 @@ export class Viewer {
   }
 
   #read = newestOnly(async (pixel) => {
-    if (!pixel || !this.#base) return fill(this.#readout);
-    const value = await get(`${this.#base}/value`, pixel);
+    const base = this.#base;
+    if (!pixel || !base) return fill(this.#readout);
+    const value = await get(`${base}/value`, pixel);
+    if (base !== this.#base) return; // another map is shown by now
     fill(this.#readout, h("strong", value == null ? "not measured" : precise(value)), h("span.muted", `x ${pixel.x}, y ${pixel.y}`));
   });
 }

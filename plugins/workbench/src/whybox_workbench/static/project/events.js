@@ -4,9 +4,9 @@ import { get, post } from "../lib/api.js";
 import { button, card, confirmed, dialog, field, select, table } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { form, settingsForm } from "../lib/form.js";
-import { count, fixed } from "../lib/format.js";
+import { clock, count, fixed } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
-import { distinct, named, nameOf } from "../lib/names.js";
+import { distinct, inUse, named, nameOf } from "../lib/names.js";
 import { notice } from "../lib/notices.js";
 import { address } from "../lib/router.js";
 import { addTables } from "./files.js";
@@ -16,7 +16,7 @@ const ORIGINS = { adapter: "the model", csv_import: "a table", box: "a miss" };
 const SCAN = { name: "scan", default: "100", help: "Detect on so many evenly spaced frames of each video." };
 
 export async function eventsCard(screen) {
-  const { sources, models } = screen.project;
+  const [sources, models] = [screen.project.sources, screen.project.models].map(inUse);
   const events = await get("api/events");
   const actions = [
     button("Add YORU's tables…", () => addTables(screen), "", { disabled: !sources.length }),
@@ -29,11 +29,11 @@ export async function eventsCard(screen) {
 
 async function draw({ project, refresh }, how) {
   const declared = (await get("api/forms")).draw.filter(({ name }) => how === "import" || name !== "track");
-  const everyday = ["scan", "class_", "count", "per"];
+  const everyday = ["scan", "class_", "count", "per", "bands", "seed"];
   const given = { count: "10", per: "video,class" };
   const settings = settingsForm(how === "pick" ? [SCAN, ...declared] : declared, { isMore: ({ name }) => !everyday.includes(name), given });
   const video = select([["", "All"], ...named(project.sources)]);
-  const model = select(named(project.models));
+  const model = select(named(project.models), inUse(project.models).at(-1)?.id);
   const slot = h(".stack");
 
   async function submit() {
@@ -41,10 +41,10 @@ async function draw({ project, refresh }, how) {
     if (!values.count && values.per === given.per) delete values.per;
     const asked = { model: model.value || null, video: video.value || null, settings: { ...values, scan: scan && Number(scan) } };
     const { events, eligible, new: fresh, notes } = await follow(await post(`api/events/${how}`, asked), { slot });
-    refresh(notice("good", h("p", `Drew ${count(events, "event")} from ${count(eligible, "detection")}; ${fresh} new.`), notes.map((note) => h("p", note))));
+    refresh(notice("good", `Drew ${count(events, "event")} from ${count(eligible, "detection")}; ${fresh} new.`), notes.length > 0 && notice("info", notes.map((note) => h("p", note))));
   }
 
-  const choices = h(".fields", field("Videos", video), project.models.length > 0 && field("Model", model));
+  const choices = h(".fields", field("Videos", video), model.length > 0 && field("Model", model));
   const [title, verb] = how === "pick" ? ["Pick events with the model", "Pick"] : ["Import events from the tables", "Import"];
   dialog(title, form(submit, [choices, settings.el, slot], h("footer", h("button.primary", verb))));
 }
@@ -60,10 +60,12 @@ function list({ project, refresh }, events) {
     ["Event", (it) => it.id],
     ["Video", (it) => sourceName(it.source)],
     ["Frame", (it) => h("a", { href: address("explore", { source: it.source, frame: it.frame, model: it.model }) }, it.frame), "number"],
+    ["Time", (it) => it.ms != null && clock(it.ms / 1000), "number"],
+    ["Track", (it) => it.track ?? "–", "number"],
     ["Class", (it) => it.class],
     ["Score", (it) => fixed(it.score), "number"],
     ["From", (it) => ORIGINS[it.origin] ?? it.origin],
-    ["Note", (it) => it.note],
+    ["Note", (it) => [it.purpose !== "sample" && [h("span.badge", it.purpose === "left_out" ? "left out" : "not in the sample"), " "], it.note]],
     ["", (it) => button("Remove", () => remove([it]), "small quiet", { "aria-label": `Remove ${it.id}` }), "number"],
   ];
 

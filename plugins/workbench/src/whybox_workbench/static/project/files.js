@@ -1,21 +1,25 @@
 // Adding and listing videos, models and tables.
 
-import { get, post } from "../lib/api.js";
+import { get, post, url } from "../lib/api.js";
 import { button, card, dialog, field, table } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { form, settingsForm } from "../lib/form.js";
 import { clock, count } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
+import { nameOf } from "../lib/names.js";
 import { attempt, notice } from "../lib/notices.js";
 import { pickPath } from "../lib/picker.js";
 import { address } from "../lib/router.js";
 
 const LISTED = 1000;
+const SEEKING = { passed: "safe", failed: "in order only" };
 
 /** Ask for a path, and have `act` do something with it. A refusal stays on the screen. */
 async function withPath({ activity }, picker, act) {
   const path = await pickPath(picker);
-  if (path !== null) await attempt(activity, () => act(path));
+  if (path === null) return;
+  activity.closest(".screen")?.scrollTo(0, 0); // its progress and its refusal are shown at the top
+  await attempt(activity, () => act(path));
 }
 
 function addFiles(screen, picker, options = () => ({})) {
@@ -36,18 +40,33 @@ export function addTables(screen) {
   return addFiles(screen, { title: "Add detection tables", kinds: ["table"], hint });
 }
 
-function findButton(screen) {
+async function checkFiles(screen, path) {
+  const states = await follow(await post("api/project/relink", { path }), { slot: screen.activity });
+  const having = (status) => states.filter((it) => it.status === status);
+  const [moved, wrong] = [having("moved"), [...having("changed"), ...having("missing")]];
+  const good = [moved.length > 0 && `Found ${count(moved.length, "moved file")}.`, !wrong.length && "Every file is as it was when it was added."].filter(Boolean);
+  const bad = wrong.map((it) => h("p", `${it.path} ${it.status === "changed" ? "has changed since it was added" : "is missing"}.`));
   const picker = { title: "Find moved files", verb: "Search this folder", hint: "A file is known by its content, so it may have been renamed too." };
-  return button("Find moved files…", () =>
-    withPath(screen, picker, async (path) => {
-      const states = await follow(await post("api/project/relink", { path }), { slot: screen.activity });
-      const found = states.filter((state) => state === "moved").length;
-      screen.refresh(notice(found ? "good" : "warn", `Found ${count(found, "moved file")}.`));
-    }),
-  );
+  const search = having("missing").length > 0 && button("Search a folder…", () => withPath(screen, picker, (folder) => checkFiles(screen, folder)), "small");
+  screen.refresh(good.length > 0 && notice("good", good.join(" ")), bad.length > 0 && notice("bad", bad, search));
 }
 
-const fileName = (record, href) => h(".row", { title: record.path }, href && !record.missing ? h("a", { href }, record.name) : record.name, record.missing && h("span.badge.bad", "missing"));
+export function checkButton(screen) {
+  const missing = [...screen.project.sources, ...screen.project.models].some((it) => it.missing);
+  return button("Check the files", () => attempt(screen.activity, () => checkFiles(screen)), missing ? "primary" : "", { title: "Tell whether any has changed, and find those that have moved" });
+}
+
+function useButton({ refresh }, { id, name, left_out: out }) {
+  const news = out ? `${name} is in use again.` : `${name} is left out of the workbench's menus, draws and new runs. Its results stay.`;
+  return button(out ? "Use again" : "Leave out", async () => (await post("api/project/use", { id, left_out: !out }), refresh(notice("good", news))), "small quiet");
+}
+
+function fileName(records, record, href) {
+  const name = nameOf(records, record.id);
+  const badges = [record.missing && h("span.badge.bad", "missing"), record.left_out && h("span.badge", "left out")];
+  return h(".row", { title: record.path }, href && !record.missing && !record.left_out ? h("a", { href }, name) : name, badges);
+}
+
 const listing = (columns, rows, otherwise) => (rows.length ? h(".scrolls", table(columns, rows.slice(0, LISTED)), rows.length > LISTED && h("p.muted", `and ${rows.length - LISTED} more`)) : h("p.muted", otherwise));
 
 export function videosCard(screen) {
@@ -60,24 +79,26 @@ export function videosCard(screen) {
   const hint = "A CSV with the columns video, unit_id and group. Statistics count animals, not frames.";
   const units = () => withPath(screen, { title: "Animals and groups", kinds: ["table"], hint }, async (path) => screen.refresh(remarks(await post("api/project/units", { path }))));
   const columns = [
-    ["Name", (it) => fileName(it, address("explore", { source: it.id }))],
+    ["Name", (it) => fileName(sources, it, address("explore", { source: it.id }))],
     ["Size", (it) => it.width && `${it.width} × ${it.height}`],
     ["Length", (it) => (it.kind === "image" ? "image" : it.frame_count ? `${count(it.frame_count, "frame")}${it.fps ? ` · ${clock(it.frame_count / it.fps)}` : ""}` : "")],
-    ["Animal", (it) => it.unit_id ?? "–"],
-    ["Group", (it) => it.group ?? "–"],
+    ["Rate", (it) => it.kind === "video" && it.fps ? `${Number(it.fps.toFixed(2))} fps` : "–"],
+    ["Seeking", (it) => SEEKING[it.seeking] ?? "–"],
+    ["Animal", (it) => it.unit_id || "–"],
+    ["Group", (it) => it.group || "–"],
     ["Flipped", (it) => [it.v_flip && "vertically", it.h_flip && "horizontally"].filter(Boolean).join(", ") || "–"],
     ["Tables", (it) => it.tables, "number"],
     ["Events", (it) => it.events, "number"],
-    ["", (it) => !it.missing && button("Edit", () => edit(screen, it), "small quiet"), "number"],
+    ["", (it) => [!it.missing && button("Edit", () => edit(screen, it), "small quiet"), useButton(screen, it)], "number"],
   ];
-  const actions = [sources.some((it) => it.missing) && findButton(screen), sources.length > 1 && button("Animals and groups…", units), button("Add videos…", add, sources.length ? "" : "primary")];
+  const actions = [sources.length > 1 && button("Animals and groups…", units), button("Add videos…", add, sources.length ? "" : "primary")];
   return card("Videos", actions, listing(columns, sources, "None yet. Videos, images or a whole folder of them will do."));
 }
 
 function edit({ refresh }, source) {
   const settings = settingsForm([
-    { name: "animal", default: source.unit_id ?? "", help: "Videos of one animal count as one in the statistics." },
-    { name: "group", default: source.group ?? "", help: "Such as a genotype or a treatment." },
+    { name: "animal", clearable: true, default: source.unit_id ?? "", help: "Videos of one animal count as one in the statistics." },
+    { name: "group", clearable: true, default: source.group ?? "", help: "Such as a genotype or a treatment." },
     { name: "flip_vertically", default: source.v_flip, help: "As the video was given to the detector." },
     { name: "flip_horizontally", default: source.h_flip },
   ]);
@@ -88,6 +109,14 @@ function edit({ refresh }, source) {
   dialog(source.name, form(save, settings.el, h("footer", h("button.primary", "Save"))));
 }
 
+async function details({ id, name, path, sha256, classes }) {
+  const { family, channel_order: order, device, notes, methods } = await get(url`api/models/${id}`);
+  const [allowed, refused] = [true, false].map((can) => Object.keys(methods).filter((method) => !methods[method] === can));
+  const facts = { Family: family, Classes: classes.join(", "), Input: `${order} on ${device}`, Methods: allowed.join(", "), File: `${path} (${id})`, "SHA-256": sha256 };
+  const remarks = [...notes, ...refused.map((method) => methods[method])];
+  dialog(name, h(".stack", h("dl", Object.entries(facts).map(([key, value]) => [h("dt", key), h("dd", value)])), remarks.length > 0 && notice("info", remarks.map((text) => h("p", text)))));
+}
+
 export function modelsCard(screen) {
   const { sources, models } = screen.project;
   async function add() {
@@ -96,12 +125,13 @@ export function modelsCard(screen) {
     return addFiles(screen, { title: "Add a model", kinds: ["model", "config"], hint, extra: settings.el }, settings.values);
   }
   const columns = [
-    ["Name", (it) => fileName(it)],
+    ["Name", (it) => fileName(models, it)],
     ["Kind", (it) => it.adapter],
     ["Classes", (it) => it.classes.slice(0, 8).join(", ") + (it.classes.length > 8 ? ` and ${it.classes.length - 8} more` : "")],
     ["Settings", (it) => Object.entries(it.options).filter(([, value]) => value !== false).map(([name, value]) => (value === true ? name : `${name} ${value}`)).join(", ")],
-    ["Id", (it) => h("span.muted", it.id), "number"],
+    ["SHA-256", (it) => h("span.muted", { title: it.sha256 }, it.sha256.slice(0, 12))],
+    ["", (it) => [!it.missing && button("Details", () => details(it), "small quiet"), useButton(screen, it)], "number"],
   ];
-  const actions = [models.some((it) => it.missing) && findButton(screen), button("Add a model…", add, sources.length && !models.length ? "primary" : "")];
+  const actions = [button("Add a model…", add, sources.length && !models.length ? "primary" : "")];
   return card("Models", actions, listing(columns, models, "None yet. Add trained weights, or the config.yaml of a YORU project."));
 }

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { notice } from "../lib/notices.js";
 import { go } from "../lib/router.js";
 import { eventsCard } from "./events.js";
-import { modelsCard, videosCard } from "./files.js";
+import { checkButton, modelsCard, videosCard } from "./files.js";
 
 let news = []; // what the last change had to say, which outlasts the screen's refresh
 
@@ -20,7 +20,7 @@ export async function show(root, { project, signal }) {
   }
 
   const screen = { project, activity, refresh };
-  const heading = h("div", h("h1", project.name), h("p.muted.clip", project.root));
+  const heading = h(".row", h(".grow", h("h1", project.name), h("p.muted.clip", project.root)), project.sources.length + project.models.length > 0 && checkButton(screen));
   fill(root, h(".page", heading, nextStep(project), activity, videosCard(screen), modelsCard(screen), await eventsCard(screen)));
 }
 

@@ -4,7 +4,7 @@ import { get, url } from "../lib/api.js";
 import { button, field, segments, table } from "../lib/controls.js";
 import { fill, h, keys } from "../lib/dom.js";
 import { date, fixed, precise } from "../lib/format.js";
-import { nameOf } from "../lib/names.js";
+import { methodName, nameOf } from "../lib/names.js";
 import { empty } from "../lib/notices.js";
 import { address, go } from "../lib/router.js";
 import { Viewer } from "../lib/viewer.js";
@@ -17,6 +17,8 @@ export async function showEvent(root, { project, params, runs, signal }) {
   const base = url`api/runs/${run}/events/${event}`;
   const [found, rows] = await Promise.all([get(base), loadRows(runs, among)]);
   const { row, others } = found;
+  const own = runs.find(({ id }) => id === run);
+  row.model = own?.model;
   const order = arrange(rows, filters);
   const place = order.findIndex((it) => it.run === run && it.event === event);
   const step = (by) => order[place + by] && go("results", { ...params, among, run: order[place + by].run, event: order[place + by].event });
@@ -29,7 +31,7 @@ export async function showEvent(root, { project, params, runs, signal }) {
     ".toolbar",
     h("a.button.quiet", { href: address("results", back) }, "‹ Gallery"),
     h("h2.clip", `${row.behavior_class ?? event} ${fixed(row.stored_score)}`),
-    h("span.muted", event, !comparing && ` · ${row.method}`),
+    h("span.muted", event, !comparing && ` · ${own ? methodName(own) : row.method}`),
     h("span.grow"),
     others.length > 0 && segments(modes, comparing ? "1" : "", (value) => go("results", { ...params, compare: value })),
     place >= 0 && [
@@ -49,7 +51,7 @@ export async function showEvent(root, { project, params, runs, signal }) {
   await viewer.show({ run, event });
 }
 
-const frameLink = (row, project) => h("a", { href: address("explore", { source: row.video_id, frame: row.frame_index }) }, `${nameOf(project.sources, row.video_id)}, frame ${row.frame_index}`);
+const frameLink = (row, project) => h("a", { href: address("explore", { source: row.video_id, frame: row.frame_index, model: row.model }) }, `${nameOf(project.sources, row.video_id)}, frame ${row.frame_index}`);
 
 function facts({ row, check, note }, project, base) {
   const list = (title, entries) => h("section.stack.tight", h("h3", title), h("dl", entries.filter(([, value]) => value != null).map(([name, value]) => [h("dt", name), h("dd", value)])));
@@ -85,7 +87,7 @@ function sideBySide(body, runs, event, project) {
   const boxes = runs.map((run, place) => {
     const viewer = new Viewer({ panels: ["overlay"], group });
     const about = `${nameOf(project.models, run.model)} · ${date(run.created)}`;
-    const pane = h("section.stack.tight", h(".row", h("strong", run.method), h("span.muted.small-text.clip", about)), viewer.el);
+    const pane = h("section.stack.tight", h("div", { title: methodName(run) }, h(".clip", h("strong", run.method), " ", run.settings.join(", ")), h(".muted.small-text.clip", about)), viewer.el);
     const box = h("input", { type: "checkbox", checked: place < AT_FIRST, title: about, onchange: update });
     function update() {
       pane.hidden = !box.checked;
@@ -93,7 +95,7 @@ function sideBySide(body, runs, event, project) {
     }
     panes.append(pane);
     update();
-    return field(run.method, box);
+    return field(methodName(run), box);
   });
   fill(body, h(".row.wrap.choices", boxes), panes);
 }

@@ -46,7 +46,7 @@ export async function showGallery(body, { project, params, runs, toolbar, signal
       { href: address("results", { ...params, among: params.run, run: row.run, event: row.event }), "data-event": row.event },
       top,
       h(".row", h("strong.grow.clip", row.class ?? row.event), h("span.number", fixed(row.score, 2))),
-      h(".row.muted.small-text", h("span.grow.clip", { title: where }, where), params.run === ALL ? row.method : row.drop != null && `drop ${fixed(row.drop, 2)}`),
+      h(".row.muted.small-text", h("span.grow.clip", { title: where }, where), params.run === ALL ? h("span.clip", { title: row.method }, row.method) : row.drop != null && `drop ${fixed(row.drop, 2)}`),
     );
   }
 

@@ -1,6 +1,7 @@
 // The gallery's rows, in the order and with the filters that the address names.
 
 import { get, url } from "../lib/api.js";
+import { methodName } from "../lib/names.js";
 
 export const ALL = "all";
 export const FILTERS = ["class", "source", "status"];
@@ -15,7 +16,7 @@ export const ORDERS = {
 
 /** The rows of one run, or of `ALL` that can be read. */
 export async function loadRows(runs, wanted) {
-  const ofRun = async ({ id, method }) => (await get(url`api/runs/${id}/events`)).map((row) => Object.assign(row, { run: id, method }));
+  const ofRun = async (run) => (await get(url`api/runs/${run.id}/events`)).map((row) => Object.assign(row, { run: run.id, method: methodName(run) }));
   const chosen = runs.filter(({ id, status }) => id === wanted || (wanted === ALL && status !== "damaged"));
   return (await Promise.all(chosen.map(ofRun))).flat();
 }

@@ -20,14 +20,16 @@ export async function show(root, context) {
   const runs = await get("api/runs");
   if (!runs.length) {
     const links = [h("a.button.primary", { href: "#/explore" }, "Explore"), h("a.button", { href: "#/runs" }, "Start a run")];
-    return fill(root, empty("No results yet", "Click a detection in Explore, or explain many in a run.", links));
+    return fill(root, empty("No results yet", "Explain many detections in a run, or click one in Explore and keep it.", links));
   }
   if (params.event) return showEvent(root, { ...context, runs });
 
   const view = Object.hasOwn(VIEWS, params.view) ? params.view : "gallery";
   const options = [...(view === "gallery" ? [[ALL, "All runs"]] : []), ...runs.map((run) => [run.id, runName(run)])];
   const few = view === "gallery" && runs.reduce((sum, run) => sum + run.requested, 0) <= FEW;
-  const usual = few ? ALL : (runs.find((run) => run.requested > 1) ?? runs[0]).id;
+  // Not a trial, nor one of events that were chosen by eye: the newest of the fullest runs of the sample.
+  const [fullest] = runs.toSorted((a, b) => Boolean(a.unsampled) - Boolean(b.unsampled) || b.ok - a.ok);
+  const usual = few ? ALL : fullest.id;
   const run = options.some(([id]) => id === params.run) ? params.run : usual;
   const tabs = segments(Object.entries(VIEWS).map(([key, [label]]) => [key, label]), view, (key) => go("results", { view: key, run }));
   const toolbar = h(".toolbar", tabs, field("Run", select(options, run, (id) => go("results", { view, run: id }))));

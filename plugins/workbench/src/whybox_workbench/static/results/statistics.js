@@ -11,7 +11,7 @@ const fileAddress = (name) => `api/files/${name.split("/").map(encodeURIComponen
 const download = (name, label) => h("a", { href: fileAddress(name), download: name.split("/").at(-1) }, label);
 const lines = (kind, texts) => texts.length > 0 && notice(kind, texts.map((text) => h("p", text)));
 
-export async function showStatistics(body, { project, params: { run }, signal }) {
+export async function showStatistics(body, { project, params: { run }, runs, signal }) {
   if (!project.plugins.includes("study")) return fill(body, needsPlugin("Statistics, figures and the report", "study"));
   const base = url`api/runs/${run}`;
   const [numbers, saved, figures, report] = [1, 2, 3, 4].map(() => h(".stack"));
@@ -26,7 +26,9 @@ export async function showStatistics(body, { project, params: { run }, signal })
     card("Statistics", button("Save the tables", save), saved, numbers),
     card("Figures", button("Draw the figures", () => work("figures", figures, figureList)), figures),
   ];
-  fill(body, h(".page", cards));
+  const { unsampled } = runs.find(({ id }) => id === run);
+  const bias = unsampled > 0 && notice("warn", `This run has ${count(unsampled, "event")} from outside the sample, kept in Explore or errors of an evaluation. Its figures do not speak for the videos.`);
+  fill(body, h(".page", bias, cards));
   await work("statistics", numbers, summary);
 }
 

@@ -7,7 +7,16 @@ import { form, settingsForm } from "../lib/form.js";
 import { count } from "../lib/format.js";
 import { distinct, named, nameOf } from "../lib/names.js";
 
-export function newRun({ project, methods, events, onstart }) {
+/** Events that were chosen by eye, or for being wrong, would bias a sample. A run takes them only if it is told to. */
+const groups = (marked) => ({
+  sample: ["The sample", (event) => event.purpose === "sample"],
+  marked: ["With parts marked", (event) => marked.has(event.id)],
+  kept: ["Kept in Explore", (event) => event.purpose === "kept"],
+  error: ["An evaluation's errors", (event) => event.purpose === "error"],
+  all: ["All, sampled or not", () => true],
+});
+
+export function newRun({ project, methods, events, regions, onstart }) {
   const [about, place, start] = [h("p.muted"), h("div"), h("button.primary")];
   let settings;
 
@@ -18,14 +27,20 @@ export function newRun({ project, methods, events, onstart }) {
     fill(place, settings.el);
   }
 
+  const chosenEvents = () => events.filter(kinds[which.value][1]).filter((event) => Object.entries(filters).every(([key, { value }]) => !value || event[key] === value));
+
   function showCount() {
-    const chosen = events.filter((event) => Object.entries(filters).every(([key, { value }]) => !value || event[key] === value));
+    const chosen = chosenEvents();
     fill(start, `Explain ${count(Math.min(chosen.length, limit.valueAsNumber || Infinity), "event")}`);
     start.disabled = !chosen.length;
   }
 
   const method = select(methods.map(({ name }) => [name, name]), "", showMethod);
-  const model = select(named(project.models), events.at(-1).model);
+  const kinds = groups(new Set(regions.map(({ event }) => event)));
+  const sizes = Object.entries(kinds).map(([key, [label, fits]]) => [key, label, events.filter(fits).length]);
+  const offered = sizes.filter(([key, , size]) => size > 0 && (key !== "all" || !sizes.some((other) => other[0] !== key && other[2] === size)));
+  const which = select(offered.map(([key, label, size]) => [key, `${label} (${size})`]), "sample", showCount);
+  const model = select(named(project.models), events.findLast(kinds[which.value][1]).model);
   const detectors = distinct(events, "model", "Any model", (id) => nameOf(project.models, id));
   const filters = {
     source: select(distinct(events, "source", "All", (id) => nameOf(project.sources, id)), "", showCount),
@@ -35,14 +50,13 @@ export function newRun({ project, methods, events, onstart }) {
   const limit = h("input", { type: "number", min: 1, placeholder: "All", oninput: showCount });
 
   async function submit() {
-    const [video, class_, detected_by] = Object.values(filters).map(({ value }) => value || null);
-    const chosen = { video, class_: class_ && [class_], detected_by, limit: limit.valueAsNumber || null };
-    onstart(await post("api/runs", { method: method.value, model: model.value, events: chosen, settings: settings.values() }));
+    const chosen = { events: chosenEvents().map(({ id }) => id), limit: limit.valueAsNumber || null };
+    onstart(await post("api/runs", { method: method.value, model: model.value, ...chosen, settings: settings.values() }));
   }
 
   showMethod(method.value);
   showCount();
-  const which = [field("Videos", filters.source), field("Classes", filters.class), detectors.length > 2 && field("Detected by", filters.model), field("Only the first", limit)];
-  const content = [h(".fields", field("Method", method), field("Model", model)), about, h("h3", "Events"), h(".fields", which), h("h3", "Settings"), place];
+  const choices = [field("Which", which), field("Videos", filters.source), field("Classes", filters.class), detectors.length > 2 && field("Detected by", filters.model), field("Only the first", limit, "A trial, which tells how long all would take.")];
+  const content = [h(".fields", field("Method", method), field("Model", model)), about, h("h3", "Events"), h(".fields", choices), h("h3", "Settings"), place];
   return form(submit, content, h(".row.sticky", start));
 }
