@@ -163,11 +163,11 @@ def lead(ours, theirs, fill):
     return f"{np.mean(gaps):.2f} ± {stats.sem(gaps) * stats.t.ppf(0.975, len(gaps) - 1):.2f}"
 
 
-def report(name, methods, results):
+def report(name, methods, results, count):
     print(f"\n{name}\n")
     print("| Method | n | Mean fill | Blur fill | `search` leads, mean | blur | On the other animal | Seconds |")
     print("|---" * 8 + "|")
-    found = {method: results.of(name, method, "faithfulness") for method in methods}
+    found = {each: dict(itertools.islice(results.of(name, each, "faithfulness").items(), count)) for each in methods}
     means = {m: [np.mean([row[f] for row in rows.values()]) for f in FILLS] for m, rows in found.items() if rows}
     for method in sorted(methods, key=lambda method: -sum(means.get(method, [-2]))):
         rows, times = found[method], results.of(name, method, "seconds").values()
@@ -204,4 +204,4 @@ if __name__ == "__main__":
                 and (method != PLAIN or step == "seconds")
             ]
             steps[step](each, loaded, usable, saved, arguments.detections)
-        report(each, arguments.methods, saved)
+        report(each, arguments.methods, saved, arguments.detections)
