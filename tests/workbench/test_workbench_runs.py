@@ -13,6 +13,7 @@ from support import toy
 from support.shared import ROOT
 from support.workbench import PATIENCE_S, Gate, finished, on_screen, open_link, press, registry_with
 from whybox_workbench import jobs
+from whybox_workbench.wording import reworded
 
 QUICK = {"region": "box", "previews": False}
 
@@ -149,7 +150,8 @@ def test_checks_statistics_figures_and_the_report(page, serve, project, events):
     page.goto(serve(project).address + "#/results?view=checks")
     press(page, "Check this run")
     expect(page.locator(".plots img").first).to_be_visible()
-    stored = json.loads((project / "checks" / run.run_id / "check.json").read_bytes())
+    stored = reworded(json.loads((project / "checks" / run.run_id / "check.json").read_bytes()))
+    assert "--" not in stored["summary"]
     expect(page.locator("[data-verdict]")).to_have_text(stored["summary"])
     expect(page.locator("tbody td:last-child")).to_have_text([check["text"] for check in stored["checks"]])
 
