@@ -27,8 +27,9 @@ NOT_RUN = {
     "SLURMCluster": "it needs SLURM",
 }
 NEED_TORCH = ["--method gradcam"]
+SHORTENED = {"--masks 5000": "--masks 20"}
 LABEL_BY_HAND = "# label the frames"
-MAKE_THEIR_OWN_STUDY = ["README.md", "explaining.md", "study.md"]
+MAKE_THEIR_OWN_STUDY = ["README.md", "explaining.md", "methods.md", "study.md"]
 
 
 def has(example, pieces):
@@ -57,7 +58,8 @@ def stocked(tmp_path_factory):
 def type_in(page, typed, run_id=""):
     names = {}
     for line, language, text in typed:
-        text = text.replace("RUN_ID", run_id)
+        for written, meant in {"RUN_ID": run_id, **SHORTENED}.items():
+            text = text.replace(written, meant)
         if language == "python":
             exec(compile("\n" * (line - 1) + text, page, "exec"), names)
         elif text.startswith(LABEL_BY_HAND):
@@ -90,8 +92,9 @@ def test_its_examples_that_need_a_torch_model(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_what_is_not_run_still_parses(page):
-    for _, language, text in set(examples(page)) - set(RUN.get(name_of(page), ())):
+def test_every_example_parses_even_if_it_is_not_run(page):
+    for line, language, text in examples(page):
+        assert language in ("sh", "python"), f"{page}:{line}: mark it as sh or python, or else as text"
         if language == "python":
             compile(text, page, "exec")
         elif text.startswith("whybox ") and name_of(page) not in RUN_ELSEWHERE:
@@ -101,5 +104,5 @@ def test_what_is_not_run_still_parses(page):
 
 def test_the_lists_above_name_only_what_exists():
     every = [example for page in MANUAL for example in examples(page)]
-    assert [piece for piece in (*NOT_RUN, *NEED_TORCH) if not any(has(it, [piece]) for it in every)] == []
+    assert [piece for piece in (*NOT_RUN, *NEED_TORCH, *SHORTENED) if not any(has(it, [piece]) for it in every)] == []
     assert {*RUN_ELSEWHERE, *MAKE_THEIR_OWN_STUDY} <= set(map(name_of, MANUAL))

@@ -27,9 +27,8 @@ def examples(page):
         if token.type not in ("fence", "code_block") or token.info in ("text", "json", "toml"):
             continue
         first = token.map[0] + 2
-        assert token.info in ("python", "sh", "console"), f"{page}:{first}: mark it as sh or python, or else as text"
-        if token.info == "python":
-            yield Example(first, "python", token.content)
+        if token.info not in ("sh", "console"):
+            yield Example(first, token.info, token.content)
             continue
-        for number, line in enumerate(token.content.splitlines(), first):
+        for number, line in enumerate(token.content.replace("\\\n", " ").splitlines(), first):
             yield from (Example(number, "sh", command.strip()) for command in line.split(" && ") if command.strip())
