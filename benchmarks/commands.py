@@ -4,9 +4,7 @@ python benchmarks/commands.py
 """
 
 import itertools
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +14,7 @@ from unittest.mock import MagicMock
 import cv2
 import numpy as np
 import torch
+from children import cost
 from fly_models import FLIES, fly_frame, frames, load, weights
 from peers import apart, loaded, seconds, vendors_detector
 
@@ -28,13 +27,8 @@ VIDEO_FRAMES = 120
 
 def command(*arguments):
     """Seconds and peak megabytes."""
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    spent = cost(*arguments)
+    return spent.seconds, spent.mebibytes
 
 
 def start_up(folder):
@@ -74,7 +68,7 @@ def vendors_video(name, path):
 def our_video(name, path):
     model = loaded(name)
     model.detect(FRAME)
-    return seconds(lambda: whybox.detect_source(model, path, path.with_suffix(".csv"), overwrite=True)) / VIDEO_FRAMES
+    return seconds(lambda: whybox.detect_source(model, path, path.with_suffix(".csv"), force=True)) / VIDEO_FRAMES
 
 
 def video(folder):

@@ -9,15 +9,13 @@ its rows and map file for the video's other frames. Memory is measured on Linux 
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
+from children import cost
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -85,11 +83,8 @@ def repeated(study, to, frames):
 
 def measured(*arguments):
     """Seconds and MiB of a command, with its start-up."""
-    started = time.perf_counter()
-    command = subprocess.Popen([sys.executable, "-m", "whybox", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(command.pid, 0)
-    assert status == 0
-    return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 1024:.0f} MiB"
+    spent = cost("-m", "whybox", *arguments)
+    return f"{spent.seconds:.1f} s, {spent.mebibytes:.0f} MiB"
 
 
 def speed(root, events):
