@@ -148,8 +148,8 @@ def test_detect_keeps_namesakes_apart_and_boxes_rotated(study):
         (f"{DETECT} clip.avi --frames 4:", "invalid_config", "from 0 to 3"),
         (f"{DETECT} clip.avi --frames 2:2", "invalid_config", "no frames"),
         (f"{DETECT} clip.avi --frames 2-3", "invalid_config", "A:B"),
-        (f"{DETECT} scene.png --out notes.csv", "invalid_config", "--overwrite"),
-        (f"{DETECT} scene.png --out scene.png --overwrite", "invalid_config", ".csv"),
+        (f"{DETECT} scene.png --out notes.csv", "invalid_config", "--force"),
+        (f"{DETECT} scene.png --out scene.png --force", "invalid_config", ".csv"),
     ],
 )
 def test_a_refusal_is_clear_and_writes_nothing(study, clip, line, code, cause):

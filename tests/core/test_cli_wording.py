@@ -2,7 +2,9 @@
 
 import os
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import whybox
@@ -71,3 +73,37 @@ def test_the_demo_refuses_a_temporary_folder_that_would_crash_opencv(tmp_path, m
     monkeypatch.setattr("tempfile.tempdir", str(folder))
     with refusal("output_failed", "TMPDIR"):
         run_demo(tmp_path / "demo")
+
+
+def test_add_says_which_methods_a_model_allows(study):
+    cli("init study")
+    assert "allows the methods occlusion, gradcam" in cli("add study paint.toy").stderr
+    methods = whybox.load_model(lambda frame: []).methods
+    assert "occlusion" in methods and "gradcam" not in methods
+
+
+def test_a_video_is_not_taken_for_its_first_frame(study):
+    with refusal("invalid_config", "is a video"):
+        toy.live().detect(toy.write_clip(study.root / "clip.avi", [toy.scene()] * 2))
+
+
+def test_a_project_that_is_opened_again_shows_edits_and_shares_no_changes(study):
+    study.explain()
+    first = whybox.Project.open("study")
+    assert repr(first).startswith("<Project of 1 source, 1 model, 2 events")
+    first.remove_events(["ev-0001"])
+    assert list(whybox.Project.open("study").events) == ["ev-0001", "ev-0002"]
+    study.edit_events(note="seen")
+    assert {event.note for event in whybox.list_events("study")} == {"seen"}
+
+
+def test_lost_files_are_not_each_compared_with_all(study, monkeypatch):
+    (study.root / "old").mkdir()
+    for size in range(1, 41):
+        toy.write_image(study.root / "old" / f"{size}.bmp", np.zeros((size, 4, 3), np.uint8))
+    whybox.init_project("study"), whybox.add_files("study", "old")
+    for path in list((study.root / "old").iterdir()):
+        path.rename(path.with_stem(f"new{path.stem}"))
+    asked, is_file = [], Path.is_file
+    monkeypatch.setattr(Path, "is_file", lambda path: asked.append(path) or is_file(path))
+    assert {state.status for state in whybox.relink("study", dry_run=True)} == {"moved"} and len(asked) < 400

@@ -124,7 +124,7 @@ def test_the_model_id_of_another_projects_config_is_not_used(study):
         ("method_config", "baseline", {"kind": "fog"}, "No baseline 'fog'"),
         ("method_config", "method_version", "0.9.0", "method_version is '0.9.0'"),
         ("method_config", "stride", [0, 4], "stride"),
-        ("request", "method", "magic", "No explainer 'magic'"),
+        ("request", "method", "magic", "No method 'magic'"),
         ("request", "method_config", None, "no request"),
         ("request", "export", True, "export"),
         ("request", "use_cache", "perhaps", "cache"),

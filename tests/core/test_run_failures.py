@@ -151,7 +151,7 @@ def test_a_full_disk_leaves_a_project_and_a_table_as_they_were(study, monkeypatc
     before = study.files()
     jobs = {
         lambda: study.explain(model, other): range(1, 7),  # up to the last sync before a file is replaced
-        lambda: whybox.detect_source(model, other, "table.csv", overwrite=True): range(1, 6),
+        lambda: whybox.detect_source(model, other, "table.csv", force=True): range(1, 6),
     }
     for job, steps in jobs.items():
         for at in steps:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -309,3 +310,17 @@ def test_samples_are_seeded_and_shared_between_runs():
 def test_likeness_is_spearmans_where_both_maps_are_defined():
     assert likeness(np.array([1, 2, 30, 4, np.nan]), np.array([1, 2, 3, 4, 0.0])) == pytest.approx(0.8)
     assert np.isnan(likeness(np.ones(4), np.arange(4.0)))
+
+
+@pytest.mark.parametrize("margin", [2, 200])
+def test_a_plateau_points_at_the_box_if_most_of_it_is_there(model, margin):
+    frame = marks.scene(0)[0]
+    target, values, outcomes = model.detect(frame)[0], np.zeros(frame.shape[:2], np.float32), set()
+    x1, y1, x2, y2 = map(round, target.box)
+    values[max(y1 - margin, 1) : y2 + margin, max(x1 - margin, 1) : x2 + margin] = 1
+    for seed in range(20):
+        found = Measured("ev-0001")
+        measurer = SimpleNamespace(_seed=seed, _visit=SimpleNamespace(model=model))
+        measuring.Measurer._point(measurer, found, frame, target, values)
+        outcomes.add(found.peak_in_box)
+    assert outcomes == {margin == 2}

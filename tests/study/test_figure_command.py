@@ -207,7 +207,7 @@ def test_letters_without_a_font_draw_a_warning(project):
     [
         ("--class song", "no class song"),
         ("--width nan", "width"),
-        ("--limit 0", "limit"),
+        ("--colour-max 0", "colour scale"),
         ("--align heading --only mean_maps", "No event has a known heading"),
         ("--video nothing --only tracks", "nothing"),
     ],
@@ -217,3 +217,8 @@ def test_wrong_options_write_nothing(original, tmp_path, options, cause):
     assert result.exit_code == 2
     assert cause in result.stderr
     assert not (tmp_path / "new").exists()
+
+
+def test_an_unknown_option_is_refused_by_name(original):
+    with refusal("invalid_config", "no option limit"):
+        whybox_study.figure(original, limit=1)

@@ -237,3 +237,15 @@ def test_names_that_look_like_decimals_stay_as_they_are_for_excel(study, tmp_pat
     units = table(tmp_path / "a.csv", "video,unit_id,group\n" + "".join(f"fly{n},1.{n},0.5\n" for n in range(6)))
     stats(study, units=units, out=tmp_path / "out", semicolons=True)
     assert "\n1.3;0.5;" in (tmp_path / "out" / "excel" / "per_animal.csv").read_text("utf-8")
+
+
+def test_a_finished_trial_does_not_pass_for_a_run_that_was_cut_short(made, study):
+    trial = wings.occlusion(study, wings.detector(wing=0.5), region="box")
+    assert not any("more events" in text for text in stats(trial).warnings)
+    toy.write_rows(trial.folder / "results.csv", toy.read_rows(trial.folder / "results.csv")[:1])
+    for run, change in (
+        (trial, {"events": {"ok": 1}}),
+        (whybox.Run.open(study, made[1]["map"]), {"status": "running"}),
+    ):
+        (run.folder / "manifest.json").write_text(json.dumps(run.manifest | change))
+    assert f"{made[1]['map']} has more events, but is not finished" in stats(trial).warnings[0]

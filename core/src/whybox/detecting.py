@@ -33,7 +33,7 @@ def detect_source(
     *,
     start: int = 0,
     stop: int | None = None,
-    overwrite: bool = False,
+    force: bool = False,
     progress: Progress = silent,
 ) -> DetectionTable:
     """Write the detections of frames `start` up to `stop` in YORU's analysis layout.
@@ -45,8 +45,8 @@ def detect_source(
         raise WhyboxError("invalid_config", f"The table is CSV, so its name must end in .csv, unlike {out}.")
     if out.is_dir():
         raise WhyboxError("invalid_config", f"{out} is a folder. Give the name of the table itself.")
-    if out.exists() and not overwrite:
-        raise WhyboxError("invalid_config", f"{out} exists. Choose another name, or replace it with --overwrite.")
+    if out.exists() and not force:
+        raise WhyboxError("invalid_config", f"{out} exists. Choose another name, or replace it with --force.")
     if start < 0 or (stop is not None and stop <= start):
         raise WhyboxError("invalid_config", f"There are no frames from {start} up to {stop}. Give A:B with 0 ≤ A < B.")
     if source.is_dir():

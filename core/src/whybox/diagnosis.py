@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Literal
 
 import importlib_metadata
 
-from whybox.cli.listing import counted
 from whybox.errors import WhyboxError, describe
 from whybox.registry import Kind, installed
+from whybox.text import counted
 
 if TYPE_CHECKING:
     from whybox.study.relinking import FileState
@@ -133,7 +133,7 @@ def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool)
     from whybox.study.relinking import relink
 
     try:
-        project, states = Project.open(folder), relink(folder, search, write=write)
+        project, states = Project.open(folder), relink(folder, search, dry_run=not write)
     except WhyboxError as error:
         yield Finding("problem", error.message)
         return

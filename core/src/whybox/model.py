@@ -59,6 +59,12 @@ class Model:
         return dict(self.adapter.class_names)
 
     @property
+    def methods(self) -> list[str]:
+        """The installed methods that can explain it."""
+        explainers = self.registry.all("explainers")
+        return [name for name, it in explainers.items() if not (it.needs_gradients and self.adapter.no_gradients)]
+
+    @property
     def scores(self) -> dict[str, str]:
         """The scores that can be explained, with their definitions."""
         offered: dict[str, Score] = self.registry.all("scores")
@@ -148,6 +154,11 @@ def as_frame(frame: Array | str | os.PathLike[str]) -> Image:
     """A user's frame, checked, or the pixels of an image file."""
     if isinstance(frame, str | os.PathLike):
         with open_media(frame) as media:
+            if media.kind == "video":
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{media.path} is a video. Give an image, or one frame: whybox.open_media(path).read(n).pixels",
+                )
             return media.read(0).pixels
     is_array = isinstance(frame, np.ndarray)
     if is_array and frame.dtype == np.uint8 and frame.size and frame.shape[2:] == (3,):

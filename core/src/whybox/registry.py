@@ -111,7 +111,7 @@ class Registry:
         if offers:
             raise WhyboxError("invalid_config", self._clash(kind, name))
         known = ", ".join(self.all(kind))
-        raise WhyboxError("invalid_config", f"No {kind[:-1]} {name!r}; installed: {known}.{self.failures()}")
+        raise WhyboxError("invalid_config", f"No {_word(kind)} {name!r}; installed: {known}.{self.failures()}")
 
     def clashes(self, kind: Kind) -> list[str]:
         """A message for each name that several plugins offer."""
@@ -119,7 +119,7 @@ class Registry:
 
     def _clash(self, kind: Kind, name: str) -> str:
         plugins = " and ".join(plugin for plugin, _ in self.offers(kind)[name])
-        return f"The plugins {plugins} both offer the {kind[:-1]} {name!r}. Uninstall one of them."
+        return f"The plugins {plugins} both offer the {_word(kind)} {name!r}. Uninstall one of them."
 
     def failures(self) -> str:
         """A sentence for each broken plugin, to add to a message about something that is missing."""
@@ -128,6 +128,11 @@ class Registry:
             for plugin in self.plugins.values()
             if plugin.error
         )
+
+
+def _word(kind: Kind) -> str:
+    """What a user calls one."""
+    return "method" if kind == "explainers" else kind[:-1]
 
 
 def _named(item: Any, kind: Kind) -> tuple[str, Any]:

@@ -26,6 +26,10 @@ _SPELLED_LIKE = {
 }
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def read_user_text(path: str | os.PathLike[str], *, expect: Collection[str] = ()) -> str:
     """A file's text, without a BOM and with its line ends as they are.
 

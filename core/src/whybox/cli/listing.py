@@ -22,10 +22,6 @@ def echo_table(rows: Sequence[Mapping[str, Any]]) -> None:
         click.echo("\n".join("  ".join(line).rstrip() for line in padded))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def echo_notes(notes: Iterable[str]) -> None:
     for note in notes:
         click.echo(note, err=True)

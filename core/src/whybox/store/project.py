@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ from whybox.errors import WhyboxError, reading
 from whybox.files import full_path, locked, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.model import Model
-from whybox.store.documents import MAX_TEXT_BYTES, json_bytes, read_json
+from whybox.store.documents import MAX_TEXT_BYTES, json_bytes, read_json, read_text
 from whybox.store.events import NUMERIC_COLUMNS, Event, read_event
 from whybox.store.records import (
     NO_FILE,
@@ -25,7 +26,8 @@ from whybox.store.records import (
     source_facts,
 )
 from whybox.store.schema import EVENT_COLUMNS, PROJECT_KIND, SCHEMA_VERSION, now
-from whybox.store.tables import read_table, table_bytes
+from whybox.store.tables import Table, parse_table, table_bytes
+from whybox.text import counted
 
 __all__ = ["NO_FILE", "ModelRecord", "Project", "SourceRecord", "load_recorded_model"]
 
@@ -54,6 +56,10 @@ class Project:
         self._rows: list[dict[str, Any]] = []
         self._records: dict[str, tuple[str, dict[str, Any]]] = {}  # by id: its list in the document, and its entry
         self._last_numbers: dict[str, int] = {}
+
+    def __repr__(self) -> str:
+        counts: dict[str, Collection[str]] = {"source": self.sources, "model": self.models, "event": self.events}
+        return f"<Project of {', '.join(counted(len(items), noun) for noun, items in counts.items())}, in {self.root}>"
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> Project:
@@ -84,19 +90,18 @@ class Project:
                     "invalid_config",
                     f"{folder} has an events.csv but no project.json. Restore that, or choose another folder.",
                 )
-            before = project._contents() if (project.root / "events.csv").exists() else {}
+            whole = (project.root / "events.csv").exists()
+            document, rows = json_bytes(project._document), list(project._rows)
             yield project
-            changed = {path: new for path, new in project._contents().items() if new != before.get(path)}
+            changed = {}
+            if (edited := json_bytes(project._document)) != document or not whole:
+                changed[project.root / "project.json"] = edited
+            if project._rows != rows or not whole:
+                changed[project.root / "events.csv"] = table_bytes(project._columns, project._rows, header=True)
             if large := [path for path, new in changed.items() if len(new) > MAX_TEXT_BYTES]:
                 cause = f"{large[0]} would be over the limit of {MAX_TEXT_BYTES >> 20} MiB"
                 raise WhyboxError("invalid_config", f"{cause}. Start another project for the rest.")
             write_atomically(changed)
-
-    def _contents(self) -> dict[Path, bytes]:
-        return {
-            self.root / "project.json": json_bytes(self._document),
-            self.root / "events.csv": table_bytes(self._columns, self._rows, header=True),
-        }
 
     def _read(self) -> None:
         path = self.root / "project.json"
@@ -108,22 +113,9 @@ class Project:
                 self._index(kind, record)
         if not (self.root / "events.csv").exists():
             return
-        table = read_table(self.root / "events.csv", EVENT_COLUMNS, "event_id", NUMERIC_COLUMNS)
+        table, events = _parse_events(self.root / "events.csv", read_text(self.root / "events.csv"))
         self._columns += [name for name in table.columns if name not in EVENT_COLUMNS]
-        file_names = set()  # Windows and macOS would give the maps of ev-a and EV-A one file
-        for row in table.rows:
-            if lacking := [name for name in table.columns if name in EVENT_COLUMNS and name not in row.cells]:
-                raise WhyboxError(
-                    "invalid_config",
-                    f"{row.path}, line {row.line} ends before the column {lacking[0]}, so it is cut short or a "
-                    "cell is missing. Complete the row, or remove it.",
-                )
-            event = read_event(row)
-            if event.event_id.lower() in file_names:
-                raise row.error("event_id", "an id that no other row has, in any letter case")
-            file_names.add(event.event_id.lower())
-            self.events[event.event_id] = event
-            self._rows.append(dict(row.cells))
+        self.events, self._rows = dict(events), [row.cells for row in table.rows]
 
     def _index(self, kind: str, record: dict[str, Any]) -> str:
         record_id: str = record[_IDS[kind][0]]
@@ -228,6 +220,26 @@ class Project:
             with reading(config):
                 used += re.findall(r'"(ev-[0-9]+)"', config.read_text("latin-1"))
         return _last_number(used)
+
+
+@functools.lru_cache(maxsize=1)
+def _parse_events(path: Path, text: str) -> tuple[Table, Mapping[str, Event]]:
+    """The last answer is kept, as one command may open a project several times."""
+    table, events = parse_table(path, text, EVENT_COLUMNS, "event_id", NUMERIC_COLUMNS), {}
+    file_names = set()  # Windows and macOS would give the maps of ev-a and EV-A one file
+    for row in table.rows:
+        if lacking := [name for name in table.columns if name in EVENT_COLUMNS and name not in row.cells]:
+            raise WhyboxError(
+                "invalid_config",
+                f"{row.path}, line {row.line} ends before the column {lacking[0]}, so it is cut short or a "
+                "cell is missing. Complete the row, or remove it.",
+            )
+        event = read_event(row)
+        if event.event_id.lower() in file_names:
+            raise row.error("event_id", "an id that no other row has, in any letter case")
+        file_names.add(event.event_id.lower())
+        events[event.event_id] = event
+    return table, events
 
 
 def _last_number(ids: Iterable[str]) -> int:

@@ -37,8 +37,12 @@ class Run:
         self.folder, self.run_id = folder, folder.name
         self.manifest = read_json(folder / "manifest.json", schema.MANIFEST_KIND)
 
+    def __fspath__(self) -> str:
+        """So that a run can be given wherever its folder or its id can."""
+        return str(self.folder)
+
     @classmethod
-    def open(cls, folder: str | os.PathLike[str], run_id: str | None = None) -> Run:
+    def open(cls, folder: str | os.PathLike[str], run_id: str | Run | None = None) -> Run:
         """Open a run's folder. In a project's folder, open the run `run_id`, or else the newest."""
         root = full_path(folder)
         if run_id is None and (root / "manifest.json").exists():

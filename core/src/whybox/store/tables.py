@@ -95,22 +95,26 @@ class Row:
     line: int
 
     def text(self, name: str) -> str | None:
-        return unescape(str(self.cells.get(name, ""))) or None
+        return unescape(str(text)) if (text := self.cells.get(name)) else None
 
     def word(self, name: str) -> str | None:
         return (self.text(name) or "").strip() or None
 
     def number(self, name: str) -> float | None:
         text = self.word(name)
-        if text is not None and math.isnan(as_number(text)):
+        if text is None:
+            return None
+        if math.isnan(number := as_number(text)):
             raise self.error(name, "a number such as 12.5")
-        return None if text is None else float(text)
+        return number
 
     def integer(self, name: str) -> int | None:
         text = self.word(name)
-        if text is not None and as_integer(text) is None:
+        if text is None:
+            return None
+        if (number := as_integer(text)) is None:
             raise self.error(name, "a whole number without separators")
-        return as_integer(text or "")
+        return number
 
     def flag(self, name: str) -> bool | None:
         text = self.word(name)

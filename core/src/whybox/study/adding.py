@@ -51,6 +51,7 @@ def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: A
             if config.class_names and config.class_names != models[0].class_names:
                 theirs = ", ".join(config.class_names.values())
                 notes.append(f"{config.path.name} has other classes ({theirs}) than the model, whose names are used.")
+            notes.append(_introduction(models[0]))
         elif weights:
             notes += ["The YORU project has several trained models. Add one with `whybox add`:", *map(str, weights)]
         else:
@@ -91,6 +92,7 @@ def add_files(
         if given and kind not in kinds.values():
             raise WhyboxError("invalid_config", f"An option is for a {kind}, but none is being added. Name its file.")
     models = [load_model(path, **options) for path in paths if kinds[path] == "model"]
+    added.notes.extend(map(_introduction, models))
     opened: list[dict[str, Any]] = []
     pictures = [path for path in paths if kinds[path] == "video or image"]
     for done, path in enumerate(pictures, 1):
@@ -167,6 +169,10 @@ def _probe(project: Project, path: Path, progress: Progress) -> dict[str, Any]:
     with open_media(path, index_folder=project.index_folder) as media:
         check = media.check_seeking(functools.partial(progress, "frames"))
     return {**source_facts(media), "seek_check": check}
+
+
+def _introduction(model: Model) -> str:
+    return f"{model.name} ({model.adapter.family}) allows the methods {', '.join(model.methods)}."
 
 
 def _add_model(project: Project, model: Model) -> ModelRecord:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -40,26 +42,47 @@ class _Wanted:
     size: int | None = None
 
 
-def relink(project: PathLike, search: PathLike | Iterable[PathLike] = (), *, write: bool = True) -> list[FileState]:
+class _Files:
+    """Files by name and by size, so that a lost one is not compared with all."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths, self._by_name = paths, defaultdict[str, list[Path]](list)
+        for path in paths:
+            self._by_name[folded(path.name)].append(path)
+
+    def named(self, name: str) -> list[Path]:
+        return self._by_name[folded(name)]
+
+    def of_size(self, size: int | None) -> Iterator[Path]:
+        yield from self._paths if size is None else self._by_size[size]
+
+    @functools.cached_property
+    def _by_size(self) -> dict[int, list[Path]]:
+        sized = defaultdict(list)
+        for path in self._paths:
+            with contextlib.suppress(OSError):
+                sized[path.stat().st_size].append(path)
+        return sized
+
+
+def relink(project: PathLike, search: PathLike | Iterable[PathLike] = (), *, dry_run: bool = False) -> list[FileState]:
     """Check a project's files, look for those that are not as recorded, and record where they are now.
 
     The folders in `search` are searched whole. So are, up to a limit, the project's surroundings and what is left of
-    each old path.
+    each old path. With `dry_run`, nothing is recorded.
     """
     opened, folders = Project.open(project), [full_path(name) for name in as_list(search)]
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise WhyboxError("missing_data", f"{absent[0]} is not a folder. Check that its drive is connected.")
     wanted = list(_wanted(opened))
     fits = _matcher()
-    lost = [it for it in wanted if not fits(it, Path(it.path))]
-    files = _candidates(opened, lost, folders) if lost else []
+    lost = dict.fromkeys(it for it in wanted if not fits(it, Path(it.path)))
+    files = _Files(_candidates(opened, list(lost), folders) if lost else [])
     states = [
-        _look_for(it, _unclaimed(it, wanted, files), fits)
-        if it in lost
-        else FileState(it.owner, it.kind, it.path, "ok")
+        _look_for(it, wanted, files, fits) if it in lost else FileState(it.owner, it.kind, it.path, "ok")
         for it in wanted
     ]
-    if write and (moved := [state for state in states if state.status == "moved"]):
+    if not dry_run and (moved := [state for state in states if state.status == "moved"]):
         with Project.editing(project) as edited:
             for state in moved:
                 _record(edited, state)
@@ -93,16 +116,15 @@ def _matcher() -> Callable[[_Wanted, Path], bool]:
     return fits
 
 
-def _candidates(project: Project, lost: Sequence[_Wanted], folders: Sequence[Path]) -> list[tuple[Path, str]]:
-    """The files that have a lost one's extension, with their folded names."""
+def _candidates(project: Project, lost: Sequence[_Wanted], folders: Sequence[Path]) -> list[Path]:
+    """The files that have a lost one's extension."""
     nearby = [project.root, project.root.parent]
     for path in (Path(it.path) for it in lost):
         nearby += [folder for folder in path.parents if path.is_absolute() and os.path.isdir(folder)][:1]  # noqa: PTH112
     walks = [_walk(folder) for folder in folders]
     walks += [itertools.islice(_walk(it), NEARBY_FILES) for it in dict.fromkeys(nearby) if it != it.parent]
     suffixes = {PureWindowsPath(it.path).suffix.lower() for it in lost}
-    files = dict.fromkeys(path for path in itertools.chain(*walks) if path.suffix.lower() in suffixes)
-    return [(path, folded(path.name)) for path in files]
+    return list(dict.fromkeys(path for path in itertools.chain(*walks) if path.suffix.lower() in suffixes))
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -114,7 +136,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (*files, *below)
 
 
-def _unclaimed(lost: _Wanted, wanted: Sequence[_Wanted], files: list[tuple[Path, str]]) -> list[tuple[Path, str]]:
+def _unclaimed(lost: _Wanted, wanted: Sequence[_Wanted], files: list[Path]) -> list[Path]:
     """A table without a hash is known by its name, and where another table shares that, by its folder's too."""
     if lost.digest is not None:
         return files
@@ -122,20 +144,22 @@ def _unclaimed(lost: _Wanted, wanted: Sequence[_Wanted], files: list[tuple[Path,
     twins = [path for it in wanted if it != lost and (path := PureWindowsPath(folded(it.path))).name == old.name]
     if any(twin.parent.name == old.parent.name for twin in twins):
         return []
-    return [(path, name) for path, name in files if not twins or folded(path.parent.name) == old.parent.name]
+    return [path for path in files if not twins or folded(path.parent.name) == old.parent.name]
 
 
-def _look_for(wanted: _Wanted, files: Sequence[tuple[Path, str]], fits: Callable[[_Wanted, Path], bool]) -> FileState:
+def _look_for(
+    wanted: _Wanted, every: Sequence[_Wanted], files: _Files, fits: Callable[[_Wanted, Path], bool]
+) -> FileState:
     state = functools.partial(FileState, wanted.owner, wanted.kind, wanted.path)
     old = PureWindowsPath(wanted.path)
-    name, present = folded(old.name), os.path.isfile(wanted.path)  # noqa: PTH113 - never raises
-    named = sorted((path for path, other in files if other == name), key=lambda it: it.parent.name != old.parent.name)
+    present = os.path.isfile(wanted.path)  # noqa: PTH113 - never raises
+    named = sorted(_unclaimed(wanted, every, files.named(old.name)), key=lambda it: it.parent.name != old.parent.name)
     if wanted.digest is None:
         # YORU-Explain records no hash of a table, so only its name can tell; its rows are checked on import.
         return state("moved", named[0]) if wanted.kind == "table" and len(named) == 1 else state("missing")
     if present and wanted.kind == "table":
         return state("changed")
-    renamed = (path for path, _ in files if path.suffix.lower() == old.suffix.lower())
+    renamed = (path for path in files.of_size(wanted.size) if path.suffix.lower() == old.suffix.lower())
     if found := next((path for path in itertools.chain(named, renamed) if fits(wanted, path)), None):
         return state("moved", found)
     return state("changed") if present else state("missing", named[0] if named else None)

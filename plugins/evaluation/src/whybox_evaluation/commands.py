@@ -62,7 +62,7 @@ def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **optio
 
 @click.command(cls=DeclaredCommand, declared=[model_options])
 @click.argument("folder")
-@click.option("--out", metavar="DIR", help="Write the files here instead, to keep those of several models.")
+@click.option("--out", metavar="FOLDER", help="Write the files here instead, to keep those of several models.")
 @json_option
 def predict(folder: str, out: str | None, as_json: bool, **options: Any) -> None:
     """Write a model's predictions beside each image, as <image>_yolo.txt.
@@ -101,8 +101,8 @@ class _QuickCommand(DeclaredCommand):
 
 @click.command(cls=_QuickCommand, declared=[_optional_model], context_settings={"show_default": True})
 @click.argument("folder", required=False)
-@click.option("--truth", metavar="GT.json|DIR", help="The labels, if they are not in FOLDER.")
-@click.option("--predictions", metavar="DETS.json|DIR", help="The predictions, if they are not in FOLDER.")
+@click.option("--truth", metavar="GT.json|FOLDER", help="The labels, if they are not in FOLDER.")
+@click.option("--predictions", metavar="DETS.json|FOLDER", help="The predictions, if they are not in FOLDER.")
 @click.option("--ap", type=click.Choice(["all-point", "voc11", "coco"]), default="all-point", help="The kind of AP.")
 @click.option("--classes", metavar="FILE", help="Class names, one on each line.  [default: classes.txt in FOLDER]")
 @click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
@@ -111,9 +111,9 @@ class _QuickCommand(DeclaredCommand):
 @click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals, by resampling these.")
 @click.option("--draws", default=2000, help="How often the groups are resampled.")
 @click.option("--seed", default=0, help="Of the resampling.")
-@click.option("--compare", metavar="DETS.json|DIR", help="Another model's predictions, for a paired comparison.")
+@click.option("--compare", metavar="DETS.json|FOLDER", help="Another model's predictions, for a paired comparison.")
 @click.option("--train", metavar="FOLDER", help="Warn of images that nearly duplicate these training images.")
-@click.option("--out", metavar="DIR", help="Write YORU's result files, the plots and the gallery of errors here.")
+@click.option("--out", metavar="FOLDER", help="Write YORU's result files, the plots and the gallery of errors here.")
 @click.option("--name", help="The start of the result files' names.  [default: the model's]")
 @click.option("--explain-errors", is_flag=True, help="Add the errors to --project as events. Needs --model.")
 @click.option("--project", metavar="DIR", help="The project for --explain-errors, which is made if need be.")

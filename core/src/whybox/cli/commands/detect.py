@@ -19,11 +19,9 @@ def _range(text: str) -> Any:
 @click.argument("source")
 @click.option("--out", required=True, metavar="FILE.csv", help="The table to write.")
 @click.option("--frames", default=":", type=_range, metavar="A:B", help="Only frames A up to but not including B.")
-@click.option("--overwrite", is_flag=True, help="Replace the table if it exists.")
+@click.option("--force", is_flag=True, help="Replace the table if it exists.")
 @json_option
-def detect(
-    source: str, out: str, frames: tuple[int, int | None], overwrite: bool, as_json: bool, **options: Any
-) -> None:
+def detect(source: str, out: str, frames: tuple[int, int | None], force: bool, as_json: bool, **options: Any) -> None:
     """Detect on an image, a folder of images or a video.
 
     The table has the layout of YORU's analysis CSV.
@@ -31,7 +29,7 @@ def detect(
     model = open_model(split_options(options)[0])
     with progress_bars() as progress:
         table = whybox.detect_source(
-            model, source, out, start=frames[0], stop=frames[1], overwrite=overwrite, progress=progress
+            model, source, out, start=frames[0], stop=frames[1], force=force, progress=progress
         )
     if as_json:
         echo_json(vars(table))

@@ -7,9 +7,10 @@ import click
 
 import whybox
 from whybox.cli.commands.project import of_sources
-from whybox.cli.listing import counted, echo_notes, echo_table
+from whybox.cli.listing import echo_notes, echo_table
 from whybox.cli.options import DeclaredCommand, declared_options, given_options, json_option, model_options, under
 from whybox.cli.output import echo_json, progress_bars
+from whybox.text import counted
 
 if TYPE_CHECKING:
     from whybox.store.events import Event

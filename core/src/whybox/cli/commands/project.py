@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import whybox
-from whybox.cli.listing import counted, echo_notes, echo_table
+from whybox.cli.listing import echo_notes, echo_table
 from whybox.cli.options import DeclaredCommand, given_options, json_option, loading_options
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.text import counted
 
 if TYPE_CHECKING:
     from whybox.store.project import SourceRecord

@@ -5,42 +5,33 @@ from __future__ import annotations
 import io
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, font_manager
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from whybox.arrays import Array
+from whybox.preview import plot_fonts
 from whybox_evaluation.conventions import AT_50, THRESHOLDS
 from whybox_evaluation.report.summary import printable
 from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
-_FONTS = ("DejaVu Sans", "Yu Gothic", "Hiragino Sans", "Noto Sans CJK JP", "IPAexGothic")
 _MOST_LINES, _MOST_ROWS = 10, 30
 """Of more classes than these, a plot shows those with the most labels."""
-
-
-@cache
-def _fonts() -> tuple[list[str], set[int]]:
-    """The installed fonts of `_FONTS`, and the characters that they have."""
-    files = {font.name: font.fname for font in font_manager.fontManager.ttflist if font.style == "normal"}
-    names = [name for name in _FONTS if name in files]
-    return names, {code for name in names for code in font_manager.get_font(files[name]).get_charmap()}
 
 
 def _text(name: str) -> str:
     """A name that draws as itself. An escape stands for a character that no font has."""
     name = printable(unicodedata.normalize("NFC", name))
     name = name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}"
-    return "".join(char if ord(char) in _fonts()[1] else ascii(char)[1:-1] for char in name)
+    return plot_fonts().escaped(name)
 
 
 def _plain() -> dict[str, Any]:
-    return {"family": _fonts()[0], "parse_math": False, "usetex": False}
+    return {"family": list(plot_fonts().families), "parse_math": False, "usetex": False}
 
 
 def _axes(title: str, x: str, y: str, size: tuple[float, float] = (6.4, 4.4)) -> Axes:

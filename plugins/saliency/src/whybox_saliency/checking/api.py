@@ -57,7 +57,7 @@ class Check:
 
 def check(
     project: str | os.PathLike[str],
-    run: str | None = None,
+    run: str | Run | None = None,
     *,
     model: Model | None = None,
     progress: Progress = silent,

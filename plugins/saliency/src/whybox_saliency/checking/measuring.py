@@ -126,7 +126,7 @@ class Measurer:
             return
         inside, evidence = inside_mask(target, frame.shape), np.fmax(values, 0)
         top = faithfulness.top_pixels(values, faithfulness.box_area(target), self._seed)
-        found.peak_in_box = bool(inside.flat[top[0]])
+        found.peak_in_box = bool(inside[values == values.flat[top[0]]].mean() >= 0.5)  # a peak may be a plateau
         if total := evidence.sum(dtype=np.float64):
             found.share_in_box = float(evidence[inside].sum(dtype=np.float64) / total)
         masks = (inside_mask(other, frame.shape) for other in self._visit.model.detect(frame))

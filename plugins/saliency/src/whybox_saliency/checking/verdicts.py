@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.stats import t as student
 
+from whybox.text import counted
 from whybox_saliency.checking.comparing import Agreement, median
 from whybox_saliency.checking.measuring import SHARES, Measured
 from whybox_saliency.checking.settings import MIN_EVENTS
@@ -88,7 +89,7 @@ def _short_of_a_blob(chance: Finding, blob: Finding) -> str:
 
 
 def _events(count: int) -> str:
-    return f"{count} event{'s' * (count != 1)}"
+    return counted(count, "event")
 
 
 def _lead(events: Sequence[Measured], control: str, title: str, words: str) -> Finding:

@@ -75,7 +75,7 @@ def draw(
     `options` are the fields of `Options`. With `sample`, the maps are those of a seeded sample of so many events,
     and the captions say so.
     """
-    kinds, settings = _chosen(only, DRAWN, DRAWN), Options(**options)
+    kinds, settings = _chosen(only, DRAWN, DRAWN), Options.create(**options)
     material = Material(statistics or stats(run.folder, run=run, progress=progress), settings, progress)
     with material.revisit:
         return _drawn(material, other, kinds)
@@ -84,7 +84,7 @@ def draw(
 def figure(
     project: PathLike,
     *,
-    run: str | None = None,
+    run: str | whybox.Run | None = None,
     compare: PathLike | None = None,
     only: Collection[str] = (),
     formats: Collection[str] = (),
@@ -101,7 +101,7 @@ def figure(
     kinds, suffixes = _chosen(only, KINDS, USUAL), _chosen(formats, FORMATS, FORMATS)
     if not 50 <= dpi <= 1200:
         raise whybox.WhyboxError("invalid_config", "The resolution is from 50 to 1200 dpi.")
-    settings = Options(orientations=full_path(orientations) if orientations else None, **options)
+    settings = Options.create(orientations=full_path(orientations) if orientations else None, **options)
     chosen = choose_run(project, run)
     output = Output(
         full_path(out) if out else chosen.folder.parent.parent / "figures" / chosen.run_id, "figures", force

@@ -8,14 +8,14 @@ import threading
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import matplotlib
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+
+from whybox.preview import plot_fonts
 
 POINTS = 7
 """The size of the lettering. Journals ask for 5 to 8 points in print."""
@@ -24,7 +24,7 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 """Okabe and Ito's colours, then three of Paul Tol's. Both sets are made for colour-blind readers."""
 MARKERS = "os^Dv<>PXp"
 
-_FONTS = ("Arial", "DejaVu Sans", "Yu Gothic", "Hiragino Sans", "Noto Sans CJK JP", "IPAexGothic")
+_FONT = "Arial"
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _saving = threading.Lock()
 
@@ -45,7 +45,9 @@ class Drawing:
 
     def __post_init__(self) -> None:
         for text in self.figure.findobj(Text):
-            text.set(fontfamily=[*_fonts()[0], "sans-serif"], fontsize=POINTS, parse_math=False, usetex=False)
+            text.set(
+                fontfamily=[*plot_fonts(_FONT).families, "sans-serif"], fontsize=POINTS, parse_math=False, usetex=False
+            )
 
     def render(self, suffix: str = "png", *, dpi: int = 300) -> bytes:
         """The content of a `png`, `svg` or `pdf` file. In the last two, text stays text."""
@@ -65,17 +67,9 @@ class Drawing:
         return self.render(dpi=130)
 
 
-@cache
-def _fonts() -> tuple[list[str], set[int]]:
-    """Those of `_FONTS` that are installed, and all their characters."""
-    files = {font.name: font.fname for font in font_manager.fontManager.ttflist if font.style == "normal"}
-    present = list(filter(files.__contains__, _FONTS))
-    return present, set().union(*(font_manager.get_font(files[name]).get_charmap() for name in present))
-
-
 def undrawable(text: str) -> set[str]:
     """The characters that would be empty boxes."""
-    return {char for char in _tidy(text) if ord(char) not in _fonts()[1] or not char.isprintable()}
+    return {char for char in _tidy(text) if not plot_fonts(_FONT).draws(char)}
 
 
 def _tidy(text: str) -> str:
@@ -84,8 +78,7 @@ def _tidy(text: str) -> str:
 
 def lettered(text: str, letters: int = 28, lines: int = 2) -> str:
     """A user's text on a few lines. A character that no font has becomes an escape; the middle gives way if need be."""
-    missing = undrawable(text)
-    text = "".join(ascii(char)[1:-1] if char in missing else char for char in _tidy(text))
+    text = plot_fonts(_FONT).escaped(_tidy(text))
     if any(unicodedata.east_asian_width(char) in "WF" for char in text):
         letters = letters * 3 // 5
     wrapped = textwrap.wrap(text, max(letters, 6))
@@ -97,10 +90,6 @@ def lettered(text: str, letters: int = 28, lines: int = 2) -> str:
 
 def letters_in(millimetres: float) -> int:
     return int(millimetres / 1.5)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def page(width_mm: float, height_mm: float) -> Figure:

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from whybox.text import counted
 from whybox_study.figures.drawing import (
     FAINT,
     INK,
@@ -18,7 +19,6 @@ from whybox_study.figures.drawing import (
     Unavailable,
     add_legend,
     as_plot,
-    counted,
     lettered,
     letters_in,
     page,

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 
 from whybox import WhyboxError
 from whybox.arrays import Image
-from whybox_study.figures.drawing import INK, Drawing, Unavailable, counted, lettered, letters_in, page
+from whybox.text import counted
+from whybox_study.figures.drawing import INK, Drawing, Unavailable, lettered, letters_in, page
 from whybox_study.figures.material import Material
 from whybox_study.figures.views import ALIGNED, SQUARE, show
 from whybox_study.statistics.result import ALL

@@ -15,10 +15,11 @@ import numpy as np
 import whybox
 from whybox.arrays import Array
 from whybox.progress import Progress
+from whybox.text import counted
 from whybox_study.figures.alignment import Pose, best_alignment, box_of, poses_of, read_orientations
 from whybox_study.figures.averaging import Means, Whose, average, on_body, shrunk
 from whybox_study.figures.colours import Colours
-from whybox_study.figures.drawing import Unavailable, counted
+from whybox_study.figures.drawing import Unavailable
 from whybox_study.figures.kinds import ALIGNMENTS
 from whybox_study.figures.views import View
 from whybox_study.regions.gathering import gather_marks
@@ -38,20 +39,33 @@ class Options:
     """The options of `whybox figure` that change a drawing."""
 
     width: float = 180
-    limit: float | None = None
+    colour_max: float | None = None
     align: str = "auto"
     orientations: Path | None = None
-    classes: Sequence[str] = ()
+    class_: str | Sequence[str] = ()
     examples: int = 6
     video: str | None = None
     track: int | None = None
     sample: int | None = None
     seed: int = 0
 
+    @classmethod
+    def create(cls, **options: Any) -> Options:
+        if unknown := options.keys() - cls.__dataclass_fields__.keys():
+            raise whybox.WhyboxError(
+                "invalid_config", f"A figure has no option {min(unknown)}. See help(whybox_study.figure)."
+            )
+        return cls(**options)
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return [self.class_] if isinstance(self.class_, str) else self.class_
+
     def __post_init__(self) -> None:
+        top = self.colour_max
         faults = {
             "The width is from 80 to 400 mm": not 80 <= self.width <= 400,
-            "The limit of the colour scale is above 0": self.limit is not None and not 1e-30 < self.limit < 1e30,
+            "The end of the colour scale is above 0": top is not None and not 1e-30 < top < 1e30,
             f"The alignment is auto, {', '.join(ALIGNMENTS)}": self.align not in ("auto", *ALIGNMENTS),
             "A gallery has from 1 to 60 examples": not 1 <= self.examples <= 60,
             "A sample has at least one event": self.sample is not None and self.sample < 1,
@@ -190,7 +204,7 @@ class Material:
         peaks, own = self.means.peaks or [0.0], self._meta.get("whybox") or {}
         effect = self._meta.get("method_kind") == "perturbation_effect"
         label = f"Drop in {self.score_name} when hidden" if effect else f"{self._meta['method']} of {self.score_name}"
-        limit = self.options.limit or _rounded_up(float(np.quantile(peaks, _UNCLIPPED, method="higher")))
+        limit = self.options.colour_max or _rounded_up(float(np.quantile(peaks, _UNCLIPPED, method="higher")))
         label = own.get("scale_label") or label
         if self.run.manifest["method"] == METHOD:
             label = f"Drop in {self.score_name} when the whole region is hidden"

@@ -90,7 +90,7 @@ class Region(Entry):
             return values
         moves = values.get("follows") or values.get("keypoints")
         if values.get("event") and not moves:
-            raise ValueError("give its kind, which is target, others or arena")
+            raise ValueError("on one event it may be a part of anything, so give its --kind: target, others or arena")
         return {**values, "kind": "target" if moves else "arena"}
 
     @field_validator("name")

@@ -54,7 +54,7 @@ class Report:
 def report(
     project: PathLike,
     *,
-    run: str | Sequence[str] | None = None,
+    run: str | whybox.Run | Sequence[str] | None = None,
     compare: PathLike | None = None,
     unit: str = "animal",
     units: PathLike | None = None,
@@ -65,7 +65,7 @@ def report(
     progress: Progress = silent,
 ) -> Report:
     """Write the report to `out`, or as `report.html` in the project. The first `run` gives the verdict."""
-    named = list(dict.fromkeys([run] if isinstance(run, str) else run or ()))
+    named = list(dict.fromkeys([run] if isinstance(run, str | whybox.Run) else run or ()))
     runs = [choose_run(project, name) for name in named] or _sensible_runs(project)
     if len(set(map(methods.model_key, runs))) > 1:
         raise WhyboxError("invalid_config", "A report is of one model. Give the other model's run with --compare.")

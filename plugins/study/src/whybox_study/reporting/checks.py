@@ -11,8 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 import whybox
 from whybox.errors import WhyboxError, reading
-from whybox.text import read_user_text
-from whybox_study.statistics.printing import count
+from whybox.text import counted, read_user_text
 
 _PNG, _MAX_PLOT_BYTES = b"\x89PNG\r\n\x1a\n", 20 * 2**20
 
@@ -88,8 +87,8 @@ def identity_checks(run: whybox.Run, project: whybox.Project) -> list[Check]:
     ]
 
     def add(name: str, title: str, passed: int, failed: int, text: str) -> None:
-        text = text.format(count(passed, "event")) if passed else "Not checked in this run."
-        text += f" {count(failed, 'event')} failed this, and had no part in the results." if failed else ""
+        text = text.format(counted(passed, "event")) if passed else "Not checked in this run."
+        text += f" {counted(failed, 'event')} failed this, and had no part in the results." if failed else ""
         checks.append(
             Check(
                 name=name,

@@ -14,7 +14,7 @@ from whybox_study.statistics.commands import shared_options
 @click.command()
 @click.argument("project", metavar="DIR")
 @click.option(
-    "--run", multiple=True, metavar="RUN_ID", help="A run to show. The first gives the verdict.  [default: chosen]"
+    "--run", multiple=True, metavar="ID", help="A run to show. The first gives the verdict.  [default: chosen]"
 )
 @shared_options
 @click.option("--out", metavar="FILE.html", help="[default: DIR/report.html]")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from whybox.text import counted
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.regions.results import BACKGROUND, OTHERS, REST_OF_OTHERS, REST_OF_TARGET, SURROUND, TARGET, WHOLES
 from whybox_study.reporting.verdicts import CHANGES, Finding, Verdict, arena_ruled_out, keeps_the_arena
 from whybox_study.statistics.inference import MIN_ANIMALS
 from whybox_study.statistics.measuring import UNSCORED
-from whybox_study.statistics.printing import count, number, span
+from whybox_study.statistics.printing import number, span
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.sample import some
 from whybox_study.statistics.summaries import split
@@ -132,7 +133,7 @@ def _share(finding: Finding, target: Finding) -> str:
     share, area = finding.measures["share"], finding.measures["area"]
     where = _phrase(finding.region)
     fewer = target.effect and share.n_events < target.effect.n_events
-    start = f"In the {count(share.n_events, 'event')} with that region, " if fewer else ""
+    start = f"In the {counted(share.n_events, 'event')} with that region, " if fewer else ""
     return (
         f"{start}{share.mean:.0%} of the map{_percents(share)} lies on {where}, which is {area.mean:.0%} of its area."
     )
@@ -166,7 +167,7 @@ def _sentence(finding: Finding, verdict: Verdict, result: Statistics) -> str:
     floor = f" Hiding as much bare floor {_change(rows['control'], with_interval=False)}." if "control" in rows else ""
     match finding.status:
         case "too_few":
-            where = f" in the {count(effect.n_animals, result.unit)} at hand"
+            where = f" in the {counted(effect.n_animals, result.unit)} at hand"
             rest = "" if verdict.reason == "too_few" else ", too few for an interval"
             return f"{start}{where}{rest}.{floor if abs(effect.mean) >= result.relevant else ''}"
         case "in_combination":

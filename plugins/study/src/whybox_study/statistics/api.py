@@ -83,6 +83,7 @@ def stats(
         )
     if chosen.manifest.get("status") != "completed":
         warnings.insert(0, "The run is not finished, so late videos may be missing. `whybox run DIR --resume` goes on.")
+    warnings[:0] = _larger_runs(chosen)
     exclusions, runs = list(ours.exclusions), dict[str, list[AnimalMean]]()
     if other:
         runs = _both_runs(ours, Gathered(other, unit, table, progress), exclusions, warnings)
@@ -121,14 +122,29 @@ def usable_runs(project: PathLike) -> list[whybox.Run]:
     """The runs that explained something, best first: of regions, finished, with the most events, the newest."""
 
     def merit(run: whybox.Run) -> tuple[bool, bool, int]:
-        counts = run.manifest.get("events") or {"ok": sum(row["status"] == "ok" for row in run.results)}
-        return run.manifest.get("method") == METHOD, run.manifest.get("status") == "completed", counts.get("ok", 0)
+        return run.manifest.get("method") == METHOD, run.manifest.get("status") == "completed", _explained(run)
 
     merits = {run: merit(run) for run in reversed(whybox.Run.all(project))}
     return [run for run in sorted(merits, key=merits.__getitem__, reverse=True) if merits[run][2]]
 
 
-def choose_run(project: PathLike, run_id: str | None = None) -> whybox.Run:
+def _explained(run: whybox.Run) -> int:
+    counts = run.manifest.get("events") or {"ok": sum(row["status"] == "ok" for row in run.results)}
+    return int(counts.get("ok", 0))
+
+
+def _larger_runs(chosen: whybox.Run) -> list[str]:
+    """A finished trial of one event must not pass for the night's run that was cut short."""
+    return [
+        f"The run {run.run_id} has more events, but is not finished. `whybox run DIR --resume` goes on."
+        for run in whybox.Run.all(chosen.folder.parent.parent)
+        if run.manifest.get("status") != "completed"
+        and run.manifest.get("method") == chosen.manifest["method"]
+        and _explained(run) > _explained(chosen)
+    ][-1:]
+
+
+def choose_run(project: PathLike, run_id: str | whybox.Run | None = None) -> whybox.Run:
     """The run that is named, whose folder is given, or else the project's best."""
     return next(iter(usable_runs(project) if run_id is None else ()), None) or whybox.Run.open(project, run_id)
 

@@ -40,7 +40,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.argument("project", metavar="DIR")
-@click.option("--run", metavar="RUN_ID", help="[default: the largest regions run, or else the largest run]")
+@click.option("--run", metavar="ID", help="The run to summarise.  [default: the largest, of regions if any]")
 @shared_options
 @click.option("--measure", metavar="NAME", help="What the comparisons are of.  [default: lost, or share for a map]")
 @click.option("--out", metavar="FOLDER", help="Where the tables go.  [default: DIR/stats/RUN_ID]")

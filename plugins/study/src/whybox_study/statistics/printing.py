@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from whybox.cli.listing import echo_table
+from whybox.text import counted
 from whybox_study.statistics.result import ALL, RELEVANT_SHARE, Comparison, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 
@@ -25,13 +26,9 @@ def p_text(value: float | None) -> str:
     return "" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def count(n: int, word: str) -> str:
-    return f"{n:,} {word}{'s' * (n != 1)}"
-
-
 def size(result: Statistics, class_name: str | None = None) -> str:
     used = [it for it in result.event_facts.values() if not it.excluded and class_name in (None, it.class_name)]
-    return f"{count(len(used), 'event')} of {count(len({it.unit_id for it in used}), result.unit)}"
+    return f"{counted(len(used), 'event')} of {counted(len({it.unit_id for it in used}), result.unit)}"
 
 
 def group_rows(result: Statistics) -> Rows:

@@ -18,7 +18,7 @@ _ABOUT = {
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--out", default="whybox-tutorial", metavar="DIR", help="A new folder for the files.")
+@click.option("--out", default="whybox-tutorial", metavar="FOLDER", help="A new folder for the files.")
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Another seed gives other flies and weights."
 )
