@@ -122,13 +122,10 @@ def explore():
         maps = []
         for frame in range(10, 10 * CLICKS + 1, 10):
             step(frame, "Shift+ArrowRight")
-            states = (f'.explanation[data-state="{state}"]' for state in ("first", "saved"))
+            states = (f'.explanation[data-state="{state}"]' for state in ("first", "measured"))
             maps.append(timed(page, page.locator(".found .item").first.click, "pointerup", *states))
         show("a click's first map", [first for first, _ in maps], 500)
-        show("its occlusion map, saved", [saved for _, saved in maps], 3000)
-        for (_, saved), run in zip(maps, whybox.Run.all(http.get("api/project").json()["root"]), strict=True):
-            (row,) = run.results
-            print(f"  {row['n_perturbations']:4} patches: {saved:5.0f} ms; the event took {row['elapsed_s']:.2f} s")
+        show("its occlusion map", [measured for _, measured in maps], 3000)
 
 
 def gallery():
