@@ -115,7 +115,7 @@ def section(context: click.Context, shared: dict[str, list[Row]]) -> Iterator[st
             own, also = [row for row in own if row not in listed], [*also, link(heading, heading.lower())]
     if "--json" in names:
         also.append("`--json`")
-    if own := [row for row in own if row.option not in ("--json", "--help")]:
+    if own := [row for row in own if not row.option.endswith(("--json", "--help"))]:
         yield option_table(own)
     if also:
         yield f"{'Also' if own else 'Options'}: {', '.join(also)}."
