@@ -111,7 +111,13 @@ def test_labels_that_cannot_be_read_are_never_replaced(tmp_path, files, words):
 
 @pytest.mark.parametrize(
     "label",
-    [Label(-1, NEW.box), Label(0, (math.nan, 1, 1, 1, 0)), Label(0, (900, 1, 5, 5, 0)), replace(NEW, line="x")],
+    [
+        Label(0, None),
+        Label(-1, NEW.box),
+        Label(0, (math.nan, 1, 1, 1, 0)),
+        Label(0, (900, 1, 5, 5, 0)),
+        replace(NEW, line="x"),
+    ],
 )
 def test_a_bad_label_is_refused_before_anything_is_written(tmp_path, label):
     with pytest.raises(WhyboxError):

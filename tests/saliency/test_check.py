@@ -1,6 +1,7 @@
 """`whybox check` on a detector whose evidence is known: honest methods pass, and impostors do not."""
 
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -110,6 +111,17 @@ def test_agreement_between_methods_and_between_baselines(checks):
     assert (found["other_settings"]["outcome"], found["other_methods"]["outcome"]) == ("passed", "passed")
     assert checks["edges"].outcomes["other_methods"] == "failed"
     assert checks["hirescam"].outcomes["other_settings"] == "not_applicable"
+
+
+def test_agreement_on_two_events_is_no_pass(project, runs):
+    done = cli("check", project, "--run", runs["black"].run_id, "--limit", 2, "--scramble", 1, "--json")
+    assert '"outcome": "passed"' in done.stdout
+    found = re.findall(r'"name": "other_(?:methods|settings)".*?"outcome": "(\w+)"', done.stdout, re.DOTALL)
+    assert found == ["undefined", "undefined"]
+
+
+def test_a_setting_that_one_method_has_on_can_be_turned_off():
+    assert "--no-include-ambiguous" in cli("run", "--help").stdout
 
 
 def test_the_command_and_its_files(project, runs):

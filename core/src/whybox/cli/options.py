@@ -94,7 +94,9 @@ def run_options() -> list[click.Option]:
     options = [click.Option(["--method"], default=DEFAULT_METHOD, metavar="NAME", help=listed, show_default=True)]
     options += declared_options(RunOptions)
     for name, fields in owners.items():
-        option = _option(name, next(iter(fields.values())), _shared_help(fields, len(fields) == len(explainers)))
+        # A flag that any method has on needs its --no- form.
+        field = max(fields.values(), key=lambda field: field.default is True)
+        option = _option(name, field, _shared_help(fields, len(fields) == len(explainers)))
         options += under(f"Settings of {DEFAULT_METHOD if DEFAULT_METHOD in fields else 'other methods'}", [option])
     return options
 

@@ -61,7 +61,7 @@ def line_of(label: Label, size: Size) -> str:
     """As YORU's LabelImg writes it: six decimals, and nothing outside the image."""
     if fields := (label.line or "").split():
         return " ".join(fields)
-    if not all(abs(value) < 1e9 for value in label.box) or min(label.box[2:4]) <= 0:
+    if np.shape(label.box) != (5,) or not all(abs(value) < 1e9 for value in label.box) or min(label.box[2:4]) <= 0:
         raise WhyboxError("invalid_config", f"{label.box} is no box. Give it a finite place, width and height.")
     points = np.clip((corners(label.box) if label.rotated else enclosing_boxes(label.box).reshape(2, 2)), 0, size)
     if (np.ptp(points, axis=0) / size).min() < 1e-6:

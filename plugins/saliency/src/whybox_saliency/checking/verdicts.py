@@ -166,10 +166,11 @@ def _agreement(agreements: Sequence[Agreement], *, same_method: bool) -> Finding
     if not agreements:
         text = f"No such run shares its events. For one, use `whybox run` with {advice}."
         return Finding(name, title, "not_applicable", text)
-    agreed = (all if same_method else any)(each.correlation >= AGREES for each in agreements)
+    votes = [each.correlation >= AGREES for each in agreements if each.events >= MIN_EVENTS]
+    outcome = "undefined" if not votes else "passed" if (all if same_method else any)(votes) else "failed"
     listed = "; ".join(
         f"{each.correlation:.2f} with {each.label}" + f" on only {_events(each.events)}" * (each.events < MIN_EVENTS)
         for each in agreements
     )
     runs = [vars(each) for each in agreements]
-    return Finding(name, title, "passed" if agreed else "failed", f"Rank correlation: {listed}.", {"runs": runs})
+    return Finding(name, title, outcome, f"Rank correlation: {listed}.", {"runs": runs})
