@@ -124,10 +124,10 @@ def test_a_point_among_decimal_commas_is_not_guessed(study):
 def test_a_table_that_does_not_fit_changes_nothing(study, name, spoil, code, cause):
     start(study, "a.avi")
     write_table(name, spoil(true_rows()))
-    before = whybox.Project.open("study")._contents()
+    before = study.files()
     with refusal(code, cause):
         whybox.import_events("study", name)
-    assert whybox.Project.open("study")._contents() == before
+    assert study.files() == before
 
 
 def test_lost_letters_and_lost_boxes_are_told(study):
