@@ -25,7 +25,9 @@ RANDOM_CELL = 16
 
 FILLS: Mapping[str, Callable[[Image], Array]] = {
     "mean": lambda frame: np.full_like(frame, np.rint(cv2.mean(frame)[:3])),
-    "blur": lambda frame: cv2.GaussianBlur(frame, (0, 0), BLUR_SIGMA, borderType=cv2.BORDER_REFLECT),
+    "blur": lambda frame: cv2.GaussianBlur(
+        frame, (0, 0), BLUR_SIGMA * max(1, max(frame.shape) / 640), borderType=cv2.BORDER_REFLECT
+    ),
 }
 """From a frame to the same frame with all of it hidden."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from whybox.torchkit.engine.graph import Graph
 from whybox.torchkit.engine.rules import Step
 
 _FAR = 2**30
+_LAST_NEEDS: WeakKeyDictionary[Graph, tuple[list[Array], dict[Step, Need | None]]] = WeakKeyDictionary()
 
 
 def needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
@@ -45,12 +47,20 @@ def needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
     return found
 
 
+def _remembered_needs(graph: Graph, wanted: Sequence[Array]) -> dict[Step, Need | None]:
+    """A search asks for the same cells dozens of times."""
+    last = _LAST_NEEDS.get(graph)
+    if last is None or not all(map(np.array_equal, last[0], wanted)):
+        last = _LAST_NEEDS[graph] = [mask.copy() for mask in wanted], needs(graph, wanted)
+    return last[1]
+
+
 class Plan:
     """The work for many edits, each of which changes one rectangle (x0, y0, x1, y1) of the image."""
 
     def __init__(self, graph: Graph, wanted: Sequence[Array], rects: Array) -> None:
         self.wanted = [Need(mask) for mask in wanted]
-        self.needs = needs(graph, wanted)
+        self.needs = _remembered_needs(graph, wanted)
         self.steps = [step for step in graph.steps if step in self.needs]
         last_readers = {source: step for step in self.steps for source in step.inputs if source not in graph.outputs}
         self.frees = {step: {each for each in step.inputs if last_readers.get(each) is step} for step in self.steps}
