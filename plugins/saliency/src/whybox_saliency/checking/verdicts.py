@@ -167,10 +167,11 @@ def _agreement(agreements: Sequence[Agreement], *, same_method: bool) -> Finding
         text = f"No such run shares its events. For one, use `whybox run` with {advice}."
         return Finding(name, title, "not_applicable", text)
     votes = [each.correlation >= AGREES for each in agreements if each.events >= MIN_EVENTS]
-    outcome = "undefined" if not votes else "passed" if (all if same_method else any)(votes) else "failed"
+    agreed = (all if same_method else any)(votes)
     listed = "; ".join(
         f"{each.correlation:.2f} with {each.label}" + f" on only {_events(each.events)}" * (each.events < MIN_EVENTS)
         for each in agreements
     )
     runs = [vars(each) for each in agreements]
-    return Finding(name, title, outcome, f"Rank correlation: {listed}.", {"runs": runs})
+    text, figures = f"Rank correlation: {listed}.", {"runs": runs}
+    return Finding(name, title, "undefined" if not votes else "passed" if agreed else "failed", text, figures)
