@@ -183,12 +183,18 @@ def test_a_detector_that_gives_two_answers(study, step):
 
 def test_a_gradient_pass_with_another_score(study):
     class Drifting(Paint):
-        def gradients(self, *arguments):
-            (right,) = super().gradients(*arguments)
-            return [dataclasses.replace(right, score=right.score * 1.001)]
+        on_noise = False
+
+        def gradients(self, frame, *arguments):
+            (right,) = super().gradients(frame, *arguments)
+            drifts = self.on_noise or frame.shape == toy.scene().shape
+            return [dataclasses.replace(right, score=right.score * (1.001 if drifts else 1))]
 
     assert outcomes(study.explain(Drifting(), method="gradcam", detection=0)) == ["score_mismatch"]
     assert outcomes(study.explain(Drifting(), method="gradcam", detection=0, score_tolerance=0.01)) == ["ok"]
+    Drifting.on_noise = True
+    with refusal("gradients_unavailable", "failed their test"):
+        study.explain(Drifting(), method="gradcam", detection=0)
 
 
 def test_a_miss_is_explained_and_found_again(study):

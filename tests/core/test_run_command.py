@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import whybox
@@ -169,3 +170,18 @@ def test_a_refused_run_writes_nothing(study, line, status, cause):
 def test_no_events_are_not_all_events(study):
     with pytest.raises(whybox.WhyboxError, match="no events"):
         study.again(events=[])
+
+
+def test_a_repeated_run_says_how_far_it_is_from_the_first():
+    first = ran(RUN)
+    again = ("run study --no-cache --config", first.folder)
+    assert f"6 events are those of {first.run_id}, within 0.0001" in cli(*again).stderr
+    assert first.run_id not in cli(*again, "--baseline", "noise").stderr
+
+    path = first.folder / first.result("ev-0002")["map_file"]
+    arrays = dict(np.load(path))
+    np.savez(path, **{**arrays, "delta_map": arrays["delta_map"] + 0.25})
+    assert f"1 of 6 recomputed events differ from {first.run_id}, by up to 0.25" in cli(*again).stderr
+    path.unlink()
+    done = cli(*again)
+    assert (done.exit_code, "cannot be compared" in done.stderr) == (0, True)

@@ -1,4 +1,4 @@
-"""Reading a request back from a `config.json`, whether whybox or YORU-Explain wrote it."""
+"""Reading a request back from a `config.json`, whether whybox or YORU-Explain wrote it, and repeating it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from whybox.errors import WhyboxError
 from whybox.files import full_path
+from whybox.identity import SCORE_TOLERANCE
 from whybox.registry import Registry
 from whybox.request import Request
 from whybox.store.documents import read_json
+from whybox.store.runs import Run
 from whybox.store.schema import CONFIG_KIND
+from whybox.text import counted
 
 
 def read_config(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Path]:
@@ -33,3 +38,28 @@ def repeated(
     if method not in (None, asked.explainer.name):
         raise WhyboxError("invalid_config", f"{path} is of {asked.explainer.name}, not {method}. Drop --method.")
     return Request.create(registry, asked.explainer.name, {**asked.values(), **changes})
+
+
+def comparison(run: Run, earlier: Run) -> str | None:
+    """In words, how far a repeated run's numbers are from the earlier ones. None if it recomputed none of them."""
+    before = {_subject(row): row for row in earlier.results if row["status"] == "ok"}
+    gaps = []
+    for row in run.results:
+        if row["status"] == "ok" and not row["cached_from"] and (old := before.get(_subject(row))):
+            gap = abs(row["original_score"] - old["original_score"])
+            ours, theirs = run.map(row["event_id"]), earlier.map(old["event_id"])
+            if ours is not None and theirs is not None:
+                apart = np.where(np.isnan(ours) & np.isnan(theirs), 0, np.abs(ours - theirs))
+                gap = max(gap, float(np.nan_to_num(apart, nan=np.inf).max()))
+            gaps.append(gap)
+    if not gaps:
+        return None
+    if beyond := sum(gap > SCORE_TOLERANCE for gap in gaps):
+        largest = f"by up to {max(gaps):.2g}" if max(gaps) < np.inf else "some in which pixels have a value"
+        return f"{beyond} of {len(gaps)} recomputed events differ from {earlier.run_id}, {largest}."
+    events = counted(len(gaps), "event")
+    return f"The scores and maps of {events} are those of {earlier.run_id}, within {SCORE_TOLERANCE:g}."
+
+
+def _subject(row: Mapping[str, Any]) -> tuple[Any, ...]:
+    return row["event_id"], row["frame_sha1"], row["target_class"]

@@ -18,7 +18,7 @@ from whybox.request import DEFAULT_METHOD, Request
 from whybox.running.choosing import choose_events, model_of, recorded, run_to_resume
 from whybox.running.frames import EventFrames
 from whybox.running.pace import Tell, duration, untold
-from whybox.running.repeating import read_config, repeated
+from whybox.running.repeating import comparison, read_config, repeated
 from whybox.running.runner import Runner
 from whybox.running.work import Executor, Worker
 from whybox.settings import ModelOptions
@@ -69,7 +69,7 @@ def run(
         return _resume(sitting, None if resume is True else resume, method, settings)
     if limit is not None and limit < 1:
         raise WhyboxError("invalid_config", f"--limit is {limit}. Give 1 or more.")
-    chosen, model_id = choose_events(opened, conditions), None
+    chosen, model_id, earlier = choose_events(opened, conditions), None, None
     registry = model.registry if isinstance(model, Model) else installed()
     if config is None:
         request = Request.create(registry, method or DEFAULT_METHOD, settings)
@@ -77,8 +77,9 @@ def run(
         document, path = read_config(config)
         request = repeated(registry, document, path, method, settings)
         # A model's id means nothing in another project.
-        if (opened.root / "runs" / str(document.get("run_id"))).is_dir():
+        if (folder := opened.root / "runs" / str(document.get("run_id"))).is_dir():
             model_id = document.get("model_id")
+            earlier = folder if request.method_config() == document["request"]["method_config"] else None
     loaded, record = sitting.open_model(None if model else model_id or model_of(opened, chosen[:limit]))
     request = request.for_model(loaded)
     check_gradients(loaded, request)
@@ -87,6 +88,12 @@ def run(
             record = sitting.project.add_model(loaded)
     with sitting.runner(loaded, record, request) as runner:
         done = runner.start(chosen[:limit])
+    if earlier:
+        try:
+            if said := comparison(done, Run(earlier)):
+                tell(said)
+        except WhyboxError as error:  # the new run is whole all the same
+            tell(f"The run cannot be compared with {earlier.name}. {error.message}")
     if chosen[:limit] != chosen and (times := _computing_times(done)):
         whole = duration(sum(times) / len(times) * len(chosen))
         tell(f"At this pace, all {len(chosen)} events take about {whole} in one process.")
