@@ -22,7 +22,7 @@ import whybox
 from whybox.torchkit.engine import graph, plan
 
 FRAME = FLIES / "frames" / "two-flies.png"
-VIDEO_FRAMES = 120
+VIDEO_FRAMES = 500
 
 
 def command(*arguments):

@@ -16,7 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from fly_models import BUILT, FLIES, load
-from peers import seconds, vendors_detector
+from peers import apart, seconds, vendors_detector
 from scipy import stats
 
 import whybox
@@ -152,7 +152,8 @@ def clock(name, model, methods, results, count):
                 whybox.explain(model, frame, target, method=explainer, **values)
                 results.add(name, method, "seconds", index=index, value=time.perf_counter() - started)
             elif name != "demo" and place == 0:
-                results.add(name, method, "seconds", index=index, value=plain_drise(name, frame))
+                with apart(plain_drise, name) as loop:  # the yolov5 package's stubs would hide ultralytics
+                    results.add(name, method, "seconds", index=index, value=loop(frame))
 
 
 def lead(ours, theirs, fill):

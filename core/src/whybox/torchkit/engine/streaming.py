@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("whybox")
 
 _WORTH_TRACING = 16
-"""Frames. Recording the trunk and checking the record cost several passes."""
+"""Frames. Recording the trunk and checking the record cost several passes, and compiling its kernels more."""
 
 
 class Stream:
