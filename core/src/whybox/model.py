@@ -15,6 +15,7 @@ import numpy as np
 
 from whybox.adapter import Adapter, Backend
 from whybox.arrays import Array, Box, Image
+from whybox.chunks import next_chunk
 from whybox.detections import Detection
 from whybox.errors import WhyboxError, describe, reading
 from whybox.files import full_path
@@ -87,7 +88,7 @@ class Model:
     def detect_each(self, frames: Iterable[Array | str | os.PathLike[str]]) -> Iterator[Sequence[Detection]]:
         """The detections on many frames, sooner than by `detect`. The numbers may differ from its by rounding."""
         checked = (as_frame(frame).copy() for frame in frames)
-        while chunk := _next_frames(checked):
+        while chunk := next_chunk(checked, _FRAMES_AT_ONCE, _BYTES_AT_ONCE, lambda frame: frame.size):
             with self.lock:
                 found = self.adapter.detect_many(chunk)
             yield from found
@@ -139,15 +140,6 @@ class Model:
             f"sha256 {self.sha256[:12]}" if self.sha256 else "",
         ]
         return f"{self.name}: {'; '.join(filter(None, facts))}"
-
-
-def _next_frames(frames: Iterator[Image]) -> list[Image]:
-    chunk = []
-    for frame in frames:
-        chunk.append(frame)
-        if len(chunk) == _FRAMES_AT_ONCE or sum(each.size for each in chunk) >= _BYTES_AT_ONCE:
-            break
-    return chunk
 
 
 def as_frame(frame: Array | str | os.PathLike[str]) -> Image:

@@ -13,6 +13,7 @@ import numpy as np
 from whybox.adapter import Adapter, Question
 from whybox.arrays import Image
 from whybox.audit import AuditSample, EngineFailure, largest_difference
+from whybox.chunks import next_chunk
 from whybox.detections import Detection, Edit, Prediction
 from whybox.errors import WhyboxError, describe
 from whybox.identity import SCORE_TOLERANCE
@@ -110,7 +111,8 @@ class Scorer:
                 outcomes.append(outcome)
                 tick()
             return outcomes
-        while chunk := _next_chunk(checked):
+        copies = (Edit(edit.rect, edit.pixels.copy()) for edit in checked)  # a generator may reuse its pixels
+        while chunk := next_chunk(copies, _CHUNK_EDITS, _CHUNK_BYTES, lambda edit: edit.pixels.size):
             outcomes += self._fast(chunk, tick)
             self._sample.consider(chunk, outcomes[-len(chunk) :], self.reference_score)
         return outcomes
@@ -173,17 +175,6 @@ class Scorer:
 
     def _judge(self, prediction: Prediction) -> Outcome:
         return judge(prediction, self._question, self._score, self._settings.include_ambiguous)
-
-
-def _next_chunk(edits: Iterator[Edit]) -> list[Edit]:
-    """As many edits as an engine should see at once. Their pixels are copied, as a generator may reuse them."""
-    chunk, size = [], 0
-    for edit in edits:
-        chunk.append(Edit(edit.rect, edit.pixels.copy()))
-        size += edit.pixels.size
-        if len(chunk) == _CHUNK_EDITS or size >= _CHUNK_BYTES:
-            break
-    return chunk
 
 
 @contextlib.contextmanager
