@@ -7,6 +7,7 @@ import numpy as np
 
 from whybox import Baseline, PerturbationSettings, Subject
 from whybox.arrays import Array, Rect
+from whybox.floor import floor_colour
 from whybox.ingredients import Fill
 
 _COLOUR_NAMES = {
@@ -24,6 +25,11 @@ def _cut(image: Array, rect: Rect) -> Array:
 def _mean_colour(pixels: Array) -> Array:
     totals = np.array(cv2.sumElems(pixels)[:3])
     return np.asarray(np.rint(totals / (pixels.size // 3)), np.uint8)
+
+
+def _floor(subject: Subject, settings: PerturbationSettings) -> Fill:
+    colour = floor_colour(subject.frame, subject.target, subject.detections)
+    return lambda rect, patch_id: colour
 
 
 def _constant(subject: Subject, settings: PerturbationSettings) -> Fill:
@@ -54,6 +60,12 @@ def _noise(subject: Subject, settings: PerturbationSettings) -> Fill:
 
 
 BASELINES = [
+    Baseline(
+        name="floor",
+        description="the floor's colour: the median around the target, outside the animals",
+        prepare=_floor,
+        label=lambda _: "floor colour",
+    ),
     Baseline(
         name="constant",
         description="one colour, set by --baseline-value",

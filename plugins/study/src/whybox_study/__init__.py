@@ -60,9 +60,9 @@ def whybox_explainers() -> list[whybox.Explainer[Any]]:
 
 @whybox.hookimpl
 def whybox_baselines() -> list[whybox.Baseline]:
-    from whybox_study.background import BACKGROUND, FLOOR
+    from whybox_study.background import BACKGROUND
 
-    return [FLOOR, BACKGROUND]
+    return [BACKGROUND]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,11 +1,10 @@
-"""Baselines that show the floor where the animal was: its colour, or the empty arena of a fixed camera."""
+"""The baseline that shows the empty arena of a fixed camera where the animal was."""
 
 from __future__ import annotations
 
 import contextlib
 import io
 import logging
-import math
 import tempfile
 from pathlib import Path
 
@@ -16,14 +15,17 @@ from whybox import Baseline, Detection, Origin, PerturbationSettings, Subject, W
 from whybox.arrays import Array, Image
 from whybox.errors import writing
 from whybox.files import new_folder, write_atomically
+from whybox.floor import floor_colour
 from whybox.hashes import json_sha256
 from whybox.ingredients import Fill
+from whybox.masks import MARGIN, boxes_mask
 from whybox.media import Media
 from whybox.progress import Progress
+from whybox_study.camera import moved
 from whybox_study.regions.definitions import Background
-from whybox_study.regions.floor import difference, floor_colour
+from whybox_study.regions.floor import difference
 from whybox_study.regions.gathering import book_of, read_picture
-from whybox_study.regions.shapes import MARGIN, boxes_mask, other_animals
+from whybox_study.regions.shapes import other_animals
 
 log = logging.getLogger("whybox")
 
@@ -32,12 +34,9 @@ SAMPLE = 41
 
 _FEWEST = 5
 _BYTES_AT_ONCE = 2**25
-_UNLIKE, _MOVED_SHARE = 24, 0.1
-"""Grey levels at which two pixels differ, and the share of the arena that may differ so from the empty one."""
+_UNLIKE = 24
+"""Grey levels at which two pixels differ."""
 _STILL_SHARE = 0.8
-_FAINT, _PATTERN_SHARE, _BETTER = 3, 0.01, 0.2
-"""The grey levels of a faint pattern, the share of the floor that must have one, and the gain in correlation by which
-another place must fit it better."""
 _FORMAT = "whybox-background-1"
 
 
@@ -114,11 +113,6 @@ def _stored_median(origin: Origin) -> Image:
     return median
 
 
-def _prepare_floor(subject: Subject, settings: PerturbationSettings) -> Fill:
-    colour = floor_colour(subject.frame, subject.target, subject.detections)
-    return lambda rect, patch_id: colour
-
-
 def _prepare_background(subject: Subject, settings: PerturbationSettings) -> Fill:
     arena, frame = subject.given.get(BACKGROUND.name), subject.frame
     if not isinstance(arena, np.ndarray) or (arena.shape, arena.dtype) != (frame.shape, frame.dtype):
@@ -145,46 +139,18 @@ def _is_still(animal: Detection, animals: list[Detection], frame: Image, arena: 
 
 
 def _check_camera(subject: Subject, arena: Image, open_floor: Array) -> None:
-    """Light that changes everywhere alike is noted. Any other large change means that this is not the same view."""
-    change = (subject.frame[open_floor][::7].astype(np.int16) - arena[open_floor][::7]).reshape(-1, 3)
-    if not len(change):
-        return
-    shift = np.median(change, axis=0)
-    fault = None
-    if (moved := float((np.abs(change - shift).max(axis=1) > _UNLIKE).mean())) > _MOVED_SHARE:
-        fault = f"Outside the animals, {moved:.0%} of this frame is unlike the empty arena"
-    elif (far := _displacement(subject.frame, arena, open_floor)) > 1.5:
-        fault = f"The floor's pattern lies {far:.0f} pixels from where the empty arena has it"
-    if fault:
+    """Another view is refused. Light that changes everywhere alike is noted."""
+    if cause := moved(subject.frame, arena, open_floor):
         raise WhyboxError(
             "invalid_config",
-            f"{fault}, as when the camera or the arena moves. The baseline background needs a fixed view; "
+            f"{cause}, as when the camera or the arena moves. The baseline background needs a fixed view; "
             "use --baseline floor.",
         )
-    if (light := float(np.abs(shift).max())) > _UNLIKE / 2:
+    change = subject.frame[open_floor][::7].astype(np.int16) - arena[open_floor][::7]
+    if len(change) and (light := float(np.abs(np.median(change, axis=0)).max())) > _UNLIKE / 2:
         subject.notes.append(f"The light differs from the empty arena's by {light:.0f} grey levels.")
 
 
-def _displacement(frame: Image, arena: Image, open_floor: Array) -> float:
-    """How far the floor's pattern has moved, however faint it is. 0 unless another place clearly fits better."""
-
-    def pattern(image: Image) -> Array:
-        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
-        return np.asarray(np.clip((cv2.blur(grey, (3, 3)) - cv2.blur(grey, (15, 15))) / _FAINT, -1, 1) * open_floor)
-
-    now, then, reach = pattern(frame), pattern(arena), min(open_floor.shape) // 4
-    fits = cv2.matchTemplate(np.pad(then, reach), now, cv2.TM_CCORR)
-    _, best, _, (x, y) = cv2.minMaxLoc(fits)
-    least = max(_BETTER * float(np.linalg.norm(now) * np.linalg.norm(then)), _PATTERN_SHARE * open_floor.sum())
-    return math.hypot(x - reach, y - reach) if best - fits[reach, reach] > least else 0.0
-
-
-FLOOR = Baseline(
-    name="floor",
-    description="the floor's colour: the median around the target, outside the animals",
-    prepare=_prepare_floor,
-    label=lambda _: "floor colour",
-)
 BACKGROUND = Baseline(
     name="background",
     description="the empty arena of a fixed camera: the median of the video's frames",

@@ -14,13 +14,15 @@ from pydantic import Field
 
 from whybox import Edit, Explainer, Origin, Outcome, PerturbationSettings, Result, Subject, WhyboxError
 from whybox.arrays import Array, Image
+from whybox.floor import floor_colour
 from whybox.geometry import pixel_rect
+from whybox.masks import MARGIN, box_of
 from whybox.matching import STATUSES
 from whybox.preview import Preview
 from whybox.settings import Spelled, StoredAs
 from whybox_study import background
 from whybox_study.regions import picture
-from whybox_study.regions.floor import bare_floor, control_for, difference, floor_colour, mean_distance, other_lights
+from whybox_study.regions.floor import bare_floor, control_for, difference, mean_distance, other_lights
 from whybox_study.regions.gathering import gather_marks, marks_from
 from whybox_study.regions.placing import SURROUND_SCALE, Layout, Marks, Scene, lay_out
 from whybox_study.regions.results import (
@@ -33,7 +35,7 @@ from whybox_study.regions.results import (
     KindResult,
     RegionResult,
 )
-from whybox_study.regions.shapes import MARGIN, bounds, box_of, centre_of, other_animals, outline
+from whybox_study.regions.shapes import bounds, centre_of, other_animals, outline
 from whybox_study.regions.subsets import Hider, coalitions, shapley_values
 
 MAX_PLAYERS = 10
@@ -44,7 +46,7 @@ _LOST = ("class_changed", "unmatched", "disappeared")
 
 class RegionSettings(PerturbationSettings):
     baseline: Annotated[str, StoredAs("baseline.kind"), Spelled("KIND")] = Field(
-        background.FLOOR.name, description=PerturbationSettings.model_fields["baseline"].description
+        "floor", description=PerturbationSettings.model_fields["baseline"].description
     )
     box_margin: float = Field(
         MARGIN, ge=0, le=2, description="How far an animal reaches beyond its box, in mean sides of the box."
@@ -289,7 +291,7 @@ class _Trial:
 
     def _notes(self, found: EventRegions, has_shapley: bool) -> Iterator[str]:
         present, total = [region for region in found.regions if region.present], len(self.scored)
-        if self.settings.baseline in (background.FLOOR.name, background.BACKGROUND.name):
+        if self.settings.baseline in ("floor", background.BACKGROUND.name):
             colour = tuple(self.fills["arena"][0, 0].tolist())
             yield f"The arena is hidden with the floor's colour, BGR {colour}, so that colour itself stays."
         if changes := [(abs(lost), name) for name, lost in found.light.items() if lost is not None]:

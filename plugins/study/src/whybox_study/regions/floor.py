@@ -1,17 +1,16 @@
-"""Bare floor: its colour, other light on it, and a place on it for each region's control."""
+"""Bare floor: other light on it, and a place on it for each region's control."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from whybox import Detection
 from whybox.arrays import Array, Image
-from whybox_study.regions.shapes import MARGIN, bounds, box_of, boxes_mask, rasterise
+from whybox_study.regions.shapes import bounds
 
 _LIKE_FLOOR = 16
 """Grey levels by which even a perfectly plain floor may vary."""
@@ -28,14 +27,6 @@ def difference(first: Image, second: Array) -> Array:
     """For each pixel, the largest difference in any channel. `second` may be one colour."""
     blue, green, red = cv2.split(cv2.absdiff(first, second if second.ndim == 3 else np.full_like(first, second)))
     return np.asarray(cv2.max(cv2.max(blue, green), red))
-
-
-def floor_colour(image: Image, animal: Detection, animals: Sequence[Detection]) -> Array:
-    """The median colour around an animal, outside all the animals."""
-    free = ~boxes_mask([animal, *animals], image.shape, MARGIN)
-    around = free & rasterise(box_of(animal, scale=2), image.shape)
-    pixels = next((image[mask] for mask in (around, free) if mask.any()), image.reshape(-1, 3))
-    return np.asarray(np.median(pixels, axis=0).round(), np.uint8)
 
 
 def other_lights(frame: Image) -> Iterator[tuple[str, Image]]:

@@ -14,10 +14,11 @@ import shapely.affinity
 from whybox import Detection, WhyboxError
 from whybox.arrays import Array
 from whybox.geometry import as_rotated
+from whybox.masks import MARGIN, Shape, box_of, boxes_mask, rasterise
 from whybox_study.regions import results
 from whybox_study.regions.definitions import Region
 from whybox_study.regions.results import Kind
-from whybox_study.regions.shapes import MARGIN, Shape, box_of, boxes_mask, centre_of, disc, rasterise
+from whybox_study.regions.shapes import centre_of, disc
 from whybox_study.regions.tracks import CENTRE, Animal, key_of
 
 MAX_REGIONS = 100

@@ -11,6 +11,7 @@ import numpy as np
 from whybox import Model, Origin, Project, WhyboxError
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.geometry import pixel_rect
+from whybox.masks import box_of
 from whybox.preview import Preview, render_png
 from whybox.progress import Progress, silent
 from whybox.study.lookup import project_model
@@ -19,7 +20,7 @@ from whybox_study.regions.gathering import gather_marks
 from whybox_study.regions.picture import layout_body
 from whybox_study.regions.placing import SURROUND_SCALE, Scene, lay_out
 from whybox_study.regions.results import RegionResult
-from whybox_study.regions.shapes import box_of, other_animals, outline
+from whybox_study.regions.shapes import other_animals, outline
 
 
 @dataclass(frozen=True)
