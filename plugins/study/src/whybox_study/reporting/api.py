@@ -37,16 +37,7 @@ class Report:
     warnings: list[str]
 
     def to_json(self) -> dict[str, Any]:
-        verdicts = [
-            {
-                **{key: getattr(verdict, key) for key in ("class_name", "code", "reason", "arena", "rests_on")},
-                "light": verdict.light.status if verdict.light else "untested",
-                "text": wording.headline(verdict, self.statistics),
-                "evidence": wording.evidence(verdict, self.statistics),
-                "regions": {it.region: it.status for it in verdict.findings},
-            }
-            for verdict in self.verdicts
-        ]
+        verdicts = [wording.to_json(verdict, self.statistics) for verdict in self.verdicts]
         facts = {"path": str(self.path), "runs": self.runs, "verdicts": verdicts}
         return {"kind": "whybox_report", "version": 1, **facts, "methods": self.methods, "warnings": self.warnings}
 

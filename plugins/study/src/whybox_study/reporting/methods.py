@@ -10,17 +10,14 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import whybox
-from whybox_study.regions.floor import LIGHT_STEP
-from whybox_study.reporting.wording import listed
+from whybox_study.reporting import region_methods
 from whybox_study.statistics.inference import DRAWS, MIN_ANIMALS
-from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.printing import size
 from whybox_study.statistics.result import Statistics
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
 _MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
 _MOST_SOURCES = 60
-_AS_ZERO = {"score_type": "confidence", "identity_mode": "redetect"}
 
 
 def model_name(run: whybox.Run) -> str:
@@ -95,16 +92,7 @@ def _method(result: Statistics, earlier: Sequence[Statistics]) -> str:
             f"{f'For {size(result)} we also' if earlier else 'We'} computed {run.manifest['method']} maps{patches} "
             f"{facts}, and took the share of each map's positive values that lay in and around the animal's box."
         )
-    if any(it.regions == result.regions and it.main == "lost" for it in earlier):
-        return f"We repeated the hiding of regions for {size(result)} {facts}."
-    shapley = ", and computed exact Shapley values over the regions" if "shapley" in result.measures else ""
-    light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels." * ("lighter" in result.measures)
-    zero = settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items()
-    return (
-        f"Each frame was divided into regions ({listed(result.regions)}). We hid each region in turn {facts}, measured "
-        f"the score lost, did the same for an equal area of bare floor where there was room{shapley}.{light}"
-        + (" A target that was no longer detected counted as a score of 0." if zero else "")
-    )
+    return region_methods.hiding(result, earlier, facts)
 
 
 def _inference(result: Statistics) -> Iterator[str]:
@@ -118,13 +106,7 @@ def _inference(result: Statistics) -> Iterator[str]:
         f"(sign flips if paired, Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), raised "
         "where needed to agree with the interval, and adjusted by Holm's method within each family of tests."
     )
-    if measures_change(result.run):
-        effect = "effect" if result.main == "lost" else "largest patch effect"
-        control = ", also after subtracting any control" if result.main == "lost" else ""
-        yield (
-            f"A region was taken to change the score if its mean {effect} was at least {result.relevant:g} and the "
-            f"interval excluded 0{control}; and not to do so if the interval lay within ±{result.relevant:g}."
-        )
+    yield from region_methods.decision(result)
     if other := result.compared:
         yield f"We compared the detector with {model_name(other)} ({_hash(other)}; run {other.run_id})."
 

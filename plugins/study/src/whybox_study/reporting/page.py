@@ -11,7 +11,7 @@ import jinja2
 import whybox
 from whybox.progress import Progress
 from whybox_study.figures.api import Figures, draw
-from whybox_study.reporting import checks, methods, wording
+from whybox_study.reporting import checks, methods, opening, wording
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics import printing
 from whybox_study.statistics.result import Statistics
@@ -62,6 +62,7 @@ def render(
         date=datetime.date.today().isoformat(),
         size=printing.size(first),
         first=first,
+        opening=opening.pictures(first, verdicts[0], warnings, progress),
         sections=sections,
         checked=checked,
         warnings=warnings,

@@ -9,7 +9,8 @@ from typing import Literal
 from whybox_study import background
 from whybox_study.regions.floor import LIGHTS
 from whybox_study.regions.results import BACKGROUND, BUILT_IN, FRAME, SURROUND, WHOLES
-from whybox_study.statistics.measuring import UNCHANGED, UNREACHED, UNSCORED, measures_change
+from whybox_study.statistics.measuring import measures_change
+from whybox_study.statistics.readings import UNCHANGED, UNREACHED, UNSCORED
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from whybox.text import counted
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.regions.results import BACKGROUND, OTHERS, REST_OF_OTHERS, REST_OF_TARGET, SURROUND, TARGET, WHOLES
 from whybox_study.reporting.verdicts import CHANGES, Finding, Verdict, arena_ruled_out, keeps_the_arena
 from whybox_study.statistics.inference import MIN_ANIMALS
-from whybox_study.statistics.measuring import UNSCORED
 from whybox_study.statistics.printing import number, span
+from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.sample import some
 from whybox_study.statistics.summaries import split
@@ -42,6 +43,16 @@ def listed(items: Sequence[str], word: str = "and") -> str:
 
 def _phrase(region: str) -> str:
     return _PHRASES.get(region, f"“{region}”")
+
+
+def to_json(verdict: Verdict, result: Statistics) -> dict[str, Any]:
+    return {
+        **{key: getattr(verdict, key) for key in ("class_name", "code", "reason", "arena", "rests_on")},
+        "light": verdict.light.status if verdict.light else "untested",
+        "text": headline(verdict, result),
+        "evidence": evidence(verdict, result),
+        "regions": {it.region: it.status for it in verdict.findings},
+    }
 
 
 def headline(verdict: Verdict, result: Statistics) -> str:

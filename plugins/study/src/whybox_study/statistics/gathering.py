@@ -12,7 +12,8 @@ from typing import Any
 import whybox
 from whybox.progress import Progress
 from whybox_study.regions.results import BUILT_IN, FRAME, KINDS, WHOLES
-from whybox_study.statistics.measuring import UNSCORED, Reading, measurer
+from whybox_study.statistics.measuring import measurer
+from whybox_study.statistics.readings import UNSCORED, Reading
 from whybox_study.statistics.result import EventFacts, EventValue, Exclusion
 from whybox_study.statistics.sample import Sample
 

@@ -4,91 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import whybox
 from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
-from whybox_study.regions.floor import LIGHT_STEP, LIGHTS
-from whybox_study.regions.results import (
-    BACKGROUND,
-    FRAME,
-    METHOD,
-    OTHERS,
-    SURROUND,
-    TARGET,
-    WHOLES,
-    EventRegions,
-    KindResult,
-    RegionResult,
-)
+from whybox_study.regions.results import BACKGROUND, METHOD, OTHERS, SURROUND, TARGET
 from whybox_study.regions.shapes import other_animals
-
-UNCHANGED, UNREACHED = "hiding it changed no pixel", "the map does not reach it"
-UNSCORED = "unscored"
-"""The edits that lose the target are the most telling, and are in no mean. So this measure counts them."""
-_UNSCORED = {UNSCORED: "Share of the events in which hiding it left the target without a score"}
-_NO_SCORE = "hiding it left no score"
-
-
-class Reading(NamedTuple):
-    """A region on one event. `reason` says why it lacks the main measure."""
-
-    region: str
-    kind: str
-    values: Mapping[str, float | None]
-    reason: str = ""
-
-
-class RegionMeasurer:
-    main = "lost"
-    measures: Mapping[str, str] = {
-        "lost": "Score lost when it is hidden",
-        "control": "Score lost when an equal area of bare floor is hidden",
-        "excess": "Score lost beyond that of the control",
-        "bare": "Score lost when only its own bare floor is hidden",
-        "kept": "Score when it alone is shown",
-        "shapley": "Shapley value",
-        **{name: f"Score lost when the frame is {name} by {LIGHT_STEP} grey levels" for name in LIGHTS},
-        **_UNSCORED,
-    }
-
-    def __init__(self, run: whybox.Run) -> None:
-        self._run = run
-        self._as_zero: set[str] = set()
-        self.given: dict[str, str | None] = {}
-        """For each event, the hash of the regions, keypoints and background that it was explained with."""
-
-    def __call__(self, row: Mapping[str, Any]) -> list[Reading] | str:
-        meta = self._run.meta(row["event_id"])
-        found, readings = EventRegions.from_meta(meta), []
-        self.given[row["event_id"]] = meta.get("given_hash")
-        if found.n_as_zero:
-            self._as_zero.add(row["event_id"])
-        for it in found.regions:
-            excess = None if it.lost is None or it.control_lost is None else it.lost - it.control_lost
-            more = {"control": it.control_lost, "excess": excess, "bare": it.bare_lost, "shapley": it.shapley}
-            absent = Reading(it.name, it.kind, {}, it.missing or "it is not on the frame")
-            readings.append(_hidden(it.name, it.kind, it, more) if it.present else absent)
-        readings += [_hidden(WHOLES[kind], kind, whole, {}) for kind, whole in found.kinds.items()]
-        if found.light:
-            readings.append(Reading(FRAME, "arena", {**found.light, UNSCORED: float(None in found.light.values())}))
-        return readings
-
-    @property
-    def warnings(self) -> list[str]:
-        text = "In {} events the target was not detected again on some edited frames, which count as a score of 0."
-        return [text.format(len(self._as_zero))] if self._as_zero else []
-
-
-def _hidden(name: str, kind: str, it: RegionResult | KindResult, more: Mapping[str, float | None]) -> Reading:
-    if not it.changed_px:
-        return Reading(name, kind, {}, UNCHANGED)
-    if it.lost is None:
-        return Reading(name, kind, {UNSCORED: 1.0}, _NO_SCORE)
-    return Reading(name, kind, {"lost": it.lost, "kept": it.kept, **more, UNSCORED: 0.0})
+from whybox_study.statistics.readings import NO_SCORE, UNREACHED, UNSCORED, UNSCORED_LABEL, Range, Reading
+from whybox_study.statistics.region_readings import RegionMeasurer
 
 
 class Neighbours:
@@ -123,8 +49,14 @@ class MapMeasurer:
         "peak": "Largest value of the map",
         "trough": "Smallest value of the map",
         "covered": "Share of the region that the map covers",
-        **_UNSCORED,
+        UNSCORED: UNSCORED_LABEL,
     }
+    ranges: Mapping[str, Range] = {
+        **dict.fromkeys(("share", "area", "covered", UNSCORED), "share"),
+        **dict.fromkeys(("mean", "peak", "trough"), "change"),
+        "excess": "difference of shares",
+    }
+    made_from: Any = None
 
     def __init__(self, run: whybox.Run, project: whybox.Project) -> None:
         self._run, self._patch = run, int(np.max(run.config.get("method_config", {}).get("patch_size") or 0))
@@ -158,7 +90,7 @@ class MapMeasurer:
             found = {UNSCORED: float(label in unscored)} if part.size or label in unscored else {}
             if not part.size:
                 absent = "no other animal is detected" if region == OTHERS and not others else "it is not on the frame"
-                readings.append(Reading(region, kind, found, _NO_SCORE if found else UNREACHED if size else absent))
+                readings.append(Reading(region, kind, found, NO_SCORE if found else UNREACHED if size else absent))
                 continue
             found |= {"mean": float(part.mean(dtype=float)), "peak": float(part.max()), "trough": float(part.min())}
             found["covered"] = float(part.size / size)
@@ -196,4 +128,4 @@ def measures_change(run: whybox.Run) -> bool:
 
 
 def measurer(run: whybox.Run, project: whybox.Project) -> RegionMeasurer | MapMeasurer:
-    return RegionMeasurer(run) if run.manifest["method"] == METHOD else MapMeasurer(run, project)
+    return RegionMeasurer(run, project) if run.manifest["method"] == METHOD else MapMeasurer(run, project)
