@@ -51,12 +51,16 @@ if TYPE_CHECKING:
     from whybox.study.events import Chosen as Chosen
     from whybox.study.events import list_events as list_events
     from whybox.study.events import remove_events as remove_events
+    from whybox.study.events import set_purpose as set_purpose
     from whybox.study.excel import excel_copies as excel_copies
     from whybox.study.importing import import_events as import_events
     from whybox.study.picking import pick_events as pick_events
     from whybox.study.recording import add_detections as add_detections
     from whybox.study.relinking import relink as relink
     from whybox.study.sampling import Selection as Selection
+    from whybox.study.standing import Standing as Standing
+    from whybox.study.standing import current_run as current_run
+    from whybox.study.standing import ranked_runs as ranked_runs
 
 _NAMES = {
     "adapter": ("Adapter", "Backend", "Gradient", "Reference"),
@@ -83,13 +87,14 @@ _NAMES = {
     "store.project": ("Project",),
     "store.runs": ("Run",),
     "study.adding": ("Added", "add_files", "init_project"),
-    "study.events": ("Chosen", "list_events", "remove_events"),
+    "study.events": ("Chosen", "list_events", "remove_events", "set_purpose"),
     "study.excel": ("excel_copies",),
     "study.importing": ("import_events",),
     "study.picking": ("pick_events",),
     "study.relinking": ("relink",),
     "study.recording": ("add_detections",),
     "study.sampling": ("Selection",),
+    "study.standing": ("Standing", "current_run", "ranked_runs"),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_MODULES)

@@ -15,6 +15,7 @@ from whybox.identity import SCORE_TOLERANCE
 from whybox.registry import Registry
 from whybox.request import Request
 from whybox.store.documents import read_json
+from whybox.store.marks import Mark
 from whybox.store.runs import Run
 from whybox.store.schema import CONFIG_KIND
 from whybox.text import counted
@@ -42,10 +43,11 @@ def repeated(
 
 def comparison(run: Run, earlier: Run) -> str | None:
     """In words, how far a repeated run's numbers are from the earlier ones. None if it recomputed none of them."""
-    before = {_subject(row): row for row in earlier.results if row["status"] == "ok"}
+    before = {row["event_id"]: row for row in earlier.results if row["status"] == "ok"}
     gaps = []
     for row in run.results:
-        if row["status"] == "ok" and not row["cached_from"] and (old := before.get(_subject(row))):
+        old = before.get(row["event_id"])
+        if row["status"] == "ok" and not row["cached_from"] and old and _same_event(row, old):
             gap = abs(row["original_score"] - old["original_score"])
             ours, theirs = run.map(row["event_id"]), earlier.map(old["event_id"])
             if ours is not None and theirs is not None:
@@ -61,5 +63,7 @@ def comparison(run: Run, earlier: Run) -> str | None:
     return f"The scores and maps of {events} are those of {earlier.run_id}, within {SCORE_TOLERANCE:g}."
 
 
-def _subject(row: Mapping[str, Any]) -> tuple[Any, ...]:
-    return row["event_id"], row["frame_sha1"], row["target_class"]
+def _same_event(row: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    ours = Mark.of_result(row)
+    theirs = Mark.of_result(old)
+    return bool(ours and theirs and ours.frame_sha1 == theirs.frame_sha1 and ours.same_detection(theirs))

@@ -21,6 +21,7 @@ from whybox.running.frames import EventFrames
 from whybox.running.repeating import repeated
 from whybox.store.events import Event
 from whybox.store.project import NO_FILE, Project, load_recorded_model
+from whybox.store.run_events import RunEvents
 from whybox.store.runs import Run
 
 
@@ -36,6 +37,7 @@ class Revisit:
     ) -> None:
         self.run, self.project = run, Project.open(run.folder.parent.parent)
         self._given, self._options, self._progress = model, model_options, progress
+        self._events = RunEvents(run, self.project)
         self._frames = EventFrames(self.project, progress)
         self._last: tuple[str, Image] | None = None
 
@@ -51,10 +53,8 @@ class Revisit:
         return model
 
     def event(self, event_id: str) -> Event:
-        """The event's row in `events.csv`."""
-        if event_id not in self.project.events:
-            raise WhyboxError("missing_data", f"{event_id} has been removed from events.csv. Explain its frame afresh.")
-        return self.project.events[event_id]
+        """The event that the run explained under this id, even if the project has removed it or reused its id."""
+        return self._events.event(event_id)
 
     def frame(self, event_id: str) -> Image:
         """The very pixels that were explained. It needs no model."""

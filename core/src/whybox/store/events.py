@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from whybox.detections import Candidate, Detection
 from whybox.errors import WhyboxError
@@ -14,6 +14,9 @@ from whybox.store.schema import BOX_COLUMNS, OBB_COLUMNS, SCHEMA_VERSION, check_
 from whybox.store.tables import Row
 
 _T = TypeVar("_T")
+
+Purpose = Literal["drawn", "chosen", "error"]
+PURPOSES: tuple[Purpose, ...] = ("drawn", "chosen", "error")
 
 NUMERIC_COLUMNS = (
     *("frame_index", "timestamp_ms", "frame_width", "frame_height", "detection_index", "class_id", "score"),
@@ -28,7 +31,10 @@ _FILE_NAME_PART = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)\.)\w[\w.-]{0,63}
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """A row of `events.csv`. Its `origin` is `adapter`, `csv_import` or, for a miss, `box`."""
+    """A row of `events.csv`. Its `origin` is `adapter`, `csv_import` or, for a miss, `box`.
+
+    Its `purpose` is `drawn` for the study's sample, `chosen` by hand, or an `error` that an evaluation found.
+    """
 
     event_id: str = ""
     source_id: str
@@ -47,6 +53,7 @@ class Event:
     track_id: int | None = None
     origin: str = "adapter"
     note: str | None = None
+    purpose: Purpose = "drawn"
 
     @property
     def identity(self) -> tuple[Any, ...]:

@@ -15,8 +15,9 @@ from whybox.errors import WhyboxError, reading
 from whybox.files import full_path, locked, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.model import Model
+from whybox.store import purposes
 from whybox.store.documents import MAX_TEXT_BYTES, json_bytes, read_json, read_text
-from whybox.store.events import NUMERIC_COLUMNS, Event, read_event
+from whybox.store.events import NUMERIC_COLUMNS, Event, Purpose, read_event
 from whybox.store.records import (
     NO_FILE,
     ModelRecord,
@@ -33,6 +34,8 @@ __all__ = ["NO_FILE", "ModelRecord", "Project", "SourceRecord", "load_recorded_m
 
 _LOCK_WAIT_S = 30
 _IDS = {"sources": ("source_id", "src"), "models": ("model_id", "mdl")}
+_INCIDENTAL = "incidental"
+"""The key of a source or a model that came in only with an event that was not drawn."""
 
 
 class Project:
@@ -56,6 +59,7 @@ class Project:
         self._rows: list[dict[str, Any]] = []
         self._records: dict[str, tuple[str, dict[str, Any]]] = {}  # by id: its list in the document, and its entry
         self._last_numbers: dict[str, int] = {}
+        self._noted_as_errors: set[str] = set()  # the sources of errors that only their notes show to be such
 
     def __repr__(self) -> str:
         counts: dict[str, Collection[str]] = {"source": self.sources, "model": self.models, "event": self.events}
@@ -104,18 +108,31 @@ class Project:
             write_atomically(changed)
 
     def _read(self) -> None:
-        path = self.root / "project.json"
+        # A writer replaces project.json first. Read the other way round, no new event is seen without its purpose.
+        path, table_path = self.root / "project.json", self.root / "events.csv"
+        text = read_text(table_path) if table_path.exists() else None
         self._document = read_json(path, PROJECT_KIND)
         for kind, (key, _) in _IDS.items():
             for record in self._document.get(kind, ()):
                 if record[key] in self._records:
                     raise WhyboxError("invalid_config", f"{path} lists {record[key]} twice. Remove or rename one.")
                 self._index(kind, record)
-        if not (self.root / "events.csv").exists():
+        if text is None:
             return
-        table, events = _parse_events(self.root / "events.csv", read_text(self.root / "events.csv"))
+        table, events = _parse_events(table_path, text)
         self._columns += [name for name in table.columns if name not in EVENT_COLUMNS]
         self.events, self._rows = dict(events), [row.cells for row in table.rows]
+        self._read_purposes()
+
+    def _read_purposes(self) -> None:
+        entries = self._document.get(purposes.KEY, {})
+        for event_id, event in self.events.items():
+            stored = purposes.stored_purpose(entries, event)
+            purpose = stored or purposes.purpose_by_note(event)
+            if purpose != event.purpose:
+                self.events[event_id] = dataclasses.replace(event, purpose=purpose)
+            if purpose == "error" and not stored:
+                self._noted_as_errors.add(event.source_id)
 
     def _index(self, kind: str, record: dict[str, Any]) -> str:
         record_id: str = record[_IDS[kind][0]]
@@ -135,6 +152,20 @@ class Project:
     def index_folder(self) -> Path:
         """Where the videos' frame indexes are cached."""
         return self.root / "index"
+
+    def in_sample(self, event: Event) -> bool:
+        """Whether an event was drawn, and neither its source nor its model has been left out of the study."""
+        records = (self.sources.get(event.source_id), self.models.get(event.model_id or ""))
+        return event.purpose == "drawn" and not any(record and record.left_out for record in records)
+
+    def is_incidental(self, record_id: str) -> bool:
+        """Whether a source or a model came in only with an event that was chosen by hand, or is an error."""
+        return bool(self._records[record_id][1].get(_INCIDENTAL, record_id in self._noted_as_errors))
+
+    def adopt(self, record_id: str) -> None:
+        """Make an incidental source or model part of the study, so that draws use it."""
+        if self.is_incidental(record_id):
+            self.update(record_id, **{_INCIDENTAL: False})
 
     def open_source(self, source: SourceRecord) -> Media:
         """A source with its flips, if its file is unchanged."""
@@ -162,13 +193,13 @@ class Project:
             )
         self.update(source_id, v_flip=v_flip, h_flip=h_flip)
 
-    def add_source(self, media: Media | Mapping[str, Any]) -> SourceRecord:
+    def add_source(self, media: Media | Mapping[str, Any], *, incidental: bool = False) -> SourceRecord:
         """The record of an image or video, or of its `source_facts`, made if the project lacks this very file."""
         rest = source_facts(media) if isinstance(media, Media) else dict(media)
         same = {key: rest.pop(key) for key in ("path", "kind", "v_flip", "h_flip", "size", "quick_id")}
-        return self.sources[self._record("sources", same, rest)]
+        return self.sources[self._record("sources", same, rest, incidental)]
 
-    def add_model(self, model: Model) -> ModelRecord:
+    def add_model(self, model: Model, *, incidental: bool = False) -> ModelRecord:
         """The record of the model with its options, made if the project lacks it."""
         same = {
             "path": str(model.path or NO_FILE),
@@ -177,22 +208,26 @@ class Project:
             "options": model.adapter.stored_options(),
             **({} if model.path else {"name": model.name}),
         }
-        return self.models[self._record("models", same, {})]
+        return self.models[self._record("models", same, {}, incidental)]
 
-    def _record(self, kind: str, same: dict[str, Any], rest: dict[str, Any]) -> str:
+    def _record(self, kind: str, same: dict[str, Any], rest: dict[str, Any], incidental: bool) -> str:
         (key, prefix), records, path = _IDS[kind], self._document.setdefault(kind, []), same["path"]
         for record in records:
             if record["path"] == path and all(record.get(name) == value for name, value in same.items()):
+                if not incidental:
+                    self.adopt(record[key])
                 return str(record[key])
         if kind not in self._last_numbers:
             ever = [*records, *self._document.get("removed", {}).get(kind, [])]
             self._last_numbers[kind] = _last_number(str(it.get(key) if isinstance(it, dict) else it) for it in ever)
         self._last_numbers[kind] += 1
         records.append({key: f"{prefix}-{self._last_numbers[kind]:03}", **same, **rest})
+        if incidental:
+            records[-1][_INCIDENTAL] = True
         return self._index(kind, records[-1])
 
     def add_events(self, events: Iterable[Event]) -> list[Event]:
-        """The events with their ids. One that the project already has keeps its id and its row."""
+        """The events with their ids. One that the project already has keeps its id, its row and its purpose."""
         known = {event.identity: event for event in self.events.values()}
         number, added = self._last_event_number(), []
         for event in events:
@@ -202,8 +237,29 @@ class Project:
                 new = dataclasses.replace(event, event_id=f"ev-{number:04}")
                 known[new.identity] = self.events[new.event_id] = new
                 self._rows.append(new.cells())
+                self._store_purpose(new)
             added.append(known[event.identity])
         return added
+
+    def set_purpose(self, event_id: str, purpose: Purpose) -> Event:
+        """Change why an event is in the project, and give the changed event."""
+        event = dataclasses.replace(self.events[event_id], purpose=purposes.checked_purpose(purpose))
+        self.events[event_id] = event
+        self._store_purpose(event)
+        return event
+
+    def set_track(self, event_id: str, track_id: int) -> None:
+        """Put an event on a track."""
+        place = list(self.events).index(event_id)
+        self.events[event_id] = dataclasses.replace(self.events[event_id], track_id=track_id)
+        self._rows[place] = {**self._rows[place], "track_id": track_id}
+
+    def _store_purpose(self, event: Event) -> None:
+        # The entry of a removed event stays: were it to go, a kill between the two files would leave the event drawn.
+        if entry := purposes.entry_for(event):
+            self._document.setdefault(purposes.KEY, {})[event.event_id] = entry
+        else:
+            self._document.get(purposes.KEY, {}).pop(event.event_id, None)
 
     def remove_events(self, event_ids: Collection[str]) -> None:
         """Take events out of `events.csv`. Their results stay in the runs, and their ids are not used again."""

@@ -21,7 +21,8 @@ from whybox.store import provenance
 from whybox.store.documents import json_bytes
 from whybox.store.journal import JOURNAL, Entry, Journal, Products, stamped
 from whybox.store.maps import with_meta
-from whybox.store.project import project_lock
+from whybox.store.marks import Mark
+from whybox.store.project import Project, project_lock
 from whybox.store.runs import PASSING_CAUSES, Run
 from whybox.store.schema import CONFIG_KIND, MANIFEST_KIND, PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION, now
 from whybox.store.shapes import OwnConfig, OwnManifest, check_shape
@@ -56,10 +57,12 @@ def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any
     """Make the folder of a new run. It appears whole, or not at all."""
     run_id, created = f"{datetime.datetime.now():%Y%m%d-%H%M%S}_{_label(config)}_{secrets.token_hex(3)}", now()
     folder, draft = root / "runs" / run_id, root / "runs" / f".{secrets.token_hex(4)}.part"
+    events = Project.open(root).events
+    marks = {name: Mark.of(events[name]).to_json() for name in config["events"] if name in events}
     contents = {
         **_HEADERS,
         "logs/run.log": b"",
-        "config.json": json_bytes({**provenance.heading(CONFIG_KIND, run_id, created), **config}),
+        "config.json": json_bytes({**provenance.heading(CONFIG_KIND, run_id, created), **config, "event_marks": marks}),
         "manifest.json": json_bytes(
             {**provenance.heading(MANIFEST_KIND, run_id, created), "status": "running", **manifest}
         ),

@@ -9,9 +9,10 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from whybox.errors import WhyboxError
+from whybox.store.events import Purpose
 from whybox.store.schema import CONFIG_KIND, MANIFEST_KIND, PROJECT_KIND
 
 MAX_PATH_LENGTH = 4096
@@ -66,15 +67,29 @@ class _Model(Shape):
     class_names: list[str] | None = None
 
 
+class _Mark(Shape):
+    source_id: str
+    frame_index: int
+    class_id: int
+    target_class: int
+    box: Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
+
+
+class _Purpose(_Mark):
+    purpose: Purpose
+
+
 class _Project(Shape):
     sources: list[_Source] = []
     models: list[_Model] = []
     removed: dict[str, list[Any]] = {}
     last_event_id: str = ""
+    event_purposes: dict[str, _Purpose] = {}
 
 
 class _Config(Shape):
     events: list[str] = []
+    event_marks: dict[str, _Mark] = {}
     model_id: str | None = None
 
 
@@ -83,6 +98,8 @@ class _Manifest(Shape):
     events: dict[str, int] = {}
     error_codes: dict[str, int] | None = None
     identity_check: dict[str, Any] | None = None
+    model: dict[str, Any] | None = None
+    inputs: list[dict[str, Any]] | None = None
 
 
 SHAPES: dict[str, type[Shape]] = {PROJECT_KIND: _Project, CONFIG_KIND: _Config, MANIFEST_KIND: _Manifest}

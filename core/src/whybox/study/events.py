@@ -1,7 +1,8 @@
-"""A project's events: listing and removing them, and adding those of a draw."""
+"""A project's events: listing and removing them, correcting their purposes, and adding those of a draw."""
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,8 +12,9 @@ import numpy as np
 from whybox.errors import WhyboxError
 from whybox.geometry import iou
 from whybox.store.detection_csv import NO_TRACK
-from whybox.store.events import Event
+from whybox.store.events import Event, Purpose
 from whybox.store.project import Project
+from whybox.store.purposes import checked_purpose
 from whybox.study.lookup import PathLike, SourceNames, as_list
 from whybox.study.sampling import Draw, Filter, Selection
 
@@ -31,12 +33,25 @@ class Chosen:
 
 
 def add_drawn(
-    project: Project, events: Sequence[Event], drawn: Draw, selection: Selection, notes: Iterable[str] = ()
+    project: Project,
+    events: Sequence[Event],
+    drawn: Draw,
+    selection: Selection,
+    videos: Sequence[str],
+    notes: Iterable[str] = (),
 ) -> Chosen:
-    """Add events to a project in edit. A detection that it has already, picked or imported, counts once."""
+    """Add events to a project in edit. A detection that it has already counts once, and becomes drawn.
+
+    To name one frame of one of the `videos` is no draw, so such events are chosen by hand.
+    """
+    start, stop = selection.frames or (0, None)
+    by_hand = len(videos) == 1 and stop == start + 1
+    if by_hand:
+        events = [dataclasses.replace(event, purpose="chosen") for event in events]
     on_frame: dict[tuple[str, int], list[Event]] = {}
     for event in project.events.values():
-        on_frame.setdefault((event.source_id, event.frame_index), []).append(event)
+        if event.origin != "box":
+            on_frame.setdefault((event.source_id, event.frame_index), []).append(event)
     twins = [
         next((it for it in on_frame.get((e.source_id, e.frame_index), ()) if is_twin(e, it)), None) for e in events
     ]
@@ -44,12 +59,29 @@ def add_drawn(
     added = iter(project.add_events(event for event, twin in zip(events, twins, strict=True) if twin is None))
     stored = [twin or next(added) for twin in twins]
     told = list(notes)
+    if by_hand:
+        told.append(
+            "You named one frame of one video, so its new events count as chosen by hand, and statistics leave them "
+            "out. `whybox events purpose` changes that."
+        )
+    else:
+        stored = [_as_drawn(project, old, new) for old, new in zip(stored, events, strict=True)]
     if drawn.short_groups:
         short = f"{drawn.short_groups} groups have" if selection.per else "There are"
         told.append(f"{short} fewer than {selection.count} detections that meet the conditions.")
     if len(models := {event.model_id for event in project.events.values() if event.model_id}) > 1:
         told.append(f"The project's events are now of {' and '.join(sorted(models))}, and a run has one model.")
     return Chosen(stored, len(project.events) - before, drawn.eligible, told)
+
+
+def _as_drawn(project: Project, stored: Event, drawn: Event) -> Event:
+    """An event that was chosen by hand becomes what the draw would have added."""
+    project.adopt(stored.source_id)
+    if stored.purpose == "drawn":
+        return stored
+    if stored.track_id is None and drawn.track_id is not None:
+        project.set_track(stored.event_id, drawn.track_id)
+    return project.set_purpose(stored.event_id, "drawn")
 
 
 def is_twin(new: Event, old: Event) -> bool:
@@ -91,13 +123,38 @@ def remove_events(
     **conditions: Any,
 ) -> list[Event]:
     """Remove the events that `list_events` gives, and return them. Their results stay, and no id is used again."""
-    ids, videos = as_list(ids), as_list(video)
-    if everything == bool(ids or videos or any(value is not None for value in conditions.values())):
-        raise WhyboxError("invalid_config", "Name the events to remove by id or by condition, or else give --all.")
     with Project.editing(Project.open(project).root) as opened:
-        events = _matching(opened, ids, videos, conditions)
+        events = _named(opened, "remove", as_list(ids), as_list(video), everything, conditions)
         opened.remove_events([event.event_id for event in events])
     return events
+
+
+def set_purpose(
+    project: PathLike,
+    purpose: Purpose,
+    ids: str | Iterable[str] = (),
+    *,
+    video: PathLike | Iterable[PathLike] = (),
+    everything: bool = False,
+    **conditions: Any,
+) -> list[Event]:
+    """Make the events that `list_events` gives `drawn`, `chosen` or `error`, and return them.
+
+    Statistics count the drawn events. No run needs to be repeated.
+    """
+    checked_purpose(purpose)
+    with Project.editing(Project.open(project).root) as opened:
+        events = _named(opened, "change", as_list(ids), as_list(video), everything, conditions)
+        return [opened.set_purpose(event.event_id, purpose) for event in events]
+
+
+def _named(
+    project: Project, verb: str, ids: list[str], videos: list[str], everything: bool, conditions: dict[str, Any]
+) -> list[Event]:
+    """The events to change. All of them are meant only if the user says so."""
+    if everything == bool(ids or videos or any(value is not None for value in conditions.values())):
+        raise WhyboxError("invalid_config", f"Name the events to {verb} by id or by condition, or else give --all.")
+    return _matching(project, ids, videos, conditions)
 
 
 def _matching(project: Project, ids: list[str], videos: list[str], conditions: dict[str, Any]) -> list[Event]:

@@ -93,7 +93,7 @@ def import_events(
             table.attach(opened)
         model_id = opened.add_model(detector).model_id if detector else None
         events = [dataclasses.replace(event, model_id=model_id) for event in events]
-        chosen = add_drawn(opened, events, drawn, selection, _notes(events, detector, fits))
+        chosen = add_drawn(opened, events, drawn, selection, only, _notes(events, detector, fits))
     reports = [_report(table, fits.get(table.rows.path), detector) for table in placed]
     return dataclasses.replace(chosen, tables=reports)
 

@@ -58,6 +58,12 @@ def current_sources(project: Project) -> list[SourceRecord]:
     return list(by_path.values())
 
 
+def sources_to_draw_from(project: Project) -> list[SourceRecord]:
+    """Not those that are left out. Those that only came with an event are used if the project has no others."""
+    sources = [source for source in current_sources(project) if not source.left_out]
+    return [source for source in sources if not project.is_incidental(source.source_id)] or sources
+
+
 class SourceNames:
     """Finds sources by id, by name with or without its extension, or by the end of their path."""
 
@@ -111,8 +117,9 @@ def project_model(project: Project, model: Model | PathLike | None, options: Map
         ]
         if not records:
             return load_model(model, **options)
-    used = {event.model_id for event in project.events.values()}
+    used = {event.model_id for event in project.events.values() if event.purpose == "drawn"}
     records = [record for record in records if record.model_id in used] or records
+    records = [record for record in records if not project.is_incidental(record.model_id)] or records
     if model is None and len({record.sha256 for record in records}) > 1:
         known = ", ".join(f"{record.model_id} ({record.name})" for record in records)
         raise WhyboxError("invalid_config", f"The project has several models: {known}. Choose one with --model.")

@@ -16,9 +16,18 @@ from whybox.progress import Progress, silent
 from whybox.store.events import Event
 from whybox.store.project import Project
 from whybox.study.events import Chosen, add_drawn, event_arrays
-from whybox.study.lookup import PathLike, SourceNames, as_list, current_sources, project_model, split_model_options
+from whybox.study.lookup import (
+    PathLike,
+    SourceNames,
+    as_list,
+    current_sources,
+    project_model,
+    sources_to_draw_from,
+    split_model_options,
+)
 from whybox.study.recording import detected_event, frame_cells
 from whybox.study.sampling import Selection, draw, lots
+from whybox.text import counted
 
 DEFAULT_SCAN = 100
 
@@ -42,7 +51,8 @@ def pick_events(
     if scan < 1 or selection.track is not None or "track" in (selection.per or ()):
         raise WhyboxError("invalid_config", "Scan at least 1 frame, and choose by track only from a table.")
     names = SourceNames(opened)
-    sources = list({it.source_id: it for it in map(names.one, as_list(video))}.values()) or current_sources(opened)
+    named = {it.source_id: it for it in map(names.one, as_list(video))}
+    sources = list(named.values()) or sources_to_draw_from(opened)
     detector = project_model(opened, model, options) if sources else None
     if detector is None:
         lacking = "model" if sources else "video or image"
@@ -77,7 +87,13 @@ def pick_events(
     with Project.editing(project) as opened:
         model_id = opened.add_model(detector).model_id
         events = [dataclasses.replace(found[row], model_id=model_id) for row in drawn.rows]
-        return add_drawn(opened, events, drawn, selection, [f"{detector.name} looked at {scanned} frames."])
+        notes = [f"{detector.name} looked at {scanned} frames."]
+        if not named and (skipped := len(current_sources(opened)) - len(sources)):
+            notes.append(
+                f"Not drawn from: {counted(skipped, 'file')} that you left out, or that came only with an error or an "
+                "event chosen by hand. Name such a file with --video to draw from it."
+            )
+        return add_drawn(opened, events, drawn, selection, list(named), notes)
 
 
 def _frames(media: Media, selection: Selection, scan: int, progress: Progress) -> Iterator[Frame]:

@@ -13,8 +13,9 @@ from whybox.errors import WhyboxError
 from whybox.identity import Reproduction, find_again
 from whybox.media import Frame, Media, open_media
 from whybox.model import Model
-from whybox.store.events import Event
+from whybox.store.events import Event, Purpose
 from whybox.store.project import Project
+from whybox.store.purposes import checked_purpose
 from whybox.store.records import flips_in_words
 from whybox.study.events import is_twin
 from whybox.study.lookup import PathLike, current_sources, full_path
@@ -65,17 +66,22 @@ def record_detections(
     frame: Frame,
     chosen: Iterable[tuple[int | None, Detection]],
     note: str | None = None,
+    purpose: Purpose = "chosen",
 ) -> list[Event]:
     """Add the source, the model and an event for each (place in the frame's list, detection) to a project in edit."""
-    ids = {"source_id": project.add_source(media).source_id, "model_id": project.add_model(model).model_id}
-    cells = {**ids, **frame_cells(media, frame), "note": note}
+    ids = {
+        "source_id": project.add_source(media, incidental=purpose != "drawn").source_id,
+        "model_id": project.add_model(model, incidental=purpose != "drawn").model_id,
+    }
+    cells = {**ids, **frame_cells(media, frame), "note": note, "purpose": purpose}
     place = ("csv_import", ids["source_id"], ids["model_id"], frame.index)
     imported = [it for it in project.events.values() if (it.origin, it.source_id, it.model_id, it.frame_index) == place]
     events = (detected_event(found, index, **cells) for index, found in chosen)
     # A detection that came from a table would otherwise be in the sample twice.
-    return project.add_events(
+    stored = project.add_events(
         next((old for old in imported if not new.detection.miss and is_twin(new, old)), new) for new in events
     )
+    return [project.set_purpose(event.event_id, "drawn") for event in stored] if purpose == "drawn" else stored
 
 
 def add_detections(
@@ -85,13 +91,19 @@ def add_detections(
     frame: int,
     detections: Iterable[Detection],
     note: str | None = None,
+    *,
+    purpose: Purpose = "chosen",
 ) -> list[str]:
     """Make events of detections on an image (frame 0) or a video's frame, and give their ids in the same order.
 
     They come from `model.detect` or `model.candidate_at`, and each must be found again on that frame, with
     the flips that the project has for the source. The project is made if need be. An event that it already has
     keeps its id and its note.
+
+    `purpose` is `chosen` for detections picked by hand, `error` for a detector's errors, and `drawn` if you have
+    sampled them yourself, so that statistics count them. An event that is drawn stays drawn.
     """
+    checked_purpose(purpose)
     given: list[Detection] = [detections] if isinstance(detections, Detection) else list(detections)
     if not all(isinstance(found, Detection) for found in given):
         raise WhyboxError("invalid_config", "Give detections from model.detect(frame) or model.candidate_at(...).")
@@ -101,7 +113,8 @@ def add_detections(
         shown = media.read(frame)
         again = _found_again(model, media, shown, given)
         with Project.editing(project) as opened:
-            events = record_detections(opened, model, media, shown, [(it.index, it.detection) for it in again], note)
+            chosen = [(it.index, it.detection) for it in again]
+            events = record_detections(opened, model, media, shown, chosen, note, purpose)
     return [event.event_id for event in events]
 
 

@@ -13,7 +13,7 @@ from whybox.cli.output import echo_json, progress_bars
 from whybox.text import counted
 
 if TYPE_CHECKING:
-    from whybox.store.events import Event
+    from whybox.store.events import Event, Purpose
     from whybox.study.events import Chosen
 
 _LISTED_REJECTIONS = 10
@@ -99,6 +99,23 @@ def remove(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) ->
     _show(project, removed, as_json, f"{counted(len(removed), 'event')} removed. Any results are still in the runs.")
 
 
+@events.command(cls=DeclaredCommand, declared=[filter_options])
+@_project
+@click.argument("purpose", type=click.Choice(["drawn", "chosen", "error"]))
+@_ids
+@_video
+@click.option("--all", "everything", is_flag=True, help="Change every event.")
+@json_option
+def purpose(project: str, purpose: Purpose, ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Correct why events are in the project.
+
+    Statistics count the events that were drawn. They leave out those that were chosen by hand, and the errors that
+    an evaluation added.
+    """
+    changed = whybox.set_purpose(project, purpose, ids, **given_options(options))
+    _show(project, changed, as_json, f"The purpose of {counted(len(changed), 'event')} is now {purpose}.")
+
+
 def _report(project: str, chosen: Chosen, as_json: bool) -> None:
     summary = f"{counted(len(chosen.events), 'event')} of {counted(chosen.eligible, 'detection')}, {chosen.new:,} new."
     _show(project, chosen.events, as_json, "" if chosen.tables else summary, vars(chosen))
@@ -135,7 +152,7 @@ def _show(
     from whybox.store.schema import EVENT_COLUMNS
 
     if as_json:
-        names = [name for name in EVENT_COLUMNS if name not in ("schema_version", "created")]
+        names = [name for name in (*EVENT_COLUMNS, "purpose") if name not in ("schema_version", "created")]
         rows = [{name: cells[name] for name in names} for cells in (event.cells() for event in listed)]
         echo_json({**(facts or {}), "events": rows})
         return
@@ -151,6 +168,7 @@ def _show(
                 "score": f"{event.detection.score:.3f}",
                 "track": event.track_id,
                 "box": ",".join(f"{side:.0f}" for side in event.detection.box),
+                "purpose": event.purpose,
                 "note": event.note,
             }
             for event in listed

@@ -1,0 +1,242 @@
+"""How a run stands to its project as that is now, and which run describes the project best."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from whybox.errors import WhyboxError
+from whybox.hashes import json_sha256
+from whybox.store.documents import plain
+from whybox.store.events import Event
+from whybox.store.project import Project
+from whybox.store.run_events import RunEvents, State
+from whybox.store.runs import PASSING_CAUSES, Run
+from whybox.study.lookup import PathLike, full_path
+from whybox.study.run_inputs import changed_inputs, model_name
+from whybox.text import counted
+
+log = logging.getLogger("whybox")
+
+_GONE = {"removed": "it was removed from the project", "replaced": "it was removed, and another event has its id"}
+_NOT_DRAWN = {"chosen": "it was chosen by hand", "error": "it was added as an error of the detector"}
+_LEFT_OUT = "its video or model is left out of the study"
+_CHANGES = {
+    "run": "It was made from another run.",
+    "results": "The run's results have changed since it was made, as when a run is resumed.",
+    "events": "Events of the run have been removed, or their purposes changed, since it was made.",
+    "sample": "The project's drawn events have changed since it was made.",
+    "inputs": "A video, its flips or the model's weights have changed since it was made.",
+    "animals": "The animals or groups of the videos have changed since it was made.",
+}
+_ANIMAL_KEYS = ("unit_id", "group", "tracks")
+
+
+class Standing:
+    """A run beside its project as that is now: which of its events count, and where it falls short.
+
+    It describes one moment. Make a new one after the project or the run has changed.
+    """
+
+    def __init__(self, run: Run, project: Project | None = None) -> None:
+        self.run = run
+        self.project = project or Project.open(run.folder.parent.parent)
+        self._events = RunEvents(run, self.project)
+
+    def state(self, event_id: str) -> State:
+        """`present`, `removed`, or `replaced` if the project has given the id to another event."""
+        return self._events.state(event_id)
+
+    def event(self, event_id: str) -> Event:
+        """The event that the run explained under this id, even if it has since been removed or replaced."""
+        return self._events.event(event_id)
+
+    @cached_property
+    def present(self) -> dict[str, Event]:
+        """The run's events that the project still has, by id, whether or not the run has explained them."""
+        return {name: self.project.events[name] for name in self._events.ids if self.state(name) == "present"}
+
+    @cached_property
+    def is_sample(self) -> bool:
+        """Whether the run has any drawn event. If not, its figures hold for its events alone."""
+        return any(self.project.in_sample(event) for event in self.present.values())
+
+    def left_out(self, *, all_events: bool = False) -> dict[str, str]:
+        """The run's events that statistics do not count, each with the reason.
+
+        Events that are not drawn count only with `all_events`, or if the run has no drawn event.
+        """
+        reasons = {}
+        for name in self._events.ids:
+            event = self.present.get(name)
+            if event is None:
+                reasons[name] = _GONE[self.state(name)]
+            elif self.is_sample and not all_events and not self.project.in_sample(event):
+                reasons[name] = _NOT_DRAWN.get(event.purpose, _LEFT_OUT)
+        return reasons
+
+    def sample_notes(self, *, all_events: bool = False) -> list[str]:
+        """Sentences on the events that are not drawn: that they are left out, or that the result is of no sample."""
+        others = [event for event in self.present.values() if not self.project.in_sample(event)]
+        if not others:
+            return []
+        counts = Counter(event.purpose for event in others)
+        words = {"chosen": "chosen by hand", "error": "added as errors", "drawn": "of a left-out video or model"}
+        kinds = ", ".join(f"{counts[purpose]:,} {text}" for purpose, text in words.items() if counts[purpose])
+        if self.is_sample and not all_events:
+            return [f"Only the drawn events count. Left out: {kinds}."]
+        return [
+            f"These events are not a sample, as they include some that were not drawn ({kinds}). "
+            "The result holds for these events only."
+        ]
+
+    @cached_property
+    def model_name(self) -> str:
+        """A name for the run's model that tells two files called `best.pt` apart."""
+        return model_name(self.run, self.project)
+
+    def shortfalls(self) -> list[str]:
+        """A sentence for each way in which the run does not describe the project as it is now."""
+        others = [it for it in _standings(self.project) if it.run.folder != self.run.folder]
+        told = []
+        if self.run.manifest.get("status") != "completed":
+            told.append(f"The run {self.run.run_id} is not finished. `whybox run DIR --resume` finishes it.")
+        told += self._lacking(others)
+        if gone := len(self._events.ids) - len(self.present):
+            told.append(f"Removed from the project since this run: {counted(gone, 'event')} of the run.")
+        return [*told, *self._changed_inputs.values(), *self._passed_over(others)]
+
+    def made_from(self, *, animals: bool = True) -> dict[str, str]:
+        """JSON to store with a result, for `changes_since`. Set `animals` to False if they do not enter the result."""
+        present = self.present.items()
+        rows = self._events.rows.items()
+        sources = {row["video_id"] for _, row in rows} & self.project.sources.keys()
+        parts: dict[str, Any] = {
+            "results": {name: [row[key] for key in ("status", "original_score", "cache_key")] for name, row in rows},
+            "events": {name: [event.purpose, self.project.in_sample(event)] for name, event in present},
+            "sample": sorted(self._drawn) if self.is_sample else [],
+            "inputs": sorted(self._changed_inputs),
+        }
+        if animals:
+            parts["animals"] = {name: list(map(self.project.sources[name].get, _ANIMAL_KEYS)) for name in sources}
+        return {"run": self.run.run_id, **{name: json_sha256(plain(part))[:16] for name, part in parts.items()}}
+
+    def changes_since(self, made_from: object) -> list[str]:
+        """Why a result that stored this `made_from` is out of date. No sentence means that it is current."""
+        if not isinstance(made_from, Mapping) or "run" not in made_from:
+            return ["It does not record what it was made from, so it may be out of date."]
+        now = self.made_from(animals="animals" in made_from)
+        return [_CHANGES[name] for name, value in now.items() if made_from.get(name) != value]
+
+    @cached_property
+    def _changed_inputs(self) -> dict[str, str]:
+        return changed_inputs(self.run, self.project)
+
+    @cached_property
+    def _drawn(self) -> set[str]:
+        return {name for name, event in self.project.events.items() if self.project.in_sample(event)}
+
+    @cached_property
+    def _answered(self) -> set[str]:
+        """The present events that were explained, or that failed for good, as when another model does not find them."""
+        rows = [row for name, row in self._events.rows.items() if name in self.present]
+        return {row["event_id"] for row in rows if row["error_code"] not in PASSING_CAUSES}
+
+    @cached_property
+    def _explains_any(self) -> bool:
+        return any(row["status"] == "ok" for name, row in self._events.rows.items() if name in self.present)
+
+    @cached_property
+    def _coverage(self) -> int:
+        """How many of the drawn events it has answered. In a project without any, all events count."""
+        return len(self._answered & self._drawn) if self._drawn else len(self._answered)
+
+    def _lacking(self, others: list[Standing]) -> list[str]:
+        lacking = self._drawn - self.present.keys()
+        if not lacking:
+            return []
+        nowhere = lacking.difference(*(other._answered for other in others))
+        where = "in no run" if nowhere == lacking else "not in this run"
+        some = f" No run has {len(nowhere):,} of them." if nowhere and nowhere != lacking else ""
+        verb = "is" if len(lacking) == 1 else "are"
+        return [
+            f"{len(lacking):,} of the project's {counted(len(self._drawn), 'drawn event')} {verb} {where}.{some} "
+            "`whybox run DIR` explains them all."
+        ]
+
+    def _passed_over(self, others: list[Standing]) -> list[str]:
+        """A run of the same method that the user may expect in place of this one."""
+        rivals = [it for it in others if it._coverage and it.run.manifest.get("method") == self.run.manifest["method"]]
+        told = [
+            f"The run {it.run.run_id} has more events, but is not finished. `whybox run DIR --resume` goes on."
+            for it in rivals
+            if it.run.manifest.get("status") != "completed" and it._coverage > self._coverage
+        ][-1:]
+        order = [run.folder for run in Run.all(self.project.root)]
+        newer = order[order.index(self.run.folder) + 1 :] if self.run.folder in order else []
+        told += [
+            f"The newer run {it.run.run_id} is of another model, {it.model_name}, and has "
+            f"{counted(it._coverage, 'event')}. Choose it with --run."
+            for it in rivals
+            if it.run.folder in newer and it.model_name != self.model_name
+        ][-1:]
+        return told
+
+
+def _standings(project: Project, suits: Callable[[Run], bool] | None = None) -> list[Standing]:
+    """Of the project's runs, oldest first."""
+    standings = []
+    for run in Run.all(project.root):
+        try:
+            if suits is None or suits(run):
+                standings.append(Standing(run, project))
+        except WhyboxError as error:
+            log.warning("The run %s cannot be used: %s", run.run_id, error.message)
+    return standings
+
+
+def ranked_runs(
+    project: PathLike,
+    *,
+    prefer: str | None = None,
+    suits: Callable[[Run], bool] | None = None,
+    stale: Callable[[Run], bool] | None = None,
+) -> list[Run]:
+    """The runs that explain an event which the project still has. The one that describes it best comes first.
+
+    Trials come last: they have less than half as many drawn events as another run. Then, in this order, a run is
+    better if it is of the method `prefer`, is not `stale`, is finished, has more of the drawn events, or is newer.
+    Only runs for which `suits` is true are considered.
+    """
+    usable = [it for it in _standings(Project.open(project), suits) if it._explains_any]
+    most = max((it._coverage for it in usable), default=0)
+
+    def merit(standing: Standing) -> tuple[bool, bool, bool, bool, int]:
+        run = standing.run
+        return (
+            2 * standing._coverage >= most,
+            run.manifest.get("method") == prefer,
+            stale is None or not stale(run),
+            run.manifest.get("status") == "completed",
+            standing._coverage,
+        )
+
+    return [standing.run for standing in reversed(sorted(usable, key=merit))]  # noqa: C413 - of equals, the newest
+
+
+def current_run(
+    project: PathLike,
+    run: str | Run | None = None,
+    *,
+    prefer: str | None = None,
+    suits: Callable[[Run], bool] | None = None,
+    stale: Callable[[Run], bool] | None = None,
+) -> Run:
+    """The run that is named or whose folder is given, else the first of `ranked_runs`, else the newest."""
+    named = Run.open(project, run)
+    if run is not None or named.folder == full_path(project):
+        return named
+    return next(iter(ranked_runs(project, prefer=prefer, suits=suits, stale=stale)), named)
