@@ -24,6 +24,7 @@ import whybox_study
 from support import simulation as trials
 from support import toy
 from whybox.demo.scene import Fly, draw_arena, draw_scene
+from whybox_study.statistics import inference
 
 VIDEOS, SIZE = 30, (640, 480)
 DETECTOR = Path(whybox.__file__).parent / "demo" / "detector.onnx"
@@ -48,7 +49,7 @@ def explained(root, frames):
         whybox.add_files(study, path, group=("wt", "mutant", "rescue")[video % 3])
         with whybox.open_media(path) as media:
             found = min(model.detect(media.read(0).pixels), key=lambda it: it.box[0])
-        whybox.add_detections(model, study, path, 0, [found])
+        whybox.add_detections(model, study, path, 0, [found], purpose="drawn")
     whybox_study.add_region(study, "rim", ring=(320, 240, 215, 240))
     whybox_study.add_region(study, "corner", circle=(40, 40, 30))
     for method in ("regions", "occlusion"):
@@ -103,17 +104,19 @@ def speed(root, events):
 
 
 def simulation(studies):
+    inference.DRAWS = trials.DRAWS
     rows = {
         "the interval covers the truth": (trials.covers, 1),
+        "the sample is marked as very skewed": (trials.marked_as_skewed, 4),
         "an interval over frames would": (trials.covers_by_frames, 4),
-        "false alarm, against the control": (trials.excess_found, 1),
-        "false alarm, paired classes": (trials.classes_differ, 1),
+        "false alarm, against the control": (trials.excess_found, 2),
+        "false alarm, paired classes": (trials.classes_differ, 2),
         "false alarm, two groups": (trials.groups_differ, 2),
         "false alarm, two groups, one with twice the spread": (trials.groups_differ, 2, 2.0),
         "false alarm, any video stands out": (trials.stands_out, 4),
         "a video whose rim costs 0.3 more stands out": (trials.stands_out, 10, 0.3),
     }
-    cases = [(shape, count) for shape in trials.SHAPES for count in (10, 30)]
+    cases = [(shape, count) for shape in trials.SHAPES for count in (5, 10, 30)]
     print("| | studies |", " | ".join(f"{shape}: {count}" for shape, count in cases), "|")
     for name, (trial, fewer, *more) in rows.items():
         rates = (trials.rate(trial, studies // fewer, *case, *more) for case in cases)

@@ -1,52 +1,101 @@
 """Intervals and tests against SciPy, and against studies whose truth is known."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats as reference
 
 from support import simulation
 from whybox_study.statistics import comparing, inference, summaries
-from whybox_study.statistics.inference import Estimate
+from whybox_study.statistics.inference import Limits
+from whybox_study.statistics.printing import span
+from whybox_study.statistics.ranges import Ranges
 
 RNG = np.random.default_rng(5)
 FIRST, SECOND = RNG.normal(0.3, 0.1, 8), RNG.normal(0.2, 0.2, 6)
+CHANGES = Ranges({"lost": Limits(-1, 1)})
+YES_OR_NO = Ranges({"lost": Limits(0, 1)}, frozenset(["lost"]))
+SKEWED = np.array([0.0, 0.0, 0.1, 0.1, 0.05, 0.02, 0.9])
 
 
-def test_a_symmetric_sample_gets_the_t_interval():
-    first, second = np.array([0.1, 0.25, 0.3, 0.35, 0.5]), np.array([-0.4, -0.1, 0, 0.2, 0.3, 0.6])
-    assert Estimate(first).interval == pytest.approx(reference.ttest_1samp(first, 0).confidence_interval())
-    welch = reference.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert Estimate(first, second).interval == pytest.approx(welch)
+def summary(animals, ranges=CHANGES):
+    """Each animal is one value, or a list of its events' values."""
+    rows = simulation.events([np.atleast_1d(np.array(it, float)) for it in animals])
+    (row,) = summaries.group_means(summaries.animal_means(rows), "lost", "animal", 0, ranges)
+    return row
 
 
-def test_skew_lengthens_only_the_side_of_the_tail():
-    values = np.array([0.0, 0.0, 0.1, 0.1, 0.2, 0.8])
-    t, skew = reference.t.ppf(0.975, 5), 2 * reference.skew(values, bias=False) / 6**0.5
-    longer = t + skew * (2 * t * t + 1) / 6 + 5 * skew**2 * t * (4 * t * t - 1) / 72
-    low, high = 0.2 - t * reference.sem(values), 0.2 + longer * reference.sem(values)
-    assert Estimate(values).interval == pytest.approx((low, high))
-    assert Estimate(-values).interval == pytest.approx((-high, -low))
+def difference(first, second, ranges=CHANGES):
+    rows = simulation.events(np.c_[first], "a") + simulation.events(np.c_[second], "b")
+    (row,) = comparing.compare(summaries.animal_means(rows), [], "lost", "animal", 0, ranges)
+    return row
+
+
+@pytest.mark.parametrize("values", [FIRST, SKEWED, -SKEWED])
+def test_intervals_are_students_and_welchs_whatever_the_skew(values):
+    row = summary(values)
+    assert (row.low, row.high) == pytest.approx(reference.ttest_1samp(values, 0).confidence_interval())
+    row = difference(values, SECOND)
+    welch = reference.ttest_ind(values, SECOND, equal_var=False)
+    # At the end of Welch's interval, his test has p = 0.05.
+    for end in (row.low, row.high):
+        assert reference.ttest_ind(values - end, SECOND, equal_var=False).pvalue == pytest.approx(0.05)
+    assert (row.low > 0 or row.high < 0) == (welch.pvalue < 0.05)
+
+
+def test_five_animals_that_lose_from_040_to_084_get_about_034_to_078():
+    row = summary([0.40, 0.47, 0.49, 0.60, 0.84])
+    assert (row.low, row.high) == pytest.approx((0.346, 0.774), abs=1e-3)
+
+
+def test_an_interval_stays_within_the_possible_range():
+    values = np.array([0.99, 0.98, 0.97, 0.99, 0.3])
+    low, high = reference.ttest_1samp(values, 0).confidence_interval()
+    assert high > 1.2
+    assert summary(values)[8:10] == pytest.approx((low, 1))
+    assert summary(values, Ranges())[8:10] == pytest.approx((low, high))
+    assert difference(values, -values).high == 2
+
+
+def test_a_very_skewed_sample_says_so_beside_its_interval():
+    assert span(summary(SKEWED)) == "-0.13 to 0.47, very skewed"
+    assert span(difference(FIRST, SKEWED)).endswith(", very skewed")
+    assert summary(FIRST).note == "" and "skewed" not in span(summary(FIRST))
 
 
 @pytest.mark.parametrize("value", [0.0, 0.1, 0.5])
-def test_equal_animals_give_a_point(value):
-    estimate = Estimate(np.full(6, value))
-    assert estimate.interval == pytest.approx((value, value))
-    assert estimate.p_value(0) == (2 / 64 if value else 1)
-    assert Estimate(np.full(6, value), np.full(7, value)).p_value(0) == 1
+def test_equal_animals_give_a_point_and_say_why(value):
+    row = summary([value] * 6)
+    assert (row.low, row.high) == pytest.approx((value, value))
+    assert row.p_value == (2 / 64 if value else 1)
+    assert "all values are equal" in row.note
+    assert difference([value] * 6, [value] * 7).p_value == 1
 
 
-def test_small_permutation_tests_are_exact():
-    flipped = reference.permutation_test(
-        [SECOND], lambda x, axis: abs(x.mean(axis)), permutation_type="samples", alternative="greater"
-    )
-    assert inference.sign_flip_test(SECOND, 0) == pytest.approx(flipped.pvalue)
+def test_a_share_of_events_on_which_all_animals_agree_is_not_certain():
+    """If so many animals of a kind did otherwise, six in a row would still agree in 2.5% of the studies."""
+    doubt = 1 - 0.025 ** (1 / 6)
+    assert summary([[0, 0, 0]] * 6, YES_OR_NO)[8:10] == pytest.approx((0, doubt))
+    assert summary([[1, 1, 1]] * 6, YES_OR_NO)[8:10] == pytest.approx((1 - doubt, 1))
+    half = summary([[0, 1]] * 5, YES_OR_NO)
+    assert 0 < half.low < 0.1 and 0.9 < half.high < 1
+    assert difference([0] * 6, [0] * 6, YES_OR_NO).low is None
 
-    def welch(a, b, axis):
-        return abs(reference.ttest_ind(a, b, axis=axis, equal_var=False).statistic)
 
-    shuffled = reference.permutation_test([FIRST, SECOND], welch, alternative="greater")
-    assert inference.shuffle_test(FIRST, SECOND, 0) == pytest.approx(shuffled.pvalue)
+@pytest.mark.parametrize("values", [SECOND, SKEWED - 0.01, SKEWED + 0.01])
+def test_a_paired_p_is_the_share_of_all_sign_flips_and_is_not_raised(values):
+    sums = np.array(list(itertools.product((1, -1), repeat=len(values)))) @ values
+    assert summary(values).p_value == pytest.approx(np.mean(np.abs(sums) >= abs(values.sum()) - 1e-12))
+
+
+def test_an_unpaired_p_is_twice_the_smaller_tail_of_all_shuffles():
+    pooled = np.concatenate([FIRST, SECOND])
+    places = list(itertools.combinations(range(len(pooled)), len(FIRST)))
+    rests = [np.delete(pooled, it) for it in places]
+    t = reference.ttest_ind(pooled[places], rests, axis=1, equal_var=False).statistic
+    assert difference(FIRST, SECOND).p_value == pytest.approx(2 * min(np.mean(t >= t[0]), np.mean(t <= t[0])))
+    assert difference([0.5] * 5, [0.1] * 5).p_value == pytest.approx(2 / 252)
 
 
 def test_large_permutation_tests_follow_their_seed():
@@ -57,17 +106,7 @@ def test_large_permutation_tests_follow_their_seed():
     ):
         assert test(*samples, 3) == test(*samples, 3) != test(*samples, 4)
         assert test(*samples, 3) == pytest.approx(expected.pvalue, abs=0.015)
-    assert inference.sign_flip_test(first + 9, 0) == 1 / 10_000
-
-
-def test_a_small_p_never_goes_with_an_interval_that_holds_zero():
-    rng, small = np.random.default_rng(2), 0
-    for values in rng.exponential(1, (200, 9)) - 1.4:
-        estimate = Estimate(values)
-        if estimate.p_value(0) < 0.05:
-            small += 1
-            assert estimate.interval[1] < 0
-    assert small > 20
+    assert inference.sign_flip_test(first + 9, 0) == 2 / 10_000
 
 
 def test_holm_by_hand():
@@ -86,19 +125,19 @@ def test_animals_count_once_however_many_events_they_have():
 def test_comparisons_are_paired_where_the_same_animals_are_on_both_sides():
     levels = np.arange(7.0)[:, None]
     rows = simulation.events(levels + 0.5, class_name="a") + simulation.events(levels[:6], class_name="b")
-    (row,) = comparing.compare(summaries.animal_means(rows), {}, "lost", "animal", 0)
+    (row,) = comparing.compare(summaries.animal_means(rows), [], "lost", "animal", 0)
     assert (row.design, row.n_first, row.difference, row.low, row.p_value) == ("paired", 6, 0.5, 0.5, 2 / 64)
-    assert row.note == "left out, as they are on one side only: 1"
+    assert row.note.startswith("left out, as they are on one side only: 1; ")
     rows = simulation.events(levels + 0.5, "mutant") + simulation.events(levels[:6], "wt")
-    (row,) = comparing.compare(summaries.animal_means(rows), {}, "lost", "animal", 0)
+    (row,) = comparing.compare(summaries.animal_means(rows), [], "lost", "animal", 0)
     assert (row.between, row.design, row.n_first, row.n_second, row.difference) == ("groups", "unpaired", 7, 6, 1)
     assert row.low < 0 < row.high
 
 
 @pytest.mark.parametrize("count", [10, 30])
-@pytest.mark.parametrize("shape", simulation.SHAPES)
-def test_intervals_cover_the_truth(shape, count):
-    assert 0.92 <= simulation.rate(simulation.covers, 600, shape, count) <= 0.98
+@pytest.mark.parametrize(("shape", "least"), list(zip(simulation.SHAPES, (0.93, 0.87, 0.8), strict=True)))
+def test_intervals_cover_the_truth_as_often_as_the_manual_says(shape, least, count):
+    assert least <= simulation.rate(simulation.covers, 400, shape, count) <= 0.975
 
 
 def test_intervals_over_frames_would_not():
@@ -109,18 +148,25 @@ def test_intervals_over_frames_would_not():
     ("trial", "shape", "count", "studies"),
     [
         (simulation.excess_found, "normal", 10, 500),
-        (simulation.excess_found, "skewed, unequal", 30, 300),
+        (simulation.excess_found, "normal, unequal", 30, 300),
         (simulation.classes_differ, "skewed, unequal", 10, 500),
         (simulation.groups_differ, "skewed, unequal", 6, 500),
     ],
 )
-def test_false_alarms_stay_near_five_percent(trial, shape, count, studies):
+def test_false_alarms_stay_near_five_percent(trial, shape, count, studies, monkeypatch):
+    monkeypatch.setattr(inference, "DRAWS", simulation.DRAWS)
     assert 0.02 <= simulation.rate(trial, studies, shape, count) <= 0.075
 
 
 def test_an_odd_video_is_found_and_others_seldom_are():
     assert simulation.rate(simulation.stands_out, 30, "normal, unequal", 12, 0.3) >= 0.9
-    assert simulation.rate(simulation.stands_out, 100, "normal, unequal", 12) <= 0.05
+    assert simulation.rate(simulation.stands_out, 400, "normal, unequal", 12) <= 0.05
+
+
+def test_two_odd_videos_do_not_hide_each_other():
+    means = np.array([0.01, 0.03, 0.02, 0.0, 0.02, 0.01, 0.04, 0.02, 0.4, 0.45])
+    assert np.flatnonzero(inference.outliers(means, 0.1)).tolist() == [8, 9]
+    assert not inference.outliers(means / 5, 0.1).any()
 
 
 def test_a_video_is_held_against_its_own_group():

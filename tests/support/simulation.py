@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from whybox_study.statistics import comparing, summaries
+from whybox_study.statistics import comparing, inference, summaries
 from whybox_study.statistics.result import EventValue
 
 TRUTH = 0.2
+DRAWS = 399
+"""Permutations of a test in a simulation. Fewer draws cost a little power, and raise no more false alarms."""
 SHAPES = ("normal", "skewed, unequal", "very skewed, unequal")
 """An animal has 10 frames or, if `unequal`, from 1 to 30. Its level is normal, exponential, or log-normal with σ 1."""
 
@@ -39,6 +41,10 @@ def covers(rng, shape, count):
     return found.low <= TRUTH <= found.high
 
 
+def marked_as_skewed(rng, shape, count):
+    return inference.very_skewed(np.array([animal(rng, shape).mean() for _ in range(count)]))
+
+
 def covers_by_frames(rng, shape, count):
     """The mistake that `stats` avoids."""
     values = np.concatenate([animal(rng, shape) for _ in range(count)])
@@ -46,7 +52,7 @@ def covers_by_frames(rng, shape, count):
 
 
 def _alarm(rng, rows):
-    (found,) = comparing.compare(summaries.animal_means(rows), {}, "lost", "animal", int(rng.integers(2**31)))
+    (found,) = comparing.compare(summaries.animal_means(rows), [], "lost", "animal", int(rng.integers(2**31)))
     return found.p_value <= 0.05
 
 
@@ -65,7 +71,8 @@ def classes_differ(rng, shape, count):
 def excess_found(rng, shape, count):
     """The excess over the control has the mean 0. If it is skewed, the sign-flip test's assumption is false."""
     rows = events([animal(rng, shape) - TRUTH for _ in range(count)], measure="excess")
-    return summaries.group_means(summaries.animal_means(rows), "excess", "animal", 0)[0].p_value <= 0.05
+    (found,) = summaries.group_means(summaries.animal_means(rows), "excess", "animal", int(rng.integers(2**31)))
+    return found.p_value <= 0.05
 
 
 def stands_out(rng, shape, count, shift=0.0):

@@ -43,7 +43,7 @@ def project(root, model, videos=6, frames=2):
     whybox.add_files(study, clips)
     for n, clip in enumerate(clips):
         for frame in range(frames):
-            whybox.add_detections(model, study, clip, frame, model.detect(scene(n, frame))[:1])
+            whybox.add_detections(model, study, clip, frame, model.detect(scene(n, frame))[:1], purpose="drawn")
     whybox_study.add_region(study, "wing", kind="target", polygon=[(16, 24), (24, 24), (24, 32), (16, 32)])
     whybox_study.add_region(study, "lamp", polygon=[(88, 0), (96, 0), (96, 8), (88, 8)])
     return study

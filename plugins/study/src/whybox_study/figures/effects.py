@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from whybox.animals import MIN_ANIMALS
 from whybox.text import counted
 from whybox_study.figures.drawing import (
     FAINT,
@@ -24,7 +25,7 @@ from whybox_study.figures.drawing import (
     page,
 )
 from whybox_study.figures.material import Material
-from whybox_study.statistics.inference import MIN_ANIMALS
+from whybox_study.statistics.printing import marked_as_skewed
 from whybox_study.statistics.result import ALL, Statistics
 
 _CONTROLS = {"lost": ("control", "equal area of bare floor"), "share": ("area", "its share of the area")}
@@ -102,6 +103,8 @@ def _drawing(material: Material, other: Statistics | None, measure: str, name: s
         f"{ours.measures[measure]}, for each region. A dot is the mean of one {ours.unit}'s events. The black mark is "
         f"the mean of the dots, and the line its 95% interval, which takes at least {MIN_ANIMALS} {ours.unit}s."
     )
+    if any(axes.texts for axes in grid):
+        caption += " † marks a very skewed sample, whose interval is rough."
     if control:
         caption += f" Open dots below are the control: {ours.measures.get(control, control_name).lower()}."
     if measure == "lost":
@@ -135,3 +138,5 @@ def _strip(
             axes.plot(row.mean, y, color=INK, marker="|", markersize=7, markeredgewidth=1.2)
             if row.low is not None and row.high is not None:
                 axes.plot([row.low, row.high], [y, y], color=INK, linewidth=1, solid_capstyle="butt")
+                if marked_as_skewed(row):
+                    axes.annotate("†", (row.high, y), (2, 0), textcoords="offset points", va="center")

@@ -10,10 +10,11 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import whybox
+from whybox.animals import MIN_ANIMALS
 from whybox_study.reporting import region_methods
-from whybox_study.statistics.inference import DRAWS, MIN_ANIMALS
-from whybox_study.statistics.printing import size
-from whybox_study.statistics.result import Statistics
+from whybox_study.statistics.inference import DRAWS, VERY_SKEWED
+from whybox_study.statistics.printing import marked_as_skewed, size
+from whybox_study.statistics.result import BINOMIAL, Comparison, GroupMean, Statistics
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
 _MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
@@ -99,12 +100,19 @@ def _inference(result: Statistics) -> Iterator[str]:
     if all(row.low is None for row in result.groups):
         yield f"With fewer than {MIN_ANIMALS} {result.unit}s, we give means without intervals or tests."
         return
+    rows: list[GroupMean | Comparison] = [*result.groups, *result.comparisons]
     yield (
-        "Intervals are 95% t intervals, lengthened on the side of any skew by a Cornish-Fisher correction (with the "
-        "sample's skewness taken 1 + 10/n times, and at most twice), and are "
-        f"not adjusted for multiple comparisons. P values are from two-sided permutation tests over {result.unit}s "
-        f"(sign flips if paired, Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), raised "
-        "where needed to agree with the interval, and adjusted by Holm's method within each family of tests."
+        f"Intervals are 95% Student's t intervals over {result.unit}s (Welch's for unpaired differences), cut off at "
+        "the limits of the possible range, and not adjusted for multiple comparisons."
+    )
+    if any(BINOMIAL in row.note for row in rows):
+        yield f"Where all {result.unit}s had the same share, the interval is Clopper and Pearson's, over {result.unit}s."
+    if any(map(marked_as_skewed, rows)):
+        yield f"Intervals are marked as very skewed where the sample's skewness was beyond ±{VERY_SKEWED}."
+    yield (
+        f"P values are from two-sided permutation tests over {result.unit}s (sign flips of the mean if paired, "
+        f"Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), adjusted by Holm's method within "
+        "each family of tests."
     )
     yield from region_methods.decision(result)
     if other := result.compared:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import whybox
+from whybox.animals import MIN_ANIMALS
 from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.progress import Progress, silent
@@ -18,8 +19,8 @@ from whybox_study.regions.results import FRAME, METHOD
 from whybox_study.statistics import comparing, summaries
 from whybox_study.statistics.files import write_tables
 from whybox_study.statistics.gathering import Gathered
-from whybox_study.statistics.inference import MIN_ANIMALS
 from whybox_study.statistics.measuring import measures_change
+from whybox_study.statistics.ranges import Ranges
 from whybox_study.statistics.result import ALL, RELEVANT_SHARE, AnimalMean, Exclusion, GroupMean, Statistics
 from whybox_study.statistics.sample import some
 
@@ -74,7 +75,8 @@ def stats(
         return sorted(rows, key=place)
 
     animals = ordered(summaries.animal_means(ours.events), "unit_id")
-    groups = ordered(summaries.group_means(animals, "excess", word, seed), "group")
+    ranges = Ranges.of([chosen], ours.measurer.ranges, ours.events)
+    groups = ordered(summaries.group_means(animals, "excess", word, seed, ranges), "group")
     warnings = [*ours.sample.warnings, *_size_warnings(groups, word), *ours.measurer.warnings, *_new_regions(ours)]
     if faint and measures_change(chosen):
         warnings.append(
@@ -87,7 +89,7 @@ def stats(
     exclusions, runs = list(ours.exclusions), dict[str, list[AnimalMean]]()
     if other:
         runs = _both_runs(ours, Gathered(other, unit, table, progress), exclusions, warnings)
-    comparisons = comparing.compare(animals, runs, measure, word, seed)
+    comparisons = comparing.compare(animals, [runs], measure, word, seed, ranges)
     videos = summaries.video_means(ours.events, main, relevant if main == "lost" else RELEVANT_SHARE)
     result = Statistics(
         run=chosen,

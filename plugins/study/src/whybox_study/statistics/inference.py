@@ -1,112 +1,102 @@
-"""Intervals and tests. Every number that comes in is one animal's mean, never a frame's."""
+"""Intervals and tests, from SciPy. Every number that comes in is one animal's mean, never a frame's."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import stdtr, stdtrit
+from scipy import stats
 
+from whybox.animals import MIN_ANIMALS as MIN_ANIMALS
 from whybox.arrays import Array
 
-MIN_ANIMALS = 5
-"""With fewer there is no interval and no test."""
 DRAWS = 9999
 """Random permutations of a test. Where there are no more than this in all, each is taken once."""
-_BLOCK = 1000
-_FREEDOM = 0.6
-"""Degrees of freedom for each video, of a spread that is taken from the quartiles. Chosen by simulation."""
+VERY_SKEWED = 2
+"""The sample skewness, to either side, beyond which an interval is marked."""
+_LEVEL = 0.95
+_PERMUTATIONS_AT_ONCE = 1000
+_FAR_OUT = 3
+"""Tukey's outer fences lie so many interquartile ranges beyond the quartiles."""
 
 
-class Estimate:
-    """The mean of a sample, or the difference between the means of two independent ones.
+class Limits(NamedTuple):
+    """The smallest and the largest value that a measure can have."""
 
-    Its interval is Student's or Welch's. That alone covers a skewed mean too seldom, so the side of the long tail
-    is lengthened by the skewness terms of the t statistic's Cornish-Fisher expansion. A small sample
-    understates its skew, so that is taken 1 + 10/n times, and at most twice. The factor was chosen by simulation.
-    """
-
-    def __init__(self, first: Array, second: Array | None = None) -> None:
-        self._first, self._second = first, second
-        samples = [first] if second is None else [first, -second]
-        self.mean = sum(float(it.mean()) for it in samples)
-        variances = np.array([it.var(ddof=1) / len(it) for it in samples])
-        self._error, self._freedom, self._skew = math.sqrt(variances.sum()), 1.0, 0.0
-        if self._error > 0:
-            sizes = np.array([float(len(it)) for it in samples])
-            cubes = np.array([(((it - it.mean()) / self._error) ** 3).sum() for it in samples])
-            self._freedom = float(1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum())
-            understated = np.minimum(1 + 10 / sizes, 2)
-            self._skew = float((understated * cubes / (sizes * (sizes - 1) * (sizes - 2))).sum())
-
-    def _lengthened(self, t: float) -> float:
-        return t + abs(self._skew) * (2 * t**2 + 1) / 6 + 5 / 72 * self._skew**2 * t * (4 * t**2 - 1)
+    low: float = -math.inf
+    high: float = math.inf
 
     @property
-    def interval(self) -> tuple[float, float]:
-        t = float(stdtrit(self._freedom, 0.975))
-        below, above = (t, self._lengthened(t)) if self._skew > 0 else (self._lengthened(t), t)
-        return self.mean - below * self._error, self.mean + above * self._error
+    def of_a_difference(self) -> Limits:
+        return Limits(self.low - self.high, self.high - self.low)
 
-    def p_value(self, seed: int) -> float:
-        """That of a permutation test against 0, or that at which the interval reaches 0, whichever is larger.
+    def clip(self, interval: tuple[float, float]) -> tuple[float, float]:
+        return max(interval[0], self.low), min(interval[1], self.high)
 
-        Permutations alone raise twice too many alarms where the differences are skewed.
-        """
-        first, second = self._first, self._second
-        permuted = sign_flip_test(first, seed) if second is None else shuffle_test(first, second, seed)
-        if self._error == 0:
-            return permuted
-        t = distance = min(abs(self.mean) / self._error, 1e6)
-        if self.mean * self._skew < 0:
-            t = brentq(lambda it: self._lengthened(it) - distance, 0, distance + 1) if self._lengthened(0) < t else 0
-        return max(permuted, 2 * float(stdtr(self._freedom, -t)))
+
+def all_alike(values: Array) -> bool:
+    """Whether they differ by no more than rounding."""
+    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
+
+
+def t_interval(*samples: Array) -> tuple[float, float]:
+    """Student's interval for the mean of one sample, or Welch's for the first sample's mean minus the second's."""
+    centre = float(samples[0].mean() - sum(it.mean() for it in samples[1:]))
+    if all(map(all_alike, samples)):
+        return centre, centre
+    sizes = np.array([len(it) for it in samples])
+    variances = np.array([it.var(ddof=1) for it in samples]) / sizes
+    freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
+    low, high = stats.t.interval(_LEVEL, freedom, loc=centre, scale=math.sqrt(variances.sum()))
+    return float(low), float(high)
+
+
+def binomial_interval(share: float, animals: int) -> tuple[float, float]:
+    """Clopper and Pearson's interval, with each animal as one trial. A part of an animal widens it."""
+    count = round(share * animals, 9)
+    low = stats.binomtest(math.floor(count), animals).proportion_ci(_LEVEL).low
+    high = stats.binomtest(math.ceil(count), animals).proportion_ci(_LEVEL).high
+    return float(low), float(high)
+
+
+def very_skewed(values: Array) -> bool:
+    # Without the mean, SciPy does not warn of lost precision for values that are nearly equal.
+    return not all_alike(values) and bool(abs(stats.skew(values - values.mean(), bias=False)) > VERY_SKEWED)
 
 
 def sign_flip_test(differences: Array, seed: int) -> float:
     """The two-sided p of a paired test: each animal's difference might as well have the other sign."""
-    n, rng = len(differences), np.random.default_rng(seed)
-    if exact := 2**n <= DRAWS:
-        flips = iter([np.arange(2**n)[:, None] >> np.arange(n) & 1])
-    else:
-        flips = (rng.integers(2, size=(size, n), dtype=np.int8) for size in _blocks())
-    total = differences.sum()
-    sums = np.concatenate([total - 2 * (flip @ differences) for flip in flips])
-    return _p_value(sums, total, float(np.abs(differences).sum()), exact)
+    return _permutation_test([differences], np.mean, "samples", seed) if differences.any() else 1.0
 
 
 def shuffle_test(first: Array, second: Array, seed: int) -> float:
     """The two-sided p of shuffling animals between two groups. Welch's t allows for unequal spreads."""
-    pooled, rng = np.concatenate([first, second]), np.random.default_rng(seed)
-    if np.ptp(pooled) == 0:
+    pooled = np.concatenate([first, second])
+    if all_alike(pooled):
         return 1.0
-    pooled, n = (pooled - pooled.mean()) / pooled.std(), len(first)
-    if exact := math.comb(len(pooled), n) <= DRAWS:
-        chosen = iter([np.array(list(itertools.combinations(pooled, n)))])
-    else:
-        chosen = (rng.permuted(np.tile(pooled, (size, 1)), axis=1)[:, :n] for size in _blocks())
+    least = 1e-12 * pooled.var()  # so that t is finite where neither group has any spread
 
-    def welch(values: Array) -> Array:
-        """From the first group alone, as all the values have mean 0 and variance 1."""
-        total, squares, m = values.sum(axis=-1), (values**2).sum(axis=-1), len(second)
-        variance = (squares - total**2 / n) / (n * (n - 1)) + (n + m - squares - total**2 / m) / (m * (m - 1))
-        return np.asarray(total * (1 / n + 1 / m) / np.sqrt(np.maximum(variance, 1e-12)))
+    def welch_t(ours: Array, theirs: Array, axis: int) -> Array:
+        variance = sum(it.var(axis, ddof=1) / it.shape[axis] for it in (ours, theirs))
+        return np.asarray((ours.mean(axis) - theirs.mean(axis)) / np.sqrt(np.maximum(variance, least)))
 
-    observed = float(welch(pooled[:n]))
-    return _p_value(np.concatenate([welch(block) for block in chosen]), observed, 1 + abs(observed), exact)
+    return _permutation_test([first, second], welch_t, "independent", seed)
 
 
-def _blocks() -> Iterator[int]:
-    return (min(_BLOCK, DRAWS - start) for start in range(0, DRAWS, _BLOCK))
-
-
-def _p_value(permuted: Array, observed: float, scale: float, exact: bool) -> float:
-    """A random test counts the observed arrangement too, so that p is never 0. Rounding breaks no tie."""
-    extreme, own = int((np.abs(permuted) >= abs(observed) - 1e-10 * scale).sum()), int(not exact)
-    return (extreme + own) / (len(permuted) + own)
+def _permutation_test(samples: Sequence[Array], statistic: Callable[..., Array], kind: str, seed: int) -> float:
+    result = stats.permutation_test(
+        samples,
+        statistic,
+        permutation_type=kind,
+        vectorized=True,
+        n_resamples=DRAWS,
+        batch=_PERMUTATIONS_AT_ONCE,
+        random_state=np.random.default_rng(seed),
+    )
+    return float(result.pvalue)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -117,28 +107,17 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return [adjusted.get(place) for place in range(len(p_values))]
 
 
-def outliers(videos: Sequence[Array], relevant: float, families: int) -> Array:
-    """Which of the videos, each given as its events' values, have a mean that is far from the median of the means.
+def outliers(means: Array, relevant: float) -> Array:
+    """Which means are at least `relevant` from their median, and beyond Tukey's outer fences.
 
-    It must be far on two more scales, so that the long tail of a skewed study raises few alarms: that of cube roots,
-    and one that is logarithmic for changes that matter.
-    The limit is Bonferroni's, for all the videos of so many `families`.
+    The fences are also drawn on a scale that is logarithmic for changes that matter. Otherwise the long tail of
+    a skewed study would stand out more often than not.
     """
-    limit = stdtrit(_FREEDOM * len(videos), 1 - 0.025 / (len(videos) * families))
-    distance, error = _from_the_median(videos)
-    odd = (distance >= relevant) & (distance > limit * error)
-    small = relevant / 50  # roots would magnify the noise around 0
-    roots = [np.sign(video) * (np.cbrt(np.abs(video) + small) - np.cbrt(small)) for video in videos]
-    for scaled in (roots, [np.arcsinh(2 * video / relevant) for video in videos]):
-        distance, error = _from_the_median(scaled)
-        odd &= distance > limit * error
-    return np.asarray(odd)
+    far = np.abs(means - np.median(means)) >= relevant
+    return np.asarray(far & _beyond_the_fences(means) & _beyond_the_fences(np.arcsinh(2 * means / relevant)))
 
 
-def _from_the_median(videos: Sequence[Array]) -> tuple[Array, Array]:
-    """Each mean's distance, and the standard deviation that it would have in an ordinary video with as many events."""
-    means, counts = np.array([video.mean() for video in videos]), np.array([len(video) for video in videos])
-    low, median, high = np.quantile(means, [0.25, 0.5, 0.75])
-    within = sum(video.var() * len(video) for video in videos) / max(1, counts.sum() - len(videos))
-    extra = within * np.maximum(1 / counts - 1 / np.median(counts), 0)
-    return np.abs(means - median), np.sqrt(((high - low) / 1.349) ** 2 + extra)
+def _beyond_the_fences(values: Array) -> Array:
+    low, high = np.quantile(values, [0.25, 0.75])
+    reach = _FAR_OUT * (high - low)
+    return np.asarray((values < low - reach) | (values > high + reach))

@@ -6,7 +6,7 @@ import click
 
 from whybox.cli.listing import echo_table
 from whybox.text import counted
-from whybox_study.statistics.result import ALL, RELEVANT_SHARE, Comparison, GroupMean, Statistics
+from whybox_study.statistics.result import ALL, RELEVANT_SHARE, SKEWED, Comparison, GroupMean, Statistics
 from whybox_study.statistics.summaries import split
 
 _LISTED = 30
@@ -19,7 +19,15 @@ def number(value: float | None) -> str:
 
 
 def span(row: GroupMean | Comparison) -> str:
-    return "" if row.low is None else f"{number(row.low)} to {number(row.high)}"
+    """The interval, with a mark if its sample is very skewed."""
+    if row.low is None:
+        return ""
+    return f"{number(row.low)} to {number(row.high)}" + (", very skewed" if marked_as_skewed(row) else "")
+
+
+def marked_as_skewed(row: GroupMean | Comparison) -> bool:
+    """The skew of values that all round to one number is of no interest."""
+    return SKEWED in row.note and number(row.low) != number(row.high)
 
 
 def p_text(value: float | None) -> str:

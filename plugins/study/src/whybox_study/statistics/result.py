@@ -15,6 +15,11 @@ ALL = "all"
 RELEVANT_SHARE = 0.1
 """The smallest difference in a share of a map that matters."""
 
+SKEWED = "very skewed, so the interval and any p are rough"
+ALIKE = "all values are equal, so the interval has no width"
+BINOMIAL = "all values are equal, so the interval is binomial"
+"""The `note` of a row can hold one of these three."""
+
 
 class EventValue(NamedTuple):
     event_id: str
@@ -69,7 +74,7 @@ class VideoMean(NamedTuple):
 
 
 class GroupMean(NamedTuple):
-    """The mean of the animals' means, and its 95% interval. `note` says why there is none."""
+    """The mean of the animals' means, and its 95% interval. `note` says why there is none, or what is odd."""
 
     group: str
     class_name: str
