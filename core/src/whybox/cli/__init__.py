@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from whybox.cli._repeats import refuse_repeats
 from whybox.errors import ErrorCode, WhyboxError, describe
 from whybox.registry import installed
 
@@ -27,6 +28,14 @@ class _Program(click.Group):
                 return None
             ctx.fail(error.message)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(click.Context(command, ctx, name, **command.context_settings), rest)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """As click does, but with whole sentences."""
