@@ -13,14 +13,15 @@ from whybox.errors import WhyboxError, reading
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos, open_media
 from whybox.model import Model, load_model
 from whybox.progress import Progress, silent
+from whybox.store.animal_table import Animals
 from whybox.store.detection_csv import is_detection_table
 from whybox.store.project import ModelRecord, Project, SourceRecord
 from whybox.store.records import source_facts
-from whybox.store.tables import as_name
+from whybox.store.tables import NO_VALUE, as_name
 from whybox.store.yoru_config import read_yoru_config
 from whybox.study.lookup import PathLike, contents, current_sources, full_path, named_paths
 from whybox.study.placing import place_table
-from whybox.study.units import read_units
+from whybox.study.units import animals_of, project_animals, read_units, set_animals
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 
@@ -77,8 +78,8 @@ def add_files(
     """Add videos, images, weights and detection tables, and the videos, images and tables of folders.
 
     The flips, `unit` and `group` are set for these videos and images, also if the project has them already.
-    `units` is a table of `video`, `unit_id` and `group`. `video` says which one the detection tables are of, and
-    `options` are those of `load_model`. If a file that is named cannot be added, nothing is.
+    `units` is a table of `video`, `unit_id` and `group`, and perhaps `track`. `video` says which one the detection
+    tables are of, and `options` are those of `load_model`. If a file that is named cannot be added, nothing is.
     """
     before = Project.open(project)
     added = Added(before.root)
@@ -87,6 +88,8 @@ def add_files(
         raise WhyboxError("invalid_config", "Name the files or folders to add, or give --units.")
     kinds = {path: _kind(path) for path in paths}
     labels = {key: as_name(value) for key, value in (("unit_id", unit), ("group", group)) if value is not None}
+    if missing := next((name for name in labels.values() if NO_VALUE.fullmatch(name)), None):
+        raise WhyboxError("invalid_config", f"{missing} stands for a missing value. Give the animal or group a name.")
     for_media = labels or v_flip is not None or h_flip is not None
     for kind, given in (("video or image", for_media), ("model", options), ("table", video)):
         if given and kind not in kinds.values():
@@ -109,12 +112,16 @@ def add_files(
         ids = []
         for facts in opened:
             source = known.get((facts["path"], facts["quick_id"])) or edited.add_source(facts)
+            edited.adopt(source.source_id)
             flips = (source.v_flip if v_flip is None else v_flip, source.h_flip if h_flip is None else h_flip)
             edited.set_flips(source.source_id, *flips)
-            edited.update(source.source_id, seek_check=facts["seek_check"], **labels)
+            edited.update(source.source_id, seek_check=facts["seek_check"])
+            set_animals(edited, source.source_id, animals_of(source).overridden_by(Animals(labels)))
             ids.append(source.source_id)
-        for source_id, keys in read_units(edited, full_path(units)).items() if units is not None else ():
-            edited.update(source_id, **keys)
+        listed, warnings = read_units(edited, full_path(units)) if units is not None else ({}, [])
+        added.notes.extend(warnings)
+        for source_id, animals in listed.items():
+            set_animals(edited, source_id, animals)
             ids.append(source_id)
         for path in (path for path in paths if kinds[path] == "table"):
             _add_table(edited, path, video, added, named=paths[path])
@@ -211,6 +218,7 @@ def _remarks(project: Project, sources: Sequence[SourceRecord]) -> Iterable[str]
             yield f"{source.name} ({source.source_id}) is a copy of {twin.path} ({twin.source_id})."
         elif paths[source.path] > 1:
             yield f"The project has an earlier record of {source.name}, whose events stay with that record."
-    lacking = [source.name for source in current if not source.get("unit_id")]
+    animals = project_animals(project)
+    lacking = [source.name for source in current if not animals[source.source_id].unit_ids]
     if 0 < len(lacking) < len(current):
         yield f"{len(lacking)} of {len(current)} sources have no unit, such as {lacking[0]}."

@@ -37,7 +37,7 @@ def init(project: str, yoru: str | None, as_json: bool, **options: Any) -> None:
 @click.option("--h-flip/--no-h-flip", default=None, help="Flip these frames left to right before detection.")
 @click.option("--unit", metavar="NAME", help="The animal, or other experimental unit, in these videos.")
 @click.option("--group", metavar="NAME", help="Their group, such as a genotype.")
-@click.option("--units", metavar="FILE.csv", help="A table with the columns video, unit_id and group.")
+@click.option("--units", metavar="FILE.csv", help="A table of video, unit_id and group, and perhaps track.")
 @click.option("--video", metavar="NAME", help="The video of these detection tables, if their names do not tell.")
 @click.option("--recursive", is_flag=True, help="Search subfolders too.")
 @json_option
@@ -102,6 +102,8 @@ def of_sources(ids: list[str]) -> str:
 
 
 def _source_row(source: SourceRecord) -> dict[str, Any]:
+    from whybox.study.units import animals_of
+
     video = source.kind == "video"
     return {
         "source": source.source_id,
@@ -111,6 +113,6 @@ def _source_row(source: SourceRecord) -> dict[str, Any]:
         "frames": source.get("frame_count") if video else None,
         "flips": "+".join(name for name in ("v", "h") if getattr(source, f"{name}_flip")) or "none",
         "seeking": _SEEKING.get((source.get("seek_check") or {}).get("status", "")),
-        "unit": source.get("unit_id"),
+        "unit": ", ".join(sorted(animals_of(source).unit_ids)) or None,
         "group": source.get("group"),
     }
