@@ -182,23 +182,6 @@ def test_a_draw_scores_as_if_its_images_were_repeated(tmp_path, ap):
     assert intervals.figures_of(whole.scoring, copies)[0] == pytest.approx([facts[key] for key in intervals.FIGURES])
 
 
-def test_intervals_resample_videos_and_comparisons_share_the_draws(tmp_path):
-    files = {f"v{video}_{frame}.txt": f"0 {BOX}" for video in range(4) for frame in range(25)}
-    files |= {name.replace(".txt", "_yolo.txt"): f"0 0.9 {BOX}" * (name < "v2") for name in files}
-    folder = write_folder(tmp_path / "data", files)
-    by_video = evaluate(folder, compare=folder, draws=400).to_json()
-    assert by_video["intervals"]["recall"] == [0, 1] and "too narrow" in by_video["warnings"][0]
-    assert by_video["comparison"]["map"] == {"this": 0.5, "other": 0.5, "difference": 0, "interval": [0, 0]}
-    assert evaluate(folder, groups="image", draws=400).to_json()["intervals"]["map"] == pytest.approx(
-        [0.4, 0.6], abs=0.03
-    )
-    perfect = write_folder(tmp_path / "perfect", {name: f"0 0.9 {BOX}" for name in files if "yolo" in name})
-    table = write_folder(tmp_path, {"units.csv": "video;unit_id\r\nv0.mp4;雄\nv2;雄\nv1;雌\nv3;雌\n".encode("cp932")})
-    compared = evaluate(folder, compare=perfect, groups=table / "units.csv", draws=50).to_json()["comparison"]
-    assert compared["map"]["interval"] == [-0.5, -0.5]
-    assert evaluate(folder, groups={f"v{video}": "fly" for video in range(4)}).to_json()["intervals"]["map"] is None
-
-
 def test_the_iou_of_two_rotated_boxes_is_shapelys_and_exact_at_both_ends():
     for first, second in np.random.default_rng(0).uniform((3000, 3000, 2, 2, -4), (3040, 3040, 40, 40, 4), (300, 2, 5)):
         one, other = shapely.Polygon(corners(first)), shapely.Polygon(corners(second))

@@ -46,7 +46,7 @@ def test_evaluate_imports_nothing_heavy(tmp_path):
         line = [sys.executable, "-X", "importtime", "-m", "whybox", "evaluate", *arguments]
         done = subprocess.run(line, capture_output=True, text=True, check=True)
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert "numpy" in imported and not imported & {"torch", "matplotlib", "pydantic"}
+        assert "numpy" in imported and not imported & {"torch", "matplotlib", "pydantic", "scipy"}
 
 
 def test_the_result_files_keep_names_as_text(tmp_path):
@@ -106,6 +106,7 @@ def test_a_yoru_config_gives_the_folder_and_errors_become_events(tmp_path):
     assert len(facts["explain_errors"]["events"]) == 3
     events = csv.DictReader((tmp_path / "study" / "events.csv").read_text("utf-8").splitlines())
     assert [row["note"].partition(":")[0] for row in events] == ["false positive", "false positive", "miss"]
+    assert {event.purpose for event in whybox.Project.open(tmp_path / "study").events.values()} == {"error"}
     assert whybox.run(tmp_path / "study", patch_size=64, stride=64).ok
     printed = CliRunner().invoke(program, [*map(str, ("evaluate", tmp_path / "data", *options[:-1], tmp_path / "a b"))])
     assert f'`whybox run "{tmp_path / "a b"}"`' in printed.stdout

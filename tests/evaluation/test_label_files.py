@@ -149,12 +149,3 @@ def test_a_missing_value_is_no_animal(tmp_path, unit):
     for groups in (folder / "units.csv", {"a": unit}):
         with pytest.raises(WhyboxError, match="no unit_id for a"):
             evaluate(folder, groups=groups)
-
-
-def test_the_column_of_animals_has_the_names_that_a_project_takes(tmp_path):
-    from whybox_evaluation.readers.groups import groups_of
-
-    folder = write_folder(tmp_path, {"one.csv": "video,Animal\nv,m1\nw,m2\n", "two.csv": "video,unit,animal\nv,1,2\n"})
-    assert groups_of(["w_1.png", "v_1.png"], folder / "one.csv", []) == ["m2", "m1"]
-    with pytest.raises(WhyboxError, match="both unit and animal"):
-        groups_of(["v_1.png"], folder / "two.csv", [])

@@ -70,6 +70,8 @@ def test_from_a_video_to_an_ap_and_an_explained_error(page, serve, project, demo
         page.get_by_role("combobox", name="AP", exact=True).select_option(ap)
         expect(page.locator(".tile strong")).to_have_text([f"{v:.3f}" for v in (result.map, result.ap50, 0.75, 0.75)])
     expect(page.locator(".scores .notice")).to_contain_text(["1 of 3 images", "2 labels are model-labelled"])
+    expect(page.get_by_text("too few videos for an interval: 1, and it takes 5")).to_be_visible()
+    expect(page.locator(".tile .interval")).to_have_count(0)
     expect(page.locator(".confusion td.number")).to_have_text([*"300", *"001", *"10", ""])
     expect(page.locator(".chart polyline")).to_have_count(2)
 
@@ -182,6 +184,8 @@ def test_predictions_are_made_again_for_new_images_and_spare_those_in_the_folder
 
     models, own = calculated(model="mdl-001"), calculated()
     assert (models["map"], own["map"]) == (0, 1)
+    assert not list(project.rglob("*_yolo.txt"))
+    assert http.get("api/evaluate/predictions", params=query | {"model": "mdl-001"}).json() is True
     write_folder(folder, {"b.txt": ""}, ["b.png"])
     assert calculated(model="mdl-001")["images"] == 2
     saved_to = finished(http, http.post(f"api/evaluate/results/{own['key']}/files"))["result"]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import click
 
     from whybox_evaluation.api import evaluate as evaluate
+    from whybox_evaluation.dataset import Predictions as Predictions
     from whybox_evaluation.grabbing import grab as grab
     from whybox_evaluation.labelling.clicking import click_to_box as click_to_box
     from whybox_evaluation.labelling.folder import Change as Change
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from whybox_evaluation.labelling.lines import Label as Label
     from whybox_evaluation.mistakes import Mistake as Mistake
     from whybox_evaluation.predicting import predict as predict
+    from whybox_evaluation.predicting import predict_in_memory as predict_in_memory
     from whybox_evaluation.result import Evaluation as Evaluation
 
 WHYBOX_API = 1
@@ -28,6 +30,8 @@ _HOMES = {
     "evaluate": "api",
     "grab": "grabbing",
     "predict": "predicting",
+    "predict_in_memory": "predicting",
+    "Predictions": "dataset",
     "Change": "labelling.folder",
     "LabelFolder": "labelling.folder",
     "Label": "labelling.lines",

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import whybox
 from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.progress import Progress, silent
-from whybox_evaluation import intervals
 from whybox_evaluation.conventions import CONVENTIONS
+from whybox_evaluation.dataset import Predictions
 from whybox_evaluation.inputs import Inputs, Source
 from whybox_evaluation.readers import some
 from whybox_evaluation.result import Evaluation
@@ -28,7 +26,7 @@ def evaluate(
     folder: Source | None = None,
     *,
     truth: Source | None = None,
-    predictions: Source | None = None,
+    predictions: Source | Predictions | None = None,
     model: whybox.Model | Source | None = None,
     predicted: bool = False,
     ap: str = "all-point",
@@ -37,9 +35,10 @@ def evaluate(
     skip_unlabelled: bool = False,
     top: Sequence[int] = (10, 100),
     groups: Groups | None = None,
+    project: Source | None = None,
     draws: int = 2000,
     seed: int = 0,
-    compare: Source | None = None,
+    compare: Source | Sequence[Source] | None = None,
     train: Source | None = None,
     name: str | None = None,
     out: Source | None = None,
@@ -47,10 +46,11 @@ def evaluate(
 ) -> Evaluation:
     """Score predictions against labels.
 
-    `folder` holds labelled images, or is a YORU `config.yaml`. `truth` and `predictions` are COCO files or folders, for
-    labels and predictions that lie elsewhere. A `model` predicts first, unless it has `predicted` already. `groups`
-    asks for intervals: `video`, `image`, or a table or mapping from images or videos to animals. `compare` is a second
-    model's predictions, and `train` the folder of training images. Files are written into `out`, if it is given.
+    `folder` holds labelled images, or is a project or a YORU `config.yaml`. `truth` and `predictions` are COCO files or
+    folders, for labels and predictions that lie elsewhere. A `model` predicts first, in memory, unless it has
+    `predicted` already. `groups` asks for intervals: `video`, `image`, or a table or mapping from images or videos to
+    animals. So does a `project`, or one that `folder` lies in, which names the animals. `compare` is the predictions of
+    one or more other models, and `train` the folder of training images. Files are written only into `out`.
     """
     problems = {
         f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.": ap not in CONVENTIONS,
@@ -72,33 +72,46 @@ def evaluate(
         warnings.append(f"Without the images their sizes are unknown, so {lost}.")
     label_folders = [inputs.folder.images, inputs.folder.labels] if inputs.folder else []
     label_folders += [full_path(truth)] if truth else []
-    source = detector.name if detector else predictions
+    source = predictions.model if isinstance(predictions, Predictions) else predictions
+    source = detector.name if detector else source
     name = name or (Path(source).stem if source else "") or "model"
     deep = bool(inputs.folder and inputs.folder.is_tree)
     if out is not None:
         from whybox_evaluation.report.files import check_destination
 
         check_destination(out, name, label_folders, deep=deep)
-    units = None
-    if groups is not None or compare is not None:
+    compared = [compare] if isinstance(compare, str | os.PathLike) else compare or []
+    project = project or (inputs.folder.project() if inputs.folder else None)
+    grouping = None
+    asked = groups is not None or bool(compared)
+    about_groups: list[str] = []
+    if asked or project:
         from whybox_evaluation.readers.groups import groups_of
 
-        units = groups_of(inputs.dataset.images, "video" if groups is None else groups, warnings)
-    # The other model's are read first, as they may be those that the prediction below replaces.
-    other = None if compare is None else inputs.predictions(compare)
+        grouping = groups_of(inputs.dataset, groups, full_path(project) if project else None, about_groups)
+    theirs = {str(other): inputs.predictions(other) for other in compared}
     if detector and folder is not None and not predicted:
-        from whybox_evaluation.predicting import predict
+        from whybox_evaluation.predicting import predict_in_memory
 
-        predict(folder, detector, progress=progress)
-    found = [inputs.predictions(predictions), *([] if other is None else [other])]
-    scorings = [Scoring(inputs.dataset, boxes, CONVENTIONS[ap]) for boxes in found]
-    warnings += _doubts(scorings[0])
-    more = {} if units is None else _resampled(scorings, units, draws, seed, progress, warnings)
-    if compare is not None:
-        more["comparison"] = {"other": str(compare), **more["comparison"]}
+        predictions = predict_in_memory(folder, detector, progress=progress)
+    ours = inputs.predictions(predictions)
+    scoring = Scoring(inputs.dataset, ours, CONVENTIONS[ap])
+    others = {other: Scoring(inputs.dataset, boxes, CONVENTIONS[ap]) for other, boxes in theirs.items()}
+    doubts = _doubts(scoring)
+    warnings += doubts
+    warnings += [f"{other}: {doubt}" for other in others for doubt in _doubts(others[other]) if doubt not in doubts]
+    more = {}
+    if grouping:
+        from whybox_evaluation.uncertainty import uncertainty
+
+        more = uncertainty(scoring, others, grouping, draws=draws, seed=seed, progress=progress, warnings=warnings)
+        if asked or more["intervals"]["draws"]:
+            warnings += about_groups
+        if asked and more["intervals"]["note"]:
+            warnings.append(f"{more['intervals']['note']} Label frames of more {grouping.unit}s.")
     if train := train or (inputs.folder.train if inputs.folder else None):
         more["near_duplicates"] = _near_duplicates(inputs, train, progress)
-    result = Evaluation(name, scorings[0], tuple(top), more, warnings, detector, label_folders, deep)
+    result = Evaluation(name, scoring, tuple(top), more, warnings, detector, label_folders, deep)
     if out is not None:
         result.save(out, progress=progress)
     return result
@@ -116,25 +129,6 @@ def _doubts(scoring: Scoring) -> list[str]:
         rotated, upright = ("labels", "predictions")[:: 1 if matcher.found.corners is None else -1]
         doubts.append(f"The {rotated} are rotated and the {upright} upright, which lowers the IoU of slanted objects.")
     return doubts
-
-
-def _resampled(
-    scorings: Sequence[Scoring], units: Sequence[str], draws: int, seed: int, progress: Progress, warnings: list[str]
-) -> dict[str, Any]:
-    figures, facts = intervals.resample(scorings, units, draws, seed, progress)
-    if facts["groups"] < intervals.FEW_GROUPS:
-        effect = "there are no intervals" if facts["groups"] == 1 else "the intervals are too narrow"
-        warnings.append(f"The number of videos or animals is {facts['groups']}, so {effect}. Label 10 or more.")
-    more: dict[str, Any] = {"intervals": {**facts, **intervals.percentiles(figures[:, 0])}}
-    if len(scorings) > 1:
-        ours, theirs = (intervals.figures_of(scoring, np.ones(len(units), int))[0] for scoring in scorings)
-        spreads = intervals.percentiles(figures[:, 0] - figures[:, 1])
-        more["comparison"] = {
-            name: {"this": this, "other": other, "difference": this - other, "interval": spreads[name]}
-            for name, this, other in zip(intervals.FIGURES, ours.tolist(), theirs.tolist(), strict=True)
-            if not np.isnan(this - other)
-        }
-    return more
 
 
 def _near_duplicates(inputs: Inputs, train: Source, progress: Progress) -> list[dict[str, Any]]:

@@ -11,6 +11,8 @@ import click
 import whybox_evaluation
 from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.files import full_path
+from whybox.text import counted
 
 
 def _whole_numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
@@ -67,7 +69,8 @@ def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **optio
 def predict(folder: str, out: str | None, as_json: bool, **options: Any) -> None:
     """Write a model's predictions beside each image, as <image>_yolo.txt.
 
-    FOLDER may be a YORU project's config.yaml. Earlier predictions are replaced once all images are done.
+    FOLDER may be a YORU project's config.yaml. Earlier predictions are replaced, all of them or none. To keep them,
+    give --out.
     """
     model = open_model(split_options(options)[0])
     with progress_bars() as progress:
@@ -76,6 +79,8 @@ def predict(folder: str, out: str | None, as_json: bool, **options: Any) -> None
         echo_json(vars(done))
     else:
         click.echo(f"{done.detections} detections on {done.images} images, in {short(done.folder)}")
+    if done.replaced:
+        click.echo(f"They replace {counted(done.replaced, 'earlier file')}. --out keeps models apart.", err=True)
 
 
 def _optional_model() -> list[click.Option]:
@@ -108,33 +113,38 @@ class _QuickCommand(DeclaredCommand):
 @click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
 @click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
-@click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals, by resampling these.")
-@click.option("--draws", default=2000, help="How often the groups are resampled.")
-@click.option("--seed", default=0, help="Of the resampling.")
-@click.option("--compare", metavar="DETS.json|FOLDER", help="Another model's predictions, for a paired comparison.")
+@click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals over these, if there are at least 5.")
+@click.option("--draws", default=2000, help="More groups than this are left out in so many random blocks.")
+@click.option("--seed", default=0, help="Of those blocks.")
+@click.option("--compare", multiple=True, metavar="DETS.json|FOLDER", help="Another model's predictions. Repeatable.")
 @click.option("--train", metavar="FOLDER", help="Warn of images that nearly duplicate these training images.")
 @click.option("--out", metavar="FOLDER", help="Write YORU's result files, the plots and the gallery of errors here.")
 @click.option("--name", help="The start of the result files' names.  [default: the model's]")
 @click.option("--explain-errors", is_flag=True, help="Add the errors to --project as events. Needs --model.")
-@click.option("--project", metavar="DIR", help="The project for --explain-errors, which is made if need be.")
+@click.option(
+    "--project", metavar="DIR", help="The project that names the animals. --explain-errors makes it if need be."
+)
 @json_option
 def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_json: bool, **options: Any) -> None:
     """Score a detector: AP, precision, recall and the errors behind them.
 
     FOLDER holds images with YOLO, YOLO-OBB or VOC labels and _yolo.txt predictions. It may be a tree of images/ and
-    labels/, or a YORU project's config.yaml. With --model, the predictions are made first.
+    labels/, a project, or a YORU project's config.yaml. With --model, the predictions are made in memory. Files are
+    written only under --out.
     """
     from whybox_evaluation.report.summary import summary
 
     chosen, options = split_options(options) if "model" in options else ({}, options)
     if chosen and "model" not in chosen:
         raise click.UsageError(f"--{next(iter(chosen))} says how a model is run, so it needs --model.")
-    if explain_errors != bool(project) or (explain_errors and not chosen):
+    if explain_errors and not (project and chosen):
         raise click.UsageError("Give --explain-errors together with --project and --model.")
     out, model = options.get("out"), open_model(chosen) if chosen else None
+    if project and (not explain_errors or (full_path(project) / "project.json").is_file()):
+        options["project"] = project
     with progress_bars() as progress:
         result = whybox_evaluation.evaluate(folder, model=model, progress=progress, **options)
-        added = result.explain_errors(project, progress=progress) if project else None
+        added = result.explain_errors(project, progress=progress) if project and explain_errors else None
     facts = result.to_json()
     _warn([*result.warnings, *(added.left_out if added else ())])
     if as_json:

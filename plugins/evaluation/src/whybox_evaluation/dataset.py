@@ -83,6 +83,17 @@ class Dataset:
         return list(filter(None, self.paths))
 
 
+@dataclass(frozen=True, repr=False)
+class Predictions:
+    """A model's predictions on a folder, held in memory as the text of their `_yolo.txt` files."""
+
+    model: str
+    images: dict[str, str]
+    """Each image's path within the folder, by its stem."""
+    contents: dict[str, bytes]
+    """By the image's stem."""
+
+
 def distinct_names(names: dict[int, str]) -> dict[int, str]:
     """Names that can serve as keys: those that several classes share get their ids."""
     uses = Counter(names.values())

@@ -45,7 +45,7 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
                     raise
                 left_out.append(f"{mistake.image}, line {mistake.line} ({note}) has no event: {error.message}")
             else:
-                events += whybox.add_detections(model, project, paths[image], 0, [target], note=note)
+                events += whybox.add_detections(model, project, paths[image], 0, [target], note=note, purpose="error")
             done += 1
             progress("errors", done, len(result.errors))
     return Added(list(dict.fromkeys(events)), left_out)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, reading
 from whybox.files import full_path
-from whybox_evaluation.dataset import Boxes, Dataset
+from whybox_evaluation.dataset import Boxes, Dataset, Predictions
 from whybox_evaluation.overlaps import overlaps
 from whybox_evaluation.readers import coco, some, tidy
 from whybox_evaluation.rows import stable_order
@@ -170,8 +170,10 @@ class Inputs:
             )
         return sizes
 
-    def predictions(self, source: Source | None) -> Boxes:
-        """From a COCO file, from a folder of `_yolo.txt`, or by default from beside the images."""
+    def predictions(self, source: Source | Predictions | None) -> Boxes:
+        """From memory, from a COCO file, from a folder of `_yolo.txt`, or by default from beside the images."""
+        if isinstance(source, Predictions):
+            return self._held_predictions(source)
         path = None if source is None else _existing(source)
         if path is None or path.is_dir():
             return self._yolo_predictions(path)
@@ -182,18 +184,32 @@ class Inputs:
         self._warn_of_unlisted(found, path)
         return found
 
+    def _held_predictions(self, held: Predictions) -> Boxes:
+        from whybox_evaluation.readers.yolo import parse_boxes
+
+        stems = self._stems(held.contents)
+        if missing := [name for name, stem in zip(self.dataset.images, stems, strict=True) if stem not in held.images]:
+            raise WhyboxError(
+                "missing_data",
+                f"{held.model} has not seen the labelled images {some(missing)}. Give the folder that holds them all.",
+            )
+        origins = [f"The predictions of {held.model} on {held.images[stem]}" for stem in stems]
+        found = parse_boxes(origins, (held.contents[stem] for stem in stems), self.warnings, scored=True)
+        return self._from_yolo(found, origins, held.model)
+
     def _yolo_predictions(self, place: Path | None) -> Boxes:
-        from whybox_evaluation.readers.folder import PREDICTED, list_files, stem_of
+        from whybox_evaluation.readers.folder import PREDICTED, list_files
         from whybox_evaluation.readers.yolo import read_boxes
+        from whybox_evaluation.swapping import refuse_unfinished, unreplaced
 
         places = [place] if place else [self.folder.images, self.folder.labels] if self.folder else []
         if not places:
             raise WhyboxError("invalid_config", "--truth needs --predictions, or the folder of images.")
-        stems = [stem_of(name.replace("\\", "/")) for name in self.dataset.images]
-        listings = ((place, list_files(place, [PREDICTED], deep=any("/" in s for s in stems))) for place in places)
+        refuse_unfinished(places[0])
+        deep = any("/" in name or "\\" in name for name in self.dataset.images)
+        listings = ((place, list_files(place, [PREDICTED], deep=deep)) for place in places)
         place, files = next(((place, files) for place, files in listings if files), (places[0], {}))
-        if self.dataset.coco_ids:
-            stems = [stem if stem in files else stem.rpartition("/")[2] for stem in stems]
+        stems = self._stems(files)
         if missing := [stem + PREDICTED for stem in stems if stem not in files]:
             raise WhyboxError(
                 "missing_data",
@@ -201,8 +217,23 @@ class Inputs:
                 "An empty file means no detections.",
             )
         paths = [f"{place}{os.sep}{files[stem]}" for stem in stems]
-        found, ours = read_boxes(paths, self.warnings, scored=True), self.dataset.names or {}
+        with unreplaced(Path(paths[0])):
+            found = read_boxes(paths, self.warnings, scored=True)
         self._check_field_order(found, paths, place)
+        return self._from_yolo(found, paths, place)
+
+    def _stems(self, predicted: Collection[str]) -> list[str]:
+        """What the predictions of each image go by. A COCO file may name folders that the predictions lack."""
+        from whybox_evaluation.readers.folder import stem_of
+
+        stems = [stem_of(name.replace("\\", "/")) for name in self.dataset.images]
+        if self.dataset.coco_ids:
+            return [stem if stem in predicted else stem.rpartition("/")[2] for stem in stems]
+        return stems
+
+    def _from_yolo(self, found: Boxes, paths: Sequence[str], place: Path | str) -> Boxes:
+        """In the classes and units of the labels."""
+        ours = self.dataset.names or {}
         if not self._names and len(ours) > 1:
             raise WhyboxError(
                 "missing_data",
@@ -247,7 +278,7 @@ class Inputs:
             raise WhyboxError("missing_data", problem)
         self.warnings.append(problem)
 
-    def _in_our_classes(self, found: Boxes, theirs: dict[int, str], origin: Path) -> Boxes:
+    def _in_our_classes(self, found: Boxes, theirs: dict[int, str], origin: Path | str) -> Boxes:
         """Where labels and predictions both name their classes, the names count and not the ids."""
         ours = self.dataset.names or {}
         if not ours or all(ours.get(key) == name for key, name in theirs.items()):

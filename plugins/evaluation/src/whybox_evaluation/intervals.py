@@ -1,35 +1,88 @@
-"""Intervals from resampling whole videos or animals, whose frames are not independent."""
+"""95% intervals from a jackknife over whole animals or videos, whose frames are not independent."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import math
 
 import numpy as np
 
+from whybox.animals import MIN_ANIMALS
 from whybox.arrays import Array
 from whybox.progress import Progress
 from whybox_evaluation.ap import average_precision, headline
 from whybox_evaluation.scoring import Scoring
 
 FIGURES = ("map", "ap50", "ap75", "precision", "recall")
-FEW_GROUPS = 10
+METHOD = "jackknife with Student's t, on the logit scale"
+Intervals = dict[str, list[float] | None]
+_TAIL = 0.025
+_ROUNDING = 1e-12
 
 
-def resample(
-    scorings: Sequence[Scoring], groups: Sequence[str], draws: int, seed: int, progress: Progress
-) -> tuple[Array, dict[str, Any]]:
-    """The figures by draw, model and `FIGURES`, and the facts of the draws. Every model gets the same draws."""
-    names, group = np.unique(groups, return_inverse=True)
-    count, random = len(names), np.random.default_rng(seed)
-    figures, lacking = np.empty((draws if count > 1 else 0, len(scorings), len(FIGURES))), 0
-    for draw in range(len(figures)):
-        copies = np.bincount(random.integers(count, size=count), minlength=count)[group]
-        for model, scoring in enumerate(scorings):
-            figures[draw, model], whole = figures_of(scoring, copies)
-        lacking += not whole
-        progress("draws", draw + 1, draws)
-    return figures, {"groups": count, "draws": len(figures), "seed": seed, "draws_lacking_a_class": lacking}
+class Jackknife:
+    """One model's `FIGURES`, and what they are without each group in turn.
+
+    `group` numbers the group of each image, from 0. A figure that rests on too few groups has no interval.
+    """
+
+    def __init__(self, scoring: Scoring, group: Array, progress: Progress) -> None:
+        self.figures = figures_of(scoring, np.ones_like(group))[0]
+        matcher = scoring.matcher
+        labelled = group[matcher.truth.image[matcher.regular]]
+        listed = scoring.listed[matcher.true_slot[matcher.regular]]
+        sources = dict.fromkeys(FIGURES, labelled[listed])
+        sources["precision"] = group[matcher.found.image[scoring.at_50.counted]]
+        sources["recall"] = labelled
+        self.counts = {name: len(np.unique(groups)) for name, groups in sources.items()}
+        """How many groups have the labels, or the predictions, that each figure is a share of."""
+        count = int(group.max(initial=0)) + 1
+        self.without = np.empty((count if count >= MIN_ANIMALS else 0, len(FIGURES)))
+        self.lacking_a_class = 0
+        for left_out in range(len(self.without)):
+            self.without[left_out], whole = figures_of(scoring, (group != left_out).astype(int))
+            self.lacking_a_class += not whole
+            progress("draws", left_out + 1, count)
+
+    def intervals(self) -> Intervals:
+        found: Intervals = dict.fromkeys(FIGURES)
+        for place, name in enumerate(FIGURES):
+            if self.counts[name] >= MIN_ANIMALS:
+                margin = _margin(self.without[:, place], self.counts[name])
+                found[name] = _around_share(float(self.figures[place]), margin, self.counts[name])
+        return found
+
+    def differences(self, other: Jackknife) -> Intervals:
+        """Of these figures minus another model's, on the same groups."""
+        found: Intervals = dict.fromkeys(FIGURES)
+        for place, name in enumerate(FIGURES):
+            count = min(self.counts[name], other.counts[name])
+            if count >= MIN_ANIMALS:
+                difference = float(self.figures[place] - other.figures[place])
+                margin = _margin(self.without[:, place] - other.without[:, place], count)
+                found[name] = [max(difference - margin, -1.0), min(difference + margin, 1.0)]
+        return found
+
+
+def _margin(without: Array, count: int) -> float:
+    """The jackknife's standard error times Student's t for `count` groups."""
+    from scipy.special import stdtrit  # an evaluation without intervals starts sooner without SciPy
+
+    return float(stdtrit(count - 1, 1 - _TAIL) * np.sqrt((len(without) - 1) * without.var()))
+
+
+def _around_share(value: float, margin: float, count: int) -> list[float]:
+    """On the logit scale, by the delta method, so that the interval stays within 0 to 1.
+
+    At exactly 0 or 1 the groups do not differ at all. The interval is then the exact binomial one, over groups.
+    """
+    from scipy.special import expit, logit
+
+    if value < _ROUNDING:
+        return [0.0, 1 - math.pow(_TAIL, 1 / count)]
+    if value > 1 - _ROUNDING:
+        return [math.pow(_TAIL, 1 / count), 1.0]
+    reach = margin / (value * (1 - value))
+    return [float(expit(logit(value) - reach)), float(expit(logit(value) + reach))]
 
 
 def figures_of(scoring: Scoring, copies: Array) -> tuple[Array, bool]:
@@ -41,12 +94,3 @@ def figures_of(scoring: Scoring, copies: Array) -> tuple[Array, bool]:
     rates = correct / max(weight @ verdicts.counted, 1), correct / labels if labels else None
     whole = not np.isnan(ap[0, scoring.listed & (scoring.positives > 0)]).any()
     return np.array([*headline(ap[:, scoring.listed]).values(), *rates], float), whole
-
-
-def percentiles(figures: Array) -> dict[str, list[float] | None]:
-    """The 95% interval of each figure, over the draws that have it."""
-    known = [column[~np.isnan(column)] for column in figures.T]
-    return {
-        name: np.percentile(values, [2.5, 97.5]).tolist() if len(values) else None
-        for name, values in zip(FIGURES, known, strict=True)
-    }

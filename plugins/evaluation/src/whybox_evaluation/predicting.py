@@ -1,4 +1,4 @@
-"""A detector's predictions on a folder of images, as YORU's `_yolo.txt` files."""
+"""A detector's predictions on a folder of images, in memory or as YORU's `_yolo.txt` files."""
 
 from __future__ import annotations
 
@@ -12,22 +12,25 @@ import numpy as np
 
 import whybox
 from whybox.arrays import Image
-from whybox.errors import WhyboxError, writing
-from whybox.files import full_path, new_folder, write_atomically
+from whybox.errors import WhyboxError
+from whybox.files import full_path
 from whybox.geometry import corners
 from whybox.progress import Progress, silent
+from whybox_evaluation.dataset import Predictions
 from whybox_evaluation.labelling.lines import fields_of
 from whybox_evaluation.lookalikes import read_image
 from whybox_evaluation.readers.folder import PREDICTED, open_folder
+from whybox_evaluation.swapping import replace_files
 
 
 @dataclass(frozen=True)
 class Predicted:
-    """Where predictions were written, for how many images, and how many there are."""
+    """Where predictions were written, for how many images, how many there are, and how many files they replaced."""
 
     folder: Path
     images: int
     detections: int
+    replaced: int
 
 
 def predict(
@@ -39,15 +42,30 @@ def predict(
 ) -> Predicted:
     """Write a `_yolo.txt` for each image, beside it or into `out`, in place of any earlier one.
 
-    Nothing changes until every image is done, so that cancelling never leaves a mix of two models' predictions.
+    All files are replaced or none is, so the folder never holds a mix of two models' predictions.
     To cancel, interrupt, or raise from `progress`.
     """
     opened = open_folder(folder)
-    images, place = opened.image_files(), opened.images if out is None else full_path(out)
+    place = opened.images if out is None else full_path(out)
+    earlier = opened.files(place, PREDICTED)
+    found = predict_in_memory(folder, model, progress=progress)
+    contents = {}
+    for stem, image in found.images.items():
+        contents[earlier.get(stem, image.rpartition(".")[0] + PREDICTED)] = found.contents[stem]
+    replaced = replace_files(place, contents)
+    return Predicted(place, len(contents), sum(content.count(b"\n") for content in contents.values()), replaced)
+
+
+def predict_in_memory(
+    folder: str | os.PathLike[str], model: whybox.Model | str | os.PathLike[str], *, progress: Progress = silent
+) -> Predictions:
+    """What `predict` would write, to give to `evaluate` as `predictions`. No file is written."""
+    opened = open_folder(folder)
+    images = opened.image_files()
     if not images:
         raise WhyboxError("missing_data", f"There are no images in {opened.images}. Give the folder that holds them.")
     model = model if isinstance(model, whybox.Model) else whybox.load_model(model)
-    earlier, contents = opened.files(place, PREDICTED), {}
+    contents = {}
     shapes: deque[Sequence[int]] = deque()
 
     def pictures() -> Iterator[Image]:
@@ -63,16 +81,9 @@ def predict(
             raise WhyboxError("non_finite", f"{model.name} gives NaN or infinity on {name}. Try other weights.")
         if not all(0 <= row[1] <= 1 for row in rows):
             raise WhyboxError("model_unsupported", f"{model.name} gives a score outside 0 to 1 on {name}. Rescale it.")
-        path = place / earlier.get(stem, name.rpartition(".")[0] + PREDICTED)
-        contents[path] = "".join(" ".join(map(repr, row)) + "\n" for row in rows).encode()
+        contents[stem] = "".join(" ".join(map(repr, row)) + "\n" for row in rows).encode()
         progress("images", len(contents), len(images))
-    for path in contents:
-        with writing(path):
-            path.unlink(missing_ok=True)
-    for path, content in contents.items():
-        with new_folder(path.parent):
-            write_atomically({path: content})
-    return Predicted(place, len(images), sum(content.count(b"\n") for content in contents.values()))
+    return Predictions(model.name, images, contents)
 
 
 def _row(found: whybox.Detection, shape: Sequence[int]) -> list[float]:

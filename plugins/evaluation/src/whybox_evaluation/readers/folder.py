@@ -15,6 +15,7 @@ from whybox.media import IMAGE_SUFFIXES
 from whybox_evaluation.readers import some
 
 PREDICTED = "_yolo.txt"
+_FRAMES_OF_PROJECT = "evaluation/data"
 _TREES = {"images": "labels", "JPEGImages": "Annotations"}
 
 
@@ -47,6 +48,13 @@ class Folder:
                 )
         return files
 
+    def project(self) -> Path | None:
+        """The whybox project that the images lie in. Other programs have a project.json too, but no events.csv."""
+        for place in (self.images, *self.images.parents):
+            if all(os.path.isfile(place / name) for name in ("project.json", "events.csv")):  # noqa: PTH113 - never raises
+                return place
+        return None
+
     def class_list(self) -> Path | None:
         places = [self.labels, self.images]
         if self.is_tree:
@@ -57,7 +65,7 @@ class Folder:
 
 
 def open_folder(source: str | os.PathLike[str]) -> Folder:
-    """A flat folder, any level of an `images` and `labels` tree, or a YORU project's `config.yaml`."""
+    """A flat folder, any level of an `images` and `labels` tree, a project, or a YORU project's `config.yaml`."""
     # Not `full_path`: a link to a folder keeps its place in the tree.
     path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - Path's raises on "~a"
     with reading(source):
@@ -72,6 +80,8 @@ def open_folder(source: str | os.PathLike[str]) -> Folder:
     labelled = {stem for stem, _, suffix in files if suffix in ("txt", "xml")}
     if any(stem in labelled and f".{suffix}" in IMAGE_SUFFIXES for stem, _, suffix in files):
         return Folder(path, path)
+    if (path / "project.json").is_file() and (path / _FRAMES_OF_PROJECT).is_dir():
+        return open_folder(path / _FRAMES_OF_PROJECT)
     for root in (path, *path.parents[:3]):
         top, *rest = path.relative_to(root).parts or ("",)
         for twins in _TREES.items():

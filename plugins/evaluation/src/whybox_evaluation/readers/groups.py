@@ -1,73 +1,153 @@
-"""Which video or animal each image comes from."""
+"""Which animal, or else which video, each image comes from."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.media import VIDEO_SUFFIXES
-from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, parse_table
-from whybox.text import read_user_text
-from whybox_evaluation.readers import brief, some, tidy, unreadable
-from whybox_evaluation.readers.folder import frame_of, key, stem_of
+from whybox.store.animal_table import Animals, read_animal_table
+from whybox.store.tables import NO_VALUE, as_name
+from whybox_evaluation.dataset import Dataset
+from whybox_evaluation.readers import some
+from whybox_evaluation.readers.folder import frame_of, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
 
 
-def groups_of(images: Sequence[str], groups: Groups, warnings: list[str]) -> list[str]:
-    """By the `video` in each name, each `image` alone, or by a table or mapping from images or videos to units."""
+@dataclass(frozen=True)
+class Grouping:
+    """The group of each image, numbered from 0, and the word for one group."""
+
+    numbers: list[int]
+    unit: str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The animals that are named for an image, and its video if that is known."""
+
+    animals: set[str]
+    video: str | None
+
+
+def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None, warnings: list[str]) -> Grouping:
+    """By the `video` in each name, each `image` alone, or by animals: those of a table or mapping, or the project's."""
+    images = [image.replace("\\", "/") for image in dataset.images]
     if groups == "image":
-        return [str(place) for place in range(len(images))]
+        return Grouping(list(range(len(images))), "image")
+    origins = [_by_name(image) for image in images]
+    if project is not None:
+        from whybox_evaluation.readers.project import origins_in  # it loads pydantic
+
+        known = origins_in(project, images, dataset.paths)
+        origins = [theirs or ours for theirs, ours in zip(known, origins, strict=True)]
     if groups == "video":
-        frames = [frame_of(image) for image in images]
-        if alone := [image for image, (_, number) in zip(images, frames, strict=True) if number is None]:
-            warnings.append(
-                f"{some(alone)}: not named <video>_<frame>, so each counts as a video of its own. If they share "
-                "videos or animals, the intervals are too narrow: give --groups a table."
-            )
-        return [video for video, _ in frames]
-    units = (
-        {_bare(name): str(unit) for name, unit in groups.items()}
-        if isinstance(groups, Mapping)
-        else _table(groups, images)
-    )
-    found = []
-    for image in images:
-        names = [name for whole in (image, image.rpartition("/")[2]) for name in (stem_of(whole), frame_of(whole)[0])]
-        found.append(next((units[name] for name in names if name in units), ""))
-    if missing := [image for image, unit in zip(images, found, strict=True) if _is_no_unit(unit)]:
-        origin = "" if isinstance(groups, Mapping) else f" in {groups}"
-        raise WhyboxError(
-            "invalid_config",
-            f"The groups{origin} name no unit_id for {some(missing)}. Give one for each image, or its video.",
+        origins = [Origin(set(), origin.video) for origin in origins]
+    elif groups is not None:
+        origins = _with_given_animals(images, origins, groups, warnings)
+    warnings += _doubts(images, origins)
+    keys: list[set[Hashable]] = []
+    for image, origin in zip(images, origins, strict=True):
+        recording = ("video", origin.video) if origin.video else ("folder", image.rpartition("/")[0])
+        keys.append({*origin.animals} or {recording})
+    if any(origin.animals for origin in origins):
+        return Grouping(_joined(keys), "animal")
+    return Grouping(_joined(keys), "video" if all(origin.video for origin in origins) else "recording")
+
+
+def _by_name(image: str) -> Origin:
+    """The folder does not count: a video's frames may lie in several."""
+    video, number = frame_of(image.rpartition("/")[2])
+    return Origin(set(), None if number is None else _folded(video))
+
+
+def _doubts(images: Sequence[str], origins: Sequence[Origin]) -> list[str]:
+    doubts = []
+    unnamed = {image: origin.video for image, origin in zip(images, origins, strict=True) if not origin.animals}
+    if loose := [image for image, video in unnamed.items() if video is None]:
+        doubts.append(
+            f"{some(loose)}: not named <video>_<frame>, so the images of one folder count as one recording. Give "
+            "--groups a table of their animals, or `--groups image` if each shows another animal."
         )
+    videos = sorted(set(filter(None, unnamed.values())))
+    if videos and len(unnamed) < len(images):
+        doubts.append(f"No animal is named for {some(videos)}, so each counts as one of its own.")
+    if together := sorted({name for origin in origins if len(origin.animals) > 1 for name in origin.animals}):
+        doubts.append(f"Labels have no tracks, so animals that share a video count as one: {some(together)}.")
+    return doubts
+
+
+def _joined(keys: Sequence[set[Hashable]]) -> list[int]:
+    """A number for each image, which is the same for all that are linked by a shared key."""
+    leaders: dict[Hashable, Hashable] = {}
+
+    def leader(key: Hashable) -> Hashable:
+        while leaders.setdefault(key, key) != key:
+            key = leaders[key]
+        return key
+
+    for first, *others in keys:
+        for other in others:
+            leaders[leader(other)] = leader(first)
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(leader(first), len(numbers)) for first, *_ in keys]
+
+
+def _with_given_animals(
+    images: Sequence[str], origins: Sequence[Origin], groups: Groups, warnings: list[str]
+) -> list[Origin]:
+    """An image's own row comes first, then its video's, and then the project's names."""
+    if isinstance(groups, Mapping):
+        given = {_bare(name): {as_name(str(unit))} for name, unit in groups.items() if _is_name(str(unit))}
+    else:
+        given = _table(groups, images, warnings)
+    found = []
+    unlisted = []
+    for image, origin in zip(images, origins, strict=True):
+        wholes = (image, image.rpartition("/")[2])
+        names = [*(stem_of(whole) for whole in wholes), *(frame_of(whole)[0] for whole in wholes)]
+        listed = next(filter(None, (given.get(_folded(name)) for name in names)), None)
+        found.append(Origin(listed or origin.animals, origin.video))
+        if not listed:
+            unlisted.append(image)
+    subject = "The groups" if isinstance(groups, Mapping) else f"The groups in {groups}"
+    if missing := [image for image, origin in zip(images, found, strict=True) if not origin.animals]:
+        raise WhyboxError(
+            "invalid_config", f"{subject} name no unit_id for {some(missing)}. Give one for each image, or its video."
+        )
+    if unlisted:
+        warnings.append(f"{subject} name no unit_id for {some(unlisted)}, which keep the animals of the project.")
     return found
 
 
-def _is_no_unit(unit: str) -> bool:
-    return unit.lower() in ("", "none") or bool(NO_VALUE.fullmatch(unit))
+def _is_name(unit: str) -> bool:
+    return as_name(unit).lower() not in ("", "none") and not NO_VALUE.fullmatch(as_name(unit))
+
+
+def _folded(name: str) -> str:
+    return as_name(name).casefold()
 
 
 def _bare(name: str) -> str:
     stem, suffix = os.path.splitext(name := name.replace("\\", "/"))  # noqa: PTH122 - it keeps the folders
-    return key(stem.rpartition("/")[2]) if suffix.lower() in VIDEO_SUFFIXES else stem_of(name)
+    return _folded(stem.rpartition("/")[2] if suffix.lower() in VIDEO_SUFFIXES else stem_of(name))
 
 
-def _table(source: str | os.PathLike[str], images: Sequence[str]) -> dict[str, str]:
-    path, units = full_path(source), dict[str, str]()
+def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list[str]) -> dict[str, set[str]]:
+    path = full_path(source)
     if not path.is_file():
         raise WhyboxError("invalid_config", f"--groups is `video`, `image` or a table, and {source} is no file.")
-    videos = {frame_of(image)[0] for image in images}
-    table = parse_table(path, read_user_text(path, expect=videos), ("image", "video", *UNIT_COLUMNS), UNIT_COLUMNS)
-    column, *others = (name for name in UNIT_COLUMNS if name in table.columns)
-    if others and column != "unit_id":
-        raise WhyboxError("invalid_config", f"{path} has both {column} and {others[0]}. Rename one to unit_id.")
-    for row in table.rows:
-        name, unit = row.word("image") or row.word("video"), row.word(column)
-        if not name or not unit:
-            raise unreadable(path, row.line, "a row needs an `image` or a `video`, and a `unit_id`. Fill them in")
-        if units.setdefault(_bare(name), tidy(unit)) != tidy(unit):
-            raise unreadable(path, row.line, f"{brief(name)} already has another unit_id. Keep one")
-    return units
+    table = read_animal_table(path, expect={frame_of(image)[0] for image in images})
+    warnings += table.warnings
+    if any("group" in entry.names for entry in table.entries):
+        warnings.append(f"The column group of {path.name} is not used here: the figures are of all groups together.")
+    by_name = defaultdict(list)
+    for entry in table.entries:
+        by_name[_bare(entry.name)].append(entry)
+    return {name: Animals.from_entries(entries).unit_ids for name, entries in by_name.items()}

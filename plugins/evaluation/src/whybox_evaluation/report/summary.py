@@ -59,24 +59,34 @@ def sections(facts: dict[str, Any]) -> list[str | Table]:
             [["error", "count", "AP .50 if mended"]]
             + [[f"{kind}: {KINDS[kind]}", str(row["count"]), figure(row["ap50_cost"], "+")] for kind, row in errors]
         )
-    if (drawn := facts.get("intervals")) and drawn["draws"]:
-        lacking = f"; {drawn['draws_lacking_a_class']} of them lack a class" if drawn["draws_lacking_a_class"] else ""
-        parts.append(f"Intervals are from {drawn['draws']} draws of the {drawn['groups']} groups{lacking}.")
-        parts.append(
-            [["", "value", "95% interval"]]
-            + [[title, figure(facts[key]), _interval(drawn[key])] for key, title in _TITLES.items()]
-        )
-    if compared := facts.get("comparison"):
-        parts.append(f"Against {compared['other']}, on the same draws:")
-        table = [["", "this", "other", "difference", "95% interval"]]
-        for key, title in _TITLES.items():
-            if row := compared.get(key):
-                values = figure(row["this"]), figure(row["other"]), figure(row["difference"], "+")
-                table.append([title, *values, _interval(row["interval"], "+")])
-        parts.append(table)
+    if "intervals" in facts:
+        parts += _intervals(facts)
+    for compared in facts.get("comparisons", ()):
+        parts += _comparison(compared)
     if facts.get("near_duplicates") == []:
         parts.append("No image nearly duplicates a training image.")
     return [*parts, " ".join(facts["notes"])]
+
+
+def _intervals(facts: dict[str, Any]) -> list[str | Table]:
+    drawn = facts["intervals"]
+    if not any(drawn[key] for key in _TITLES):
+        return [drawn["note"]]
+    blocks = f", in {drawn['draws']} random blocks" if drawn["draws"] < drawn["groups"] else ""
+    method = f"Intervals are over {drawn['groups']} {drawn['unit']}s{blocks}: {drawn['method']}."
+    rows = [[title, figure(facts[key]), _interval(drawn[key])] for key, title in _TITLES.items()]
+    return [f"{method} {drawn['note']}".strip(), [["", "value", "95% interval"], *rows]]
+
+
+def _comparison(compared: dict[str, Any]) -> list[str | Table]:
+    table = [["", "this", "other", "difference", "95% interval"]]
+    for key, title in _TITLES.items():
+        if row := compared.get(key):
+            values = figure(row["this"]), figure(row["other"]), figure(row["difference"], "+")
+            table.append([title, *values, _interval(row["interval"], "+")])
+    if all(row[-1] == _interval(None) for row in table[1:]):
+        table = [row[:-1] for row in table]
+    return [f"Against {compared['other']}, on the same images. {compared['note']}".strip(), table]
 
 
 def _interval(ends: list[float] | None, sign: str = "") -> str:

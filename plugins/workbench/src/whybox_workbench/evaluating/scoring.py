@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import secrets
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ import whybox_evaluation
 from whybox import WhyboxError
 from whybox.errors import reading, writing
 from whybox.files import write_atomically
-from whybox_evaluation import Evaluation, Mistake
+from whybox_evaluation import Evaluation, Mistake, Predictions
 from whybox_workbench.evaluating.folders import Place, labels_in
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, document_within
@@ -26,10 +27,12 @@ router = APIRouter()
 _PAGE = 60
 _results: Recent[tuple[Evaluation, str | None]] = Recent(6)
 """With the id of the model that predicted."""
+_held: Recent[tuple[Hashable, Predictions]] = Recent(6)
+"""Predictions in memory, with what they were made from."""
 
 
 class _Predictions:
-    """One model's on one folder. They are kept in the project, so those beside the images stay as they are."""
+    """One model's on one folder. Scoring holds them in memory, and only Predict saves them, in the project."""
 
     def __init__(self, session: Session, place: Path, model_id: str) -> None:
         self._session, self._place, self._model_id = session, place, model_id
@@ -40,14 +43,27 @@ class _Predictions:
             files = {item.image: labels.path(item.image).stat() for item in labels.images()}
         images = {name: (file.st_size, file.st_mtime_ns) for name, file in files.items()}
         self._inputs = _digest(record.model_dump_json(include={"sha256", "adapter", "options"}), images).encode()
+        self._key = (self.folder, self._inputs)
 
     @property
-    def current(self) -> bool:
-        """Whether they are of the model's present settings, and of the images that are there now."""
+    def ready(self) -> bool:
+        """Whether the model need not run again."""
+        return self._saved or any(key == self._key for key, _ in _held.values())
+
+    def get(self, job: Job) -> Path | Predictions:
+        def make() -> tuple[Hashable, Predictions]:
+            model = self._session.model(self._model_id, "tasks")
+            return self._key, whybox_evaluation.predict_in_memory(self._place, model, progress=job.progress)
+
+        return self.folder if self._saved else _held.get(self._key, make)[1]
+
+    @property
+    def _saved(self) -> bool:
+        """Whether the files are of the model's present settings, and of the images that are there now."""
         with reading(self._mark):
             return self._mark.is_file() and self._mark.read_bytes() == self._inputs
 
-    def make(self, job: Job) -> dict[str, int]:
+    def save(self, job: Job) -> dict[str, int]:
         model = self._session.model(self._model_id, "tasks")
         with writing(self._mark):
             self._mark.unlink(missing_ok=True)
@@ -66,12 +82,12 @@ def _name(place: Path, model_id: str | None) -> str:
 
 @router.get("/predictions")
 def predicted(session: Current, place: Place, model: str) -> bool:
-    return _Predictions(session, place, model).current
+    return _Predictions(session, place, model).ready
 
 
 @router.post("/predictions")
 def predict(session: Current, place: Place, model: str) -> dict[str, Any]:
-    return session.jobs.start("Predicting", _Predictions(session, place, model).make)
+    return session.jobs.start("Predicting", _Predictions(session, place, model).save)
 
 
 @router.post("/results")
@@ -81,9 +97,10 @@ def calculate(session: Current, place: Place, ap: str, model: str | None = None)
     def work(job: Job) -> dict[str, Any]:
         options: dict[str, Any] = {}
         if model:
-            if not (made := _Predictions(session, place, model)).current:
-                made.make(job)
-            options = {"model": session.model(model, "tasks"), "predictions": made.folder, "predicted": True}
+            predictions = _Predictions(session, place, model).get(job)
+            options = {"model": session.model(model, "tasks"), "predictions": predictions, "predicted": True}
+        if (session.root / "project.json").is_file():
+            options["project"] = session.root
         result = whybox_evaluation.evaluate(place, ap=ap, skip_unlabelled=True, progress=job.progress, **options)
         key = f"{_name(place, model)}.{secrets.token_hex(8)}"
         _results.get(key, lambda: (result, model))

@@ -40,9 +40,15 @@ export function figures(result, showErrors) {
 }
 
 function headline(result) {
-  const tile = (title, value) => h(".tile", h("span.muted", title), h("strong.number", fixed(value)));
-  const tiles = [tile("mAP .50:.95", result.map), tile("AP .50", result.ap50), tile("Precision", result.precision), tile("Recall", result.recall)];
-  return card(result.name, h("span.muted", count(result.images, "image")), h(".tiles", tiles));
+  const { intervals } = result;
+  const ends = (key) => intervals?.[key] && h("span.muted.interval", intervals[key].map((end) => fixed(end)).join(" to "));
+  const tile = (title, key) => h(".tile", h("span.muted", title), h("strong.number", fixed(result[key])), ends(key));
+  const tiles = [tile("mAP .50:.95", "map"), tile("AP .50", "ap50"), tile("Precision", "precision"), tile("Recall", "recall")];
+  return card(result.name, h("span.muted", count(result.images, "image")), [h(".tiles", tiles), intervals && h("p.muted.notes", aboutIntervals(intervals))]);
+}
+
+function aboutIntervals({ map, precision, recall, groups, unit, note }) {
+  return map || precision || recall ? `With 95% intervals over ${count(groups, unit)}. ${note}` : note;
 }
 
 function classTable(classes) {
