@@ -48,6 +48,7 @@ def test_unknown_keys_and_columns_survive(study, events):
     before = read_rows(events)
     extend(study)
     after = read_json(study.project / "project.json")
+    assert after["event_purposes"].pop("ev-0003")["source_id"] == "src-002"
     assert after["sources"].pop()["source_id"] == "src-002" and after == project
     assert read_rows(events)[:2] == before and read_rows(events)[2]["sum"] == ""
 

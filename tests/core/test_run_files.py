@@ -102,12 +102,13 @@ def test_a_result_and_its_perturbations(study, run):
 
 def test_project_json(study, run):
     project = read_json(study.project / "project.json")
-    keys(project, "schema_version kind name created sources models settings")
+    keys(project, "schema_version kind name created sources models settings", more="event_purposes")
     assert (project["kind"], project["name"], project["settings"]) == ("yoru-explain-project", "study", {})
     assert (study.project / "project.json").read_text("utf-8").startswith('{\n  "schema_version": "0.2.0"')
     (source,), content = project["sources"], study.image.read_bytes()
     assert re.fullmatch(TIME, source.pop("added"))
     assert source == {
+        "incidental": True,
         **{"source_id": "src-001", "path": str(study.image), "kind": "image", "v_flip": False, "h_flip": False},
         **{"size": len(content), "quick_id": f"q1:{hashlib.sha256(b'%d' % len(content) + content).hexdigest()}"},
         **{"quick_id_method": "sha256(size, first 8 MiB, last 8 MiB)", "width": 48, "height": 32, "fps": 0.0},
@@ -115,14 +116,16 @@ def test_project_json(study, run):
     }
     weights = {"path": str(study.weights), "sha256": hashlib.sha256(b"{}").hexdigest()}
     options = {"conf_thresh": 0.25, "iou_thresh": 0.45}
-    assert project["models"] == [{"model_id": "mdl-001", **weights, "adapter": "toy", "options": options}]
+    assert project["models"] == [
+        {"model_id": "mdl-001", **weights, "adapter": "toy", "options": options, "incidental": True}
+    ]
 
 
 def test_config_json_with_the_defaults(study):
     config = read_json(study.explain(method="occlusion").folder / "config.json")
     names = """schema_version kind run_id created request method method_config score_types identity_modes model_id
         model_options adapter adapter_version events frame_access seed"""
-    keys(config, names, more="engine device")
+    keys(config, names, more="engine device event_marks")
     method = {
         **{"method": "occlusion", "method_kind": "perturbation_effect", "method_version": "0.1.0"},
         **{"patch_size": [32, 32], "stride": [16, 16], "region": "context", "context_scale": 3.0},

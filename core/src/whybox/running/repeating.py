@@ -66,4 +66,4 @@ def comparison(run: Run, earlier: Run) -> str | None:
 def _same_event(row: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
     ours = Mark.of_result(row)
     theirs = Mark.of_result(old)
-    return bool(ours and theirs and ours.frame_sha1 == theirs.frame_sha1 and ours.same_detection(theirs))
+    return bool(ours and theirs and ours.same_detection(theirs))

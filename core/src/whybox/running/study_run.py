@@ -24,7 +24,7 @@ from whybox.running.work import Executor, Worker
 from whybox.settings import ModelOptions
 from whybox.store import provenance
 from whybox.store.project import ModelRecord, Project, load_recorded_model
-from whybox.store.run_events import RunEvents
+from whybox.store.run_events import replaced_ids
 from whybox.store.run_writer import sweep_project, writing_run
 from whybox.store.runs import Run
 from whybox.study.lookup import PathLike, as_list, project_model, split_model_options
@@ -130,10 +130,8 @@ def _resume(sitting: _Sitting, run_id: str | None, method: str | None, settings:
         # Workers load what was asked for now, and the runner compares that with how the run began.
         facts = {"path": str(loaded.path), "sha256": loaded.sha256, "adapter": loaded.backend}
         record = record.model_copy(update={**facts, "options": loaded.adapter.stored_options()})
-    own = RunEvents(run, sitting.project)
-    for event_id in own.ids:
-        if own.state(event_id) == "replaced":
-            del sitting.project.events[event_id]  # in memory only: to this run, its event has been removed
+    for event_id in replaced_ids(run, sitting.project):
+        del sitting.project.events[event_id]  # in memory only: to this run, its event has been removed
     with sitting.runner(loaded, record, request.for_model(loaded)) as runner:
         return runner.resume(run)
 

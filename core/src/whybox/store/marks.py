@@ -29,18 +29,17 @@ class Mark:
 
     @classmethod
     def of(cls, event: Event) -> Mark:
-        """Without the pixels, which the event's own row guards."""
         found = event.detection
-        return cls(event.source_id, event.frame_index, found.class_id, event.target_class, found.box)
+        return cls(event.source_id, event.frame_index, found.class_id, event.target_class, found.box, event.frame_sha1)
 
     @classmethod
     def of_result(cls, row: Mapping[str, Any]) -> Mark | None:
         """From a row of `results.csv`. None if the event was gone before the run reached it."""
-        if any(row[name] is None for name in ("video_id", "frame_index", "class_id", *BOX_COLUMNS)):
+        if any(row.get(name) is None for name in ("video_id", "frame_index", "class_id", *BOX_COLUMNS)):
             return None
-        target_class = row["class_id"] if row["target_class"] is None else row["target_class"]
+        target_class = row["class_id"] if row.get("target_class") is None else row["target_class"]
         box = (row["x1"], row["y1"], row["x2"], row["y2"])
-        pixels = row["frame_sha1"] if row["status"] == "ok" else None
+        pixels = row.get("frame_sha1") if row["status"] == "ok" else None
         return cls(row["video_id"], row["frame_index"], row["class_id"], target_class, box, pixels)
 
     @classmethod
@@ -49,16 +48,17 @@ class Mark:
         return cls(entry["source_id"], entry["frame_index"], entry["class_id"], entry["target_class"], box)
 
     def to_json(self) -> dict[str, Any]:
+        """Without the pixels, which the event's own row guards."""
         return {name: value for name, value in vars(self).items() if name != "frame_sha1"}
 
     def fits(self, event: Event) -> bool:
-        if self.frame_sha1 and event.frame_sha1 and self.frame_sha1 != event.frame_sha1:
-            return False
         return self.same_detection(Mark.of(event))
 
     def same_detection(self, other: Mark) -> bool:
         """Whether both are of one frame and class, and have nearly one box."""
         if (self.source_id, self.frame_index) != (other.source_id, other.frame_index):
+            return False
+        if self.frame_sha1 and other.frame_sha1 and self.frame_sha1 != other.frame_sha1:
             return False
         if (self.class_id, self.target_class) != (other.class_id, other.target_class):
             return False

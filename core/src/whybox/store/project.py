@@ -154,9 +154,13 @@ class Project:
         return self.root / "index"
 
     def in_sample(self, event: Event) -> bool:
-        """Whether an event was drawn, and neither its source nor its model has been left out of the study."""
+        """Whether an event was drawn, and is not left out."""
+        return event.purpose == "drawn" and not self.is_left_out(event)
+
+    def is_left_out(self, event: Event) -> bool:
+        """Whether the user has left an event's source or model out of the study."""
         records = (self.sources.get(event.source_id), self.models.get(event.model_id or ""))
-        return event.purpose == "drawn" and not any(record and record.left_out for record in records)
+        return any(record and record.left_out for record in records)
 
     def is_incidental(self, record_id: str) -> bool:
         """Whether a source or a model came in only with an event that was chosen by hand, or is an error."""

@@ -7,12 +7,26 @@ from typing import Any, Literal
 from whybox.detections import Candidate, Detection
 from whybox.errors import WhyboxError
 from whybox.store.events import Event
+from whybox.store.journal import Journal
 from whybox.store.marks import Mark
 from whybox.store.project import Project
 from whybox.store.runs import Run
 from whybox.store.schema import OBB_COLUMNS
 
 State = Literal["present", "removed", "replaced"]
+
+
+def replaced_ids(run: Run, project: Project) -> list[str]:
+    """The ids of an unfinished run that now name other events. Its table is not read, as a crash may have torn it."""
+    marks = _asked_marks(run)
+    for _, entry in Journal(run.folder).entries():
+        if mark := Mark.of_result(entry.row):
+            marks[entry.row["event_id"]] = mark
+    return [name for name, mark in marks.items() if name in project.events and not mark.fits(project.events[name])]
+
+
+def _asked_marks(run: Run) -> dict[str, Mark]:
+    return {name: Mark.from_json(entry) for name, entry in run.config.get("event_marks", {}).items()}
 
 
 class RunEvents:
@@ -22,6 +36,7 @@ class RunEvents:
         self._run = run
         self._project = project
         self.rows = {row["event_id"]: row for row in run.results}
+        self._asked = _asked_marks(run)
         self.ids = list(dict.fromkeys([*self.rows, *run.config.get("events", ())]))
 
     def state(self, event_id: str) -> State:
@@ -29,22 +44,21 @@ class RunEvents:
         event = self._project.events.get(event_id)
         if event is None:
             return "removed"
-        row = self.rows.get(event_id)
-        mark = Mark.of_result(row) if row else None
-        asked = self._run.config.get("event_marks", {}).get(event_id)
-        if mark is None and asked:
-            mark = Mark.from_json(asked)
+        mark = self.mark(event_id)
         if mark is None:
-            return "replaced" if row else "present"
+            return "replaced" if event_id in self.rows else "present"
         return "present" if mark.fits(event) else "replaced"
+
+    def mark(self, event_id: str) -> Mark | None:
+        """What the run's event of this id is of, if the run has recorded that."""
+        row = self.rows.get(event_id)
+        return (Mark.of_result(row) if row else None) or self._asked.get(event_id)
 
     def event(self, event_id: str) -> Event:
         """The project's event if it is still the same. Otherwise it is made from the run's row."""
-        if event_id in self.rows and self.state(event_id) != "present":
-            return self._from_row(self._run.result(event_id))
-        if self.state(event_id) != "present":
-            raise WhyboxError("missing_data", f"The run {self._run.run_id} has no result for {event_id}.")
-        return self._project.events[event_id]
+        if self.state(event_id) == "present":
+            return self._project.events[event_id]
+        return self._from_row(self._run.result(event_id))
 
     def _from_row(self, row: dict[str, Any]) -> Event:
         mark = Mark.of_result(row)

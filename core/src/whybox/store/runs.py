@@ -129,12 +129,7 @@ class Run:
 
     def _map_file(self, event_id: str, only: Sequence[str] | None) -> tuple[dict[str, Array], dict[str, Any]]:
         path = self.folder / "maps" / PureWindowsPath(self.result(event_id)["map_file"] or "").name
-        try:
-            arrays, meta = read_map(path, only)
-        except Exception as error:  # neither numpy nor zipfile has one exception for damage
-            raise WhyboxError(
-                "missing_data", f"Cannot read {path} ({describe(error)}). Restore it, or explain the event again."
-            ) from error
+        arrays, meta = read_map(path, only)
         schema.check_version(meta.get("schema_version"), path)
         return arrays, meta
 

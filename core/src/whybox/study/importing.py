@@ -199,7 +199,9 @@ def _events(
                         if model:
                             again = find_again(model.adapter, frame.pixels, event.detection, present)
                             cells["detection_index"] = again.index
-                    except WhyboxError:
+                    except WhyboxError as error:
+                        if error.code != "target_not_reproduced":
+                            raise
                         # It stays in the sample, which would otherwise depend on the machine.
                         cells["note"] = "; ".join(filter(None, (note, NOT_FOUND)))
                     yield dataclasses.replace(event, **cells)

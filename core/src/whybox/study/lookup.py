@@ -117,7 +117,8 @@ def project_model(project: Project, model: Model | PathLike | None, options: Map
         ]
         if not records:
             return load_model(model, **options)
-    used = {event.model_id for event in project.events.values() if event.purpose == "drawn"}
+    used = {event.model_id for event in project.events.values() if project.in_sample(event)}
+    records = [record for record in records if not record.left_out] or records
     records = [record for record in records if record.model_id in used] or records
     records = [record for record in records if not project.is_incidental(record.model_id)] or records
     if model is None and len({record.sha256 for record in records}) > 1:

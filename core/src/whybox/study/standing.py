@@ -17,6 +17,7 @@ from whybox.store.run_events import RunEvents, State
 from whybox.store.runs import PASSING_CAUSES, Run
 from whybox.study.lookup import PathLike, full_path
 from whybox.study.run_inputs import changed_inputs, model_name
+from whybox.study.units import project_animals
 from whybox.text import counted
 
 log = logging.getLogger("whybox")
@@ -32,7 +33,6 @@ _CHANGES = {
     "inputs": "A video, its flips or the model's weights have changed since it was made.",
     "animals": "The animals or groups of the videos have changed since it was made.",
 }
-_ANIMAL_KEYS = ("unit_id", "group", "tracks")
 
 
 class Standing:
@@ -53,6 +53,12 @@ class Standing:
     def event(self, event_id: str) -> Event:
         """The event that the run explained under this id, even if it has since been removed or replaced."""
         return self._events.event(event_id)
+
+    def shares(self, event_id: str, other: Standing) -> bool:
+        """Whether another run of the project has the same event under this id."""
+        ours = self._events.mark(event_id)
+        theirs = other._events.mark(event_id)
+        return bool(ours and theirs and ours.same_detection(theirs))
 
     @cached_property
     def present(self) -> dict[str, Event]:
@@ -100,14 +106,15 @@ class Standing:
 
     def shortfalls(self) -> list[str]:
         """A sentence for each way in which the run does not describe the project as it is now."""
-        others = [it for it in _standings(self.project) if it.run.folder != self.run.folder]
+        every = _standings(self.project)
+        others = [it for it in every if it.run.folder != self.run.folder]
         told = []
         if self.run.manifest.get("status") != "completed":
             told.append(f"The run {self.run.run_id} is not finished. `whybox run DIR --resume` finishes it.")
         told += self._lacking(others)
         if gone := len(self._events.ids) - len(self.present):
             told.append(f"Removed from the project since this run: {counted(gone, 'event')} of the run.")
-        return [*told, *self._changed_inputs.values(), *self._passed_over(others)]
+        return [*told, *self._changed_inputs.values(), *self._passed_over(every), *self._unreadable(every)]
 
     def made_from(self, *, animals: bool = True) -> dict[str, str]:
         """JSON to store with a result, for `changes_since`. Set `animals` to False if they do not enter the result."""
@@ -121,7 +128,8 @@ class Standing:
             "inputs": sorted(self._changed_inputs),
         }
         if animals:
-            parts["animals"] = {name: list(map(self.project.sources[name].get, _ANIMAL_KEYS)) for name in sources}
+            named = project_animals(self.project)
+            parts["animals"] = {name: vars(named[name]) for name in sources}
         return {"run": self.run.run_id, **{name: json_sha256(plain(part))[:16] for name, part in parts.items()}}
 
     def changes_since(self, made_from: object) -> list[str]:
@@ -167,15 +175,20 @@ class Standing:
             "`whybox run DIR` explains them all."
         ]
 
-    def _passed_over(self, others: list[Standing]) -> list[str]:
+    def _unreadable(self, every: list[Standing]) -> list[str]:
+        folders = {path.parent.name for path in self.project.root.glob("runs/[!.]*/manifest.json")}
+        names = folders - {it.run.run_id for it in every}
+        return [f"The run {name} cannot be read, so it was not considered." for name in sorted(names)]
+
+    def _passed_over(self, every: list[Standing]) -> list[str]:
         """A run of the same method that the user may expect in place of this one."""
-        rivals = [it for it in others if it._coverage and it.run.manifest.get("method") == self.run.manifest["method"]]
+        rivals = [it for it in every if it._coverage and it.run.manifest.get("method") == self.run.manifest["method"]]
         told = [
             f"The run {it.run.run_id} has more events, but is not finished. `whybox run DIR --resume` goes on."
             for it in rivals
             if it.run.manifest.get("status") != "completed" and it._coverage > self._coverage
         ][-1:]
-        order = [run.folder for run in Run.all(self.project.root)]
+        order = [it.run.folder for it in every]
         newer = order[order.index(self.run.folder) + 1 :] if self.run.folder in order else []
         told += [
             f"The newer run {it.run.run_id} is of another model, {it.model_name}, and has "
