@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from whybox import Explainer
     from whybox_saliency.checking.api import Check as Check
     from whybox_saliency.checking.api import check as check
+    from whybox_saliency.checking.api import why_no_check as why_no_check
 
 WHYBOX_API = 1
 
-__all__ = ["Check", "check"]
+__all__ = ["Check", "check", "why_no_check"]
 
 
 @whybox.hookimpl

@@ -26,7 +26,9 @@ def _options() -> list[click.Option]:
 
 @click.command(cls=DeclaredCommand, declared=[_options])
 @click.argument("project", metavar="DIR")
-@click.option("--run", "run_id", metavar="ID", help="Only this run. Default: the newest of each method and settings.")
+@click.option(
+    "--run", "run_id", metavar="ID", help="Only this run. Default: the current one of each model, method and settings."
+)
 @json_option
 @click.pass_context
 def check(ctx: click.Context, /, project: str, run_id: str | None, as_json: bool, **options: Any) -> None:
@@ -44,7 +46,9 @@ def check(ctx: click.Context, /, project: str, run_id: str | None, as_json: bool
             _details(each)
         click.echo("Verdicts")
         for each in done:
-            _say(f"{each.document['label']}: {each.summary}", "  ")
+            _say(f"{each.document['label']}, of {each.document['model_name']}: {each.summary}", "  ")
+            for note in (*each.document["notes"], *each.document["shortfalls"]):
+                _say(note, "    ")
     failures = [(each.document["run_id"], error) for each in done for error in each.document["errors"]]
     for run, error in failures:
         where = " ".join(filter(None, (run, error["event_id"])))
@@ -62,6 +66,7 @@ def _details(done: Check) -> None:
     about = done.document
     fills = f", hidden by {' or '.join(about['fills'])}" if about["fills"] else ""
     click.echo(f"{about['label']}: {about['events']} of {about['events_in_run']} events{fills}")
+    click.echo(f"  Run {about['run_id']}, of the model {about['model_name']}")
     for each in about["checks"]:
         _say(f"{each['title']}. {each['text']}", f"  {_MARKS[each['outcome']]:5}")
     click.echo(f"  Plots and table: {short(done.folder)}\n")

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from whybox import Model, Project, Revisit, Run, WhyboxError
-from whybox.errors import writing
-from whybox.files import new_folder, write_atomically
+from whybox import Model, Project, Revisit, Run, Standing, WhyboxError, ranked_runs
 from whybox.progress import Progress, silent
 from whybox.store.tables import table_bytes
+from whybox.text import counted
 from whybox_saliency.checking import verdicts
-from whybox_saliency.checking.comparing import Comparer, explained, newest_of_each, sample
+from whybox_saliency.checking.comparing import Comparer, counting, explained, first_of_each, sample
+from whybox_saliency.checking.files import write_check
 from whybox_saliency.checking.measuring import COLUMNS, Measured, Measurer
-from whybox_saliency.checking.plots import FILES, plots
+from whybox_saliency.checking.plots import plots
 from whybox_saliency.checking.settings import CheckSettings
 
 
@@ -26,7 +26,8 @@ from whybox_saliency.checking.settings import CheckSettings
 class Check:
     """The judgement of one run. `document` is its `check.json`, which is in `folder`.
 
-    A run that could not be checked at all has the verdict `not_checked` and no folder.
+    A run that could not be checked at all has the verdict `not_checked` and no folder. One that the checks do not
+    suit has the verdict `not_applicable` and no folder.
     """
 
     document: dict[str, Any]
@@ -63,33 +64,45 @@ def check(
     progress: Progress = silent,
     **options: Any,
 ) -> list[Check]:
-    """Judge the run with the id `run`, or else the newest run of each model, method and settings.
+    """Judge the run with the id `run`, or else the current run of each model, method and settings.
 
-    `options` are `limit`, `scramble` and `seed`, and a model's `device`. Each run's own model is loaded, unless
-    `model` is given, as a live one must be. If no run can be checked, the first one's error is raised.
+    `options` are `limit`, `scramble`, `all_events` and `seed`, and a model's `device`. Each run's own model is
+    loaded, unless `model` is given, as a live one must be. If no run can be checked, the first one's error is raised.
     """
     settings = CheckSettings.create("the check", options)
-    root = Project.open(project).root
-    distinct = newest_of_each(Run.all(root))
-    chosen = [Run.open(root, run)] if run else [each for each in distinct if _has_maps(each)]
+    opened = Project.open(project)
+    distinct = first_of_each(ranked_runs(opened.root))
+    chosen = [Run.open(opened.root, run)] if run else [each for each in distinct if _has_maps(each)]
     if not chosen:
         raise WhyboxError("missing_data", f"{project} has no run with maps to check. `whybox run` makes one.")
-    checker = _Checker(root, settings, Comparer(distinct, settings.limit, settings.seed), model, progress)
+    others = [Standing(each, opened) for each in distinct if not why_no_check(each)]
+    checker = _Checker(opened, settings, Comparer(others, settings), model, progress)
     done, errors = [], []
     progress("runs", 0, len(chosen))
     for each in chosen:
+        standing = Standing(each, opened)
         try:
-            done.append(checker.check(each))
+            done.append(checker.check(standing))
         except WhyboxError as error:
             if error.code in ("cancelled", "output_failed"):
                 raise
             errors.append(error)
             failure = {"event_id": None, "error_code": error.code, "message": error.message}
-            done.append(Check({**checker.document(each, "not_checked", error.message), "errors": [failure]}, None))
+            done.append(Check({**checker.document(standing, "not_checked", error.message), "errors": [failure]}, None))
         progress("runs", len(done), len(chosen))
     if len(errors) == len(chosen):
         raise errors[0]
     return done
+
+
+def why_no_check(run: Run) -> str | None:
+    """Why the check does not apply to a run, in sentences. None if it does."""
+    if run.manifest.get("method") != "regions":
+        return None
+    return (
+        "This check does not apply to a regions run. It tests how well a map ranks single pixels, and a regions run "
+        "measures whole regions by hiding them. The report gives its verdict."
+    )
 
 
 def _has_maps(run: Run) -> bool:
@@ -104,45 +117,72 @@ class _Checker:
     """Keeps what the checks of several runs share: each model, and the curves of its controls."""
 
     def __init__(
-        self, root: Path, settings: CheckSettings, comparer: Comparer, model: Model | None, progress: Progress
+        self, project: Project, settings: CheckSettings, comparer: Comparer, model: Model | None, progress: Progress
     ) -> None:
-        self._root, self._settings, self._comparer = root, settings, comparer
-        self._given, self._progress = model, progress
+        self._project = project
+        self._settings = settings
+        self._comparer = comparer
+        self._given = model
+        self._progress = progress
         self._models: dict[str, tuple[Model | None, dict[Any, Any]]] = {}
 
-    def document(self, run: Run, verdict: str, summary: str) -> dict[str, Any]:
+    def document(self, standing: Standing, verdict: str, summary: str) -> dict[str, Any]:
+        run = standing.run
         return {
             "kind": "whybox_check",
             "version": 1,
             "run_id": run.run_id,
             "method": run.config["method"],
             "label": self._comparer.label(run),
+            "model_name": standing.model_name,
             "events": 0,
             "verdict": verdict,
             "summary": summary,
             "checks": [],
             "plots": [],
+            "notes": [],
+            "shortfalls": [],
+            "errors": [],
         }
 
-    def check(self, run: Run) -> Check:
+    def check(self, standing: Standing) -> Check:
+        run = standing.run
+        all_events = self._settings.all_events
+        if reason := why_no_check(run):
+            return Check(self.document(standing, "not_applicable", reason), None)
         if not (explained(run) and _has_maps(run)):
             raise WhyboxError("missing_data", f"The run {run.run_id} has no maps to check. Choose another.")
-        events, unscrambled = self._measure(run)
+        eligible = counting(standing, all_events)
+        if not eligible:
+            raise WhyboxError(
+                "missing_data",
+                f"The events that {run.run_id} explained have been removed, or were not drawn. Choose another run"
+                f"{'' if all_events else ', or add --all-events'}.",
+            )
+        made_from = standing.made_from(animals=False)
+        events, unscrambled = self._measure(run, eligible)
         if all(event.error for event in events):
             raise next(event.error for event in events if event.error)
-        agreements = self._comparer.agreements(run)
-        found = verdicts.findings(events, unscrambled, agreements)
+        agreements, gaps = self._comparer.agreements(standing)
+        found = verdicts.findings(events, unscrambled, agreements, gaps)
         drawn = list(plots(self._comparer.label(run), events, agreements))
         rows = [event.row() for event in events]
         verdict, summary = verdicts.verdict(found, events)
         if (score := run.result(events[0].event_id)["score_type"]) != "confidence":
             summary += f" The maps are of {score}, but are judged by the confidence, which may rest on other pixels."
+        if failed := sum(bool(event.error) for event in events):
+            summary += f" {failed:,} of the {counted(len(events), 'event')} could not be checked."
+        is_sample = standing.is_sample and set(eligible) == set(counting(standing, all_events=False))
         document = {
-            **self.document(run, verdict, summary),
+            **self.document(standing, verdict, summary),
             "events": sum(not event.error for event in events),
             "checks": [dataclasses.asdict(each) for each in found],
             "plots": [{"file": name, "title": title} for name, title, _ in drawn],
             "events_in_run": len(explained(run)),
+            "sample": is_sample,
+            "notes": standing.sample_notes(all_events=all_events),
+            "shortfalls": standing.shortfalls(),
+            "made_from": made_from,
             "fills": sorted({event.fill for event in events if event.fill}),
             "settings": self._settings.model_dump(),
             "table": "events.csv",
@@ -152,19 +192,13 @@ class _Checker:
         }
         files = {name: content for name, _, content in drawn}
         files["events.csv"] = table_bytes(COLUMNS, rows, header=True)
-        files["check.json"] = (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
-        folder = self._root / "checks" / run.run_id
-        with new_folder(folder):
-            write_atomically({folder / name: content for name, content in files.items()})
-        for stale in set(FILES) - set(files):
-            with writing(folder / stale):
-                (folder / stale).unlink(missing_ok=True)
-        return Check(document, folder)
+        record = (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
+        return Check(document, write_check(self._project.root, run.run_id, record, files))
 
-    def _measure(self, run: Run) -> tuple[Sequence[Measured], str | None]:
+    def _measure(self, run: Run, eligible: Sequence[str]) -> tuple[Sequence[Measured], str | None]:
         settings = self._settings
         events: list[Measured] = []
-        chosen = sample(explained(run), settings.limit, settings.seed)
+        chosen = sample(eligible, settings.limit, settings.seed)
         model, controls = self._models.get(run.config["model_id"], (self._given, {}))
         device = {"device": settings.device} if settings.device else {}
         with Revisit(run, model=model, progress=self._progress, **device) as visit:

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from whybox import Run, WhyboxError
+from whybox import Run, Standing, WhyboxError
 from whybox.arrays import Array, Box
 from whybox.geometry import pixel_rect
-from whybox_saliency.checking.settings import MIN_EVENTS
+from whybox.text import counted
+from whybox_saliency.checking.settings import CheckSettings
 
 _ONLY_OF = {"baseline.value": "constant", "baseline.sigma": "blur"}
 """Settings that are worth naming for only one baseline."""
@@ -25,6 +26,12 @@ _SIDE = 96
 
 def explained(run: Run) -> list[str]:
     return [row["event_id"] for row in run.results if row["status"] == "ok"]
+
+
+def counting(standing: Standing, all_events: bool) -> list[str]:
+    """The explained events that a check may draw from."""
+    left_out = standing.left_out(all_events=all_events)
+    return [event for event in explained(standing.run) if event not in left_out]
 
 
 def lot(event: str, seed: int) -> int:
@@ -50,16 +57,11 @@ def settings_of(run: Run) -> dict[str, Any]:
     return {**stored, "method": run.config.get("method"), "batch_size": None}
 
 
-def newest_of_each(runs: Iterable[Run]) -> list[Run]:
-    """Of runs that are oldest first and have results: the last for each model, method and settings.
-
-    One that is too small for a verdict, such as a look at one frame, does not displace one that is not.
-    """
-    distinct = {
-        json.dumps([run.config.get("model_id"), settings_of(run)], sort_keys=True): run
-        for run in sorted(runs, key=lambda run: len(explained(run)) >= MIN_EVENTS)
-        if explained(run)
-    }
+def first_of_each(runs: Iterable[Run]) -> list[Run]:
+    """The first run of each model, method and settings."""
+    distinct: dict[str, Run] = {}
+    for run in runs:
+        distinct.setdefault(json.dumps([run.config.get("model_id"), settings_of(run)], sort_keys=True), run)
     return list(distinct.values())
 
 
@@ -103,42 +105,72 @@ class Agreement:
     correlation: float
 
 
-class Comparer:
-    """Compares runs with each of `runs` that has the same model. Each map is read once."""
+@dataclass(frozen=True)
+class Gap:
+    """Shared events on which a run could not be compared with another, because a map could not be read."""
 
-    def __init__(self, runs: Sequence[Run], limit: int, seed: int) -> None:
-        self._runs, self._limit, self._seed = runs, limit, seed
+    same_method: bool
+    text: str
+
+
+class Comparer:
+    """Compares runs with each of `others` that has the same model. Each map is read once."""
+
+    def __init__(self, others: Sequence[Standing], settings: CheckSettings) -> None:
+        self._others = others
+        self._settings = settings
         self._parts: dict[tuple[str, str], Array | None] = {}
 
-    def agreements(self, run: Run) -> list[Agreement]:
-        found, ours = [], settings_of(run)
-        for other in self._runs:
-            theirs = settings_of(other)
-            if theirs == ours or other.config.get("model_id") != run.config.get("model_id"):
+    def agreements(self, ours: Standing) -> tuple[list[Agreement], list[Gap]]:
+        found, gaps = [], []
+        own = settings_of(ours.run)
+        for other in self._others:
+            theirs = settings_of(other.run)
+            if theirs == own or other.run.config.get("model_id") != ours.run.config.get("model_id"):
                 continue
-            shared = sample(sorted(set(explained(run)) & set(explained(other))), self._limit, self._seed)
-            pairs = [(self._part(run, event), self._part(other, event)) for event in shared]
-            values = [likeness(a, b) for a, b in pairs if a is not None and b is not None and a.shape == b.shape]
+            same = theirs["method"] == own["method"]
+            label = _label(theirs, [own] if same else self._all_settings())
+            values, errors = self._likenesses(ours, other)
+            if errors:
+                text = f"{counted(len(errors), 'event')} could not be compared with {label}: {errors[0].message}"
+                gaps.append(Gap(same, text))
             if (middle := median(values)) is not None:
-                same = theirs["method"] == ours["method"]
-                label = _label(theirs, [ours] if same else map(settings_of, self._runs))
-                found.append(Agreement(other.run_id, label, same, int(np.isfinite(values).sum()), middle))
-        return sorted(found, key=lambda each: -each.correlation)
+                found.append(Agreement(other.run.run_id, label, same, int(np.isfinite(values).sum()), middle))
+        return sorted(found, key=lambda each: -each.correlation), gaps
 
     def label(self, run: Run) -> str:
         """The run's method, with the settings that tell it from the method's other runs."""
-        return _label(settings_of(run), map(settings_of, self._runs))
+        return _label(settings_of(run), self._all_settings())
 
-    def _part(self, run: Run, event: str) -> Array | None:
-        if (run.run_id, event) not in self._parts:
-            row = run.result(event)
+    def _all_settings(self) -> list[dict[str, Any]]:
+        return [settings_of(other.run) for other in self._others]
+
+    def _likenesses(self, ours: Standing, other: Standing) -> tuple[list[float], list[WhyboxError]]:
+        shared = set(counting(ours, self._settings.all_events)) & set(counting(other, all_events=True))
+        values, errors = [], []
+        for event in sample(sorted(shared), self._settings.limit, self._settings.seed):
             try:
-                values = run.map(event)
-            except WhyboxError:  # the check of that run reports it
-                values = None
-            box = row["x1"], row["y1"], row["x2"], row["y2"]
-            self._parts[run.run_id, event] = None if values is None else surroundings(values, box)
-        return self._parts[run.run_id, event]
+                first = self._part(ours, event)
+                second = self._part(other, event)
+            except WhyboxError as error:
+                errors.append(error)
+                continue
+            if first is None or second is None:
+                continue
+            if first.shape == second.shape:
+                values.append(likeness(first, second))
+            else:
+                errors.append(WhyboxError("missing_data", f"The two maps of {event} differ in size. Explain it again."))
+        return values, errors
+
+    def _part(self, standing: Standing, event_id: str) -> Array | None:
+        """The same part of the frame in every run. None if the method makes no map."""
+        key = standing.run.run_id, event_id
+        if key not in self._parts:
+            event = standing.event(event_id)
+            values = standing.run.map(event_id)
+            self._parts[key] = None if values is None else surroundings(values, event.detection.box)
+        return self._parts[key]
 
 
 def _label(settings: Mapping[str, Any], others: Iterable[Mapping[str, Any]]) -> str:

@@ -52,6 +52,8 @@ class Measured:
     share_on_others: float | None = None
     scrambled: list[float] = field(default_factory=list)
     """For each of `SHARES`, the `likeness` within the box to the trained map. NaN for no map or a flat one."""
+    scrambling_errors: list[str] = field(default_factory=list)
+    """Why a scrambled network gave no map."""
     views: list[Array | None] = field(default_factory=list)
     """Around the box: the frame, the map, and the map for each of `SHARES`."""
     error: WhyboxError | None = None
@@ -139,7 +141,7 @@ class Measurer:
         visit, method = self._visit, self._visit.run.config["method"]
         try:
             given = visit.given(found.event_id, method, **visit.settings)
-            maps = [self._scrambled_map(frame, target, share, given) for share in SHARES]
+            maps = [self._scrambled_map(found, frame, target, share, given) for share in SHARES]
         except WhyboxError as error:
             if error.code not in ("model_unsupported", "invalid_config"):
                 raise
@@ -150,7 +152,9 @@ class Measurer:
         found.scrambled = [math.nan if each is None else likeness(values[inside], each[inside]) for each in maps]
         found.views = [None if each is None else surroundings(each, target.box) for each in (frame, values, *maps)]
 
-    def _scrambled_map(self, frame: Image, target: Detection, share: float, given: dict[str, Any]) -> Array | None:
+    def _scrambled_map(
+        self, found: Measured, frame: Image, target: Detection, share: float, given: dict[str, Any]
+    ) -> Array | None:
         visit = self._visit
         # Under the same seed, two maps from random masks would share their noise, and look alike for that alone.
         reseeded = {name: value + 1 if name == "seed" else value for name, value in visit.settings.items()}
@@ -160,6 +164,7 @@ class Measurer:
         except WhyboxError as error:
             if error.code not in _NO_MAP:
                 raise
+            found.scrambling_errors.append(error.message)
             return None
         assert made.map is not None
         in_scores = made.request.explainer.kind == "perturbation_effect"

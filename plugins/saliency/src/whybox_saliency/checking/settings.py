@@ -15,5 +15,6 @@ class CheckSettings(Settings):
     scramble: int = Field(
         3, ge=0, description="How many of them are explained again, three times each, with scrambled weights."
     )
+    all_events: bool = Field(False, description="Also check events that were chosen by hand, or are errors.")
     seed: int = Field(0, ge=0, description="Seed of everything random.")
     device: str | None = Field(None, description="auto, cpu, cuda or cuda:N.")

@@ -10,12 +10,14 @@ import numpy as np
 from scipy.stats import t as student
 
 from whybox.text import counted
-from whybox_saliency.checking.comparing import Agreement, median
+from whybox_saliency.checking.comparing import Agreement, Gap, median
 from whybox_saliency.checking.measuring import SHARES, Measured
 from whybox_saliency.checking.settings import MIN_EVENTS
 
 LEAST_LEAD, CLEAR_LEAD = 0.01, 0.05
 """Of faithfulness over a control: a lead under the first is none, and one of the second would matter."""
+_LARGEST_LEAD = 2
+"""Faithfulness goes from -1 to 1."""
 UNCHANGED = 0.8
 """The correlation from which a scrambled network's map counts as the same."""
 AGREES = 0.5
@@ -34,15 +36,17 @@ class Finding:
     figures: dict[str, Any] = field(default_factory=dict)
 
 
-def findings(events: Sequence[Measured], unscrambled: str | None, agreements: Sequence[Agreement]) -> list[Finding]:
+def findings(
+    events: Sequence[Measured], unscrambled: str | None, agreements: Sequence[Agreement], gaps: Sequence[Gap] = ()
+) -> list[Finding]:
     return [
         _lead(events, "random", "Better than chance", "random cells"),
         _lead(events, "centre", "Better than a blob on the box", "a blob on the box's centre"),
         _scrambling(events, unscrambled),
         _pointing(events),
         _others(events),
-        _agreement([each for each in agreements if not each.same_method], same_method=False),
-        _agreement([each for each in agreements if each.same_method], same_method=True),
+        _agreement(agreements, gaps, same_method=False),
+        _agreement(agreements, gaps, same_method=True),
     ]
 
 
@@ -106,13 +110,16 @@ def _lead(events: Sequence[Measured], control: str, title: str, words: str) -> F
     outcome: Outcome = "failed" if lead < LEAST_LEAD or lead + reach < CLEAR_LEAD else "undefined"
     if lead >= LEAST_LEAD and lead > reach:
         outcome = "passed"
-    text += f": a lead of {lead:+.2f} (95% interval {lead - reach:+.2f} to {lead + reach:+.2f})."
+    low, high = np.clip([lead - reach, lead + reach], -_LARGEST_LEAD, _LARGEST_LEAD).tolist()
+    text += f": a lead of {lead:+.2f} (95% interval {low:+.2f} to {high:+.2f})."
+    if unhidden := sum(not event.curves and not event.error for event in events):
+        text += f" Left out: {_events(unhidden)} on which the detector still found the animal after it was hidden."
     if control == "random" and (holes := sum(event.has_holes for event in events)):
         text += (
             f" In {_events(holes)} the map has holes, as where hiding a patch lost the detection. They rank last: "
             "a lower --conf, smaller patches or --method drise may fill them."
         )
-    return Finding(control, title, outcome, text, {**figures, "interval": [lead - reach, lead + reach]})
+    return Finding(control, title, outcome, text, {**figures, "interval": [low, high]})
 
 
 def _scrambling(events: Sequence[Measured], unscrambled: str | None) -> Finding:
@@ -123,12 +130,15 @@ def _scrambling(events: Sequence[Measured], unscrambled: str | None) -> Finding:
     medians = [median(column) for column in zip(*tried, strict=True)]
     figures = {"events": len(tried), "shares": list(SHARES), "correlations": medians}
     stages = [(share, value) for share, value in zip(SHARES, medians, strict=True) if value is not None]
+    errors = [message for event in events for message in event.scrambling_errors]
+    why = f" {counted(len(errors), 'scrambled map')} could not be made: {errors[0]}" if errors else ""
     if not stages or (stages[-1][0] < 1 and stages[-1][1] >= UNCHANGED):
-        return Finding(name, title, "undefined", "The scrambled network gives no map, or a flat one.", figures)
+        return Finding(name, title, "undefined", f"The scrambled network gives no map, or a flat one.{why}", figures)
     share, value = stages[-1]
+    mapped = sum(bool(np.isfinite(each[SHARES.index(share)])) for each in tried)
     text = (
         f"With {'all' if share == 1 else f'the last {share:.0%} of the'} layers scrambled, the map's rank "
-        f"correlation with the trained one is {value:.2f} ({_events(len(tried))}; under {UNCHANGED} passes)."
+        f"correlation with the trained one is {value:.2f} ({_events(mapped)}; under {UNCHANGED} passes).{why}"
     )
     return Finding(name, title, "passed" if value < UNCHANGED else "failed", text, figures)
 
@@ -157,12 +167,16 @@ def _others(events: Sequence[Measured]) -> Finding:
     return Finding(name, title, "passed" if share < ON_OTHERS else "failed", text, figures)
 
 
-def _agreement(agreements: Sequence[Agreement], *, same_method: bool) -> Finding:
+def _agreement(every: Sequence[Agreement], gaps: Sequence[Gap], *, same_method: bool) -> Finding:
     """A map should survive every change of settings. Of other methods, some of which may be poor, one is enough."""
     name, title, advice = "other_methods", "Agrees with another method", "another --method"
     if same_method:
         name, title = "other_settings", "Agrees under other settings"
         advice = "another setting of this method, such as its --baseline, --patch-size or --layer"
+    agreements = [each for each in every if each.same_method == same_method]
+    unread = [gap.text for gap in gaps if gap.same_method == same_method]
+    if unread and not agreements:
+        return Finding(name, title, "undefined", " ".join(unread))
     if not agreements:
         text = f"No such run shares its events. For one, use `whybox run` with {advice}."
         return Finding(name, title, "not_applicable", text)
@@ -173,5 +187,8 @@ def _agreement(agreements: Sequence[Agreement], *, same_method: bool) -> Finding
         for each in agreements
     )
     runs = [vars(each) for each in agreements]
-    text, figures = f"Rank correlation: {listed}.", {"runs": runs}
-    return Finding(name, title, "undefined" if not votes else "passed" if agreed else "failed", text, figures)
+    outcome: Outcome = "passed" if agreed else "failed"
+    # The run that could not be read might be the one that disagrees or, among other methods, the one that agrees.
+    if not votes or (unread and agreed == same_method):
+        outcome = "undefined"
+    return Finding(name, title, outcome, " ".join([f"Rank correlation: {listed}.", *unread]), {"runs": runs})
