@@ -9,6 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 import whybox
+import whybox_saliency
+import whybox_study
 from support import toy
 from support.shared import ROOT
 from support.workbench import PATIENCE_S, Gate, finished, on_screen, open_link, press, registry_with
@@ -113,11 +115,54 @@ def test_what_was_kept_or_left_out_is_not_in_the_sample(page, serve, project, ev
     finished(http, http.post("api/runs", json={"method": "occlusion", "model": "mdl-001", "settings": QUICK}))
     sampled = whybox.Run.open(project)
     assert sampled.config["events"] == [event.event_id for event in events]
-    whybox.run(project, video="src-001", **QUICK)
+    mixed = whybox.run(project, video="src-001", **QUICK)
+    look = whybox.run(project, events=kept, **QUICK)
     page.goto(f"{workbench.address}#/results?view=statistics")
-    expect(page.get_by_role("combobox", name="Run")).to_have_value(sampled.run_id)
-    page.get_by_role("combobox", name="Run").select_option(whybox.Run.open(project).run_id)
-    expect(page.locator("main")).to_contain_text("1 event from outside the sample")
+    expect(page.get_by_role("combobox", name="Run")).to_have_value(mixed.run_id)
+    expect(page.locator("main")).to_contain_text("Left out: 1 chosen by hand")
+    expect(page.locator("[data-model]")).to_contain_text("detector.onnx (mdl-001, SHA-256")
+    page.get_by_role("combobox", name="Run").select_option(look.run_id)
+    expect(page.locator("main")).to_contain_text("not a sample")
+
+
+def test_the_purpose_and_not_the_note_decides_what_is_in_the_sample(serve, project):
+    drawn = whybox.pick_events(project, scan=1, note="kept in Explore").events
+    whybox.set_purpose(project, "chosen", drawn[0].event_id)
+    assert [event["purpose"] for event in serve(project).http.get("api/events").json()] == ["kept", "sample"]
+
+
+def test_a_check_and_figures_are_not_shown_once_they_are_out_of_date(page, serve, project, events):
+    run = whybox.run(project, limit=2, **QUICK)
+    whybox_saliency.check(project, limit=1, scramble=0)
+    whybox_study.figure(project, only=["gallery"], formats=["png"])
+    workbench = serve(project)
+    page.goto(workbench.address + "#/results?view=checks")
+    expect(page.locator("[data-verdict]")).to_be_visible()
+    expect(page.locator("main")).to_contain_text("2 of the project's 4 drawn events are in no run")
+    press(page, "Statistics")
+    expect(page.locator(".drawing").first).to_be_visible()
+
+    whybox.remove_events(project, run.config["events"][0])
+    for view, result in (("Checks", "[data-verdict], .plots"), ("Statistics", ".drawing")):
+        press(page, view)
+        expect(page.locator("main")).to_contain_text("Events of the run have been removed")
+        expect(page.locator(result)).to_have_count(0)
+
+    for name in ("check", "figures"):
+        (path,) = project.glob(f"*/{run.run_id}/{name}.json")
+        path.write_text(json.dumps({**toy.read_json(path), "version": 2}), "utf-8")
+        (reason,) = workbench.http.get(f"api/runs/{run.run_id}/{name}").json()["outdated"]
+        assert f"{name}.json has version 2" in reason
+
+
+def test_the_checks_do_not_apply_to_a_regions_run(page, serve, project, events):
+    maps = whybox.run(project, limit=1, **QUICK)
+    regions = whybox.run(project, limit=1, method="regions", previews=False)
+    page.goto(serve(project).address + "#/results?view=checks")
+    expect(page.get_by_role("combobox", name="Run")).to_have_value(maps.run_id)
+    page.get_by_role("combobox", name="Run").select_option(regions.run_id)
+    expect(page.locator("main")).to_contain_text("does not apply")
+    expect(page.get_by_role("button", name="Check this run")).to_have_count(0)
 
 
 def test_the_gallery_filters_sorts_and_gives_the_reason_of_a_failure(page, serve, project, events):

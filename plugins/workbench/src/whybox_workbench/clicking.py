@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import logging
 from typing import Any
 
 import whybox
@@ -10,10 +10,12 @@ from whybox import Detection, Explanation, Model, WhyboxError
 from whybox.arrays import Image
 from whybox.progress import Progress
 from whybox_workbench.jobs import Job
-from whybox_workbench.sample import KEPT
 from whybox_workbench.session import Session
 from whybox_workbench.showing import keep
 
+log = logging.getLogger("whybox")
+
+_KEPT_NOTE = "kept in Explore"
 _COARSE_TILES = 3
 """Along each side of the box."""
 
@@ -45,18 +47,23 @@ def explain(
 def save(
     session: Session, job: Job, target: Detection, *, source: str, frame: int, model: str, baseline: str
 ) -> dict[str, str]:
-    """Make an event of the detection, with a note that keeps it out of the sample, and a run of its map."""
+    """Make an event of the detection, which is chosen by hand and so not in the sample, and a run of its map."""
     loaded = session.model(model, "tasks")
     job.heed()
-    (event_id,) = whybox.add_detections(loaded, session.root, session.source(source).path, frame, [target], KEPT)
+    path = session.source(source).path
+    (event_id,) = whybox.add_detections(loaded, session.root, path, frame, [target], _KEPT_NOTE, purpose="chosen")
     run = whybox.run(session.root, events=event_id, model=loaded, baseline=baseline, progress=job.progress)
     run.result(event_id)  # raises what the event failed with
     return {"run": run.run_id, "event": event_id}
 
 
 def _first_map(model: Model, pixels: Image, target: Detection, baseline: str, progress: Progress) -> Explanation:
-    with contextlib.suppress(WhyboxError):  # what is wrong with more than the gradients is raised again below
+    """Grad-CAM is only a stopgap, so its failure must not cost the occlusion map. It is told in the terminal."""
+    try:
         return whybox.explain(model, pixels, target, method="gradcam", progress=progress)
+    except WhyboxError as error:
+        if not model.adapter.no_gradients:
+            log.warning("Grad-CAM failed, so the first map is a coarse occlusion: %s", error)
     return _coarse_occlusion(model, pixels, target, baseline, progress)
 
 

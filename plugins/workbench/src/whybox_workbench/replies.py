@@ -13,7 +13,7 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 
 from whybox import WhyboxError
 from whybox.arrays import Image
-from whybox.errors import describe, reading
+from whybox.errors import describe
 from whybox.store.documents import plain
 from whybox_workbench.wording import reworded
 
@@ -54,15 +54,6 @@ def jpeg(pixels: Image) -> Response:
 
 def png(pixels: Image) -> Response:
     return Response(cv2.imencode(".png", pixels)[1].tobytes(), media_type=_MEDIA_TYPES[".png"])
-
-
-def stored_json(path: Path) -> Any:
-    """What a plugin has stored, in the page's words, or None if it has not."""
-    try:
-        with reading(path):
-            return reworded(json.loads(path.read_bytes())) if path.exists() else None
-    except ValueError as error:
-        raise WhyboxError("invalid_config", f"{path} is damaged ({describe(error)}). Remove it.") from None
 
 
 def file_within(folder: Path, name: str) -> FileResponse:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Request
 
-from whybox import Model, Project, Registry, Run, WhyboxError
+from whybox import Model, Project, Registry, Run, Standing, WhyboxError
 from whybox.files import full_path
 from whybox.media import Frame, Media, open_media
 from whybox.store.records import ModelRecord, SourceRecord, load_recorded_model
@@ -94,6 +94,10 @@ class Session:
         return self._runs.get(
             stamp(folder / "manifest.json", folder / "results.csv"), lambda: Run.open(self.root, run_id)
         )
+
+    def standing(self, run_id: str) -> Standing:
+        """A run beside the project as it is on disk now."""
+        return Standing(self.run(run_id), self.project())
 
     def frame(self, source: str | Path, index: int) -> Frame:
         """A frame of a source, given by its id and read with its flips, or of the file at a `Path`."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from whybox import Detection, Explanation, WhyboxError
 from whybox.arrays import Array, Image, Rect
 from whybox.geometry import as_rotated, corners
-from whybox.preview import View, zoom_area
+from whybox.preview import View, least_range, slight_effect, zoom_area
 from whybox.preview.colours import Scale
 from whybox_workbench.session import Session
 from whybox_workbench.wording import reworded
@@ -38,10 +38,12 @@ class Shown:
     method: str
     scale_label: str
     notes: Sequence[str]
+    summary: Mapping[str, Any]
+    """The event's row of `results.csv`, or the same figures of an explanation in memory."""
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale.fit(self.measured(), signed=self.signed)
+        return Scale.fit(self.measured(), signed=self.signed, least=least_range(self.summary))
 
     @cached_property
     def levels(self) -> Array:
@@ -77,6 +79,8 @@ class Shown:
         about["notes"] = reworded(self.notes)
         if self.values is None:
             return {**about, "scale": None}
+        if slight := slight_effect(self.summary, self.values):
+            about["notes"].insert(0, slight)
         ticks = [(self.scale.position(np.array(value)), label) for value, label in self.scale.ticks().items()]
         return {**about, "scale": {"label": self.scale_label or self.method, "ticks": ticks}}
 
@@ -93,6 +97,7 @@ def keep(session: Session, explanation: Explanation) -> dict[str, str]:
         explanation.request.explainer.name,
         result.scale_label,
         result.notes,
+        explanation.summary,
     )
     session.maps.get((IN_MEMORY, key), lambda: shown)
     return {"run": IN_MEMORY, "event": key}
@@ -131,4 +136,5 @@ def stored(session: Session, run_id: str, event_id: str) -> Shown:
         row["method"],
         own.get("scale_label", ""),
         own.get("notes", ()),
+        row,
     )

@@ -8,7 +8,8 @@ from fastapi import APIRouter
 
 import whybox_saliency
 from whybox_workbench.jobs import Job
-from whybox_workbench.replies import Json, stored_json
+from whybox_workbench.products import stored_product
+from whybox_workbench.replies import Json
 from whybox_workbench.session import Current
 
 router = APIRouter(prefix="/api/runs/{run_id}/check")
@@ -16,7 +17,11 @@ router = APIRouter(prefix="/api/runs/{run_id}/check")
 
 @router.get("")
 def stored(session: Current, run_id: str) -> Json:
-    return Json(stored_json(session.root / "checks" / session.run(run_id).run_id / "check.json"))
+    standing = session.standing(run_id)
+    if reason := whybox_saliency.why_no_check(standing.run):
+        return Json({"not_applicable": reason})
+    path = session.root / "checks" / standing.run.run_id / "check.json"
+    return Json(stored_product(path, "whybox_check", standing))
 
 
 @router.post("")

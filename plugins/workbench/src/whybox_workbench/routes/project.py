@@ -11,11 +11,12 @@ from pydantic import BaseModel
 import whybox
 from whybox import Added, Chosen, Selection
 from whybox.request import Request
+from whybox.study.lookup import current_sources
 from whybox_workbench.forms import declared, fields
 from whybox_workbench.jobs import Job
 from whybox_workbench.paths import pasted_path
 from whybox_workbench.replies import Json
-from whybox_workbench.sample import KEPT, LEFT_OUT, is_left_out, purpose, sources_to_draw_from
+from whybox_workbench.sample import purpose
 from whybox_workbench.session import Current
 from whybox_workbench.wording import reworded
 
@@ -77,7 +78,7 @@ def units(session: Current, file: File) -> dict[str, Any]:
 
 def _added(added: Added) -> dict[str, Any]:
     counts = {kind: len(getattr(added, kind)) for kind in ("sources", "models", "tables")}
-    out = [f"{it.name} is still left out." for it in (*added.sources, *added.models) if is_left_out(it)]
+    out = [f"{it.name} is still left out." for it in (*added.sources, *added.models) if it.left_out]
     return {**counts, "notes": reworded([*added.notes, *out]), "failures": reworded(added.failures)}
 
 
@@ -86,7 +87,7 @@ def use(session: Current, use: Use) -> None:
     """Leave a source or a model out, or take it back. Its events and its results stay."""
     (session.model_record if use.id in session.project().models else session.source)(use.id)
     with whybox.Project.editing(session.root) as project:
-        project.update(use.id, **{LEFT_OUT: use.left_out})
+        project.update(use.id, left_out=use.left_out)
 
 
 @router.get("/models/{model_id}")
@@ -149,9 +150,11 @@ def draw(session: Current, how: Literal["pick", "import"], asked: Draw) -> dict[
     if not isinstance(settings.get("scan", 1), int):
         raise whybox.WhyboxError("invalid_config", "Give the frames to scan as a whole number.")
     model = asked.model and session.model_record(asked.model).model_id
-    video = [session.source(asked.video).source_id] if asked.video else sources_to_draw_from(session.project())
-    if not video:
+    in_use = [source.source_id for source in current_sources(session.project()) if not source.left_out]
+    if not (asked.video or in_use):
         raise whybox.WhyboxError("missing_data", "There is no video to draw events from. Add one.")
+    by_default = in_use if how == "import" else []  # a pick skips what is left out by itself
+    video = [session.source(asked.video).source_id] if asked.video else by_default
 
     def work(job: Job) -> dict[str, Any]:
         choose = whybox.pick_events if how == "pick" else whybox.import_events
@@ -164,8 +167,6 @@ def draw(session: Current, how: Literal["pick", "import"], asked: Draw) -> dict[
 
 def _notes(chosen: Chosen) -> Iterator[str]:
     yield from chosen.notes
-    if kept := [event.event_id for event in chosen.events if event.note == KEPT]:
-        yield f"Drawn, but {KEPT} before: {', '.join(kept)}. To have them in the sample, remove them and draw again."
     for table in chosen.tables:
         rejected = [f"line {it['line']} was rejected, as {it['reason']}" for it in table["rejected_rows"]]
         if (count := sum(table["rejected"].values())) > _LISTED_REJECTIONS:

@@ -41,11 +41,13 @@ def event(session: Current, run_id: str, event_id: str) -> Json:
     """Its row, whether or not it was explained, and the runs that were asked for it too."""
     run, others = session.run(run_id), []
     row = next((row for row in run.results if row["event_id"] == event_id), None) or run.result(event_id)
+    standing = session.standing(run_id)
     for other in reversed(Run.all(session.root)):
-        with contextlib.suppress(WhyboxError):
-            if other.run_id != run.run_id and event_id in other.config.get("events", ()):
+        with contextlib.suppress(WhyboxError):  # the list of runs shows that one as damaged
+            asked = other.run_id != run.run_id and event_id in other.config.get("events", ())
+            if asked and standing.shares(event_id, session.standing(other.run_id)):
                 others.append(other.run_id)
-    recorded = session.project().events.get(event_id)
+    recorded = session.project().events[event_id] if standing.state(event_id) == "present" else None
     about = {"check": run.manifest.get("identity_check"), "note": recorded and recorded.note}
     return Json({"row": {**row, "message": reworded(row["message"])}, "others": others, **about})
 

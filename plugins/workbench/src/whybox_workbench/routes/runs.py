@@ -17,8 +17,8 @@ from whybox.settings import FIXED
 from whybox_workbench.forms import as_text, declared, fields
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json
-from whybox_workbench.sample import purpose
 from whybox_workbench.session import Current, Session
+from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api")
 
@@ -53,6 +53,27 @@ def runs(session: Current) -> Json:
     return Json([{**_summary(session, run), "going": _going(run, jobs)} for run in reversed(Run.all(session.root))])
 
 
+@router.get("/current-run")
+def current_run(session: Current, view: str) -> str:
+    """The id of the run that the commands would take for a view of the results."""
+    if view == "checks" and session.has("saliency"):
+        from whybox_saliency import why_no_check
+
+        return whybox.current_run(session.root, suits=lambda run: why_no_check(run) is None).run_id
+    if session.has("study"):
+        from whybox_study.statistics.api import choose_run
+
+        return choose_run(session.root).run_id
+    return whybox.current_run(session.root).run_id
+
+
+@router.get("/runs/{run_id}/standing")
+def standing(session: Current, run_id: str) -> Json:
+    """Its model, and how it falls short of the project as that is now."""
+    found = session.standing(run_id)
+    return Json(reworded({"model_name": found.model_name, "shortfalls": found.shortfalls()}))
+
+
 def _going(run: Run, jobs: list[Job]) -> bool:
     """A manifest says `running` after a kill too, but not that of a run which is newer than a job that goes on."""
     new = any(job.runs_before is not None and run.run_id not in job.runs_before for job in jobs)
@@ -72,9 +93,8 @@ def _unusual(session: Session, run: Run) -> list[str]:
 def _summary(session: Session, run: Run) -> dict[str, Any]:
     manifest, counts = run.manifest, run.manifest.get("events")
     about = {key: manifest.get(key) for key in ("method", "created", "status")}
-    project, events = session.project(), []
     try:
-        events = [project.events.get(name) for name in run.config.get("events", ())]
+        events = run.config.get("events", ())
         if manifest.get("status") == "running" or not counts:  # the manifest has counts only from a sitting's end
             counts = Counter(row["status"] for row in session.run(run.run_id).results)
             counts["requested"] = len(events)
@@ -85,7 +105,6 @@ def _summary(session: Session, run: Run) -> dict[str, Any]:
         **{key: counts.get(key, 0) for key in ("requested", "ok", "failed")},
         "id": run.run_id,
         "model": (manifest.get("model") or {}).get("model_id"),
-        "unsampled": sum(purpose(project, event) in ("kept", "error") for event in events if event),
         "settings": _unusual(session, run),
         "unfinished": run.unfinished,
     }
@@ -97,7 +116,7 @@ def start(session: Current, asked: Asked) -> dict[str, Any]:
     Request.create(session.registry, asked.method, settings)  # a bad value is refused now, not after the queue
     project, events = session.project(), asked.events
     if events is None:
-        events = [name for name, event in project.events.items() if purpose(project, event) == "sample"]
+        events = [name for name, event in project.events.items() if project.in_sample(event)]
     chosen = {"method": asked.method, "events": events, "limit": asked.limit, **settings}
     return _queue(session, f"Explaining with {asked.method}", asked.model, chosen)
 
@@ -111,8 +130,8 @@ def resume(session: Current, run_id: str) -> dict[str, Any]:
 @router.post("/runs/{run_id}/repeat")
 def repeat(session: Current, run_id: str) -> dict[str, Any]:
     """A new run of its events and settings, in which nothing is copied."""
-    run, present = session.run(run_id), session.project().events
-    events = [name for name in run.config["events"] if name in present]
+    run = session.run(run_id)
+    events = list(session.standing(run_id).present)
     asked = {"config": run.folder / "config.json", "events": events, "cache": False}
     return _queue(session, f"Repeating {run.config['method']}", run.config["model_id"], asked)
 

@@ -14,7 +14,6 @@ from fastapi import APIRouter
 from whybox.errors import reading
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from whybox_workbench.paths import pasted_path
-from whybox_workbench.sample import is_left_out
 from whybox_workbench.session import Current
 
 router = APIRouter(prefix="/api")
@@ -41,7 +40,7 @@ def project(session: Current) -> dict[str, Any]:
             **{key: source.get(key) for key in _SOURCE_FACTS},
             "missing": not source.present,
             "seeking": (source.get("seek_check") or {}).get("status"),
-            "left_out": is_left_out(source),
+            "left_out": source.left_out,
             "tables": len(source.tables),
             "events": events[source.source_id],
         }
@@ -54,7 +53,7 @@ def project(session: Current) -> dict[str, Any]:
             "classes": model.get("class_names") or [],
             "options": model.load_options(),
             "missing": not model.present,
-            "left_out": is_left_out(model),
+            "left_out": model.left_out,
         }
         for model in opened.models.values()
     ]

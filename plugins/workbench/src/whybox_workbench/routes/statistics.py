@@ -8,7 +8,8 @@ from fastapi import APIRouter
 
 import whybox_study
 from whybox_workbench.jobs import Job
-from whybox_workbench.replies import Json, stored_json
+from whybox_workbench.products import stored_product
+from whybox_workbench.replies import Json
 from whybox_workbench.session import Current
 from whybox_workbench.wording import reworded
 
@@ -30,7 +31,9 @@ def statistics(session: Current, run_id: str, save: bool = False) -> dict[str, A
 
 @router.get("/figures")
 def drawn(session: Current, run_id: str) -> Json:
-    return Json(stored_json(session.root / "figures" / session.run(run_id).run_id / "figures.json"))
+    standing = session.standing(run_id)
+    path = session.root / "figures" / standing.run.run_id / "figures.json"
+    return Json(stored_product(path, "whybox_figures", standing))
 
 
 @router.post("/figures")

@@ -6,6 +6,7 @@ import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
 import { attempt, needsPlugin, notice } from "../lib/notices.js";
+import { lines, modelLine, outdated } from "./standing.js";
 
 const TONES = { passed: "good", failed: "bad", undefined: "warn" };
 const ABOUT = "The check hides the pixels that a map ranks highest, and asks whether the score falls faster than by chance or from the box's centre. It takes a sample of the run's events.";
@@ -17,12 +18,17 @@ export async function showChecks(body, { project, params: { run }, signal }) {
   const watch = (job) => attempt(slot, async () => (await follow(job, { slot, signal }), show()));
 
   async function show() {
-    const found = await get(base);
+    const [found, standing] = await Promise.all([get(base), get(url`api/runs/${run}/standing`)]);
+    const title = "Can these maps be trusted?";
+    if (found?.not_applicable) return fill(body, h(".page", card(title, null, notice("info", found.not_applicable))));
     const start = button(found ? "Check again" : "Check this run", async () => watch(await post(base)), found ? "" : "primary");
-    fill(body, h(".page", card("Can these maps be trusted?", start, slot, found ? findings(found) : h("p.muted", ABOUT)), found && h(".plots", found.plots.map(plot))));
+    const current = found && !found.outdated;
+    const notes = current ? found.notes : [];
+    const content = current ? findings(found) : found ? outdated("The stored check is not shown.", found.outdated) : h("p.muted", ABOUT);
+    fill(body, h(".page", card(title, start, modelLine(standing), lines("warn", [...notes, ...standing.shortfalls]), slot, content), current && h(".plots", found.plots.map(plot))));
   }
 
-  const plot = ({ file, title }) => h(".card", h("img", { src: url`api/files/checks/${run}/${file}`, alt: title }));
+  const plot = ({ file, title }) => h(".card", h("img", { src: url`api/files/checks/${run}/${file}?${Date.now()}`, alt: title }));
   await show();
   (await get("api/jobs")).filter(({ about }) => about === `check of ${run}`).forEach(watch);
 }

@@ -1,9 +1,9 @@
 // Results: a run's gallery, one of its events, its checks or its statistics.
 
-import { get } from "../lib/api.js";
+import { get, url } from "../lib/api.js";
 import { field, segments, select } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
-import { runName } from "../lib/names.js";
+import { nameOf, runName } from "../lib/names.js";
 import { empty } from "../lib/notices.js";
 import { go } from "../lib/router.js";
 import { showChecks } from "./checks.js";
@@ -16,7 +16,7 @@ const VIEWS = { gallery: ["Gallery", showGallery], checks: ["Checks", showChecks
 const FEW = 500; // events that are quick to show together
 
 export async function show(root, context) {
-  const { params } = context;
+  const { params, project } = context;
   const runs = await get("api/runs");
   if (!runs.length) {
     const links = [h("a.button.primary", { href: "#/explore" }, "Explore"), h("a.button", { href: "#/runs" }, "Start a run")];
@@ -25,12 +25,10 @@ export async function show(root, context) {
   if (params.event) return showEvent(root, { ...context, runs });
 
   const view = Object.hasOwn(VIEWS, params.view) ? params.view : "gallery";
-  const options = [...(view === "gallery" ? [[ALL, "All runs"]] : []), ...runs.map((run) => [run.id, runName(run)])];
+  const options = [...(view === "gallery" ? [[ALL, "All runs"]] : []), ...runs.map((run) => [run.id, project.models.length > 1 ? `${runName(run)} · ${nameOf(project.models, run.model)}` : runName(run)])];
   const few = view === "gallery" && runs.reduce((sum, run) => sum + run.requested, 0) <= FEW;
-  // Not a trial, nor one of events that were chosen by eye: the newest of the fullest runs of the sample.
-  const [fullest] = runs.toSorted((a, b) => Boolean(a.unsampled) - Boolean(b.unsampled) || b.ok - a.ok);
-  const usual = few ? ALL : fullest.id;
-  const run = options.some(([id]) => id === params.run) ? params.run : usual;
+  const usual = async () => (few ? ALL : get(url`api/current-run?view=${view}`));
+  const run = options.some(([id]) => id === params.run) ? params.run : await usual();
   const tabs = segments(Object.entries(VIEWS).map(([key, [label]]) => [key, label]), view, (key) => go("results", { view: key, run }));
   const toolbar = h(".toolbar", tabs, field("Run", select(options, run, (id) => go("results", { view, run: id }))));
   const body = h(".body");

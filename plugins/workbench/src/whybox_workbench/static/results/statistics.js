@@ -6,29 +6,27 @@ import { fill, h } from "../lib/dom.js";
 import { count, fixed } from "../lib/format.js";
 import { follow } from "../lib/jobs.js";
 import { attempt, needsPlugin, notice } from "../lib/notices.js";
+import { lines, modelLine, outdated } from "./standing.js";
 
 const fileAddress = (name) => `api/files/${name.split("/").map(encodeURIComponent).join("/")}`;
 const download = (name, label) => h("a", { href: fileAddress(name), download: name.split("/").at(-1) }, label);
-const lines = (kind, texts) => texts.length > 0 && notice(kind, texts.map((text) => h("p", text)));
 
-export async function showStatistics(body, { project, params: { run }, runs, signal }) {
+export async function showStatistics(body, { project, params: { run }, signal }) {
   if (!project.plugins.includes("study")) return fill(body, needsPlugin("Statistics, figures and the report", "study"));
   const base = url`api/runs/${run}`;
   const [numbers, saved, figures, report] = [1, 2, 3, 4].map(() => h(".stack"));
   const work = (what, slot, show) => attempt(slot, async () => fill(slot, show(await follow(await post(`${base}/${what}`), { slot, signal }))));
 
   const save = () => work("statistics?save=true", saved, ({ files }) => notice("good", h(".row.wrap", `Saved in stats/${run}. For Excel:`, files.filter((name) => name.includes("/excel/")).map((name) => download(name, name.split("/").at(-1))))));
-  const drawn = await get(`${base}/figures`);
+  const [drawn, standing] = await Promise.all([get(`${base}/figures`), get(`${base}/standing`)]);
   fill(report, h("p.muted", "One file to send to a colleague or a reviewer: the verdict in plain words, the figures, the checks and a methods paragraph."));
-  fill(figures, drawn ? figureList(drawn) : h("p.muted", "Mean maps, a gallery, and each region's effect with a dot for each animal, as PDF, SVG and PNG."));
+  fill(figures, drawn?.outdated ? outdated("The stored figures are not shown. Draw them again.", drawn.outdated) : drawn ? figureList(drawn) : h("p.muted", "Mean maps, a gallery, and each region's effect with a dot for each animal, as PDF, SVG and PNG."));
   const cards = [
     card("Report", button("Write the report", () => work("report", report, verdicts), "primary"), report),
     card("Statistics", button("Save the tables", save), saved, numbers),
     card("Figures", button("Draw the figures", () => work("figures", figures, figureList)), figures),
   ];
-  const { unsampled } = runs.find(({ id }) => id === run);
-  const bias = unsampled > 0 && notice("warn", `This run has ${count(unsampled, "event")} from outside the sample, kept in Explore or errors of an evaluation. Its figures do not speak for the videos.`);
-  fill(body, h(".page", bias, cards));
+  fill(body, h(".page", modelLine(standing), cards));
   await work("statistics", numbers, summary);
 }
 
