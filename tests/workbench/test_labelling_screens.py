@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 
 import whybox
 from support.labelling import click, lines, open_labels, press, saved, shown
-from support.labels import BOX, write_folder
+from support.labels import BOX, ELSEWHERE, write_folder
+from support.toy_study import write_video
 from support.workbench import drag, finished, until
 from whybox.demo.scene import demo_clip
 from whybox.geometry import box_iou, enclosing_boxes
@@ -191,3 +192,20 @@ def test_predictions_are_made_again_for_new_images_and_spare_those_in_the_folder
     saved_to = finished(http, http.post(f"api/evaluate/results/{own['key']}/files"))["result"]
     assert "Evaluation of model" in http.get(saved_to["page"]).text
     assert json.loads(next(project.glob("evaluation/results/*/model.txt")).read_text())["mAP@.50"] == 1
+
+
+@pytest.mark.parametrize(("animals", "intervals"), [(2, 0), (6, 4)])
+def test_the_figures_have_intervals_over_the_projects_animals(page, serve, tmp_path, animals, intervals):
+    project = whybox.init_project(tmp_path / "flies").root
+    files = {}
+    for n in range(6):
+        whybox.add_files(project, write_video(tmp_path / f"fly{n}.avi", 2, shade=30 * n), unit=f"m{n % animals}")
+        files[f"fly{n}_0.txt"] = f"0 {BOX}"
+        files[f"fly{n}_0_yolo.txt"] = f"0 0.9 {BOX if n else ELSEWHERE}"
+    write_folder(project / "evaluation" / "data", files, [f"fly{n}_0.png" for n in range(6)])
+    page.goto(f"{serve(project).address}#/evaluate")
+    press(page, "3 Score")
+    press(page, "Calculate APs")
+    words = "95% intervals over 6 animals" if intervals else "too few animals for an interval: 2"
+    expect(page.get_by_text(words)).to_be_visible()
+    expect(page.locator(".tile .interval")).to_have_count(intervals)
