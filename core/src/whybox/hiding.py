@@ -17,7 +17,7 @@ from whybox.errors import WhyboxError
 from whybox.explainer import Subject
 from whybox.geometry import pixel_rect
 from whybox.identity import REPRODUCTION_IOU
-from whybox.matching import judge
+from whybox.matching import detector_failures, judge
 from whybox.model import Model, as_frame
 from whybox.request import DEFAULT_METHOD
 from whybox.settings import FIXED, PerturbationSettings
@@ -76,13 +76,13 @@ def score_hidden(
             raise WhyboxError(
                 "target_not_reproduced", f"{model.name} does not give this detection on this frame. Detect on it first."
             )
-        subject = Subject(model, pixels, same.held or same.match or detection, chosen, given=given)
+        target = same.held or same.match or detection
+        subject = Subject(model, pixels, target, chosen, detections=plain.detections, given=given)
         x0, y0, x1, y1 = window = pixel_rect(rect, pixels.shape)
         edit = subject.hide(window) if x0 < x1 and y0 < y1 else Edit(window, pixels[y0:y1, x0:x1])
-        (edited,) = model.adapter.predict([edit.apply(pixels)], hold)
-    after = judge(edited, question, score, chosen.include_ambiguous)
-    if after.error_code:
-        raise WhyboxError(after.error_code, f"{model.name} gives NaN or infinity on this edit. Try another baseline.")
-    matches = judge(edited, replace(question, hold=False), score, include_ambiguous=True).n_overlapping
+        with detector_failures(edit.rect):
+            (edited,) = model.adapter.predict([edit.apply(pixels)], hold)
+            after = judge(edited, question, score, chosen.include_ambiguous)
+            matches = judge(edited, replace(question, hold=False), score, include_ambiguous=True).n_overlapping
     kept = after.held is not None and bool(after.kept) and after.held.class_id == detection.class_id
     return Hidden(before=before, after=after.score, detected=kept or matches > 0, status=after.status, edit=edit)

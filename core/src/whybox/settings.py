@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from whybox.errors import WhyboxError
 
@@ -18,13 +18,19 @@ IDENTITY_MODES = {
     FIXED: "The same pre-NMS candidate is read on every edited frame, whether or not it is still detected.",
     REDETECT: "The detector runs afresh on every edited frame, and the target is matched by class and IoU.",
 }
+DEFAULT_BASELINE = "floor"
+_BASELINE_OF = {"baseline_value": "constant", "baseline_sigma": "blur"}
 
 
 @dataclass(frozen=True)
 class StoredAs:
-    """Annotates a field whose key in `config.json` is not its name. A dot nests it."""
+    """Annotates a field whose key in `config.json` is not its name. A dot nests it.
+
+    `absent` is what a file without the key means, where that is not today's default.
+    """
 
     key: str
+    absent: Any = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class Settings(BaseModel):
         """The settings as `config.json` holds them."""
         config: dict[str, Any] = {}
         for name, value in self.model_dump(mode="json").items():
-            *groups, key = self._stored_as(name).split(".")
+            *groups, key = self._stored_as(name).key.split(".")
             place = config
             for group in groups:
                 place = place.setdefault(group, {})
@@ -90,7 +96,9 @@ class Settings(BaseModel):
     @classmethod
     def values_from_config(cls, owner: str, config: Mapping[str, Any]) -> dict[str, Any]:
         """The way back from `to_config`. A key that no setting has is refused, unless its value is null."""
-        names, values = {cls._stored_as(name): name for name in cls.model_fields}, {}
+        stored = {name: cls._stored_as(name) for name in cls.model_fields}
+        names = {note.key: name for name, note in stored.items()}
+        values = {name: note.absent for name, note in stored.items() if note.absent is not None}
         left = list(config.items())
         while left:
             key, value = left.pop(0)
@@ -107,8 +115,8 @@ class Settings(BaseModel):
         return values
 
     @classmethod
-    def _stored_as(cls, name: str) -> str:
-        return next((note.key for note in cls.model_fields[name].metadata if isinstance(note, StoredAs)), name)
+    def _stored_as(cls, name: str) -> StoredAs:
+        return next((note for note in cls.model_fields[name].metadata if isinstance(note, StoredAs)), StoredAs(name))
 
 
 class ModelOptions(Settings):
@@ -142,14 +150,32 @@ class PerturbationSettings(MethodSettings):
         0.5, gt=0, le=1, description="IoU at which re-detection takes a box for the target."
     )
     include_ambiguous: bool = Field(False, description="Count patches after which several boxes match the target.")
-    baseline: Annotated[str, StoredAs("baseline.kind"), Spelled("KIND")] = Field(
-        "constant", description="What replaces hidden pixels; `whybox plugins` lists the kinds."
+    baseline: Annotated[str, StoredAs("baseline.kind", absent="constant"), Spelled("KIND")] = Field(
+        DEFAULT_BASELINE, description="What replaces hidden pixels; `whybox plugins` lists the kinds."
     )
     baseline_value: Annotated[Colour, StoredAs("baseline.value")] = Field(
-        (180, 105, 255), description="The colour of the constant baseline."
+        (180, 105, 255), description="The colour of the constant baseline. Given alone, it chooses that baseline."
     )
     baseline_sigma: Annotated[float, StoredAs("baseline.sigma")] = Field(
-        8.0, gt=0, le=500, description="Sigma of the blur baseline, in pixels."
+        8.0, gt=0, le=500, description="Sigma of the blur baseline, in pixels. Given alone, it chooses that baseline."
     )
     batch_size: int = Field(1, ge=1, le=256, description="Frames in one plain forward pass.")
     seed: int = Field(0, ge=0, description="Seed of everything random.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_baseline(cls, values: Any) -> Any:
+        return with_implied_baseline(values) if isinstance(values, Mapping) else values
+
+
+def with_implied_baseline(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a user gave. A colour or a sigma without a baseline asks for the baseline that uses it."""
+    implied = [kind for name, kind in _BASELINE_OF.items() if name in values]
+    if "baseline" in values or not implied:
+        return dict(values)
+    if len(implied) > 1:
+        raise WhyboxError(
+            "invalid_config",
+            "--baseline-value is for the baseline constant, and --baseline-sigma is for blur. Give only one of them.",
+        )
+    return {**values, "baseline": implied[0]}

@@ -7,7 +7,7 @@ import numpy as np
 
 from whybox import Baseline, PerturbationSettings, Subject
 from whybox.arrays import Array, Rect
-from whybox.floor import floor_colour
+from whybox.floor import floor_colour, outside_of
 from whybox.ingredients import Fill
 
 _COLOUR_NAMES = {
@@ -15,6 +15,7 @@ _COLOUR_NAMES = {
     (0, 0, 0): " (black)",
     (114, 114, 114): " (YOLOv5 letterbox grey)",
 }
+_OUTSIDE_NOTE = "Outside the arena, patches have the outside's own colour, so the map cannot show whether that matters."
 
 
 def _cut(image: Array, rect: Rect) -> Array:
@@ -29,7 +30,17 @@ def _mean_colour(pixels: Array) -> Array:
 
 def _floor(subject: Subject, settings: PerturbationSettings) -> Fill:
     colour = floor_colour(subject.frame, subject.target, subject.detections)
-    return lambda rect, patch_id: colour
+    outside = outside_of(subject.frame, subject.target, colour)
+
+    def fill(rect: Rect, patch_id: int) -> Array:
+        # A square of floor in a black surround would be a new object. A patch on the arena's edge still gets floor.
+        if outside is None or not _cut(outside.mask, rect).all():
+            return colour
+        if _OUTSIDE_NOTE not in subject.notes:
+            subject.notes.append(_OUTSIDE_NOTE)
+        return outside.colour
+
+    return fill
 
 
 def _constant(subject: Subject, settings: PerturbationSettings) -> Fill:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from whybox import Edit, Explainer, Outcome, PerturbationSettings, Result, Subject, WhyboxError
+from whybox import Edit, Explainer, Outcome, PerturbationSettings, Result, Subject
 from whybox.arrays import Array, Rect
 from whybox.builtin.tiling import region_of, tile
 from whybox.geometry import inside_mask
@@ -51,11 +51,6 @@ class Occlusion(Explainer[OcclusionSettings]):
                 yield edit
 
         *outcomes, whole = scorer(edits(), len(rects))
-        if all(outcome.error_code for outcome in outcomes):
-            raise WhyboxError(
-                outcomes[0].error_code or "internal_error",
-                "The detector failed on every patch; see the run's log.",
-            )
         reference = scorer.reference_score
         scores = np.array([outcome.score for outcome in outcomes], np.float64)
         deltas = reference - scores
@@ -161,7 +156,6 @@ def _row(patch_id: int, kind: str, rect: Rect, change: float, outcome: Outcome, 
         "iou": outcome.iou,
         "candidate_kept": outcome.kept,
         "n_overlapping": outcome.n_overlapping,
-        "error_code": outcome.error_code,
     }
     found = outcome.held or outcome.match
     if found and found.candidate:

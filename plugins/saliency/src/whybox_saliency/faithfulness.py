@@ -84,9 +84,7 @@ def top_pixels(values: Array, count: int, seed: int = 0) -> Array:
 
 
 def scores_of(outcomes: Sequence[Outcome]) -> Array:
-    """Each outcome's score, or 0 if re-detection gave none. A failure of the detector is an error."""
-    if code := next((outcome.error_code for outcome in outcomes if outcome.error_code), None):
-        raise WhyboxError(code, "The detector failed on a partly hidden frame; see the log. Try another baseline.")
+    """Each outcome's score, or 0 if re-detection gave none."""
     return np.array([outcome.score or 0.0 for outcome in outcomes], np.float64)
 
 

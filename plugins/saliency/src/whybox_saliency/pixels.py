@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
@@ -14,6 +14,8 @@ from whybox import Explainer, MethodSettings, Result, Subject, WhyboxError
 from whybox.adapter import Inputs
 from whybox.arrays import Array
 from whybox.cams import Precision, Tolerance
+from whybox.floor import floor_colour
+from whybox.settings import StoredAs
 from whybox_saliency.faithfulness import FILLS
 
 WIDE_GAP = 0.1
@@ -30,8 +32,9 @@ class PixelSettings(MethodSettings):
 
 
 class PathSettings(PixelSettings):
-    path_from: Literal["mean", "blur", "black"] = Field(
-        "mean", description="Where the path starts: the frame's mean colour, the frame blurred, or black."
+    path_from: Annotated[Literal["floor", "mean", "blur", "black"], StoredAs("path_from", absent="mean")] = Field(
+        "floor",
+        description="Where the path starts: the floor's colour, the frame's mean colour, the frame blurred, or black.",
     )
 
 
@@ -88,6 +91,12 @@ class _Passes:
         }
 
 
+def _path_start(subject: Subject, kind: str) -> Array:
+    if kind == "floor":
+        return np.full_like(subject.frame, floor_colour(subject.frame, subject.target, subject.detections))
+    return np.zeros_like(subject.frame) if kind == "black" else FILLS[kind](subject.frame)
+
+
 class IntegratedGradients(Explainer[PathSettings]):
     """Sundararajan et al. 2017, by Gauss-Legendre quadrature."""
 
@@ -98,7 +107,7 @@ class IntegratedGradients(Explainer[PathSettings]):
 
     def explain(self, subject: Subject, settings: PathSettings) -> Result:
         passes = _Passes(subject, settings)
-        start = passes.seen(FILLS.get(settings.path_from, np.zeros_like)(subject.frame))
+        start = passes.seen(_path_start(subject, settings.path_from))
         way = passes.pixels - start
         if not way.any():
             raise WhyboxError("invalid_config", "The frame is the same as the path's start. Try another --path-from.")

@@ -8,15 +8,14 @@ from pydantic import Field
 
 from whybox import PerturbationSettings, Subject, WhyboxError
 from whybox.arrays import Image
-from whybox.settings import Spelled, StoredAs
+from whybox.settings import DEFAULT_BASELINE, Spelled, StoredAs
 
 _FIELDS = PerturbationSettings.model_fields
 
 
 class MaskingSettings(PerturbationSettings):
-    # Any one colour looks like some species, and a frame full of it is unlike all that a detector has seen.
-    baseline: Annotated[str, StoredAs("baseline.kind"), Spelled("KIND")] = Field(
-        "image_mean", description=_FIELDS["baseline"].description
+    baseline: Annotated[str, StoredAs("baseline.kind", absent="image_mean"), Spelled("KIND")] = Field(
+        DEFAULT_BASELINE, description=_FIELDS["baseline"].description
     )
     include_ambiguous: bool = Field(True, description=_FIELDS["include_ambiguous"].description)
 
