@@ -118,8 +118,8 @@ def test_the_plugins_files_of_a_later_version_are_refused(folder):
         whybox_study.figure(folder)
     assert read_checks(run_of(folder, "gradcam"), warnings) is None and "version" in warnings[0]
     path = run.folder / run.results[0]["map_file"]
-    path.write_bytes(with_meta(path.read_bytes(), {"regions": {"version": 2}}))
-    with refusal("invalid_config", "regions have version 2"):
+    path.write_bytes(with_meta(path.read_bytes(), {"regions": {"version": 3}}))
+    with refusal("invalid_config", "regions have version 3"):
         whybox_study.region_results(run, "ev-0001")
     assert "its map file is of another version" in [it.reason for it in whybox_study.stats(folder).exclusions]
 

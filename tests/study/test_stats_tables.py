@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -221,7 +222,7 @@ def test_a_map_knows_another_animal_that_is_no_event(tmp_path):
 
 def test_regions_that_have_changed_draw_a_warning(made, study):
     model = wings.detector(wing=0.5)
-    assert not any("region" in text for text in stats(study, compare=made[1]["lamp"]).warnings)
+    assert not any(re.search(r"\bregion", text) for text in stats(study, compare=made[1]["lamp"]).warnings)
     first = wings.regions(study, model, limit=1)
     add_region(study, "lamp", circle=(90, 4, 3), replace=True)
     moved = wings.regions(study, model, limit=1)

@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import whybox
+from whybox.errors import writing
 from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_study.figures import effects, export, gallery, maps, tracks
-from whybox_study.figures.drawing import Drawing, Unavailable, undrawable
+from whybox_study.figures.drawing import Drawing, Unavailable, stamp, undrawable
 from whybox_study.figures.kinds import DRAWN, FORMATS, KINDS, USUAL
 from whybox_study.figures.material import MOST_CLASSES, Material, Options
 from whybox_study.output import VERSION, Output
-from whybox_study.statistics.api import PathLike, choose_run, other_run, stats
+from whybox_study.statistics.api import stats
+from whybox_study.statistics.choosing import PathLike, RunNames, choose_run, other_runs
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.sample import some
+
+_EARLIER = "earlier"
+"""The folder for files that are out of date."""
+_PATTERNS = [f"{folder}{files}" for folder in ("", f"{_EARLIER}/") for files in ("*", "crops/*", "overlays/*")]
 
 
 @dataclass
 class Figures:
     run_id: str
+    statistics: Statistics = field(repr=False)
     drawings: list[Drawing] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """For each kind of figure that was not made, a sentence that says why."""
@@ -44,7 +52,7 @@ class Figures:
         facts = {
             name: getattr(self, name) for name in ("run_id", "alignment", "limit", "skipped", "failed", "warnings")
         }
-        return {"kind": "whybox_figures", "version": VERSION, **facts, "figures": figures}
+        return {"kind": "whybox_figures", "version": VERSION, **facts, **self.statistics.origin, "figures": figures}
 
     @contextlib.contextmanager
     def _trying(self, kind: str) -> Iterator[None]:
@@ -65,11 +73,11 @@ def draw(
     statistics: Statistics | None = None,
     *,
     only: Collection[str] = (),
-    other: Statistics | None = None,
+    others: Sequence[Statistics] = (),
     progress: Progress = silent,
     **options: Any,
 ) -> Figures:
-    """The figures of a run, in memory, from its `statistics`. `other` puts a second run beside the region effects.
+    """The figures of a run, in memory, from its `statistics`. The `others` go beside the region effects.
 
     `only` picks among `regions`, `region_details`, `region_key`, `mean_maps`, `arena_maps`, `gallery` and `tracks`.
     `options` are the fields of `Options`. With `sample`, the maps are those of a seeded sample of so many events,
@@ -78,14 +86,17 @@ def draw(
     kinds, settings = _chosen(only, DRAWN, DRAWN), Options.create(**options)
     material = Material(statistics or stats(run.folder, run=run, progress=progress), settings, progress)
     with material.revisit:
-        return _drawn(material, other, kinds)
+        made = _drawn(material, others, kinds)
+    _note_material(made, material)
+    return made
 
 
 def figure(
     project: PathLike,
     *,
     run: str | whybox.Run | None = None,
-    compare: PathLike | None = None,
+    compare: RunNames = None,
+    all_events: bool = False,
     only: Collection[str] = (),
     formats: Collection[str] = (),
     dpi: int = 300,
@@ -103,44 +114,78 @@ def figure(
         raise whybox.WhyboxError("invalid_config", "The resolution is from 50 to 1200 dpi.")
     settings = Options.create(orientations=full_path(orientations) if orientations else None, **options)
     chosen = choose_run(project, run)
-    output = Output(
-        full_path(out) if out else chosen.folder.parent.parent / "figures" / chosen.run_id, "figures", force
-    )
-    runs = [chosen] if compare is None else [chosen, other_run(chosen, compare)]
-    ours, *theirs = (stats(project, run=it, unit=unit, units=units, progress=progress) for it in runs)
+    folder = full_path(out) if out else chosen.folder.parent.parent / "figures" / chosen.run_id
+    output = Output(folder, "figures", _PATTERNS, force)
+    sample: dict[str, Any] = {"all_events": all_events, "unit": unit, "units": units, "progress": progress}
+    compared = other_runs(chosen, compare)
+    ours = stats(project, run=chosen, compare=compared, **sample)
+    theirs = [stats(project, run=other, **sample) for other in compared]
     material = Material(ours, settings, progress)
-    with material.revisit:
-        made = _drawn(material, next(iter(theirs), None), kinds)
+    with material.revisit, output:
+        made = _drawn(material, theirs, kinds)
         made.warnings[:0] = ours.warnings
-        try:
-            _write(made, material, output, kinds, suffixes, dpi)
-        finally:
-            _note_maps(made, material)
-            output.close(made.to_json())
-    made.folder, made.files = output.folder, output.files
+        _write(made, material, output, kinds, suffixes, dpi)
+        _note_material(made, material)
+        made.folder = folder
+        made.files = output.files
+        if made.files:
+            _set_aside(made, output)
+            output.publish(made.to_json())
     return made
 
 
-def _drawn(material: Material, other: Statistics | None, kinds: Collection[str]) -> Figures:
+def _set_aside(made: Figures, output: Output) -> None:
+    """Files of an earlier call would pass for new, if they stayed beside those that are made from something else."""
+    names = [name for name in output.out_of_date(made.statistics.made_from) if not name.startswith(f"{_EARLIER}/")]
+    for name in names:
+        with output.making(f"{_EARLIER}/{name}") as draft, writing(draft):
+            shutil.copy2(output.folder / name, draft)
+    output.remove(names)
+    if names:
+        made.warnings.append(
+            f"{some(names)} may be out of date, and {'were' if len(names) > 1 else 'was'} moved into the folder "
+            f"`{_EARLIER}`."
+        )
+
+
+def _drawn(material: Material, others: Sequence[Statistics], kinds: Collection[str]) -> Figures:
     makers: dict[str, Callable[[Material], Iterable[Drawing]]] = {
-        "regions": lambda it: effects.region_effects(it, other),
-        "region_details": lambda it: effects.region_details(it, other),
+        "regions": lambda it: effects.region_effects(it, others),
+        "region_details": lambda it: effects.region_details(it, others),
         "region_key": gallery.region_key,
         "mean_maps": maps.mean_maps,
         "arena_maps": maps.arena_maps,
         "gallery": gallery.galleries,
         "tracks": tracks.track_figure,
     }
-    made = Figures(material.run.run_id, warnings=_warnings(material))
+    made = Figures(material.run.run_id, material.statistics, warnings=_warnings(material))
     for kind in filter(kinds.__contains__, makers):
+        shown = [material.statistics, *(others if kind in ("regions", "region_details") else ())]
         with made._trying(kind):
-            made.drawings += makers[kind](material)
-    made.warnings += material.warnings
-    _note_maps(made, material)
+            made.drawings += [_with_origin(drawing, shown) for drawing in makers[kind](material)]
     return made
 
 
-def _note_maps(made: Figures, material: Material) -> None:
+def _with_origin(drawing: Drawing, shown: Sequence[Statistics]) -> Drawing:
+    if marks := dict.fromkeys(mark for it in shown for mark in it.marks):
+        stamp(drawing.figure, ", ".join(marks).capitalize())
+    return replace(drawing, caption=f"{drawing.caption} {_origin(shown)}")
+
+
+def _origin(shown: Sequence[Statistics]) -> str:
+    """The end of a caption."""
+    sentences = []
+    for it in shown:
+        sentences.append(f"Model: {it.model}.")
+        if not it.is_sample:
+            sentences.append("Its events are not a sample, as they include some that were not drawn.")
+        if it.out_of_date:
+            sentences.append("Its run is out of date, as something that it was made from has changed.")
+    return " ".join(sentences)
+
+
+def _note_material(made: Figures, material: Material) -> None:
+    made.warnings += material.warnings
     if "colours" in vars(material):
         made.alignment, made.limit = material.alignment, material.colours.limit
 
@@ -159,7 +204,9 @@ def _write(
         with made._trying("video"):
             with output.making("overlay.mp4") as path:
                 caption = tracks.overlay_video(material, path)
-            output.write("overlay.txt", _caption_file("One track as a video", caption))
+            output.write(
+                "overlay.txt", _caption_file("One track as a video", f"{caption} {_origin([made.statistics])}")
+            )
     if "events" in kinds:
         with made._trying("events"):
             export.event_files(material, output)

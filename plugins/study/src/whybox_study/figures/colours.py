@@ -25,6 +25,8 @@ class Colours:
     limit: float
     signed: bool
     label: str
+    slight: bool = False
+    """Whether no single part that was hidden changed the score much, in any event."""
 
     @property
     def _scale(self) -> Scale:
@@ -62,4 +64,6 @@ class Colours:
     def meaning(self) -> str:
         """For a caption."""
         sense = " Red supports the score and blue opposes it." if self.signed else ""
+        if self.slight:
+            sense += " No single part that was hidden mattered much, in any of the events."
         return f"Colour: {self.label}, on the same scale in every figure (up to {self.limit:g}).{sense}"

@@ -9,6 +9,7 @@ import click
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json, progress_bars, short
 from whybox_study.figures.kinds import ALIGNMENTS, FORMATS, KINDS
+from whybox_study.statistics.commands import all_events_option
 
 _LISTED = 60
 
@@ -16,7 +17,10 @@ _LISTED = 60
 @click.command(context_settings={"show_default": True})
 @click.argument("project", metavar="DIR")
 @click.option("--run", metavar="ID", help="The run to draw.  [default: the one that `stats` takes]")
-@click.option("--compare", metavar="RUN", help="Put this run's region effects beside them: its id or its folder.")
+@click.option(
+    "--compare", multiple=True, metavar="RUN", help="Put this run's region effects beside them. May be repeated."
+)
+@all_events_option
 @click.option("--only", multiple=True, type=click.Choice(KINDS), help="[default: all that the run allows, but events]")
 @click.option("--class", "class_", multiple=True, metavar="NAME", help="Only this class. May be repeated.")
 @click.option("--unit", type=click.Choice(["animal", "video", "track", "image"]), default="animal", help="As in stats.")
@@ -36,6 +40,7 @@ _LISTED = 60
 def figure(project: str, as_json: bool, **options: Any) -> None:
     """Draw a run's figures for a paper: region effects, mean maps, galleries, a track and its video."""
     from whybox_study.figures import api
+    from whybox_study.statistics import printing
 
     with progress_bars() as progress:
         made = api.figure(project, progress=progress, **options)
@@ -53,6 +58,7 @@ def figure(project: str, as_json: bool, **options: Any) -> None:
             )
         for stem, suffixes in stems.items():
             click.echo(f"{stem:16}{' '.join(dict.fromkeys(suffixes))}")
+        click.echo(f"They are from the run {printing.origin(made.statistics)}.")
         click.echo(f"{len(made.files)} files are in {short(made.folder)}. A .txt file is a figure's caption.")
     if made.failed or (options["only"] and made.skipped):
         click.get_current_context().exit(1)

@@ -25,6 +25,7 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 MARKERS = "os^Dv<>PXp"
 
 _FONT = "Arial"
+_STAMP_MM = 4
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _saving = threading.Lock()
 
@@ -96,6 +97,15 @@ def page(width_mm: float, height_mm: float) -> Figure:
     figure = Figure((width_mm / 25.4, height_mm / 25.4), facecolor="white", layout="constrained")
     figure.get_layout_engine().set(w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)  # type: ignore[union-attr, call-arg]
     return figure
+
+
+def stamp(figure: Figure, text: str) -> None:
+    """Add a line above all else, so that the words stay with a figure that loses its caption."""
+    width, height = figure.get_size_inches()
+    figure.set_size_inches(width, height + _STAMP_MM / 25.4)
+    title = figure.get_suptitle()
+    figure.suptitle(f" \n{title}" if title else " ")  # the layout keeps the room of this empty line
+    figure.text(0.99, 1 - 0.03 / height, text, ha="right", va="top", color=PALETTE[1], weight="bold")
 
 
 def as_plot(axes: Axes) -> None:

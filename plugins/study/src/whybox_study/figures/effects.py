@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ from whybox_study.figures.drawing import (
     letters_in,
     page,
 )
-from whybox_study.figures.material import Material
+from whybox_study.figures.material import Material, left_out_text
+from whybox_study.statistics.choosing import run_names
 from whybox_study.statistics.printing import marked_as_skewed
 from whybox_study.statistics.result import ALL, Statistics
 
@@ -34,20 +36,20 @@ _Panel = tuple[Statistics, str, str]
 """The statistics of a run, one of its classes, and the panel's title."""
 
 
-def region_effects(material: Material, other: Statistics | None) -> Iterator[Drawing]:
-    yield _drawing(material, other, material.statistics.main, "region_effects")
+def region_effects(material: Material, others: Sequence[Statistics]) -> Iterator[Drawing]:
+    yield _drawing(material, others, material.statistics.main, "region_effects")
 
 
-def region_details(material: Material, other: Statistics | None) -> Iterator[Drawing]:
+def region_details(material: Material, others: Sequence[Statistics]) -> Iterator[Drawing]:
     measures = [name for name in ("kept", "shapley") if name in material.statistics.measures]
     if not measures:
         raise Unavailable("Only `whybox run DIR --method regions` shows regions alone, and gives Shapley values.")
     for measure in measures:
-        yield _drawing(material, other, measure, f"region_{measure}")
+        yield _drawing(material, others, measure, f"region_{measure}")
 
 
-def _drawing(material: Material, other: Statistics | None, measure: str, name: str) -> Drawing:
-    ours, runs = material.statistics, [it for it in (material.statistics, other) if it]
+def _drawing(material: Material, others: Sequence[Statistics], measure: str, name: str) -> Drawing:
+    ours, runs = material.statistics, [material.statistics, *others]
     panels = [
         (it, class_name, run_name)
         for class_name in material.classes
@@ -61,7 +63,7 @@ def _drawing(material: Material, other: Statistics | None, measure: str, name: s
     groups = [ALL, *groups] if 1 < len(groups) < len(PALETTE) else [ALL]
     control, control_name = _CONTROLS.get(measure, ("", ""))
 
-    columns = min(len(panels), max(1, int(material.options.width // 55)), 2 if other else 3)
+    columns = min(len(panels), max(1, int(material.options.width // 55)), len(runs) if others else 3)
     width, lines = min(material.options.width, 30 + 62 * columns), -(-len(panels) // columns)
     strips = len(groups) * (1 + bool(control))
     figure = page(width, lines * (max(2, len(regions)) * (strips + 0.8) * _ROW_MM + 20) + 4 * (len(groups) // 2 + 2))
@@ -111,13 +113,17 @@ def _drawing(material: Material, other: Statistics | None, measure: str, name: s
         caption += " A large region may have no room for one."
     if wholes := [it for it in ours.wholes if it in regions]:
         caption += f" In {' and '.join(wholes)}, all regions of that kind are taken together."
+    if left_out := left_out_text(material.left_out()):
+        caption += f" {left_out}"
     return Drawing(name, ours.measures[measure], caption, figure)
 
 
 def _run_names(runs: Sequence[Statistics]) -> list[str]:
-    """Two runs go by their weights' names, if those differ."""
-    weights = [str(it.run.manifest["model"].get("weights")).replace("\\", "/").rpartition("/")[2] for it in runs]
-    return [""] if len(runs) == 1 else weights if len(set(weights)) > 1 else [it.run.run_id for it in runs]
+    """Several runs go by their weights' names, if those differ."""
+    if len(runs) == 1:
+        return [""]
+    weights = [PureWindowsPath(str(it.run.manifest["model"].get("weights"))).name for it in runs]
+    return weights if len(set(weights)) == len(runs) else run_names([it.run for it in runs])
 
 
 def _style(group: int, control: bool) -> dict[str, Any]:

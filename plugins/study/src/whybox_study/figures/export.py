@@ -70,6 +70,7 @@ def _archive(file: BinaryIO) -> zipfile.ZipFile:
 def _add(archive: zipfile.ZipFile, arrays: Mapping[str, Array], material: Material) -> None:
     meta = {
         "run_id": material.run.run_id,
+        **material.statistics.origin,
         "alignment": material.alignment,
         "span": SPAN,
         "unit": material.colours.label,

@@ -56,11 +56,9 @@ def galleries(material: Material) -> Iterator[Drawing]:
 def region_key(material: Material) -> Iterator[Drawing]:
     if material.run.manifest["method"] != METHOD:
         raise Unavailable("The run has no regions. Make one with `whybox run DIR --method regions`.")
-    usable = [name for name in material.whose if not material.statistics.event_facts[name].excluded]
     # Of a few events, the one that has the most regions.
-    found = {
-        name: [it for it in region_results(material.run, name).regions if it.present] for name in spread(usable, 9)
-    }
+    tried = spread(list(material.whose), 9)
+    found = {name: [it for it in region_results(material.run, name).regions if it.present] for name in tried}
     name = max(found, key=lambda it: len(found[it]))
     frame = material.revisit.frame(name)
     picture, width = shrunk(frame, 640), min(material.options.width, 140)

@@ -12,7 +12,7 @@ from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.text import counted
 from whybox_study.figures.drawing import INK, Drawing, Unavailable, lettered, letters_in, page
-from whybox_study.figures.material import Material
+from whybox_study.figures.material import Material, left_out_text
 from whybox_study.figures.views import ALIGNED, SQUARE, show
 from whybox_study.statistics.result import ALL
 
@@ -45,6 +45,8 @@ def _drawing(material: Material, place: str, name: str, title: str, about: str) 
         raise Unavailable(
             f"No place was measured in half of the {material.statistics.unit}s. For occlusion, run with --region full."
         )
+    if unfit := left_out_text(material.unfit(place)):
+        material.warnings.append(f"{title}. {unfit}")
     classes = [it for it in material.classes if (it, ALL) in means]
     try:
         pictures = {it: _mean_picture(material, place, it) for it in classes}
@@ -54,6 +56,9 @@ def _drawing(material: Material, place: str, name: str, title: str, about: str) 
     except WhyboxError as error:
         pictures = {}
         about += f" The frames could not be read ({error.code}), so there is no picture beside it."
+        material.warnings.append(
+            f"{title}. The frames cannot be read ({error.code}), so no picture is beside the maps."
+        )
     # None stands for the picture. A single group would repeat the panel of all.
     panels: list[tuple[str, str | None]] = []
     for it in classes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ import numpy as np
 
 import whybox
 from whybox.arrays import Array
+from whybox.preview import least_range, slight_effect
 from whybox.progress import Progress
 from whybox.text import counted
 from whybox_study.figures.alignment import Pose, best_alignment, box_of, poses_of, read_orientations
@@ -25,13 +26,15 @@ from whybox_study.figures.views import View
 from whybox_study.regions.gathering import gather_marks
 from whybox_study.regions.placing import Scene
 from whybox_study.regions.results import METHOD, region_results
-from whybox_study.statistics.measuring import Neighbours
+from whybox_study.statistics.measuring import NO_POSITIVE_VALUE, Neighbours
 from whybox_study.statistics.result import ALL, Statistics
+from whybox_study.statistics.sample import some
 
 MOST_CLASSES = 8
 _AT_ONCE = 64
 _UNCLIPPED = 0.95
 """The share of the events whose maps fit into the colour scale."""
+_UNREAD = "whose map is missing or damaged"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +85,11 @@ class Material:
         self.statistics, self.options, self.progress = statistics, options, progress
         self.run = statistics.run
         self.revisit = whybox.Revisit(self.run, progress=progress)
+        self._standing = whybox.Standing(self.run, self.revisit.project)
         if unknown := set(options.classes) - set(statistics.classes):
             known = ", ".join(statistics.classes)
             raise whybox.WhyboxError("invalid_config", f"The run has no class {min(unknown)}. It has {known}.")
-        facts = {name: it for name, it in statistics.event_facts.items() if it.unit_id}
+        facts = {name: it for name, it in statistics.event_facts.items() if it.excluded in ("", NO_POSITIVE_VALUE)}
         sizes = Counter(it.class_name for it in facts.values())
         commonest = sorted(statistics.classes, key=lambda name: -sizes[name])[:MOST_CLASSES]
         self.classes = list(dict.fromkeys(options.classes)) or sorted(commonest)
@@ -94,10 +98,11 @@ class Material:
             for name, it in facts.items()
             if it.class_name in self.classes
         }
-        """The events that were explained and are of an animal, in the order of the run."""
+        """The events that count, in the order of the run."""
         path = options.orientations
         self._given = read_orientations(path, self.revisit.project.events) if path else {}
         self.warnings: list[str] = []
+        self._slight: set[str] = set()
         self._views: dict[str, View] = {}
 
     def row(self, event_id: str) -> dict[str, Any]:
@@ -115,9 +120,10 @@ class Material:
     def _headings(self) -> dict[str, float | None]:
         """From the project's keypoints or tables. A regions run has kept them."""
         project, headings, memo = self.revisit.project, {}, dict[Any, Any]()
-        neighbours = Neighbours(project)
+        neighbours = Neighbours(self._standing)
+        unread: dict[str, list[str]] = {}
         for name in self.whose:
-            event = project.events[name]
+            event = self._standing.event(name)
             try:
                 if self.run.manifest["method"] == METHOD:
                     headings[name] = region_results(self.run, name).heading
@@ -125,9 +131,13 @@ class Material:
                 marks = gather_marks(whybox.Origin(project, project.sources[event.source_id], event, memo))
                 others = neighbours.of(name, self.run.meta(name)) if marks.animals else []
             except whybox.WhyboxError as error:
-                self.warnings[:] = [f"The heading of {name} and maybe others cannot be read ({error.code})."]
+                unread.setdefault(error.code, []).append(name)
                 continue
             headings[name] = Scene(event.detection, others, marks).heading()
+        for code, names in unread.items():
+            self.warnings.append(
+                f"The heading of {counted(len(names), 'event')} ({some(names)}) cannot be read ({code})."
+            )
         return headings
 
     @cached_property
@@ -163,14 +173,22 @@ class Material:
         meta = self._meta
         if not meta.get("map"):
             raise Unavailable(f"The method {meta['method']} makes no map. Run --method occlusion as well.")
-        return average(self._read_all(self.alignment, self.frame_size))
+        means = average(self._read_all(self.alignment, self.frame_size))
+        if means.unread:
+            self.warnings.append(
+                f"Left out of the figures of maps: {counted(len(means.unread), 'event')} ({some(means.unread)}), "
+                f"{_UNREAD}."
+            )
+        return means
 
     def _read_all(self, alignment: str, size: tuple[int, int]) -> Iterator[tuple[Whose, str, dict[str, Array] | None]]:
         def read(event_id: str) -> dict[str, Array] | None:
             try:
                 values = self.map(event_id)
             except whybox.WhyboxError:
-                return None
+                return None  # `means` counts these, and warns
+            if slight_effect(self.row(event_id), values):
+                self._slight.add(event_id)
             pose = self.poses[event_id].get(alignment)
             arena = {"arena": shrunk(values)} if values.shape == size else {}
             return arena | ({"body": on_body(values, pose, alignment)} if pose else {})
@@ -196,19 +214,21 @@ class Material:
 
     @cached_property
     def _meta(self) -> dict[str, Any]:
-        facts = self.statistics.event_facts
-        return self.run.meta(min(self.whose, key=lambda name: bool(facts[name].excluded)))
+        return self.run.meta(next(iter(self.whose)))
 
     @cached_property
     def colours(self) -> Colours:
         peaks, own = self.means.peaks or [0.0], self._meta.get("whybox") or {}
         effect = self._meta.get("method_kind") == "perturbation_effect"
         label = f"Drop in {self.score_name} when hidden" if effect else f"{self._meta['method']} of {self.score_name}"
-        limit = self.options.colour_max or _rounded_up(float(np.quantile(peaks, _UNCLIPPED, method="higher")))
+        least = np.median([least_range(self.row(name)) for name in self.whose])  # so that small changes look pale
+        limit = self.options.colour_max or _rounded_up(
+            float(max(least, np.quantile(peaks, _UNCLIPPED, method="higher")))
+        )
         label = own.get("scale_label") or label
         if self.run.manifest["method"] == METHOD:
             label = f"Drop in {self.score_name} when the whole region is hidden"
-        return Colours(limit, own.get("signed", effect), label)
+        return Colours(limit, own.get("signed", effect), label, slight=self._slight.issuperset(self.readable))
 
     def examples(self, class_name: str, count: int) -> list[str]:
         """Events at even steps through the ranks of a class's scores, from the highest to the lowest."""
@@ -227,25 +247,32 @@ class Material:
         frame, box = self.revisit.frame(event_id), box_of(self.row(event_id))
         return View.of(frame, self.map(event_id), self.pose(event_id), box, cells)
 
+    def left_out(self, but: str = "") -> dict[str, int]:
+        """The events of the classes shown that are not in the statistics, by the reason."""
+        facts = [it for it in self.statistics.event_facts.values() if it.class_name in self.classes]
+        return Counter(f"({it.excluded})" for it in facts if it.excluded not in ("", but))
+
+    def unfit(self, place: str) -> dict[str, int]:
+        """The events whose maps were read, but are not in the mean map of this place, by the reason."""
+        used = sum(mean.events for key, mean in self.means.maps.items() if key[::2] == (place, ALL))
+        reason = f"without a known {self.alignment}" if place == "body" else "on frames of another size"
+        return {reason: len(self.readable) - used}
+
     def population(self, place: str) -> str:
         """For a caption: which events a mean map is of, and which not."""
-        used = sum(mean.events for key, mean in self.means.maps.items() if key[::2] == (place, ALL))
-        failed = sum(
-            it.class_name in self.classes and not it.unit_id for it in self.statistics.event_facts.values()
-        ) + len(self.means.unread)
-        unfit = f"without a known {self.alignment}" if place == "body" else "on frames of another size"
-        left_out = {
-            "not explained, unreadable or of no animal": failed,
-            unfit: len(self.sampled) - len(self.means.unread) - used,
-        }
+        left_out = {**self.left_out(but=NO_POSITIVE_VALUE), _UNREAD: len(self.means.unread), **self.unfit(place)}
         text = self.statistics.sample
         if len(self.sampled) < len(self.whose):
             text += (
                 f" Drawn from a random sample of {len(self.sampled):,} of the {len(self.whose):,} events (seed "
                 f"{self.options.seed}); `whybox figure` uses all."
             )
-        reasons = [f"{counted(count, 'event')} {why}" for why, count in left_out.items() if count]
-        return text + (f" Left out: {'; '.join(reasons)}." if reasons else "")
+        return f"{text} {left_out_text(left_out)}".rstrip()
+
+
+def left_out_text(counts: Mapping[str, int]) -> str:
+    reasons = [f"{counted(count, 'event')} {why}" for why, count in counts.items() if count]
+    return f"Left out: {'; '.join(reasons)}." if reasons else ""
 
 
 def spread(names: Sequence[str], count: int) -> list[str]:

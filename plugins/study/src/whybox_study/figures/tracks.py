@@ -48,7 +48,8 @@ class Series:
         if max(frames.values(), default=0) < _FEWEST_FRAMES:
             raise Unavailable(
                 f"No {'such ' if video or options.track is not None else ''}track or video has {_FEWEST_FRAMES} "
-                "explained frames. Add some, as with `whybox events pick DIR --video NAME --frames 100:160`."
+                "explained frames. Add some, as with `whybox events pick DIR --video NAME --frames 100:160`. "
+                "Frames that were chosen by hand count only with --all-events."
             )
         source_id, track = max(frames, key=frames.__getitem__)
         name = project.sources[source_id].name + ("" if track is None else f", track {track}")
@@ -71,7 +72,12 @@ def track_figure(material: Material) -> Iterator[Drawing]:
     try:
         colours, names = material.colours, spread(list(times), int((width - 12) // _TILE_MM))
         views = material.views(names)
-    except (Unavailable, WhyboxError):  # the figures of maps say why
+    except Unavailable:  # the method makes no map
+        names, views = [], []
+    except WhyboxError as error:
+        if error.code == "invalid_config":
+            raise
+        material.warnings.append(f"The track is shown without pictures, as they cannot be read ({error.code}).")
         names, views = [], []
     figure = page(width, 92 + 42 * bool(views))
     figure.suptitle(lettered(series.name, drawing.letters_in(width), 1))
@@ -148,6 +154,7 @@ def overlay_video(material: Material, path: Path) -> str:
     def footer(class_name: str, pixels: int) -> Image:
         figure = page(120, 19)
         figure.suptitle(f"{lettered(series.name, 40, 1)}: {lettered(class_name, 30, 1)}")
+        figure.text(0.99, 0.05, ", ".join(material.statistics.marks).capitalize(), ha="right", color=PALETTE[1])
         figure.set_layout_engine("none")
         colours.draw_bar(figure.add_axes((0.2, 0.5, 0.6, 0.15)))
         png = Drawing("", "", "", figure).render(dpi=250)

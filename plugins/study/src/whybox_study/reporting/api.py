@@ -16,7 +16,8 @@ from whybox.progress import Progress, silent
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import methods, page, wording
 from whybox_study.reporting.verdicts import Verdict, judge
-from whybox_study.statistics.api import PathLike, choose_run, stats, usable_runs
+from whybox_study.statistics.api import stats
+from whybox_study.statistics.choosing import PathLike, RunNames, choose_run, current_runs
 from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.result import Statistics
 
@@ -38,7 +39,7 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         verdicts = [wording.to_json(verdict, self.statistics) for verdict in self.verdicts]
-        facts = {"path": str(self.path), "runs": self.runs, "verdicts": verdicts}
+        facts = {"path": str(self.path), "runs": self.runs, **self.statistics.origin, "verdicts": verdicts}
         return {"kind": "whybox_report", "version": 1, **facts, "methods": self.methods, "warnings": self.warnings}
 
 
@@ -46,7 +47,8 @@ def report(
     project: PathLike,
     *,
     run: str | whybox.Run | Sequence[str] | None = None,
-    compare: PathLike | None = None,
+    compare: RunNames = None,
+    all_events: bool = False,
     unit: str = "animal",
     units: PathLike | None = None,
     relevant: float | None = None,
@@ -63,6 +65,7 @@ def report(
     path = runs[0].folder.parent.parent / "report.html" if out is None else full_path(out)
     replaced = _may_replace(path, force)
     options: dict[str, Any] = {"unit": unit, "units": units, "relevant": relevant, "seed": seed, "progress": progress}
+    options["all_events"] = all_events
     results = [stats(project, run=runs[0], compare=compare, **options)]
     warnings = list(results[0].warnings)
     for further in runs[1:]:
@@ -71,10 +74,13 @@ def report(
         except WhyboxError as error:
             if named:
                 raise
-            warnings.append(error.message)
-    verdicts, paragraph = [judge(result) for result in results], methods.paragraph(results)
-    other = stats(project, run=results[0].compared, **options) if compare else None
-    content = page.render(results, verdicts, paragraph, warnings, other=other, chosen=not named, progress=progress)
+            warnings.append(f"Not shown for comparison: {error.message}")
+    if not named and results[0].is_sample:
+        results = [it for it in results if it.is_sample]
+    verdicts = [judge(result) for result in results]
+    paragraph = methods.paragraph(results)
+    others = [stats(project, run=other, **options) for other in results[0].compared_runs]
+    content = page.render(results, verdicts, paragraph, warnings, others=others, chosen=not named, progress=progress)
     body = content.encode("utf-8", "backslashreplace")
     with new_folder(path.parent):
         write_atomically({path: f"<!-- whybox report {hashlib.sha256(body).hexdigest()} -->\n".encode() + body})
@@ -82,10 +88,11 @@ def report(
 
 
 def _sensible_runs(project: PathLike) -> list[whybox.Run]:
-    """The best run, and of its model: regions runs with other fills, and the best run that makes maps."""
+    """The best run. Of its model's runs that are not out of date: regions with other fills, and the best with maps."""
     first = choose_run(project)
     model = methods.model_key(first)
-    ours = [it for it in usable_runs(first.folder.parent.parent) if methods.model_key(it) == model]
+    root = first.folder.parent.parent
+    ours = current_runs(root, lambda it: it.folder != first.folder and methods.model_key(it) == model)
     fills: dict[str | None, whybox.Run] = {}
     maps = []
     for run in (first, *ours):

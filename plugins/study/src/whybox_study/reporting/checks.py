@@ -5,13 +5,14 @@ from __future__ import annotations
 import base64
 from collections import Counter
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 import whybox
 from whybox.errors import WhyboxError, reading
 from whybox.text import counted, read_user_text
+from whybox_study.regions.results import METHOD
 
 _PNG, _MAX_PLOT_BYTES = b"\x89PNG\r\n\x1a\n", 20 * 2**20
 
@@ -35,6 +36,8 @@ class CheckFile(BaseModel):
     summary: str
     checks: list[Check]
     plots: list[Plot]
+    made_from: dict[str, Any] | None = None
+    notes: list[str] = []
 
 
 def check_path(run: whybox.Run) -> Path:
@@ -47,10 +50,32 @@ def read_checks(run: whybox.Run, warnings: list[str]) -> CheckFile | None:
         return None
     try:
         found = CheckFile.model_validate_json(read_user_text(path))
-    except (ValidationError, WhyboxError):
-        found = None
-    if found is None or found.run_id != run.run_id:
-        warnings.append(f"checks/{run.run_id}/check.json is damaged, or of another run or version. Check again.")
+    except ValidationError:
+        fault = "is damaged, or of another version"
+    except WhyboxError as error:
+        fault = f"cannot be read ({error.code})"
+    else:
+        if found.run_id == run.run_id:
+            return found
+        fault = "is of another run"
+    warnings.append(f"checks/{run.run_id}/check.json {fault}, so it is not shown.")
+    return None
+
+
+def current_checks(standing: whybox.Standing, warnings: list[str]) -> CheckFile | None:
+    """None also for a check that is out of date. One that does not record its origin gets a note that says so."""
+    found = read_checks(standing.run, warnings)
+    # An earlier whybox checked a regions run as if it were a map of the animal, which it is not.
+    if found is None or standing.run.manifest["method"] == METHOD:
+        return None
+    changes = standing.changes_since(found.made_from)
+    if found.made_from is None:
+        found.notes += changes
+    elif changes:
+        warnings.append(
+            f"The check of the run {standing.run.run_id} is out of date, and is not shown. {' '.join(changes)} "
+            "Run `whybox check` again."
+        )
         return None
     return found
 
@@ -75,7 +100,8 @@ def plot_uri(run: whybox.Run, plot: Plot, warnings: list[str]) -> str | None:
     return None
 
 
-def identity_checks(run: whybox.Run, project: whybox.Project) -> list[Check]:
+def identity_checks(standing: whybox.Standing) -> list[Check]:
+    run = standing.run
     detector, rows = run.manifest.get("identity_check") or {}, run.results
     explained, errors = [row for row in rows if row["status"] == "ok"], Counter(row["error_code"] for row in rows)
     text = f"Not compared: {detector.get('reason') or 'the check was turned off'}."
@@ -98,7 +124,7 @@ def identity_checks(run: whybox.Run, project: whybox.Project) -> list[Check]:
             )
         )
 
-    chosen = {name: event.frame_sha1 for name, event in project.events.items() if event.frame_sha1}
+    chosen = {name: event.frame_sha1 for name, event in standing.present.items() if event.frame_sha1}
     hashed = sum(row["frame_sha1"] == chosen.get(row["event_id"], "") for row in explained)
     add("pixels", "The same pixels", hashed, errors["frame_mismatch"], "The frame had the hash on record for {}.")
     found = sum(bool(row["reproduction"]) for row in explained)

@@ -23,6 +23,7 @@ def report(project: str, as_json: bool, **options: Any) -> None:
     """Write one HTML file with the verdict, the figures, the checks and a methods paragraph."""
     from whybox.cli.listing import echo_table
     from whybox_study.reporting import api
+    from whybox_study.statistics import printing
 
     with progress_bars() as progress:
         done = api.report(project, progress=progress, **options)
@@ -34,5 +35,5 @@ def report(project: str, as_json: bool, **options: Any) -> None:
         return
     echo_table([{"class": it["class_name"], "verdict": it["text"]} for it in facts["verdicts"]])
     more = f" The report also shows {', '.join(done.runs[1:])}." if done.runs[1:] else ""
-    click.echo(f"\nThe verdict is from the run {done.runs[0]}.{more}")
+    click.echo(f"\nThe verdict is from the run {printing.origin(done.statistics)}.{more}")
     click.echo(f"The report is {short(done.path)}{', in place of the earlier one' if done.replaced else ''}.")

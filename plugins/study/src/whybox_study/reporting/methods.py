@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import PureWindowsPath
@@ -58,20 +59,34 @@ def paragraph(results: Sequence[Statistics]) -> str:
         _hash(first.run),
         *(f"{name} {value:g}" for name, value in limits.items() if value is not None),
     ]
-    left_out = sum(bool(it.excluded) for it in first.event_facts.values())
     sentences = [
         f"We examined what changes the score of the detector {model_name(first.run)} ({'; '.join(facts)}) with "
         f"{program} ({libraries}).",
-        f"We analysed {size(first)}, an event being one detection on one frame; {left_out or 'none'} of the "
-        f"{len(first.event_facts):,} chosen events {'was' if left_out < 2 else 'were'} excluded.",
+        *_events(first),
         _score(first.run),
         *(_method(result, results[:place]) for place, result in enumerate(results)),
         f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s.",
         *_inference(first),
+        *(
+            f"The detector was compared with {model_name(it)} ({_hash(it)}; run {it.run_id})."
+            for it in first.compared_runs
+        ),
         f"Statistics were computed with whybox-study {version('whybox-study')} and SciPy {version('scipy')}.",
         "These measures show what changes the score under the chosen fill, not that a detection is correct.",
     ]
     return " ".join(sentences)
+
+
+def _events(result: Statistics) -> Iterator[str]:
+    yield f"We analysed {size(result)}, an event being one detection on one frame."
+    if not result.is_sample:
+        yield "These events are not a sample, as they include some that were not drawn; the results hold for them only."
+    reasons = Counter(it.excluded for it in result.event_facts.values() if it.excluded)
+    if reasons:
+        counts = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+        yield f"We excluded {reasons.total():,} of the run's {len(result.event_facts):,} events ({counts})."
+    else:
+        yield "No event of the run was excluded."
 
 
 def _score(run: whybox.Run) -> str:
@@ -106,7 +121,7 @@ def _inference(result: Statistics) -> Iterator[str]:
         "the limits of the possible range, and not adjusted for multiple comparisons."
     )
     if any(BINOMIAL in row.note for row in rows):
-        yield f"Where all {result.unit}s had the same share, the interval is Clopper and Pearson's, over {result.unit}s."
+        yield f"A share of events that was the same in all {result.unit}s has a Clopper-Pearson interval over them."
     if any(map(marked_as_skewed, rows)):
         yield f"Intervals are marked as very skewed where the sample's skewness was beyond ±{VERY_SKEWED}."
     yield (
@@ -115,8 +130,6 @@ def _inference(result: Statistics) -> Iterator[str]:
         "each family of tests."
     )
     yield from region_methods.decision(result)
-    if other := result.compared:
-        yield f"We compared the detector with {model_name(other)} ({_hash(other)}; run {other.run_id})."
 
 
 def record(run: whybox.Run) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import jinja2
@@ -11,9 +11,11 @@ import jinja2
 import whybox
 from whybox.progress import Progress
 from whybox_study.figures.api import Figures, draw
+from whybox_study.regions.results import METHOD
 from whybox_study.reporting import checks, methods, opening, wording
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics import printing
+from whybox_study.statistics.choosing import current_runs
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.sample import some
 from whybox_study.statistics.summaries import mean_scores
@@ -30,21 +32,20 @@ def render(
     paragraph: str,
     warnings: list[str],
     *,
-    other: Statistics | None,
+    others: Sequence[Statistics],
     chosen: bool,
     progress: Progress,
 ) -> str:
-    """What goes wrong on the way is added to `warnings`. `other` is the model that is compared with.
+    """What goes wrong on the way is added to `warnings`. `others` are the models that are compared with.
 
     `chosen` says that whybox chose the runs.
     """
     first, project = results[0], whybox.Project.open(results[0].run.folder.parent.parent)
     shown = {result.run.run_id: result.run for result in results}
-    others = [run for run in whybox.Run.all(project.root) if run.run_id not in shown]
-    same_model = [run for run in others if methods.model_key(run) == methods.model_key(first.run)]
-    sections = [_section(*pair, first, other, warnings, progress) for pair in zip(results, verdicts, strict=True)]
-    checked = [_checked(run, project, warnings) for run in shown.values()]
-    checked += [_checked(run, None, warnings) for run in same_model if chosen and checks.check_path(run).is_file()]
+    not_shown = [run for run in whybox.Run.all(project.root) if run.run_id not in shown]
+    sections = [_section(*pair, first, others, warnings, progress) for pair in zip(results, verdicts, strict=True)]
+    checked = [_checked(whybox.Standing(run, project), warnings, shown=True) for run in shown.values()]
+    checked += _further_checks(first, shown, project, warnings) if chosen else []
     for it in checked:
         if failed := [f"“{check.title}”" for check in it["checks"] if check.outcome == "failed"]:
             warnings.append(f"The {it['title']} failed {wording.listed(failed)}. See the checks.")
@@ -68,9 +69,9 @@ def render(
         warnings=warnings,
         paragraph=paragraph,
         chosen=chosen,
-        others=len(others),
+        others=len(not_shown),
         sources=methods.sources(first.run),
-        records={run.run_id: methods.record(run) for run in (*shown.values(), first.compared) if run},
+        records={run.run_id: methods.record(run) for run in (*shown.values(), *first.compared_runs)},
     )
 
 
@@ -82,14 +83,19 @@ def _section(
     result: Statistics,
     verdicts: Sequence[Verdict],
     first: Statistics,
-    other: Statistics | None,
+    others: Sequence[Statistics],
     warnings: list[str],
     progress: Progress,
 ) -> dict[str, Any]:
     only = ["regions", *(_OF_MAPS if result.main != "lost" else ["region_key"] if result is first else [])]
-    other = other if result is first else None
-    figures = draw(result.run, result, only=only, other=other, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress)
-    warnings += [text for text in figures.warnings if text not in warnings]
+    others = others if result is first else []
+    figures = draw(
+        result.run, result, only=only, others=others, sample=_MAPS_SAMPLE, seed=result.seed, progress=progress
+    )
+    own_warnings = [text for text in result.warnings if text not in first.warnings]
+    troubles = [*(text for text in result.caveats if text in own_warnings), *figures.warnings, *_failures(figures)]
+    about = "" if result is first else f"About the {_title(result.run)}: "
+    warnings += [about + text for text in troubles if text not in warnings]
     scores = mean_scores(result.events)
     return {
         "title": _title(result.run),
@@ -107,10 +113,9 @@ def _section(
             for it in verdicts
         ],
         "figures": [(it.title, it.caption, checks.data_uri(it.render("png", dpi=_DPI))) for it in figures.drawings],
-        "other": other
-        and (methods.model_name(other.run), [(it.class_name, wording.headline(it, other)) for it in judge(other)]),
-        "skipped": _skipped(figures, result.run),
-        "warnings": [text for text in result.warnings if text not in warnings],
+        "others": [_compared(other) for other in others],
+        "skipped": [*_unavailable(figures), *_failures(figures)],
+        "warnings": own_warnings,
         "groups": printing.group_rows(result),
         "comparisons": printing.comparison_rows(result) if result is first else [],
         "other_comparisons": printing.other_comparisons(result) if result is first else [],
@@ -120,26 +125,52 @@ def _section(
     }
 
 
-def _skipped(figures: Figures, run: whybox.Run) -> list[str]:
-    """The figures' own errors name paths, which are not for the report's readers."""
-    texts = [text for kind, text in figures.skipped.items() if kind not in figures.failed]
-    if figures.failed:
-        sources = whybox.Project.open(run.folder.parent.parent).sources.values()
-        gone = [source.name for source in sources if source.verify() != "ok"]
-        why = f"these files are missing or have changed: {some(gone)}" if gone else "they could not be read"
-        texts.append(f"pictures of frames, as {why}. The numbers do not need them. `whybox doctor DIR` says more.")
+def _compared(other: Statistics) -> dict[str, Any]:
+    headlines = [(it.class_name, wording.headline(it, other)) for it in judge(other)]
+    return {"origin": printing.origin(other), "headlines": headlines}
+
+
+def _unavailable(figures: Figures) -> list[str]:
+    texts = [f"Not shown: {text}" for kind, text in figures.skipped.items() if kind not in figures.failed]
     return list(dict.fromkeys(texts))
 
 
-def _checked(run: whybox.Run, project: whybox.Project | None, warnings: list[str]) -> dict[str, Any]:
-    """The identity checks are given only with the `project`."""
-    found = checks.read_checks(run, warnings)
+def _failures(figures: Figures) -> list[str]:
+    """The figures' own errors name paths, which are not for the report's readers."""
+    if not figures.failed:
+        return []
+    sources = whybox.Project.open(figures.statistics.run.folder.parent.parent).sources.values()
+    gone = [source.name for source in sources if source.verify() != "ok"]
+    why = f"these files are missing or have changed: {some(gone)}" if gone else "they could not be read"
+    return [f"Not shown: pictures of frames, as {why}. The numbers do not need them. `whybox doctor DIR` says more."]
+
+
+def _further_checks(
+    first: Statistics, shown: Collection[str], project: whybox.Project, warnings: list[str]
+) -> list[dict[str, Any]]:
+    """Of the model's other runs that are not out of date."""
+    model = methods.model_key(first.run)
+
+    def suits(run: whybox.Run) -> bool:
+        return run.run_id not in shown and methods.model_key(run) == model and checks.check_path(run).is_file()
+
+    runs = current_runs(project.root, suits)
+    checked = [_checked(whybox.Standing(run, project), warnings, shown=False) for run in runs]
+    return [it for it in checked if it["checks"]]
+
+
+def _checked(standing: whybox.Standing, warnings: list[str], *, shown: bool) -> dict[str, Any]:
+    """A run that is `shown` gets its identity checks. Any other has no section that would tell its shortfalls."""
+    run = standing.run
+    found = checks.current_checks(standing, warnings)
     plots = [(plot.title, checks.plot_uri(run, plot, warnings)) for plot in (found.plots if found else ())]
     return {
         "title": _title(run),
         "run_id": run.run_id,
-        "checks": [*(checks.identity_checks(run, project) if project else ()), *(found.checks if found else ())],
+        "of_regions": run.manifest["method"] == METHOD,
+        "checks": [*(checks.identity_checks(standing) if shown else ()), *(found.checks if found else ())],
         "summary": found and found.summary,
+        "notes": [*(found.notes if found else ()), *(() if shown else standing.shortfalls())],
         "plots": [(title, uri) for title, uri in plots if uri],
     }
 

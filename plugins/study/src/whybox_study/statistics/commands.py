@@ -10,8 +10,17 @@ import click
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json, progress_bars, short
 
+all_events_option = click.option(
+    "--all-events", is_flag=True, help="Also count events that were not drawn. The result is then not a sample."
+)
 _SHARED = (
-    click.option("--compare", metavar="RUN", help="Another model's run to compare with: its id or its folder."),
+    click.option(
+        "--compare",
+        multiple=True,
+        metavar="RUN",
+        help="Another model's run to compare with: its id or its folder. May be repeated.",
+    ),
+    all_events_option,
     click.option(
         "--unit",
         type=click.Choice(["animal", "video", "track", "image"]),
@@ -40,7 +49,7 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.argument("project", metavar="DIR")
-@click.option("--run", metavar="ID", help="The run to summarise.  [default: the largest, of regions if any]")
+@click.option("--run", metavar="ID", help="The run to summarise.  [default: the one that fits the project now]")
 @shared_options
 @click.option("--measure", metavar="NAME", help="What the comparisons are of.  [default: lost, or share for a map]")
 @click.option("--out", metavar="FOLDER", help="Where the tables go.  [default: DIR/stats/RUN_ID]")
@@ -51,9 +60,9 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def stats(project: str, run: str | None, out: str | None, as_json: bool, **options: Any) -> None:
     """Summarise a run over animals: tables, intervals, tests, and videos that differ."""
     from whybox.files import full_path
-    from whybox_study.statistics import api, printing
+    from whybox_study.statistics import api, choosing, printing
 
-    chosen = api.choose_run(project, run)
+    chosen = choosing.choose_run(project, run)
     folder = full_path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id
     again = (folder / "stats.json").exists()
     with progress_bars() as progress:

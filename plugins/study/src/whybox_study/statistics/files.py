@@ -26,20 +26,15 @@ def write_tables(
         for name, (columns, rows) in result.tables.items()
     }
     tables |= {"event_list": _event_list(result), **({"per_patch": _patches(result)} if patches else {})}
-    output, copied = Output(folder, "stats", force), tables if excel or semicolons else ()
-    output.check(folder / f"{name}.csv" for name in tables)
-    output.check(path for name in copied for path in folder.glob(f"excel/{name}*.csv"))
-    try:
+    with Output(folder, "stats", ("*.csv", "excel/*.csv"), force) as output:
         for name, (columns, rows) in tables.items():
-            with output.making(f"{name}.csv") as path:
-                _write(path, columns, rows)
-            if copied:
-                output.note(excel_copy(path, folder / "excel" / name, semicolons))
-        for pattern in ("*.csv", "excel/*.csv"):
-            output.remove_earlier(pattern)
-    finally:
+            with output.making(f"{name}.csv") as draft:
+                _write(draft, columns, rows)
+            if excel or semicolons:
+                output.add(excel_copy(draft, output.drafts / "excel" / name, semicolons))
+        output.remove(output.earlier())  # they would pass for new
         document = result.to_json(without=("events", "animals", "videos"))
-        output.close({key: value for key, value in document.items() if key != "files"})
+        output.publish({key: value for key, value in document.items() if key != "files"})
     return [*output.files, output.record]
 
 

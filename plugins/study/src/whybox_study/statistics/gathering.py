@@ -10,75 +10,130 @@ from pathlib import Path
 from typing import Any
 
 import whybox
+from whybox.hashes import json_sha256
 from whybox.progress import Progress
 from whybox_study.regions.results import BUILT_IN, FRAME, KINDS, WHOLES
+from whybox_study.statistics.choosing import out_of_date
 from whybox_study.statistics.measuring import measurer
 from whybox_study.statistics.readings import UNSCORED, Reading
 from whybox_study.statistics.result import EventFacts, EventValue, Exclusion
 from whybox_study.statistics.sample import Sample
 
+_FAILURES = ("error", "non_finite")
+_UNREADABLE = {
+    "missing_data": "its map file is missing or damaged",
+    "invalid_config": "its map file is of another version",
+}
+
 
 class Gathered:
-    def __init__(self, run: whybox.Run, unit: str, units: Path | None, progress: Progress) -> None:
-        self.run, self.project = run, whybox.Project.open(run.folder.parent.parent)
-        self.measurer = measurer(run, self.project)
-        explained = [row for row in run.results if row["status"] == "ok" and row["event_id"] in self.project.events]
-        self.sample = Sample(self.project, explained, unit, units)
+    """`wanted` are the events that should count. `facts` has these and all others of the run."""
+
+    def __init__(self, run: whybox.Run, unit: str, units: Path | None, all_events: bool, progress: Progress) -> None:
+        self.run = run
+        self.all_events = all_events
+        self.standing = whybox.Standing(run)
+        self.project = self.standing.project
+        self.out_of_date = out_of_date(self.standing)
+        self._not_wanted = self.standing.left_out(all_events=all_events)
+        self.wanted = {name: it for name, it in self.standing.present.items() if name not in self._not_wanted}
+        self.is_sample = all(map(self.project.in_sample, self.wanted.values()))
+        self.measurer = measurer(self.standing)
+        places = [
+            {"event_id": name, "video_id": it.source_id, "track_id": it.track_id} for name, it in self.wanted.items()
+        ]
+        self.sample = Sample(self.project, places, unit, units)
         self.events: list[EventValue] = []
         self.facts: dict[str, EventFacts] = {}
+        self.not_finite: set[str] = set()
         self._kinds: dict[str, str] = {}
         self._left_out: Counter[tuple[str, str, str]] = Counter()
+        self._read_all(progress)
+        self._add_unreached()
+        self._order()
+        if not self.events:
+            reasons = "; ".join(f"{it.reason}: {it.n_events}" for it in self.exclusions[:5]) or "it has none"
+            raise whybox.WhyboxError("missing_data", f"No event of the run {run.run_id} can be used ({reasons}).")
+
+    @property
+    def made_from(self) -> dict[str, Any]:
+        """The core's record, and hashes of what else the numbers depend on."""
+        return {
+            **self.standing.made_from(),
+            "counted": json_sha256([self.sample.word, self.facts])[:16],
+            "out_of_date": json_sha256(self.out_of_date)[:16],
+        }
+
+    def _read_all(self, progress: Progress) -> None:
+        rows = self.run.results
         # Two threads, because most of the time goes into inflating the map files.
         pool = ThreadPoolExecutor(2)
         try:
-            for done, (row, found) in enumerate(zip(run.results, pool.map(self._read, run.results), strict=True), 1):
+            for done, (row, found) in enumerate(zip(rows, pool.map(self._read, rows), strict=True), 1):
                 self._add(row, found)
-                progress("events", done, len(run.results))
+                progress("events", done, len(rows))
         finally:
             pool.shutdown(cancel_futures=True)
-        for event_id in run.config.get("events", ()):
-            if event_id not in self.facts:
-                event = self.project.events.get(event_id)
-                name = event.detection.class_name if event else ""
-                self.facts[event_id] = EventFacts(class_name=name, excluded="the run has not reached it")
-        self._order()
 
     def _read(self, row: Mapping[str, Any]) -> list[Reading] | str:
+        """The readings of an event, or the reason why it is left out."""
+        if reason := self._not_wanted.get(row["event_id"]):
+            return reason
         if row["status"] != "ok":
             return f"it was not explained ({row['error_code'] or row['status']})"
-        if row["event_id"] not in self.project.events:
-            return "it was removed from the project"
+        # Such an event fails in a new run. An older one kept it, as if those edits had lost the target.
+        if any(row[f"n_{status}"] for status in _FAILURES) or row["full_region_status"] in _FAILURES:
+            return "the detector failed on some of its edited frames"
         try:
             return self.sample.refused.get(row["event_id"]) or self.measurer(row)
         except whybox.WhyboxError as error:
-            later = error.code == "invalid_config"
-            return "its map file is of another version" if later else "its map file is missing or damaged"
+            if error.code not in _UNREADABLE:
+                raise
+            return _UNREADABLE[error.code]
+
+    def _note(self, event_id: str, class_name: str, excluded: str) -> EventFacts:
+        event = self.standing.present.get(event_id)
+        video, unit_id, group = self.sample.members.get(event_id, ("", "", ""))
+        self.facts[event_id] = EventFacts(video, unit_id, group, class_name, excluded, event.purpose if event else "")
+        return self.facts[event_id]
+
+    def _add_unreached(self) -> None:
+        for event_id in self.run.config.get("events", ()):
+            if event_id in self.facts:
+                continue
+            name = ""
+            if event := self.standing.present.get(event_id):
+                found = event.detection
+                name = self._class_name(event_id, found.class_name, found.class_id, event.target_class)
+            self._note(event_id, name, self._not_wanted.get(event_id, "the run has not reached it"))
 
     def _add(self, row: Mapping[str, Any], found: list[Reading] | str) -> None:
-        event_id, name = row["event_id"], self._class_of(row)
-        video, unit_id, group = self.sample.members.get(event_id, ("", "", ""))
-        self.facts[event_id] = EventFacts(video, unit_id, group, name, found if isinstance(found, str) else "")
+        event_id = row["event_id"]
+        name = self._class_name(event_id, row["behavior_class"], row["class_id"], row["target_class"])
+        facts = self._note(event_id, name, found if isinstance(found, str) else "")
         if isinstance(found, str):
             return
-        where = (event_id, row["video_id"], video, row["frame_index"], row["timestamp_ms"], row["track_id"])
-        whose = (*where, unit_id, group, name, row["original_score"])
+        where = (event_id, row["video_id"], facts.video, row["frame_index"], row["timestamp_ms"], row["track_id"])
+        whose = (*where, facts.unit_id, facts.group, name, row["original_score"])
         for region, kind, values, reason in found:
             self._kinds.setdefault(region, kind)
             if reason:
                 self._left_out[name, region, reason] += 1
-            self.events += [
-                EventValue(*whose, region, measure, value)
-                for measure, value in values.items()
-                if value is not None and math.isfinite(value)
-            ]
+            measured = {measure: value for measure, value in values.items() if value is not None}
+            finite = {measure: value for measure, value in measured.items() if math.isfinite(value)}
+            if len(finite) < len(measured):
+                self.not_finite.add(event_id)
+                self._left_out[name, region, "a value is not finite"] += 1
+            self.events += [EventValue(*whose, region, measure, value) for measure, value in finite.items()]
 
-    def _class_of(self, row: Mapping[str, Any]) -> str:
+    def _class_name(self, event_id: str, detected: str | None, class_id: int, target: int | None) -> str:
         """Misses, and scores of another class than the detected one, are not pooled with that class's detections."""
-        name, event = str(row["behavior_class"] or row["class_id"]), self.project.events.get(row["event_id"])
-        if (target := row["target_class"]) not in (None, row["class_id"]):
+        name = str(detected or class_id)
+        if target not in (None, class_id):
             names = self.run.manifest["model"].get("class_names") or {}
             names = names if isinstance(names, dict) else {str(place): it for place, it in enumerate(names)}
             name += f" scored as {names.get(str(target), f'class {target}')}"
+        event = self.standing.present.get(event_id)
         return f"{name} (missed)" if event and event.origin == "box" else name
 
     def _order(self) -> None:

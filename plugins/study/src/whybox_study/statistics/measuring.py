@@ -16,18 +16,23 @@ from whybox_study.regions.shapes import other_animals
 from whybox_study.statistics.readings import NO_SCORE, UNREACHED, UNSCORED, UNSCORED_LABEL, Range, Reading
 from whybox_study.statistics.region_readings import RegionMeasurer
 
+NO_POSITIVE_VALUE = "its map has no positive value"
+"""Such a map has no shares, but it does count in a mean map."""
+
 
 class Neighbours:
-    """The other animals on an event's frame. Where a run has not recorded them, the project's events stand in."""
+    """The other animals on an event's frame. They are those that the run has recorded, and its own events."""
 
-    def __init__(self, project: whybox.Project) -> None:
-        self._project, self._on_frame = project, defaultdict(list)
-        for event in project.events.values():
+    def __init__(self, standing: whybox.Standing) -> None:
+        self._standing = standing
+        self._on_frame = defaultdict(list)
+        explained = [row["event_id"] for row in standing.run.results if row["status"] == "ok"]
+        for event in map(standing.event, dict.fromkeys([*explained, *standing.present])):
             self._on_frame[event.source_id, event.frame_index].append(event.detection)
         self.guessed = False
 
     def of(self, event_id: str, meta: Mapping[str, Any]) -> list[whybox.Detection]:
-        event, stored = self._project.events[event_id], meta.get("whybox", {}).get("other_detections")
+        event, stored = self._standing.event(event_id), meta.get("whybox", {}).get("other_detections")
         self.guessed |= stored is None
         found = [_detection(it["box"], it["obb"]) for it in stored or ()]
         return other_animals(event.detection, [*found, *self._on_frame[event.source_id, event.frame_index]])
@@ -51,22 +56,22 @@ class MapMeasurer:
         "covered": "Share of the region that the map covers",
         UNSCORED: UNSCORED_LABEL,
     }
-    ranges: Mapping[str, Range] = {
-        **dict.fromkeys(("share", "area", "covered", UNSCORED), "share"),
-        **dict.fromkeys(("mean", "peak", "trough"), "change"),
-        "excess": "difference of shares",
-    }
-    made_from: Any = None
 
-    def __init__(self, run: whybox.Run, project: whybox.Project) -> None:
-        self._run, self._patch = run, int(np.max(run.config.get("method_config", {}).get("patch_size") or 0))
-        self._neighbours = Neighbours(project)
+    def __init__(self, standing: whybox.Standing) -> None:
+        self._run = standing.run
+        self._patch = int(np.max(self._run.config.get("method_config", {}).get("patch_size") or 0))
+        self._neighbours = Neighbours(standing)
+        self.ranges: dict[str, Range] = {
+            **dict.fromkeys(("share", "area", "covered", UNSCORED), "share"),
+            **dict.fromkeys(("mean", "peak", "trough"), "change" if measures_change(self._run) else "any"),
+            "excess": "difference of shares",
+        }
         self.given: dict[str, str | None] = {}
 
     @property
     def warnings(self) -> list[str]:
         text = (
-            "This run has not recorded the other animals, so they are known only where they are events too. Any "
+            "This run has not recorded the other animals, so they are known only where they are its events too. Any "
             "others count as surround or background; a new run tells them apart."
         )
         return [text] if self._neighbours.guessed else []
@@ -83,7 +88,7 @@ class MapMeasurer:
         inside, values = labels[defined], values[defined]
         total = float(np.maximum(values, 0).sum(dtype=float))
         if not unscored and not (total or (values.size and measures_change(self._run))):
-            return "its map has no positive value"
+            return NO_POSITIVE_VALUE
         readings = []
         for label, (region, kind) in _MAP_REGIONS.items():
             part, size = values[inside == label], np.count_nonzero(labels == label)
@@ -127,5 +132,7 @@ def measures_change(run: whybox.Run) -> bool:
     return bool(run.manifest.get("method_kind") == "perturbation_effect")
 
 
-def measurer(run: whybox.Run, project: whybox.Project) -> RegionMeasurer | MapMeasurer:
-    return RegionMeasurer(run, project) if run.manifest["method"] == METHOD else MapMeasurer(run, project)
+def measurer(standing: whybox.Standing) -> RegionMeasurer | MapMeasurer:
+    if standing.run.manifest["method"] == METHOD:
+        return RegionMeasurer(standing.run, standing.project)
+    return MapMeasurer(standing)

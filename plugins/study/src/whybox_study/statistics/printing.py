@@ -39,6 +39,11 @@ def size(result: Statistics, class_name: str | None = None) -> str:
     return f"{counted(len(used), 'event')} of {counted(len({it.unit_id for it in used}), result.unit)}"
 
 
+def origin(result: Statistics) -> str:
+    """The run, its model and its size, with any marks."""
+    return f"{result.run.run_id} of the model {result.model}: {', '.join([size(result), *result.marks])}"
+
+
 def group_rows(result: Statistics) -> Rows:
     """For all animals, a row for each class and region: the main measure, and what it is held against."""
     rows, against = [], "control" if result.main == "lost" else "area"
@@ -66,7 +71,7 @@ def comparison_rows(result: Statistics) -> Rows:
     """Those that were tested, and that leave room for a relevant difference."""
     return [
         {
-            "compared": "this run − the other" if row.between == "runs" else f"{row.first} − {row.second}",
+            "compared": f"this run − {row.second}" if row.between == "runs" else f"{row.first} − {row.second}",
             "class": row.class_name,
             "region": row.region,
             f"{result.unit}s": f"{row.n_first} paired"
@@ -129,7 +134,7 @@ def exclusion_rows(result: Statistics) -> Rows:
 
 
 def echo_summary(result: Statistics) -> None:
-    click.echo(f"Run {result.run.run_id}: {size(result)}. {result.sample}")
+    click.echo(f"Run {origin(result)}. {result.sample}")
     tables = {
         result.measures[result.main]: group_rows(result),
         f"Differences in {result.comparisons[0].measure if result.comparisons else ''}": comparison_rows(result),

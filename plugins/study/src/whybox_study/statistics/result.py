@@ -19,6 +19,8 @@ SKEWED = "very skewed, so the interval and any p are rough"
 ALIKE = "all values are equal, so the interval has no width"
 BINOMIAL = "all values are equal, so the interval is binomial"
 """The `note` of a row can hold one of these three."""
+NOT_A_SAMPLE = "not a sample"
+"""In the `note` of every row, if any event that counts was not drawn."""
 
 
 class EventValue(NamedTuple):
@@ -45,6 +47,7 @@ class EventFacts(NamedTuple):
     group: str = ""
     class_name: str = ""
     excluded: str = ""
+    purpose: str = ""
 
 
 class AnimalMean(NamedTuple):
@@ -130,10 +133,19 @@ class Statistics:
     several regions, all of them hidden together. `kinds` says of each region whether it is of the `target`, of
     `others` or of the `arena`. `relevant` is the smallest change of the score that matters, and the `faint`
     classes have a mean score below it, so that they cannot lose as much.
+
+    `is_sample` says that only drawn events count. `caveats` are those of the `warnings` that belong beside any
+    number of the run: events that are left out, and ways in which the run no longer describes the project.
+    `out_of_date` are those of the `caveats` that name something which has changed since the run.
     """
 
     run: whybox.Run
-    compared: whybox.Run | None = None
+    model: str = ""
+    compared_runs: list[whybox.Run] = field(default_factory=list)
+    is_sample: bool = True
+    caveats: list[str] = field(default_factory=list)
+    out_of_date: list[str] = field(default_factory=list)
+    made_from: dict[str, Any] = field(default_factory=dict)
     unit: str
     sample: str
     seed: int
@@ -156,6 +168,22 @@ class Statistics:
     files: list[Path] = field(default_factory=list)
 
     @property
+    def compared(self) -> whybox.Run | None:
+        """The first of the `compared_runs`."""
+        return next(iter(self.compared_runs), None)
+
+    @property
+    def marks(self) -> list[str]:
+        """A few words that go with the numbers wherever they are shown."""
+        marks = [] if self.is_sample else [NOT_A_SAMPLE]
+        return [*marks, "out of date"] if self.out_of_date else marks
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What every file that is made from these numbers records of them."""
+        return {name: getattr(self, name) for name in ("model", "is_sample", "out_of_date", "made_from")}
+
+    @property
     def tables(self) -> dict[str, tuple[Sequence[str], Sequence[Any]]]:
         """The columns and rows of each table, by its name."""
         return {
@@ -176,6 +204,9 @@ class Statistics:
             "run_id": self.run.run_id,
             "method": self.run.manifest["method"],
             "compared_run_id": self.compared and self.compared.run_id,
+            "compared_run_ids": [run.run_id for run in self.compared_runs],
+            **self.origin,
+            "caveats": self.caveats,
             **{name: getattr(self, name) for name in facts},
             "warnings": self.warnings,
             "files": [str(path) for path in self.files],
