@@ -6,11 +6,14 @@ import contextlib
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from whybox.errors import WhyboxError, reading, writing
+
+if TYPE_CHECKING:
+    from whybox.arrays import Array
 
 DRAFTS = ".*.part"
 """The names of files that are still being written. Only a kill leaves one behind."""
@@ -35,6 +38,18 @@ def check_size(path: Path, limit: int, remedy: str = "Check that it is the right
     with reading(path):
         if path.stat().st_size > limit:
             raise WhyboxError("invalid_config", f"{path} is over the limit of {limit / 2**20:,g} MiB. {remedy}")
+
+
+def read_arrays(file: Path | BinaryIO, only: Collection[str] | None = None) -> dict[str, Array]:
+    """The arrays of an .npz file: all, or those of `only` that it has.
+
+    Use it in place of `numpy.load`, which is not safe among threads. A file that is absent, unreadable or damaged
+    gives `missing_data`. Any other failure, such as a lack of memory, is raised as it is.
+    """
+    from whybox._npz import open_npz  # `whybox --help` and `whybox doctor` start without NumPy
+
+    with open_npz(file) as stored:
+        return stored.read(only)
 
 
 def patiently(action: Callable[[], _T]) -> _T:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from whybox._npz import Npz, open_npz
 from whybox.arrays import Array
 from whybox.detections import Detection
 from whybox.explainer import Result
@@ -18,9 +19,7 @@ from whybox.explanation import Explanation
 from whybox.store.documents import parse_nested, plain
 from whybox.store.schema import COORDINATES, SCHEMA_VERSION
 
-MAX_MAP_BYTES = 2**31
-"""Unpacked. Occlusion of the largest frame takes 732 MiB."""
-
+_REMEDY = "Restore it, or explain the event again."
 _OF_THE_TARGET = ("target_box", "target_obb", "frame_shape")
 _OF_THE_RESULT = ("signed", "scale_label", "notes", "columns")
 
@@ -55,9 +54,9 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any], others: Sequenc
 
 def with_meta(content: bytes, changes: Mapping[str, Any]) -> bytes:
     """A map file with some keys of its `meta_json` changed. The arrays before it stay as they were compressed."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        *kept, last = archive.infolist()
-        meta = json.loads(np.load(io.BytesIO(archive.read(last)), allow_pickle=False).item())
+    with open_npz(io.BytesIO(content), _REMEDY) as stored:
+        *kept, last = stored.members.values()
+        meta = _meta(stored)
     return _archive({}, {**meta, **changes}, content[: last.header_offset], kept)
 
 
@@ -77,16 +76,20 @@ def _archive(
 
 
 def read_map(file: Path | BinaryIO, only: Collection[str] | None = None) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The arrays of a map file, or `only` some, and its `meta_json`."""
-    with np.load(file, allow_pickle=False) as stored:
-        if sum(member.file_size for member in stored.zip.infolist()) > MAX_MAP_BYTES:
-            raise ValueError(f"it unpacks to over the limit of {MAX_MAP_BYTES >> 20:,} MiB")
-        names = stored.files
-        arrays = {name: stored[name] for name in names if only is None or name in (*only, "meta_json")}
-    meta = parse_nested(json.loads, arrays.pop("meta_json").item())
-    if not isinstance(meta, dict) or (meta.get("map") and meta["map"] not in names):
+    """The arrays of a map file, or `only` some, and its `meta_json`. A damaged or absent file is `missing_data`."""
+    with open_npz(file, _REMEDY) as stored:
+        meta = _meta(stored)
+        if meta.get("map") and meta["map"] not in list(stored.members):
+            raise ValueError("its meta_json does not go with its arrays")
+        return stored.read(set(stored.members if only is None else only) - {"meta_json"}), meta
+
+
+def _meta(stored: Npz) -> dict[str, Any]:
+    text = stored.read(["meta_json"]).get("meta_json")
+    meta = None if text is None or text.dtype.kind not in "SU" else parse_nested(json.loads, text.item())
+    if not isinstance(meta, dict):
         raise ValueError("its meta_json does not go with its arrays")
-    return arrays, meta
+    return meta
 
 
 def read_result(content: bytes) -> Result:
