@@ -118,6 +118,20 @@ def test_a_worker_that_fails_the_identity_check(study, expected, threads, monkey
     assert whybox.run(study.project, resume=True).manifest["identity_check"]["status"] == "not_applicable"
 
 
+def test_a_detector_that_raises_on_a_worker_fails_its_event_and_is_quoted(study, expected, threads, monkeypatch):
+    def predict(self, frames, hold=None):
+        if any(tuple(frame[15, 15]) != toy.RED for frame in frames if frame.shape == (32, 48, 3)):
+            raise ZeroDivisionError("the corner is covered")
+        return sound(self, frames, hold)
+
+    sound = Paint.predict
+    monkeypatch.setattr(Paint, "predict", predict)
+    run = study.again(scheduler=threads.scheduler_address)
+    assert outcomes(run) == ["internal_error", "ok"] * 6 and not run.ok
+    assert "ZeroDivisionError: the corner is covered" in run.results[0]["message"]
+    assert "in predict" in (run.folder / "logs/run.log").read_text("utf-8")
+
+
 def test_a_later_worker_that_would_compute_otherwise_stops_the_run(study, expected, threads, monkeypatch):
     def replace(what, done, total):
         if done == 1:

@@ -15,6 +15,7 @@ from whybox.detections import Detection, Edit
 from whybox.errors import WhyboxError
 from whybox.gradients import Gradients
 from whybox.ingredients import Baseline, Fill, Score
+from whybox.matching import check_finite, detector_failures
 from whybox.model import Model
 from whybox.progress import Progress, silent
 from whybox.scorer import Scorer
@@ -84,12 +85,15 @@ class Subject:
     def detections(self) -> Sequence[Detection]:
         """All that is detected on the frame, so the target too unless it is a miss."""
         if self._detections is None:
-            self._detections = self.detect(self.frame)
+            self._detections = self._model.detect(self.frame)
         return self._detections
 
     def detect(self, image: Image) -> Sequence[Detection]:
-        """The detections on any image, by a plain pass."""
-        return self._model.detect(image)
+        """The detections on any image, by a plain pass. A failure of the detector is a `WhyboxError`."""
+        with detector_failures():
+            found = self._model.detect(image)
+            check_finite(found)
+        return found
 
     @property
     def scorer(self) -> Scorer:

@@ -18,7 +18,7 @@ from whybox.detections import Detection, Edit, Prediction
 from whybox.errors import WhyboxError, describe
 from whybox.identity import SCORE_TOLERANCE
 from whybox.ingredients import Score
-from whybox.matching import NON_FINITE, Outcome, judge
+from whybox.matching import Outcome, detector_failures, judge
 from whybox.progress import Progress, silent
 from whybox.settings import FIXED, PerturbationSettings
 
@@ -36,6 +36,8 @@ class Scorer:
     Making one checks the pipeline: the unchanged frame must give the detector's score, and a Δ of
     exactly 0. `reference` and `noop` are the two outcomes behind that Δ. A frame that is not `unchanged`
     has only its `reference`, whose score may be None; `reference_score` is then the target's own.
+
+    If the detector raises or gives NaN or infinity on any edit, the call raises a `WhyboxError` that quotes it.
     """
 
     def __init__(
@@ -75,7 +77,7 @@ class Scorer:
     def _check_pipeline(self, original: float) -> None:
         if self.reference.score is None:
             raise WhyboxError(
-                self.reference.error_code or "score_unavailable",
+                "score_unavailable",
                 f"On the unchanged frame the target is {self.reference.status}, so it has no score to compare "
                 "with. Use --identity fixed, a higher --iou-threshold, or --include-ambiguous.",
             )
@@ -137,7 +139,7 @@ class Scorer:
         assert self._engine is not None
         with _engine_failures():
             for place, prediction in self._engine(edits):
-                yield place, self._judge(prediction) if prediction else self._plain_or_failed([edits[place]])[0]
+                yield place, self._judge(prediction) if prediction else self._plain_batch([edits[place]])[0]
 
     def _checked(self, edit: Edit) -> Edit:
         x0, y0, x1, y1 = edit.rect
@@ -153,25 +155,18 @@ class Scorer:
 
     def _plain(self, edits: Iterator[Edit]) -> Iterator[Outcome]:
         while batch := list(itertools.islice(edits, self._settings.batch_size)):
-            yield from self._plain_or_failed(batch)
-
-    def _plain_or_failed(self, edits: Sequence[Edit]) -> list[Outcome]:
-        try:
-            return self._plain_batch(edits)
-        except Exception as error:
-            if isinstance(error, WhyboxError) and error.code != "non_finite":
-                raise
-            if len(edits) > 1:
-                return [outcome for edit in edits for outcome in self._plain_or_failed([edit])]
-            log.exception("The detector failed on the edit of %s", edits[0].rect)
-            return [NON_FINITE if isinstance(error, WhyboxError) else Outcome("error", error_code="internal_error")]
+            yield from self._plain_batch(batch)
 
     def _plain_batch(self, edits: Sequence[Edit]) -> list[Outcome]:
         # Every batch is full, since its size can change the last digits of a score.
         filled = [*edits, *[NOOP] * (self._settings.batch_size - len(edits))]
+        frames = [edit.apply(self._frame) for edit in filled]
         hold = self._question.target if self._question.hold else None
-        predictions = self._adapter.predict([edit.apply(self._frame) for edit in filled], hold)
-        return [self._judge(prediction) for prediction in predictions[: len(edits)]]
+        with detector_failures(edits[0].rect if len(edits) == 1 and edits[0].pixels.size else None):
+            predictions = self._adapter.predict(frames, hold)
+            if len(predictions) != len(frames):
+                raise ValueError(f"it gave {len(predictions)} answers for {len(frames)} frames")
+            return [self._judge(prediction) for prediction in predictions[: len(edits)]]
 
     def _judge(self, prediction: Prediction) -> Outcome:
         return judge(prediction, self._question, self._score, self._settings.include_ambiguous)
@@ -183,6 +178,8 @@ def _engine_failures() -> Iterator[None]:
     try:
         yield
     except WhyboxError as error:
+        if error.code == "non_finite":
+            raise EngineFailure("it gave NaN or infinity") from error
         if error.code != "cuda_oom":
             raise
         raise EngineFailure("the GPU has too little memory for it") from error
