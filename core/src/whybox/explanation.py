@@ -16,7 +16,7 @@ from whybox.errors import WhyboxError
 from whybox.explainer import Result, Subject
 from whybox.files import full_path, write_atomically
 from whybox.model import Model
-from whybox.preview import Preview, render_png
+from whybox.preview import Preview, least_range, render_png, slight_effect
 from whybox.progress import Progress
 from whybox.request import Request
 
@@ -72,6 +72,8 @@ class Explanation:
             subtitle=self.caption,
             scale_label=result.scale_label or summary["method"],
             notes=[" · ".join(filter(None, settings)), *result.notes],
+            least_range=least_range(summary),
+            finding=slight_effect(summary, self.map),
         )
         return render_png(preview, self.request.explainer.draw(preview, result))
 

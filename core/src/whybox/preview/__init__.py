@@ -1,8 +1,20 @@
 """The picture of one explanation: the frame, the map and their overlay, with a colour scale."""
 
+from whybox.preview.effects import least_range, slight_effect
 from whybox.preview.fonts import plot_fonts
 from whybox.preview.layout import MARGIN, WIDTH, Preview, render_png
 from whybox.preview.text import Style
 from whybox.preview.view import View, zoom_area
 
-__all__ = ["MARGIN", "WIDTH", "Preview", "Style", "View", "plot_fonts", "render_png", "zoom_area"]
+__all__ = [
+    "MARGIN",
+    "WIDTH",
+    "Preview",
+    "Style",
+    "View",
+    "least_range",
+    "plot_fonts",
+    "render_png",
+    "slight_effect",
+    "zoom_area",
+]

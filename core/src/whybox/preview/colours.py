@@ -30,13 +30,13 @@ class Scale:
     signed: bool
 
     @classmethod
-    def fit(cls, values: Array, *, signed: bool) -> Scale:
-        """The narrowest scale that holds every finite value."""
+    def fit(cls, values: Array, *, signed: bool, least: float = 0.0) -> Scale:
+        """The narrowest scale that holds every finite value, and reaches `least`."""
         low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
         if np.isinf(low) or np.isinf(high):
-            return cls.fit(np.where(np.isinf(values), 0, values), signed=signed)
+            return cls.fit(np.where(np.isinf(values), 0, values), signed=signed, least=least)
         peak = float(max(high, -low) if signed else high)
-        return cls(peak if peak > 0 else 0.0, signed)
+        return cls(peak if peak > least else least, signed)
 
     def position(self, value: Array) -> Array:
         """Where values lie along the scale, from 0 to 1."""

@@ -17,6 +17,7 @@ WIDTH, MARGIN, _GAP = 1400, 36, 20
 _INNER = WIDTH - 2 * MARGIN
 _MAX_PANEL_HEIGHT, _BAR_WIDTH, _LEGEND_HEIGHT = 440, 640, 84
 _TITLE, _SUBTITLE, _LABEL, _SMALL = Style(26, 20), Style(16, 100), Style(16, 40), Style(14, 90)
+_FINDING = Style(20, 20)
 _TARGET, _INK, _RULE, _WHITE = (60, 225, 255), (50, 50, 50), (215, 215, 215), (255, 255, 255)
 
 # OpenCV's defaults favour speed. Where the row filter can be chosen, "up" is faster still.
@@ -42,6 +43,10 @@ class Preview:
     scale_label: str
     notes: Sequence[str]
     """Lines printed under the panels, wrapped as needed."""
+    least_range: float = 0.0
+    """The colour scale reaches at least this value."""
+    finding: str | None = None
+    """A sentence that the reader must not miss, printed above the panels."""
 
 
 def render_png(preview: Preview, body: Image | None = None) -> bytes:
@@ -53,6 +58,7 @@ def render_png(preview: Preview, body: Image | None = None) -> bytes:
         _blank(24),
         _paragraph(_TITLE, _TITLE.wrap(preview.title, _INNER, max_lines=2)),
         _paragraph(_SUBTITLE, _SUBTITLE.wrap(preview.subtitle, _INNER, max_lines=2)),
+        _paragraph(_FINDING, _FINDING.wrap(preview.finding or "", _INNER)),
         _blank(16),
         _body(preview) if body is None else body,
         _paragraph(_SMALL, [line for note in preview.notes for line in _SMALL.wrap(note, _INNER)]),
@@ -62,7 +68,7 @@ def render_png(preview: Preview, body: Image | None = None) -> bytes:
 
 
 def _body(preview: Preview) -> Image:
-    scale = Scale.fit(preview.values, signed=preview.signed)
+    scale = Scale.fit(preview.values, signed=preview.signed, least=preview.least_range)
     return np.vstack([_panels(preview, scale), _blank(18), _legend(preview, scale)])
 
 
