@@ -53,6 +53,8 @@ class Model:
     """What has been measured about this model, so that it is measured once."""
     lock: threading.RLock = field(default_factory=threading.RLock)
     """Held during each use. An explanation keeps a frame's maps and hooks a layer, so threads take turns."""
+    live: Any = None
+    """The Python object that was given in place of a file."""
 
     @property
     def class_names(self) -> dict[int, str]:
@@ -201,7 +203,7 @@ def load_model(
         opened.class_names = _renamed(opened, names_by_id(class_names))
     # A project knows a live model only by its name, and nothing can tell whether two of them compute the same.
     name = source.path.name if source.path else f"{source}@{secrets.token_hex(4)}"
-    return Model(opened, backend.name, name, registry, source.path, sha256)
+    return Model(opened, backend.name, name, registry, source.path, sha256, live=source.live)
 
 
 def _renamed(adapter: Adapter, names: dict[int, str]) -> dict[int, str]:

@@ -14,6 +14,7 @@ import importlib_metadata
 import pluggy
 
 from whybox import hookspecs
+from whybox._source_files import remember_loaded
 from whybox.errors import WhyboxError, describe
 
 Kind = Literal["adapters", "scores", "baselines", "explainers", "commands"]
@@ -46,6 +47,7 @@ class Registry:
 
     def __init__(self) -> None:
         self.plugins: dict[str, Plugin] = {}
+        self._distributions: dict[str, importlib_metadata.Distribution | None] = {}
         self._manager = pluggy.PluginManager("whybox")
         self._manager.add_hookspecs(hookspecs)
         self._offers: dict[Kind, dict[str, list[tuple[str, Any]]]] = {}
@@ -63,6 +65,7 @@ class Registry:
             except (Exception, SystemExit) as error:
                 registry.plugins[name] = Plugin(name, error=describe(error))
             registry.plugins[name].package, registry.plugins[name].version = package, version
+            registry._distributions[name] = entry.dist
         return registry
 
     def register(self, plugin: object, name: str) -> None:
@@ -83,6 +86,15 @@ class Registry:
         self.plugins[name] = Plugin(name)
         self._offers.clear()
 
+    def top_level_modules(self, name: str) -> set[str]:
+        """The modules and packages of a plugin: that of its hooks, and all that were installed with it."""
+        distribution = self._distributions.get(name)
+        paths = (distribution and distribution.files) or ()
+        # An editable install leaves a module of pip's own, which holds only paths.
+        files = [path.parts[0] for path in paths if path.suffix == ".py" and "_editable_" not in path.name]
+        tops = {file.removesuffix(".py") for file in files} | {_top_level(self._manager.get_plugin(name))}
+        return set(filter(str.isidentifier, tops))
+
     def offers(self, kind: Kind) -> dict[str, list[tuple[str, Any]]]:
         """For each name, the plugins that offer it and what they offer. More than one is a clash."""
         if kind not in self._offers:
@@ -97,6 +109,8 @@ class Registry:
                 for name, item in named:
                     found[name].append((hook.plugin_name, item))
             self._offers[kind] = dict(found)
+            if kind != "commands":  # the hooks have just imported the code that a run's numbers depend on
+                remember_loaded({"whybox", *map(_top_level, self._manager.get_plugins())})
         return self._offers[kind]
 
     def all(self, kind: Kind) -> dict[str, Any]:
@@ -128,6 +142,11 @@ class Registry:
             for plugin in self.plugins.values()
             if plugin.error
         )
+
+
+def _top_level(plugin: object) -> str:
+    """The top-level module or package of a module or an object."""
+    return str(getattr(plugin, "__name__", type(plugin).__module__)).partition(".")[0]
 
 
 def _word(kind: Kind) -> str:

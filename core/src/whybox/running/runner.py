@@ -77,18 +77,18 @@ class Runner:
         folder = create_run(
             self._project.root, {**config, "events": ids}, {**manifest, **place, "identity_check": None}
         )
-        return self._sit(folder, again=False)
+        return self._sit(folder, manifest["setup"], again=False)
 
     def resume(self, run: Run) -> Run:
         """Do what is left of `run`, if that would be computed as the rest was."""
-        changes = provenance.differences(run.manifest["setup"], self._executor.describe()[1]["setup"])
-        if changes := changes or self._given_otherwise(run):
+        then, setup = run.manifest["setup"], self._executor.describe()[1]["setup"]
+        if changes := provenance.differences(then, setup) or self._given_otherwise(run):
             raise WhyboxError(
                 "invalid_config",
                 f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. "
                 f"Undo that, or start afresh with --config {run.folder / 'config.json'} in place of --resume.",
             )
-        return self._sit(run.folder, again=True)
+        return self._sit(run.folder, setup, again=True)
 
     def _given_otherwise(self, run: Run) -> list[str]:
         """In words, the first finished event for which something else would be gathered now."""
@@ -103,15 +103,20 @@ class Runner:
                     return [f"what the project holds for {names} has changed since {event.event_id} was explained"]
         return []
 
-    def _sit(self, folder: Path, *, again: bool) -> Run:
+    def _sit(self, folder: Path, setup: dict[str, Any], *, again: bool) -> Run:
         with writing_run(folder) as writer, logging_to(folder / "logs" / "run.log"), contextlib.closing(self._frames):
             self._writer = writer
             if again:
                 writer.recover()
+            if "code" not in writer.manifest["setup"].get("software", {}):
+                log.warning(
+                    "An earlier whybox began this run, and kept no hash of its code. The finished events may have "
+                    "been computed otherwise than the rest will be. To be sure, start afresh with --config."
+                )
             ids = writer.config["events"]
             try:
                 with remembering_ctrl_c() as self._heed_ctrl_c:
-                    self._explain([event_id for event_id in ids if event_id not in writer.done], len(ids))
+                    self._explain([event_id for event_id in ids if event_id not in writer.done], len(ids), setup)
             except BaseException as error:
                 with contextlib.suppress(WhyboxError):
                     self._abandon(error)
@@ -119,13 +124,13 @@ class Runner:
             self._finish("failed" if self._check and self._check.status == "failed" else "completed")
         return Run(folder)
 
-    def _explain(self, left: Sequence[str], total: int) -> None:
+    def _explain(self, left: Sequence[str], total: int, setup: dict[str, Any]) -> None:
         writer, options = self._writer, self._request.options
-        log.info("Run %s: %d of %d events, %s", writer.folder.name, len(left), total, writer.manifest["setup"])
+        log.info("Run %s: %d of %d events, %s", writer.folder.name, len(left), total, setup)
         self._tell(f"Run {writer.folder.name}: {len(left)} of {total} events to explain.")
         writer.manifest.setdefault("sittings", []).append({"started": now(), "events_kept": len(writer.done)})
         if options.cache:
-            self._cache = Cache(self._project.root, writer.manifest["setup"], previews=options.previews)
+            self._cache = Cache(self._project.root, setup, previews=options.previews)
         self._to_compute = {event_id for event_id in left if not self._is_cached(event_id)}
         self._progress("events", len(writer.done), total)
         for event_id in left:
@@ -150,7 +155,7 @@ class Runner:
         """Under one setup, equal keys mean equal files: the frame need not be decoded to know that."""
         source, state = self._frames.source(event)
         parts = {
-            "event": {**vars(event), "detection": event.detection.to_json(), "note": None},
+            "event": {**vars(event), "detection": event.detection.to_json(), "note": None, "purpose": None},
             "source": [source.path, source.quick_id, source.v_flip, source.h_flip, *state, cv2.__version__],
             "model": [self._writer.manifest["model"][name] for name in ("model_id", "weights")],
             "given": gathered,

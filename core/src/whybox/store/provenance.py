@@ -10,6 +10,7 @@ import cv2
 import importlib_metadata
 import numpy as np
 
+from whybox._code_hash import code_hash, core_hash
 from whybox.model import Model
 from whybox.probe import capabilities
 from whybox.registry import Kind
@@ -63,14 +64,39 @@ def setup(request: Request, model: Model) -> dict[str, Any]:
                 "numpy": np.__version__,
                 "opencv": cv2.__version__,
                 "plugins": plugins,
+                "code": _code(request, model),
             },
         }
     )
     return parts
 
 
+def _code(request: Request, model: Model) -> dict[str, str]:
+    """A hash of the code of each part in use, since an author who edits it seldom raises its version."""
+    registry = model.registry
+
+    def hashed(kind: Kind, name: str, *parts: object, live: object = None) -> str:
+        offers = registry.offers(kind).get(name, [])
+        packages = {module for owner, _ in offers for module in registry.top_level_modules(owner)}
+        return code_hash([*parts, *(part for _, part in offers)], packages, live=live)
+
+    hashes = {
+        "whybox": core_hash(),
+        "adapter": hashed("adapters", model.backend, type(model.adapter), live=model.live),
+        "method": hashed("explainers", request.explainer.name, request.explainer),
+        "score": hashed("scores", request.settings.score),
+    }
+    if request.baseline:
+        hashes["baseline"] = hashed("baselines", request.baseline.name)
+    return hashes
+
+
 def differences(then: Any, now: Any, name: str = "") -> list[str]:
     """In words, where two nested dictionaries differ."""
+    if name == "code" and isinstance(now, Mapping) and "whybox" in now:
+        # An earlier whybox kept no hashes of code.
+        edited = [part for part, hashed in (then or {}).items() if now.get(part, hashed) != hashed]
+        return [f"the code of {part if part == 'whybox' else f'the {part}'} has changed" for part in edited]
     if isinstance(then, Mapping) and isinstance(now, Mapping):
         return [text for key in {**then, **now} for text in differences(then.get(key), now.get(key), key)]
     return [] if then == now else [f"{name} is {now}, not {then}"]

@@ -1,0 +1,138 @@
+"""The source files behind a module, and a hash of them that also tells if they have changed since they were loaded."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib.util
+import os
+import re
+import site
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
+from pathlib import Path
+
+from whybox.errors import WhyboxError, reading
+
+_SUFFIXES = (".py", *EXTENSION_SUFFIXES)
+_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))", re.MULTILINE)
+
+
+@dataclass
+class _History:
+    """The hashes that a file had whenever this process was seen to have loaded it, without repeats in a row."""
+
+    spec: ModuleSpec | None = None
+    hashes: list[str] = field(default_factory=list)
+
+
+_histories: defaultdict[str, _History] = defaultdict(_History)
+
+
+def is_library(name: str) -> bool:
+    """Whether a top-level module belongs to Python, is an installed copy, or does not exist. None is edited."""
+    return name in sys.stdlib_module_names or all(map(_is_installed, _locations(name)))
+
+
+def remember_loaded(installed_too: Collection[str]) -> None:
+    """Note the files of the modules that are loaded now, so that a later edit is not taken for the code that runs.
+
+    Of installed copies, only the top-level modules `installed_too` are noted.
+    """
+    for path, spec in _loaded().items():
+        wanted = spec.name.partition(".")[0] in installed_too or not _is_installed(path)
+        if wanted and _histories[path].spec is not spec:
+            with contextlib.suppress(WhyboxError):  # if a run depends on the file, `sources_hash` reports it
+                _file_hash(path, _read(path), spec)
+
+
+def sources_hash(names: Iterable[str], *, apart: Collection[str] = ()) -> str:
+    """Of these top-level modules or packages, and of all that they import, but for libraries and those `apart`.
+
+    It does not depend on where they are, nor on line endings, so machines with the same code agree.
+    """
+    loaded, hashes = _loaded(), []
+    waiting = set(names) - set(apart)
+    met = {*waiting, *apart}
+    while waiting:
+        for label, path in _files(waiting.pop()):
+            content = _read(path)
+            hashes.append((label, _file_hash(path, content, loaded.get(path))))
+            imported = set(_imports(content)) - met
+            met |= imported
+            waiting |= {name for name in imported if not is_library(name)}
+    return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
+
+
+def _file_hash(path: str, content: bytes, spec: ModuleSpec | None) -> str:
+    """Even after a reload, Python may run what the file held earlier. So an edited file fits no other process."""
+    now, history = hashlib.sha256(content).hexdigest(), _histories[path]
+    if spec is None and history.spec is None:
+        history.hashes = [now]  # it may be loaded at any time from now on
+    elif spec is not history.spec:
+        history.spec = spec or history.spec
+        if history.hashes[-1:] != [now]:
+            history.hashes.append(now)
+    return now if history.hashes == [now] else "".join([*history.hashes, now])
+
+
+def _read(path: str) -> bytes:
+    with reading(path):
+        return Path(path).read_bytes().replace(b"\r\n", b"\n")
+
+
+def _loaded() -> dict[str, ModuleSpec]:
+    # A lazy module would load itself if it were asked for an attribute in the ordinary way.
+    modules = [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
+    specs = (object.__getattribute__(module, "__dict__").get("__spec__") for module in modules)
+    return {spec.origin: spec for spec in specs if isinstance(spec, ModuleSpec) and spec.has_location and spec.origin}
+
+
+def _locations(name: str) -> list[str]:
+    """A package's folders, or a module's file. Nothing is imported."""
+    try:
+        spec = None if name == "__main__" else importlib.util.find_spec(name)
+    except ValueError:  # a module that was made in memory
+        return []
+    if spec is None:
+        return []
+    return list(spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else []))
+
+
+def _files(name: str) -> Iterator[tuple[str, str]]:
+    """Each file's place within the package, and its path."""
+    for location in _locations(name):
+        if Path(location).is_file():
+            yield name, location
+        for folder, inner, files in os.walk(location):
+            inner[:] = [each for each in inner if each.isidentifier() and each != "__pycache__"]
+            for file in files:
+                if file.endswith(_SUFFIXES) and file.partition(".")[0].isidentifier():
+                    path = f"{folder}{os.sep}{file}"
+                    yield name + path[len(location) :].replace(os.sep, "/"), path
+
+
+def _imports(source: bytes) -> Iterator[str]:
+    """The top-level names that a file imports, also within its functions."""
+    for single, several in _IMPORT.findall(source):
+        for part in (single or several).split(b","):
+            if word := re.search(rb"\w+", part):
+                yield word[0].decode()
+
+
+def _is_installed(path: str) -> bool:
+    return os.path.normcase(path).startswith(_library_folders())
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    # On Windows, site also lists the environment's own folder, where a user may keep a plugin.
+    folders = [folder for folder in folders if folder.endswith("-packages")]
+    folders += [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    return tuple(os.path.normcase(folder.rstrip(os.sep) + os.sep) for folder in folders)
