@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import pickletools
 import zipfile
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ MAX_MODEL_BYTES = 4 * 2**30
 
 MAX_PICKLE_BYTES = 16 * 2**20
 """The structure of a checkpoint, apart from its tensors. That of the largest YOLO is under 1 MiB."""
+
+MAX_PICKLE_STEPS = 1_000_000
+"""Of that structure. YOLO11n has about 52,000."""
 
 LEGACY_PICKLES = 5
 """torch's format before 1.6 has a magic number, a version, system facts, the content and its tensors' keys."""
@@ -73,6 +77,8 @@ class ModelSource:
                     unpacked = sum(member.file_size for member in archive.infolist())
                     name = next((name for name in archive.namelist() if name.endswith("/data.pkl")), None)
                     content = archive.open(name).read(MAX_PICKLE_BYTES + 1) if name else b""
+            except MemoryError:
+                raise
             except Exception as error:  # zipfile has no one exception for damage
                 raise WhyboxError(
                     "model_load_failed",
@@ -91,6 +97,6 @@ def _texts_in(content: bytes) -> Iterator[tuple[str, str]]:
     stream = io.BytesIO(content)
     with contextlib.suppress(ValueError):  # the end of the pickles, or a file that never was one
         for _ in range(LEGACY_PICKLES):
-            for opcode, argument, _position in pickletools.genops(stream):
+            for opcode, argument, _position in itertools.islice(pickletools.genops(stream), MAX_PICKLE_STEPS):
                 if isinstance(argument, str):
                     yield opcode.name, argument

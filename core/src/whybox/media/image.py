@@ -63,7 +63,7 @@ class ImageMedia(Media):
                 warnings.simplefilter("ignore")
                 self._check(format_name)
                 pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-        except WhyboxError:
+        except (WhyboxError, MemoryError):
             raise
         except Exception as error:  # Pillow's parsers raise errors of many types
             raise WhyboxError(

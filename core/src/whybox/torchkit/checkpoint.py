@@ -22,8 +22,10 @@ from torch import nn
 
 from whybox.errors import WhyboxError, describe
 from whybox.model_source import ModelSource
+from whybox.torchkit._layer_limits import check_settings
+from whybox.torchkit._memory_limit import check_memory
 from whybox.torchkit.pickled_numpy import NUMPY_STAND_INS
-from whybox.torchkit.pickles import CLASS_OF, class_of, names_kept_as_values, open_checked
+from whybox.torchkit.pickles import CLASS_OF, class_of, modern_name, names_kept_as_values, open_checked
 
 Resolver = Callable[[str], type | None]
 """From a pickled `module.name` to the class that stands for it, or None if it is not known."""
@@ -103,16 +105,17 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
 
     It may hold tensors, NumPy values, plain data, torch's own layers, and the classes that `resolve`
     knows. `resolve` may answer `Inert` for a class whose objects are not needed, and which is harmless
-    to construct without arguments.
+    to construct without arguments. A file that asks for far more memory than its own size is refused.
     """
     made: list[Any] = []
     stand_ins = {
-        pickled: _stand_in(_modern(pickled), source, resolve, made)
+        pickled: _stand_in(modern_name(pickled), source, resolve, made)
         for pickled in sorted(source.pickled_names)
-        if not _BUILT_IN.fullmatch(_modern(pickled))
+        if not _BUILT_IN.fullmatch(modern_name(pickled))
     }
-    allowed = [(class_of, CLASS_OF), *((stand_in, _modern(name)) for name, stand_in in stand_ins.items())]
+    allowed = [(class_of, CLASS_OF), *((stand_in, modern_name(name)) for name, stand_in in stand_ins.items())]
     try:
+        check_memory(source)
         with open_checked(source) as file, _only_allowing(allowed), warnings.catch_warnings():
             # A reference detector unpickles the file in earnest, and might call what is kept as a value.
             for name in sorted(names_kept_as_values(source.pickle)):
@@ -120,7 +123,9 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
                     raise TypeError(f"the file keeps {name} to be called later")
             warnings.simplefilter("ignore")
             content = torch.load(file, map_location="cpu", weights_only=True)
-    except Exception as error:
+    except (WhyboxError, MemoryError):
+        raise
+    except Exception as error:  # neither torch nor pickle has one exception for damage
         raise WhyboxError(
             "model_load_failed",
             f"{source} is damaged, or holds more than weights and layers ({describe(error.__context__ or error)}). "
@@ -130,12 +135,8 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
         item.__class__ = _real(type(item))
     for item in made:
         _restore_methods(item)
+    check_settings(source, made)
     return content
-
-
-def _modern(name: str) -> str:
-    """A name as Python 3 has it. torch pickles with those of Python 2."""
-    return name.replace("__builtin__.xrange", "builtins.range").replace("__builtin__.", "builtins.")
 
 
 def _stand_in(name: str, source: ModelSource, resolve: Resolver, made: list[Any]) -> Any:

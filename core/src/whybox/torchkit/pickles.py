@@ -45,7 +45,13 @@ def open_checked(source: ModelSource) -> Iterator[BinaryIO]:
             yield io.BytesIO(pickles + file.read())
 
 
-def _operations(content: bytes, count: int) -> Iterator[tuple[pickletools.OpcodeInfo, Any, Any]]:
+def modern_name(name: str) -> str:
+    """A name as Python 3 has it. torch pickles with those of Python 2."""
+    return name.replace("__builtin__.xrange", "builtins.range").replace("__builtin__.", "builtins.")
+
+
+def operations(content: bytes, count: int) -> Iterator[tuple[pickletools.OpcodeInfo, Any, Any]]:
+    """The steps of the first `count` pickles, each with its argument and its place."""
     stream = io.BytesIO(content)
     for _ in range(count):
         if stream.tell() < len(content):
@@ -58,7 +64,7 @@ def _without_source_code(content: bytes) -> tuple[bytes, int]:
     It gives each layer's class as a persistent id ("module", class, file name, source code), which
     `weights_only` refuses. Each becomes a call of `class_of`.
     """
-    steps = [(opcode.name, at) for opcode, _, at in _operations(content, LEGACY_PICKLES) if "PUT" not in opcode.name]
+    steps = [(opcode.name, at) for opcode, _, at in operations(content, LEGACY_PICKLES) if "PUT" not in opcode.name]
     if sum(name == "STOP" for name, _ in steps) != LEGACY_PICKLES:
         raise ValueError("it is no whole torch file")
     end = steps[-1][1] + 1
@@ -76,7 +82,7 @@ def names_kept_as_values(content: bytes) -> set[str]:
     stack: list[frozenset[str]] = []  # for each of the unpickler's items, the names that it is or holds
     marks: list[int] = []
     memo: dict[int, frozenset[str]] = {}
-    for opcode, argument, _ in _operations(content, LEGACY_PICKLES):
+    for opcode, argument, _ in operations(content, LEGACY_PICKLES):
         if opcode.name == "MARK":
             marks.append(len(stack))
         elif opcode.name == "GLOBAL":
