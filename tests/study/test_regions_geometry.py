@@ -9,7 +9,8 @@ from support.toy import found
 from whybox.masks import boxes_mask, rasterise
 from whybox_study import Region
 from whybox_study.regions.floor import control_for, mean_distance
-from whybox_study.regions.placing import Marks, Scene, lay_out, plain_shape
+from whybox_study.regions.layout import lay_out
+from whybox_study.regions.placing import Marks, Scene, plain_shape
 from whybox_study.regions.shapes import other_animals
 from whybox_study.regions.subsets import coalitions, shapley_values
 from whybox_study.regions.tracks import Animal

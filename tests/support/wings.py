@@ -50,7 +50,9 @@ def project(root, model, videos=6, frames=2):
 
 
 def regions(study, model, **options):
-    return whybox.run(study, model=model, method="regions", previews=False, **{"shapley": False, **options})
+    """The target is the whole box, since these detectors report it at one place whatever they see."""
+    settings = {"shapley": False, "find_animal": False, **options}
+    return whybox.run(study, model=model, method="regions", previews=False, **settings)
 
 
 def occlusion(study, model, region="full"):

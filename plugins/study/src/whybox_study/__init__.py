@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     import click
 
     from whybox_study.figures.api import figure as figure
+    from whybox_study.presence.api import answer as answer
+    from whybox_study.presence.api import attach_labels as attach_labels
+    from whybox_study.presence.api import find_animals as find_animals
     from whybox_study.regions.api import add_region as add_region
     from whybox_study.regions.api import list_regions as list_regions
     from whybox_study.regions.api import remove_region as remove_region
@@ -26,6 +29,7 @@ WHYBOX_API = 1
 
 _NAMES = {
     "figures.api": ("figure",),
+    "presence.api": ("answer", "attach_labels", "find_animals"),
     "regions.api": ("add_region", "list_regions", "remove_region"),
     "regions.attaching": ("attach_background", "attach_tracks"),
     "regions.definitions": ("Region",),

@@ -2,38 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
-import logging
-import tempfile
-from pathlib import Path
-
-import cv2
 import numpy as np
 
 from whybox import Baseline, Detection, Origin, PerturbationSettings, Subject, WhyboxError
 from whybox.arrays import Array, Image
-from whybox.errors import writing
-from whybox.files import new_folder, write_atomically
 from whybox.floor import floor_colour
-from whybox.hashes import json_sha256
 from whybox.ingredients import Fill
 from whybox.masks import MARGIN, boxes_mask
 from whybox.media import Media
 from whybox.progress import Progress
 from whybox_study.camera import moved
-from whybox_study.regions.definitions import Background
 from whybox_study.regions.floor import difference
-from whybox_study.regions.gathering import book_of, read_picture
+from whybox_study.regions.gathering import given_picture
 from whybox_study.regions.shapes import other_animals
-
-log = logging.getLogger("whybox")
+from whybox_study.sampling import stored, video_sample
 
 SAMPLE = 41
 """Frames in a median."""
 
 _FEWEST = 5
-_BYTES_AT_ONCE = 2**25
 _UNLIKE = 24
 """Grey levels at which two pixels differ."""
 _STILL_SHARE = 0.8
@@ -41,76 +28,36 @@ _FORMAT = "whybox-background-1"
 
 
 def median_frame(media: Media, progress: Progress) -> Image:
-    """The median of evenly spaced frames. They wait on disk, so memory does not grow with their size."""
-    with contextlib.suppress(WhyboxError):  # the container's count may be wrong, or the video's end damaged
-        return _median(media, media.frame_count, progress)
-    count = 0
-    with contextlib.suppress(WhyboxError):
-        for _ in media.frames():
-            count += 1
-    return _median(media, count, progress)
-
-
-def _median(media: Media, count: int, progress: Progress) -> Image:
-    if count < _FEWEST:
-        raise WhyboxError(
-            "missing_data",
-            f"{media.path.name} {'is a still image' if media.kind == 'image' else 'has too few frames'}, so no "
-            "empty arena can be made from it. Give one with `whybox regions background`, or use --baseline floor.",
-        )
-    indices = np.linspace(0, count - 1, min(SAMPLE, count - 1 + count % 2)).round().astype(int).tolist()
-    median = np.empty(media.height * media.width * 3, np.uint8)
-    with writing(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
-        for done, index in enumerate(indices, 1):
-            file.write(media.read(index).pixels.tobytes())
-            progress("background", done, len(indices))
-        step = _BYTES_AT_ONCE // len(indices)
-        for start in range(0, median.size, step):
-            part = np.empty((len(indices), min(step, median.size - start)), np.uint8)
-            for number, row in enumerate(part):
-                file.seek(number * median.size + start)
-                file.readinto(row.data)
-            median[start : start + step] = _middle(part)
-    return median.reshape(media.height, media.width, 3)
-
-
-def _middle(rows: Array) -> Array:
-    """The median of an odd number of uint8 rows, found bit by bit: many times faster than by sorting."""
-    middle = np.zeros(rows.shape[1], np.uint8)
-    for bit in reversed(range(8)):
-        trial = middle | np.uint8(1 << bit)
-        middle = np.where((rows >= trial).sum(axis=0, dtype=np.uint8) > len(rows) // 2, trial, middle)
-    return middle
+    """The median of evenly spaced frames."""
+    with video_sample(media, SAMPLE, progress) as sample:
+        if sample.count < _FEWEST:
+            raise WhyboxError(
+                "missing_data",
+                f"{media.path.name} {'is a still image' if media.kind == 'image' else 'has too few frames'}, so no "
+                "empty arena can be made from it. Give one with `whybox regions background`, or use --baseline floor.",
+            )
+        return sample.ranked([sample.count // 2])[0]
 
 
 def _gather(origin: Origin, settings: PerturbationSettings) -> Image:
     """Only the latest video's is held, since events come video by video."""
     source, latest = origin.source, origin.memo.get(__name__)
     if latest is None or latest[0] != source.source_id:
-        given = book_of(origin).applying(Background, source.source_id)
-        image = read_picture(origin, given[0].file, flipped=given[0].flipped) if given else _stored_median(origin)
-        latest = origin.memo[__name__] = source.source_id, image
+        given = given_picture(origin)
+        latest = origin.memo[__name__] = source.source_id, _stored_median(origin) if given is None else given
     arena: Image = latest[1]
     return arena
 
 
 def _stored_median(origin: Origin) -> Image:
     source = origin.source
-    key = json_sha256([_FORMAT, source.quick_id or source.path, source.v_flip, source.h_flip, SAMPLE, cv2.__version__])
-    path: Path = origin.project.index_folder / f"background-{key[:24]}.npz"
-    # Whatever is wrong with the file, making it anew mends it. A zip file checks its own contents.
-    with contextlib.suppress(Exception), path.open("rb") as file:
-        return np.asarray(np.load(file, allow_pickle=False)["median"], np.uint8)
-    with origin.project.open_source(source) as media:
-        median = median_frame(media, origin.progress)
-    content = io.BytesIO()
-    np.savez(content, median=median)
-    try:
-        with new_folder(path.parent):
-            write_atomically({path: content.getvalue()})
-    except WhyboxError as error:
-        log.warning("The empty arena of %s is not kept for later: %s", source.name, error.message)
-    return median
+
+    def make() -> dict[str, Array]:
+        with origin.project.open_source(source) as media:
+            return {"median": median_frame(media, origin.progress)}
+
+    key = [_FORMAT, source.quick_id or source.path, source.v_flip, source.h_flip, SAMPLE]
+    return np.asarray(stored(origin.project, "background", key, make)["median"], np.uint8)
 
 
 def _prepare_background(subject: Subject, settings: PerturbationSettings) -> Fill:

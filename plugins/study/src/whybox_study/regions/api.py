@@ -47,7 +47,8 @@ def add_region(
         if drawn_on:
             region = _on_the_animal(region, stored_scene(origin_of(book.project, drawn_on, book)), drawn_on)
         if region.event:
-            region = region.model_copy(update={"video": origin_of(book.project, region.event).source.source_id})
+            event = origin_of(book.project, region.event).event
+            region = region.model_copy(update={"video": event.source_id, "frame": event.frame_index})
         sources = [source for source in book.project.sources.values() if region.video in (None, source.source_id)]
         flips = {flips_of(source.v_flip, source.h_flip) for source in sources}
         if region.in_frame_pixels and not region.flips and not region.event and len(flips) == 1:
@@ -56,6 +57,8 @@ def add_region(
             raise WhyboxError("invalid_config", f"There is a {region.name} already. Use --replace, or another name.")
         book.put(region)
         _check(book, region)
+        for source in sources:
+            book.check_size(region, source.source_id)
     return region
 
 

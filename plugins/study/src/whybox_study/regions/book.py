@@ -1,4 +1,4 @@
-"""`regions.json`: a project's regions, tracks and backgrounds. Keys that whybox does not know are kept."""
+"""`regions.json`: a project's regions, tracks, labels and the like. Keys that whybox does not know are kept."""
 
 from __future__ import annotations
 
@@ -12,14 +12,21 @@ from typing import Any, TypeVar
 from whybox import Project, WhyboxError
 from whybox.files import full_path, locked, write_atomically
 from whybox.store.documents import parse_nested
+from whybox.store.records import SourceRecord
 from whybox.study.lookup import SourceNames
 from whybox.text import read_user_text
-from whybox_study.regions.definitions import Background, Entry, Region, Tracks, flips_of
+from whybox_study.regions.definitions import Answer, Background, Entry, Labels, Region, Tracks, flips_of
 
 FILE, VERSION = "regions.json", 1
 
 _E = TypeVar("_E", bound=Entry)
-_LISTS: dict[type[Entry], str] = {Region: "regions", Tracks: "tracks", Background: "backgrounds"}
+_LISTS: dict[type[Entry], str] = {
+    Region: "regions",
+    Tracks: "tracks",
+    Background: "backgrounds",
+    Labels: "labels",
+    Answer: "answers",
+}
 _LOCK_WAIT_S = 30
 
 
@@ -88,7 +95,25 @@ class Book:
         """The regions that apply, in the coordinates of the source as it is flipped now."""
         source = self.project.sources[source_id]
         size, flips = (source.get("width"), source.get("height")), flips_of(source.v_flip, source.h_flip)
-        return [region.mirrored(flips, size) for region in self.applying(Region, source_id, event_id)]
+        event = self.project.events.get(event_id or "")
+        regions = self.applying(Region, source_id, event_id)
+        if event and any(region.frame not in (None, event.frame_index) for region in regions):
+            regions = self.applying(Region, source_id)  # they were drawn for an earlier event of that id
+        return [region.mirrored(flips, size) for region in regions]
+
+    def check_size(self, region: Region, source_id: str) -> None:
+        """Pixels mean one place only on frames of one size. A region for all videos has that of the first."""
+        if not region.in_frame_pixels or region.video or region.event:
+            return
+        own = {video for name, video, _ in self._entries[Region] if name == region.name}
+        first = next((it for it in self.project.sources.values() if it.source_id not in own), None)
+        source = self.project.sources[source_id]
+        if first and source_id not in own and _size(first) != _size(source):
+            raise WhyboxError(
+                "invalid_config",
+                f"The region {region.name} is in pixels and for all videos, but {first.name} is {_size(first)} and "
+                f"{source.name} is {_size(source)}. Add it for each video of another size, with --video.",
+            )
 
     def has(self, entry: Entry) -> bool:
         return _identity(entry) in self._entries[type(entry)]
@@ -116,11 +141,18 @@ class Book:
         parts = {key: json.dumps(value, ensure_ascii=False) for key, value in self._document.items()}
         for sort, key in _LISTS.items():
             lines = [f"\n    {json.dumps(values, ensure_ascii=False)}" for _, values in self._entries[sort].values()]
-            parts[key] = f"[{','.join(lines)}\n  ]" if lines else "[]"
+            if lines or key in parts or sort is Region:
+                parts[key] = f"[{','.join(lines)}\n  ]" if lines else "[]"
         return "{\n" + ",\n".join(f"  {json.dumps(key)}: {text}" for key, text in parts.items()) + "\n}\n"
 
 
+def _size(source: SourceRecord) -> str:
+    return f"{source.get('width')}×{source.get('height')}"
+
+
 def _identity(entry: Entry) -> tuple[str | None, ...]:
+    if isinstance(entry, Answer):
+        return f"{entry.frame} {entry.box}", entry.video, None
     event = getattr(entry, "event", None)
     return getattr(entry, "name", None), None if event else entry.video, event
 

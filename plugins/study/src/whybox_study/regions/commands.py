@@ -14,6 +14,7 @@ import whybox_study
 from whybox.cli.listing import echo_notes, echo_table
 from whybox.cli.options import DeclaredCommand, given_options, json_option, model_options
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox_study.presence import commands as presence
 
 if TYPE_CHECKING:
     from whybox_study.regions.definitions import Region
@@ -44,7 +45,7 @@ def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> list
 
 @click.group()
 def regions() -> None:
-    """Name parts of the animal and the arena, for --method regions."""
+    """Find the animals, and name their parts and the arena's, for --method regions."""
 
 
 @regions.command()
@@ -87,7 +88,7 @@ def add(project: str, name: str, as_json: bool, **options: Any) -> None:
 def list_(project: str, as_json: bool, video: str | None, event: str | None) -> None:
     """Show the named regions."""
     listed = whybox_study.list_regions(project, video=video, event=event)
-    _show(project, listed, as_json, f"{len(listed)} named, besides target, other animals, surround and background.")
+    _show(project, listed, as_json, f"{len(listed)} named, besides those that need no set-up.")
 
 
 @regions.command()
@@ -158,12 +159,16 @@ def tracks(project: str, files: tuple[str, ...], as_json: bool, **options: Any) 
 @_flipped
 @json_option
 def background(project: str, image: str, as_json: bool, **options: Any) -> None:
-    """Give --baseline background a picture of the empty arena, in place of each video's median."""
+    """Give a picture of the empty arena, for finding the animals and for --baseline background."""
     entry = whybox_study.attach_background(project, image, **options)
     if as_json:
         echo_json(entry.to_json())
     else:
         click.echo(f"{entry.file} is the empty arena of {options['video'] or 'all videos and images'}.")
+
+
+for command in (presence.animals, presence.answer, presence.labels):
+    regions.add_command(command)
 
 
 def _show(project: str, listed: Sequence[Region], as_json: bool, summary: str) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import difflib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_serializer, model_validator
 
 from whybox import WhyboxError
 from whybox.store.tables import as_name
@@ -65,6 +65,8 @@ class Region(Entry):
     name: str = Field(min_length=1, max_length=60)
     kind: Kind
     event: str | None = None
+    frame: int | None = None
+    """That of its `event`. Another program may give the id to a new event, which must not get the region."""
     polygon: list[tuple[_Place, _Place]] | None = Field(None, min_length=3, max_length=MAX_CORNERS)
     circle: tuple[_Place, _Place, _Length] | None = None
     """x, y and the radius."""
@@ -92,6 +94,11 @@ class Region(Entry):
         if values.get("event") and not moves:
             raise ValueError("on one event it may be a part of anything, so give its --kind: target, others or arena")
         return {**values, "kind": "target" if moves else "arena"}
+
+    @model_serializer(mode="wrap")
+    def _without_empty_frame(self, dump: Callable[[Region], dict[str, Any]]) -> dict[str, Any]:
+        """Stored runs hold the hash of these keys."""
+        return {key: value for key, value in dump(self).items() if key != "frame" or value is not None}
 
     @field_validator("name")
     @classmethod
@@ -162,3 +169,18 @@ class Background(Entry):
     """A picture of the empty arena, in place of the video's median."""
 
     file: str
+
+
+class Labels(Entry):
+    """A folder of YOLO labels. On a frame that has a file there, every animal has a label."""
+
+    folder: str
+
+
+class Answer(Entry):
+    """The user's yes or no to whether a box on a frame holds an animal."""
+
+    video: str
+    frame: int = Field(ge=0)
+    box: tuple[_Place, _Place, _Place, _Place]
+    animal: bool

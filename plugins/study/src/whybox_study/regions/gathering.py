@@ -12,7 +12,7 @@ import numpy as np
 from whybox import Origin, WhyboxError, open_media
 from whybox.arrays import Array, Image
 from whybox_study.regions.book import Book
-from whybox_study.regions.definitions import Region, Tracks
+from whybox_study.regions.definitions import Background, Region, Tracks
 from whybox_study.regions.placing import Marks
 from whybox_study.regions.tracks import CENTRE, HEADINGS, Animal, TrackFile, key_of, read_tracks
 
@@ -49,9 +49,18 @@ def read_picture(origin: Origin, name: str, *, flipped: bool) -> Image:
         return media.read(0).pixels
 
 
+def given_picture(origin: Origin) -> Image | None:
+    """The user's picture of the empty arena."""
+    for entry in book_of(origin).applying(Background, origin.source.source_id):
+        return read_picture(origin, entry.file, flipped=entry.flipped)
+    return None
+
+
 def gather_marks(origin: Origin) -> Marks:
     book, event = book_of(origin), origin.event
     regions = book.regions_on(event.source_id, event.event_id)
+    for region in regions:
+        book.check_size(region, event.source_id)
     masks = {region.name: _mask(origin, region.mask, region.flipped) for region in regions if region.mask}
     for tracks in book.applying(Tracks, event.source_id):
         read = once(origin, ("tracks", event.source_id), lambda: read_for(book, tracks))  # noqa: B023

@@ -14,15 +14,10 @@ import shapely.affinity
 from whybox import Detection, WhyboxError
 from whybox.arrays import Array
 from whybox.geometry import as_rotated
-from whybox.masks import MARGIN, Shape, box_of, boxes_mask, rasterise
-from whybox_study.regions import results
+from whybox.masks import MARGIN, Shape, box_of, rasterise
 from whybox_study.regions.definitions import Region
-from whybox_study.regions.results import Kind
 from whybox_study.regions.shapes import centre_of, disc
 from whybox_study.regions.tracks import CENTRE, Animal, key_of
-
-MAX_REGIONS = 100
-SURROUND_SCALE = 2.0
 
 _MOSTLY, _CLEARLY = 0.6, 0.25
 """The share of an animal's keypoints that lie in its box, and by how much that must beat a rival's."""
@@ -41,24 +36,6 @@ class Marks:
 
 class Missing(Exception):
     """Why a region has no place on this frame."""
-
-
-@dataclass
-class Placed:
-    name: str
-    kind: Kind
-    missing: str | None = None
-    covered_px: int = 0
-    """What it had to leave to regions that come before it."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    """`labels` has, for each pixel, the place of its region in `regions`."""
-
-    regions: list[Placed]
-    labels: Array
-    heading: float | None
 
 
 class Scene:
@@ -188,58 +165,3 @@ def _turned(shape: Shape) -> Shape:
 def is_symmetric(shape: Shape) -> bool:
     """Whether it is the same whichever end is the head."""
     return bool(shape.symmetric_difference(_turned(shape)).area <= 0.02 * shape.area)
-
-
-def lay_out(scene: Scene, size: tuple[int, ...], margin: float = MARGIN, scale: float = SURROUND_SCALE) -> Layout:
-    """Give each pixel to the first that claims it: the animals' named regions, their boxes, the arena's named
-    regions, the margins of the boxes, the surround, the background. So hiding the arena never hides an animal,
-    unless a region asks to lie `over_boxes`.
-    """
-    named = sorted(scene.marks.regions, key=lambda region: results.KINDS.index(region.kind))
-    if len(named) > MAX_REGIONS:
-        raise WhyboxError("invalid_config", f"An event has {len(named)} regions. Keep to {MAX_REGIONS}.")
-    placed = [Placed(region.name, region.kind) for region in named]
-    target, others, surround, background = range(len(named), len(named) + 4)
-    labels = np.full(size[:2], background, np.uint8)
-
-    def claim(label: int, mask: Array) -> int:
-        free = mask & (labels == background)
-        labels[free] = label
-        return int(np.count_nonzero(free))
-
-    def claim_named(*, early: bool) -> None:
-        for label, region in enumerate(named):
-            if early == (region.kind != "arena" or region.over_boxes):
-                try:
-                    mask = scene.mask(region, size)
-                    if not (area := int(np.count_nonzero(mask))):
-                        raise Missing("it has no pixel on the frame")
-                    placed[label].covered_px = area - claim(label, mask)
-                    if placed[label].covered_px == area:
-                        raise Missing("it lies wholly under an animal or an earlier region")
-                except Missing as why:
-                    placed[label].missing = str(why)
-
-    def claim_boxes(extra: float) -> None:
-        claim(target, boxes_mask([scene.target], size, extra))
-        claim(others, boxes_mask(scene.others, size, extra))
-
-    claim_named(early=True)
-    claim_boxes(0)
-    claim_named(early=False)
-    claim_boxes(margin)
-    claim(surround, rasterise(box_of(scene.target, scale=scale), size))
-
-    parted = {region.kind for region in placed if not region.missing}
-    placed += [
-        Placed(results.REST_OF_TARGET if "target" in parted else results.TARGET, "target"),
-        Placed(results.REST_OF_OTHERS if "others" in parted else results.OTHERS, "others"),
-        Placed(results.SURROUND, "arena"),
-        Placed(results.BACKGROUND, "arena"),
-    ]
-    for label in (target, others, surround, background):
-        if not (labels == label).any():
-            alone = label == others and not scene.others
-            placed[label].missing = "no other animal is detected" if alone else "nothing is left of it"
-    order = sorted(range(len(placed)), key=lambda label: results.KINDS.index(placed[label].kind))
-    return Layout([placed[label] for label in order], np.argsort(order).astype(np.uint8)[labels], scene.heading())

@@ -8,21 +8,29 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import whybox
 
-METHOD, VERSION = "regions", 1
+METHOD, VERSION = "regions", 2
+"""In version 1 the target is always its box."""
 
 Kind: TypeAlias = Literal["target", "others", "arena"]
 """Whether a region is of the target animal, of other animals or of the arena."""
 KINDS: tuple[Kind, ...] = ("target", "others", "arena")
 
+Holds: TypeAlias = Literal["animal", "none", "unsure"]
+Evidence: TypeAlias = Literal["answer", "labels", "keypoints", "drawn part", "empty arena", "contrast"]
+
 TARGET, OTHERS, SURROUND, BACKGROUND = "target", "other animals", "surround", "background"
 REST_OF_TARGET, REST_OF_OTHERS = "rest of target", "rest of others"
-BUILT_IN = (TARGET, REST_OF_TARGET, OTHERS, REST_OF_OTHERS, SURROUND, BACKGROUND)
+FLOOR_IN_BOX, EMPTY_BOX = "floor in box", "empty box"
+BUILT_IN = (TARGET, REST_OF_TARGET, OTHERS, REST_OF_OTHERS, FLOOR_IN_BOX, EMPTY_BOX, SURROUND, BACKGROUND)
 """The regions that need no set-up. Where named ones take a part of an animal, what is left is a `rest of`."""
 WHOLES = {"target": "whole target", "others": "all other animals", "arena": "whole arena"}
 FRAME = "whole frame"
 """With `WHOLES`, the further names that tables have in their column of regions."""
 
-_T = TypeVar("_T", "RegionResult", "KindResult", "EventRegions")
+PASTED_BACK, OTHER_PLACE, OTHER_ARENA, OTHER_ANIMAL = "pasted back", "other place", "other arena", "other animal"
+LIGHTER_FLOOR, DARKER_FLOOR, OTHER_LIGHT = "lighter floor", "darker floor", "other light"
+
+_T = TypeVar("_T", "RegionResult", "KindResult", "BoxContent", "EventRegions")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +83,19 @@ class KindResult:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BoxContent:
+    """Whether the target's box holds an animal, by evidence in which the detector has no part."""
+
+    holds: Holds
+    evidence: Evidence
+    why: str
+    outline: list[list[list[float]]]
+    """Of the animal's silhouette. Without one, the target is its whole box."""
+    doubtful_lost: float | None = None
+    """The score lost when only those faint parts of the silhouette are hidden that may be shadow or floor."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class EventRegions:
     """An event's regions, which do not overlap and together cover the frame."""
 
@@ -92,6 +113,14 @@ class EventRegions:
     """With over ten regions, those that need no set-up have this one value together."""
     light: dict[str, float | None] = field(default_factory=dict)
     """The score lost when the whole frame is `lighter`, `darker` or, unless it is grey, tinted. No fill tests that."""
+    box: BoxContent | None = None
+    """None if the animal was not looked for. The target is then its whole box."""
+    moves: dict[str, float | None] = field(default_factory=dict)
+    """What the moving test costs the score. For `other animal`, what this arena gives an animal of another class."""
+    moved_to: str | None = None
+    """The name of the other arena's video or image."""
+    user_hash: str | None = None
+    """Of the regions, keypoints, labels, answers and empty arena that the user had given."""
 
     def __getitem__(self, name: str) -> RegionResult:
         return {region.name: region for region in self.regions}[name]
@@ -105,15 +134,16 @@ class EventRegions:
         if METHOD not in meta:
             raise whybox.WhyboxError("invalid_config", "This has no regions. Explain with --method regions.")
         stored = meta[METHOD]
-        if stored.get("version", VERSION) != VERSION:
+        if stored.get("version", VERSION) not in (1, VERSION):
             raise whybox.WhyboxError(
                 "invalid_config",
-                f"These regions have version {stored['version']!r:.20}, and this whybox reads {VERSION}. "
+                f"These regions have version {stored['version']!r:.20}, and this whybox reads 1 and {VERSION}. "
                 "Use the one that wrote them.",
             )
         parts = {
             "regions": [_known(RegionResult, region) for region in stored["regions"]],
             "kinds": {kind: _known(KindResult, whole) for kind, whole in stored["kinds"].items()},
+            "box": stored.get("box") and _known(BoxContent, stored["box"]),
         }
         return _known(cls, {**stored, **parts})
 

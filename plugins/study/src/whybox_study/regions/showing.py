@@ -15,12 +15,13 @@ from whybox.masks import box_of
 from whybox.preview import Preview, render_png
 from whybox.progress import Progress, silent
 from whybox.study.lookup import project_model
+from whybox_study.presence.clues import own_clues
 from whybox_study.regions.api import PathLike, origin_of
-from whybox_study.regions.gathering import gather_marks
+from whybox_study.regions.division import divide
+from whybox_study.regions.layout import SURROUND_SCALE
 from whybox_study.regions.picture import layout_body
-from whybox_study.regions.placing import SURROUND_SCALE, Scene, lay_out
 from whybox_study.regions.results import RegionResult
-from whybox_study.regions.shapes import other_animals, outline
+from whybox_study.regions.shapes import outline
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,12 @@ def show_regions(
     path = full_path(out) if out else opened.root / "regions" / f"{event_id}.png"
     if path.suffix.lower() != ".png":
         raise WhyboxError("invalid_config", f"The picture is a PNG, so its name must end in .png, unlike {path}.")
-    marks = gather_marks(origin)
+    clues = own_clues(origin)
     with opened.open_source(source) as media:
         frame = media.read(origin.event.frame_index, lambda done, total: progress("frames", done, total)).pixels
     loaded = project_model(opened, model or _own_model(origin), model_options)
-    layout = lay_out(Scene(target, other_animals(target, loaded.detect(frame) if loaded else ()), marks), frame.shape)
+    division = divide(frame, target, loaded.detect(frame) if loaded else (), clues)
+    layout = division.layout
     masks = (layout.labels == label for label in range(len(layout.regions)))
     regions = [
         RegionResult(**vars(placed), area_px=int(np.count_nonzero(mask)), outline=outline(mask), control_outline=[])
@@ -70,7 +72,7 @@ def show_regions(
         title=f"Regions of {target.class_name} {target.score:.3f}",
         subtitle=f"{event_id} · {source.name} · frame {origin.event.frame_index}",
         scale_label="",
-        notes=[] if loaded else ["The project has no model, so other animals are not found."],
+        notes=[*division.notes, *([] if loaded else ["The project has no model, so other animals may be missing."])],
     )
     with new_folder(path.parent):
         write_atomically({path: render_png(preview, layout_body(preview, regions))})

@@ -176,12 +176,12 @@ def _checked(standing: whybox.Standing, warnings: list[str], *, shown: bool) -> 
 
 
 def _disagreements(results: Sequence[Statistics], verdicts: Sequence[Sequence[Verdict]]) -> list[str]:
-    """Maps know no parts, and cannot name what they find outside the boxes."""
+    """Maps know no parts, and cannot name what they find outside the boxes. `box` says nothing of the animal."""
     alike = {"part": "animal", "outside_box": "arena"}
     ours = {it.class_name: alike.get(it.code, it.code) for it in verdicts[0]}
     return [
         f"The {_title(result.run)} says of {it.class_name}: {wording.headline(it, result)}"
         for result, theirs in zip(results[1:], verdicts[1:], strict=True)
         for it in theirs
-        if it.code != "cannot_tell" and alike.get(it.code, it.code) != ours.get(it.class_name)
+        if it.code not in ("cannot_tell", "box") and alike.get(it.code, it.code) != ours.get(it.class_name)
     ]

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from whybox.text import counted
+from whybox_study.presence.recordings import SAMPLE
 from whybox_study.regions.floor import LIGHT_STEP
-from whybox_study.reporting.wording import listed
+from whybox_study.regions.results import FRAME, OTHER_ANIMAL, OTHER_ARENA, OTHER_PLACE, PASTED_BACK
+from whybox_study.reporting.phrases import listed
+from whybox_study.reporting.verdicts import relevant_confidence
 from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.printing import size
+from whybox_study.statistics.region_readings import BY_ARENA, BY_CONTRAST, BY_USER, NO_ANIMAL, UNSURE
 from whybox_study.statistics.result import Statistics
 
 _AS_ZERO = {"score_type": "confidence", "identity_mode": "redetect"}
+_EVIDENCE = {
+    BY_USER: "from our own labels, keypoints, outlines or inspection",
+    BY_ARENA: f"from its difference to the empty arena, which was given or made from up to {SAMPLE} frames",
+    BY_CONTRAST: "from its contrast with the floor around it",
+}
+_MOVES = {
+    OTHER_PLACE: "pasted it at other places of its arena",
+    OTHER_ARENA: "pasted it into another recording's arena",
+    OTHER_ANIMAL: "put an animal of another class in its place",
+}
 
 
 def hiding(result: Statistics, earlier: Sequence[Statistics], facts: str) -> str:
@@ -19,12 +35,39 @@ def hiding(result: Statistics, earlier: Sequence[Statistics], facts: str) -> str
     if any(it.regions == result.regions and it.main == "lost" for it in earlier):
         return f"We repeated the hiding of regions for {size(result)} {facts}."
     shapley = ", and computed exact Shapley values over the regions" if "shapley" in result.measures else ""
-    light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels." * ("lighter" in result.measures)
+    light = ""
+    if "lighter" in result.measures:
+        light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels."
     zero = settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items()
     return (
-        f"Each frame was divided into regions ({listed(result.regions)}). We hid each region in turn {facts}, measured "
-        f"the score lost, did the same for an equal area of bare floor where there was room{shapley}.{light}"
+        f"{_finding(result)} Each frame was divided into regions ({listed(result.regions)}). We hid each region in "
+        f"turn {facts}, measured the score lost, did the same for an equal area of bare floor where there was "
+        f"room{shapley}.{light}"
         + (" A target that was no longer detected counted as a score of 0." if zero else "")
+        + _moving(result)
+    )
+
+
+def _finding(result: Statistics) -> str:
+    if NO_ANIMAL not in result.measures:
+        return "The target was the detector's own box; we did not test whether it held an animal."
+    rows = [row for row in result.events if row.region == FRAME and row.value]
+    counts = Counter(row.measure for row in rows)
+    used = [f"{words} ({counted(counts[measure], 'event')})" for measure, words in _EVIDENCE.items() if counts[measure]]
+    return (
+        f"Whether each box held an animal was judged without the detector, {listed(used)}. "
+        f"Boxes without an animal ({counts[NO_ANIMAL]}) were counted, and left out of the effects of hiding and "
+        f"moving; undecided ones ({counts[UNSURE]}) were kept in."
+    )
+
+
+def _moving(result: Statistics) -> str:
+    moves = [words for measure, words in _MOVES.items() if measure in result.measures]
+    if not moves:
+        return ""
+    return (
+        f" We cut the animal out, {listed(moves)}, and detected afresh. Each result was compared with the animal "
+        "pasted back alone where it had been; an animal that was not detected counted as a confidence of 0."
     )
 
 
@@ -36,4 +79,10 @@ def decision(result: Statistics) -> Iterator[str]:
         yield (
             f"A region was taken to change the score if its mean {effect} was at least {result.relevant:g} and the "
             f"interval excluded 0{control}; and not to do so if the interval lay within ±{result.relevant:g}."
+        )
+    if PASTED_BACK in result.measures:
+        least = relevant_confidence(result)
+        yield (
+            f"A move was taken to lower the confidence if the interval lay above {least:g}, or if it lay above 0 and "
+            f"the mean was at least {2 * least:g}."
         )

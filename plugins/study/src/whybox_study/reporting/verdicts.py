@@ -2,48 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from whybox_study import background
-from whybox_study.regions.floor import LIGHTS
-from whybox_study.regions.results import BACKGROUND, BUILT_IN, FRAME, SURROUND, WHOLES
+from whybox_study.regions.results import (
+    BACKGROUND,
+    BUILT_IN,
+    EMPTY_BOX,
+    FRAME,
+    OTHER_ARENA,
+    OTHER_PLACE,
+    PASTED_BACK,
+    SURROUND,
+    WHOLES,
+)
+from whybox_study.reporting.boxes import MANY_BOXES, Boxes, boxes_of
+from whybox_study.reporting.findings import (
+    BRIGHTNESS,
+    CHANGES,
+    RELEVANT_CONFIDENCE,
+    WHOLE_MAP,
+    Finding,
+    finding_of,
+    moves_of,
+)
 from whybox_study.statistics.measuring import measures_change
-from whybox_study.statistics.readings import UNCHANGED, UNREACHED, UNSCORED
-from whybox_study.statistics.result import ALL, GroupMean, Statistics
+from whybox_study.statistics.region_readings import NO_ANIMAL, NO_OUTLINE, UNSURE
+from whybox_study.statistics.result import ALL, Statistics
 from whybox_study.statistics.summaries import split
 
-Code = Literal["part", "animal", "other_animals", "arena", "outside_box", "surround", "cannot_tell"]
-Status = Literal[
-    "lowers", "raises", "no_effect", "like_floor", "in_combination", "unclear", "too_few", "untested", "absent"
-]
-CHANGES = ("lowers", "raises")
-_WHOLE_MAP = 0.95
-"""A map that covers less of a region does not rule it out."""
-_MOST_EVENTS, _FEW_EVENTS = 0.5, 0.1
-"""Of the events without a score: the share that shows an effect, and that which must be ruled out to show none."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One region. `effect` is the score lost when it is hidden or, in a map, when its most telling patch is.
-
-    Where it is the events without a score that decide, `effect` is their share.
-    """
-
-    region: str
-    kind: str
-    status: Status
-    effect: GroupMean | None
-    measures: Mapping[str, GroupMean] = field(default_factory=dict)
+Code = Literal["part", "animal", "box", "no_animal", "other_animals", "arena", "outside_box", "surround", "cannot_tell"]
 
 
 @dataclass(frozen=True)
 class Verdict:
     """`reason` says why the code is `cannot_tell`. `arena` is `matters`, `ruled_out`, or else `undecided`.
 
-    That is of what a fill can hide. `light` is the finding for the light and the floor's colour, if they were tested.
+    `light` is the finding for the whole frame's light, if that was tested. `boxes` and `moves` are there only if the
+    run looked for the animal. `doubts` are the regions and moves that keep the detector from being cleared.
     """
 
     class_name: str
@@ -53,103 +50,114 @@ class Verdict:
     rests_on: list[str]
     findings: list[Finding]
     light: Finding | None = None
+    boxes: Boxes | None = None
+    moves: list[Finding] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
 
 def judge(result: Statistics) -> list[Verdict]:
     pooled = split((row for row in result.groups if row.group == ALL), lambda row: (row.class_name, row.region))
-    verdicts, measured = [], measures_change(result.run)
+    verdicts = []
     for name in result.classes:
-        *findings, light = (
-            _finding(result, name, region, {row.measure: row for row in pooled.get((name, region), ())})
-            for region in (*result.kinds, FRAME)
+        rows = {region: {it.measure: it for it in pooled.get((name, region), ())} for region in (*result.kinds, FRAME)}
+        findings = [finding_of(result, name, region, rows[region]) for region in result.kinds if region != EMPTY_BOX]
+        light = finding_of(result, name, FRAME, rows[FRAME])
+        evidence = Verdict(
+            name,
+            "cannot_tell",
+            "not_measured",
+            "undecided",
+            [],
+            findings,
+            light=light if light.effect else None,
+            boxes=boxes_of(result, name, rows[FRAME]),
+            moves=moves_of(rows[FRAME], result.relevant, relevant_confidence(result)),
         )
-        verdict = _verdict(result, name, findings) if measured else _undecided(name, "not_measured", findings)
-        verdicts.append(replace(verdict, light=light if light.effect else None))
+        verdicts.append(_decided(result, evidence) if measures_change(result.run) else evidence)
     return verdicts
 
 
-def _finding(result: Statistics, name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
-    kind, status = result.kinds.get(region, "arena"), None
-    if effect := rows.get("lost") or _worst_light(rows, result.relevant):
-        status = _status(effect, rows, result.relevant)
-    elif "peak" in rows:
-        status, effect = _of_a_map(rows, result.relevant)
-    if (gone := rows.get(UNSCORED)) and gone.mean and status not in CHANGES:
-        if _status(gone, {}, _MOST_EVENTS) == "lowers":
-            status, effect = "lowers", gone
-        elif status in (None, "no_effect") and (few := _status(gone, {}, _FEW_EVENTS)) != status:
-            status, effect = "too_few" if few == "too_few" else "unclear", gone
-    if status is None:
-        reasons = [it.reason for it in result.exclusions if it[:3] == (result.run.run_id, name, region)]
-        there = UNCHANGED in reasons or UNREACHED in reasons
-        return Finding(region, kind, "untested" if there else "absent", None)
-    return Finding(region, kind, status, effect, rows)
+def relevant_confidence(result: Statistics) -> float:
+    is_logit = any("logit" in (row["score_type"] or "") for row in result.run.results[:1])
+    return RELEVANT_CONFIDENCE if is_logit else result.relevant
 
 
-def _worst_light(rows: Mapping[str, GroupMean], relevant: float) -> GroupMean | None:
-    def rank(row: GroupMean) -> tuple[bool, bool, float]:
-        status = _status(row, {}, relevant)
-        return status in CHANGES, status != "no_effect", abs(row.mean)
-
-    return max((rows[name] for name in LIGHTS if name in rows), key=rank, default=None)
-
-
-def _of_a_map(rows: Mapping[str, GroupMean], relevant: float) -> tuple[Status, GroupMean]:
-    """The patch that lowers the score most decides or, if that is harmless, the one that raises it most."""
-    peak, trough = (_status(rows[name], {}, relevant) for name in ("peak", "trough"))
-    if peak not in ("no_effect", "raises"):
-        return peak, rows["peak"]
-    if trough != "no_effect":
-        return trough, rows["trough"]
-    return "untested" if rows["covered"].mean < _WHOLE_MAP else peak, rows["peak"]
-
-
-def _status(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float) -> Status:
-    if effect.low is None or effect.high is None:
-        return "too_few"
-    if abs(effect.mean) >= relevant and _sign(effect):
-        excess = rows.get("excess")
-        if excess and excess.low is not None and _sign(excess) != _sign(effect):
-            return "like_floor"
-        return "lowers" if effect.mean > 0 else "raises"
-    if not -relevant < effect.low <= effect.high < relevant:
-        return "unclear"
-    shapley = rows.get("shapley")
-    return "in_combination" if shapley and _sign(shapley) and abs(shapley.mean) >= relevant else "no_effect"
-
-
-def _sign(row: GroupMean) -> int:
-    """Of the whole interval, or else 0."""
-    return ((row.low or 0) > 0) - ((row.high or 0) < 0)
-
-
-def _verdict(result: Statistics, name: str, findings: list[Finding]) -> Verdict:
-    """The order is that of a reviewer's worries: what lies outside the animal comes first."""
-    changing = [it for it in findings if it.status in CHANGES]
-    near = [it for it in changing if it.region == SURROUND]
-    arena = [it for it in changing if _is_a_cue(it, findings)]
-    target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
-    candidates: dict[Code, list[Finding]] = {
-        "arena" if result.main == "lost" else "outside_box": arena,
-        "other_animals": [it for it in changing if it.kind == "others"],
-        "part": [it for it in target if it.region in result.regions and it.region not in BUILT_IN],
-        "animal": target,
-        "surround": near,
-    }
-    cleared = arena_ruled_out(result, findings) and name not in result.faint
-    state = "matters" if arena else "ruled_out" if cleared else "undecided"
-    code = next((code for code, found in candidates.items() if found), None)
+def _decided(result: Statistics, evidence: Verdict) -> Verdict:
+    findings, boxes = evidence.findings, evidence.boxes
+    if boxes and boxes.share(NO_ANIMAL) >= MANY_BOXES:
+        return replace(evidence, code="no_animal", reason=None, arena="matters", rests_on=[EMPTY_BOX])
+    unsure = boxes is not None and boxes.share(NO_ANIMAL, UNSURE) >= MANY_BOXES
     statuses = {it.status for it in findings} - {"absent", "untested"}
     if statuses <= {"too_few"}:
-        return _undecided(name, "too_few" if statuses else "unchanged", findings)
+        return replace(evidence, reason="too_few" if statuses else "animal_unsure" if unsure else "unchanged")
+    code, causes = _cause(result, evidence, unsure)
     if result.main != "lost" and code not in ("outside_box", "other_animals") and _cut_short(findings):
-        return _undecided(name, "arena_not_measured", findings)
+        return replace(evidence, reason="arena_not_measured")
+    evidence = replace(evidence, arena=_arena_state(result, evidence, code))
+    if unsure and code in (None, "part", "animal"):
+        return replace(evidence, reason="animal_unsure")
     if code is None:
         idle = statuses == {"no_effect"} and any(it.kind == "target" and it.effect for it in findings)
-        return Verdict(name, "cannot_tell", "no_effect" if idle else "unclear", state, [], findings)
-    regions = sorted(candidates[code], key=_size, reverse=True)
-    names = [it.region for it in regions if it.region in result.regions] or [regions[0].region]
-    return Verdict(name, code, None, state, names, findings)
+        return replace(evidence, reason="no_effect" if idle else "unclear")
+    causes = sorted(causes, key=lambda it: it.size, reverse=True)
+    names = [it.region for it in causes if it.region not in result.wholes] or [causes[0].region]
+    verdict = replace(evidence, code=code, reason=None, rests_on=names)
+    return _if_cleared(result, verdict) if code in ("part", "animal") else verdict
+
+
+def _cause(result: Statistics, evidence: Verdict, unsure: bool) -> tuple[Code | None, list[Finding]]:
+    """The order is that of a reviewer's worries: what lies outside the animal comes first."""
+    findings = evidence.findings
+    changing = [it for it in findings if it.status in CHANGES]
+    target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
+    # A thing that may be a mark proves nothing by failing elsewhere.
+    moves = [it for it in evidence.moves if it.status in CHANGES and it.region != PASTED_BACK and not unsure]
+    stand_ins = [it for it in findings if it.kind == "arena" and it.status == "in_combination"]
+    candidates: list[tuple[Code, list[Finding]]] = [
+        ("arena" if result.main == "lost" else "outside_box", [it for it in changing if _is_a_cue(it, findings)]),
+        ("other_animals", [it for it in changing if it.kind == "others"]),
+        ("arena", moves),
+        ("arena", stand_ins if evidence.boxes else []),
+        ("surround", [it for it in changing if it.region == SURROUND and (evidence.boxes or not target)]),
+        ("part", [it for it in target if it.region in result.regions and it.region not in BUILT_IN]),
+        ("animal", target),
+    ]
+    return next(((code, causes) for code, causes in candidates if causes), (None, []))
+
+
+def _if_cleared(result: Statistics, verdict: Verdict) -> Verdict:
+    """`animal` and `part` clear the detector. So the animal must have been found, and shown to be enough."""
+    boxes = verdict.boxes
+    if boxes is None or boxes.share(NO_ANIMAL, UNSURE, NO_OUTLINE) >= MANY_BOXES:
+        return replace(verdict, code="box")
+    undecided = replace(verdict, code="cannot_tell", rests_on=[], arena="undecided")
+    if boxes.doubtful and abs(boxes.doubtful.mean) >= result.relevant:
+        return replace(undecided, reason="faint_parts")
+    if doubts := _doubts(result, verdict):
+        return replace(undecided, reason="arena_unclear", doubts=doubts)
+    if not any(it.region in (OTHER_PLACE, OTHER_ARENA) and it.status != "too_few" for it in verdict.moves):
+        return replace(undecided, reason="not_moved")
+    return verdict
+
+
+def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
+    """What is not shown to matter, but has a relevant mean, or may be half as weighty as the animal."""
+    half = max(it.size for it in verdict.findings if it.kind == "target") / 2
+
+    def in_doubt(finding: Finding, relevant: float, size: float, bound: float) -> bool:
+        return finding.status != "no_effect" and (size >= relevant or bound >= max(half, relevant))
+
+    regions = [it for it in verdict.findings if it.kind != "target"]
+    doubts = [it.region for it in regions if in_doubt(it, result.relevant, it.size, it.bound)]
+    for move in verdict.moves:
+        if move.region == BRIGHTNESS:
+            doubtful = in_doubt(move, result.relevant, move.size, move.bound)
+        else:
+            assert move.effect is not None
+            doubtful = in_doubt(move, 2 * relevant_confidence(result), move.effect.mean, move.effect.high or 0)
+        if doubtful:
+            doubts.append(move.region)
+    return doubts
 
 
 def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
@@ -161,12 +169,17 @@ def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
     if finding.kind != "arena" or finding.region in (SURROUND, WHOLES["arena"]):
         return False
     whole = (it.status for it in findings if it.region == WHOLES["arena"])
-    outweighs = all(_size(finding) > _size(it) for it in findings if it.kind == "target")
+    outweighs = all(finding.size > it.size for it in findings if it.kind == "target")
     return finding.region != BACKGROUND or outweighs or all(status == finding.status for status in whole)
 
 
-def _size(finding: Finding) -> float:
-    return abs(finding.effect.mean) if finding.effect else 0.0
+def _arena_state(result: Statistics, evidence: Verdict, code: Code | None) -> str:
+    if code in ("arena", "outside_box"):
+        return "matters"
+    hidden = arena_ruled_out(result, evidence.findings) and evidence.class_name not in result.faint
+    moves = (it for it in evidence.moves if it.effect and it.status != "no_effect" and it.region != PASTED_BACK)
+    moved = all(it.effect and it.effect.mean < relevant_confidence(result) for it in moves)
+    return "ruled_out" if hidden and moved else "undecided"
 
 
 def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:
@@ -184,8 +197,4 @@ def keeps_the_arena(result: Statistics) -> bool:
 
 def _cut_short(findings: list[Finding]) -> bool:
     rest = next(it for it in findings if it.region == BACKGROUND)
-    return rest.status == "untested" or ("covered" in rest.measures and rest.measures["covered"].mean < _WHOLE_MAP)
-
-
-def _undecided(name: str, reason: str, findings: list[Finding]) -> Verdict:
-    return Verdict(name, "cannot_tell", reason, "undecided", [], findings)
+    return rest.status == "untested" or ("covered" in rest.measures and rest.measures["covered"].mean < WHOLE_MAP)

@@ -134,5 +134,5 @@ def measures_change(run: whybox.Run) -> bool:
 
 def measurer(standing: whybox.Standing) -> RegionMeasurer | MapMeasurer:
     if standing.run.manifest["method"] == METHOD:
-        return RegionMeasurer(standing.run, standing.project)
+        return RegionMeasurer(standing.run)
     return MapMeasurer(standing)

@@ -7,8 +7,45 @@ from typing import Any
 
 import whybox
 from whybox_study.regions.floor import LIGHT_STEP, LIGHTS
-from whybox_study.regions.results import FRAME, WHOLES, EventRegions, KindResult, RegionResult
+from whybox_study.regions.layout import NO_ANIMAL as EMPTY
+from whybox_study.regions.results import (
+    DARKER_FLOOR,
+    EMPTY_BOX,
+    FRAME,
+    LIGHTER_FLOOR,
+    METHOD,
+    OTHER_ANIMAL,
+    OTHER_ARENA,
+    OTHER_LIGHT,
+    OTHER_PLACE,
+    PASTED_BACK,
+    WHOLES,
+    BoxContent,
+    EventRegions,
+    KindResult,
+    RegionResult,
+)
 from whybox_study.statistics.readings import NO_SCORE, UNCHANGED, UNSCORED, UNSCORED_LABEL, Range, Reading
+
+NO_ANIMAL, UNSURE, NO_OUTLINE, DOUBTFUL = "no animal", "unsure", "no outline", "doubtful"
+BY_USER, BY_ARENA, BY_CONTRAST = "by the user", "by the arena", "by contrast"
+_BOX_SHARES = {
+    NO_ANIMAL: "Share of the boxes that hold no animal",
+    UNSURE: "Share of the boxes of which it is not known whether they hold an animal",
+    NO_OUTLINE: "Share of the boxes that hold an animal without a clear outline",
+    BY_USER: "Share of the boxes that were judged by answers, labels, keypoints or drawn parts",
+    BY_ARENA: "Share of the boxes that were judged by the empty arena",
+    BY_CONTRAST: "Share of the boxes that were judged by contrast alone",
+}
+_MOVES = {
+    PASTED_BACK: "Confidence lost when the animal alone is pasted back where it was",
+    OTHER_PLACE: "Confidence lost when the animal is moved to another place",
+    OTHER_ARENA: "Confidence lost when the animal is moved to another arena",
+    OTHER_ANIMAL: "Confidence that an animal of another class gains in its place",
+    LIGHTER_FLOOR: "Score lost when all but the animal is lighter",
+    DARKER_FLOOR: "Score lost when all but the animal is darker",
+    OTHER_LIGHT: "Score lost in the most different light of the same video",
+}
 
 
 class RegionMeasurer:
@@ -21,21 +58,22 @@ class RegionMeasurer:
         "kept": "Score when it alone is shown",
         "shapley": "Shapley value",
         **{name: f"Score lost when the frame is {name} by {LIGHT_STEP} grey levels" for name in LIGHTS},
+        **_BOX_SHARES,
+        DOUBTFUL: "Score lost when only the faint parts are hidden that may be shadow or floor",
+        **_MOVES,
         UNSCORED: UNSCORED_LABEL,
     }
     ranges: Mapping[str, Range] = {
-        **dict.fromkeys(("lost", "control", "bare", "shapley", *LIGHTS), "change"),
+        **dict.fromkeys(("lost", "control", "bare", "shapley", *LIGHTS, DOUBTFUL, *_MOVES), "change"),
+        **dict.fromkeys(_BOX_SHARES, "share"),
         "excess": "difference of changes",
         "kept": "score",
         UNSCORED: "share",
     }
     """The possible values of each of the `measures`, within which its interval is kept."""
 
-    def __init__(self, run: whybox.Run, project: whybox.Project) -> None:
+    def __init__(self, run: whybox.Run) -> None:
         self._run = run
-        self._project = project
-        self.made_from: Any = None
-        """A JSON value that changes with whatever the readings take from the project, beyond the run."""
         self._as_zero: set[str] = set()
         self.given: dict[str, str | None] = {}
         """For each event, the hash of the regions, keypoints and background that it was explained with."""
@@ -43,7 +81,9 @@ class RegionMeasurer:
     def __call__(self, row: Mapping[str, Any]) -> list[Reading] | str:
         meta = self._run.meta(row["event_id"])
         found, readings = EventRegions.from_meta(meta), []
-        self.given[row["event_id"]] = meta.get("given_hash")
+        self.given[row["event_id"]] = found.user_hash or meta.get("given_hash")
+        if meta[METHOD].get("version", 1) == 1 and None in found.light.values():  # it kept no record of the cause
+            return "the detector gave no score in another light, and may have failed there"
         if found.n_as_zero:
             self._as_zero.add(row["event_id"])
         for it in found.regions:
@@ -52,14 +92,35 @@ class RegionMeasurer:
             absent = Reading(it.name, it.kind, {}, it.missing or "it is not on the frame")
             readings.append(_hidden(it.name, it.kind, it, more) if it.present else absent)
         readings += [_hidden(WHOLES[kind], kind, whole, {}) for kind, whole in found.kinds.items()]
+        of_frame = {**found.light, **found.moves}
+        of_frame[UNSCORED] = float(None in of_frame.values())
+        if found.box and found.box.holds == "none":
+            return [*_of_an_empty_box(readings), Reading(FRAME, "arena", _of_box(found.box))]
         if found.light:
-            readings.append(Reading(FRAME, "arena", {**found.light, UNSCORED: float(None in found.light.values())}))
+            readings.append(Reading(FRAME, "arena", of_frame | (_of_box(found.box) if found.box else {})))
         return readings
 
     @property
     def warnings(self) -> list[str]:
         text = "In {} events the target was not detected again on some edited frames, which count as a score of 0."
         return [text.format(len(self._as_zero))] if self._as_zero else []
+
+
+def _of_box(box: BoxContent) -> dict[str, float | None]:
+    return {
+        NO_ANIMAL: float(box.holds == "none"),
+        UNSURE: float(box.holds == "unsure"),
+        NO_OUTLINE: float(box.holds == "animal" and not box.outline),
+        BY_USER: float(box.evidence not in ("empty arena", "contrast")),
+        BY_ARENA: float(box.evidence == "empty arena"),
+        BY_CONTRAST: float(box.evidence == "contrast"),
+        DOUBTFUL: (box.doubtful_lost or 0.0) if box.outline else None,
+    }
+
+
+def _of_an_empty_box(readings: list[Reading]) -> list[Reading]:
+    """What a false box rests on says nothing of the boxes on animals, so it stays out of their means."""
+    return [it if it.region == EMPTY_BOX else Reading(it.region, it.kind, {}, EMPTY) for it in readings]
 
 
 def _hidden(name: str, kind: str, it: RegionResult | KindResult, more: Mapping[str, float | None]) -> Reading:

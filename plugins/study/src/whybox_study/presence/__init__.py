@@ -1,0 +1,1 @@
+"""Finding the animal in a box without the detector."""

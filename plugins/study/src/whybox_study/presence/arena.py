@@ -1,0 +1,58 @@
+"""A picture of the arena without its animals, made from frames of a fixed camera."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Image
+from whybox_study.presence.change import gain_of
+from whybox_study.presence.masks import grown, smoothed, strongest
+from whybox_study.sampling import FrameSample
+
+_RARE = 0.1
+"""A place must be seen empty on more than this share of the frames."""
+_DIFFERENT = 0.15
+"""The contrast at which a place has two looks."""
+_PLAINER = 0.7
+"""A look replaces the usual one if it has under this share of its edges."""
+
+
+def empty_arena(sample: FrameSample) -> Image:
+    """Each pixel's median, with changes of the light divided out.
+
+    An animal that rests for long is in the median. So where a place is at times much darker or lighter, and is
+    plainer then, that look is taken for the floor. This holds for dark and light animals alike.
+    """
+    brightest = max(sample, key=lambda frame: frame[::8, ::8].mean())
+    lights = np.array([gain_of(frame, brightest).mean() for frame in sample])
+    rare = int(_RARE * sample.count)
+    ranks = sample.count // 2, rare, sample.count - 1 - rare
+    usual, darkest, lightest = sample.ranked(ranks, (np.median(lights) / lights).tolist())
+    for other in (darkest, lightest):
+        plainer = _plainer_places(other, usual)
+        usual = np.where(plainer[..., None], other, usual)
+    return usual
+
+
+def light_range(sample: FrameSample, arena: Image) -> list[float]:
+    """The dimmest and the brightest light that is not rare, as factors of the arena's."""
+    lights = sorted(float(gain_of(frame, arena).mean()) for frame in sample)
+    rare = int(_RARE * sample.count)
+    return [lights[rare], lights[-1 - rare]]
+
+
+def _plainer_places(other: Image, usual: Image) -> Array:
+    lighter = strongest(cv2.max(other, usual))
+    different = strongest(cv2.absdiff(smoothed(other), smoothed(usual))) > np.maximum(_DIFFERENT * lighter, 6)
+    count, places = cv2.connectedComponents(grown(different, 4).astype(np.uint8))
+    ours, theirs = (np.bincount(places.ravel(), _edges(picture).ravel(), count) for picture in (other, usual))
+    plainer = ours < _PLAINER * theirs
+    plainer[0] = False
+    return np.asarray(plainer[places])
+
+
+def _edges(picture: Image) -> Array:
+    """Squared, so that an animal's outline outweighs the floor's grain."""
+    steps = cv2.morphologyEx(smoothed(picture), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return np.square(strongest(steps), dtype=np.float32)

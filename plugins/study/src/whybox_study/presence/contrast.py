@@ -1,0 +1,81 @@
+"""What stands out from the floor around a box, on one frame alone."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Image
+from whybox_study.presence.masks import area, joined_to, opened, pieces, smoothed, strongest
+
+_CLEAR = 3.3
+"""A body differs from the floor by so many times the floor's own spread."""
+_LEAST_CONTRAST, _LEAST_LEVELS = 0.15, 8
+_LEAST_SHARE = 0.04
+"""Of the box."""
+_STOUT = 0.22
+"""The share of a body that its largest disc covers. A glint on a rim is thinner, and so is a worm."""
+_MOSTLY = 0.6
+"""The share of a body that lies in the box and its margin."""
+_FAINT_PART = 0.22
+"""Wings and legs have this share of the body's contrast."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blob:
+    """It is `apart` if it is a clear body that ends near the box, and does not run on as a rim or a wall does."""
+
+    body: Array
+    with_faint_parts: Array
+    contrast: float
+    colour: Array
+    apart: bool
+
+
+def standing_out(picture: Image, box: Array, near: Array) -> Blob | None:
+    """The clearest dark or light thing in the `box`. The floor is what lies beyond the mask `near`."""
+    beyond = ~near if area(~near) >= 20 else np.ones_like(near)
+    soft = smoothed(picture)
+    floor = np.full_like(soft, np.median(soft[beyond], axis=0))
+    ways = strongest(cv2.subtract(floor, soft)), strongest(cv2.subtract(soft, floor))
+    spread = 1.48 * float(np.median(np.maximum(*ways)[beyond]))
+    blobs = [blob for levels in ways if (blob := _blob(soft, floor, levels, spread, box, near))]
+    return max(blobs, key=lambda blob: (blob.apart, blob.contrast * math.sqrt(area(blob.body & box))), default=None)
+
+
+def _blob(soft: Image, floor: Image, levels: Array, spread: float, box: Array, near: Array) -> Blob | None:
+    peak = float(np.quantile(levels[box], 1 - _LEAST_SHARE))
+    if peak < max(_LEAST_LEVELS, spread):
+        return None
+    thinnest = max(1, round(0.03 * math.sqrt(area(box))))
+    # The second cut frees a body from a shadow or a rim that it touches.
+    for cut in (0.5, 0.75):
+        parts = list(pieces(opened(levels >= cut * peak, thinnest), box))
+        inside = [part for part in parts if area(part & near) >= _MOSTLY * area(part) and not _runs_on(part, near)]
+        inside = [part for part in inside if 6 * area(part) > max(map(area, inside)) and _is_stout(part)]
+        if apart := sum(area(part & box) for part in inside) >= _LEAST_SHARE * area(box):
+            break
+    body = np.any(inside if apart else parts, axis=0) & near
+    if area(body & box) < _LEAST_SHARE * area(box):
+        return None
+    colour = np.median(soft[body], axis=0)
+    contrast = peak / max(float(colour.max()), float(floor[0, 0].max()), 1)
+    clear = peak >= _CLEAR * spread
+    if contrast < (_LEAST_CONTRAST if clear else 2 * _LEAST_CONTRAST):
+        return None
+    faint = strongest(cv2.absdiff(soft, floor)) > max(_FAINT_PART * peak, 2.5 * spread)
+    return Blob(body, joined_to(faint & near, body), contrast, colour, apart and clear)
+
+
+def _is_stout(part: Array) -> bool:
+    radius = float(cv2.distanceTransform(np.pad(part, 1).astype(np.uint8), cv2.DIST_L2, 3).max())
+    return math.pi * radius**2 >= _STOUT * area(part)
+
+
+def _runs_on(part: Array, near: Array) -> bool:
+    """Whether it reaches the edge of the picture at a place that is far from the box."""
+    far = part & ~near
+    return bool(far[0].any() or far[-1].any() or far[:, 0].any() or far[:, -1].any())

@@ -1,0 +1,76 @@
+"""An animal cut out of its frame, and the frame without its animals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from whybox import Detection
+from whybox.arrays import Array, Box, Image, Rect
+from whybox.floor import floor_colour
+from whybox_study.presence.change import FAINT
+from whybox_study.presence.finding import Finder, Presence
+from whybox_study.presence.masks import grown, joined_to
+from whybox_study.regions.shapes import bounds
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """The arrays cover `rect`. `floor` is what lies under the animal."""
+
+    rect: Rect
+    box: Box
+    pixels: Image
+    floor: Image
+    silhouette: Array
+    solid: Array
+    """1 on the body, and falling to 0 at its edge. Elsewhere the floor shines through."""
+
+    @property
+    def body_level(self) -> float:
+        return float(np.average(self.pixels.mean(axis=2), weights=self.solid))
+
+    @property
+    def floor_level(self) -> float:
+        return float(self.floor[self.silhouette].mean())
+
+    def pasted(self, host: Image, centre: Array | None = None, gain: float = 1) -> tuple[Image, Box]:
+        """The host with the animal on it, as near to `centre` as it fits, and its box there.
+
+        The body is copied. Faint parts keep their difference from the floor, so no old floor comes along.
+        """
+        x0, y0, x1, y1 = self.rect
+        wanted = np.zeros(2) if centre is None else centre - np.add(self.box[:2], self.box[2:]) / 2
+        across, down = np.clip(wanted.round(), (-x0, -y0), (host.shape[1] - x1, host.shape[0] - y1)).astype(int)
+        picture = host.copy()
+        window = picture[y0 + down : y1 + down, x0 + across : x1 + across]
+        new_floor = (1 - self.solid[..., None]) * (window - gain * self.floor.astype(np.float32))
+        window[self.silhouette] = (
+            (gain * self.pixels.astype(np.float32) + new_floor).round().clip(0, 255)[self.silhouette]
+        )
+        left, top, right, bottom = self.box
+        return picture, (left + across, top + down, right + across, bottom + down)
+
+
+def cut_out(finder: Finder, target: Detection, presence: Presence) -> tuple[Cutout | None, Image]:
+    """The animal, if it has an outline, and the frame without the animals that have one. A lamp stays as it is."""
+    frame, body, silhouette = finder.frame, presence.body, presence.silhouette
+    vacated = frame.copy()
+    if finder.floor is not None and finder.arena is not None:
+        gone = grown(joined_to(finder.change > FAINT, finder.bodies), 2)
+        if finder.arena.blinking is not None:
+            gone &= ~finder.arena.blinking
+        gone = gone if silhouette is None else gone | silhouette
+        cv2.copyTo(finder.floor, gone.view(np.uint8), vacated)
+    if body is None or silhouette is None or not body.any():
+        return None, vacated
+    if (finder.change[body] == 0).mean() > 0.1:  # it is in the empty arena too, or there is none
+        vacated[silhouette] = floor_colour(frame, target, [])
+    x0, y0, x1, y1 = rect = bounds(silhouette)
+    window = np.s_[y0:y1, x0:x1]
+    solid = cv2.blur(grown(body[window], 1).astype(np.float32), (3, 3))
+    return Cutout(
+        rect, target.box, frame[window].copy(), vacated[window].copy(), silhouette[window].copy(), solid
+    ), vacated

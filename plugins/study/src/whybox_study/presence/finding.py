@@ -1,0 +1,223 @@
+"""Whether a box holds an animal, and which pixels that has. The detector's score has no part in it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely.affinity
+
+from whybox import Detection
+from whybox.arrays import Array, Image
+from whybox.geometry import pixel_rect
+from whybox.masks import MARGIN, box_of, boxes_mask, rasterise
+from whybox_study import camera
+from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit, with_faint_parts
+from whybox_study.presence.contrast import Blob, standing_out
+from whybox_study.presence.masks import area, grown, joined_to, opened, pieces
+from whybox_study.presence.movers import Movers
+from whybox_study.presence.shadows import shadow_of
+from whybox_study.regions.results import Evidence, Holds
+
+_USUAL_CONTRAST = 0.4
+"""Of an animal, where none was seen to move."""
+_LIKE_ANIMALS = 0.65
+"""A body has this share of the animals' contrast. What is fainter may be a shadow or a reflection."""
+_FILLS_BOX, _TOUCHES_BOX = 0.12, 0.05
+"""The shares of a box from which a part of an animal counts as its content, and is worth asking about."""
+
+
+@dataclass(frozen=True)
+class Arena:
+    """What is known of a recording. A `given` picture is the user's, and so surely has no animal."""
+
+    picture: Image
+    movers: Movers | None = None
+    blinking: Array | None = None
+    lights: Sequence[float] = (1, 1)
+    """The dimmest and the brightest light, as factors of the picture's."""
+    given: bool = False
+
+
+@dataclass(frozen=True)
+class Word:
+    """What the user has said of a box."""
+
+    animal: bool
+    evidence: Evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Presence:
+    """What a box holds. The masks are of the whole frame, and are None where nothing could be outlined."""
+
+    holds: Holds
+    evidence: Evidence
+    why: str
+    body: Array | None = None
+    silhouette: Array | None = None
+    """The body with its faint parts and a thin margin."""
+    doubtful: Array | None = None
+    """The faint parts of the silhouette that may as well be a shadow or the floor."""
+
+
+class Finder:
+    """Looks into the boxes of one frame."""
+
+    def __init__(self, frame: Image, arena: Arena | None, boxes: Sequence[Detection]) -> None:
+        self.frame = frame
+        self.arena = arena if arena and arena.picture.shape == frame.shape else None
+        self._boxes = boxes
+
+    @cached_property
+    def floor(self) -> Image | None:
+        """The empty arena in this frame's light, unless the camera has moved."""
+        if self.arena is None:
+            return None
+        floor = relit(self.arena.picture, self.frame)
+        open_floor = ~boxes_mask(self._boxes, self.frame.shape, MARGIN)
+        if area(open_floor) < open_floor.size / 4:
+            open_floor[:] = True
+        if self.arena.blinking is not None:
+            open_floor &= ~self.arena.blinking
+        return None if camera.moved(self.frame, floor, open_floor) else floor
+
+    @property
+    def movers(self) -> Movers | None:
+        return self.arena.movers if self.arena and self.floor is not None else None
+
+    @cached_property
+    def change(self) -> Array:
+        """Each pixel's contrast with the empty arena; all 0 without one."""
+        if self.floor is None:
+            return np.zeros(self.frame.shape[:2], np.float32)
+        return contrast_between(self.frame, self.floor)
+
+    @cached_property
+    def bodies(self) -> Array:
+        """What differs from the empty arena as much as an animal's body does."""
+        usual = self.movers.contrast if self.movers else _USUAL_CONTRAST
+        return opened(self.change > max(usual / 2, FAINT), 1)
+
+    def presence(self, box: Detection, word: Word | None = None) -> Presence:
+        view = _View(self, box)
+        if not view.box.any():
+            return Presence("none", "contrast", "the box has no pixel on the frame")
+        if word is None:
+            return view.judge()
+        if word.animal:
+            return view.outlined("animal", word.evidence, "it is known to be there")
+        if word.evidence == "labels" and self.floor is not None and view.judge().holds == "animal":
+            return view.outlined("unsure", "labels", "something moves there, but it has no label")
+        return Presence("none", word.evidence, "it has no label" if word.evidence == "labels" else "you said so")
+
+
+class _View:
+    """A box and its surroundings."""
+
+    def __init__(self, finder: Finder, box: Detection) -> None:
+        self._finder, self._movers = finder, finder.movers
+        x0, y0, x1, y1 = pixel_rect(box_of(box, margin=0.5).bounds, finder.frame.shape)
+        self._window = np.s_[y0:y1, x0:x1]
+        self.box, self._near = (
+            rasterise(shapely.affinity.translate(box_of(box, margin=margin), -x0, -y0), (y1 - y0, x1 - x0))
+            for margin in (0, 1.5 * MARGIN)
+        )
+        self._picture, self._change = finder.frame[self._window], finder.change[self._window]
+        self._edge = max(2, round(0.025 * math.sqrt(area(self.box))))
+
+    @cached_property
+    def _moved(self) -> Array:
+        """The bodies that lie mostly in the box, or else the one that has most pixels in it."""
+        parts = list(pieces(self._finder.bodies[self._window], self.box))
+        parts.sort(key=lambda part: area(part & self.box), reverse=True)
+        own = [part for part in parts if part is parts[0] or 2 * area(part & self.box) >= area(part)]
+        return np.any([np.zeros_like(self.box), *own], axis=0)
+
+    @cached_property
+    def _blob(self) -> Blob | None:
+        return standing_out(self._picture, self.box, self._near)
+
+    @cached_property
+    def _resting(self) -> Blob | None:
+        """What looks like an animal, and for a good part is in the empty arena too."""
+        blob, movers, arena = self._blob, self._movers, self._finder.arena
+        if blob is None or arena is None or arena.given:
+            return None
+        if area(blob.body & (self._change == 0)) < area(blob.body) / 3:
+            return None
+        if movers is None:
+            return blob if blob.apart or not self._moved.any() else None
+        colour = blob.colour / gain_of(self._finder.frame, arena.picture)
+        same_way = (colour.sum() > arena.picture[self._window].mean() * 3) == (
+            sum(movers.colour) > arena.picture[self._window].mean() * 3
+        )
+        alike = same_way and blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 4
+        return blob if blob.apart and alike else None
+
+    def judge(self) -> Presence:
+        return self._by_contrast() if self._finder.floor is None else self._by_arena()
+
+    def _by_arena(self) -> Presence:
+        moved, arena = self._moved, self._finder.arena
+        assert arena is not None
+        inside = area(moved & self.box)
+        share = inside / area(self.box)
+        whole = 2 * inside > area(moved) and inside > (self._movers.area / 4 if self._movers else 0.02 * area(self.box))
+        if self._resting:
+            return self.outlined("unsure", "empty arena", "what is there never moves, so it may be a mark")
+        if not whole and share < _TOUCHES_BOX:
+            return Presence("none", "empty arena", "it looks as in the empty arena")
+        if not whole and share < _FILLS_BOX:
+            return self.outlined("unsure", "empty arena", "only the edge of an animal is in it")
+        if arena.blinking is not None and 2 * area(moved & arena.blinking[self._window]) > area(moved):
+            return self.outlined("unsure", "empty arena", "what is there comes and goes in one place, as a lamp does")
+        if self._movers and np.quantile(self._change[moved], 0.9) < _LIKE_ANIMALS * self._movers.contrast:
+            return self.outlined("unsure", "empty arena", "what is there is faint, as a shadow is")
+        return self.outlined("animal", "empty arena", "it differs from the empty arena")
+
+    def _by_contrast(self) -> Presence:
+        blob, arena = self._blob, self._finder.arena
+        if blob is None:
+            return Presence("none", "contrast", "nothing stands out from the floor")
+        if not blob.apart:
+            return self.outlined("unsure", "contrast", "what is there has no clear body")
+        usual = arena and standing_out(arena.picture[self._window], self.box, self._near)
+        if usual and usual.apart and 2 * area(usual.body & blob.body) > area(usual.body | blob.body):
+            return self.outlined("unsure", "contrast", "other frames have the same thing there, so it may be a mark")
+        return self.outlined("animal", "contrast", "it stands out from the floor")
+
+    def outlined(self, holds: Holds, evidence: Evidence, why: str) -> Presence:
+        """With the outline of what has moved or, where that is not all, of what stands out."""
+        moves = area(self._moved & self.box) >= 0.01 * area(self.box)
+        blob = self._resting if moves else self._blob
+        if not moves and not (blob and blob.apart):
+            return Presence(holds, evidence, why)
+        body = self._moved & self._near if moves else np.zeros_like(self.box)
+        whole, doubtful = self._with_faint_parts(body) if moves else (body, body)
+        if blob:
+            body, whole, doubtful = body | blob.body, whole | blob.with_faint_parts, doubtful | blob.with_faint_parts
+        silhouette = grown(whole, self._edge) & self._near
+        doubtful = grown(doubtful, self._edge) & silhouette & ~grown(body, self._edge)
+        return Presence(holds, evidence, why, *map(self._on_frame, (body, silhouette, doubtful)))
+
+    def _with_faint_parts(self, body: Array) -> tuple[Array, Array]:
+        """Wings and legs, but neither a neighbour nor the shadow; and what of it may be the shadow after all."""
+        neighbours = grown(self._finder.bodies[self._window] & ~self._moved, self._edge)
+        strangers = joined_to(neighbours, neighbours & ~self._near) if neighbours.any() else neighbours
+        faint = with_faint_parts(body, self._change) & self._near & ~strangers
+        movers, shadow = self._movers, np.zeros_like(body)
+        if movers and movers.shadow:
+            shadow = shadow_of(body, movers.shadow, 2 * self._edge)
+            if movers.turn:
+                return joined_to(faint & ~shadow, body), np.zeros_like(body)
+        whole = joined_to(faint, body)
+        return whole, whole & shadow
+
+    def _on_frame(self, mask: Array) -> Array:
+        whole = np.zeros(self._finder.frame.shape[:2], bool)
+        whole[self._window] = mask
+        return whole

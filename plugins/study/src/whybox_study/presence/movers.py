@@ -1,0 +1,144 @@
+"""What the things that move about in a recording look like. They are taken for its animals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Image, Rect
+from whybox.geometry import pixel_rect
+from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit, with_faint_parts
+from whybox_study.presence.masks import grown, opened
+from whybox_study.presence.shadows import shadow_fit, usual_shadow
+
+_LEAST_PIXELS = 12
+_MOST_PER_FRAME = 50
+_SAME_PLACE = 0.85
+"""The IoU from which two things on two frames are one that has not moved."""
+_ALIKE = 0.25
+"""The share by which colours may differ and still be of one kind of animal."""
+
+
+@dataclass(frozen=True)
+class Movers:
+    """Medians over the things that were seen in a place only once, in the light of the empty arena."""
+
+    contrast: float
+    area: float
+    colour: Sequence[float]
+    places: Sequence[Sequence[float]]
+    shadow: Sequence[int] | None
+    """From a body to the faint shape that always lies on that side of it."""
+    turn: bool
+    """Whether they face many ways. Only then is such a shape surely a shadow, and no wing."""
+
+    def look_like(self, colour: Array) -> bool:
+        return bool(np.abs(colour - self.colour).max() <= _ALIKE * max(*colour, *self.colour) + 10)
+
+
+@dataclass(frozen=True, eq=False)
+class _Thing:
+    frame: int
+    rect: Rect
+    mask: Array
+    contrast: float
+    colour: Array
+    shadow_fit: Array
+
+    @property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        x0, y0, x1, y1 = self.rect
+        return (x0 + x1) / 2, (y0 + y1) / 2
+
+
+def watch(frames: Iterable[Image], arena: Image) -> tuple[Movers | None, Array]:
+    """The movers, if there are any, and a mask of what comes and goes in one place without looking like them.
+
+    That may be a lamp that blinks, or an animal that rests there for a part of the time.
+    """
+    things = [thing for number, frame in enumerate(frames) for thing in _things(number, frame, arena)]
+    staying = _staying(things)
+    movers = _summary([thing for thing in things if thing not in staying])
+    blinking = np.zeros(arena.shape[:2], bool)
+    for thing in staying:
+        if not (movers and movers.look_like(thing.colour) and 0.4 < thing.area / movers.area < 3):
+            x0, y0, x1, y1 = thing.rect
+            blinking[y0:y1, x0:x1] |= thing.mask
+    return movers, grown(blinking, 2)
+
+
+def _things(number: int, frame: Image, arena: Image) -> Iterator[_Thing]:
+    """The largest changes on a frame, each cut at half of its own contrast."""
+    floor, gain = relit(arena, frame), gain_of(frame, arena)
+    contrast = contrast_between(frame, floor)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(opened(contrast > FAINT, 1).astype(np.uint8))
+    largest = np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:_MOST_PER_FRAME] + 1
+    for label in largest:
+        x, y, width, height, _ = stats[label].tolist()
+        x0, y0, x1, y1 = rect = pixel_rect((x - 2, y - 2, x + width + 2, y + height + 2), frame.shape)
+        window = np.s_[y0:y1, x0:x1]
+        whole = labels[window] == label
+        peak = float(np.quantile(contrast[window][whole], 0.9))
+        body = whole & (contrast[window] > peak / 2)
+        if np.count_nonzero(body) >= _LEAST_PIXELS:
+            darker = frame[window].sum(axis=2) < floor[window].sum(axis=2)
+            shade = with_faint_parts(body, contrast[window]) & darker & ~body
+            colour = np.median(frame[window][body], axis=0) / gain
+            yield _Thing(number, rect, body, peak, colour, shadow_fit(body, shade))
+
+
+def _staying(things: Sequence[_Thing]) -> set[_Thing]:
+    rects = np.array([thing.rect for thing in things]).reshape(-1, 4)
+    staying = set()
+    for thing in things:
+        slack = 2 + 0.1 * max(thing.mask.shape)
+        near = (things[place] for place in np.flatnonzero(np.abs(rects - thing.rect).max(axis=1) <= slack))
+        if any(other.frame != thing.frame and _iou(thing, other) >= _SAME_PLACE for other in near):
+            staying.add(thing)
+    return staying
+
+
+def _iou(first: _Thing, second: _Thing) -> float:
+    x0, y0 = np.maximum(first.rect[:2], second.rect[:2])
+    x1, y1 = np.maximum(np.minimum(first.rect[2:], second.rect[2:]), (x0, y0))
+    one, other = (
+        thing.mask[y0 - thing.rect[1] : y1 - thing.rect[1], x0 - thing.rect[0] : x1 - thing.rect[0]]
+        for thing in (first, second)
+    )
+    shared = int(np.count_nonzero(one & other))
+    return shared / (first.area + second.area - shared)
+
+
+def _summary(things: Sequence[_Thing]) -> Movers | None:
+    """The strongest thing of each frame sets the standard, so that specks and reflections do not count."""
+    if not things:
+        return None
+    by_strength = sorted(things, key=lambda thing: thing.contrast**2 * math.sqrt(thing.area))
+    leaders = list({thing.frame: thing for thing in by_strength}.values())
+    contrast = float(np.quantile([thing.contrast for thing in leaders], 0.75))
+    leaders = [thing for thing in leaders if thing.contrast > contrast / 2]
+    area = float(np.median([thing.area for thing in leaders]))
+    animals = [thing for thing in things if thing.contrast > contrast / 2 and thing.area > area / 4]
+    return Movers(
+        contrast=float(np.median([thing.contrast for thing in animals])),
+        area=float(np.median([thing.area for thing in animals])),
+        colour=np.median([thing.colour for thing in animals], axis=0).tolist(),
+        places=[thing.centre for thing in animals],
+        shadow=usual_shadow([thing.shadow_fit for thing in animals], math.sqrt(area)),
+        turn=_turn(animals),
+    )
+
+
+def _turn(animals: Sequence[_Thing]) -> bool:
+    """From the mean of their long axes, as unit vectors of twice the angle."""
+    moments = (cv2.moments(thing.mask.astype(np.uint8)) for thing in animals)
+    axes = np.array([complex(it["mu20"] - it["mu02"], 2 * it["mu11"]) for it in moments])
+    return bool(abs(axes.sum()) < 0.7 * np.abs(axes).sum())

@@ -1,0 +1,61 @@
+"""Which pixels of a frame are the target animal's, and which are other animals'."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from whybox import Detection
+from whybox.arrays import Array
+from whybox.geometry import inside_mask, pixel_rect
+from whybox.masks import boxes_mask
+from whybox_study.presence.finding import Finder, Presence, Word
+from whybox_study.presence.masks import area, grown, joined_to
+
+_ONE_ANIMAL = 1.5
+"""In usual areas of a body. What is larger may be two animals that touch."""
+_EDGE = 3
+
+
+@dataclass(frozen=True)
+class Occupants:
+    """`others` are the other boxes that may hold an animal, and `undetected` marks animals that have no box."""
+
+    target: Presence
+    others: list[Detection]
+    undetected: Array
+
+
+def occupants(finder: Finder, target: Detection, others: Sequence[Detection], word: Word | None) -> Occupants:
+    size, presence = finder.frame.shape, finder.presence(target, word)
+    others = [it for it in others if _may_hold_one(finder, it)]
+    theirs = boxes_mask(others, size) & ~inside_mask(target, size)
+    animals = _animals(finder) & ~theirs
+    if presence.body is None or presence.silhouette is None:
+        return Occupants(presence, others, grown(animals & ~inside_mask(target, size), _EDGE))
+    body, silhouette = presence.body & ~theirs, presence.silhouette & ~theirs
+    whole = joined_to(animals, body)
+    if finder.movers and area(whole) <= _ONE_ANIMAL * finder.movers.area:  # the box has only a part of it
+        body, silhouette = whole, silhouette | grown(whole & ~silhouette, _EDGE)
+    return Occupants(replace(presence, body=body, silhouette=silhouette), others, grown(animals & ~silhouette, _EDGE))
+
+
+def _may_hold_one(finder: Finder, box: Detection) -> bool:
+    """A box on a lamp or on the rim is no other animal. Contrast alone cannot rule one out."""
+    x0, y0, x1, y1 = pixel_rect(box.box, finder.frame.shape)
+    if finder.floor is None or area(finder.bodies[y0:y1, x0:x1]) > 0.12 * (x1 - x0) * (y1 - y0):
+        return True
+    return finder.presence(box).holds != "none"
+
+
+def _animals(finder: Finder) -> Array:
+    """All that moves about and is as large as an animal."""
+    if finder.movers is None or finder.arena is None or finder.arena.blinking is None:
+        return np.zeros(finder.frame.shape[:2], bool)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((finder.bodies & ~finder.arena.blinking).view(np.uint8))
+    large = stats[:, cv2.CC_STAT_AREA] > finder.movers.area / 4
+    large[0] = False
+    return np.asarray(large[labels])

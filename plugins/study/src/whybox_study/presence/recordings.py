@@ -1,0 +1,106 @@
+"""The empty arena of each of a project's videos, and of each set of its still images."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from whybox import Origin, Project
+from whybox.arrays import Array, Image
+from whybox.hashes import frame_sha1
+from whybox.store.records import SourceRecord
+from whybox_study.presence.arena import empty_arena, light_range
+from whybox_study.presence.finding import Arena
+from whybox_study.presence.movers import Movers, watch
+from whybox_study.regions.gathering import given_picture, once
+from whybox_study.sampling import FrameSample, sample_of, stored, video_sample
+
+SAMPLE = 21
+"""The frames that are looked at."""
+_FORMAT = "whybox-arena-1"
+_HELD = 3
+"""Events come video by video, so only the latest few arenas stay in memory."""
+
+
+def arena_of(origin: Origin) -> Arena | None:
+    """None for a single frame, unless the user has given a picture of its empty arena."""
+    sources, given = same_recording(origin), given_picture(origin)
+    names = [(it.quick_id or it.path, it.v_flip, it.h_flip) for it in sources]
+    key = (_FORMAT, SAMPLE, *names, None if given is None else frame_sha1(given))
+    held = origin.memo.setdefault(__name__, {})
+    if key not in held:
+        arrays = stored(origin.project, "arena", key, lambda: _make(origin, sources, given))
+        if len(held) == _HELD:
+            del held[next(iter(held))]
+        held[key] = _from_arrays(arrays, given=given is not None)
+    arena: Arena | None = held[key]
+    return arena
+
+
+def same_recording(origin: Origin) -> list[SourceRecord]:
+    """A video alone, or a sample of the still images that may show the same arena as this one."""
+    if origin.source.kind != "image":
+        return [origin.source]
+    return once(origin, ("stills",), lambda: _sets_of_stills(origin.project))[origin.source.source_id]
+
+
+def _sets_of_stills(project: Project) -> dict[str, list[SourceRecord]]:
+    """Those that are called <recording>_<frame> go with their recording, and the others with their folder."""
+    in_folder, in_recording = defaultdict(list), defaultdict(list)
+    for source in project.sources.values():
+        if source.kind == "image":
+            path = PureWindowsPath(source.path)
+            folder = path.parent, source.get("width"), source.get("height")
+            recording, _, frame = path.stem.rpartition("_")
+            in_folder[folder].append(source)
+            if frame.isdecimal():
+                in_recording[folder, recording].append(source)
+    sets = {}
+    for sources in (*in_folder.values(), *(it for it in in_recording.values() if len(it) > 1)):
+        places = np.linspace(0, len(sources) - 1, min(SAMPLE, len(sources))).round().astype(int)
+        sample = [sources[place] for place in places]
+        sets |= {source.source_id: sample for source in sources}
+    return sets
+
+
+@contextlib.contextmanager
+def _sample(origin: Origin, sources: list[SourceRecord]) -> Iterator[FrameSample]:
+    def stills() -> Iterator[Image]:
+        for source in sources:
+            if source is origin.source or source.verify() == "ok":
+                with origin.project.open_source(source) as media:
+                    yield media.read(0).pixels
+
+    if origin.source.kind == "image":
+        with sample_of(stills()) as sample:
+            yield sample
+    else:
+        with origin.project.open_source(origin.source) as media, video_sample(media, SAMPLE, origin.progress) as sample:
+            yield sample
+
+
+def _make(origin: Origin, sources: list[SourceRecord], given: Image | None) -> dict[str, Array]:
+    with _sample(origin, sources) as sample:
+        if given is None and sample.count < 2:
+            return {}
+        picture = empty_arena(sample) if given is None else given
+        if picture.shape != sample.shape:
+            return {}
+        movers, blinking = watch(sample, picture)
+        facts = {"movers": movers and dataclasses.asdict(movers), "lights": light_range(sample, picture)}
+    return {"picture": picture, "blinking": blinking, "facts": np.array(json.dumps(facts))}
+
+
+def _from_arrays(arrays: dict[str, Array], *, given: bool) -> Arena | None:
+    if not arrays:
+        return None
+    facts: dict[str, Any] = json.loads(arrays["facts"].item())
+    movers = Movers(**facts["movers"]) if facts["movers"] else None
+    return Arena(arrays["picture"], movers, arrays["blinking"], facts["lights"], given)

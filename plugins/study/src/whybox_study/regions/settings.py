@@ -1,0 +1,37 @@
+"""The settings of the `regions` method."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from whybox import PerturbationSettings
+from whybox.masks import MARGIN
+from whybox.settings import Spelled, StoredAs
+from whybox_study.regions.layout import SURROUND_SCALE
+
+
+class RegionSettings(PerturbationSettings):
+    baseline: Annotated[str, StoredAs("baseline.kind"), Spelled("KIND")] = Field(
+        "floor", description=PerturbationSettings.model_fields["baseline"].description
+    )
+    box_margin: float = Field(
+        MARGIN, ge=0, le=2, description="How far an animal reaches beyond its box, in mean sides of the box."
+    )
+    surround_scale: float = Field(
+        SURROUND_SCALE, ge=1, le=100, description="The surround's sides, in sides of the box."
+    )
+    shapley: bool = Field(True, description="Also score every set of regions, for exact Shapley values.")
+    lost_as_zero: bool = Field(
+        True, description="Count a target that re-detection loses as a confidence of 0, and say so."
+    )
+    find_animal: bool = Field(
+        True, description="Find the animal without the detector, and move it. Otherwise the target is the whole box."
+    )
+
+    @classmethod
+    def values_from_config(cls, owner: str, config: Mapping[str, Any]) -> dict[str, Any]:
+        """A stored run that does not name `find_animal` took the whole box, and is repeated as it ran."""
+        return {"find_animal": False, **super().values_from_config(owner, config)}

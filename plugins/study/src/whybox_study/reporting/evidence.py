@@ -1,0 +1,158 @@
+"""The sentences under a verdict: what the boxes hold, and what hiding and moving did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from whybox.text import counted
+from whybox_study.regions import results
+from whybox_study.regions.floor import LIGHT_STEP
+from whybox_study.reporting.boxes import Boxes
+from whybox_study.reporting.findings import BRIGHTNESS, CHANGES, Finding
+from whybox_study.reporting.phrases import change, is_of_an_animal, listed, negated, percents, phrase
+from whybox_study.reporting.verdicts import Verdict
+from whybox_study.statistics.printing import number, span
+from whybox_study.statistics.readings import UNSCORED
+from whybox_study.statistics.region_readings import NO_ANIMAL
+from whybox_study.statistics.result import GroupMean, Statistics
+from whybox_study.statistics.sample import some
+from whybox_study.statistics.summaries import split
+
+_MOVES = {
+    results.PASTED_BACK: "Pasting the animal back alone, where it was,",
+    results.OTHER_PLACE: "Moving it from there to another place",
+    results.OTHER_ARENA: "Moving it into another recording's arena",
+}
+ASK = "`whybox regions animals` shows these boxes. Answer yes or no with `whybox regions answer`, and run again."
+
+
+def evidence(verdict: Verdict, result: Statistics) -> list[str]:
+    """A sentence for each region, those that change the score first, and one for all that are shown not to."""
+    present = [it for it in verdict.findings if it.status != "absent"]
+    if verdict.reason == "not_measured":
+        return [_share(it, present[0], verdict) for it in present if "share" in it.measures]
+    sentences = list(_of_boxes(verdict.boxes, result)) if verdict.boxes else []
+    told = [it for it in present if it.region not in result.wholes or _adds_to_its_parts(it, present)]
+    told.sort(key=lambda it: it.status not in CHANGES)
+    sentences += [_of_region(it, verdict, result) for it in told if it.status != "no_effect"]
+    if idle := [phrase(it.region, verdict) for it in told if it.status == "no_effect"]:
+        sentences.append(
+            f"{_hiding(listed(idle, 'or'), result)} changes the score by less than {result.relevant:g} on average: "
+            f"{'each' if len(idle) > 1 else 'the'} 95% interval lies within that."
+        )
+    sentences += [_of_move(it, it.effect) for it in verdict.moves if it.effect and _is_worth_telling(it)]
+    if verdict.light and verdict.light.effect:
+        sentences.append(_light(verdict.light, verdict.light.effect))
+    odd = (row for row in result.videos if row.stands_out and row.class_name == verdict.class_name)
+    return sentences + [
+        f"For {phrase(region, verdict)}, this may not hold in {some([row.video for row in rows])}, which "
+        f"{'differ' if len(rows) > 1 else 'differs'} from the other videos."
+        for region, rows in split(odd, lambda row: row.region).items()
+        if region in result.regions
+    ]
+
+
+def _of_boxes(boxes: Boxes, result: Statistics) -> Iterator[str]:
+    total, held = len(boxes.events), len(boxes.events) - len(boxes.empty) - len(boxes.unsure)
+    yield f"An animal was found, without the detector, in {held} of {counted(total, 'event')}."
+    if boxes.empty:
+        share = boxes.means[NO_ANIMAL]
+        yield (
+            f"In {counted(len(boxes.empty), 'event')} the box holds no animal: {share.mean:.0%} as a mean over "
+            f"{result.unit}s{percents(share)}. {_where_empty(boxes)}"
+            + (" The numbers below are of the other events." if len(boxes.empty) < total else "")
+        )
+    if boxes.unsure:
+        yield f"whybox cannot tell whether the box holds an animal in {some(boxes.unsure)}. {ASK}"
+    if boxes.no_outline:
+        events = counted(len(boxes.no_outline), "event")
+        yield f"In {events} the animal has no clear outline, so its whole box was hidden."
+    if boxes.by_contrast:
+        yield (
+            f"In {counted(len(boxes.by_contrast), 'event')} there was no empty arena to compare with, so the box was "
+            "judged by contrast alone. A mark would stand out as an animal does, so check the pictures."
+        )
+    if boxes.doubtful and abs(boxes.doubtful.mean) >= result.relevant:
+        yield f"Hiding only the faint parts beside the body {change(boxes.doubtful)}."
+
+
+def _where_empty(boxes: Boxes) -> str:
+    fullest = list(boxes.places.items())[:3]
+    rest = len(boxes.empty) - sum(count for _, count in fullest)
+    parts = [f"{count} {place}" for place, count in fullest] + ([f"{rest} elsewhere"] if rest else [])
+    return f"Their places in the frame: {listed(parts)}."
+
+
+def _is_worth_telling(move: Finding) -> bool:
+    return move.region != BRIGHTNESS or move.status != "no_effect"
+
+
+def _of_move(move: Finding, effect: GroupMean) -> str:
+    if move.region == results.OTHER_ANIMAL:
+        gained = change(negated(effect), "confidence that it gets for this class")
+        return f"Putting an animal of another class in its place {gained}."
+    if move.region == results.OTHER_LIGHT:
+        return f"The most different light of the same video {change(effect)}."
+    if move.region == BRIGHTNESS:
+        way = "lighter" if "lighter" in effect.measure else "darker"
+        return f"Making the floor {LIGHT_STEP} grey levels {way}, with or without the animal, {change(effect)} or more."
+    return f"{_MOVES[move.region]} {change(effect, 'confidence')}."
+
+
+def _light(light: Finding, effect: GroupMean) -> str:
+    how = "lighter, darker or tinted" if effect.measure == UNSCORED else effect.measure
+    advice = " Check that you did not film the classes under different light." if light.status in CHANGES else ""
+    return (
+        f"Of the lights that were tried, the most telling makes the frame {how} by {LIGHT_STEP} grey levels of 255, "
+        f"which {change(effect)}.{advice}"
+    )
+
+
+def _adds_to_its_parts(whole: Finding, findings: Sequence[Finding]) -> bool:
+    parts = {it.status for it in findings if it.kind == whole.kind and it is not whole}
+    if whole.status in CHANGES:
+        return parts.isdisjoint(CHANGES)
+    return whole.status == "unclear" and parts == {"no_effect"}
+
+
+def _share(finding: Finding, target: Finding, verdict: Verdict) -> str:
+    share, area = finding.measures["share"], finding.measures["area"]
+    where = phrase(finding.region, verdict)
+    fewer = target.effect and share.n_events < target.effect.n_events
+    start = f"In the {counted(share.n_events, 'event')} with that region, " if fewer else ""
+    return f"{start}{share.mean:.0%} of the map{percents(share)} lies on {where}, which is {area.mean:.0%} of its area."
+
+
+def _hiding(what: str, result: Statistics) -> str:
+    return f"Hiding {what}" if result.main == "lost" else f"Hiding the most telling patch of {what}"
+
+
+def _of_region(finding: Finding, verdict: Verdict, result: Statistics) -> str:
+    effect, rows, name = finding.effect, finding.measures, phrase(finding.region, verdict)
+    if effect is None:
+        why = "It looks like the fill already" if result.main == "lost" else "The map does not reach it"
+        return f"{name[0].upper()}{name[1:]} was not tested. {why}."
+    start = f"{_hiding(name, result)} {change(effect)}"
+    floor = f" Hiding as much bare floor {change(rows['control'], with_interval=False)}." if "control" in rows else ""
+    match finding.status:
+        case "too_few":
+            where = f" in the {counted(effect.n_animals, result.unit)} at hand"
+            rest = "" if verdict.reason == "too_few" else ", too few for an interval"
+            return f"{start}{where}{rest}.{floor if abs(effect.mean) >= result.relevant else ''}"
+        case "in_combination":
+            shapley = f"{number(rows['shapley'].mean)} (95% interval {span(rows['shapley'])})"
+            return f"{start}, but it counts when other regions are hidden too: its Shapley value is {shapley}."
+        case "untested":
+            return f"{start}, but the map covers only {rows['covered'].mean:.0%} of it."
+        case "like_floor":
+            return f"{start}, which cannot be told from its control.{floor}"
+        case "unclear":
+            return f"{start}, which neither shows a change of {result.relevant:g} nor rules it out."
+    if "bare" in rows and "control" not in rows:
+        floor = f" Hiding only its bare floor, without any marks, {change(rows['bare'])}."
+    if finding.region == results.SURROUND:
+        legs = "" if is_of_an_animal(verdict) else "The strip may hold legs or wing tips. "
+        floor += f" {legs}Hiding the strip draws a new edge, so this need not be a cue in the arena."
+    elif finding.kind == "arena" and "control" not in rows:
+        floor += " There is no equal control, so the fill itself may be the cause: repeat with another baseline."
+    return f"{start}.{floor}"

@@ -1,0 +1,82 @@
+"""Names and numbers as the verdict's sentences have them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from whybox_study.regions import results
+from whybox_study.reporting.findings import BRIGHTNESS
+from whybox_study.reporting.verdicts import Verdict
+from whybox_study.statistics.printing import number, span
+from whybox_study.statistics.readings import UNSCORED
+from whybox_study.statistics.result import GroupMean
+
+_OF_AN_ANIMAL = {
+    results.TARGET: "the animal",
+    results.REST_OF_TARGET: "the rest of the animal",
+    results.WHOLES["target"]: "the whole animal",
+    results.OTHERS: "the other animals",
+    results.REST_OF_OTHERS: "the rest of the other animals",
+    results.WHOLES["others"]: "all the other animals",
+    results.FLOOR_IN_BOX: "the floor inside the box",
+    results.SURROUND: "the strip around the box",
+    results.BACKGROUND: "the background",
+    results.WHOLES["arena"]: "everything but the animals",
+}
+_OF_A_BOX = {
+    **_OF_AN_ANIMAL,
+    results.TARGET: "the box",
+    results.REST_OF_TARGET: "the rest of the box",
+    results.WHOLES["target"]: "the whole box",
+    results.OTHERS: "the other boxes",
+    results.REST_OF_OTHERS: "the rest of the other boxes",
+    results.WHOLES["others"]: "all the other boxes",
+    results.WHOLES["arena"]: "everything but the boxes",
+}
+MOVES = {
+    results.PASTED_BACK: "what lies around the animal",
+    results.OTHER_PLACE: "the animal's place",
+    results.OTHER_ARENA: "which arena the animal is in",
+    results.OTHER_ANIMAL: "which arena the animal is in",
+    results.OTHER_LIGHT: "the light",
+    BRIGHTNESS: "the floor's brightness",
+}
+"""What the score depends on, if a move changes it."""
+
+
+def listed(items: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def is_of_an_animal(verdict: Verdict) -> bool:
+    """Whether the target was an animal that was found, and not just the detector's box."""
+    return verdict.boxes is not None and verdict.code != "box" and not verdict.boxes.mostly_unknown
+
+
+def phrase(region: str, verdict: Verdict) -> str:
+    return (_OF_AN_ANIMAL if is_of_an_animal(verdict) else _OF_A_BOX).get(region, f"“{region}”")
+
+
+def is_named(region: str) -> bool:
+    return region not in _OF_AN_ANIMAL
+
+
+def percents(row: GroupMean) -> str:
+    return "" if row.low is None or row.high is None else f" (95% interval {row.low:.0%} to {row.high:.0%})"
+
+
+def change(row: GroupMean, what: str = "score", *, with_interval: bool = True) -> str:
+    """A loss of score, in words that need no minus sign."""
+    if row.measure == UNSCORED:
+        return f"leaves the target without a score in {row.mean:.0%} of the events{percents(row)}"
+    size = number(abs(row.mean))
+    verb = "changes" if float(size) == 0 else "lowers" if row.mean > 0 else "raises"
+    if verb == "raises":
+        row = negated(row)
+    return f"{verb} the {what} by {size}" + (f" (95% interval {span(row)})" if with_interval and span(row) else "")
+
+
+def negated(row: GroupMean) -> GroupMean:
+    if row.low is None or row.high is None:
+        return row._replace(mean=-row.mean)
+    return row._replace(mean=-row.mean, low=-row.high, high=-row.low)

@@ -1,0 +1,126 @@
+"""Evenly spaced frames of a recording, their order statistics, and a store for what is made of them."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import logging
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import cv2
+import numpy as np
+
+from whybox import Project, WhyboxError
+from whybox.arrays import Array, Image
+from whybox.errors import writing
+from whybox.files import new_folder, read_arrays, write_atomically
+from whybox.hashes import json_sha256
+from whybox.media import Media
+from whybox.progress import Progress
+
+log = logging.getLogger("whybox")
+
+_BYTES_AT_ONCE = 2**25
+
+
+class FrameSample:
+    """Frames of one size. They wait in a file, so memory does not grow with their size."""
+
+    def __init__(self, file: IO[bytes], frames: Iterable[Image]) -> None:
+        self._file = file
+        self.count = 0
+        self.shape: tuple[int, ...] = (0, 0, 3)
+        for frame in frames:
+            file.write(frame.tobytes())
+            self.count += 1
+            self.shape = frame.shape
+
+    def __iter__(self) -> Iterator[Image]:
+        size = int(np.prod(self.shape))
+        for number in range(self.count):
+            yield self._read(number * size, size).reshape(self.shape)
+
+    def ranked(self, ranks: Sequence[int], gains: Sequence[float] | None = None) -> list[Image]:
+        """For each rank, a picture of each pixel's value of that rank, 0 being the darkest.
+
+        Each frame is first multiplied by its gain.
+        """
+        size = int(np.prod(self.shape))
+        pictures = np.empty((len(ranks), size), np.uint8)
+        step = _BYTES_AT_ONCE // self.count
+        for start in range(0, size, step):
+            rows = [self._read(number * size + start, min(step, size - start)) for number in range(self.count)]
+            if gains is not None:
+                rows = [cv2.convertScaleAbs(row, alpha=gain).ravel() for row, gain in zip(rows, gains, strict=True)]
+            stacked = np.array(rows)
+            for picture, rank in zip(pictures, ranks, strict=True):
+                picture[start : start + step] = _of_rank(stacked, rank)
+        return list(pictures.reshape(-1, *self.shape))
+
+    def _read(self, start: int, size: int) -> Array:
+        self._file.seek(start)
+        return np.frombuffer(self._file.read(size), np.uint8)
+
+
+def _of_rank(rows: Array, rank: int) -> Array:
+    """Found bit by bit, which is many times faster than sorting."""
+    value = np.zeros(rows.shape[1], np.uint8)
+    for bit in reversed(range(8)):
+        trial = value | np.uint8(1 << bit)
+        value = np.where((rows < trial).sum(axis=0, dtype=np.uint8) <= rank, trial, value)
+    return value
+
+
+@contextlib.contextmanager
+def sample_of(frames: Iterable[Image]) -> Iterator[FrameSample]:
+    with writing(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
+        yield FrameSample(file, frames)
+
+
+@contextlib.contextmanager
+def video_sample(media: Media, most: int, progress: Progress) -> Iterator[FrameSample]:
+    """Up to `most` frames. Of a short video it takes all, or all but one if that makes their number odd."""
+
+    def frames(count: int) -> Iterator[Image]:
+        wanted = count if count == 2 else min(most, count - 1 + count % 2)
+        for done, index in enumerate(np.linspace(0, count - 1, wanted).round().astype(int).tolist(), 1):
+            yield media.read(index).pixels
+            progress("background", done, wanted)
+
+    with contextlib.ExitStack() as stack:
+        try:
+            sample = stack.enter_context(sample_of(frames(media.frame_count or _count_frames(media))))
+        except WhyboxError as error:
+            if error.code not in ("invalid_config", "missing_data"):
+                raise
+            sample = stack.enter_context(sample_of(frames(_count_frames(media))))  # the header's count was too high
+        yield sample
+
+
+def _count_frames(media: Media) -> int:
+    count = 0
+    try:
+        for _ in media.frames():
+            count += 1
+    except WhyboxError as error:
+        if not count:
+            raise
+        log.warning("The empty arena of %s is made from its first %d frames only: %s", media.path.name, count, error)
+    return count
+
+
+def stored(project: Project, kind: str, key: Sequence[Any], make: Callable[[], dict[str, Array]]) -> dict[str, Array]:
+    """The arrays that `make` gives. They are kept in the project's index, for as long as the `key` is the same."""
+    path = project.index_folder / f"{kind}-{json_sha256([*key, cv2.__version__])[:24]}.npz"
+    with contextlib.suppress(WhyboxError):  # making it anew mends a missing or damaged file
+        return dict(read_arrays(path))
+    arrays, content = make(), io.BytesIO()
+    np.savez(content, **arrays)  # type: ignore[arg-type]
+    try:
+        with new_folder(path.parent):
+            write_atomically({path: content.getvalue()})
+    except WhyboxError as error:
+        log.warning("The empty arena is not kept for later: %s", error.message)
+    return arrays
