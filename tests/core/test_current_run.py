@@ -50,7 +50,7 @@ def test_a_newer_run_of_another_model_wins_over_a_larger_one_whose_event_is_gone
     assert whybox.Standing(new).shortfalls() == []
     assert whybox.Standing(new).model_name.startswith("exp2/paint.toy (mdl-002, SHA-256 ")
     removed, newer = whybox.Standing(old).shortfalls()
-    assert removed == "Removed from the project since this run: 1 event of the run."
+    assert removed == "Since this run, 1 of its events was removed from the project."
     assert new.run_id in newer and "exp2/paint.toy" in newer
 
 

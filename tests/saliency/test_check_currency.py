@@ -57,7 +57,7 @@ def test_the_check_takes_the_drawn_events_and_says_what_it_left_out():
     assert checked_ids(done) == [f"ev-000{number}" for number in range(2, 7)]
     said = " ".join(cli("check study --scramble 0").stdout.split())
     assert "paint.toy (mdl-001, SHA-256 " in said
-    assert "Left out: 2 chosen by hand." in said and "Removed from the project since this run: 1 event" in said
+    assert "Left out: 2 chosen by hand." in said and "1 of its events was removed" in said
     (every,) = checked(all_events=True)
     assert (len(checked_ids(every)), every.document["sample"]) == (7, False)
 

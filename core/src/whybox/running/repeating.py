@@ -14,6 +14,7 @@ from whybox.files import full_path
 from whybox.identity import SCORE_TOLERANCE
 from whybox.registry import Registry
 from whybox.request import Request
+from whybox.settings import with_implied_baseline
 from whybox.store.documents import read_json
 from whybox.store.marks import Mark
 from whybox.store.runs import Run
@@ -38,7 +39,7 @@ def repeated(
         raise WhyboxError(error.code, f"{path} cannot be repeated. {error.message}") from None
     if method not in (None, asked.explainer.name):
         raise WhyboxError("invalid_config", f"{path} is of {asked.explainer.name}, not {method}. Drop --method.")
-    return Request.create(registry, asked.explainer.name, {**asked.values(), **changes})
+    return Request.create(registry, asked.explainer.name, {**asked.values(), **with_implied_baseline(changes)})
 
 
 def comparison(run: Run, earlier: Run) -> str | None:

@@ -19,6 +19,7 @@ from whybox.registry import installed
 from whybox.running.choosing import recorded
 from whybox.running.frames import EventFrames
 from whybox.running.repeating import repeated
+from whybox.settings import with_implied_baseline
 from whybox.store.events import Event
 from whybox.store.project import NO_FILE, Project, load_recorded_model
 from whybox.store.run_events import RunEvents
@@ -92,7 +93,7 @@ class Revisit:
         regions, is as the project has it now.
         """
         kept: Iterable[str] = self.settings if method in (None, self.run.config["method"]) else ("score", "identity")
-        settings = {**{name: self.settings[name] for name in kept}, **changes}
+        settings = {**{name: self.settings[name] for name in kept}, **with_implied_baseline(changes)}
         frame, target = self.frame(event_id), self.target(event_id)
         method = method or self.run.config["method"]
         given = settings.pop("given", None) or self.given(event_id, method, **settings)

@@ -103,7 +103,7 @@ class Project:
             if project._rows != rows or not whole:
                 changed[project.root / "events.csv"] = table_bytes(project._columns, project._rows, header=True)
             if large := [path for path, new in changed.items() if len(new) > MAX_TEXT_BYTES]:
-                cause = f"{large[0]} would be over the limit of {MAX_TEXT_BYTES >> 20} MiB"
+                cause = f"{large[-1]} would be over the limit of {MAX_TEXT_BYTES >> 20} MiB"
                 raise WhyboxError("invalid_config", f"{cause}. Start another project for the rest.")
             write_atomically(changed)
 

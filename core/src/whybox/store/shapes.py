@@ -42,6 +42,11 @@ class _SeekCheck(Shape):
     status: str = ""
 
 
+class _Tracks(Shape):
+    named: dict[Annotated[str, Field(pattern=r"^-?[0-9]{1,18}$")], dict[str, str]] = {}
+    only_these: bool = False
+
+
 class _Source(_File):
     source_id: str
     kind: str
@@ -53,6 +58,7 @@ class _Source(_File):
     frame_count: _Amount | None = None
     unit_id: str | int | None = None
     group: str | int | None = None
+    tracks: _Tracks | None = None
     seek_check: _SeekCheck | None = None
     detections_files: list[_File] | None = None
     other_detections_files: list[_File] | None = None

@@ -11,7 +11,7 @@ from typing import Any
 from whybox.errors import WhyboxError
 from whybox.hashes import json_sha256
 from whybox.store.documents import plain
-from whybox.store.events import Event
+from whybox.store.events import Event, Purpose
 from whybox.store.project import Project
 from whybox.store.run_events import RunEvents, State
 from whybox.store.runs import PASSING_CAUSES, Run
@@ -25,6 +25,11 @@ log = logging.getLogger("whybox")
 _GONE = {"removed": "it was removed from the project", "replaced": "it was removed, and another event has its id"}
 _NOT_DRAWN = {"chosen": "it was chosen by hand", "error": "it was added as an error of the detector"}
 _LEFT_OUT = "its video or model is left out of the study"
+_KINDS: dict[Purpose, str] = {
+    "chosen": "chosen by hand",
+    "error": "added as errors",
+    "drawn": "of a left-out video or model",
+}
 _CHANGES = {
     "run": "It was made from another run.",
     "results": "The run's results have changed since it was made, as when a run is resumed.",
@@ -90,8 +95,7 @@ class Standing:
         if not others:
             return []
         counts = Counter(event.purpose for event in others)
-        words = {"chosen": "chosen by hand", "error": "added as errors", "drawn": "of a left-out video or model"}
-        kinds = ", ".join(f"{counts[purpose]:,} {text}" for purpose, text in words.items() if counts[purpose])
+        kinds = ", ".join(f"{counts[purpose]:,} {text}" for purpose, text in _KINDS.items() if counts[purpose])
         if self.is_sample and not all_events:
             return [f"Only the drawn events count. Left out: {kinds}."]
         return [
@@ -113,8 +117,10 @@ class Standing:
             told.append(f"The run {self.run.run_id} is not finished. `whybox run DIR --resume` finishes it.")
         told += self._lacking(others)
         if gone := len(self._events.ids) - len(self.present):
-            told.append(f"Removed from the project since this run: {counted(gone, 'event')} of the run.")
-        return [*told, *self._changed_inputs.values(), *self._passed_over(every), *self._unreadable(every)]
+            told.append(
+                f"Since this run, {gone:,} of its events {'was' if gone == 1 else 'were'} removed from the project."
+            )
+        return [*told, *self.changed_inputs.values(), *self._passed_over(every), *self._unreadable(every)]
 
     def made_from(self, *, animals: bool = True) -> dict[str, str]:
         """JSON to store with a result, for `changes_since`. Set `animals` to False if they do not enter the result."""
@@ -125,7 +131,7 @@ class Standing:
             "results": {name: [row[key] for key in ("status", "original_score", "cache_key")] for name, row in rows},
             "events": {name: [event.purpose, self.project.in_sample(event)] for name, event in present},
             "sample": sorted(self._drawn) if self.is_sample else [],
-            "inputs": sorted(self._changed_inputs),
+            "inputs": sorted(self.changed_inputs),
         }
         if animals:
             named = project_animals(self.project)
@@ -140,7 +146,8 @@ class Standing:
         return [_CHANGES[name] for name, value in now.items() if made_from.get(name) != value]
 
     @cached_property
-    def _changed_inputs(self) -> dict[str, str]:
+    def changed_inputs(self) -> dict[str, str]:
+        """By id, a sentence for each video or model that has changed since the run. `shortfalls` has them too."""
         return changed_inputs(self.run, self.project)
 
     @cached_property
