@@ -65,7 +65,9 @@ def test_from_an_empty_folder_to_an_explanation(page, serve, demo, tmp_path):
     row = run.result("ev-0001")
     assert (run.ok, row["method"], row["frame_index"], row["x1"]) == (True, "occlusion", demo.frame, target.box[0])
     assert not list(root.rglob("*.avi")) + list(root.rglob("*.onnx"))
+    assert run.config["method_config"]["baseline"]["kind"] == "floor"
 
+    page.get_by_label("Hide with").select_option("constant")
     page.mouse.wheel(0, -150)
     drag(stage, (x1, y1), (x1 + 50, y1 + 60))
     expect(page.locator(".hidden-score")).to_have_attribute("data-rect", f"{x1},{y1},{x1 + 50},{y1 + 60}")

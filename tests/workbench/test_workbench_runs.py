@@ -155,6 +155,27 @@ def test_a_check_and_figures_are_not_shown_once_they_are_out_of_date(page, serve
         assert f"{name}.json has version 2" in reason
 
 
+def test_what_an_earlier_whybox_stored_is_shown_with_a_doubt(page, serve, tmp_path):
+    project = shutil.copytree(ROOT / "tests" / "formats" / "0.1.0" / "study", tmp_path / "earlier")
+    (check,) = project.glob("checks/*")
+    (figures,) = project.glob("figures/*")
+    workbench = serve(project)
+    page.goto(f"{workbench.address}#/results?view=checks&run={check.name}")
+    expect(page.locator("[data-verdict]")).to_be_visible()
+    expect(page.locator("main")).to_contain_text("it may be out of date")
+    drawn = workbench.http.get(f"api/runs/{figures.name}/figures").json()
+    assert drawn["figures"] and "it may be out of date" in drawn["doubts"][0]
+
+
+def test_figures_of_regions_that_have_changed_are_out_of_date(serve, project, events):
+    run = whybox.run(project, limit=1, method="regions", previews=False)
+    whybox_study.figure(project, only=["regions"], formats=["png"])
+    http = serve(project).http
+    assert http.get(f"api/runs/{run.run_id}/figures").json()["figures"]
+    whybox_study.add_region(project, "corner", circle=(10, 10, 8))
+    assert "regions" in http.get(f"api/runs/{run.run_id}/figures").json()["outdated"][0]
+
+
 def test_the_checks_do_not_apply_to_a_regions_run(page, serve, project, events):
     maps = whybox.run(project, limit=1, **QUICK)
     regions = whybox.run(project, limit=1, method="regions", previews=False)

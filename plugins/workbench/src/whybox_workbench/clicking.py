@@ -9,6 +9,7 @@ import whybox
 from whybox import Detection, Explanation, Model, WhyboxError
 from whybox.arrays import Image
 from whybox.progress import Progress
+from whybox.settings import DEFAULT_BASELINE
 from whybox_workbench.jobs import Job
 from whybox_workbench.session import Session
 from whybox_workbench.showing import keep
@@ -26,9 +27,9 @@ def warm_up(session: Session, model_id: str, pixels: Image, target: Detection) -
     def work(job: Job) -> None:
         model = session.model(model_id, "clicks")
         job.heed()
-        _first_map(model, pixels, target, "constant", job.progress)
+        _first_map(model, pixels, target, DEFAULT_BASELINE, job.progress)
         if not model.adapter.no_gradients:
-            _coarse_occlusion(model, pixels, target, "constant", job.progress)
+            _coarse_occlusion(model, pixels, target, DEFAULT_BASELINE, job.progress)
 
     if all(job.over for job in session.jobs.all() if job.lane == "clicks"):
         session.jobs.start("Warming the model up", work, "clicks")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from whybox_workbench.wording import reworded
 _VERSION = 1
 
 
-def stored_product(path: Path, kind: str, standing: Standing) -> dict[str, Any] | None:
+def stored_product(path: Path, kind: str, standing: Standing, also: Sequence[str] = ()) -> dict[str, Any] | None:
     """The record at `path` in the page's words, or None if there is none.
 
-    Of one that is out of date or cannot be read, only the reasons are given, under `outdated`.
+    Of one that is out of date or cannot be read, only the reasons are given, under `outdated`. `also` has
+    further changes since the run, of which the record must already tell. An earlier whybox did not record what a
+    product was made from: such a one is given whole, with the `doubts` to show beside it.
     """
     if not path.exists():
         return None
@@ -24,9 +27,11 @@ def stored_product(path: Path, kind: str, standing: Standing) -> dict[str, Any] 
         document = _read(path, kind)
     except WhyboxError as error:
         return {"outdated": [error.message]}
-    if changes := standing.changes_since(document.get("made_from")):
-        return {"outdated": changes}
-    return dict(reworded(document))
+    changes = standing.changes_since(document.get("made_from"))
+    changes += [text for text in also if text not in document.get("out_of_date", ())]
+    if changes and "made_from" in document:
+        return {"outdated": reworded(changes)}
+    return dict(reworded({**document, "doubts": changes}))
 
 
 def _read(path: Path, kind: str) -> dict[str, Any]:

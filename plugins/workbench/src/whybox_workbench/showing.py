@@ -60,7 +60,8 @@ class Shown:
         points = self.outline
         if self.values is not None and self.scale.peak:
             x, y, width, height = cv2.boundingRect((np.abs(self.values) >= _STRONG * self.scale.peak).view(np.uint8))
-            points = np.vstack([points, (x, y), (x + width, y + height)])
+            if width:  # a faint map has nothing strong
+                points = np.vstack([points, (x, y), (x + width, y + height)])
         low, high = points.min(axis=0), points.max(axis=0)
         centre, reach = (low + high) / 2, (0.5 + _MARGIN) * max(high - low)
         x0, y0, x1, y1 = map(int, (*(centre - reach), *(centre + reach)))

@@ -13,6 +13,9 @@ _PHRASES = {
     r"`whybox events list` \w+ them": "Reload the page",
     r"`whybox init` makes one": "Add a video or a model in Project",
     r"(with `whybox add --unit`|with --units)": "with “Animals and groups” in Project",
+    r"Give --groups a table of their animals, or .*": (
+        "Add them in Project, and name their animals with “Animals and groups”."
+    ),
     r"goes after --units": "goes under “Animals and groups”",
     r"with `whybox add`": "in Project",
     r"Add it, or name it with --video": "Add the video, or give the table its name",
@@ -28,6 +31,7 @@ _PHRASES = {
     r"with --config .*? in place of --resume": "with “Repeat”",
     r"Repeat it with --config .*?, or name another with --run": "Use “Repeat”",
     r"use `whybox run` with": "start a run with",
+    r"Run `whybox run DIR --method (\w+)` again": r"Start a new run of the method \1",
     r"`whybox run DIR --method (\w+)`": r"a run of the method \1",
     r"(?<= )--method (?=regions|occlusion|drise)": "the method ",
     r"; `whybox plugins` lists (them|the kinds)": "",

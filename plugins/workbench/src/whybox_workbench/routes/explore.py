@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 import whybox
 from whybox import Detection, WhyboxError
 from whybox.geometry import as_rotated, corners
+from whybox.settings import DEFAULT_BASELINE
 from whybox_workbench import clicking
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, png
@@ -28,7 +29,7 @@ class Place(BaseModel):
 
 class Click(Place):
     detection: int = Field(ge=0)
-    baseline: str = "constant"
+    baseline: str = DEFAULT_BASELINE
 
 
 class Hiding(Click):

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import APIRouter
 
 import whybox_study
+from whybox_study.statistics.choosing import out_of_date
 from whybox_workbench.jobs import Job
 from whybox_workbench.products import stored_product
 from whybox_workbench.replies import Json
@@ -33,7 +34,7 @@ def statistics(session: Current, run_id: str, save: bool = False) -> dict[str, A
 def drawn(session: Current, run_id: str) -> Json:
     standing = session.standing(run_id)
     path = session.root / "figures" / standing.run.run_id / "figures.json"
-    return Json(stored_product(path, "whybox_figures", standing))
+    return Json(stored_product(path, "whybox_figures", standing, out_of_date(standing)))
 
 
 @router.post("/figures")

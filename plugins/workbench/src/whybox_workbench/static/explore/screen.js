@@ -25,7 +25,7 @@ export async function show(root, { project, params, signal }) {
   const chosen = (records, id) => records.find((it) => it.id === id) ?? records.find((it) => !it.missing) ?? records[0];
   const [source, model] = [chosen(project.sources, params.source), chosen(project.models, params.model)];
   const baselines = await get("api/explore/baselines");
-  const place = { source: source.id, model: model?.id, frame: null, baseline: params.baseline in baselines ? params.baseline : "constant" };
+  const place = { source: source.id, model: model?.id, frame: null, baseline: params.baseline in baselines ? params.baseline : "floor" };
 
   const stage = new Stage();
   const message = h(".stage-message");

@@ -23,7 +23,7 @@ export async function showChecks(body, { project, params: { run }, signal }) {
     if (found?.not_applicable) return fill(body, h(".page", card(title, null, notice("info", found.not_applicable))));
     const start = button(found ? "Check again" : "Check this run", async () => watch(await post(base)), found ? "" : "primary");
     const current = found && !found.outdated;
-    const notes = current ? found.notes : [];
+    const notes = current ? [...found.doubts, ...(found.notes ?? [])] : [];
     const content = current ? findings(found) : found ? outdated("The stored check is not shown.", found.outdated) : h("p.muted", ABOUT);
     fill(body, h(".page", card(title, start, modelLine(standing), lines("warn", [...notes, ...standing.shortfalls]), slot, content), current && h(".plots", found.plots.map(plot))));
   }

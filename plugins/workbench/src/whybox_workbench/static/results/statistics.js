@@ -30,7 +30,8 @@ export async function showStatistics(body, { project, params: { run }, signal })
   await work("statistics", numbers, summary);
 }
 
-const verdicts = ({ verdicts, path }) => [
+const verdicts = ({ verdicts, path, warnings }) => [
+  lines("warn", warnings),
   h("dl", verdicts.map(({ class_name, text }) => [h("dt", class_name), h("dd", text)])),
   h(".row", h("a.button", { href: fileAddress("report.html"), target: "_blank" }, "Open the report"), h("span.muted.clip", path)),
 ];
@@ -55,12 +56,12 @@ function summary({ unit, sample, main, measures, groups, comparisons, videos, ex
   return [h("p.muted", sample), lines("warn", [...warnings, ...unusual]), h(".row", field("Measure", select(Object.entries(measures), main, show))), tables, lines("info", leftOut)];
 }
 
-function figureList({ run_id, figures, skipped, warnings }) {
+function figureList({ run_id, figures, skipped, warnings, doubts = [] }) {
   function figure({ name, title, caption }) {
     const stem = `figures/${run_id}/${name}`;
     const formats = ["pdf", "svg", "png"].map((suffix) => download(`${stem}.${suffix}`, suffix.toUpperCase()));
     return h("figure.stack.tight.drawing", h(".row", h("strong.grow", title), formats), h("img", { src: `${fileAddress(stem)}.png?${Date.now()}`, alt: title, loading: "lazy" }), h("figcaption.muted", caption));
   }
   const reasons = [...new Set(Object.values(skipped))];
-  return [h("p.muted", `They are in figures/${run_id}.`), lines("warn", warnings), figures.map(figure), reasons.length > 0 && h("details", h("summary", "What this run does not allow"), reasons.map((why) => h("p", why)))];
+  return [h("p.muted", `They are in figures/${run_id}.`), lines("warn", [...doubts, ...warnings]), figures.map(figure), reasons.length > 0 && h("details", h("summary", "What this run does not allow"), reasons.map((why) => h("p", why)))];
 }
