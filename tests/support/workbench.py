@@ -1,7 +1,6 @@
 """Workbenches on free loopback ports, and the browser that looks at them."""
 
 import contextlib
-import itertools
 import shutil
 import threading
 import time
@@ -101,14 +100,15 @@ class Gate:
 
     def __init__(self, free=0):
         self.free, self.reached, self.opened = free, threading.Event(), threading.Event()
-        self._count = itertools.count()  # a plain number would be hashed with the baseline's code, and stop a resume
 
     @whybox.hookimpl
     def whybox_baselines(self):
         def fill(rect, patch_id):
-            if patch_id == 12 and next(self._count) >= self.free:
-                self.reached.set()
-                assert self.opened.wait(PATIENCE_S)
+            if patch_id == 12:
+                self.free -= 1
+                if self.free < 0:
+                    self.reached.set()
+                    assert self.opened.wait(PATIENCE_S)
             return np.zeros(3, np.uint8)
 
         return [whybox.Baseline(name="gated", description="black, in time", prepare=lambda frame, settings: fill)]
