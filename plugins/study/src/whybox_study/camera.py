@@ -1,4 +1,8 @@
-"""Whether a frame shows the same view as the empty arena."""
+"""Whether a frame shows the same view as the empty arena.
+
+The arena is first put into the frame's light. Then the floor's fine pattern is compared, tile by tile. That catches
+every kind of move alike, and a lamp or an overlooked animal spoils only a few tiles.
+"""
 
 from __future__ import annotations
 
@@ -9,35 +13,111 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 
-_UNLIKE, _MOVED_SHARE = 24, 0.1
-"""Grey levels at which two pixels differ, and the share of the arena that may differ so from the empty one."""
-_FAINT, _PATTERN_SHARE, _BETTER = 3, 0.01, 0.2
-"""The grey levels of a faint pattern, the share of the floor that must have one, and the gain in correlation by which
-another place must fit it better."""
+_SIDE = 320
+"""The pictures are shrunk until their longer side is about this. Sizes below are in those pixels."""
+_TILE = 16
+_FINE, _COARSE = 0.8, 2.5
+"""The pattern is the difference between two blurs with these sigmas."""
+_NOISE_IN_PATTERN = 0.092
+"""The share of white noise's variance that the pattern keeps."""
+_MOST_NOISE = 12
+"""A sigma in grey levels. What is rougher than this is the floor's own grain."""
+_FAINTEST_IN_ARENA, _FAINTEST_IN_FRAME = 0.7, 3
+"""The faintest pattern that counts, in grey levels. Compression leaves blotches in a frame, and few in a median."""
+_UNLIKE, _UNLIKE_SHARE = 24, 0.15
+"""Grey levels at which two pixels differ, and the share of the floor that may differ so."""
+_OF_PATTERNED, _GONE_OF_ALL = 0.3, 0.07
+"""The view has changed if the arena's pattern is gone from such shares of its patterned tiles and of all tiles."""
+_NEW_OF_ALL = 0.4
+"""It has also changed if this share of the tiles has a new pattern. Less may be lamps and overlooked animals."""
+_FEWEST_TILES = 8
+_LEAST_SHIFT, _BETTER, _SHIFTED_SHARE = 1.5, 0.15, 0.04
+"""A shift counts from so many frame pixels, if it raises the correlation by so much, on so much of the floor."""
 
 
 def moved(frame: Image, arena: Image, open_floor: Array) -> str | None:
-    """Why `frame` is not the view that `arena` shows, or None if it is. `open_floor` marks pixels with no animal."""
-    change = (frame[open_floor][::7].astype(np.int16) - arena[open_floor][::7]).reshape(-1, 3)
-    if not len(change):
+    """Why `frame` is not the view that `arena` shows, or None if nothing says so.
+
+    The pictures are BGR or grey. `open_floor` marks the pixels with no animal. A floor with no pattern shows no move.
+    """
+    if frame.shape[:2] != arena.shape[:2]:
+        return "This frame has another size than the empty arena"
+    step = max(1, min(round(max(frame.shape[:2]) / _SIDE), min(frame.shape[:2]) // _TILE))
+    is_open = _shrunk(open_floor.astype(np.uint8) * np.uint8(255), step) == 255
+    if not is_open.any():
         return None
-    shift = np.median(change, axis=0)
-    if (share := float((np.abs(change - shift).max(axis=1) > _UNLIKE).mean())) > _MOVED_SHARE:
-        return f"Outside the animals, {share:.0%} of this frame is unlike the empty arena"
-    if (far := _displacement(frame, arena, open_floor)) > 1.5:
+    now = _shrunk(frame, step)
+    then = _in_light_of(now, _shrunk(arena, step), is_open)
+    is_clear = cv2.erode(is_open.view(np.uint8), np.ones((5, 5), np.uint8))
+    patterns = _pattern(now) * is_clear, _pattern(then) * is_clear
+    if (far := step * _shift(*patterns, int(is_open.sum()))) > _LEAST_SHIFT:
         return f"The floor's pattern lies {far:.0f} pixels from where the empty arena has it"
+    noises = _noise(now, is_open, step), _noise(then, is_open, step)
+    if share := _unmatched_share(*patterns, is_clear, noises):
+        return f"Outside the animals, {share:.0%} of the floor's pattern is not where the empty arena has it"
+    if (share := float((np.abs(cv2.blur(now - then, (3, 3)))[is_open] > _UNLIKE).mean())) > _UNLIKE_SHARE:
+        return f"Outside the animals, {share:.0%} of this frame is unlike the empty arena"
     return None
 
 
-def _displacement(frame: Image, arena: Image, open_floor: Array) -> float:
-    """How far the floor's pattern has moved, however faint it is. 0 unless another place clearly fits better."""
+def _shrunk(image: Array, step: int) -> Array:
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
+    height, width = grey.shape[0] // step, grey.shape[1] // step
+    whole = grey[: height * step, : width * step].astype(np.float32)
+    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
 
-    def pattern(image: Image) -> Array:
-        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32)
-        return np.asarray(np.clip((cv2.blur(grey, (3, 3)) - cv2.blur(grey, (15, 15))) / _FAINT, -1, 1) * open_floor)
 
-    now, then, reach = pattern(frame), pattern(arena), min(open_floor.shape) // 4
-    fits = cv2.matchTemplate(np.pad(then, reach), now, cv2.TM_CCORR)
+def _in_light_of(now: Array, then: Array, is_open: Array) -> Array:
+    """`then` under the gain or the offset, whichever fits better, that makes it as bright as `now`."""
+    ours, theirs = now[is_open][::11], then[is_open][::11]
+    lit = theirs > theirs.max() / 8  # a black surround says nothing of the gain
+    gain = float(np.median(ours[lit] / theirs[lit])) if lit.any() else 1.0
+    offset = float(np.median(ours - theirs))
+    by_gain, by_offset = (np.abs(np.clip(guess, 0, 255) - ours).mean() for guess in (theirs * gain, theirs + offset))
+    return np.asarray(np.clip(then * gain if by_gain < by_offset else then + offset, 0, 255))
+
+
+def _pattern(grey: Array) -> Array:
+    return np.asarray(cv2.GaussianBlur(grey, (0, 0), _FINE) - cv2.GaussianBlur(grey, (0, 0), _COARSE))
+
+
+def _noise(grey: Array, is_open: Array, step: int) -> float:
+    """The variance that the sensor's noise adds to the pattern, judged from what changes from pixel to pixel."""
+    second_difference = np.array([1, -2, 1], np.float32)
+    rough = cv2.sepFilter2D(grey, -1, second_difference, second_difference)[is_open][::11]
+    sigma = float(np.median(np.abs(rough))) / 0.6745 / 6  # a normal's median size, and the filter's norm
+    return _NOISE_IN_PATTERN * min(sigma, _MOST_NOISE / step) ** 2
+
+
+def _unmatched_share(now: Array, then: Array, is_clear: Array, noises: tuple[float, float]) -> float:
+    """The share of the tiles in which one picture has under half of the other's pattern. 0 if they are too few."""
+    grid = max(1, now.shape[1] // _TILE), max(1, now.shape[0] // _TILE)
+    clear = cv2.resize(is_clear.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
+    usable = clear > 0.5
+
+    def tile_means(values: Array) -> Array:
+        return np.asarray(cv2.resize(values, grid, interpolation=cv2.INTER_AREA)[usable] / clear[usable])
+
+    shared, noise = tile_means(now * then), 2 * sum(noises)
+    in_frame, in_arena = tile_means(now * now) - noises[0], tile_means(then * then) - noises[1]
+    patterned = in_arena > noise + _FAINTEST_IN_ARENA**2
+    gone = np.count_nonzero(patterned & (shared < in_arena / 2))
+    new = np.count_nonzero((in_frame > noise + _FAINTEST_IN_FRAME**2) & (shared < in_frame / 2))
+    if gone > max(_OF_PATTERNED * patterned.sum(), _GONE_OF_ALL * len(shared), _FEWEST_TILES):
+        return float(gone / patterned.sum())
+    return float(new / len(shared)) if new > max(_NEW_OF_ALL * len(shared), _FEWEST_TILES) else 0.0
+
+
+def _shift(now: Array, then: Array, open_area: int) -> float:
+    """How far the whole pattern has moved, however faint it is. 0 unless another place clearly fits better."""
+    # Clipped, an overlooked animal counts no more than as much of the floor.
+    now, then = np.clip(now, -1, 1), np.clip(then, -1, 1)
+    height, width = (cv2.getOptimalDFTSize(side) for side in now.shape)
+    padding = (0, height - now.shape[0]), (0, width - now.shape[1])
+    first, second = (cv2.dft(np.pad(pattern, padding)) for pattern in (now, then))
+    fits = cv2.idft(cv2.mulSpectrums(first, second, 0, conjB=True), flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
     _, best, _, (x, y) = cv2.minMaxLoc(fits)
-    least = max(_BETTER * float(np.linalg.norm(now) * np.linalg.norm(then)), _PATTERN_SHARE * open_floor.sum())
-    return math.hypot(x - reach, y - reach) if best - fits[reach, reach] > least else 0.0
+    perfect = cv2.norm(now) * cv2.norm(then)
+    if best < perfect / 2 or best - fits[0, 0] <= max(_BETTER * perfect, _SHIFTED_SHARE * open_area):
+        return 0.0
+    return math.hypot(min(x, width - x), min(y, height - y))
