@@ -31,7 +31,7 @@ CASES = [
 def measure(case, events, folder, stack):
     name, *words = case.split(":")
     view, heavy = next((word for word in words if word in VIEWS), "640x480"), name in HEAVY
-    settings = {"identity": "redetect" if "redetect" in words else "fixed", "cache": False}
+    settings = {"identity": "redetect" if "redetect" in words else "fixed", "cache": False, "baseline": "constant"}
     settings |= {"stride": 32 if name == "ssd" else 64} if heavy else {}
     peers = [plain_loop] if heavy or "redetect" in words else [plain_loop, captum, onnx_loop]
     model, found = load(name), []

@@ -27,7 +27,13 @@ from whybox_saliency.faithfulness import FILLS, box_area, controls, measure, top
 
 MODELS = ("yolov5n", "yolo11n", "demo")
 CONTROLS = ("centre", "random")
-VARIANTS = ("occlusion:baseline=image_mean",)
+VARIANTS = (
+    "occlusion:baseline=constant",
+    "occlusion:baseline=image_mean",
+    "search:baseline=image_mean",
+    "drise:baseline=image_mean",
+    "integrated-gradients:path_from=mean",
+)
 NEEDS_INPUT = ("regions",)
 DETECTIONS, DRISE_DETECTIONS, TIMED = 50, 10, 3
 DISTANT = 40

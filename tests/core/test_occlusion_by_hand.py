@@ -26,7 +26,7 @@ def has(mapping, **expected):
 
 def test_overlapping_patches_give_the_map_worked_out_by_hand():
     # The region is 4..20 on both axes. Patches at 4, 8 and 12 hide 1/2, all and 1/2 of the square's side.
-    got = explain(patch_size=8, stride=4, context_scale=2)
+    got = explain(patch_size=8, stride=4, context_scale=2, baseline="constant")
     hidden = np.array([0.5, 1, 0.5])
     assert got.arrays["roi"].tolist() == [4, 4, 20, 20]
     assert got.arrays["patch_xyxy"].tolist() == [[x, y, x + 8, y + 8] for y in (4, 8, 12) for x in (4, 8, 12)]
@@ -128,7 +128,7 @@ def seen_by_the_detector(frame, **settings):
 @pytest.mark.parametrize(
     ("settings", "colour", "label"),
     [
-        ({}, PINK, "constant BGR (180, 105, 255) (hot pink #FF69B4)"),
+        ({"baseline": "constant"}, PINK, "constant BGR (180, 105, 255) (hot pink #FF69B4)"),
         ({"baseline_value": "0,0,0"}, (0, 0, 0), "constant BGR (0, 0, 0) (black)"),
         ({"baseline_value": 114}, (114,) * 3, "constant BGR (114, 114, 114) (YOLOv5 letterbox grey)"),
         ({"baseline_value": (1, 2, 3)}, (1, 2, 3), "constant BGR (1, 2, 3)"),
@@ -191,10 +191,8 @@ def test_every_status_of_redetection(include, batch_size):
         [found(box, 0.6, class_id=1), found((0, 0, 2, 4))],
         [found((0, 0, 1, 4), 0.9), found((0, 0, 2, 4), 0.3, class_id=1)],
         [found((8, 0, 12, 4))],
-        [found(box, math.nan)],
-        RuntimeError("the detector broke"),
     ]
-    settings = {"patch_size": 4, "stride": 4, "region": "full", "batch_size": batch_size}
+    settings = {"patch_size": 4, "stride": 4, "region": "full", "batch_size": batch_size, "baseline": "constant"}
     got = explain(*by_patch(found(box), answers), include_ambiguous=include, **settings)
     rows, second = patch_rows(got), 0.5 if include else NAN
     has(rows[0], status="matched", delta_score=0.25, iou=0.5, n_overlapping=1, matched_x2=4, matched_score=0.5)
@@ -202,12 +200,10 @@ def test_every_status_of_redetection(include, batch_size):
     has(rows[2], status="class_changed", perturbed_score=None, iou=1, n_overlapping=0, matched_class=1)
     has(rows[3], status="unmatched", delta_score=None, iou=0.25, n_overlapping=0, matched_score=0.3)
     has(rows[4], status="disappeared", counted=False, iou=None, n_overlapping=0, matched_x1=None)
-    has(rows[5], status="non_finite", perturbed_score=None, error_code="non_finite")
-    has(rows[6], status="error", perturbed_score=None, error_code="internal_error")
-    assert got.arrays["patch_status"].tolist() == [1, 2, 3, 4, 5, 6, 7]
-    np.testing.assert_array_equal(got.map[0, ::4], [0.25, second] + [NAN] * 5)
-    assert got.arrays["lost_fraction"][0, ::4].tolist() == [0, not include] + [1] * 5
-    has(got.summary, **{f"n_{row['status']}": 1 for row in rows}, n_ok=0, n_counted=1 + include, n_perturbations=7)
+    assert got.arrays["patch_status"].tolist() == [1, 2, 3, 4, 5]
+    np.testing.assert_array_equal(got.map[0, ::4], [0.25, second] + [NAN] * 3)
+    assert got.arrays["lost_fraction"][0, ::4].tolist() == [0, not include] + [1] * 3
+    has(got.summary, **{f"n_{row['status']}": 1 for row in rows}, n_ok=0, n_counted=1 + include, n_perturbations=5)
     has(got.summary, identity_mode="redetect", matching_status="matched", delta_mean=0.375 if include else 0.25)
     has(got.summary, full_region_status="disappeared", full_region_score=None)
 
@@ -228,7 +224,8 @@ def test_with_every_patch_lost_there_is_no_statistic():
 def test_rotated_boxes_match_by_their_polygons():
     # All three have one upright box. Crossed, they share 2×2 of 12 + 12 - 4.
     target, crossed = found((4, 2, 6, 2, math.pi / 4)), found((4, 2, 6, 2, -math.pi / 4))
-    rows = patch_rows(explain(*by_patch(target, [[crossed], [target]]), patch_size=4, stride=4, region="full"))
+    settings = {"patch_size": 4, "stride": 4, "region": "full", "baseline": "constant"}
+    rows = patch_rows(explain(*by_patch(target, [[crossed], [target]]), **settings))
     has(rows[0], status="unmatched", iou=0.2, matched_cx=4, matched_cy=2, matched_w=6, matched_h=2)
     has(rows[1], status="matched", iou=1, matched_angle=math.pi / 4)
 

@@ -41,7 +41,7 @@ class Failing(Paint):
     ],
 )
 def test_one_events_failure_spares_the_next(study, error, code):
-    run = study.explain(Failing(error))
+    run = study.explain(Failing(error), baseline="constant")
     assert outcomes(run) == [code, "ok"] and not run.ok
     failed = read_rows(run.folder / "results.csv")[0]
     assert failed["message"] and not any(failed[name] for name in ("original_score", "delta_score", "map_file"))
@@ -93,7 +93,7 @@ def test_what_a_black_box_lacks_is_refused_before_anything_is_written(study, set
 
 def test_an_interruption_keeps_what_was_finished(study):
     with pytest.raises(KeyboardInterrupt):
-        study.explain(Failing(KeyboardInterrupt(), toy.GREEN_BOX))
+        study.explain(Failing(KeyboardInterrupt(), toy.GREEN_BOX), baseline="constant")
     (folder,) = study.project.glob("runs/*")
     assert [(row["status"], row["error_code"]) for row in read_rows(folder / "results.csv")] == [
         ("ok", ""),

@@ -29,7 +29,7 @@ def cells(row, text):
 
 @pytest.fixture
 def run(study):
-    return study.explain(previews=True)
+    return study.explain(previews=True, baseline="constant")
 
 
 def test_the_folder(study, run):
@@ -130,7 +130,7 @@ def test_config_json_with_the_defaults(study):
         **{"method": "occlusion", "method_kind": "perturbation_effect", "method_version": "0.1.0"},
         **{"patch_size": [32, 32], "stride": [16, 16], "region": "context", "context_scale": 3.0},
         **{"batch_size": 1, "seed": 0, "include_ambiguous": False},
-        "baseline": {"kind": "constant", "value": [180, 105, 255], "sigma": 8.0},
+        "baseline": {"kind": "floor", "value": [180, 105, 255], "sigma": 8.0},
         "score": {"score_type": "confidence", "identity_mode": "fixed_candidate", "iou_threshold": 0.5},
     }
     flags = {"verify_identity": True, "use_cache": True, "write_previews": False}

@@ -42,7 +42,7 @@ def test_the_core_is_the_evidence(combine, names, animal, black_box):
     core, truth = why.map > 0.5, marks.mask(*names)
     assert share_on(why.map, truth) == 1
     assert core[truth].all() and core.sum() <= truth.sum() + 64
-    grey = np.rint(frame.mean(axis=(0, 1))).astype(np.uint8)
+    grey = np.uint8(marks.SHADES[animal][0])
     assert why.result.meta["core_alone_score"] == pytest.approx(score(np.where(core[..., None], frame, grey)))
     left = score(np.where(core[..., None], grey, frame))
     assert why.result.meta["core_hidden_score"] == pytest.approx(0 if black_box else left)
@@ -177,7 +177,7 @@ def test_an_onnx_model_gives_an_ordinary_run_that_is_cached(tmp_path, options):
     runs = [whybox.Run(path.parent) for path in tmp_path.glob("study/**/results.csv")]
     first, second = sorted(runs, key=lambda run: bool(run.results[0]["cached_from"]))
     assert second.results[0]["cached_from"] == first.run_id
-    assert first.results[0]["method"] == options[0] and first.results[0]["baseline"] == "image mean"
+    assert first.results[0]["method"] == options[0] and first.results[0]["baseline"] == "floor colour"
     assert (second.folder / second.results[0]["preview_file"]).read_bytes().startswith(b"\x89PNG")
     (old, _), (new, _) = toy.read_map(first), toy.read_map(second)
     name = {"drise": "saliency", "search": "priority"}[options[0]]

@@ -15,7 +15,7 @@ _COLOUR_NAMES = {
     (0, 0, 0): " (black)",
     (114, 114, 114): " (YOLOv5 letterbox grey)",
 }
-_OUTSIDE_NOTE = "Outside the arena, patches have the outside's own colour, so the map cannot show whether that matters."
+_OUTSIDE_NOTE = "Outside the arena, patches take the colour found there. The map cannot show if that colour matters."
 
 
 def _cut(image: Array, rect: Rect) -> Array:
