@@ -19,8 +19,9 @@ from whybox.torchkit.pickles import modern_name, operations
 _TIMES_THE_FILE = 8
 _SPARE_BYTES = 64 * 2**20
 
-_STEP_BYTES = 200
-"""One byte of a pickle can make an empty set."""
+_STEP_BYTES = 64
+_SET_BYTES = 220
+"""One byte of a pickle can make an empty dict, or an empty set."""
 _ITEM_BYTES = 32
 """Of an item in a copied container, and of an array's element that the file does not store."""
 _ELEMENT_BYTES = 4
@@ -42,7 +43,7 @@ def check_memory(source: ModelSource) -> None:
         with zipfile.ZipFile(source.path) as archive:
             budget.check(sum(member.file_size for member in archive.infolist()))
     for step, (opcode, argument, _) in enumerate(operations(source.pickle, pickles)):
-        budget.spend(_STEP_BYTES)
+        budget.spend(_SET_BYTES if opcode.name == "EMPTY_SET" else _STEP_BYTES)
         if step == MAX_PICKLE_STEPS:
             raise memory_refusal(source, f"its structure has over {MAX_PICKLE_STEPS:,} parts")
         if opcode.name.endswith("PUT"):  # Python makes room for all the places before this one
