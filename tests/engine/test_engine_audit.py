@@ -70,7 +70,7 @@ def test_every_event_is_audited(flies, model, tmp_path):
 def test_a_patch_that_changes_nothing_gives_exactly_zero(model):
     frame = fly_frame("two-flies")
     frame[:, 400:] = 180, 105, 255
-    why = whybox.explain(model, frame, model.detect(frame)[0], stride=40)
+    why = whybox.explain(model, frame, model.detect(frame)[0], stride=40, baseline="constant")
     blank = why.arrays["patch_pixel_change"] == 0
     assert blank.any()
     assert not why.arrays["patch_delta"][blank].any()

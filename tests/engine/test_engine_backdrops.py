@@ -33,7 +33,7 @@ class Halves(whybox.Explainer):
 def test_edits_of_a_backdrop_score_as_plain_passes_do(weights):
     model, frame = whybox.load_model(needs(FLIES / "models" / weights), device="cpu"), fly_frame("close-flies")
     target = model.detect(frame)[0]
-    why = whybox.explain(model, frame, target, method=Halves(), verify=False)
+    why = whybox.explain(model, frame, target, method=Halves(), baseline="constant", verify=False)
     assert (why.engine["used"], why.engine["audit"]) == ("incremental", "passed")
     plain = model.adapter.predict(list(why.arrays["frames"]), target)
     expected = [each.held.values["confidence"][target.class_id] for each in plain]
@@ -66,4 +66,4 @@ def test_a_revisited_target_is_of_the_class_that_the_run_explained(tmp_path):
     with table.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, row])
     with whybox.Revisit(run) as again:
-        assert (again.event("ev-0001").target_class, again.target("ev-0001").class_id) == (1 - explained, explained)
+        assert (again.event("ev-0001").target_class, again.target("ev-0001").class_id) == (explained, explained)

@@ -117,6 +117,7 @@ def test_occlusion_equals_a_plain_loop_in_both_modes(case, model_of, predictor, 
     side = int(max(np.subtract(target.box[2:], target.box[:2])))
     # The fitted networks have seen no pink, so only a small patch leaves their detection standing.
     settings = {"region": "box", "patch_size": side // (4 if "11" in case else 16), "stride": side // 2}
+    settings["baseline"] = "constant"
     fixed, again = (whybox.explain(model, frame, target, identity=mode, **settings) for mode in ("fixed", "redetect"))
     kept = [row["candidate_kept"] for row in fixed.result.rows if row["kind"] == "patch"]
     held, matched, reported = [], [], []
