@@ -9,7 +9,7 @@ from support.study import outcomes, refusal
 from whybox.demo.project import DETECTOR
 from whybox.demo.scene import demo_clip
 from whybox.progress import silent
-from whybox_study import add_region, attach_background, background, region_results
+from whybox_study import add_region, attach_background, background, region_results, sampling
 
 # ruff: noqa: F811
 
@@ -23,7 +23,7 @@ def hidden(frame, empty, rect=(0, 0, 128, 96)):
 
 @pytest.mark.parametrize("stated", [7, 0, 500])
 def test_the_median_is_numpys_whatever_count_the_video_states(tmp_path, monkeypatch, stated):
-    monkeypatch.setattr(background, "_BYTES_AT_ONCE", 5000)
+    monkeypatch.setattr(sampling, "_BYTES_AT_ONCE", 5000)
     frames = np.random.default_rng(0).integers(0, 256, (7, 32, 48, 3), np.uint8)
     with whybox.open_media(toy.write_clip(tmp_path / "a.avi", list(frames))) as media:
         media.frame_count = stated

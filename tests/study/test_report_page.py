@@ -52,16 +52,22 @@ def verdict(run, **options):
 @pytest.mark.parametrize(
     ("weights", "code", "rests_on", "arena", "words"),
     [
-        ({"wing": 0.5}, "part", ["wing"], "ruled_out", "on the animal, including “wing”. Hiding the arena makes no"),
-        ({"lamp": 0.5}, "arena", ["lamp"], "matters", "on the arena (“lamp”), as well as on the animal."),
+        ({"wing": 0.5}, "box", ["wing"], "ruled_out", "on its box, including “wing”. This run does not show that"),
+        ({"lamp": 0.5}, "arena", ["lamp"], "matters", "on the arena (“lamp”), as well as on its box."),
         ({"lamp": -0.2}, "arena", ["lamp"], "matters", "Hiding “lamp” raises the score by 0.20"),
-        ({"rival": 0.5, "body": 0}, "other_animals", ["other animals"], "ruled_out", "rests on other animals."),
+        (
+            {"rival": 0.5, "body": 0},
+            "other_animals",
+            ["other animals"],
+            "ruled_out",
+            "rests on what is in other boxes.",
+        ),
         (
             {"lamp": 0.05},
-            "animal",
+            "box",
             ["rest of target"],
             "ruled_out",
-            "“lamp”, the strip around the animal or the background changes the score by less than 0.1",
+            "“lamp”, the strip around the box or the background changes the score by less than 0.1",
         ),
         ({"body": 0}, "cannot_tell", [], "ruled_out", "no single region changes the score by as much as 0.1"),
     ],
@@ -76,8 +82,8 @@ def test_the_verdict_names_the_cue(study, weights, code, rests_on, arena, words)
     ("score", "code", "arena"),
     [
         (lambda corner, strip: 0.25 * corner, "arena", "matters"),
-        (lambda corner, strip: 0.25 * (corner or strip), "animal", "undecided"),
-        (lambda corner, strip: 0.25 * (corner == strip), "animal", "undecided"),
+        (lambda corner, strip: 0.25 * (corner or strip), "box", "undecided"),
+        (lambda corner, strip: 0.25 * (corner == strip), "box", "undecided"),
         (lambda corner, strip: 0.5 * (corner == strip), "arena", "matters"),
     ],
     ids=["an unnamed cue", "only a blank frame upsets it", "only a seam upsets it", "more than the animal"],
@@ -147,7 +153,7 @@ def test_the_empty_arena_as_a_fill_cannot_clear_the_arena(study, tmp_path):
     attach_background(study, toy.write_image(tmp_path / "empty.png", empty))
     keys = {"patch_size": 8, "stride": 8, "region": "full", "previews": False, "baseline": "background"}
     found, headline, _ = verdict(whybox.run(study, model=wings.detector(wing=0.25, lamp=0.25), **keys))
-    assert (found.code, found.arena) == ("animal", "undecided")
+    assert (found.code, found.arena) == ("box", "undecided")
     assert "cannot clear the arena" in headline
 
 
@@ -212,7 +218,7 @@ def test_the_page_is_whole_and_keeps_names_as_text(made, study):
     answer = json.loads(cli("report --json --seed 7", study).stdout)
     page = Page(study / "report.html")
     assert answer["runs"] == [made[1].run_id, made[2].run_id]
-    assert [(it["class_name"], it["code"]) for it in answer["verdicts"]] == [(wings.NAME, "part")]
+    assert [(it["class_name"], it["code"]) for it in answer["verdicts"]] == [(wings.NAME, "box")]
     assert not page.tags & {"b", "i", "script", "link"}
     assert all(link.startswith(("#", "data:image/png;base64,iVBOR")) for link in page.links)
     assert sum(link.startswith("data:") for link in page.links) >= 6
@@ -242,7 +248,7 @@ def test_it_works_without_the_videos_and_keeps_an_edited_report(made, study):
             project.update(source_id, path=str(study / "gone" / f"{source_id}.avi"))
     write_check(study, made[1], checks="none")
     done = report(study, run=made[1].run_id)
-    assert done.verdicts[0].code == "part"
+    assert done.verdicts[0].code == "box"
     assert "check.json is damaged" in done.warnings[-1]
     assert "Not shown: pictures of frames" in Page(done.path).text and str(study) not in Page(done.path).text
     assert report(study, run=made[1].run_id).replaced

@@ -110,7 +110,8 @@ class Registry:
                     found[name].append((hook.plugin_name, item))
             self._offers[kind] = dict(found)
             if kind != "commands":  # the hooks have just imported the code that a run's numbers depend on
-                remember_loaded({"whybox", *map(_top_level, self._manager.get_plugins())})
+                plugins = (plugin for _, plugin in self._manager.list_name_plugin() if plugin is not None)
+                remember_loaded({"whybox", *map(_top_level, plugins)})
         return self._offers[kind]
 
     def all(self, kind: Kind) -> dict[str, Any]:

@@ -6,13 +6,12 @@ import numpy as np
 
 from whybox import Baseline, Detection, Origin, PerturbationSettings, Subject, WhyboxError
 from whybox.arrays import Array, Image
-from whybox.floor import floor_colour
+from whybox.floor import difference, floor_colour
 from whybox.ingredients import Fill
 from whybox.masks import MARGIN, boxes_mask
 from whybox.media import Media
 from whybox.progress import Progress
 from whybox_study.camera import moved
-from whybox_study.regions.floor import difference
 from whybox_study.regions.gathering import given_picture
 from whybox_study.regions.shapes import other_animals
 from whybox_study.sampling import stored, video_sample

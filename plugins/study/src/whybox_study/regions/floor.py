@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
+from whybox.floor import difference
 from whybox_study.regions.shapes import bounds
 
 _LIKE_FLOOR = 16
@@ -21,12 +22,6 @@ LIGHT_STEP = 24
 _BRIGHTNESS = {"lighter": (1, 1, 1), "darker": (-1, -1, -1)}
 LIGHTS = {**_BRIGHTNESS, "redder": (-1, 0, 1), "bluer": (1, 0, -1), "greener": (0, 1, 0), "less green": (0, -1, 0)}
 _GREY = 4
-
-
-def difference(first: Image, second: Array) -> Array:
-    """For each pixel, the largest difference in any channel. `second` may be one colour."""
-    blue, green, red = cv2.split(cv2.absdiff(first, second if second.ndim == 3 else np.full_like(first, second)))
-    return np.asarray(cv2.max(cv2.max(blue, green), red))
 
 
 def other_lights(frame: Image) -> Iterator[tuple[str, Image]]:

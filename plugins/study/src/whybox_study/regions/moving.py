@@ -10,12 +10,13 @@ import numpy as np
 
 from whybox import Edit, Subject
 from whybox.arrays import Array, Box, Image
+from whybox.floor import difference
 from whybox.geometry import box_iou
 from whybox_study.presence.change import gain_of
 from whybox_study.presence.clues import Partner
 from whybox_study.presence.cutouts import Cutout
 from whybox_study.presence.finding import Finder
-from whybox_study.regions.floor import LIGHT_STEP, difference
+from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.regions.results import (
     DARKER_FLOOR,
     LIGHTER_FLOOR,

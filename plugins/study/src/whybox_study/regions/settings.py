@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -14,7 +13,7 @@ from whybox_study.regions.layout import SURROUND_SCALE
 
 
 class RegionSettings(PerturbationSettings):
-    baseline: Annotated[str, StoredAs("baseline.kind"), Spelled("KIND")] = Field(
+    baseline: Annotated[str, StoredAs("baseline.kind", absent="floor"), Spelled("KIND")] = Field(
         "floor", description=PerturbationSettings.model_fields["baseline"].description
     )
     box_margin: float = Field(
@@ -27,11 +26,6 @@ class RegionSettings(PerturbationSettings):
     lost_as_zero: bool = Field(
         True, description="Count a target that re-detection loses as a confidence of 0, and say so."
     )
-    find_animal: bool = Field(
+    find_animal: Annotated[bool, StoredAs("find_animal", absent=False)] = Field(
         True, description="Find the animal without the detector, and move it. Otherwise the target is the whole box."
     )
-
-    @classmethod
-    def values_from_config(cls, owner: str, config: Mapping[str, Any]) -> dict[str, Any]:
-        """A stored run that does not name `find_animal` took the whole box, and is repeated as it ran."""
-        return {"find_animal": False, **super().values_from_config(owner, config)}

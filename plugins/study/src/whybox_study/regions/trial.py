@@ -13,7 +13,7 @@ import numpy as np
 
 from whybox import Edit, Outcome, Result, Subject
 from whybox.arrays import Array, Image
-from whybox.floor import floor_colour
+from whybox.floor import difference, floor_colour
 from whybox.geometry import pixel_rect
 from whybox.masks import box_of
 from whybox.matching import STATUSES
@@ -21,7 +21,7 @@ from whybox_study import background
 from whybox_study.presence.clues import Clues
 from whybox_study.presence.cutouts import cut_out
 from whybox_study.regions.division import Division
-from whybox_study.regions.floor import bare_floor, control_for, difference, mean_distance, other_lights
+from whybox_study.regions.floor import bare_floor, control_for, mean_distance, other_lights
 from whybox_study.regions.moving import MovingTest
 from whybox_study.regions.results import (
     BACKGROUND,
@@ -33,6 +33,7 @@ from whybox_study.regions.results import (
     TARGET,
     BoxContent,
     EventRegions,
+    Kind,
     KindResult,
     RegionResult,
 )
@@ -103,13 +104,19 @@ class Trial:
         place = pixel_rect(self.scene.target.box, self.subject.frame.shape)
         return np.random.default_rng((self.settings.seed, zlib.crc32(purpose.encode()), *place))
 
-    def _control_edit(self, label: int, mask: Array) -> Edit:
+    def _edit(self, mask: Array, kind: Kind) -> Edit:
+        """A mask hidden as regions of this kind are."""
         x0, y0, x1, y1 = rect = bounds(mask)
-        fill, window = self.fills["arena" if self.of_kind["arena"] >> label & 1 else "animals"], np.s_[y0:y1, x0:x1]
+        fill, window = self.fills["arena" if kind == "arena" else "animals"], np.s_[y0:y1, x0:x1]
         return Edit(rect, np.where(mask[window][..., None], fill[window], self.subject.frame[window]))
 
     def _on_floor(self, masks: dict[int, Array]) -> dict[int, Outcome]:
-        return dict(zip(masks, self.scorer(itertools.starmap(self._control_edit, masks.items())), strict=True))
+        edits = (self._edit(mask, self.layout.regions[label].kind) for label, mask in masks.items())
+        return dict(zip(masks, self.scorer(edits), strict=True))
+
+    def _lost_by_hiding(self, mask: Array, kind: Kind) -> float | None:
+        (outcome,) = self.scorer([self._edit(mask, kind)])
+        return self._lost(outcome)
 
     def _score(self) -> None:
         parts = [self.everything, *(1 << label for label in self.present), *self.of_kind.values()]
@@ -138,10 +145,8 @@ class Trial:
             return None
         doubtful_lost = None
         if presence.doubtful is not None:
-            unnamed = self._named(TARGET, REST_OF_TARGET)
-            if (doubtful := presence.doubtful & self._mask(unnamed)).any():
-                label = unnamed.bit_length() - 1
-                doubtful_lost = self._lost(self._on_floor({label: doubtful})[label])
+            doubtful = presence.doubtful & self._mask(self._named(TARGET, REST_OF_TARGET))
+            doubtful_lost = self._lost_by_hiding(doubtful, "target") if doubtful.any() else None
         return BoxContent(
             holds=presence.holds,
             evidence=presence.evidence,
@@ -185,6 +190,12 @@ class Trial:
             "kept": self._value(self._outcome(self.everything ^ regions)),
         }
 
+    def _kind(self, kind: Kind) -> KindResult:
+        bare_lost = None
+        if kind == "arena" and self.clues and self.bare.any():
+            bare_lost = self._lost_by_hiding(self.bare, "arena")
+        return KindResult(**self._together(self.of_kind[kind]), bare_lost=bare_lost)
+
     def _shapley(self) -> dict[int, float]:
         worth = [self._value(self._outcome(self.everything ^ shown)) for shown in coalitions(self.players)]
         if not self.players or None in worth:
@@ -217,7 +228,7 @@ class Trial:
         partner = self.clues and self.clues.partner
         found = EventRegions(
             regions=[self._region(label, shapley) for label in range(len(self.layout.regions))],
-            kinds={kind: KindResult(**self._together(regions)) for kind, regions in self.of_kind.items() if regions},
+            kinds={kind: self._kind(kind) for kind, regions in self.of_kind.items() if regions},
             reference_score=self.reference,
             empty_score=self._value(self._outcome(self.everything)),
             heading=self.layout.heading,

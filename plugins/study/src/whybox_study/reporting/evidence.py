@@ -153,6 +153,6 @@ def _of_region(finding: Finding, verdict: Verdict, result: Statistics) -> str:
     if finding.region == results.SURROUND:
         legs = "" if is_of_an_animal(verdict) else "The strip may hold legs or wing tips. "
         floor += f" {legs}Hiding the strip draws a new edge, so this need not be a cue in the arena."
-    elif finding.kind == "arena" and "control" not in rows:
+    elif finding.kind == "arena" and "control" not in rows and "bare" not in rows:
         floor += " There is no equal control, so the fill itself may be the cause: repeat with another baseline."
     return f"{start}.{floor}"

@@ -58,13 +58,13 @@ class Finding:
 def finding_of(result: Statistics, name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
     kind, status = result.kinds.get(region, "arena"), None
     if effect := rows.get("lost") or _worst_light(rows, result.relevant):
-        status = _status(effect, rows, result.relevant)
+        status = status_of(effect, rows, result.relevant)
     elif "peak" in rows:
         status, effect = _of_a_map(rows, result.relevant)
     if (gone := rows.get(UNSCORED)) and gone.mean and status not in CHANGES:
-        if _status(gone, {}, _MOST_EVENTS) == "lowers":
+        if status_of(gone, {}, _MOST_EVENTS) == "lowers":
             status, effect = "lowers", gone
-        elif status in (None, "no_effect") and (few := _status(gone, {}, _FEW_EVENTS)) != status:
+        elif status in (None, "no_effect") and (few := status_of(gone, {}, _FEW_EVENTS)) != status:
             status, effect = "too_few" if few == "too_few" else "unclear", gone
     if status is None:
         reasons = [it.reason for it in result.exclusions if it[:3] == (result.run.run_id, name, region)]
@@ -75,7 +75,7 @@ def finding_of(result: Statistics, name: str, region: str, rows: Mapping[str, Gr
 
 def _worst_light(rows: Mapping[str, GroupMean], relevant: float) -> GroupMean | None:
     def rank(row: GroupMean) -> tuple[bool, bool, float]:
-        status = _status(row, {}, relevant)
+        status = status_of(row, {}, relevant)
         return status in CHANGES, status != "no_effect", abs(row.mean)
 
     return max((rows[name] for name in LIGHTS if name in rows), key=rank, default=None)
@@ -83,7 +83,7 @@ def _worst_light(rows: Mapping[str, GroupMean], relevant: float) -> GroupMean | 
 
 def _of_a_map(rows: Mapping[str, GroupMean], relevant: float) -> tuple[Status, GroupMean]:
     """The patch that lowers the score most decides or, if that is harmless, the one that raises it most."""
-    peak, trough = (_status(rows[name], {}, relevant) for name in ("peak", "trough"))
+    peak, trough = (status_of(rows[name], {}, relevant) for name in ("peak", "trough"))
     if peak not in ("no_effect", "raises"):
         return peak, rows["peak"]
     if trough != "no_effect":
@@ -91,7 +91,7 @@ def _of_a_map(rows: Mapping[str, GroupMean], relevant: float) -> tuple[Status, G
     return "untested" if rows["covered"].mean < WHOLE_MAP else peak, rows["peak"]
 
 
-def _status(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float) -> Status:
+def status_of(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float) -> Status:
     if effect.low is None or effect.high is None:
         return "too_few"
     if abs(effect.mean) >= relevant and _sign(effect):
@@ -140,7 +140,7 @@ def _brightness(rows: Mapping[str, GroupMean], relevant: float) -> list[Finding]
     for floor, whole in ((LIGHTER_FLOOR, "lighter"), (DARKER_FLOOR, "darker")):
         if floor in rows and whole in rows:
             both = rows[floor], rows[whole]
-            statuses = {_status(row, {}, relevant) for row in both}
+            statuses = {status_of(row, {}, relevant) for row in both}
             weaker = min(both, key=lambda row: abs(row.mean))
             opposed = "no_effect" in statuses or both[0].mean * both[1].mean < 0
             status: Status = "no_effect" if opposed else statuses.pop() if len(statuses) == 1 else "unclear"

@@ -26,6 +26,7 @@ from whybox_study.reporting.findings import (
     Finding,
     finding_of,
     moves_of,
+    status_of,
 )
 from whybox_study.statistics.measuring import measures_change
 from whybox_study.statistics.region_readings import NO_ANIMAL, NO_OUTLINE, UNSURE
@@ -112,13 +113,13 @@ def _cause(result: Statistics, evidence: Verdict, unsure: bool) -> tuple[Code | 
     target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
     # A thing that may be a mark proves nothing by failing elsewhere.
     moves = [it for it in evidence.moves if it.status in CHANGES and it.region != PASTED_BACK and not unsure]
-    stand_ins = [it for it in findings if it.kind == "arena" and it.status == "in_combination"]
+    together = [it for it in findings if it.kind == "arena" and _counts_together(it, result.relevant)]
     candidates: list[tuple[Code, list[Finding]]] = [
         ("arena" if result.main == "lost" else "outside_box", [it for it in changing if _is_a_cue(it, findings)]),
         ("other_animals", [it for it in changing if it.kind == "others"]),
         ("arena", moves),
-        ("arena", stand_ins if evidence.boxes else []),
         ("surround", [it for it in changing if it.region == SURROUND and (evidence.boxes or not target)]),
+        ("arena", together if evidence.boxes else []),
         ("part", [it for it in target if it.region in result.regions and it.region not in BUILT_IN]),
         ("animal", target),
     ]
@@ -171,6 +172,17 @@ def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
     whole = (it.status for it in findings if it.region == WHOLES["arena"])
     outweighs = all(finding.size > it.size for it in findings if it.kind == "target")
     return finding.region != BACKGROUND or outweighs or all(status == finding.status for status in whole)
+
+
+def _counts_together(finding: Finding, relevant: float) -> bool:
+    """Whether a cue lies in several regions, so that hiding one of them leaves it.
+
+    The whole arena shows that if its marks are what matters: painting over only its bare floor does nothing.
+    """
+    if finding.region != WHOLES["arena"]:
+        return finding.status == "in_combination"
+    bare = finding.measures.get("bare")
+    return finding.status == "lowers" and bare is not None and status_of(bare, {}, relevant) == "no_effect"
 
 
 def _arena_state(result: Statistics, evidence: Verdict, code: Code | None) -> str:
