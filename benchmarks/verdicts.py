@@ -7,10 +7,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from support import planted
+from support import planted, planted_later
 from whybox_study.reporting.wording import headline
 
-SETS = {"functions": planted.HONEST + planted.GUILTY, "trained": planted.TRAINED}
+SETS = {"functions": planted.HONEST + planted.GUILTY, "trained": planted.TRAINED, "written later": planted_later.LATER}
 
 
 def outcome(case, verdict):
