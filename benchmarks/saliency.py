@@ -27,10 +27,11 @@ from whybox_saliency.faithfulness import FILLS, box_area, controls, measure, top
 
 MODELS = ("yolov5n", "yolo11n", "demo")
 CONTROLS = ("centre", "random")
+LEADER = "search:baseline=image_mean"
 VARIANTS = (
     "occlusion:baseline=constant",
     "occlusion:baseline=image_mean",
-    "search:baseline=image_mean",
+    LEADER,
     "drise:baseline=image_mean",
     "integrated-gradients:path_from=mean",
 )
@@ -181,7 +182,7 @@ def report(name, methods, results, count):
         strays = [row["other"] for row in rows.values() if "other" in row]
         cells = [
             *([len(rows), *(f"{mean:.2f}" for mean in means[method])] if rows else [""] * 3),
-            *(lead(results.of(name, "search", "faithfulness"), rows, fill) for fill in FILLS),
+            *(lead(results.of(name, LEADER, "faithfulness"), rows, fill) for fill in FILLS),
             f"{np.mean(strays):.0%} of {len(strays)}" if strays else "",
             f"{statistics.median(times):.3g}" if times else "",
         ]
