@@ -38,8 +38,8 @@ def median_frame(media: Media, progress: Progress) -> Image:
         return sample.ranked([sample.count // 2])[0]
 
 
-def _gather(origin: Origin, settings: PerturbationSettings) -> Image:
-    """Only the latest video's is held, since events come video by video."""
+def usual_picture(origin: Origin) -> Image:
+    """The user's picture, or else the median. Only the latest video's is held, since events come video by video."""
     source, latest = origin.source, origin.memo.get(__name__)
     if latest is None or latest[0] != source.source_id:
         given = given_picture(origin)
@@ -101,6 +101,6 @@ BACKGROUND = Baseline(
     name="background",
     description="the empty arena of a fixed camera: the median of the video's frames",
     prepare=_prepare_background,
-    gather=_gather,
+    gather=lambda origin, settings: usual_picture(origin),
     label=lambda _: "empty arena",
 )

@@ -42,18 +42,21 @@ class FrameSample:
         for number in range(self.count):
             yield self._read(number * size, size).reshape(self.shape)
 
-    def ranked(self, ranks: Sequence[int], gains: Sequence[float] | None = None) -> list[Image]:
+    def ranked(self, ranks: Sequence[int], gains: Array | None = None) -> list[Image]:
         """For each rank, a picture of each pixel's value of that rank, 0 being the darkest.
 
-        Each frame is first multiplied by its gain.
+        Each frame is first multiplied by its row of `gains`, which has a factor for each channel.
         """
         size = int(np.prod(self.shape))
         pictures = np.empty((len(ranks), size), np.uint8)
-        step = _BYTES_AT_ONCE // self.count
+        step = _BYTES_AT_ONCE // self.count // 3 * 3
         for start in range(0, size, step):
             rows = [self._read(number * size + start, min(step, size - start)) for number in range(self.count)]
             if gains is not None:
-                rows = [cv2.convertScaleAbs(row, alpha=gain).ravel() for row, gain in zip(rows, gains, strict=True)]
+                rows = [
+                    cv2.transform(row.reshape(1, -1, 3), np.diag(gain)).ravel()
+                    for row, gain in zip(rows, gains, strict=True)
+                ]
             stacked = np.array(rows)
             for picture, rank in zip(pictures, ranks, strict=True):
                 picture[start : start + step] = _of_rank(stacked, rank)

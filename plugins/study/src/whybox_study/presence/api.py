@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -56,7 +57,10 @@ def find_animals(
     if not chosen:
         raise WhyboxError("missing_data", f"{project} has no events. `whybox events pick` adds some.")
     chosen.sort(key=lambda event: (event.source_id, event.frame_index))
-    folder, found, sheets, shown = opened.root / "regions", [], {}, []
+    folder = opened.root / "regions"
+    found: list[Found] = []
+    sheets: dict[Path, bytes] = {}
+    shown: list[tuple[Image, str]] = []
     for done, (origin, frame) in enumerate(_frames(opened, chosen, progress), 1):
         event, presence = origin.event, look_at(origin, frame)[1]
         path = folder / f"animals-{len(sheets) + 1}.png"
@@ -74,12 +78,11 @@ def find_animals(
 
 def _frames(project: Project, events: list[Event], progress: Progress) -> Iterator[tuple[Origin, Image]]:
     memo: dict[Any, Any] = {}
-    for source_id in dict.fromkeys(event.source_id for event in events):
+    for source_id, of_source in itertools.groupby(events, lambda event: event.source_id):
         source = project.sources[source_id]
         with project.open_source(source) as media:
-            for event in events:
-                if event.source_id == source_id:
-                    yield Origin(project, source, event, memo, progress), event_frame(media, event)
+            for event in of_source:
+                yield Origin(project, source, event, memo, progress), event_frame(media, event)
 
 
 def _replace_sheets(folder: Path, sheets: dict[Path, bytes]) -> None:

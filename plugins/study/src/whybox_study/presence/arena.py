@@ -7,7 +7,7 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox_study.presence.change import gain_of
-from whybox_study.presence.masks import grown, smoothed, strongest
+from whybox_study.presence.masks import grown, numbered, smoothed, strongest
 from whybox_study.sampling import FrameSample
 
 _RARE = 0.1
@@ -25,27 +25,20 @@ def empty_arena(sample: FrameSample) -> Image:
     plainer then, that look is taken for the floor. This holds for dark and light animals alike.
     """
     brightest = max(sample, key=lambda frame: frame[::8, ::8].mean())
-    lights = np.array([gain_of(frame, brightest).mean() for frame in sample])
+    lights = np.array([gain_of(frame, brightest) for frame in sample])
     rare = int(_RARE * sample.count)
     ranks = sample.count // 2, rare, sample.count - 1 - rare
-    usual, darkest, lightest = sample.ranked(ranks, (np.median(lights) / lights).tolist())
+    usual, darkest, lightest = sample.ranked(ranks, np.median(lights, axis=0) / lights)
     for other in (darkest, lightest):
         plainer = _plainer_places(other, usual)
         usual = np.where(plainer[..., None], other, usual)
     return usual
 
 
-def light_range(sample: FrameSample, arena: Image) -> list[float]:
-    """The dimmest and the brightest light that is not rare, as factors of the arena's."""
-    lights = sorted(float(gain_of(frame, arena).mean()) for frame in sample)
-    rare = int(_RARE * sample.count)
-    return [lights[rare], lights[-1 - rare]]
-
-
 def _plainer_places(other: Image, usual: Image) -> Array:
     lighter = strongest(cv2.max(other, usual))
     different = strongest(cv2.absdiff(smoothed(other), smoothed(usual))) > np.maximum(_DIFFERENT * lighter, 6)
-    count, places = cv2.connectedComponents(grown(different, 4).astype(np.uint8))
+    count, places = numbered(grown(different, 4))
     ours, theirs = (np.bincount(places.ravel(), _edges(picture).ravel(), count) for picture in (other, usual))
     plainer = ours < _PLAINER * theirs
     plainer[0] = False

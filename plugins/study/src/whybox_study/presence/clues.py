@@ -128,7 +128,7 @@ def _first_events(project: Project) -> dict[tuple[int, int], list[Event]]:
         of_class = firsts[(source.get("width"), source.get("height")), event.detection.class_name]
         if len(of_class) < _CANDIDATES:
             of_class.setdefault(event.source_id, event)
-    by_size = defaultdict(list)
+    by_size: dict[tuple[int, int], list[Event]] = defaultdict(list)
     for (size, _), of_class in firsts.items():
         by_size[size] += of_class.values()
     return by_size

@@ -9,7 +9,7 @@ import numpy as np
 
 from whybox import Detection
 from whybox.arrays import Array, Box, Image, Rect
-from whybox.floor import floor_colour
+from whybox.floor import difference, floor_colour
 from whybox_study.presence.change import FAINT
 from whybox_study.presence.finding import Finder, Presence
 from whybox_study.presence.masks import grown, joined_to
@@ -26,7 +26,7 @@ class Cutout:
     floor: Image
     silhouette: Array
     solid: Array
-    """1 on the body, and falling to 0 at its edge. Elsewhere the floor shines through."""
+    """1 on the body. At its edge, the share of a pixel that it covers. Elsewhere the floor shines through."""
 
     @property
     def body_level(self) -> float:
@@ -70,7 +70,8 @@ def cut_out(finder: Finder, target: Detection, presence: Presence) -> tuple[Cuto
         vacated[silhouette] = floor_colour(frame, target, [])
     x0, y0, x1, y1 = rect = bounds(silhouette)
     window = np.s_[y0:y1, x0:x1]
-    solid = cv2.blur(grown(body[window], 1).astype(np.float32), (3, 3))
-    return Cutout(
-        rect, target.box, frame[window].copy(), vacated[window].copy(), silhouette[window].copy(), solid
-    ), vacated
+    pixels, floor, outline = frame[window].copy(), vacated[window].copy(), silhouette[window].copy()
+    unlike = difference(pixels, floor).astype(np.float32)
+    edge = np.minimum(unlike / max(float(np.median(unlike[body[window]])), 1), 1)
+    solid = np.where(body[window], 1, edge * grown(body[window], 2) * outline)
+    return Cutout(rect, target.box, pixels, floor, outline, solid), vacated

@@ -15,7 +15,7 @@ from whybox.arrays import Array, Image
 from whybox.geometry import pixel_rect
 from whybox.masks import MARGIN, box_of, boxes_mask, rasterise
 from whybox_study import camera
-from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit, with_faint_parts
+from whybox_study.presence.change import FAINT, contrast_between, relit, with_faint_parts
 from whybox_study.presence.contrast import Blob, standing_out
 from whybox_study.presence.masks import area, grown, joined_to, opened, pieces
 from whybox_study.presence.movers import Movers
@@ -37,8 +37,8 @@ class Arena:
     picture: Image
     movers: Movers | None = None
     blinking: Array | None = None
-    lights: Sequence[float] = (1, 1)
-    """The dimmest and the brightest light, as factors of the picture's."""
+    lights: Sequence[Sequence[float]] = ()
+    """The light of each sampled frame, as a factor of the picture's in each channel."""
     given: bool = False
 
 
@@ -135,7 +135,7 @@ class _View:
         parts = list(pieces(self._finder.bodies[self._window], self.box))
         parts.sort(key=lambda part: area(part & self.box), reverse=True)
         own = [part for part in parts if part is parts[0] or 2 * area(part & self.box) >= area(part)]
-        return np.any([np.zeros_like(self.box), *own], axis=0)
+        return np.asarray(np.any([np.zeros_like(self.box), *own], axis=0))
 
     @cached_property
     def _blob(self) -> Blob | None:
@@ -151,9 +151,8 @@ class _View:
             return None
         if movers is None:
             return blob if blob.apart or not self._moved.any() else None
-        colour = blob.colour / gain_of(self._finder.frame, arena.picture)
-        same_way = (colour.sum() > arena.picture[self._window].mean() * 3) == (
-            sum(movers.colour) > arena.picture[self._window].mean() * 3
+        same_way = (blob.colour.mean() > self._picture.mean()) == (
+            np.mean(movers.colour) > arena.picture[self._window].mean()
         )
         alike = same_way and blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 4
         return blob if blob.apart and alike else None
@@ -207,7 +206,7 @@ class _View:
     def _with_faint_parts(self, body: Array) -> tuple[Array, Array]:
         """Wings and legs, but neither a neighbour nor the shadow; and what of it may be the shadow after all."""
         neighbours = grown(self._finder.bodies[self._window] & ~self._moved, self._edge)
-        strangers = joined_to(neighbours, neighbours & ~self._near) if neighbours.any() else neighbours
+        strangers = joined_to(neighbours, neighbours & ~self._near)
         faint = with_faint_parts(body, self._change) & self._near & ~strangers
         movers, shadow = self._movers, np.zeros_like(body)
         if movers and movers.shadow:

@@ -30,16 +30,21 @@ def closed(mask: Array, radius: int) -> Array:
     return np.asarray(cv2.drawContours(solid, rings, -1, (1,), cv2.FILLED) > 0)
 
 
+def numbered(mask: Array) -> tuple[int, Array]:
+    """For each pixel, the number of its connected piece, with 0 outside the mask. First, how many numbers there are."""
+    return cv2.connectedComponents(mask.astype(np.uint8))
+
+
 def pieces(mask: Array, within: Array) -> Iterator[Array]:
     """Each connected piece of a mask that has a pixel `within` another."""
-    labels = cv2.connectedComponents(mask.astype(np.uint8))[1]
+    labels = numbered(mask)[1]
     for label in np.unique(labels[mask & within]):
         yield labels == label
 
 
 def joined_to(mask: Array, seed: Array) -> Array:
     """The `seed`, and the pieces of a mask that touch it."""
-    count, labels = cv2.connectedComponents((mask | seed).astype(np.uint8))
+    count, labels = numbered(mask | seed)
     chosen = np.zeros(count, bool)
     chosen[labels[seed]] = True
     return np.asarray(chosen[labels])

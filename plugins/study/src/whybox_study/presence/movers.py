@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -64,12 +65,14 @@ def watch(frames: Iterable[Image], arena: Image) -> tuple[Movers | None, Array]:
 
     That may be a lamp that blinks, or an animal that rests there for a part of the time.
     """
-    things = [thing for number, frame in enumerate(frames) for thing in _things(number, frame, arena)]
+    on_frames = [list(_things(number, frame, arena)) for number, frame in enumerate(frames)]
+    things = list(itertools.chain(*on_frames))
     staying = _staying(things)
     movers = _summary([thing for thing in things if thing not in staying])
     blinking = np.zeros(arena.shape[:2], bool)
-    for thing in staying:
-        if not (movers and movers.look_like(thing.colour) and 0.4 < thing.area / movers.area < 3):
+    for thing, frames_there in staying.items():
+        is_animal = movers and movers.look_like(thing.colour) and 0.4 < thing.area / movers.area < 3
+        if frames_there < len(on_frames) and not is_animal:
             x0, y0, x1, y1 = thing.rect
             blinking[y0:y1, x0:x1] |= thing.mask
     return movers, grown(blinking, 2)
@@ -95,14 +98,16 @@ def _things(number: int, frame: Image, arena: Image) -> Iterator[_Thing]:
             yield _Thing(number, rect, body, peak, colour, shadow_fit(body, shade))
 
 
-def _staying(things: Sequence[_Thing]) -> set[_Thing]:
+def _staying(things: Sequence[_Thing]) -> dict[_Thing, int]:
+    """The things that are in the same place on other frames, each with the number of frames that have it."""
     rects = np.array([thing.rect for thing in things]).reshape(-1, 4)
-    staying = set()
+    staying = {}
     for thing in things:
         slack = 2 + 0.1 * max(thing.mask.shape)
-        near = (things[place] for place in np.flatnonzero(np.abs(rects - thing.rect).max(axis=1) <= slack))
-        if any(other.frame != thing.frame and _iou(thing, other) >= _SAME_PLACE for other in near):
-            staying.add(thing)
+        near = (things[place] for place in np.flatnonzero(np.abs(rects - thing.rect).max(axis=1) <= slack).tolist())
+        frames = {other.frame for other in near if _iou(thing, other) >= _SAME_PLACE}
+        if len(frames) > 1:
+            staying[thing] = len(frames)
     return staying
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from whybox import Detection
@@ -13,7 +12,7 @@ from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
 from whybox.masks import boxes_mask
 from whybox_study.presence.finding import Finder, Presence, Word
-from whybox_study.presence.masks import area, grown, joined_to
+from whybox_study.presence.masks import area, grown, joined_to, numbered
 
 _ONE_ANIMAL = 1.5
 """In usual areas of a body. What is larger may be two animals that touch."""
@@ -55,7 +54,7 @@ def _animals(finder: Finder) -> Array:
     """All that moves about and is as large as an animal."""
     if finder.movers is None or finder.arena is None or finder.arena.blinking is None:
         return np.zeros(finder.frame.shape[:2], bool)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats((finder.bodies & ~finder.arena.blinking).view(np.uint8))
-    large = stats[:, cv2.CC_STAT_AREA] > finder.movers.area / 4
+    labels = numbered(finder.bodies & ~finder.arena.blinking)[1]
+    large = np.bincount(labels.ravel()) > finder.movers.area / 4
     large[0] = False
     return np.asarray(large[labels])

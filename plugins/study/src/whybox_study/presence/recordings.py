@@ -16,7 +16,8 @@ from whybox import Origin, Project
 from whybox.arrays import Array, Image
 from whybox.hashes import frame_sha1
 from whybox.store.records import SourceRecord
-from whybox_study.presence.arena import empty_arena, light_range
+from whybox_study.presence.arena import empty_arena
+from whybox_study.presence.change import gain_of
 from whybox_study.presence.finding import Arena
 from whybox_study.presence.movers import Movers, watch
 from whybox_study.regions.gathering import given_picture, once
@@ -24,7 +25,7 @@ from whybox_study.sampling import FrameSample, sample_of, stored, video_sample
 
 SAMPLE = 21
 """The frames that are looked at."""
-_FORMAT = "whybox-arena-1"
+_FORMAT = "whybox-arena-2"
 _HELD = 3
 """Events come video by video, so only the latest few arenas stay in memory."""
 
@@ -62,7 +63,7 @@ def _sets_of_stills(project: Project) -> dict[str, list[SourceRecord]]:
             in_folder[folder].append(source)
             if frame.isdecimal():
                 in_recording[folder, recording].append(source)
-    sets = {}
+    sets: dict[str, list[SourceRecord]] = {}
     for sources in (*in_folder.values(), *(it for it in in_recording.values() if len(it) > 1)):
         places = np.linspace(0, len(sources) - 1, min(SAMPLE, len(sources))).round().astype(int)
         sample = [sources[place] for place in places]
@@ -94,7 +95,8 @@ def _make(origin: Origin, sources: list[SourceRecord], given: Image | None) -> d
         if picture.shape != sample.shape:
             return {}
         movers, blinking = watch(sample, picture)
-        facts = {"movers": movers and dataclasses.asdict(movers), "lights": light_range(sample, picture)}
+        lights = [gain_of(frame, picture).tolist() for frame in sample]
+        facts = {"movers": movers and dataclasses.asdict(movers), "lights": lights}
     return {"picture": picture, "blinking": blinking, "facts": np.array(json.dumps(facts))}
 
 

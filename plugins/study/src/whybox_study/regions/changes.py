@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from whybox import Origin, PerturbationSettings, Project, Run, Standing, WhyboxError
+from whybox import Origin, Project, Run, Standing, WhyboxError
 from whybox.origin import given_hash
-from whybox_study.background import BACKGROUND
+from whybox_study.background import BACKGROUND, usual_picture
 from whybox_study.presence.clues import user_hash
 from whybox_study.regions.gathering import gather_marks
 from whybox_study.regions.results import METHOD
@@ -36,6 +36,6 @@ def _has_changed(origin: Origin, meta: dict[str, Any], run: Run) -> bool:
     if then := meta.get(METHOD, {}).get("user_hash"):
         return bool(then != user_hash(origin))
     given: dict[str, Any] = {METHOD: gather_marks(origin)}
-    if run.config["method_config"]["baseline"]["kind"] == BACKGROUND.name and BACKGROUND.gather:
-        given[BACKGROUND.name] = BACKGROUND.gather(origin, PerturbationSettings())
+    if run.config["method_config"]["baseline"]["kind"] == BACKGROUND.name:
+        given[BACKGROUND.name] = usual_picture(origin)
     return bool(meta.get("given_hash") != given_hash(given))

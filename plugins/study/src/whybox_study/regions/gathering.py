@@ -50,10 +50,14 @@ def read_picture(origin: Origin, name: str, *, flipped: bool) -> Image:
 
 
 def given_picture(origin: Origin) -> Image | None:
-    """The user's picture of the empty arena."""
-    for entry in book_of(origin).applying(Background, origin.source.source_id):
-        return read_picture(origin, entry.file, flipped=entry.flipped)
-    return None
+    """The user's picture of the empty arena. Only the latest source's is held, since events come in that order."""
+    source_id, key = origin.source.source_id, (__name__, "picture")
+    if origin.memo.get(key, (None,))[0] != source_id:
+        entries = book_of(origin).applying(Background, source_id)
+        picture = read_picture(origin, entries[0].file, flipped=entries[0].flipped) if entries else None
+        origin.memo[key] = source_id, picture
+    held: Image | None = origin.memo[key][1]
+    return held
 
 
 def gather_marks(origin: Origin) -> Marks:

@@ -31,8 +31,10 @@ _SAME_DETECTION = 0.3
 """The IoU from which a detection is of the moved animal."""
 _UNLIKE_FLOOR, _CLUTTER = 24, 0.05
 """Grey levels from which a pixel is no bare floor, and the share of such pixels under a moved animal."""
-_OTHER_LIGHT = 1.12
-"""A video's light is tried only if it differs from the frame's by this factor."""
+_OTHER_LIGHT = 0.04
+"""A light of the video is tried only if a channel differs from the frame's by this share."""
+_RARE = 0.1
+"""The share of its frames with the most different light that is passed over, such as a black first one."""
 
 
 class MovingTest:
@@ -69,7 +71,8 @@ class MovingTest:
         width, height = x1 - x0, y1 - y0
         colour = np.median(self._animal.floor[self._animal.silhouette], axis=0).astype(np.uint8)
         unlike = difference(np.asarray(cv2.blur(self._vacated, (5, 5)), np.uint8), colour) > _UNLIKE_FLOOR
-        clutter = cv2.blur(np.pad(unlike, 1, constant_values=True).astype(np.float32), (width, height), None, None, 1)
+        framed = np.pad(unlike, 1, constant_values=True).astype(np.float32)  # beyond the frame there is no floor
+        clutter = cv2.blur(framed, (width, height), borderType=cv2.BORDER_REPLICATE)
         step = max(2, min(width, height) // 4)
         bare = np.argwhere(clutter[1:-1:step, 1:-1:step] < _CLUTTER)[:, ::-1] * step
         seen = np.array(self._finder.movers.places if self._finder.movers else ()).reshape(-1, 2)
@@ -87,11 +90,15 @@ class MovingTest:
             picture = np.asarray(cv2.LUT(frame, (np.arange(256) + change).clip(0, 255).astype(np.uint8)), np.uint8)
             picture[y0:y1, x0:x1] = (animal.pixels + change * (1 - animal.solid[..., None])).round().clip(0, 255)
             yield name, Edit(whole, picture)
-        if arena and self._finder.floor is not None:
-            now = float(gain_of(frame, arena.picture).mean())
-            gain = max((light / now for light in arena.lights), key=lambda it: abs(math.log(it)))
-            if not 1 / _OTHER_LIGHT < gain < _OTHER_LIGHT:
-                yield OTHER_LIGHT, Edit(whole, np.asarray(cv2.convertScaleAbs(frame, alpha=gain), np.uint8))
+        if arena and arena.lights and self._finder.floor is not None:
+            gains = sorted(np.divide(arena.lights, gain_of(frame, arena.picture)), key=_unlikeness)
+            gain = gains[-1 - int(_RARE * len(gains))]
+            if _unlikeness(gain) >= _OTHER_LIGHT:
+                yield OTHER_LIGHT, Edit(whole, np.asarray(cv2.transform(frame, np.diag(gain)), np.uint8))
+
+
+def _unlikeness(gain: Array) -> float:
+    return float(np.abs(np.log(gain)).max())
 
 
 def _centre(box: Box) -> Array:

@@ -148,8 +148,12 @@ def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
     def in_doubt(finding: Finding, relevant: float, size: float, bound: float) -> bool:
         return finding.status != "no_effect" and (size >= relevant or bound >= max(half, relevant))
 
-    regions = [it for it in verdict.findings if it.kind != "target"]
-    doubts = [it.region for it in regions if in_doubt(it, result.relevant, it.size, it.bound)]
+    doubts, events = [], max(it.effect.n_events for it in verdict.findings if it.effect)
+    for region in verdict.findings:
+        if region.kind != "target" and region.effect:
+            there = region.effect.n_events / events  # what is seldom on the frame can carry little of the score
+            if in_doubt(region, result.relevant, there * region.size, there * region.bound):
+                doubts.append(region.region)
     for move in verdict.moves:
         if move.region == BRIGHTNESS:
             doubtful = in_doubt(move, result.relevant, move.size, move.bound)

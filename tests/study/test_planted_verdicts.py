@@ -1,0 +1,103 @@
+"""Whole studies of detectors whose cue is known. benchmarks/verdicts.py runs all of them."""
+
+import json
+import shutil
+
+import pytest
+
+import whybox
+import whybox_study
+from support import fly_arenas, planted
+from support.shared import ROOT
+from support.study import cli
+from whybox_study.reporting.wording import headline
+
+CASES = {case.name: case for case in planted.HONEST + planted.GUILTY}
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "rests_on"),
+    [
+        ("the wing, beside a lamp", "animal", ["target"]),
+        ("a light animal on a dark floor", "animal", ["target"]),
+        ("an animal that rests for 70% of the time", "animal", ["target"]),
+        ("a hand-held camera", "animal", ["target"]),
+        ("one still of each arena", "animal", ["target"]),
+        ("a lamp, in stills of a light animal", "arena", ["background"]),
+        ("the rim", "arena", ["whole arena"]),
+        ("the animal's shadow", "arena", ["floor in box"]),
+        ("the floor inside the box", "arena", ["floor in box"]),
+        ("the floor's brightness", "arena", ["floor's brightness"]),
+        ("a class for each floor", "arena", ["other animal", "other arena"]),
+        ("the place", "arena", ["other place"]),
+        ("the other animal", "other_animals", ["other animals"]),
+        ("a fixed mark, in stills", "no_animal", ["empty box"]),
+    ],
+)
+def test_the_verdict_names_the_planted_cue(tmp_path, name, code, rests_on):
+    verdict, _ = planted.verdict_of(*planted.make_study(CASES[name], tmp_path))
+    assert (verdict.code, sorted(verdict.rests_on)) == (code, rests_on)
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "code"),
+    [("an animal that never moves", "yes", "animal"), ("a fixed mark like the animal", "no", "no_animal")],
+)
+def test_what_never_moves_is_asked_about(tmp_path, name, word, code):
+    project, model = planted.make_study(CASES[name], tmp_path)
+    verdict, result = planted.verdict_of(project, model)
+    assert (verdict.code, verdict.reason) == ("cannot_tell", "animal_unsure")
+    assert "whybox regions answer" in headline(verdict, result)
+
+    assert cli("regions answer", project, word, *verdict.boxes.unsure).exit_code == 0
+    assert whybox_study.stats(project).out_of_date
+    verdict, result = planted.verdict_of(project, model)
+    assert (verdict.code, result.out_of_date) == (code, [])
+
+
+def test_the_report_shows_the_empty_boxes_and_says_where_they_lie(tmp_path):
+    project, model = planted.make_study(CASES["a fixed mark"], tmp_path)
+    whybox.run(project, model=model, method="regions", previews=False)
+    answer = json.loads(cli("report --json", project).stdout)
+    (verdict,) = answer["verdicts"]
+    assert verdict["text"].startswith("The box holds no animal in 16 of 16 events.")
+    assert verdict["boxes"]["places"] == {"at the bottom left": 16}
+    assert "Boxes without an animal (16) were counted" in answer["methods"]
+    page = (project / "report.html").read_text("utf-8")
+    opening = page[: page.index('id="run-1"')]
+    assert (opening.count('<figure class="none">'), opening.count("<img")) == (12, 13)
+    assert cli("stats", project).exit_code == cli("figure --only regions", project).exit_code == 0
+
+
+def test_a_run_that_takes_the_whole_box_clears_nothing(tmp_path):
+    """The same detector and mark, as whybox 0.1.0 explained them. Its stored request is repeated as it ran."""
+    project, model = planted.make_study(CASES["a fixed mark"], tmp_path)
+    stored = next((ROOT / "tests" / "formats" / "0.1.0" / "study" / "runs").glob("*_regions_*")) / "config.json"
+    config = json.loads(stored.read_text("utf-8"))
+    assert "find_animal" not in config["method_config"]
+    config["request"]["method_config"]["score"]["identity_mode"] = "redetect"
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    whybox.run(project, model=model, config=tmp_path / "config.json", events=list(whybox.Project.open(project).events))
+    done = whybox_study.report(project)
+    (verdict,) = done.to_json()["verdicts"]
+    assert (verdict["code"], verdict["boxes"]) == ("box", None)
+    assert verdict["text"].startswith("The score rests on its box.")
+    assert "the animal" not in " ".join([verdict["text"], *verdict["evidence"]])
+    assert "we did not test whether it held an animal" in done.methods
+
+
+def test_a_stored_run_is_read_as_one_of_boxes(tmp_path):
+    study = shutil.copytree(ROOT / "tests" / "formats" / "0.1.0", tmp_path / "old") / "study"
+    for verdict in whybox_study.report(study).to_json()["verdicts"]:
+        assert any(
+            sentence.startswith("Hiding the rest of the box") or "Hiding the box" in sentence
+            for sentence in verdict["evidence"]
+        )
+
+
+@pytest.mark.parametrize(("brightness", "code"), [(1, "animal"), (0.5, "no_animal")])
+def test_real_flies_are_cleared_in_their_own_light_and_not_in_half_of_it(flies, tmp_path, brightness, code):
+    videos = sorted((flies / "arenas" / "videos").glob("*.mp4"))[:8]
+    project = fly_arenas.study(tmp_path, videos, brightness, flies / "models" / "yolov5n.pt", "copulation")
+    assert whybox.run(project, method="regions", previews=False).ok
+    assert whybox_study.report(project).verdicts[0].code == code
