@@ -96,7 +96,7 @@ def test_a_moved_animal_brings_none_of_its_floor_along():
     )
     picture, where = animal.pasted(np.full_like(vacated, 120), np.array([140, 30]))
     assert where == (124, 19, 156, 41)
-    assert (picture[25:35, 130:150] == 40).all()
+    assert np.abs(picture[25:35, 130:150] - 40.0).max() <= 5  # the floor has a grain of 3
     assert picture.max() < 130
 
 
@@ -172,7 +172,7 @@ def test_labels_and_keypoints_settle_what_never_moves(arena, tmp_path):
 
     (folder / "model-labelled.json").write_text(json.dumps({"A1_002.TXT": {label(*box_at(2)): "best.pt"}}))
     points = {"fly": {"head": (40, 54, 0.99), "tail": (30, 54, 0.99)}}
-    lost = {"fly": {name: (0, 0, 0.1) for name in points["fly"]}}
+    lost = {"fly": dict.fromkeys(points["fly"], (0, 0, 0.1))}
     (tmp_path / "a1DLC.csv").write_text(deeplabcut([lost] * 6 + [points]))
     whybox_study.attach_tracks(study.project, tmp_path / "a1DLC.csv")
     assert held(study) == [("unsure", "empty arena"), ("animal", "keypoints")]

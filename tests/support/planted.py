@@ -224,7 +224,7 @@ TRAINED = [
 
 
 def make_study(case, root, seed=0):
-    """The project and its model. Its events are the best detection on two frames of each recording, with song if any."""
+    """The project and its model. Each recording gives the best detection on two frames, with song if it has any."""
     rng, project = np.random.default_rng(seed), root / "study"
     trained = isinstance(case.detector, Trained)
     model = case.detector(root) if trained else whybox.load_model(case.detector, class_names=CLASSES)

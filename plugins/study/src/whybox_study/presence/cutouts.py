@@ -73,5 +73,5 @@ def cut_out(finder: Finder, target: Detection, presence: Presence) -> tuple[Cuto
     pixels, floor, outline = frame[window].copy(), vacated[window].copy(), silhouette[window].copy()
     unlike = difference(pixels, floor).astype(np.float32)
     edge = np.minimum(unlike / max(float(np.median(unlike[body[window]])), 1), 1)
-    solid = np.where(body[window], 1, edge * grown(body[window], 2) * outline)
+    solid = np.where(body[window], 1, edge * grown(body[window], 3) * outline)
     return Cutout(rect, target.box, pixels, floor, outline, solid), vacated

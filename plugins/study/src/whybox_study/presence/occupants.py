@@ -10,7 +10,7 @@ import numpy as np
 from whybox import Detection
 from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
-from whybox.masks import boxes_mask
+from whybox.masks import MARGIN, boxes_mask
 from whybox_study.presence.finding import Finder, Presence, Word
 from whybox_study.presence.masks import area, grown, joined_to, numbered
 
@@ -34,7 +34,7 @@ def occupants(finder: Finder, target: Detection, others: Sequence[Detection], wo
     theirs = boxes_mask(others, size) & ~inside_mask(target, size)
     animals = _animals(finder) & ~theirs
     if presence.body is None or presence.silhouette is None:
-        return Occupants(presence, others, grown(animals & ~inside_mask(target, size), _EDGE))
+        return Occupants(presence, others, grown(animals, _EDGE) & ~boxes_mask([target], size, MARGIN))
     body, silhouette = presence.body & ~theirs, presence.silhouette & ~theirs
     whole = joined_to(animals, body)
     if finder.movers and area(whole) <= _ONE_ANIMAL * finder.movers.area:  # the box has only a part of it
