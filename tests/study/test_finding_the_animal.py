@@ -58,7 +58,7 @@ def test_the_empty_arena_has_no_animal_and_the_silhouette_is_the_animal(animal, 
         assert finder.presence(box(5, 2, 40, 28)).holds == "none"
 
 
-@pytest.mark.parametrize("lit", [(1, 2, 7), (0, 2, 3, 5, 6, 8, 10)], ids=["seldom", "mostly"])
+@pytest.mark.parametrize("lit", [(4,), (1, 2, 7), (0, 2, 3, 5, 6, 8, 10)], ids=["once", "seldom", "mostly"])
 def test_a_lamp_that_blinks_is_never_an_animal(lit):
     frames, _ = clip(40, 150, WALK, lit)
     found = fly_arenas.arena_of(frames)
@@ -68,10 +68,30 @@ def test_a_lamp_that_blinks_is_never_an_animal(lit):
 def test_a_shadow_that_passes_is_not_taken_for_an_animal():
     frames, _ = clip(40, 200, WALK)
     found = fly_arenas.arena_of(frames)
-    for depth, holds in ((0.8, "none"), (0.53, "unsure")):
+    for depth, holds in ((0.9, "none"), (0.75, "unsure"), (0.53, "unsure")):
         frame = frames[0].copy()
         frame[8:28, 100:130] = frame[8:28, 100:130] * depth
         assert Finder(frame, found, []).presence(box(95, 4, 135, 32)).holds == holds
+
+
+@pytest.mark.parametrize("level", [0, 255], ids=["lights off", "a flash"])
+def test_blank_frames_are_no_part_of_the_empty_arena(level):
+    frames, ground = clip(40, 180, WALK)
+    blank = [np.full_like(frames[0], level)] * 3
+    assert np.abs(fly_arenas.arena_of(blank + frames).picture - ground).max() < 8
+
+
+def test_an_animal_of_another_kind_is_asked_about():
+    frames, _ = clip(20, 150, WALK)
+    for number, frame in enumerate(frames):
+        frame[10:20, 10 * number : 10 * number + 20] = 215
+    assert Finder(frames[3], fly_arenas.arena_of(frames), []).presence(box(26, 6, 54, 24)).holds == "unsure"
+
+
+def test_a_faint_animal_in_a_still_is_asked_about():
+    frame = np.full((120, 180, 3), 200, np.uint8)
+    frame[50:60, 50:70] = 175
+    assert Finder(frame, None, []).presence(box(46, 46, 74, 64)).holds == "unsure"
 
 
 def test_another_view_is_judged_by_contrast():
@@ -197,6 +217,25 @@ def test_a_picture_of_the_empty_arena_settles_it_too(arena, tmp_path):
     result = cli("regions animals", study.project)
     assert "Boxes with an animal: 2." in result.stdout
     assert cv2.imread(str(study.project / "regions" / "animals-1.png")).shape[1] > 440
+
+
+def test_a_missing_video_does_not_keep_the_others_from_being_shown(arena, tmp_path, caplog):
+    study, frames = arena(), [scene(box_at(n + 1)) for n in range(5)]
+    other = toy.write_clip(tmp_path / "b.avi", frames)
+    whybox.add_detections(study.model, study.project, other, 0, study.model.detect(frames[0]))
+    study.video.unlink()
+    assert held(study) == [("animal", "empty arena")]
+    assert "The events of a1.avi are not shown" in caplog.text
+
+
+def test_boxes_on_a_plain_floor_get_their_report(arena):
+    """Hiding them changes no pixel, so there is no effect to list or draw."""
+    study = arena()
+    model = whybox.load_model(lambda frame: [(60, 5, 80, 25, 0.9)], class_names=["animal"])
+    whybox.remove_events(study.project, ["ev-0001", "ev-0002"])
+    whybox.add_detections(model, study.project, study.video, 1, model.detect(scene()), purpose="drawn")
+    study.run(model=model)
+    assert whybox_study.report(study.project).verdicts[0].code == "no_animal"
 
 
 def test_a_region_in_pixels_is_refused_on_a_video_of_another_size(arena, tmp_path):

@@ -7,12 +7,12 @@ import pytest
 
 import whybox
 import whybox_study
-from support import fly_arenas, planted
+from support import fly_arenas, planted, planted_later
 from support.shared import ROOT
 from support.study import cli
 from whybox_study.reporting.wording import headline
 
-CASES = {case.name: case for case in planted.HONEST + planted.GUILTY}
+CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_later.LATER}
 
 
 @pytest.mark.parametrize(
@@ -28,8 +28,11 @@ CASES = {case.name: case for case in planted.HONEST + planted.GUILTY}
         ("the animal's shadow", "arena", ["floor in box"]),
         ("the floor inside the box", "arena", ["floor in box"]),
         ("the floor's brightness", "arena", ["floor's brightness"]),
+        ("the floor's colour", "arena", ["floor's colour"]),
         ("a class for each floor", "arena", ["other animal", "other arena"]),
         ("the place", "arena", ["other place"]),
+        ("nearness to the wall", "arena", ["in the middle"]),
+        ("the colour of the light under a fish", "arena", ["other light"]),
         ("the other animal", "other_animals", ["other animals"]),
         ("a fixed mark, in stills", "no_animal", ["empty box"]),
     ],

@@ -7,7 +7,7 @@ import numpy as np
 import whybox
 from support import toy
 from whybox.geometry import box_iou
-from whybox_study.presence.arena import empty_arena
+from whybox_study.presence.arena import drop_blank_frames, empty_arena
 from whybox_study.presence.finding import Arena, Finder
 from whybox_study.presence.movers import watch
 from whybox_study.sampling import sample_of
@@ -28,6 +28,7 @@ def labels_of(video, index, shape):
 
 def arena_of(frames):
     with sample_of(frames) as sample:
+        drop_blank_frames(sample)
         picture = empty_arena(sample)
         return Arena(picture, *watch(sample, picture))
 

@@ -127,8 +127,16 @@ def floor_brightness(frame, *_):
     return (level(frame) - 150) / 80
 
 
+def floor_colour(frame, *_):
+    return (np.median(frame[::5, ::5, 2]) - np.median(frame[::5, ::5, 0])) / 40
+
+
 def upper_place(frame, box, centre, mask):
     return centre[1] < worlds.MIDDLE
+
+
+def near_the_wall(frame, box, centre, mask):
+    return np.hypot(*np.subtract(centre, worlds.MIDDLE)) > 45
 
 
 def company(frame, *_):
@@ -191,6 +199,7 @@ HONEST = [
     Case("an animal that rests for 70% of the time", worlds.resting(0.7), by_size),
     Case("an animal that never moves", worlds.resting(1), by_size),
     Case("an animal that never moves, with labels", worlds.resting(1), by_size, labelled=True),
+    Case("an animal on a yellow floor", worlds.on_agar, by_size),
     Case("flickering light", worlds.flickering, by_size),
     Case("a hand-held camera", worlds.hand_held, by_size),
     Case("one still of each arena", worlds.walking, by_size, stills=1),
@@ -206,8 +215,10 @@ GUILTY = [
     Case("the animal's shadow", worlds.side_lit, scoring(cast_shadow), ("arena",)),
     Case("the floor inside the box", worlds.with_food, scoring(crumbs), ("arena",)),
     Case("the floor's brightness", worlds.walking, scoring(floor_brightness), ("arena",)),
+    Case("the floor's colour", worlds.on_agar, scoring(floor_colour), ("arena",)),
     Case("a class for each floor", worlds.two_labs, class_by_floor, ("arena",), recordings=16),
     Case("the place", worlds.upper_half, scoring(upper_place), ("arena",)),
+    Case("nearness to the wall", worlds.along_the_wall, scoring(near_the_wall), ("arena",)),
     Case("the other animal", worlds.pair, scoring(company), ("other_animals",)),
     Case("a fixed mark", worlds.marked, boxing(blue), ("no_animal",)),
     Case("a fixed mark, in stills", worlds.marked, boxing(blue), ("no_animal",), stills=6),

@@ -117,6 +117,10 @@ def with_food(rng):
     return walking(rng, ground)
 
 
+def on_agar(rng):
+    return walking(rng, (floor(rng) * (0.8, 1, 1)).astype(np.uint8))
+
+
 def marked(rng):
     """A blue spot of paint lies on the floor."""
     return walking(rng, cv2.circle(floor(rng), (30, 226), 11, (235, 150, 120), cv2.FILLED))
@@ -141,6 +145,16 @@ def upper_half(rng):
         for it, side in zip(poses, sides, strict=True)
     ]
     return walking(rng, poses=moved)
+
+
+def along_the_wall(rng):
+    """He keeps 80 pixels from the middle."""
+    bearings = [math.atan2(it.y - MIDDLE, it.x - MIDDLE) for it in _walk(rng)]
+    poses = [
+        dataclasses.replace(pose, x=MIDDLE + 80 * math.cos(bearing), y=MIDDLE + 80 * math.sin(bearing))
+        for pose, bearing in zip(_walk(rng), bearings, strict=True)
+    ]
+    return walking(rng, poses=poses)
 
 
 def two_labs(rng):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,16 +31,24 @@ class FrameSample:
 
     def __init__(self, file: IO[bytes], frames: Iterable[Image]) -> None:
         self._file = file
-        self.count = 0
+        self._places: list[int] = []
         self.shape: tuple[int, ...] = (0, 0, 3)
-        for frame in frames:
+        for place, frame in enumerate(frames):
             file.write(frame.tobytes())
-            self.count += 1
+            self._places.append(place)
             self.shape = frame.shape
+
+    @property
+    def count(self) -> int:
+        return len(self._places)
+
+    def keep(self, chosen: Iterable[bool]) -> None:
+        """Go on with only some of the frames."""
+        self._places = list(itertools.compress(self._places, chosen))
 
     def __iter__(self) -> Iterator[Image]:
         size = int(np.prod(self.shape))
-        for number in range(self.count):
+        for number in self._places:
             yield self._read(number * size, size).reshape(self.shape)
 
     def ranked(self, ranks: Sequence[int], gains: Array | None = None) -> list[Image]:
@@ -51,7 +60,7 @@ class FrameSample:
         pictures = np.empty((len(ranks), size), np.uint8)
         step = _BYTES_AT_ONCE // self.count // 3 * 3
         for start in range(0, size, step):
-            rows = [self._read(number * size + start, min(step, size - start)) for number in range(self.count)]
+            rows = [self._read(number * size + start, min(step, size - start)) for number in self._places]
             if gains is not None:
                 rows = [
                     cv2.transform(row.reshape(1, -1, 3), np.diag(gain)).ravel()

@@ -59,6 +59,8 @@ def _drawing(material: Material, others: Sequence[Statistics], measure: str, nam
     rows = [row for it in runs for row in it.groups if row.measure == measure and row.class_name in material.classes]
     order = dict.fromkeys(region for it in runs for region in (*it.regions, *it.wholes))
     regions = [region for region in order if any(row.region == region for row in rows)]
+    if not regions:
+        raise Unavailable("No region has a number to draw, as when hiding changed no pixel or no score.")
     groups = sorted({row.group for row in rows} - {ALL})
     groups = [ALL, *groups] if 1 < len(groups) < len(PALETTE) else [ALL]
     control, control_name = _CONTROLS.get(measure, ("", ""))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from whybox_study.regions.results import Evidence, Holds
 from whybox_study.regions.shapes import outline
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+log = logging.getLogger("whybox")
 
 _PER_SHEET = 30
 
@@ -69,17 +72,28 @@ def find_animals(
         rings = [] if presence.silhouette is None else outline(presence.silhouette)
         caption = f"{event.event_id}: {tiles.CONTENT[presence.holds]}"
         shown.append((tiles.close_up(frame, event.detection, rings), caption))
-        if len(shown) == _PER_SHEET or done == len(chosen):
-            sheets[path], shown = cv2.imencode(".png", tiles.sheet(shown))[1].tobytes(), []
+        if len(shown) == _PER_SHEET:
+            sheets[path], shown = _png(shown), []
         progress("events", done, len(chosen))
+    if not found:
+        raise WhyboxError("missing_data", "No event's video or image can be read. `whybox doctor DIR` says more.")
+    if shown:
+        sheets[found[-1].picture] = _png(shown)
     _replace_sheets(folder, sheets)
     return found
+
+
+def _png(shown: list[tuple[Image, str]]) -> bytes:
+    return cv2.imencode(".png", tiles.sheet(shown))[1].tobytes()
 
 
 def _frames(project: Project, events: list[Event], progress: Progress) -> Iterator[tuple[Origin, Image]]:
     memo: dict[Any, Any] = {}
     for source_id, of_source in itertools.groupby(events, lambda event: event.source_id):
         source = project.sources[source_id]
+        if problem := source.problem(source.verify()):
+            log.warning("The events of %s are not shown. %s", source.name, problem.message)
+            continue
         with project.open_source(source) as media:
             for event in of_source:
                 yield Origin(project, source, event, memo, progress), event_frame(media, event)

@@ -14,8 +14,17 @@ _RARE = 0.1
 """A place must be seen empty on more than this share of the frames."""
 _DIFFERENT = 0.15
 """The contrast at which a place has two looks."""
+_BLANK = 0.4
+"""A frame in another light is blank if it has under this share of the usual spread of grey levels."""
 _PLAINER = 0.7
 """A look replaces the usual one if it has under this share of its edges."""
+
+
+def drop_blank_frames(sample: FrameSample) -> None:
+    """Frames with the lights off, or white from a flash, show little of the arena and would pass for a plain floor."""
+    means, spreads = np.array([(frame[::4, ::4].mean(), frame[::4, ::4].std()) for frame in sample]).T
+    clear = spreads >= _BLANK * np.quantile(spreads, 0.75)
+    sample.keep(clear | (np.abs(means / max(np.median(means[clear]), 1) - 1) < _DIFFERENT))
 
 
 def empty_arena(sample: FrameSample) -> Image:

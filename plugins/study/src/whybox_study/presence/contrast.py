@@ -65,7 +65,9 @@ def _blob(soft: Image, floor: Image, levels: Array, spread: float, box: Array, n
     contrast = peak / max(float(colour.max()), float(floor[0, 0].max()), 1)
     clear = peak >= _CLEAR * spread
     if contrast < (_LEAST_CONTRAST if clear else 2 * _LEAST_CONTRAST):
-        return None
+        if not (apart and peak >= 2 * _CLEAR * spread):
+            return None
+        clear = False  # too faint to be sure of, but plain to see on so even a floor
     faint = strongest(cv2.absdiff(soft, floor)) > max(_FAINT_PART * peak, 2.5 * spread)
     return Blob(body, joined_to(faint & near, body), contrast, colour, apart and clear)
 

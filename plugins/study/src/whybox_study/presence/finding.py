@@ -12,18 +12,20 @@ import shapely.affinity
 
 from whybox import Detection
 from whybox.arrays import Array, Image
+from whybox.floor import difference
 from whybox.geometry import pixel_rect
 from whybox.masks import MARGIN, box_of, boxes_mask, rasterise
 from whybox_study import camera
-from whybox_study.presence.change import FAINT, contrast_between, relit, with_faint_parts
+from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit, with_faint_parts
 from whybox_study.presence.contrast import Blob, standing_out
 from whybox_study.presence.masks import area, grown, joined_to, opened, pieces
 from whybox_study.presence.movers import Movers
-from whybox_study.presence.shadows import shadow_of
+from whybox_study.presence.shadows import shadow_fit, shadow_of, usual_shadow
 from whybox_study.regions.results import Evidence, Holds
 
 _USUAL_CONTRAST = 0.4
 """Of an animal, where none was seen to move."""
+_CLEAR_CHANGE = 0.15
 _LIKE_ANIMALS = 0.65
 """A body has this share of the animals' contrast. What is fainter may be a shadow or a reflection."""
 _FILLS_BOX, _TOUCHES_BOX = 0.12, 0.05
@@ -102,6 +104,15 @@ class Finder:
         usual = self.movers.contrast if self.movers else _USUAL_CONTRAST
         return opened(self.change > max(usual / 2, FAINT), 1)
 
+    def looks_like_the_animals(self, colour: Array) -> bool:
+        """True too if none was seen to move."""
+        return self.movers is None or self.movers.look_like(colour / self._gain)
+
+    @cached_property
+    def _gain(self) -> Array:
+        assert self.arena is not None
+        return gain_of(self.frame, self.arena.picture)
+
     def presence(self, box: Detection, word: Word | None = None) -> Presence:
         view = _View(self, box)
         if not view.box.any():
@@ -152,9 +163,9 @@ class _View:
         if movers is None:
             return blob if blob.apart or not self._moved.any() else None
         same_way = (blob.colour.mean() > self._picture.mean()) == (
-            np.mean(movers.colour) > arena.picture[self._window].mean()
+            np.median(movers.colours) > arena.picture[self._window].mean()
         )
-        alike = same_way and blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 4
+        alike = same_way and blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 10
         return blob if blob.apart and alike else None
 
     def judge(self) -> Presence:
@@ -167,7 +178,9 @@ class _View:
         share = inside / area(self.box)
         whole = 2 * inside > area(moved) and inside > (self._movers.area / 4 if self._movers else 0.02 * area(self.box))
         if self._resting:
-            return self.outlined("unsure", "empty arena", "what is there never moves, so it may be a mark")
+            return self.outlined("unsure", "empty arena", "what is there hardly moves, so it may be a mark")
+        if not whole and share < _TOUCHES_BOX and self._has_faint_stranger():
+            return self.outlined("unsure", "empty arena", "what is there is fainter than the animals that were seen")
         if not whole and share < _TOUCHES_BOX:
             return Presence("none", "empty arena", "it looks as in the empty arena")
         if not whole and share < _FILLS_BOX:
@@ -176,7 +189,15 @@ class _View:
             return self.outlined("unsure", "empty arena", "what is there comes and goes in one place, as a lamp does")
         if self._movers and np.quantile(self._change[moved], 0.9) < _LIKE_ANIMALS * self._movers.contrast:
             return self.outlined("unsure", "empty arena", "what is there is faint, as a shadow is")
+        if not self._finder.looks_like_the_animals(np.median(self._picture[moved], axis=0)):
+            return self.outlined("unsure", "empty arena", "what is there has another colour than the animals")
         return self.outlined("animal", "empty arena", "it differs from the empty arena")
+
+    def _has_faint_stranger(self) -> bool:
+        """Whether the box has a clear change that is no body, and is not the shade around one."""
+        changed = opened(self._change > _CLEAR_CHANGE, 1)
+        alone = changed & ~joined_to(changed, self._finder.bodies[self._window])
+        return area(alone & self.box) >= _TOUCHES_BOX * area(self.box)
 
     def _by_contrast(self) -> Presence:
         blob, arena = self._blob, self._finder.arena
@@ -195,26 +216,32 @@ class _View:
         blob = self._resting if moves else self._blob
         if not moves and not (blob and blob.apart):
             return Presence(holds, evidence, why)
-        body = self._moved & self._near if moves else np.zeros_like(self.box)
-        whole, doubtful = self._with_faint_parts(body) if moves else (body, body)
+        nothing = np.zeros_like(self.box)
+        body, silhouette, doubtful = self._outline_of_moved() if moves else (nothing, nothing, nothing)
         if blob:
-            body, whole, doubtful = body | blob.body, whole | blob.with_faint_parts, doubtful | blob.with_faint_parts
-        silhouette = grown(whole, self._edge) & self._near
-        doubtful = grown(doubtful, self._edge) & silhouette & ~grown(body, self._edge)
-        return Presence(holds, evidence, why, *map(self._on_frame, (body, silhouette, doubtful)))
+            around = grown(blob.with_faint_parts, self._edge)
+            body, silhouette = body | blob.body, silhouette | around
+            doubtful = (doubtful | around) & ~grown(blob.body, self._edge) & ~grown(body, 1)
+        masks = (self._on_frame(mask & self._near) for mask in (body, silhouette, doubtful))
+        return Presence(holds, evidence, why, *masks)
 
-    def _with_faint_parts(self, body: Array) -> tuple[Array, Array]:
-        """Wings and legs, but neither a neighbour nor the shadow; and what of it may be the shadow after all."""
+    def _outline_of_moved(self) -> tuple[Array, Array, Array]:
+        """The body; it with wings and legs, but no neighbour and no sure shadow; and what may be its shadow."""
+        assert self._finder.floor is not None
+        body, floor, movers = self._moved & self._near, self._finder.floor[self._window], self._movers
         neighbours = grown(self._finder.bodies[self._window] & ~self._moved, self._edge)
         strangers = joined_to(neighbours, neighbours & ~self._near)
-        faint = with_faint_parts(body, self._change) & self._near & ~strangers
-        movers, shadow = self._movers, np.zeros_like(body)
-        if movers and movers.shadow:
-            shadow = shadow_of(body, movers.shadow, 2 * self._edge)
-            if movers.turn:
-                return joined_to(faint & ~shadow, body), np.zeros_like(body)
-        whole = joined_to(faint, body)
-        return whole, whole & shadow
+        whole = joined_to(with_faint_parts(body, self._change) & ~strangers, body)
+        # The body was found in a smoothed picture. A shadow begins at its true edge.
+        unlike = difference(self._picture, floor)
+        to_its_edge = grown(body | (grown(body, 2) & (unlike > 0.6 * np.median(unlike[body]))), 1)
+        if movers and movers.shadow and movers.turn:
+            shadow = shadow_of(body, movers.shadow, 2 * self._edge) & ~to_its_edge
+            return body, grown(joined_to(whole & ~shadow, body), self._edge) & ~shadow, np.zeros_like(body)
+        shade = whole & ~body & (self._picture.sum(axis=2) < floor.sum(axis=2))
+        shift = usual_shadow([shadow_fit(body, shade)], math.sqrt(area(body)))
+        shadow = shadow_of(body, shift, 2 * self._edge) & grown(shade, self._edge) if shift else np.zeros_like(body)
+        return body, grown(whole, self._edge), shadow & ~to_its_edge
 
     def _on_frame(self, mask: Array) -> Array:
         whole = np.zeros(self._finder.frame.shape[:2], bool)

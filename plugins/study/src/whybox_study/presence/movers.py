@@ -26,11 +26,12 @@ _ALIKE = 0.25
 
 @dataclass(frozen=True)
 class Movers:
-    """Medians over the things that were seen in a place only once, in the light of the empty arena."""
+    """The things that were seen in a place only once, in the light of the empty arena."""
 
     contrast: float
     area: float
-    colour: Sequence[float]
+    colours: Sequence[Sequence[float]]
+    """Of each of them, since the animals of one arena may differ."""
     places: Sequence[Sequence[float]]
     shadow: Sequence[int] | None
     """From a body to the faint shape that always lies on that side of it."""
@@ -38,7 +39,12 @@ class Movers:
     """Whether they face many ways. Only then is such a shape surely a shadow, and no wing."""
 
     def look_like(self, colour: Array) -> bool:
-        return bool(np.abs(colour - self.colour).max() <= _ALIKE * max(*colour, *self.colour) + 10)
+        return bool(_alike(np.array(self.colours), colour).any())
+
+
+def _alike(colours: Array, colour: Array) -> Array:
+    lighter = np.maximum(colours.max(axis=1), colour.max())
+    return np.asarray(np.abs(colours - colour).max(axis=1) <= _ALIKE * lighter + 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +132,7 @@ def _summary(things: Sequence[_Thing]) -> Movers | None:
     """The strongest thing of each frame sets the standard, so that specks and reflections do not count."""
     if not things:
         return None
+    things = _travelling(things) or things
     by_strength = sorted(things, key=lambda thing: thing.contrast**2 * math.sqrt(thing.area))
     leaders = list({thing.frame: thing for thing in by_strength}.values())
     contrast = float(np.quantile([thing.contrast for thing in leaders], 0.75))
@@ -135,11 +142,21 @@ def _summary(things: Sequence[_Thing]) -> Movers | None:
     return Movers(
         contrast=float(np.median([thing.contrast for thing in animals])),
         area=float(np.median([thing.area for thing in animals])),
-        colour=np.median([thing.colour for thing in animals], axis=0).tolist(),
+        colours=[thing.colour.tolist() for thing in animals],
         places=[thing.centre for thing in animals],
         shadow=usual_shadow([thing.shadow_fit for thing in animals], math.sqrt(area)),
         turn=_turn(animals),
     )
+
+
+def _travelling(things: Sequence[_Thing]) -> list[_Thing]:
+    """Those whose colour is seen in places far apart. A flash of a lamp, or a counter's digits, keep to one place."""
+    colours, centres = np.array([it.colour for it in things]), np.array([it.centre for it in things])
+    return [
+        thing
+        for thing in things
+        if np.ptp(centres[_alike(colours, thing.colour)], axis=0).max() > max(thing.mask.shape)
+    ]
 
 
 def _turn(animals: Sequence[_Thing]) -> bool:

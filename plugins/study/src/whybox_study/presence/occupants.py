@@ -51,10 +51,14 @@ def _may_hold_one(finder: Finder, box: Detection) -> bool:
 
 
 def _animals(finder: Finder) -> Array:
-    """All that moves about and is as large as an animal."""
+    """All that moves about and has the size and colour of an animal."""
     if finder.movers is None or finder.arena is None or finder.arena.blinking is None:
         return np.zeros(finder.frame.shape[:2], bool)
     labels = numbered(finder.bodies & ~finder.arena.blinking)[1]
-    large = np.bincount(labels.ravel()) > finder.movers.area / 4
-    large[0] = False
-    return np.asarray(large[labels])
+    inside = labels > 0
+    areas = np.bincount(labels[inside], minlength=1)
+    totals = np.column_stack([np.bincount(labels[inside], channel, 1) for channel in finder.frame[inside].T])
+    chosen = areas > finder.movers.area / 4
+    for label in np.flatnonzero(chosen):
+        chosen[label] = finder.looks_like_the_animals(totals[label] / areas[label])
+    return np.asarray(chosen[labels])

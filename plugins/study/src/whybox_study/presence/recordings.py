@@ -16,7 +16,7 @@ from whybox import Origin, Project
 from whybox.arrays import Array, Image
 from whybox.hashes import frame_sha1
 from whybox.store.records import SourceRecord
-from whybox_study.presence.arena import empty_arena
+from whybox_study.presence.arena import drop_blank_frames, empty_arena
 from whybox_study.presence.change import gain_of
 from whybox_study.presence.finding import Arena
 from whybox_study.presence.movers import Movers, watch
@@ -25,7 +25,7 @@ from whybox_study.sampling import FrameSample, sample_of, stored, video_sample
 
 SAMPLE = 21
 """The frames that are looked at."""
-_FORMAT = "whybox-arena-2"
+_FORMAT = "whybox-arena-1"
 _HELD = 3
 """Events come video by video, so only the latest few arenas stay in memory."""
 
@@ -89,6 +89,7 @@ def _sample(origin: Origin, sources: list[SourceRecord]) -> Iterator[FrameSample
 
 def _make(origin: Origin, sources: list[SourceRecord], given: Image | None) -> dict[str, Array]:
     with _sample(origin, sources) as sample:
+        drop_blank_frames(sample)
         if given is None and sample.count < 2:
             return {}
         picture = empty_arena(sample) if given is None else given

@@ -28,8 +28,13 @@ def other_lights(frame: Image) -> Iterator[tuple[str, Image]]:
     """The whole frame changes, so there is no new edge. A grey frame has no colour that could be a cue."""
     is_grey = np.ptp(frame[::4, ::4], axis=2).max() <= _GREY
     for name, way in (_BRIGHTNESS if is_grey else LIGHTS).items():
-        table = np.clip(np.arange(256)[:, None, None] + LIGHT_STEP * np.array(way), 0, 255).astype(np.uint8)
-        yield name, np.asarray(cv2.LUT(frame, table), np.uint8)
+        yield name, with_levels_added(frame, LIGHT_STEP * np.array(way))
+
+
+def with_levels_added(frame: Image, levels: Array) -> Image:
+    """`levels` has a number for each channel."""
+    table = np.clip(np.arange(256)[:, None, None] + np.rint(levels), 0, 255).astype(np.uint8)
+    return np.asarray(cv2.LUT(frame, table), np.uint8)
 
 
 def bare_floor(frame: Image, colour: Array, unclaimed: Array) -> Array:

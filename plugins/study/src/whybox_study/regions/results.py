@@ -28,6 +28,7 @@ FRAME = "whole frame"
 """With `WHOLES`, the further names that tables have in their column of regions."""
 
 PASTED_BACK, OTHER_PLACE, OTHER_ARENA, OTHER_ANIMAL = "pasted back", "other place", "other arena", "other animal"
+MIDDLE, GREY_FLOOR, NO_TINT = "in the middle", "grey floor", "no tint"
 LIGHTER_FLOOR, DARKER_FLOOR, OTHER_LIGHT = "lighter floor", "darker floor", "other light"
 
 _T = TypeVar("_T", "RegionResult", "KindResult", "BoxContent", "EventRegions")

@@ -6,7 +6,7 @@ import itertools
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from whybox_study.presence.cutouts import cut_out
 from whybox_study.regions.division import Division
 from whybox_study.regions.floor import bare_floor, control_for, mean_distance, other_lights
 from whybox_study.regions.moving import MovingTest
+from whybox_study.regions.relighting import relit_frames
 from whybox_study.regions.results import (
     BACKGROUND,
     BUILT_IN,
@@ -131,9 +132,7 @@ class Trial:
         self.control_outcomes = self._on_floor(controlled)
         own = {label: self.bare & (self.layout.labels == label) for label in self.present if label not in controlled}
         self.bare_outcomes = self._on_floor({label: mask for label, mask in own.items() if mask.any()})
-        height, width = self.layout.labels.shape
-        lit = {name: Edit((0, 0, width, height), image) for name, image in other_lights(self.subject.frame)}
-        self.light_outcomes = dict(zip(lit, self.scorer(lit.values()), strict=True))
+        self.light_outcomes = self._on_frames(other_lights(self.subject.frame))
         for _ in controlled:
             tick()
         self.outcomes = self.hider.score(sets, tick)
@@ -162,10 +161,14 @@ class Trial:
         animal, vacated = cut_out(finder, self.scene.target, presence)
         if animal is None:
             return {}
+        lost = {name: self._lost(outcome) for name, outcome in self._on_frames(relit_frames(finder, animal)).items()}
         test = MovingTest(self.subject, finder, animal, vacated)
-        relit = dict(test.relit())
-        lost = {name: self._lost(outcome) for name, outcome in zip(relit, self.scorer(relit.values()), strict=True)}
         return lost | test.moves(self.clues.partner, self._random("moving"))
+
+    def _on_frames(self, frames: Iterable[tuple[str, Image]]) -> dict[str, Outcome]:
+        height, width = self.layout.labels.shape
+        edits = {name: Edit((0, 0, width, height), image) for name, image in frames}
+        return dict(zip(edits, self.scorer(edits.values()), strict=True))
 
     def _outcome(self, hidden: int) -> Outcome:
         return self.outcomes.get(hidden & self.hider.effective, self.scorer.noop)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from whybox.text import counted
 from whybox_study.regions import results
 from whybox_study.regions.floor import LIGHT_STEP
-from whybox_study.reporting.boxes import Boxes
-from whybox_study.reporting.findings import BRIGHTNESS, CHANGES, Finding
+from whybox_study.reporting.boxes import MANY_BOXES, Boxes
+from whybox_study.reporting.findings import CHANGES, COLOUR, FLOOR_LOOKS, Finding
 from whybox_study.reporting.phrases import change, is_of_an_animal, listed, negated, percents, phrase
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics.printing import number, span
@@ -21,6 +21,7 @@ from whybox_study.statistics.summaries import split
 _MOVES = {
     results.PASTED_BACK: "Pasting the animal back alone, where it was,",
     results.OTHER_PLACE: "Moving it from there to another place",
+    results.MIDDLE: "Moving it to the middle of the arena",
     results.OTHER_ARENA: "Moving it into another recording's arena",
 }
 ASK = "`whybox regions animals` shows these boxes. Answer yes or no with `whybox regions answer`, and run again."
@@ -62,6 +63,11 @@ def _of_boxes(boxes: Boxes, result: Statistics) -> Iterator[str]:
             f"{result.unit}s{percents(share)}. {_where_empty(boxes)}"
             + (" The numbers below are of the other events." if len(boxes.empty) < total else "")
         )
+    if boxes.share(NO_ANIMAL) >= MANY_BOXES:
+        yield (
+            "An animal that never moves may be taken for floor. If the pictures show one, say so with "
+            "`whybox regions answer`."
+        )
     if boxes.unsure:
         yield f"whybox cannot tell whether the box holds an animal in {some(boxes.unsure)}. {ASK}"
     if boxes.no_outline:
@@ -84,7 +90,7 @@ def _where_empty(boxes: Boxes) -> str:
 
 
 def _is_worth_telling(move: Finding) -> bool:
-    return move.region != BRIGHTNESS or move.status != "no_effect"
+    return move.region not in FLOOR_LOOKS or move.status != "no_effect"
 
 
 def _of_move(move: Finding, effect: GroupMean) -> str:
@@ -93,9 +99,9 @@ def _of_move(move: Finding, effect: GroupMean) -> str:
         return f"Putting an animal of another class in its place {gained}."
     if move.region == results.OTHER_LIGHT:
         return f"The most different light of the same video {change(effect)}."
-    if move.region == BRIGHTNESS:
-        way = "lighter" if "lighter" in effect.measure else "darker"
-        return f"Making the floor {LIGHT_STEP} grey levels {way}, with or without the animal, {change(effect)} or more."
+    if move.region in FLOOR_LOOKS:
+        way = "grey" if move.region == COLOUR else "lighter" if "lighter" in effect.measure else "darker"
+        return f"Making the floor {way}, whether or not the animal changes with it, {change(effect)} or more."
     return f"{_MOVES[move.region]} {change(effect, 'confidence')}."
 
 

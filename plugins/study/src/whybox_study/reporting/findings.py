@@ -9,7 +9,10 @@ from typing import Literal
 from whybox_study.regions.floor import LIGHTS
 from whybox_study.regions.results import (
     DARKER_FLOOR,
+    GREY_FLOOR,
     LIGHTER_FLOOR,
+    MIDDLE,
+    NO_TINT,
     OTHER_ANIMAL,
     OTHER_ARENA,
     OTHER_LIGHT,
@@ -29,7 +32,9 @@ _MOST_EVENTS, _FEW_EVENTS = 0.5, 0.1
 """Of the events without a score: the share that shows an effect, and that which must be ruled out to show none."""
 RELEVANT_CONFIDENCE = 0.1
 """For the moves of a run that explains a logit, since moves are always measured in confidence."""
-BRIGHTNESS = "floor's brightness"
+BRIGHTNESS, COLOUR = "floor's brightness", "floor's colour"
+FLOOR_LOOKS = {BRIGHTNESS: ((LIGHTER_FLOOR, "lighter"), (DARKER_FLOOR, "darker")), COLOUR: ((GREY_FLOOR, NO_TINT),)}
+"""The measures of each change: made to the floor alone, and to the whole frame."""
 
 
 @dataclass(frozen=True)
@@ -114,12 +119,12 @@ def moves_of(rows: Mapping[str, GroupMean], relevant: float, relevant_confidence
     """The moving test, from the rows of the whole frame. A move that raises the confidence shows no shortcut."""
     moves = [
         Finding(name, "move", _move_status(rows[name], relevant_confidence), rows[name])
-        for name in (PASTED_BACK, OTHER_PLACE, OTHER_ARENA, OTHER_ANIMAL)
+        for name in (PASTED_BACK, OTHER_PLACE, MIDDLE, OTHER_ARENA, OTHER_ANIMAL)
         if name in rows
     ]
     if OTHER_LIGHT in rows:
         moves.append(Finding(OTHER_LIGHT, "move", _move_status(rows[OTHER_LIGHT], relevant), rows[OTHER_LIGHT]))
-    return moves + _brightness(rows, relevant)
+    return moves + [finding for name in FLOOR_LOOKS for finding in _of_the_floor(name, rows, relevant)]
 
 
 def _move_status(effect: GroupMean, relevant: float) -> Status:
@@ -131,19 +136,19 @@ def _move_status(effect: GroupMean, relevant: float) -> Status:
     return "no_effect" if effect.high < relevant else "unclear"
 
 
-def _brightness(rows: Mapping[str, GroupMean], relevant: float) -> list[Finding]:
-    """The floor's brightness counts only if it changes the score alike with and without the animal's changing too.
+def _of_the_floor(name: str, rows: Mapping[str, GroupMean], relevant: float) -> list[Finding]:
+    """The floor's look counts only if it changes the score alike, whether or not the animal changes with it.
 
     The floor alone also changes the animal's contrast, and the whole frame also changes the animal's own colour.
     """
     findings = []
-    for floor, whole in ((LIGHTER_FLOOR, "lighter"), (DARKER_FLOOR, "darker")):
+    for floor, whole in FLOOR_LOOKS[name]:
         if floor in rows and whole in rows:
             both = rows[floor], rows[whole]
             statuses = {status_of(row, {}, relevant) for row in both}
             weaker = min(both, key=lambda row: abs(row.mean))
             opposed = "no_effect" in statuses or both[0].mean * both[1].mean < 0
             status: Status = "no_effect" if opposed else statuses.pop() if len(statuses) == 1 else "unclear"
-            findings.append(Finding(BRIGHTNESS, "move", status, weaker))
+            findings.append(Finding(name, "move", status, weaker))
     findings.sort(key=lambda it: (it.status in CHANGES, it.status != "no_effect", it.size))
     return findings[-1:]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from whybox_study.regions import results
-from whybox_study.reporting.findings import BRIGHTNESS
+from whybox_study.reporting.findings import BRIGHTNESS, COLOUR
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics.printing import number, span
 from whybox_study.statistics.readings import UNSCORED
@@ -36,10 +36,12 @@ _OF_A_BOX = {
 MOVES = {
     results.PASTED_BACK: "what lies around the animal",
     results.OTHER_PLACE: "the animal's place",
+    results.MIDDLE: "the animal's place",
     results.OTHER_ARENA: "which arena the animal is in",
     results.OTHER_ANIMAL: "which arena the animal is in",
     results.OTHER_LIGHT: "the light",
     BRIGHTNESS: "the floor's brightness",
+    COLOUR: "the floor's colour",
 }
 """What the score depends on, if a move changes it."""
 

@@ -19,8 +19,8 @@ from whybox_study.regions.results import (
 )
 from whybox_study.reporting.boxes import MANY_BOXES, Boxes, boxes_of
 from whybox_study.reporting.findings import (
-    BRIGHTNESS,
     CHANGES,
+    FLOOR_LOOKS,
     RELEVANT_CONFIDENCE,
     WHOLE_MAP,
     Finding,
@@ -111,12 +111,13 @@ def _cause(result: Statistics, evidence: Verdict, unsure: bool) -> tuple[Code | 
     findings = evidence.findings
     changing = [it for it in findings if it.status in CHANGES]
     target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
+    others = [it for it in changing if it.kind == "others"]
     # A thing that may be a mark proves nothing by failing elsewhere.
     moves = [it for it in evidence.moves if it.status in CHANGES and it.region != PASTED_BACK and not unsure]
     together = [it for it in findings if it.kind == "arena" and _counts_together(it, result.relevant)]
     candidates: list[tuple[Code, list[Finding]]] = [
         ("arena" if result.main == "lost" else "outside_box", [it for it in changing if _is_a_cue(it, findings)]),
-        ("other_animals", [it for it in changing if it.kind == "others"]),
+        ("other_animals", [it for it in others if _how_often(it, findings) * it.size >= result.relevant / 2]),
         ("arena", moves),
         ("surround", [it for it in changing if it.region == SURROUND and (evidence.boxes or not target)]),
         ("arena", together if evidence.boxes else []),
@@ -148,14 +149,14 @@ def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
     def in_doubt(finding: Finding, relevant: float, size: float, bound: float) -> bool:
         return finding.status != "no_effect" and (size >= relevant or bound >= max(half, relevant))
 
-    doubts, events = [], max(it.effect.n_events for it in verdict.findings if it.effect)
+    doubts = []
     for region in verdict.findings:
         if region.kind != "target" and region.effect:
-            there = region.effect.n_events / events  # what is seldom on the frame can carry little of the score
+            there = _how_often(region, verdict.findings)
             if in_doubt(region, result.relevant, there * region.size, there * region.bound):
                 doubts.append(region.region)
     for move in verdict.moves:
-        if move.region == BRIGHTNESS:
+        if move.region in FLOOR_LOOKS:
             doubtful = in_doubt(move, result.relevant, move.size, move.bound)
         else:
             assert move.effect is not None
@@ -163,6 +164,11 @@ def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
         if doubtful:
             doubts.append(move.region)
     return doubts
+
+
+def _how_often(region: Finding, findings: list[Finding]) -> float:
+    """The share of the events that have a region. What is seldom on the frame can carry little of the score."""
+    return region.effect.n_events / max(it.effect.n_events for it in findings if it.effect) if region.effect else 0
 
 
 def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:

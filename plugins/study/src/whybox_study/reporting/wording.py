@@ -13,7 +13,7 @@ from whybox_study.reporting.evidence import evidence as evidence
 from whybox_study.reporting.findings import CHANGES, Finding
 from whybox_study.reporting.phrases import MOVES, is_named, is_of_an_animal, phrase
 from whybox_study.reporting.phrases import listed as listed
-from whybox_study.reporting.verdicts import Verdict, arena_ruled_out, keeps_the_arena
+from whybox_study.reporting.verdicts import Verdict, arena_ruled_out, keeps_the_arena, relevant_confidence
 from whybox_study.statistics.result import Statistics
 
 _REASONS = {
@@ -111,7 +111,11 @@ def _of_the_arena(verdict: Verdict, result: Statistics) -> str:
     if verdict.arena == "ruled_out":
         return f"Hiding {arena} makes no relevant difference on average. {_light_in_brief(verdict.light)}"
     if verdict.code in ("part", "animal"):
-        return f"A smaller effect of the arena is not ruled out. {_light_in_brief(verdict.light, alone=True)}".strip()
+        shown = [it.region for it in verdict.moves if _is_small_but_sure(it, relevant_confidence(result))]
+        rest = "A smaller effect of the arena is not ruled out."
+        if shown:
+            rest = f"It also depends a little on {_causes(shown, verdict)}."
+        return f"{rest} {_light_in_brief(verdict.light, alone=True)}".strip()
     if keeps_the_arena(result):
         return "This run cannot clear the arena: its fill, the empty arena, keeps every lasting mark."
     changing = {it.region for it in verdict.findings if it.kind == "arena" and it.status in CHANGES}
@@ -121,6 +125,15 @@ def _of_the_arena(verdict: Verdict, result: Statistics) -> str:
         beyond = "Beyond the strip around it, hiding no one part of the arena makes a relevant difference on average."
         return f"{beyond} {_light_in_brief(verdict.light)}"
     return "This run cannot tell whether the arena matters too."
+
+
+def _is_small_but_sure(move: Finding, relevant: float) -> bool:
+    return (
+        move.status == "unclear"
+        and move.effect is not None
+        and move.effect.mean >= relevant
+        and (move.effect.low or 0) > 0
+    )
 
 
 def _light_in_brief(light: Finding | None, *, alone: bool = False) -> str:

@@ -12,8 +12,11 @@ from whybox_study.regions.results import (
     DARKER_FLOOR,
     EMPTY_BOX,
     FRAME,
+    GREY_FLOOR,
     LIGHTER_FLOOR,
     METHOD,
+    MIDDLE,
+    NO_TINT,
     OTHER_ANIMAL,
     OTHER_ARENA,
     OTHER_LIGHT,
@@ -40,10 +43,13 @@ _BOX_SHARES = {
 _MOVES = {
     PASTED_BACK: "Confidence lost when the animal alone is pasted back where it was",
     OTHER_PLACE: "Confidence lost when the animal is moved to another place",
+    MIDDLE: "Confidence lost when the animal is moved to the middle of the arena",
     OTHER_ARENA: "Confidence lost when the animal is moved to another arena",
     OTHER_ANIMAL: "Confidence that an animal of another class gains in its place",
     LIGHTER_FLOOR: "Score lost when all but the animal is lighter",
     DARKER_FLOOR: "Score lost when all but the animal is darker",
+    GREY_FLOOR: "Score lost when the floor's colour is taken out of all but the animal",
+    NO_TINT: "Score lost when the floor's colour is taken out of the whole frame",
     OTHER_LIGHT: "Score lost in the most different light of the same video",
 }
 
