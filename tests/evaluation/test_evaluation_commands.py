@@ -113,6 +113,16 @@ def test_a_yoru_config_gives_the_folder_and_errors_become_events(tmp_path):
     assert "--model" in command("evaluate", tmp_path / "data", "--conf", "0.5", status=2)["message"]
 
 
+def test_the_misses_of_a_black_box_are_left_out_and_its_false_positives_are_added(tmp_path):
+    write_folder(tmp_path, {"data/a.txt": "0 0.8 0.8 0.15 0.2"})
+    cv2.imwrite(str(tmp_path / "data" / "a.png"), demo_frame())
+    model = whybox.load_model(lambda frame: [(2, 2, 20, 20, 0.9)], class_names=["animal"])
+    added = evaluate(tmp_path / "data", model=model).explain_errors(tmp_path / "study")
+    assert added.events == list(whybox.Project.open(tmp_path / "study").events) == ["ev-0001"]
+    (told,) = added.left_out
+    assert "(miss: missed) has no event" in told
+
+
 @pytest.fixture
 def video(tmp_path):
     """A dark square that rests in three places, for 50, 5 and 5 frames."""

@@ -114,3 +114,17 @@ def test_nine_in_ten_intervals_over_five_animals_hold_the_true_figure():
         intervals = Jackknife(scorings[0], animal_of, silent).intervals()
         held += [intervals[name][0] <= value <= intervals[name][1] for name, value in zip(FIGURES, true, strict=True)]
     assert 0.9 <= np.mean(held) <= 0.99
+
+
+def test_videos_that_all_agree_give_no_interval_and_the_reason(tmp_path):
+    result = evaluate(videos(tmp_path / "ours", [7] * 6), compare=videos(tmp_path / "theirs", [5] * 6))
+    facts = result.to_json()
+    assert (facts["intervals"]["recall"], facts["comparison"]["recall"]["interval"]) == (None, None)
+    assert facts["comparison"]["recall"]["difference"] == pytest.approx(0.2)
+    said = " ".join(repr(result).split())
+    assert "recall: the figure is the same whichever video" in said and "recall: the difference is the same" in said
+
+
+def test_names_of_animals_that_look_alike_are_told(tmp_path):
+    result = evaluate(videos(tmp_path, [3, 9, 5]), groups={"v0": "m0", "v1": "M0", "v2": "m1"})
+    assert "These names look alike, and are kept apart: M0, m0." in result.warnings

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -152,3 +154,18 @@ def _refuse_possible_animals(path: Path, entries: list[Entry], unread: list[str]
                 f"{path} has no column unit_id, and its column {title} has the same value for several videos. "
                 f"If {title} names the animals, rename it to unit_id. If not, remove it, or add a column unit_id.",
             )
+
+
+def look_alike_warnings(*kinds: Iterable[str]) -> list[str]:
+    """A sentence on names that may be one name in two spellings, such as m1 and M01. Each kind is taken by itself."""
+    spellings: dict[tuple[int, str], set[str]] = {}
+    for kind, names in enumerate(kinds):
+        for name in names:
+            spellings.setdefault((kind, _look(name)), set()).add(name)
+    alike = [", ".join(sorted(names)) for _, names in sorted(spellings.items()) if len(names) > 1]
+    more = f"; and {len(alike) - 3} more" if len(alike) > 3 else ""
+    return [f"These names look alike, and are kept apart: {'; '.join(alike[:3])}{more}."] if alike else []
+
+
+def _look(name: str) -> str:
+    return re.sub(r"[\s._]|(?<!\d)0+", "", unicodedata.normalize("NFKC", name).casefold()) or name

@@ -153,6 +153,8 @@ def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_j
     click.echo(summary(facts))
     if out:
         click.echo(f"\nThe results are in {out}. Open its index.html for the plots and the gallery of errors.")
-    if added:
+    if added and not added.events:
+        click.echo(f"\nNo event was added to {project}.")
+    elif added:
         word = project if re.fullmatch(r"[\w./~:-]+", str(project)) else f'"{project}"'
         click.echo(f"\n{len(added.events)} events in {project}. `whybox run {word}` explains them.")

@@ -31,7 +31,7 @@ class Added:
 
 def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLike[str], progress: Progress) -> Added:
     """A false positive becomes its detection, and a miss the model's best candidate of that class at the label."""
-    dataset, events, left_out, done = result.scoring.dataset, [], [], 0
+    dataset, targets, left_out = result.scoring.dataset, [], []
     paths = dataset.image_files("--explain-errors")
     for image, mistakes in groupby(result.errors, lambda mistake: mistake.image_index):
         pixels = read_image(paths[image])
@@ -41,13 +41,17 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
             try:
                 target = _target(model, pixels, detections, mistake, dataset.in_pixels)
             except whybox.WhyboxError as error:
-                if error.code not in ("score_unavailable", "invalid_config"):
+                if error.code not in ("score_unavailable", "model_unsupported", "invalid_config"):
                     raise
                 left_out.append(f"{mistake.image}, line {mistake.line} ({note}) has no event: {error.message}")
             else:
-                events += whybox.add_detections(model, project, paths[image], 0, [target], note=note, purpose="error")
-            done += 1
-            progress("errors", done, len(result.errors))
+                targets.append((paths[image], target, note))
+            progress("errors", len(targets) + len(left_out), len(result.errors))
+    # The project is changed only now, so that an error above leaves it as it was.
+    events = []
+    for done, (path, target, note) in enumerate(targets, 1):
+        events += whybox.add_detections(model, project, path, 0, [target], note=note, purpose="error")
+        progress("events", done, len(targets))
     return Added(list(dict.fromkeys(events)), left_out)
 
 

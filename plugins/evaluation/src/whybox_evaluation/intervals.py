@@ -12,7 +12,8 @@ from whybox.progress import Progress
 from whybox_evaluation.ap import average_precision, headline
 from whybox_evaluation.scoring import Scoring
 
-FIGURES = ("map", "ap50", "ap75", "precision", "recall")
+TITLES = {"map": "mAP .50:.95", "ap50": "AP .50", "ap75": "AP .75", "precision": "precision", "recall": "recall"}
+FIGURES = tuple(TITLES)
 METHOD = "jackknife with Student's t, on the logit scale"
 Intervals = dict[str, list[float] | None]
 _TAIL = 0.025
@@ -22,7 +23,8 @@ _ROUNDING = 1e-12
 class Jackknife:
     """One model's `FIGURES`, and what they are without each group in turn.
 
-    `group` numbers the group of each image, from 0. A figure that rests on too few groups has no interval.
+    `group` numbers the group of each image, from 0. A figure that rests on too few groups has no interval. Nor has
+    one that is the same whichever group is left out: its interval would have no width, as if it were certain.
     """
 
     def __init__(self, scoring: Scoring, group: Array, progress: Progress) -> None:
@@ -59,7 +61,8 @@ class Jackknife:
             if count >= MIN_ANIMALS:
                 difference = float(self.figures[place] - other.figures[place])
                 margin = _margin(self.without[:, place] - other.without[:, place], count)
-                found[name] = [max(difference - margin, -1.0), min(difference + margin, 1.0)]
+                ends = [max(difference - margin, -1.0), min(difference + margin, 1.0)]
+                found[name] = None if margin < _ROUNDING else ends
         return found
 
 
@@ -70,7 +73,7 @@ def _margin(without: Array, count: int) -> float:
     return float(stdtrit(count - 1, 1 - _TAIL) * np.sqrt((len(without) - 1) * without.var()))
 
 
-def _around_share(value: float, margin: float, count: int) -> list[float]:
+def _around_share(value: float, margin: float, count: int) -> list[float] | None:
     """On the logit scale, by the delta method, so that the interval stays within 0 to 1.
 
     At exactly 0 or 1 the groups do not differ at all. The interval is then the exact binomial one, over groups.
@@ -81,6 +84,8 @@ def _around_share(value: float, margin: float, count: int) -> list[float]:
         return [0.0, 1 - math.pow(_TAIL, 1 / count)]
     if value > 1 - _ROUNDING:
         return [math.pow(_TAIL, 1 / count), 1.0]
+    if margin < _ROUNDING:
+        return None
     reach = margin / (value * (1 - value))
     return [float(expit(logit(value) - reach)), float(expit(logit(value) + reach))]
 

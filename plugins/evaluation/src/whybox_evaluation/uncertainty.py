@@ -10,7 +10,7 @@ import numpy as np
 from whybox.animals import MIN_ANIMALS, too_few
 from whybox.arrays import Array
 from whybox.progress import Progress
-from whybox_evaluation.intervals import FIGURES, METHOD, Jackknife
+from whybox_evaluation.intervals import FIGURES, METHOD, TITLES, Intervals, Jackknife
 from whybox_evaluation.readers import some
 from whybox_evaluation.readers.groups import Grouping
 from whybox_evaluation.scoring import Scoring
@@ -40,7 +40,7 @@ def uncertainty(
             "draws": len(ours.without),
             "seed": seed,
             "draws_lacking_a_class": ours.lacking_a_class,
-            "note": _note(ours.counts, count, grouping.unit),
+            "note": _note(ours.counts, count, grouping.unit, intervals, "figure"),
             **intervals,
         }
     }
@@ -53,7 +53,8 @@ def uncertainty(
     for name, other in others.items():
         theirs = Jackknife(other, blocks, progress)
         counts = {figure: min(ours.counts[figure], theirs.counts[figure]) for figure in FIGURES}
-        comparisons.append({"other": name, "note": _note(counts, count, grouping.unit), **_compared(ours, theirs)})
+        note = _note(counts, count, grouping.unit, ours.differences(theirs), "difference")
+        comparisons.append({"other": name, "note": note, **_compared(ours, theirs)})
     if comparisons:
         facts["comparisons"] = comparisons
     if len(comparisons) == 1:
@@ -68,16 +69,22 @@ def _blocks(group: Array, count: int, most: int, seed: int) -> Array:
     return np.asarray(np.random.default_rng(seed).permutation(count)[group] % most)
 
 
-def _note(counts: Mapping[str, int], groups: int, unit: str) -> str:
+def _note(counts: Mapping[str, int], groups: int, unit: str, intervals: Intervals, what: str) -> str:
     """Why some figures have no interval. Empty if all have one."""
     if groups < MIN_ANIMALS:
         return f"There are {too_few(groups, unit)}."
     figures = {"AP": ("map", "labels"), "recall": ("recall", "labels"), "precision": ("precision", "predictions")}
-    return " ".join(
+    notes = [
         f"For {title}, there are {too_few(f'{counts[name]} with {needed}', unit)}."
         for title, (name, needed) in figures.items()
         if counts[name] < MIN_ANIMALS
-    )
+    ]
+    if alike := [TITLES[name] for name in FIGURES if counts[name] >= MIN_ANIMALS and intervals[name] is None]:
+        notes.append(
+            f"There is no interval for {', '.join(alike)}: the {what} is the same whichever {unit} is left out, so "
+            f"these {unit}s cannot show how uncertain it is."
+        )
+    return " ".join(notes)
 
 
 def _rare_classes(scoring: Scoring, group: Array) -> list[str]:

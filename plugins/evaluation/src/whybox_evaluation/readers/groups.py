@@ -11,7 +11,7 @@ from pathlib import Path
 from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.media import VIDEO_SUFFIXES
-from whybox.store.animal_table import Animals, read_animal_table
+from whybox.store.animal_table import Animals, look_alike_warnings, read_animal_table
 from whybox.store.tables import NO_VALUE, as_name
 from whybox_evaluation.dataset import Dataset
 from whybox_evaluation.readers import some
@@ -80,7 +80,7 @@ def _doubts(images: Sequence[str], origins: Sequence[Origin]) -> list[str]:
         doubts.append(f"No animal is named for {some(videos)}, so each counts as one of its own.")
     if together := sorted({name for origin in origins if len(origin.animals) > 1 for name in origin.animals}):
         doubts.append(f"Labels have no tracks, so animals that share a video count as one: {some(together)}.")
-    return doubts
+    return doubts + look_alike_warnings(name for origin in origins for name in origin.animals)
 
 
 def _joined(keys: Sequence[set[Hashable]]) -> list[int]:

@@ -7,11 +7,11 @@ import textwrap
 import unicodedata
 from typing import Any
 
+from whybox_evaluation.intervals import TITLES
 from whybox_evaluation.mistakes import KINDS
 
 Table = list[list[str]]
 """Its first row is the header."""
-_TITLES = {"map": "mAP .50:.95", "ap50": "AP .50", "ap75": "AP .75", "precision": "precision", "recall": "recall"}
 
 
 def figure(value: float | None, sign: str = "") -> str:
@@ -70,17 +70,17 @@ def sections(facts: dict[str, Any]) -> list[str | Table]:
 
 def _intervals(facts: dict[str, Any]) -> list[str | Table]:
     drawn = facts["intervals"]
-    if not any(drawn[key] for key in _TITLES):
+    if not any(drawn[key] for key in TITLES):
         return [drawn["note"]]
     blocks = f", in {drawn['draws']} random blocks" if drawn["draws"] < drawn["groups"] else ""
     method = f"Intervals are over {drawn['groups']} {drawn['unit']}s{blocks}: {drawn['method']}."
-    rows = [[title, figure(facts[key]), _interval(drawn[key])] for key, title in _TITLES.items()]
+    rows = [[title, figure(facts[key]), _interval(drawn[key])] for key, title in TITLES.items()]
     return [f"{method} {drawn['note']}".strip(), [["", "value", "95% interval"], *rows]]
 
 
 def _comparison(compared: dict[str, Any]) -> list[str | Table]:
     table = [["", "this", "other", "difference", "95% interval"]]
-    for key, title in _TITLES.items():
+    for key, title in TITLES.items():
         if row := compared.get(key):
             values = figure(row["this"]), figure(row["other"]), figure(row["difference"], "+")
             table.append([title, *values, _interval(row["interval"], "+")])

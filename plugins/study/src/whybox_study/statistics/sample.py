@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any, NamedTuple
 
 import whybox
 from whybox.errors import WhyboxError
+from whybox.store.animal_table import look_alike_warnings
 from whybox.study.units import project_animals, read_units, recordings
 from whybox_study.statistics.result import ALL
 
@@ -96,12 +95,10 @@ class Sample:
 
     @property
     def warnings(self) -> list[str]:
-        units, groups, spellings = defaultdict(set), defaultdict(set), defaultdict(set)
+        units, groups = defaultdict(set), defaultdict(set)
         for video, unit_id, group in self.members.values():
             units[video].add(unit_id)
             groups[unit_id].add(group)
-            spellings["unit", _look(unit_id)].add(unit_id)
-            spellings["group", _look(group)].add(group)
         grouped = any(map(any, groups.values()))
         doubts: dict[str, Collection[str]] = {
             "Still images were put together by their names (<recording>_<frame>), or else by their folder, as: {}. "
@@ -114,12 +111,6 @@ class Sample:
             "In no group, and so only in the rows for all animals: {}.": [
                 it for it in groups if grouped and not any(groups[it])
             ],
-            "These names look alike, and are kept apart: {}.": set().union(
-                *(names for names in spellings.values() if len(names) > 1)
-            ),
         }
-        return self._table_warnings + [text.format(some(names)) for text, names in doubts.items() if names]
-
-
-def _look(name: str) -> str:
-    return re.sub(r"[\s._]|(?<!\d)0+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+        told = [text.format(some(names)) for text, names in doubts.items() if names]
+        return [*self._table_warnings, *told, *look_alike_warnings(groups.keys(), set().union(*groups.values()))]
