@@ -8,7 +8,7 @@ import pytest
 
 import whybox
 from support import toy
-from support.study import outcomes
+from support.study import cli, outcomes
 from support.toy_study import NAMES, start, write_video
 
 
@@ -193,3 +193,42 @@ def test_a_resumed_run_does_not_explain_the_event_that_has_taken_an_id(study, dr
     resumed = whybox.run("study", resume=True)
     assert outcomes(resumed) == ["ok"] * 4 + ["invalid_config", "ok"]
     assert whybox.Standing(resumed).state("ev-0005") == "replaced"
+
+
+def second_model(study):
+    return toy.write_weights(study.root / "other.toy", names=("a", "b"))
+
+
+def test_a_newer_run_of_another_model_is_named_whatever_its_method(study, drawn):
+    old = whybox.run("study", method="gradcam", previews=False)
+    whole = study.again(model=second_model(study))
+    study.again(model="mdl-002", limit=1)
+    (told,) = whybox.Standing(old).shortfalls()
+    assert told.startswith(f"The newer run {whole.run_id} is of another model, other.toy") and "6 events" in told
+
+
+def test_a_run_whose_weights_were_replaced_names_one_that_still_holds(study, drawn):
+    holds = study.again(model=second_model(study))
+    stale = whybox.run("study", model="mdl-001", method="gradcam", previews=False)
+    toy.write_weights(study.weights, names=NAMES[::-1])
+    weights, other = whybox.Standing(stale).shortfalls()
+    assert "other weights" in weights and other.startswith(f"The run {holds.run_id} of other.toy")
+
+
+def test_a_detection_that_was_drawn_with_two_models_counts_once(study, drawn):
+    whybox.add_files("study", second_model(study))
+    whybox.pick_events("study", model="mdl-002", scan=3, class_=0)
+    assert whybox.Standing(study.again(detected_by="mdl-002")).shortfalls() == []
+    both = whybox.Standing(study.again(model="mdl-001"))
+    assert len(both.present) == 12
+    assert both.left_out() == {f"ev-{n:04}": "it is the same detection as another event" for n in range(7, 13)}
+    assert both.sample_notes()[0].startswith("Each detection counts once. Left out: 6 events")
+
+
+def test_the_advice_for_lacking_events_works_with_two_models(study, drawn):
+    whybox.add_files("study", second_model(study))
+    whybox.pick_events("study", model="mdl-002", scan=3, class_=1)
+    (told,) = whybox.Standing(whybox.run("study", detected_by="mdl-002", method="gradcam")).shortfalls()
+    assert told.startswith("6 of the project's 12 drawn events are in no run.")
+    assert cli(told.split("`")[1].removeprefix("whybox ").replace("DIR", "study")).exit_code == 0
+    assert whybox.Standing(whybox.current_run("study", prefer="gradcam")).shortfalls() == []

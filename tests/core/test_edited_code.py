@@ -84,6 +84,31 @@ def test_a_plugin_or_its_helper_that_was_edited_is_computed_afresh(site):
     assert in_new_process(script) == [0.35, False]
 
 
+@pytest.mark.parametrize("file", ["lab_plugin.py", "lab_numbers/values.py"])
+def test_a_run_is_out_of_date_while_its_plugin_is_edited(study, site, file):
+    in_new_process(RUN.format("'flat'"))
+    run = whybox.Run.open(study.project)
+    assert "builtin" not in run.manifest["plugin_code"] and "whybox" not in run.manifest["plugin_code"]["lab"]
+    assert whybox.Standing(run).changed_inputs == {}
+    edit(site / file, "GAIN = 1.0", "GAIN = 2.0")
+    assert whybox.Standing(run).shortfalls() == ["The code of the plugin lab has changed since this run."]
+    assert "lab_plugin" not in sys.modules
+    edit(site / file, "GAIN = 2.0", "GAIN = 1.0")
+    assert whybox.Standing(run).changed_inputs == {}
+    (site / "lab_plugin.py").unlink()
+    assert whybox.Standing(run).changed_inputs == {}
+
+
+def test_an_older_run_without_hashes_does_not_pass_for_current_once_the_plugin_is_edited(study, site):
+    for _ in range(2):
+        in_new_process(RUN.format("'flat'"))
+    older = min(whybox.Run.all(study.project), key=lambda run: run.run_id)
+    del older.manifest["plugin_code"]
+    assert whybox.Standing(older).changed_inputs == {}
+    edit(site / "lab_plugin.py", "GAIN = 1.0", "GAIN = 2.0")
+    assert list(whybox.Standing(older).changed_inputs) == ["plugin lab"]
+
+
 @pytest.mark.parametrize("reloaded", [False, True])
 def test_numbers_of_code_that_is_older_than_its_file_are_not_given_to_the_new_code(study, site, reloaded):
     plugin, registry = importlib.import_module("lab_plugin"), toy.registry()
@@ -260,7 +285,9 @@ def test_a_run_without_hashes_of_code_is_finished_with_a_warning_and_is_no_cache
     for run in runs:
         del run.manifest["setup"]["software"]["code"]
         (run.folder / "manifest.json").write_text(json.dumps(run.manifest), "utf-8")
-    finished = whybox.run(study.project, resume=True)
+    told = []
+    finished = whybox.run(study.project, resume=True, tell=told.append)
     assert finished.run_id == runs[0].run_id and outcomes(finished) == ["ok", "ok"]
     assert "kept no hash of its code" in caplog.text
+    assert any("kept no hash of its code" in text for text in told)
     assert not any(row["cached_from"] for row in [*finished.results, *study.again().results])

@@ -144,7 +144,7 @@ def test_manifest_json(study, run):
     names = """schema_version kind run_id created status method method_kind project software hardware adapter model
         model_record_sha256 coordinate_system coordinate_system_description baseline_note interpretation finished
         elapsed_s identity_check inputs events error_codes files"""
-    keys(manifest, names, more="engine setup sittings")
+    keys(manifest, names, more="engine plugin_code setup sittings")
     names = "yoru_explain python numpy opencv torch torchvision yoru dearpygui yoru_commit yoru_explain_commit"
     keys(manifest["software"], names, more="whybox plugins")
     names = "platform machine processor cuda_available cuda_version cudnn_version cudnn_benchmark cudnn_deterministic"

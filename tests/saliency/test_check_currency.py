@@ -128,3 +128,15 @@ def test_a_check_that_was_killed_leaves_no_old_verdict_beside_new_files_and_can_
     assert not (folder / "check.json").exists() and list(folder.glob(".*.part"))
     assert checked()[0].document["events"] == 6
     assert sorted(path.name for path in folder.iterdir()) == ["check.json", "events.csv"]
+
+
+def test_a_check_is_out_of_date_once_there_is_a_run_to_compare_with():
+    ours = whybox.run("study", **QUICK)
+    made_from = checked(ours)[0].document["made_from"]
+    whybox.run("study", method="regions", find_animal=False, previews=False)
+    whybox.run("study", **QUICK)
+    assert whybox.Standing(ours).changes_since(made_from) == []
+    whybox.run("study", **QUICK, baseline="blur")
+    (told,) = whybox.Standing(ours).changes_since(made_from)
+    assert "compared with" in told
+    assert whybox.Standing(ours).changes_since(checked(ours)[0].document["made_from"]) == []

@@ -1,3 +1,5 @@
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from support.study import outcomes, refusal
 from whybox.demo.project import DETECTOR
 from whybox.demo.scene import demo_clip
 from whybox.progress import silent
-from whybox_study import add_region, attach_background, background, region_results, sampling
+from whybox_study import add_region, attach_background, background, region_results, sampling, stats
 
 # ruff: noqa: F811
 
@@ -106,3 +108,14 @@ def test_dask_workers_get_the_regions_and_the_empty_arena(tmp_path):
     here, there = (region_results(whybox.run(project, **keys, cache=False, workers=n), event) for n in (1, 2))
     assert there["corner"].present
     assert [it.shapley for it in there.regions] == pytest.approx([it.shapley for it in here.regions], abs=1e-5)
+
+
+def test_a_run_whose_video_and_median_are_gone_is_not_called_out_of_date(arena):
+    study = arena()
+    run = study.run(baseline="background", find_animal=False)
+    assert not any("cannot tell" in text for text in stats(run).caveats)
+    study.video.unlink()
+    shutil.rmtree(study.project / "index")
+    result = stats(run)
+    assert result.out_of_date == []
+    assert "The videos of ev-0001, ev-0002 cannot be read" in result.caveats[-1]

@@ -214,7 +214,8 @@ def write_check(study, run, **changes):
 
 
 def test_the_page_is_whole_and_keeps_names_as_text(made, study):
-    write_check(study, made[2])
+    standing = whybox.Standing(whybox.Run.open(study, made[2].run_id))
+    write_check(study, made[2], made_from=standing.made_from(animals=False))
     answer = json.loads(cli("report --json --seed 7", study).stdout)
     page = Page(study / "report.html")
     assert answer["runs"] == [made[1].run_id, made[2].run_id]
@@ -249,7 +250,7 @@ def test_it_works_without_the_videos_and_keeps_an_edited_report(made, study):
     write_check(study, made[1], checks="none")
     done = report(study, run=made[1].run_id)
     assert done.verdicts[0].code == "box"
-    assert "check.json is damaged" in done.warnings[-1]
+    assert any("check.json is damaged" in text for text in done.warnings)
     assert "Not shown: pictures of frames" in Page(done.path).text and str(study) not in Page(done.path).text
     assert report(study, run=made[1].run_id).replaced
     done.path.write_bytes(done.path.read_bytes().replace(b"Verdict", b"My verdict"))

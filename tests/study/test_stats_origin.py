@@ -104,6 +104,7 @@ def test_drawn_events_that_are_in_no_run_are_named_beside_the_verdict(study, run
     add_wingless_frames(study, wings.detector(wing=0.5), "drawn")
     done = report(study, run=runs["regions"])
     assert "8 drawn events are in no run" in above_the_verdict(done.path)
+    assert "The run did not include 2 further events that had been drawn" in done.methods
 
 
 def test_an_event_that_has_taken_an_id_has_no_part_in_an_older_run(study, runs):
@@ -234,6 +235,27 @@ def test_a_check_is_shown_only_while_it_is_current(study, runs):
     done = report(study)
     assert "Do not draw conclusions" not in done.path.read_text("utf-8")
     assert any("is out of date, and is not shown" in text for text in done.warnings)
+
+
+def test_a_check_that_does_not_record_its_origin_is_only_an_earlier_check(study, runs):
+    store_check(runs["map"])
+    done = report(study)
+    assert not any("Better than chance" in text for text in done.warnings)
+    assert "Earlier check: Better than chance" in done.path.read_text("utf-8")
+
+
+def test_maps_without_a_positive_value_are_told(study):
+    result = stats(wings.occlusion(study, wings.detector(body=0), "box"))
+    assert "The map has no positive value for 6 of 6 events" in " ".join(result.caveats)
+
+
+def test_events_of_two_models_count_once_for_each_detection(study):
+    model = wings.detector(wing=0.5)
+    for n, source in enumerate(list(whybox.Project.open(study).sources.values())[:2]):
+        whybox.add_detections(model, study, source.path, 0, model.detect(wings.scene(n, 0))[:1], purpose="drawn")
+    result = stats(wings.regions(study, model))
+    assert (len(result.event_facts), pooled(result).n_events) == (8, 6)
+    assert "Each detection counts once. Left out: 2 events" in result.caveats[0]
 
 
 def test_small_changes_of_a_high_score_are_pale_in_the_figures(study):

@@ -222,7 +222,8 @@ def test_a_map_knows_another_animal_that_is_no_event(tmp_path):
 
 def test_regions_that_have_changed_draw_a_warning(made, study):
     model = wings.detector(wing=0.5)
-    assert not any(re.search(r"\bregion", text) for text in stats(study, compare=made[1]["lamp"]).warnings)
+    told = stats(study, compare=made[1]["lamp"]).warnings
+    assert not any(re.search(r"(?<!--method )\bregion", text) for text in told)
     first = wings.regions(study, model, limit=1)
     add_region(study, "lamp", circle=(90, 4, 3), replace=True)
     moved = wings.regions(study, model, limit=1)

@@ -56,17 +56,33 @@ def sources_hash(names: Iterable[str], *, apart: Collection[str] = ()) -> str:
 
     It does not depend on where they are, nor on line endings, so machines with the same code agree.
     """
-    loaded, hashes = _loaded(), []
+    loaded = _loaded()
+    hashes = [(label, _file_hash(path, content, loaded.get(path))) for label, path, content in _sources(names, apart)]
+    return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
+
+
+def module_hashes(names: Iterable[str], *, apart: Collection[str] = ()) -> dict[str, str]:
+    """A hash for each top-level module that `sources_hash` would read, of its files as they are on the disk now.
+
+    A module that cannot be found has none. Nothing is imported.
+    """
+    files = defaultdict(list)
+    for label, _, content in _sources(names, apart):
+        files[label.partition("/")[0]].append((label, hashlib.sha256(content).hexdigest()))
+    return {name: hashlib.sha256(repr(sorted(files[name])).encode()).hexdigest()[:16] for name in sorted(files)}
+
+
+def _sources(names: Iterable[str], apart: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
+    """The label, path and content of each file of these modules, and of those that they import."""
     waiting = set(names) - set(apart)
     met = {*waiting, *apart}
     while waiting:
         for label, path in _files(waiting.pop()):
             content = _read(path)
-            hashes.append((label, _file_hash(path, content, loaded.get(path))))
+            yield label, path, content
             imported = set(_imports(content)) - met
             met |= imported
             waiting |= {name for name in imported if not is_library(name)}
-    return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
 
 
 def _file_hash(path: str, content: bytes, spec: ModuleSpec | None) -> str:

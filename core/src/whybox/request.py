@@ -127,6 +127,13 @@ class Request:
     def method_config(self) -> dict[str, Any]:
         return {**_about(self.explainer), **self.settings.to_config()}
 
+    def completed(self, method_config: Mapping[str, Any]) -> dict[str, Any]:
+        """A stored `method_config` of this method, with what it means for the settings that were added since."""
+        name, about = self.explainer.name, _about(self.explainer)
+        own = {key: value for key, value in method_config.items() if key not in about}
+        settings = self.explainer.settings.create(name, self.explainer.settings.values_from_config(name, own))
+        return {**{key: method_config.get(key) for key in about}, **settings.to_config()}
+
     def columns(self) -> dict[str, Any]:
         """The cells of `results.csv` that are the same for every event."""
         return {

@@ -39,6 +39,10 @@ log = logging.getLogger("whybox")
 
 _UNWRITTEN_LIMIT = 3
 """A run stops when this many events in a row could not be written: the disk will not empty itself."""
+_NO_CODE_HASH = (
+    "An earlier whybox began this run, and kept no hash of its code. The finished events may have been computed "
+    "otherwise than the rest will be. To be sure, start afresh with --config."
+)
 
 
 @dataclasses.dataclass
@@ -82,6 +86,7 @@ class Runner:
     def resume(self, run: Run) -> Run:
         """Do what is left of `run`, if that would be computed as the rest was."""
         then, setup = run.manifest["setup"], self._executor.describe()[1]["setup"]
+        then = {**then, "method": plain(self._request.completed(then["method"]))}
         if changes := provenance.differences(then, setup) or self._given_otherwise(run):
             raise WhyboxError(
                 "invalid_config",
@@ -109,10 +114,8 @@ class Runner:
             if again:
                 writer.recover()
             if "code" not in writer.manifest["setup"].get("software", {}):
-                log.warning(
-                    "An earlier whybox began this run, and kept no hash of its code. The finished events may have "
-                    "been computed otherwise than the rest will be. To be sure, start afresh with --config."
-                )
+                log.warning(_NO_CODE_HASH)
+                self._tell(f"Warning: {_NO_CODE_HASH}")
             ids = writer.config["events"]
             try:
                 with remembering_ctrl_c() as self._heed_ctrl_c:

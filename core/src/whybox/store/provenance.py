@@ -11,6 +11,7 @@ import importlib_metadata
 import numpy as np
 
 from whybox._code_hash import code_hash, core_hash
+from whybox._plugin_code import plugin_code
 from whybox.model import Model
 from whybox.probe import capabilities
 from whybox.registry import Kind
@@ -38,17 +39,21 @@ def version_of(package: str) -> str | None:
         return None
 
 
-def setup(request: Request, model: Model) -> dict[str, Any]:
-    """All that can change a number, apart from the frame and the target. Numbers of two setups are never mixed."""
+def _plugins_in_use(request: Request, model: Model) -> list[str]:
     used: dict[Kind, str | None] = {
         "adapters": model.backend,
         "explainers": request.explainer.name,
         "scores": request.settings.score,
         "baselines": request.baseline.name if request.baseline else None,
     }
-    registry = model.registry
-    owners = {owner for kind, name in used.items() for owner, _ in registry.offers(kind).get(name or "", ())}
-    plugins = {owner: registry.plugins[owner].version for owner in sorted(owners)}
+    return sorted(
+        {owner for kind, name in used.items() for owner, _ in model.registry.offers(kind).get(name or "", ())}
+    )
+
+
+def setup(request: Request, model: Model) -> dict[str, Any]:
+    """All that can change a number, apart from the frame and the target. Numbers of two setups are never mixed."""
+    plugins = {name: model.registry.plugins[name].version for name in _plugins_in_use(request, model)}
     parts: dict[str, Any] = plain(
         {
             "schema_version": SCHEMA_VERSION,
@@ -163,6 +168,7 @@ def manifest(request: Request, model: Model, record: ModelRecord) -> dict[str, A
         },
         "model_record_sha256": record.sha256,
         "setup": setup(request, model),
+        "plugin_code": plugin_code(model.registry, _plugins_in_use(request, model)),
         **COORDINATES,
         "baseline_note": label
         and f"Hidden pixels are replaced by: {label}. No fill is neutral, so the map depends on this choice.",

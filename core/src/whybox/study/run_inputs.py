@@ -1,4 +1,4 @@
-"""The videos and the model of a run: what they are called, and whether they have changed since."""
+"""The videos, the model and the plugins of a run: what they are called, and whether they have changed since."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
+from whybox._plugin_code import edited_plugins, may_be_edited
 from whybox.errors import reading
 from whybox.hashes import file_sha256, quick_id
 from whybox.store.project import NO_FILE, Project
@@ -30,7 +31,7 @@ def model_name(run: Run, project: Project) -> str:
 
 
 def changed_inputs(run: Run, project: Project) -> dict[str, str]:
-    """By id, a sentence for each source or model that is not as the run had it.
+    """By id, a sentence for each source, model or plugin that is not as the run had it.
 
     A file that is not there, as on a drive that is not connected, has not changed.
     """
@@ -51,7 +52,22 @@ def changed_inputs(run: Run, project: Project) -> dict[str, str]:
     digest = (run.manifest.get("model") or {}).get("sha256")
     if record and record.path != NO_FILE and digest and record.present and _hash(file_sha256, record.path) != digest:
         changed[record.model_id] = f"The file of the model {model_name(run, project)} now holds other weights."
+    for name in edited_plugins(_plugin_code(run, project)):
+        changed[f"plugin {name}"] = f"The code of the plugin {name} has changed since this run."
     return changed
+
+
+def _plugin_code(run: Run, project: Project) -> dict[str, dict[str, str]]:
+    """An earlier whybox recorded no hashes. But what has changed since a later run has changed since its runs too."""
+    if "plugin_code" in run.manifest:
+        return dict(run.manifest["plugin_code"])
+    used = may_be_edited(run.manifest.get("setup", {}).get("software", {}).get("plugins", ()))
+    hashes: dict[str, dict[str, str]] = {}
+    for other in Run.all(project.root) if used else ():
+        for name, modules in other.manifest.get("plugin_code", {}).items():
+            if name in used and other.run_id > run.run_id:
+                hashes.setdefault(name, modules)
+    return hashes
 
 
 def _hash(how: Callable[[str], str], path: str) -> str:

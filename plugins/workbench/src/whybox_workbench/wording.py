@@ -24,7 +24,7 @@ _PHRASES = {
     r"Use --replace, or another name": "Remove it first, or use another name",
     r"`whybox run DIR --resume` goes on": "“Resume” in Runs goes on",
     r"`whybox run DIR --resume` finishes it": "“Resume” in Runs finishes it",
-    r"`whybox run DIR` explains them all": "A new run of the sample explains them all",
+    r"`whybox run DIR[^`]*` explains them all": "A new run of the sample explains them all",
     r"Choose it with --run": "Choose it under “Run”",
     r", or add --all-events": "",
     r"Name such a file with --video": "Choose such a file under “Videos”",

@@ -13,13 +13,17 @@ from typing import Any
 from whybox import Model, Project, Revisit, Run, Standing, WhyboxError, ranked_runs
 from whybox.progress import Progress, silent
 from whybox.store.tables import table_bytes
+from whybox.study.run_settings import first_of_each
 from whybox.text import counted
 from whybox_saliency.checking import verdicts
-from whybox_saliency.checking.comparing import Comparer, counting, explained, first_of_each, sample
+from whybox_saliency.checking.comparing import Comparer, counting, explained, sample
 from whybox_saliency.checking.files import write_check
 from whybox_saliency.checking.measuring import COLUMNS, Measured, Measurer
 from whybox_saliency.checking.plots import plots
 from whybox_saliency.checking.settings import CheckSettings
+
+_UNSUITED = "regions"
+"""The method whose runs are neither checked nor compared with."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,7 +101,7 @@ def check(
 
 def why_no_check(run: Run) -> str | None:
     """Why the check does not apply to a run, in sentences. None if it does."""
-    if run.manifest.get("method") != "regions":
+    if run.manifest.get("method") != _UNSUITED:
         return None
     return (
         "This check does not apply to a regions run. It tests how well a map ranks single pixels, and a regions run "
@@ -159,7 +163,7 @@ class _Checker:
                 f"The events that {run.run_id} explained have been removed, or were not drawn. Choose another run"
                 f"{'' if all_events else ', or add --all-events'}.",
             )
-        made_from = standing.made_from(animals=False)
+        made_from = standing.made_from(animals=False, other_runs_except=[_UNSUITED])
         events, unscrambled = self._measure(run, eligible)
         if all(event.error for event in events):
             raise next(event.error for event in events if event.error)

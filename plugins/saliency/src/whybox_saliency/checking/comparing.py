@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +14,7 @@ from scipy.stats import rankdata
 from whybox import Run, Standing, WhyboxError
 from whybox.arrays import Array, Box
 from whybox.geometry import pixel_rect
+from whybox.study.run_settings import settings_of
 from whybox.text import counted
 from whybox_saliency.checking.settings import CheckSettings
 
@@ -43,26 +43,6 @@ def sample(events: Sequence[str], limit: int, seed: int) -> list[str]:
     """Some events, in their order. An event's chance does not depend on the run, so runs are judged on the same."""
     drawn = set(sorted(events, key=lambda event: lot(event, seed))[:limit])
     return [event for event in events if event in drawn]
-
-
-def settings_of(run: Run) -> dict[str, Any]:
-    """The method and those of its settings that shape a map, with dots in nested names."""
-
-    def leaves(config: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-        for key, value in config.items():
-            yield from leaves(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]
-
-    request = run.config.get("request") or {}
-    stored = dict(leaves(request.get("method_config") or {}, ""))
-    return {**stored, "method": run.config.get("method"), "batch_size": None}
-
-
-def first_of_each(runs: Iterable[Run]) -> list[Run]:
-    """The first run of each model, method and settings."""
-    distinct: dict[str, Run] = {}
-    for run in runs:
-        distinct.setdefault(json.dumps([run.config.get("model_id"), settings_of(run)], sort_keys=True), run)
-    return list(distinct.values())
 
 
 def surroundings(values: Array, box: Box) -> Array:

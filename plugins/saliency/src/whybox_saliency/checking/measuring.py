@@ -14,8 +14,9 @@ from whybox.geometry import inside_mask
 from whybox.progress import Progress
 from whybox.scrambling import explain_scrambled
 from whybox.settings import REDETECT
+from whybox.study.run_settings import settings_of
 from whybox_saliency import faithfulness
-from whybox_saliency.checking.comparing import flat, likeness, lot, settings_of, surroundings
+from whybox_saliency.checking.comparing import flat, likeness, lot, surroundings
 from whybox_saliency.faithfulness import Curves
 
 ORDERS = ("map", "centre", "random")

@@ -8,7 +8,7 @@ from whybox import Origin, Project, Run, Standing, WhyboxError
 from whybox.origin import given_hash
 from whybox_study.background import BACKGROUND, usual_picture
 from whybox_study.presence.clues import user_hash
-from whybox_study.regions.gathering import gather_marks
+from whybox_study.regions.gathering import gather_marks, given_picture
 from whybox_study.regions.results import METHOD
 
 
@@ -17,7 +17,19 @@ def changed_since(run: Run, project: Project) -> list[str]:
 
     It raises `WhyboxError` if regions.json, or a file that it names, cannot be read.
     """
-    present, changed = Standing(run, project).present, []
+    return [name for name, changed in _compared(run, project).items() if changed]
+
+
+def not_comparable(run: Run, project: Project) -> list[str]:
+    """The events for which only their video could tell whether they have changed, and that cannot be read."""
+    if run.manifest["method"] != METHOD or not _hides_with_arena(run):
+        return []
+    return [name for name, changed in _compared(run, project).items() if changed is None]
+
+
+def _compared(run: Run, project: Project) -> dict[str, bool | None]:
+    present = Standing(run, project).present
+    changed = {}
     memo: dict[Any, Any] = {}
     for row in run.results:
         event = present.get(row["event_id"])
@@ -27,15 +39,23 @@ def changed_since(run: Run, project: Project) -> list[str]:
             meta = run.meta(event.event_id)
         except WhyboxError:
             continue  # the statistics leave out an event whose file is damaged, and say so
-        if _has_changed(Origin(project, project.sources[event.source_id], event, memo), meta, run):
-            changed.append(event.event_id)
+        origin = Origin(project, project.sources[event.source_id], event, memo)
+        changed[event.event_id] = _has_changed(origin, meta, run)
     return changed
 
 
-def _has_changed(origin: Origin, meta: dict[str, Any], run: Run) -> bool:
+def _hides_with_arena(run: Run) -> bool:
+    return bool(run.config["method_config"]["baseline"]["kind"] == BACKGROUND.name)
+
+
+def _has_changed(origin: Origin, meta: dict[str, Any], run: Run) -> bool | None:
     if then := meta.get(METHOD, {}).get("user_hash"):
         return bool(then != user_hash(origin))
     given: dict[str, Any] = {METHOD: gather_marks(origin)}
-    if run.config["method_config"]["baseline"]["kind"] == BACKGROUND.name:
-        given[BACKGROUND.name] = usual_picture(origin)
+    if _hides_with_arena(run):
+        given_picture(origin)  # a fault in the user's own picture is raised
+        try:
+            given[BACKGROUND.name] = usual_picture(origin)
+        except WhyboxError:
+            return None  # the run has one hash for the regions and the video's median together
     return bool(meta.get("given_hash") != given_hash(given))

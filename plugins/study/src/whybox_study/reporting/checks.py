@@ -63,14 +63,17 @@ def read_checks(run: whybox.Run, warnings: list[str]) -> CheckFile | None:
 
 
 def current_checks(standing: whybox.Standing, warnings: list[str]) -> CheckFile | None:
-    """None also for a check that is out of date. One that does not record its origin gets a note that says so."""
+    """None also for a check that is out of date. One that does not record its origin is marked as earlier."""
     found = read_checks(standing.run, warnings)
     # An earlier whybox checked a regions run as if it were a map of the animal, which it is not.
     if found is None or standing.run.manifest["method"] == METHOD:
         return None
     changes = standing.changes_since(found.made_from)
     if found.made_from is None:
-        found.notes += changes
+        found.notes.append(f"This is an earlier check. {' '.join(changes)} Run `whybox check` again.")
+        found.summary = f"The earlier check said: {found.summary}"
+        for check in found.checks:
+            check.title = f"Earlier check: {check.title}"
     elif changes:
         warnings.append(
             f"The check of the run {standing.run.run_id} is out of date, and is not shown. {' '.join(changes)} "

@@ -12,6 +12,7 @@ from typing import Any
 
 import whybox
 from whybox.animals import MIN_ANIMALS
+from whybox.text import counted
 from whybox_study.reporting import region_methods
 from whybox_study.statistics.inference import DRAWS, VERY_SKEWED
 from whybox_study.statistics.printing import marked_as_skewed, size
@@ -87,6 +88,8 @@ def _events(result: Statistics) -> Iterator[str]:
         yield f"We excluded {reasons.total():,} of the run's {len(result.event_facts):,} events ({counts})."
     else:
         yield "No event of the run was excluded."
+    if count := result.drawn_but_not_run:
+        yield f"The run did not include {counted(count, 'further event')} that had been drawn for the study."
 
 
 def _score(run: whybox.Run) -> str:

@@ -47,7 +47,7 @@ def render(
     checked = [_checked(whybox.Standing(run, project), warnings, shown=True) for run in shown.values()]
     checked += _further_checks(first, shown, project, warnings) if chosen else []
     for it in checked:
-        if failed := [f"“{check.title}”" for check in it["checks"] if check.outcome == "failed"]:
+        if failed := [f"“{check.title}”" for check in it["current"] if check.outcome == "failed"]:
             warnings.append(f"The {it['title']} failed {wording.listed(failed)}. See the checks.")
     warnings += _disagreements(results, verdicts)
     environment = jinja2.Environment(
@@ -164,11 +164,14 @@ def _checked(standing: whybox.Standing, warnings: list[str], *, shown: bool) -> 
     run = standing.run
     found = checks.current_checks(standing, warnings)
     plots = [(plot.title, checks.plot_uri(run, plot, warnings)) for plot in (found.plots if found else ())]
+    identity = checks.identity_checks(standing) if shown else []
+    stored = found.checks if found else []
     return {
         "title": _title(run),
         "run_id": run.run_id,
         "of_regions": run.manifest["method"] == METHOD,
-        "checks": [*(checks.identity_checks(standing) if shown else ()), *(found.checks if found else ())],
+        "checks": [*identity, *stored],
+        "current": [*identity, *stored] if found and found.made_from else identity,
         "summary": found and found.summary,
         "notes": [*(found.notes if found else ()), *(() if shown else standing.shortfalls())],
         "plots": [(title, uri) for title, uri in plots if uri],

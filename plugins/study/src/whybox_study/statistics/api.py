@@ -111,6 +111,7 @@ def stats(
         caveats=own_caveats,
         out_of_date=ours.out_of_date,
         made_from={**ours.made_from, "compared": [it.made_from for it in theirs]},
+        drawn_but_not_run=len(ours.standing.lacking),
         unit=word,
         sample=ours.sample.description,
         seed=seed,

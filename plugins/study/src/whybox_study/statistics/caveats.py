@@ -8,6 +8,7 @@ from whybox.animals import MIN_ANIMALS
 from whybox.errors import WhyboxError
 from whybox.text import counted
 from whybox_study.regions.api import list_regions
+from whybox_study.regions.changes import not_comparable
 from whybox_study.regions.results import METHOD
 from whybox_study.statistics.gathering import Gathered
 from whybox_study.statistics.result import ALL, SKEWED, GroupMean
@@ -25,6 +26,8 @@ def of_a_run(gathered: Gathered) -> list[str]:
         *standing.shortfalls(),
         *_lost_events(gathered),
         *_lost_animals(gathered),
+        *_without_shares(gathered),
+        *_not_verified(gathered),
     ]
     return list(dict.fromkeys(sentences))
 
@@ -49,6 +52,26 @@ def _lost_animals(gathered: Gathered) -> Iterator[str]:
                 f"No event of the class {class_name} is left for {some(asked - kept)}, so its numbers are of "
                 f"{counted(len(kept), gathered.sample.word)} and not of {len(asked):,}."
             )
+
+
+def _without_shares(gathered: Gathered) -> Iterator[str]:
+    if gathered.measurer.main != "share":
+        return
+    used = {row.event_id for row in gathered.events}
+    if names := used - {row.event_id for row in gathered.events if row.measure == "share"}:
+        yield (
+            f"The map has no positive value for {len(names):,} of {counted(len(used), 'event')} ({some(names)}), so "
+            "they have no part in the table of shares. Nothing that was hidden lowered their score, or it made the "
+            "detection vanish. `whybox run DIR --method regions` measures both."
+        )
+
+
+def _not_verified(gathered: Gathered) -> Iterator[str]:
+    if not gathered.out_of_date and (names := not_comparable(gathered.run, gathered.project)):
+        yield (
+            f"The videos of {some(names)} cannot be read, so whybox cannot tell whether their regions have changed "
+            "since this run. `whybox doctor DIR` says more."
+        )
 
 
 def of_new_regions(gathered: Gathered) -> list[str]:

@@ -17,9 +17,14 @@ def animal_means(ours: Gathered, theirs: Gathered) -> list[list[AnimalMean]]:
 
 
 def _unpaired(ours: Gathered, theirs: Gathered) -> set[str]:
-    if ours.project.root != theirs.project.root or set(ours.wanted) != set(theirs.wanted):
+    if ours.project.root != theirs.project.root or _asked(ours) != _asked(theirs):
         return set()
     return {row.event_id for row in ours.events} ^ {row.event_id for row in theirs.events}
+
+
+def _asked(gathered: Gathered) -> set[str]:
+    """Which events are repeats depends on the model."""
+    return {*gathered.wanted, *gathered.standing.repeats(all_events=gathered.all_events)}
 
 
 def differences(ours: Gathered, theirs: Gathered) -> Iterator[str]:

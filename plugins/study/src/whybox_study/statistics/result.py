@@ -137,6 +137,7 @@ class Statistics:
     `is_sample` says that only drawn events count. `caveats` are those of the `warnings` that belong beside any
     number of the run: events that are left out, and ways in which the run no longer describes the project.
     `out_of_date` are those of the `caveats` that name something which has changed since the run.
+    `drawn_but_not_run` counts the project's drawn events that the run lacks.
     """
 
     run: whybox.Run
@@ -146,6 +147,7 @@ class Statistics:
     caveats: list[str] = field(default_factory=list)
     out_of_date: list[str] = field(default_factory=list)
     made_from: dict[str, Any] = field(default_factory=dict)
+    drawn_but_not_run: int = 0
     unit: str
     sample: str
     seed: int
