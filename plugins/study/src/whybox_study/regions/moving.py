@@ -72,7 +72,7 @@ class MovingTest:
             return np.asarray(places[np.hypot(*(places - self._centre).T) >= math.sqrt((x1 - x0) * (y1 - y0))])
 
         farthest = _by_distance(away(seen) if len(away(seen)) else away(bare), self._centre)[-1:]
-        return {OTHER_PLACE: [*farthest, *random.permutation(away(bare))[:1]], MIDDLE: list(away(middle))}
+        return {OTHER_PLACE: [*farthest, *random.permutation(away(bare))[:1]], MIDDLE: list(middle)}
 
     def _bare_places(self, width: int, height: int) -> Array:
         """The x and y at which so large an animal would stand on floor like its own."""
