@@ -1,5 +1,6 @@
 """Times of the regions method, of one hidden rectangle, and of reading a half-hour keypoint file."""
 
+import itertools
 import statistics
 import tempfile
 import time
@@ -38,7 +39,21 @@ def explanations():
         full, _ = timed(whybox.explain, *about, **options, engine="full")
         brief, _ = timed(whybox.explain, *about, **options, shapley=False)
         edits = explained.summary["n_perturbations"]
-        print(f"{len(named) + 4} regions, {edits} edits: {fast:.1f} s; full {full:.1f} s; no Shapley {brief:.1f} s")
+        print(f"{len(named) + 5} regions, {edits} edits: {fast:.1f} s; full {full:.1f} s; no Shapley {brief:.1f} s")
+
+
+def runs():
+    """Whole runs with their pictures and empty arenas, beside those that take the box for the animal."""
+    videos = sorted((FLIES / "arenas" / "videos").glob("*.mp4"))[12:18]
+    for name, count in itertools.product(("yolov5n", "yolo11n"), (1, 5)):
+        with tempfile.TemporaryDirectory() as project:
+            whybox.init_project(project)
+            whybox.add_files(project, [*videos, FLIES / "models" / f"{name}.pt"])
+            whybox.pick_events(project, count=count, per="video")
+            whybox.run(project, method="regions", events="ev-0001", find_animal=False, shapley=False)  # warms up
+            box, animal = (timed(whybox.run, project, method="regions", find_animal=it)[0] for it in (False, True))
+            each = animal / (count * len(videos))
+            print(f"{name}, {count} events a video: {each:.2f} s an event, {animal / box:.2f} times --no-find-animal")
 
 
 def keypoints():
@@ -56,4 +71,5 @@ def keypoints():
 
 if __name__ == "__main__":
     explanations()
+    runs()
     keypoints()

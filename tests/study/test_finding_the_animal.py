@@ -13,6 +13,7 @@ import whybox_study
 from support import fly_arenas, toy
 from support.regions import MARK, arena, box_at, deeplabcut, scene  # noqa: F401
 from support.study import cli, outcomes, refusal
+from whybox_study.presence import recordings
 from whybox_study.presence.cutouts import cut_out
 from whybox_study.presence.finding import Finder
 from whybox_study.sampling import sample_of
@@ -217,6 +218,14 @@ def test_a_picture_of_the_empty_arena_settles_it_too(arena, tmp_path):
     result = cli("regions animals", study.project)
     assert "Boxes with an animal: 2." in result.stdout
     assert cv2.imread(str(study.project / "regions" / "animals-1.png")).shape[1] > 440
+
+
+def test_a_long_video_is_not_read_through_for_its_empty_arena(arena, monkeypatch):
+    study = arena([scene(box_at(n % 11)) for n in range(900)], v_flip=True)
+    monkeypatch.setattr(recordings, "video_sample", None)
+    assert held(study) == [("animal", "empty arena")] * 2
+    (stored,) = (study.project / "index").glob("arena-*.npz")
+    assert np.array_equal(np.load(stored)["picture"], scene())
 
 
 def test_a_missing_video_does_not_keep_the_others_from_being_shown(arena, tmp_path, caplog):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +70,13 @@ class Media(abc.ABC):
     @abc.abstractmethod
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         """The frames from `start`, which must exist, up to `stop` or the real end."""
+
+    def glimpses(self, indices: Iterable[int]) -> Iterator[Image]:
+        """The pixels of a frame at or near each index, by quick seeks that nothing proves. Never explain these.
+
+        Where a seek finds no frame, as past the end, there is none.
+        """
+        return (self.read(index).pixels for index in indices)
 
     def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any] | None:
         """project.json's `seek_check`: whether OpenCV's plain seeks land right on a sample. None for an image.

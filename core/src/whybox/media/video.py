@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
 
-from whybox.arrays import Array
+from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
 from whybox.media.base import Frame, FrameProgress, Media
 from whybox.media.container import is_whole
@@ -58,6 +58,14 @@ class VideoMedia(Media):
             if frame is None:
                 return
             yield frame
+
+    def glimpses(self, indices: Iterable[int]) -> Iterator[Image]:
+        with contextlib.closing(self._open()) as decoder:
+            for index in indices:
+                decoder.capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+                pixels = decoder.pixels() if decoder.grab() else None
+                if pixels is not None and pixels.shape[:2] == (self.height, self.width):
+                    yield self._flipped(pixels)
 
     def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any]:
         reach = min(600, max(100, _QUICK_PIXELS // (self.width * self.height)))

@@ -18,19 +18,22 @@ _LEAST_LEVELS = 5
 """Grey levels by which a pixel must differ, however free of noise the camera is."""
 _NOISE = 3
 """Or so many times the median difference."""
+_GAIN_VALUES = 12_000
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def gain_of(frame: Image, arena: Image) -> Array:
     """For each channel, the factor by which the frame's light differs from the arena's."""
-    ours, theirs = (picture[::5, ::5].reshape(-1, 3).astype(np.float32) + 1 for picture in (frame, arena))
+    step = max(1, round(math.sqrt(frame.size / _GAIN_VALUES)))
+    ours, theirs = (picture[::step, ::step].reshape(-1, 3).astype(np.float32) + 1 for picture in (frame, arena))
     lit = theirs.mean(axis=1) >= np.median(theirs.mean(axis=1))
     return np.asarray(np.median(ours[lit] / theirs[lit], axis=0))
 
 
-def relit(arena: Image, frame: Image) -> Image:
-    """The arena in the light of the frame."""
-    return np.asarray(cv2.transform(arena, np.diag(gain_of(frame, arena))), np.uint8)
+def relit(picture: Image, gain: Array) -> Image:
+    """With each channel multiplied by its gain."""
+    table = np.clip(np.rint(np.arange(256)[:, None, None] * gain), 0, 255).astype(np.uint8)
+    return np.asarray(cv2.LUT(picture, table), np.uint8)
 
 
 def contrast_between(frame: Image, arena: Image) -> Array:

@@ -79,7 +79,7 @@ class Finder:
         """The empty arena in this frame's light, unless the camera has moved."""
         if self.arena is None:
             return None
-        floor = relit(self.arena.picture, self.frame)
+        floor = relit(self.arena.picture, self._gain)
         open_floor = ~boxes_mask(self._boxes, self.frame.shape, MARGIN)
         if area(open_floor) < open_floor.size / 4:
             open_floor[:] = True

@@ -13,7 +13,7 @@ import numpy as np
 from whybox.arrays import Array, Image, Rect
 from whybox.geometry import pixel_rect
 from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit, with_faint_parts
-from whybox_study.presence.masks import grown, opened
+from whybox_study.presence.masks import grown, opened, strongest
 from whybox_study.presence.shadows import shadow_fit, usual_shadow
 
 _LEAST_PIXELS = 12
@@ -54,7 +54,12 @@ class _Thing:
     mask: Array
     contrast: float
     colour: Array
-    shadow_fit: Array
+    darkening: Array
+    """The contrast in its rectangle, where that is darker than the floor."""
+
+    @property
+    def shadow_fit(self) -> Array:
+        return shadow_fit(self.mask, with_faint_parts(self.mask, self.darkening) & ~self.mask)
 
     @property
     def area(self) -> int:
@@ -86,11 +91,12 @@ def watch(frames: Iterable[Image], arena: Image) -> tuple[Movers | None, Array]:
 
 def _things(number: int, frame: Image, arena: Image) -> Iterator[_Thing]:
     """The largest changes on a frame, each cut at half of its own contrast."""
-    floor, gain = relit(arena, frame), gain_of(frame, arena)
+    gain = gain_of(frame, arena)
+    floor = relit(arena, gain)
     contrast = contrast_between(frame, floor)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(opened(contrast > FAINT, 1).astype(np.uint8))
     largest = np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:_MOST_PER_FRAME] + 1
-    for label in largest:
+    for label in largest[stats[largest, cv2.CC_STAT_AREA] >= _LEAST_PIXELS]:
         x, y, width, height, _ = stats[label].tolist()
         x0, y0, x1, y1 = rect = pixel_rect((x - 2, y - 2, x + width + 2, y + height + 2), frame.shape)
         window = np.s_[y0:y1, x0:x1]
@@ -98,10 +104,9 @@ def _things(number: int, frame: Image, arena: Image) -> Iterator[_Thing]:
         peak = float(np.quantile(contrast[window][whole], 0.9))
         body = whole & (contrast[window] > peak / 2)
         if np.count_nonzero(body) >= _LEAST_PIXELS:
-            darker = frame[window].sum(axis=2) < floor[window].sum(axis=2)
-            shade = with_faint_parts(body, contrast[window]) & darker & ~body
+            darker = strongest(frame[window]) < strongest(floor[window])
             colour = np.median(frame[window][body], axis=0) / gain
-            yield _Thing(number, rect, body, peak, colour, shadow_fit(body, shade))
+            yield _Thing(number, rect, body, peak, colour, contrast[window] * darker)
 
 
 def _staying(things: Sequence[_Thing]) -> dict[_Thing, int]:

@@ -26,6 +26,8 @@ from whybox_study.sampling import FrameSample, sample_of, stored, video_sample
 SAMPLE = 21
 """The frames that are looked at."""
 _FORMAT = "whybox-arena-1"
+_LONG = 600
+"""In a longer video, seeking is quicker than reading through it. Any frames will do for the empty arena."""
 _HELD = 3
 """Events come video by video, so only the latest few arenas stay in memory."""
 
@@ -82,8 +84,15 @@ def _sample(origin: Origin, sources: list[SourceRecord]) -> Iterator[FrameSample
     if origin.source.kind == "image":
         with sample_of(stills()) as sample:
             yield sample
-    else:
-        with origin.project.open_source(origin.source) as media, video_sample(media, SAMPLE, origin.progress) as sample:
+        return
+    with origin.project.open_source(origin.source) as media:
+        if media.frame_count > _LONG and (origin.source.get("seek_check") or {}).get("status") != "failed":
+            middles = (np.arange(SAMPLE) + 0.5) * media.frame_count / SAMPLE
+            with sample_of(media.glimpses(middles.astype(int).tolist())) as sample:
+                if sample.count == SAMPLE:
+                    yield sample
+                    return
+        with video_sample(media, SAMPLE, origin.progress) as sample:
             yield sample
 
 

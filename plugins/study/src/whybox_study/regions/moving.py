@@ -39,16 +39,14 @@ class MovingTest:
         ours = (it for it in self._subject.detect(picture) if it.class_id == self._subject.target.class_id)
         return max((it.score for it in ours if box_iou(it.box, box) >= _SAME_DETECTION), default=0.0)
 
-    def moves(self, partner: Partner | None, random: np.random.Generator) -> dict[str, float]:
+    def moves(self, partner: Partner | None) -> dict[str, float]:
         """The confidence that each move costs, against the animal pasted back alone where it was."""
         at_home = self._confidence(*self._animal.pasted(self._vacated))
         lost = {PASTED_BACK: self._subject.target.score - at_home}
         if not at_home:
             return lost
-        for name, places in self._places(random).items():
-            if places:
-                away = [self._confidence(*self._animal.pasted(self._vacated, place)) for place in places]
-                lost[name] = at_home - float(np.mean(away))
+        for name, place in self._places().items():
+            lost[name] = at_home - self._confidence(*self._animal.pasted(self._vacated, place))
         if partner and partner.elsewhere:
             there = self._animal.pasted(partner.vacated, _centre(partner.box), _gain(self._animal, partner.animal))
             lost[OTHER_ARENA] = at_home - self._confidence(*there)
@@ -57,22 +55,23 @@ class MovingTest:
             lost[OTHER_ANIMAL] = self._confidence(*here) - self._confidence(*partner.animal.pasted(partner.vacated))
         return lost
 
-    def _places(self, random: np.random.Generator) -> dict[str, list[Array]]:
-        """The farthest place at which an animal was seen, and any place on bare floor; and the middle of the arena.
+    def _places(self) -> dict[str, Array]:
+        """Bare floor on the opposite side of the frame, and in the middle of where animals were seen.
 
-        Animals that keep to the wall are never seen in the middle, so it is measured apart.
+        Animals that keep to the wall are at the wall on the opposite side too.
         """
         x0, y0, x1, y1 = self._animal.rect
         bare = self._bare_places(x1 - x0, y1 - y0)
         seen = np.array(self._finder.movers.places if self._finder.movers else ()).reshape(-1, 2)
-        known = seen if len(seen) else bare
-        middle = _by_distance(bare, (known.min(axis=0) + known.max(axis=0)) / 2)[:1] if len(bare) else bare
-
-        def away(places: Array) -> Array:
-            return np.asarray(places[np.hypot(*(places - self._centre).T) >= math.sqrt((x1 - x0) * (y1 - y0))])
-
-        farthest = _by_distance(away(seen) if len(away(seen)) else away(bare), self._centre)[-1:]
-        return {OTHER_PLACE: [*farthest, *random.permutation(away(bare))[:1]], MIDDLE: list(middle)}
+        places = {}
+        away = np.vstack([bare, seen])
+        away = away[np.hypot(*(away - self._centre).T) >= math.sqrt((x1 - x0) * (y1 - y0))]
+        if len(away):
+            places[OTHER_PLACE] = _nearest(away, self._vacated.shape[1::-1] - self._centre)
+        if len(bare):
+            known = seen if len(seen) else bare
+            places[MIDDLE] = _nearest(bare, (known.min(axis=0) + known.max(axis=0)) / 2)
+        return places
 
     def _bare_places(self, width: int, height: int) -> Array:
         """The x and y at which so large an animal would stand on floor like its own."""
@@ -84,8 +83,8 @@ class MovingTest:
         return np.argwhere(clutter[1:-1:step, 1:-1:step] < _CLUTTER)[:, ::-1] * step
 
 
-def _by_distance(places: Array, origin: Array) -> Array:
-    return np.asarray(places[np.argsort(np.hypot(*(places - origin).T), kind="stable")])
+def _nearest(places: Array, wanted: Array) -> Array:
+    return np.asarray(places[np.hypot(*(places - wanted).T).argmin()])
 
 
 def _centre(box: Box) -> Array:

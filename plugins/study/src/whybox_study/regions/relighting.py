@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.floor import difference
-from whybox_study.presence.change import gain_of
+from whybox_study.presence.change import gain_of, relit
 from whybox_study.presence.cutouts import Cutout
 from whybox_study.presence.finding import Finder
 from whybox_study.regions.floor import LIGHT_STEP, with_levels_added
@@ -36,7 +35,7 @@ def relit_frames(finder: Finder, animal: Cutout) -> Iterator[tuple[str, Image]]:
         yield GREY_FLOOR, _floor_changed(frame, animal, colour.mean() - colour)
         yield NO_TINT, with_levels_added(frame, colour.mean() - colour)
     if (gain := _other_light(finder)) is not None:
-        yield OTHER_LIGHT, np.asarray(cv2.transform(frame, np.diag(gain)), np.uint8)
+        yield OTHER_LIGHT, relit(frame, gain)
 
 
 def _floor_changed(frame: Image, animal: Cutout, levels: Array) -> Image:

@@ -81,8 +81,6 @@ class KindResult:
     changed_px: int
     lost: float | None
     kept: float | None
-    bare_lost: float | None = None
-    """For the arena: as `lost`, with only its bare floor hidden, so that its marks stay."""
 
 
 @dataclass(frozen=True, kw_only=True)

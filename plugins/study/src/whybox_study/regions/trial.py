@@ -163,7 +163,7 @@ class Trial:
             return {}
         lost = {name: self._lost(outcome) for name, outcome in self._on_frames(relit_frames(finder, animal)).items()}
         test = MovingTest(self.subject, finder, animal, vacated)
-        return lost | test.moves(self.clues.partner, self._random("moving"))
+        return lost | test.moves(self.clues.partner)
 
     def _on_frames(self, frames: Iterable[tuple[str, Image]]) -> dict[str, Outcome]:
         height, width = self.layout.labels.shape
@@ -192,12 +192,6 @@ class Trial:
             "lost": self._lost(self._outcome(regions)),
             "kept": self._value(self._outcome(self.everything ^ regions)),
         }
-
-    def _kind(self, kind: Kind) -> KindResult:
-        bare_lost = None
-        if kind == "arena" and self.clues and self.bare.any():
-            bare_lost = self._lost_by_hiding(self.bare, "arena")
-        return KindResult(**self._together(self.of_kind[kind]), bare_lost=bare_lost)
 
     def _shapley(self) -> dict[int, float]:
         worth = [self._value(self._outcome(self.everything ^ shown)) for shown in coalitions(self.players)]
@@ -231,7 +225,7 @@ class Trial:
         partner = self.clues and self.clues.partner
         found = EventRegions(
             regions=[self._region(label, shapley) for label in range(len(self.layout.regions))],
-            kinds={kind: self._kind(kind) for kind, regions in self.of_kind.items() if regions},
+            kinds={kind: KindResult(**self._together(regions)) for kind, regions in self.of_kind.items() if regions},
             reference_score=self.reference,
             empty_score=self._value(self._outcome(self.everything)),
             heading=self.layout.heading,

@@ -23,7 +23,7 @@ _EVIDENCE = {
     BY_CONTRAST: "from its contrast with the floor around it",
 }
 _MOVES = {
-    OTHER_PLACE: "pasted it at other places of its arena",
+    OTHER_PLACE: "pasted it on the opposite side and in the middle of its arena",
     OTHER_ARENA: "pasted it into another recording's arena",
     OTHER_ANIMAL: "put an animal of another class in its place",
 }

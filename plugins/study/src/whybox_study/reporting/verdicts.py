@@ -114,7 +114,7 @@ def _cause(result: Statistics, evidence: Verdict, unsure: bool) -> tuple[Code | 
     others = [it for it in changing if it.kind == "others"]
     # A thing that may be a mark proves nothing by failing elsewhere.
     moves = [it for it in evidence.moves if it.status in CHANGES and it.region != PASTED_BACK and not unsure]
-    together = [it for it in findings if it.kind == "arena" and _counts_together(it, result.relevant)]
+    together = [it for it in findings if it.kind == "arena" and _counts_together(it, findings, result.relevant)]
     candidates: list[tuple[Code, list[Finding]]] = [
         ("arena" if result.main == "lost" else "outside_box", [it for it in changing if _is_a_cue(it, findings)]),
         ("other_animals", [it for it in others if _how_often(it, findings) * it.size >= result.relevant / 2]),
@@ -184,15 +184,16 @@ def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
     return finding.region != BACKGROUND or outweighs or all(status == finding.status for status in whole)
 
 
-def _counts_together(finding: Finding, relevant: float) -> bool:
+def _counts_together(finding: Finding, findings: list[Finding], relevant: float) -> bool:
     """Whether a cue lies in several regions, so that hiding one of them leaves it.
 
-    The whole arena shows that if its marks are what matters: painting over only its bare floor does nothing.
+    The whole arena shows that if its marks are what matters: painting over bare floor does nothing.
     """
     if finding.region != WHOLES["arena"]:
         return finding.status == "in_combination"
-    bare = finding.measures.get("bare")
-    return finding.status == "lowers" and bare is not None and status_of(bare, {}, relevant) == "no_effect"
+    parts = (it for it in findings if it.region in (SURROUND, BACKGROUND))
+    bare = [it.measures[name] for it in parts for name in ("bare", "control") if name in it.measures]
+    return finding.status == "lowers" and {status_of(row, {}, relevant) for row in bare} - {"too_few"} == {"no_effect"}
 
 
 def _arena_state(result: Statistics, evidence: Verdict, code: Code | None) -> str:

@@ -97,9 +97,7 @@ class RegionMeasurer:
             more = {"control": it.control_lost, "excess": excess, "bare": it.bare_lost, "shapley": it.shapley}
             absent = Reading(it.name, it.kind, {}, it.missing or "it is not on the frame")
             readings.append(_hidden(it.name, it.kind, it, more) if it.present else absent)
-        readings += [
-            _hidden(WHOLES[kind], kind, whole, {"bare": whole.bare_lost}) for kind, whole in found.kinds.items()
-        ]
+        readings += [_hidden(WHOLES[kind], kind, whole, {}) for kind, whole in found.kinds.items()]
         of_frame = {**found.light, **found.moves}
         of_frame[UNSCORED] = float(None in of_frame.values())
         if found.box and found.box.holds == "none":
