@@ -1,5 +1,6 @@
 """Whole studies of detectors whose cue is known. benchmarks/verdicts.py runs all of them."""
 
+import dataclasses
 import json
 import shutil
 
@@ -24,15 +25,15 @@ CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_l
         ("a hand-held camera", "animal", ["target"]),
         ("one still of each arena", "animal", ["target"]),
         ("a lamp, in stills of a light animal", "arena", ["background"]),
-        ("the rim", "arena", ["whole arena"]),
+        ("the rim", "arena", ["in the middle"]),
         ("the animal's shadow", "arena", ["floor in box"]),
         ("the floor inside the box", "arena", ["floor in box"]),
         ("the floor's brightness", "arena", ["floor's brightness"]),
         ("the floor's colour", "arena", ["floor's colour"]),
         ("a class for each floor", "arena", ["other animal", "other arena"]),
-        ("the place", "arena", ["other place"]),
+        ("the place", "arena", ["in the middle", "other place"]),
         ("nearness to the wall", "arena", ["in the middle"]),
-        ("the colour of the light under a fish", "arena", ["other light"]),
+        ("the colour of the light under a fish", "arena", ["floor's colour", "other light"]),
         ("the other animal", "other_animals", ["other animals"]),
         ("a fixed mark, in stills", "no_animal", ["empty box"]),
     ],
@@ -40,6 +41,14 @@ CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_l
 def test_the_verdict_names_the_planted_cue(tmp_path, name, code, rests_on):
     verdict, _ = planted.verdict_of(*planted.make_study(CASES[name], tmp_path))
     assert (verdict.code, sorted(verdict.rests_on)) == (code, rests_on)
+
+
+def test_a_cue_that_every_region_holds_is_found_in_the_whole_arena(tmp_path):
+    """Any crumb will do, so neither hiding one region nor moving the animal takes the cue away."""
+    anywhere = planted.scoring(lambda frame, *_: planted.crumbs(frame, (0, 0, 256, 256)) > 1, weight=0.4)
+    case = dataclasses.replace(CASES["the floor inside the box"], detector=anywhere)
+    verdict, _ = planted.verdict_of(*planted.make_study(case, tmp_path))
+    assert (verdict.code, verdict.rests_on) == ("arena", ["whole arena"])
 
 
 @pytest.mark.parametrize(
