@@ -200,6 +200,8 @@ HONEST = [
     Case("an animal that never moves", worlds.resting(1), by_size),
     Case("an animal that never moves, with labels", worlds.resting(1), by_size, labelled=True),
     Case("an animal on a yellow floor", worlds.on_agar, by_size),
+    Case("an animal that follows the wall", worlds.along_the_wall, by_size),
+    Case("an animal that passes a fixed mark", worlds.marked, by_size),
     Case("flickering light", worlds.flickering, by_size),
     Case("a hand-held camera", worlds.hand_held, by_size),
     Case("one still of each arena", worlds.walking, by_size, stills=1),
