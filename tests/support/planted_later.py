@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from support.planted import Case, Trained, grey
+from support.planted_worlds import Clip
 
 FRAMES = 48
 CAGE, TANK = (240, 352), (256, 256)
@@ -27,16 +28,6 @@ class Pose:
         """The pixel that lies so far ahead of the animal's centre, and so far to its side."""
         cos, sin = math.cos(self.heading), math.sin(self.heading)
         return round(self.x + along * cos - across * sin), round(self.y + along * sin + across * cos)
-
-
-@dataclasses.dataclass
-class Clip:
-    frames: list
-    poses: list
-
-    @property
-    def song(self):
-        return np.array([pose.class_id for pose in self.poses], bool)
 
 
 def roam(rng, shape, margin):

@@ -12,7 +12,7 @@ from whybox.masks import MARGIN, boxes_mask
 from whybox.media import Media
 from whybox.progress import Progress
 from whybox_study.camera import moved
-from whybox_study.regions.gathering import given_picture
+from whybox_study.regions.gathering import for_source, given_picture
 from whybox_study.regions.shapes import other_animals
 from whybox_study.sampling import stored, video_sample
 
@@ -39,13 +39,9 @@ def median_frame(media: Media, progress: Progress) -> Image:
 
 
 def usual_picture(origin: Origin) -> Image:
-    """The user's picture, or else the median. Only the latest video's is held, since events come video by video."""
-    source, latest = origin.source, origin.memo.get(__name__)
-    if latest is None or latest[0] != source.source_id:
-        given = given_picture(origin)
-        latest = origin.memo[__name__] = source.source_id, _stored_median(origin) if given is None else given
-    arena: Image = latest[1]
-    return arena
+    """The user's picture, or else the median."""
+    given = given_picture(origin)
+    return for_source(origin, "median", lambda: _stored_median(origin)) if given is None else given
 
 
 def _stored_median(origin: Origin) -> Image:

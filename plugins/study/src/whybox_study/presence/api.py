@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import itertools
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 
@@ -21,14 +20,12 @@ from whybox_study.presence import tiles
 from whybox_study.presence.clues import event_frame, look_at
 from whybox_study.presence.labels import LabelFolder
 from whybox_study.presence.words import answers_for, word_of_labels
-from whybox_study.regions.api import origin_of
+from whybox_study.regions.api import PathLike, origin_of
 from whybox_study.regions.book import Book
 from whybox_study.regions.definitions import Answer, Labels
 from whybox_study.regions.gathering import with_book
 from whybox_study.regions.results import Evidence, Holds
 from whybox_study.regions.shapes import outline
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 log = logging.getLogger("whybox")
 

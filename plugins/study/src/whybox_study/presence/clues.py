@@ -8,14 +8,14 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from whybox import Event, Origin, Project, WhyboxError
-from whybox.arrays import Box, Image
+from whybox.arrays import Image
 from whybox.media import Media
 from whybox.origin import given_hash
 from whybox_study.presence.cutouts import Cutout, cut_out
 from whybox_study.presence.finding import Arena, Finder, Presence, Word
 from whybox_study.presence.recordings import arena_of, same_recording
 from whybox_study.presence.words import weightiest, word_in_project
-from whybox_study.regions.gathering import gather_marks, given_picture, once
+from whybox_study.regions.gathering import for_source, gather_marks, given_picture, once
 from whybox_study.regions.placing import Marks, Scene
 
 log = logging.getLogger("whybox")
@@ -31,7 +31,6 @@ class Partner:
 
     name: str
     class_name: str
-    box: Box
     vacated: Image
     animal: Cutout
     elsewhere: bool
@@ -48,7 +47,8 @@ class Clues:
 
 
 def gather_clues(origin: Origin) -> Clues:
-    return replace(own_clues(origin), partner=_partner(origin), user_hash=user_hash(origin))
+    clues = own_clues(origin)
+    return replace(clues, partner=_partner(origin), user_hash=user_hash(origin, clues.marks, clues.word))
 
 
 def own_clues(origin: Origin) -> Clues:
@@ -56,9 +56,9 @@ def own_clues(origin: Origin) -> Clues:
     return Clues(gather_marks(origin), word_in_project(origin), arena_of(origin))
 
 
-def user_hash(origin: Origin) -> str | None:
+def user_hash(origin: Origin, marks: Marks, word: Word | None) -> str | None:
     """Of all that the user has said or drawn, so that a run can be told from one that is out of date."""
-    return given_hash({"marks": gather_marks(origin), "word": word_in_project(origin), "arena": given_picture(origin)})
+    return given_hash({"marks": marks, "word": word, "arena": given_picture(origin)})
 
 
 def look_at(origin: Origin, frame: Image) -> tuple[Finder, Presence]:
@@ -89,11 +89,9 @@ def _by_frame(project: Project) -> dict[tuple[str, int], list[Event]]:
 
 
 def _partner(origin: Origin) -> Partner | None:
-    """The events of one class in one video share a partner. Only the latest video's are held."""
-    source_id, class_name = origin.source.source_id, origin.event.detection.class_name
-    if origin.memo.get(__name__, (None,))[0] != source_id:
-        origin.memo[__name__] = source_id, {}
-    held: dict[str, Partner | None] = origin.memo[__name__][1]
+    """The events of one class in one video share a partner."""
+    class_name = origin.event.detection.class_name
+    held: dict[str, Partner | None] = for_source(origin, "partners", dict)
     if class_name not in held:
         partners = (_as_partner(origin, event) for event in _candidates(origin))
         held[class_name] = next(filter(None, partners), None)
@@ -147,5 +145,5 @@ def _as_partner(origin: Origin, event: Event) -> Partner | None:
     animal, vacated = cut_out(finder, event.detection, presence)
     if animal is None or presence.holds != "animal":
         return None
-    found, elsewhere = event.detection, event.source_id != origin.source.source_id
-    return Partner(source.name, found.class_name, found.box, vacated, animal, elsewhere)
+    elsewhere = event.source_id != origin.source.source_id
+    return Partner(source.name, event.detection.class_name, vacated, animal, elsewhere)

@@ -29,6 +29,11 @@ class Cutout:
     """1 on the body. At its edge, the share of a pixel that it covers. Elsewhere the floor shines through."""
 
     @property
+    def centre(self) -> Array:
+        """Of its box."""
+        return np.asarray(np.add(self.box[:2], self.box[2:]) / 2)
+
+    @property
     def body_level(self) -> float:
         return float(np.average(self.pixels.mean(axis=2), weights=self.solid))
 
@@ -42,7 +47,7 @@ class Cutout:
         The body is copied. Faint parts keep their difference from the floor, so no old floor comes along.
         """
         x0, y0, x1, y1 = self.rect
-        wanted = np.zeros(2) if centre is None else centre - np.add(self.box[:2], self.box[2:]) / 2
+        wanted = np.zeros(2) if centre is None else centre - self.centre
         across, down = np.clip(wanted.round(), (-x0, -y0), (host.shape[1] - x1, host.shape[0] - y1)).astype(int)
         picture = host.copy()
         window = picture[y0 + down : y1 + down, x0 + across : x1 + across]

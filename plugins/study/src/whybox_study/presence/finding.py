@@ -28,7 +28,7 @@ _USUAL_CONTRAST = 0.4
 _CLEAR_CHANGE = 0.15
 _LIKE_ANIMALS = 0.65
 """A body has this share of the animals' contrast. What is fainter may be a shadow or a reflection."""
-_FILLS_BOX, _TOUCHES_BOX = 0.12, 0.05
+FILLS_BOX, _TOUCHES_BOX = 0.12, 0.05
 """The shares of a box from which a part of an animal counts as its content, and is worth asking about."""
 
 
@@ -183,7 +183,7 @@ class _View:
             return self.outlined("unsure", "empty arena", "what is there is fainter than the animals that were seen")
         if not whole and share < _TOUCHES_BOX:
             return Presence("none", "empty arena", "it looks as in the empty arena")
-        if not whole and share < _FILLS_BOX:
+        if not whole and share < FILLS_BOX:
             return self.outlined("unsure", "empty arena", "only the edge of an animal is in it")
         if arena.blinking is not None and 2 * area(moved & arena.blinking[self._window]) > area(moved):
             return self.outlined("unsure", "empty arena", "what is there comes and goes in one place, as a lamp does")

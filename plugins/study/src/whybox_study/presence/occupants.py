@@ -11,7 +11,7 @@ from whybox import Detection
 from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
 from whybox.masks import MARGIN, boxes_mask
-from whybox_study.presence.finding import Finder, Presence, Word
+from whybox_study.presence.finding import FILLS_BOX, Finder, Presence, Word
 from whybox_study.presence.masks import area, grown, joined_to, numbered
 
 _ONE_ANIMAL = 1.5
@@ -45,7 +45,7 @@ def occupants(finder: Finder, target: Detection, others: Sequence[Detection], wo
 def _may_hold_one(finder: Finder, box: Detection) -> bool:
     """A box on a lamp or on the rim is no other animal. Contrast alone cannot rule one out."""
     x0, y0, x1, y1 = pixel_rect(box.box, finder.frame.shape)
-    if finder.floor is None or area(finder.bodies[y0:y1, x0:x1]) > 0.12 * (x1 - x0) * (y1 - y0):
+    if finder.floor is None or area(finder.bodies[y0:y1, x0:x1]) > FILLS_BOX * (x1 - x0) * (y1 - y0):
         return True
     return finder.presence(box).holds != "none"
 

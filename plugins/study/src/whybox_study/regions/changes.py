@@ -8,6 +8,7 @@ from whybox import Origin, Project, Run, Standing, WhyboxError
 from whybox.origin import given_hash
 from whybox_study.background import BACKGROUND, usual_picture
 from whybox_study.presence.clues import user_hash
+from whybox_study.presence.words import word_in_project
 from whybox_study.regions.gathering import gather_marks, given_picture
 from whybox_study.regions.results import METHOD
 
@@ -49,9 +50,10 @@ def _hides_with_arena(run: Run) -> bool:
 
 
 def _has_changed(origin: Origin, meta: dict[str, Any], run: Run) -> bool | None:
+    marks = gather_marks(origin)
     if then := meta.get(METHOD, {}).get("user_hash"):
-        return bool(then != user_hash(origin))
-    given: dict[str, Any] = {METHOD: gather_marks(origin)}
+        return bool(then != user_hash(origin, marks, word_in_project(origin)))
+    given: dict[str, Any] = {METHOD: marks}
     if _hides_with_arena(run):
         given_picture(origin)  # a fault in the user's own picture is raised
         try:

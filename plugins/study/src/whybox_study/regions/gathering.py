@@ -33,6 +33,15 @@ def once(origin: Origin, key: tuple[Any, ...], make: Callable[[], _T]) -> _T:
     return made
 
 
+def for_source(origin: Origin, key: str, make: Callable[[], _T]) -> _T:
+    """What `make` gave for the event's source. Only the latest source's is held, since events come in that order."""
+    source_id, place = origin.source.source_id, (__name__, "latest", key)
+    if origin.memo.get(place, (None,))[0] != source_id:
+        origin.memo[place] = source_id, make()
+    made: _T = origin.memo[place][1]
+    return made
+
+
 def book_of(origin: Origin) -> Book:
     return once(origin, ("book",), lambda: Book(origin.project))
 
@@ -50,14 +59,13 @@ def read_picture(origin: Origin, name: str, *, flipped: bool) -> Image:
 
 
 def given_picture(origin: Origin) -> Image | None:
-    """The user's picture of the empty arena. Only the latest source's is held, since events come in that order."""
-    source_id, key = origin.source.source_id, (__name__, "picture")
-    if origin.memo.get(key, (None,))[0] != source_id:
-        entries = book_of(origin).applying(Background, source_id)
-        picture = read_picture(origin, entries[0].file, flipped=entries[0].flipped) if entries else None
-        origin.memo[key] = source_id, picture
-    held: Image | None = origin.memo[key][1]
-    return held
+    """The user's picture of the empty arena."""
+
+    def read() -> Image | None:
+        entries = book_of(origin).applying(Background, origin.source.source_id)
+        return read_picture(origin, entries[0].file, flipped=entries[0].flipped) if entries else None
+
+    return for_source(origin, "given picture", read)
 
 
 def gather_marks(origin: Origin) -> Marks:

@@ -33,7 +33,6 @@ class MovingTest:
 
     def __init__(self, subject: Subject, finder: Finder, animal: Cutout, vacated: Image) -> None:
         self._subject, self._finder, self._animal, self._vacated = subject, finder, animal, vacated
-        self._centre = _centre(animal.box)
 
     def _confidence(self, picture: Image, box: Box) -> float:
         ours = (it for it in self._subject.detect(picture) if it.class_id == self._subject.target.class_id)
@@ -48,10 +47,10 @@ class MovingTest:
         for name, place in self._places().items():
             lost[name] = at_home - self._confidence(*self._animal.pasted(self._vacated, place))
         if partner and partner.elsewhere:
-            there = self._animal.pasted(partner.vacated, _centre(partner.box), _gain(self._animal, partner.animal))
+            there = self._animal.pasted(partner.vacated, partner.animal.centre, _gain(self._animal, partner.animal))
             lost[OTHER_ARENA] = at_home - self._confidence(*there)
         if partner and partner.class_name != self._subject.target.class_name:
-            here = partner.animal.pasted(self._vacated, self._centre, _gain(partner.animal, self._animal))
+            here = partner.animal.pasted(self._vacated, self._animal.centre, _gain(partner.animal, self._animal))
             lost[OTHER_ANIMAL] = self._confidence(*here) - self._confidence(*partner.animal.pasted(partner.vacated))
         return lost
 
@@ -65,9 +64,9 @@ class MovingTest:
         seen = np.array(self._finder.movers.places if self._finder.movers else ()).reshape(-1, 2)
         places = {}
         away = np.vstack([bare, seen])
-        away = away[np.hypot(*(away - self._centre).T) >= math.sqrt((x1 - x0) * (y1 - y0))]
+        away = away[np.hypot(*(away - self._animal.centre).T) >= math.sqrt((x1 - x0) * (y1 - y0))]
         if len(away):
-            places[OTHER_PLACE] = _nearest(away, self._vacated.shape[1::-1] - self._centre)
+            places[OTHER_PLACE] = _nearest(away, self._vacated.shape[1::-1] - self._animal.centre)
         if len(bare):
             known = seen if len(seen) else bare
             places[MIDDLE] = _nearest(bare, (known.min(axis=0) + known.max(axis=0)) / 2)
@@ -85,10 +84,6 @@ class MovingTest:
 
 def _nearest(places: Array, wanted: Array) -> Array:
     return np.asarray(places[np.hypot(*(places - wanted).T).argmin()])
-
-
-def _centre(box: Box) -> Array:
-    return np.asarray(np.add(box[:2], box[2:]) / 2)
 
 
 def _gain(guest: Cutout, resident: Cutout) -> float:

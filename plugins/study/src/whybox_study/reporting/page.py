@@ -13,6 +13,7 @@ from whybox.progress import Progress
 from whybox_study.figures.api import Figures, draw
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import checks, methods, opening, wording
+from whybox_study.reporting.phrases import listed
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics import printing
 from whybox_study.statistics.choosing import current_runs
@@ -48,7 +49,7 @@ def render(
     checked += _further_checks(first, shown, project, warnings) if chosen else []
     for it in checked:
         if failed := [f"“{check.title}”" for check in it["current"] if check.outcome == "failed"]:
-            warnings.append(f"The {it['title']} failed {wording.listed(failed)}. See the checks.")
+            warnings.append(f"The {it['title']} failed {listed(failed)}. See the checks.")
     warnings += _disagreements(results, verdicts)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("whybox_study.reporting"),

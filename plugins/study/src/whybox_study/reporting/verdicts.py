@@ -28,7 +28,7 @@ from whybox_study.reporting.findings import (
     moves_of,
     status_of,
 )
-from whybox_study.statistics.measuring import measures_change
+from whybox_study.statistics.measuring import explains_a_logit, measures_change
 from whybox_study.statistics.region_readings import NO_ANIMAL, NO_OUTLINE, UNSURE
 from whybox_study.statistics.result import ALL, Statistics
 from whybox_study.statistics.summaries import split
@@ -79,8 +79,7 @@ def judge(result: Statistics) -> list[Verdict]:
 
 
 def relevant_confidence(result: Statistics) -> float:
-    is_logit = any("logit" in (row["score_type"] or "") for row in result.run.results[:1])
-    return RELEVANT_CONFIDENCE if is_logit else result.relevant
+    return RELEVANT_CONFIDENCE if explains_a_logit(result.run) else result.relevant
 
 
 def _decided(result: Statistics, evidence: Verdict) -> Verdict:

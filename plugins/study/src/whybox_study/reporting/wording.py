@@ -11,8 +11,7 @@ from whybox_study.reporting.boxes import Boxes
 from whybox_study.reporting.evidence import ASK
 from whybox_study.reporting.evidence import evidence as evidence
 from whybox_study.reporting.findings import CHANGES, Finding
-from whybox_study.reporting.phrases import MOVES, is_named, is_of_an_animal, phrase
-from whybox_study.reporting.phrases import listed as listed
+from whybox_study.reporting.phrases import MOVES, is_named, is_of_an_animal, listed, phrase
 from whybox_study.reporting.verdicts import Verdict, arena_ruled_out, keeps_the_arena, relevant_confidence
 from whybox_study.statistics.result import Statistics
 

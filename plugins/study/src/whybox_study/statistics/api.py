@@ -17,7 +17,7 @@ from whybox_study.statistics.choosing import PathLike as PathLike
 from whybox_study.statistics.choosing import RunNames, choose_run, other_runs, run_names
 from whybox_study.statistics.files import write_tables
 from whybox_study.statistics.gathering import Gathered
-from whybox_study.statistics.measuring import measures_change
+from whybox_study.statistics.measuring import explains_a_logit, measures_change
 from whybox_study.statistics.ranges import Ranges
 from whybox_study.statistics.result import (
     ALL,
@@ -64,7 +64,7 @@ def stats(
     measures = {name: label for name, label in ours.measurer.measures.items() if name in {main, *present}}
     if (measure := measure or main) not in measures:
         raise WhyboxError("invalid_config", f"This run has no measure {measure}. Choose from {', '.join(measures)}.")
-    is_logit = any("logit" in (row["score_type"] or "") for row in chosen.results)
+    is_logit = explains_a_logit(chosen)
     relevant = relevant or (0.5 if is_logit else 0.1)
     faint = [name for name, score in summaries.mean_scores(ours.events).items() if score < relevant and not is_logit]
 

@@ -127,6 +127,10 @@ class MapMeasurer:
 _MAP_REGIONS = {3: (TARGET, "target"), 2: (OTHERS, "others"), 1: (SURROUND, "arena"), 0: (BACKGROUND, "arena")}
 
 
+def explains_a_logit(run: whybox.Run) -> bool:
+    return any("logit" in (row["score_type"] or "") for row in run.results)
+
+
 def measures_change(run: whybox.Run) -> bool:
     """Whether its numbers are changes of the score, as those of regions and patches are, and a gradient's are not."""
     return bool(run.manifest.get("method_kind") == "perturbation_effect")
