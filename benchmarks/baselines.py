@@ -16,7 +16,7 @@ from fly_models import BUILT, FLIES
 import whybox
 from saliency import Results, map_of
 from support import fly_maps
-from whybox.floor import floor_colour
+from whybox.arena import floor_colour
 from whybox.geometry import pixel_rect
 from whybox_saliency.faithfulness import controls, measure
 

@@ -19,7 +19,7 @@ from fly_models import FLIES, fly_frame, frames, load, weights
 from peers import apart, loaded, seconds, vendors_detector
 
 import whybox
-from whybox.torchkit.engine import graph, plan
+from whybox.torchkit._engine import graph, plan
 
 FRAME = FLIES / "frames" / "two-flies.png"
 VIDEO_FRAMES = 500

@@ -15,7 +15,7 @@ from whybox.progress import silent
 from whybox_evaluation.conventions import CONVENTIONS
 from whybox_evaluation.dataset import Boxes, Dataset
 from whybox_evaluation.intervals import FIGURES, Jackknife, figures_of
-from whybox_evaluation.scoring import Scoring
+from whybox_evaluation.scores import Scoring
 
 SKILLS = {"fair": 1.5, "good": 3.5}
 """The log odds that a label of an average animal is found."""

@@ -20,7 +20,7 @@ from peers import apart, seconds, vendors_detector
 from scipy import stats
 
 import whybox
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox.demo.scene import random_scene
 from whybox.geometry import inside_mask
 from whybox_saliency.faithfulness import FILLS, box_area, controls, measure, top_pixels

@@ -24,7 +24,7 @@ import whybox
 import whybox_evaluation
 import whybox_saliency
 import whybox_study
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox.demo.scene import CLASS_NAMES, FRAME_SIZE, demo_clip
 from whybox.registry import installed
 

@@ -8,7 +8,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support import planted, planted_later
-from whybox_study.reporting.wording import headline
+from whybox_study.reporting.sentences import headline
 
 SETS = {"functions": planted.HONEST + planted.GUILTY, "trained": planted.TRAINED, "written later": planted_later.LATER}
 

@@ -29,7 +29,7 @@ with atheris.instrument_imports(include=["whybox"]):
     from support import toy
     from support.formats import thaw
     from whybox.cli import program
-    from whybox.media.container import is_whole
+    from whybox.media._container import is_whole
     from whybox.store.yoru_config import read_yoru_config
 
 ODD_VALUES = [None, True, -1, 0, 1.5, 1e308, 10**30, float("nan"), "", "x", "\0", "\ud800", "a" * 5000, [], [1], [[]]]

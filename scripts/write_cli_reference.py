@@ -14,7 +14,7 @@ from whybox.cli import program
 from whybox.cli.commands.events import filter_options
 from whybox.cli.options import declared_options, model_options, run_options
 from whybox.registry import installed
-from whybox.study.sampling import Selection
+from whybox.study._selection import Selection
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "cli.md"
 INTRODUCTION = """<!-- Written by scripts/write_cli_reference.py, from the commands' own help. -->

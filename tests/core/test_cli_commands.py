@@ -41,7 +41,9 @@ def test_patches_that_lose_the_target_are_not_passed_over(study):
 
 def test_the_picture_of_a_miss_says_that_it_is_no_detection(study, monkeypatch):
     titles = []
-    monkeypatch.setattr("whybox.explanation.render_png", lambda preview, body: titles.append(preview.title) or b"png")
+    monkeypatch.setattr(
+        "whybox._explain.explanation.render_png", lambda preview, body: titles.append(preview.title) or b"png"
+    )
     for target in ("--box 8,20,16,28 --class red", "--detection 0"):
         cli(f"explain scene.png --model paint.toy --project study {FINE} {target}")
     assert titles == ["red 0.125 (best candidate at the box)", "red 1.000"]
@@ -187,7 +189,7 @@ def test_a_bug_is_one_line_unless_debugging(study, monkeypatch):
 
 
 def test_doctor_finds_what_has_changed(study, monkeypatch):
-    monkeypatch.setattr("whybox.diagnosis._OPTIONAL", {})
+    monkeypatch.setattr("whybox.study._doctor._OPTIONAL", {})
     study.explain()
     assert cli("doctor study").exit_code == 0 and cli("doctor nowhere").exit_code == 1
     study.image.unlink()

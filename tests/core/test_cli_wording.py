@@ -10,7 +10,7 @@ import pytest
 import whybox
 from support import toy
 from support.study import cli, refusal
-from whybox.demo.project import run_demo
+from whybox.demo._project import run_demo
 
 QUICK = "--patch-size 4 --stride 4 --region box"
 

@@ -11,11 +11,11 @@ from click.testing import CliRunner
 import whybox
 from support import torchvision_models, ultralytics_models
 from support.shared import FLIES, fly_frame, needs
+from whybox._explain.capabilities import capabilities
 from whybox.builtin.onnx import OnnxAdapter
 from whybox.cli import program
 from whybox.conformance import adapter_checks, check_model, demo_frame
-from whybox.demo.project import DETECTOR
-from whybox.probe import capabilities
+from whybox.demo._project import DETECTOR
 
 FRAME = demo_frame()
 

@@ -12,7 +12,7 @@ import whybox
 from support import toy
 from support.runs import make_study
 from support.study import QUICK, outcomes, refusal
-from whybox._source_files import sources_hash
+from whybox._code.source_files import sources_hash
 
 PLUGIN = """
 import whybox
@@ -118,7 +118,7 @@ def test_numbers_of_code_that_is_older_than_its_file_are_not_given_to_the_new_co
     if reloaded:
         importlib.reload(plugin)
     hashed_here = sources_hash(["lab_plugin"], apart=["whybox", "support"])
-    elsewhere = "from whybox._source_files import *; print('\"%s\"' % sources_hash(['lab_plugin'], apart={}))"
+    elsewhere = "from whybox._code.source_files import *; print('\"%s\"' % sources_hash(['lab_plugin'], apart={}))"
     assert in_new_process(elsewhere.format(["whybox", "support"])) != hashed_here
     run = study.explain(whybox.load_model(study.weights, registry=registry), method="flat", detection=0)
     assert run.results[0]["delta_score"] == 0.8

@@ -11,8 +11,8 @@ import whybox
 from support import toy
 from support.study import cli, outcomes, refusal
 from support.toy_study import ANALYSIS, NAMES, REALTIME, answer, start, true_rows, write_table
-from whybox.store import detection_csv
-from whybox.study import sampling
+from whybox.store import _detection_csv as detection_csv
+from whybox.study import _selection as sampling
 
 
 def brief(events):

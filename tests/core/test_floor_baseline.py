@@ -8,7 +8,7 @@ import whybox
 from support import toy
 from support.study import cli, refusal
 from support.toy import GREY, PINK, RED_BOX, Scripted, found
-from whybox.floor import floor_colour
+from whybox.arena import floor_colour
 
 FLOOR, DARK, BLACK = (150, 160, 170), (20, 20, 20), (0, 0, 0)
 

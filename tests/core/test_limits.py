@@ -48,7 +48,7 @@ def test_small_files_that_could_take_for_ever(refusals):
 def test_a_project_is_never_made_too_large_to_open(study, monkeypatch):
     study.explain(detection=0)
     before = study.files()
-    monkeypatch.setattr("whybox.store.project.MAX_TEXT_BYTES", len(before[study.project / "events.csv"]))
+    monkeypatch.setattr("whybox.store._project.MAX_TEXT_BYTES", len(before[study.project / "events.csv"]))
     with refusal("invalid_config", r"events\.csv would be over the limit"):
         study.explain()
     assert study.files() == before and len(whybox.list_events(study.project)) == 1

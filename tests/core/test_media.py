@@ -122,7 +122,7 @@ def test_frames_outside_a_video(clip, tmp_path):
 
 
 def test_a_long_video_refuses_without_decoding(clip, monkeypatch):
-    monkeypatch.setattr("whybox.media.video._QUICK_PIXELS", 1000)
+    monkeypatch.setattr("whybox.media._video._QUICK_PIXELS", 1000)
     with open_media(clip) as media:
         with refused("invalid_config", clip, "at most 300 frames"):
             media.read(300, lambda *_: pytest.fail("decoded"))

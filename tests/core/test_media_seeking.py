@@ -13,7 +13,7 @@ from support.videos import hashes_in_order, steady_ms, write_video
 from whybox.errors import WhyboxError
 from whybox.hashes import frame_sha1
 from whybox.media import open_media
-from whybox.media.decoder import Decoder
+from whybox.media._decoder import Decoder
 
 STEADY = steady_ms(300)
 # Fast, then slow, then with pauses: far from the mean rate, by which OpenCV seeks.
@@ -134,7 +134,7 @@ def test_the_check_decodes_only_the_start(tmp_path, grabs):
 
 
 def test_the_check_of_a_few_large_frames(tmp_path, monkeypatch):
-    monkeypatch.setattr("whybox.media.video._QUICK_PIXELS", 1000)
+    monkeypatch.setattr("whybox.media._video._QUICK_PIXELS", 1000)
     check = open_media(write_video(tmp_path / "v.mp4", STEADY[:20])).check_seeking()
     assert check == {"status": "passed", "samples": [2, 6, 10, 15, 19], "mismatched": []}
 
@@ -215,9 +215,9 @@ def test_frames_go_on_from_a_seek_past_the_end_of_the_index(clip, folder):
 
 
 def test_the_end_of_a_long_video_is_found_without_decoding(clip, folder, monkeypatch):
-    monkeypatch.setattr("whybox.media.video._QUICK_PIXELS", 1000)
+    monkeypatch.setattr("whybox.media._video._QUICK_PIXELS", 1000)
     read(clip, 299, folder)
-    monkeypatch.setattr("whybox.media.video.VideoMedia._decode_in_order", lambda *_: pytest.fail("decoded"))
+    monkeypatch.setattr("whybox.media._video.VideoMedia._decode_in_order", lambda *_: pytest.fail("decoded"))
     with open_media(clip, index_folder=folder) as media:
         assert [frame.sha1 for frame in media.frames(290)] == hashes_in_order(clip)[290:]
 
@@ -288,7 +288,7 @@ def test_an_edit_that_the_quick_id_misses(video, tmp_path, folder, monkeypatch):
 
 def test_decoding_in_order_overrules_the_index(clip, folder, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("whybox.media.index._fingerprint", lambda pixels: 0)
+        patch.setattr("whybox.media._index._fingerprint", lambda pixels: 0)
         read(clip, 299, folder)
     frames = [read(clip, 250, folder) for _ in range(3)]
     assert {frame.sha1 for frame in frames} == {hashes_in_order(clip)[250]}

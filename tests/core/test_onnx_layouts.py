@@ -7,7 +7,7 @@ import pytest
 
 import whybox
 from support.shared import fly_frame
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 
 onnx = pytest.importorskip("onnx")
 

@@ -32,7 +32,6 @@ def first_column(heading):
         ("Score and baseline", members(whybox.Score) | members(whybox.Baseline)),
         ("Explainer", members(whybox.Explainer) | members(whybox.Result)),
         ("Check an adapter", {check.name for check in adapter_checks()}),
-        ("Public modules", set(re.findall(r'"\*\* -> (whybox[\w.]+)"', (ROOT / "pyproject.toml").read_text("utf-8")))),
     ],
 )
 def test_the_reference_lists_exactly_what_exists(heading, names):

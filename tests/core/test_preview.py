@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from whybox.preview import Preview, render_png, text
+from whybox.preview import Preview, render_png
+from whybox.preview import _text as text
+from whybox.preview._view import View, corners, zoom_area
 from whybox.preview.colours import NOT_MEASURED, Scale
-from whybox.preview.view import View, corners, zoom_area
 
 GREEN = (90, 160, 90)
 

@@ -10,7 +10,7 @@ import whybox
 from support import columns, toy
 from support.study import outcomes, refusal
 from support.toy import Paint, Scripted, found, read_json, read_rows, write_rows
-from whybox.store import project as project_module
+from whybox.store import _project as project_module
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from support import toy
 from support.runs import make_study, scenes
 from support.study import outcomes
 from support.toy import Paint, read_map, read_rows, write_rows
-from whybox.media.video import VideoMedia
+from whybox.media._video import VideoMedia
 
 
 def without(names, rows):
@@ -19,7 +19,7 @@ def without(names, rows):
 @pytest.mark.parametrize("settings", [{}, {"identity": "redetect", "patch_size": 8}, {"method": "gradcam"}])
 def test_a_hit_is_a_faithful_copy_of_the_oldest(study, monkeypatch, settings):
     first = study.explain(**settings)
-    monkeypatch.setattr("whybox.running.work.explain_target", None)
+    monkeypatch.setattr("whybox._runner.worker.explain_target", None)
     study.explain(**settings)
     copy = study.explain(**settings, previews=True)
     assert [row["cached_from"] for row in copy.results] == [first.run_id] * 2
@@ -129,7 +129,7 @@ def test_a_video_that_was_touched_is_decoded_and_checked_again(study, counted):
 
 
 def test_a_change_that_the_quick_id_misses_is_not_hidden_by_the_cache(study, counted, monkeypatch):
-    monkeypatch.setattr(whybox.store.project.SourceRecord, "verify", lambda self: "ok")
+    monkeypatch.setattr(whybox.store._project.SourceRecord, "verify", lambda self: "ok")
     toy.write_clip(counted[0][1], scenes(2, salt=9))
     assert outcomes(study.again()) == ["ok"] * 4 + ["frame_mismatch"] * 4 + ["ok"] * 4
 

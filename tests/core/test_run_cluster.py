@@ -19,8 +19,8 @@ from support import toy
 from support.runs import assert_same, content, make_study
 from support.study import cli, outcomes, refusal
 from support.toy import Paint
-from whybox.media.video import VideoMedia
-from whybox.running import cluster
+from whybox._runner import cluster
+from whybox.media._video import VideoMedia
 
 
 @pytest.fixture
@@ -144,7 +144,7 @@ def test_a_later_worker_that_would_compute_otherwise_stops_the_run(study, expect
 
 
 def test_a_local_cluster_that_has_lost_every_worker(study, expected, threads, monkeypatch):
-    monkeypatch.setattr(cluster, "_local", lambda workers, tell: threads)
+    monkeypatch.setattr(cluster, "_local", lambda workers: threads)
     with refusal("internal_error", "All workers have died"):
         study.again(workers=2, progress=lambda what, done, _: done == 1 and threads.sync(threads.workers[0].close))
     assert_same(whybox.run(study.project, resume=True), expected)

@@ -10,7 +10,8 @@ from support import toy
 from support.runs import make_study
 from support.study import cli
 from support.toy import read_json
-from whybox.running.pace import Pace, duration
+from whybox._runner.time_left import Pace, duration
+from whybox.progress import listening
 
 RUN = "run study --no-previews --patch-size 4 --stride 4 --region box"
 
@@ -69,10 +70,11 @@ def test_the_time_left_is_told_after_one_event_without_a_terminal():
 
 def test_the_estimate():
     told, now = [], [0]
-    pace = Pace(told.append, lambda: now[0])
+    pace = Pace(lambda: now[0])
     for done in range(1, 31):
         now[0] += 4
-        pace.computed(10, done=done, total=1000, left=1000 - done, workers=2)
+        with listening(told.append):
+            pace.computed(10, done=done, total=1000, left=1000 - done, workers=2)
     assert told == [
         "1 of 1000 done, 5.00 s each. The rest will take about 1 h 23 min.",
         "10 of 1000 done, 4.00 s each. The rest will take about 1 h 06 min.",

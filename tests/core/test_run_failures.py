@@ -51,10 +51,10 @@ def test_one_events_failure_spares_the_next(study, error, code):
     assert f"[{code}]" in log and (code != "internal_error" or "Traceback" in log)
 
 
-@pytest.mark.parametrize("bad", [found(RED_BOX, math.nan), found((8, 8, math.inf, 16))])
+@pytest.mark.parametrize("bad", [(RED_BOX, math.nan), ((8, 8, math.inf, 16),)])
 def test_a_non_finite_detection_never_enters_the_project(study, bad):
     with refusal("non_finite", "NaN or infinity"):
-        study.explain(Scripted(lambda frame: [bad]))
+        study.explain(Scripted(lambda frame: [found(*bad)]))
     assert not study.project.exists()
 
 

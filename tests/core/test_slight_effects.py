@@ -6,7 +6,8 @@ import pytest
 
 import whybox
 from support import marks
-from whybox.preview import layout, least_range, slight_effect
+from whybox.preview import _layout as layout
+from whybox.preview import least_range, slight_effect
 
 PATCHES = {"patch_size": 8, "stride": 8, "baseline": "constant", "baseline_value": 200}
 

@@ -19,7 +19,7 @@ from whybox.study import excel
 
 @pytest.fixture(autouse=True)
 def no_torch(monkeypatch):
-    monkeypatch.setattr("whybox.diagnosis._OPTIONAL", {})
+    monkeypatch.setattr("whybox.study._doctor._OPTIONAL", {})
 
 
 def test_a_study_of_thirty_videos_that_then_moves(study, tmp_path_factory):

@@ -7,7 +7,7 @@ import pytest
 
 import whybox
 from support.shared import fly_frame
-from whybox.torchkit.engine.editor import Editor
+from whybox.torchkit._engine.editor import Editor
 
 FEW = {"region": "box", "stride": 40}
 

@@ -9,7 +9,7 @@ import pytest
 import whybox
 from support.shared import FLIES, fly_frame, needs
 from whybox.conformance import demo_frame
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 
 
 class Halves(whybox.Explainer):

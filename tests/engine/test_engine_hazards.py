@@ -6,10 +6,10 @@ import torch
 from torch import nn
 
 from support.crowd import Confidence, noise, scene
-from whybox.audit import AuditSample, EngineFailure
+from whybox._identity.audit import AuditSample, EngineFailure
 from whybox.detections import Edit
+from whybox.explainer._scorer import Scorer
 from whybox.matching import Outcome
-from whybox.scorer import Scorer
 from whybox.settings import PerturbationSettings
 
 SETTINGS = PerturbationSettings(identity="fixed")

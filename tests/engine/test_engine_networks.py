@@ -8,11 +8,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from whybox.torchkit.engine import executor, kernels, network
-from whybox.torchkit.engine.network import IncrementalNetwork
-from whybox.torchkit.engine.plan import Plan
-from whybox.torchkit.engine.replay import Replay
-from whybox.torchkit.engine.tracing import Unsupported
+from whybox.torchkit._engine import executor, kernels, network
+from whybox.torchkit._engine.network import IncrementalNetwork
+from whybox.torchkit._engine.plan import Plan
+from whybox.torchkit._engine.replay import Replay
+from whybox.torchkit._engine.trace import Unsupported
 
 
 def convolution(draw, x, others):

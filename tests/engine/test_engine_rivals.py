@@ -8,8 +8,8 @@ import pytest
 
 from support.crowd import CLASSES, KINDS, Confidence, scene
 from whybox.adapter import Question
-from whybox.matching import judge
-from whybox.torchkit.engine import editor, rivals
+from whybox.explainer._outcomes import judge
+from whybox.torchkit._engine import editor, rivals
 
 
 def verdict(prediction, question):

@@ -8,7 +8,7 @@ import torch
 import whybox
 from support.crowd import KINDS, noise, scene
 from support.shared import FLIES, needs
-from whybox.identity import largest_differences
+from whybox._identity.detector import largest_differences
 
 
 def agree(many, single):

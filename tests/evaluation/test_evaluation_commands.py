@@ -13,7 +13,7 @@ import whybox
 from support.labels import BOX, ELSEWHERE, write_coco, write_folder
 from whybox.cli import program
 from whybox.conformance import demo_frame
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox_evaluation import evaluate, grab, predict
 
 

@@ -11,7 +11,7 @@ from support.labels import BOX, voc, write_folder
 from whybox import WhyboxError
 from whybox.geometry import polygon_iou
 from whybox_evaluation import Change, Label, LabelFolder, evaluate
-from whybox_evaluation.labelling.merging import merge
+from whybox_evaluation.labelling.changes import merge
 
 PRECISE = "1 0.123456789012 5e-1 .1 0.25"
 NEW, NEW_LINE = Label(0, (150, 25, 20, 10, 0)), "0 0.750000 0.250000 0.100000 0.100000"

@@ -11,7 +11,7 @@ import pytest
 import whybox
 from support.labels import BOX, write_folder
 from support.study import cli, refusal
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox_evaluation import evaluate, predict
 from whybox_evaluation.readers import yolo
 

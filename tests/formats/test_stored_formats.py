@@ -13,8 +13,8 @@ from support import toy
 from support.formats import FROZEN, registry, thaw
 from support.shared import ROOT
 from support.study import refusal
-from whybox.store.journal import Journal
-from whybox.store.maps import with_meta
+from whybox.store._journal import Journal
+from whybox.store._maps import with_meta
 from whybox_study.reporting.checks import read_checks
 
 

@@ -15,7 +15,7 @@ from support import torchvision_models
 from support.plugin_docs import blocks
 from support.shared import FLIES, ROOT, fly_frame, needs
 from whybox.conformance import demo_frame
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 
 PLUGINS = sorted(file.parent.name for file in ROOT.glob("plugins/*/pyproject.toml"))
 

@@ -16,9 +16,10 @@ from support import toy
 from support.study import cli, refusal
 from whybox.registry import Registry, installed
 from whybox.scrambling import explain_scrambled
-from whybox_saliency.checking import api, measuring, verdicts
-from whybox_saliency.checking.comparing import likeness, sample
-from whybox_saliency.checking.measuring import Measured
+from whybox_saliency.checking import api, verdicts
+from whybox_saliency.checking import measurements as measuring
+from whybox_saliency.checking.comparisons import likeness, sample
+from whybox_saliency.checking.measurements import Measured
 from whybox_saliency.faithfulness import Curves
 
 PATCHES = {"patch_size": 16, "stride": 16, "region": "box"}

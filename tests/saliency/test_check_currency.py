@@ -13,7 +13,7 @@ from support.study import QUICK, cli
 from support.toy_study import NAMES, write_video
 from whybox.registry import Registry, installed
 from whybox_saliency.checking import api, verdicts
-from whybox_saliency.checking.comparing import Agreement, Gap
+from whybox_saliency.checking.comparisons import Agreement, Gap
 
 
 @pytest.fixture(autouse=True)

@@ -15,9 +15,9 @@ from support import marked_network as marks
 from support import toy
 from support.shared import fly_frame
 from support.study import cli, refusal
+from whybox._explain.capabilities import capabilities
 from whybox.geometry import inside_mask
-from whybox.probe import capabilities
-from whybox.torchkit.packed import Packed
+from whybox.torchkit._packed import Packed
 from whybox.transform import letterbox
 from whybox_saliency.faithfulness import box_area, top_pixels
 

@@ -7,7 +7,7 @@ import whybox
 from support import marks, toy
 from support.shared import fly_frame
 from support.study import cli
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox.demo.scene import random_scene
 from whybox.geometry import inside_mask
 from whybox_saliency.faithfulness import controls, measure, top_pixels

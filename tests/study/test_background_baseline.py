@@ -8,10 +8,11 @@ import whybox
 from support import toy
 from support.regions import arena, box_at, detector, scene  # noqa: F401
 from support.study import outcomes, refusal
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox.demo.scene import demo_clip
 from whybox.progress import silent
-from whybox_study import add_region, attach_background, background, region_results, sampling, stats
+from whybox_study import add_region, attach_background, background, region_results, stats
+from whybox_study import frame_samples as sampling
 
 # ruff: noqa: F811
 

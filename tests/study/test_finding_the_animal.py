@@ -13,10 +13,10 @@ import whybox_study
 from support import fly_arenas, toy
 from support.regions import MARK, arena, box_at, deeplabcut, scene  # noqa: F401
 from support.study import cli, outcomes, refusal
+from whybox_study.frame_samples import sample_of
 from whybox_study.presence import recordings
 from whybox_study.presence.cutouts import cut_out
-from whybox_study.presence.finding import Finder
-from whybox_study.sampling import sample_of
+from whybox_study.presence.silhouette import Finder
 
 # ruff: noqa: F811
 

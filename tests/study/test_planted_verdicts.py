@@ -11,7 +11,7 @@ import whybox_study
 from support import fly_arenas, planted, planted_later
 from support.shared import ROOT
 from support.study import cli
-from whybox_study.reporting.wording import headline
+from whybox_study.reporting.sentences import headline
 
 CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_later.LATER}
 

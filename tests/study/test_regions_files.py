@@ -10,7 +10,7 @@ from support.regions import MARK, SIZE, arena, body, deeplabcut, scene, sleap  #
 from support.study import cli, refusal
 from support.toy_study import answer
 from whybox_study import add_region, attach_tracks, list_regions, remove_region
-from whybox_study.regions.placing import Marks, Missing, Scene
+from whybox_study.regions.positions import Marks, Missing, Scene
 from whybox_study.regions.tracks import Animal, read_tracks
 
 # ruff: noqa: F811

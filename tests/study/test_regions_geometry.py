@@ -6,11 +6,11 @@ import pytest
 import shapely
 
 from support.toy import found
-from whybox.masks import boxes_mask, rasterise
+from whybox.arena import boxes_mask, rasterise
 from whybox_study import Region
 from whybox_study.regions.floor import control_for, mean_distance
 from whybox_study.regions.layout import lay_out
-from whybox_study.regions.placing import Marks, Scene, plain_shape
+from whybox_study.regions.positions import Marks, Scene, plain_shape
 from whybox_study.regions.shapes import other_animals
 from whybox_study.regions.subsets import coalitions, shapley_values
 from whybox_study.regions.tracks import Animal

@@ -12,7 +12,7 @@ import whybox
 from support import toy, wings
 from support.study import cli, refusal
 from whybox_study import attach_background, report, stats
-from whybox_study.reporting import wording
+from whybox_study.reporting import sentences as wording
 from whybox_study.reporting.verdicts import judge
 
 

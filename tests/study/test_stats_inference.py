@@ -7,10 +7,11 @@ import pytest
 from scipy import stats as reference
 
 from support import simulation
-from whybox_study.statistics import comparing, inference, summaries
+from whybox_study.statistics import comparisons as comparing
+from whybox_study.statistics import inference, summaries
 from whybox_study.statistics.inference import Limits
-from whybox_study.statistics.printing import span
 from whybox_study.statistics.ranges import Ranges
+from whybox_study.statistics.text_tables import span
 
 RNG = np.random.default_rng(5)
 FIRST, SECOND = RNG.normal(0.3, 0.1, 8), RNG.normal(0.2, 0.2, 6)

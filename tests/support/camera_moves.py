@@ -7,7 +7,7 @@ import whybox
 from support.fly_maps import read_boxes
 from support.shared import FLIES, needs
 from whybox import Detection
-from whybox.masks import MARGIN, boxes_mask
+from whybox.arena import MARGIN, boxes_mask
 
 
 def filmed(number):

@@ -10,7 +10,7 @@ from whybox.detections import Edit
 from whybox.geometry import xyxy_from_centres
 from whybox.settings import ModelOptions
 from whybox.torchkit import Reach
-from whybox.torchkit.grid import GridAdapter, Level
+from whybox.torchkit._grid import GridAdapter, Level
 from whybox.transform import letterbox
 
 INPUT, STRIDES, CLASSES, FARTHEST = (64, 96), (8, 16), 2, 3

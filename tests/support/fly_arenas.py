@@ -7,10 +7,10 @@ import numpy as np
 import whybox
 from support import toy
 from whybox.geometry import box_iou
+from whybox_study.frame_samples import sample_of
 from whybox_study.presence.arena import drop_blank_frames, empty_arena
-from whybox_study.presence.finding import Arena, Finder
 from whybox_study.presence.movers import watch
-from whybox_study.sampling import sample_of
+from whybox_study.presence.silhouette import Arena, Finder
 
 ON_A_FLY, ON_NO_LABEL = 0.3, 0.1
 """Limits of a box's largest IoU with a label."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 import whybox
-from whybox.demo.project import DETECTOR
+from whybox.demo._project import DETECTOR
 from whybox.demo.scene import CLASS_NAMES, DEMO_FRAME, FRAME_SIZE, demo_clip, draw_arena, random_scene
 
 VIDEOS = ("fly01", "fly02")

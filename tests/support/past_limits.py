@@ -9,7 +9,7 @@ from pathlib import Path
 import whybox
 from support import toy, toy_study
 from support.formats import thaw
-from whybox.store.detection_csv import read_detections
+from whybox.store._detection_csv import read_detections
 from whybox.store.yoru_config import read_yoru_config
 from whybox.text import read_user_text
 

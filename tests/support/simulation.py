@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from whybox_study.statistics import comparing, inference, summaries
+from whybox_study.statistics import comparisons as comparing
+from whybox_study.statistics import inference, summaries
 from whybox_study.statistics.result import EventValue
 
 TRUTH = 0.2

@@ -14,7 +14,7 @@ from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredic
 import whybox
 from support.torchvision_models import full_detector, save_checkpoint, small_detector, strip_scene
 from support.torchvision_vendor import assert_same, vendor_detections
-from whybox.identity import check_detector
+from whybox._identity.detector import check_detector
 
 
 @pytest.fixture(scope="module")

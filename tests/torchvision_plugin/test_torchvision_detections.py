@@ -17,9 +17,9 @@ import whybox
 from support.shared import fly_frame
 from support.torchvision_models import fly_scenes, small_detector
 from support.torchvision_vendor import assert_same, vendor_detections
+from whybox._explain.capabilities import capabilities
+from whybox._identity.detector import check_detector
 from whybox.conformance import check_model
-from whybox.identity import check_detector
-from whybox.probe import capabilities
 
 
 def selector(module):

@@ -12,9 +12,9 @@ import whybox
 from support.shared import fly_frame
 from support.slopes import assert_deep_gradients
 from support.ultralytics_models import CASES, WIDE, assert_same, open_with_vendor, rows, vendor, vendor_rows
+from whybox._identity.detector import check_detector
 from whybox.conformance import check_model
 from whybox.geometry import box_iou, iou
-from whybox.identity import check_detector
 
 PINK = (180, 105, 255)
 EXPLAINED = [case for case in CASES if not any(word in case for word in ("seg", "pose", "yolov5n"))]

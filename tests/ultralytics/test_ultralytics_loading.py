@@ -22,7 +22,7 @@ from support.ultralytics_models import (
     vendor,
     vendor_rows,
 )
-from whybox.identity import check_detector
+from whybox._identity.detector import check_detector
 
 
 def network_in(path):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import whybox
 from support.workbench import LAPTOP, PATIENCE_S, find_chromium, serving
-from whybox.demo.project import DETECTOR, _encoded_clip
+from whybox.demo._project import DETECTOR, _encoded_clip
 from whybox.demo.scene import DEMO_FRAME
 
 

@@ -6,8 +6,7 @@ import torch
 
 import whybox
 from support.yolov5_models import blob_frame
-from whybox.torchkit import choose_device
-from whybox.torchkit.devices import running
+from whybox.torchkit import choose_device, running
 
 FRAME = blob_frame((128, 640))
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

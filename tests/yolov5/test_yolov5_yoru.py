@@ -8,7 +8,7 @@ import pytest
 
 import whybox
 from support.yolov5_models import blob_frame
-from whybox.identity import check_detector
+from whybox._identity.detector import check_detector
 
 FRAME = blob_frame((631, 901))
 

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["Array", "Box", "Image", "Obb", "Rect"]
+
 Array: TypeAlias = NDArray[Any]
 
 Image: TypeAlias = NDArray[np.uint8]

@@ -15,6 +15,8 @@ from whybox.explainer import Explainer, Result, Subject
 from whybox.geometry import inside_mask
 from whybox.settings import MethodSettings, Spelled
 
+__all__ = ["Cam", "CamSettings", "Layers", "Precision", "Tolerance", "mean_gradient", "weighted"]
+
 Layers = Annotated[
     str,
     Spelled("NAME"),

@@ -17,6 +17,8 @@ from whybox.geometry import box_iou, enclosing_boxes
 from whybox.nms import nms, rotated_nms
 from whybox.transform import Transform
 
+__all__ = ["AT_BOX_IOU", "Candidates", "DenseAdapter", "best_row"]
+
 AT_BOX_IOU = 0.5
 NEAR_BOX_IOU = 0.1
 

@@ -9,6 +9,19 @@ import numpy as np
 from whybox.arrays import Array, Box, Obb, Rect
 from whybox.detections import Detection
 
+__all__ = [
+    "as_rotated",
+    "box_iou",
+    "corners",
+    "enclosing_boxes",
+    "inside_mask",
+    "iou",
+    "pixel_rect",
+    "polygon_iou",
+    "shared_areas",
+    "xyxy_from_centres",
+]
+
 _UNIT_CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 _NEXT = np.array([1, 2, 3, 0])
 _IN_CACHE = 1024

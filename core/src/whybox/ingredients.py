@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from whybox.arrays import Array, Rect
+from whybox.arrays import Array, Image, Rect
 from whybox.detections import Detection
 from whybox.settings import PerturbationSettings
 
-if TYPE_CHECKING:
-    from whybox.explainer import Subject
-    from whybox.origin import Origin
+__all__ = ["Baseline", "Fill", "Scene", "Score"]
 
 Fill: TypeAlias = Callable[[Rect, int], Array]
 """From a rectangle and its patch's number to its new uint8 pixels, or to one colour for them all."""
@@ -20,10 +18,14 @@ Fill: TypeAlias = Callable[[Rect, int], Array]
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """A number of a detection. Models whose `values` include all of `needs` offer it.
+    """A number of a detection that can be explained.
 
-    `read(values, class_id)` gets NumPy values or, for gradients, torch ones: keep to indexing and
-    arithmetic that both have.
+    Args:
+        name: What `--score` calls it.
+        description: Its definition, for the run's files.
+        needs: The keys of `Detection.values` that a model must have to offer it.
+        read: From those values and a class id to the number. It gets NumPy values or, for gradients, torch ones:
+            keep to indexing and arithmetic that both have.
     """
 
     name: str
@@ -36,15 +38,37 @@ class Score:
         return float(self.read(detection.values or {"confidence": {class_id: detection.score}}, class_id))
 
 
+class Scene(Protocol):
+    """What a baseline needs of the `Subject` that it is given."""
+
+    frame: Image
+    target: Detection
+    given: Mapping[str, Any]
+    notes: list[str]
+
+    @property
+    def detections(self) -> Sequence[Detection]:
+        """All that is detected on the frame."""
+
+    def detect(self, image: Image) -> Sequence[Detection]:
+        """The detections on any image."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """What replaces hidden pixels. `prepare(subject, settings)` is called once per explanation.
+    """What replaces hidden pixels.
 
-    `label(settings)` is its cell in `results.csv`; without one, that is its name. `gather` is as an explainer's.
+    Args:
+        name: What `--baseline` calls it.
+        description: Its definition, for the run's files.
+        prepare: From the subject and the settings to a `Fill`. It is called once for each explanation.
+        label: From the settings to its cell in `results.csv`. Without one, that is its name.
+        gather: From an event's `whybox.Origin` and the settings to what `prepare` needs of the project, as
+            `Explainer.gather`.
     """
 
     name: str
     description: str
-    prepare: Callable[[Subject, PerturbationSettings], Fill]
+    prepare: Callable[[Scene, PerturbationSettings], Fill]
     label: Callable[[PerturbationSettings], str] | None = None
-    gather: Callable[[Origin, PerturbationSettings], Any] | None = None
+    gather: Callable[[Any, PerturbationSettings], Any] | None = None

@@ -1,13 +1,55 @@
-"""How long jobs report how far they are."""
+"""How the library speaks to a person who waits: it counts with a `Progress`, and says sentences with `say` and `warn`.
+
+It never prints. A front end hears the sentences with `listening`, and shows them in its own way.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+import contextvars
+import logging
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
+
+from whybox.errors import Message
+
+__all__ = ["Listener", "Progress", "listening", "say", "silent", "warn"]
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with what is being counted (such as `events`, `patches` or `frames`), how many are done, and of how many."""
 
+Listener: TypeAlias = Callable[[str], object]
+"""Called with each sentence that is meant for the person who waits. `print` is one."""
+
+_log = logging.getLogger("whybox")
+_listener: contextvars.ContextVar[Listener | None] = contextvars.ContextVar("listener", default=None)
+
 
 def silent(what: str, done: int, total: int) -> None:
     """The progress report that nobody sees."""
+
+
+def say(sentence: str) -> None:
+    """Say how the work is going, if anybody listens."""
+    if listener := _listener.get():
+        listener(sentence)
+
+
+def warn(sentence: str) -> None:
+    """Say what a person must know. It is logged too, so Python shows it even if nobody listens."""
+    listener = _listener.get()
+    # With no handler, logging would print it on standard error, beside what the listener shows.
+    if listener is None or _log.hasHandlers():
+        _log.warning("%s", sentence)
+    if listener:
+        listener(Message(sentence).after("Warning:"))
+
+
+@contextlib.contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Within the block, what this thread says or warns of goes to `listener`. None changes nothing."""
+    token = _listener.set(listener or _listener.get())
+    try:
+        yield
+    finally:
+        _listener.reset(token)

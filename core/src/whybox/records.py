@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from whybox.detections import Detection
 from whybox.errors import WhyboxError, describe
 from whybox.geometry import enclosing_boxes
+
+__all__ = ["ClassNames", "from_records", "names_by_id"]
 
 _FIELDS = ("x1", "y1", "x2", "y2", "conf", "class_id")
 _ROTATED = ("cx", "cy", "w", "h", "angle")
@@ -37,9 +38,12 @@ def _class_id(value: Any) -> int:
 
 
 def from_records(records: Iterable[Any], names: Mapping[int, str], *, known_layout: bool = False) -> list[Detection]:
-    """Each record is a mapping with YORU's keys, or a row `x1, y1, x2, y2, conf[, class_id]`.
+    """The detections in a black box's answer.
 
-    A box that ends before it begins is taken for a wrong layout, unless that is known: YOLO26 can predict one.
+    Args:
+        records: For each box, a mapping with YORU's keys, or a row `x1, y1, x2, y2, conf[, class_id]`.
+        names: The class names by id.
+        known_layout: Whether a box may end before it begins, as YOLO26's can. Otherwise that is taken for x, y, w, h.
     """
     try:
         return [_detection(record, names, known_layout) for record in records]
@@ -64,12 +68,11 @@ def _detection(record: Any, names: Mapping[int, str], known_layout: bool) -> Det
         obb = tuple(float(record[key]) for key in _ROTATED)
         record = {**dict(zip(_FIELDS, enclosing_boxes(obb), strict=False)), **record}
     x1, y1, x2, y2, score = (float(record[key]) for key in _FIELDS[:5])
-    if not all(map(math.isfinite, (x1, y1, x2, y2, score, *(obb or ())))):
-        raise WhyboxError("non_finite", "The detector gave NaN or infinity in a box or a score.")
+    class_id = _class_id(record.get("class_id", 0))
+    name = str(names.get(class_id, record.get("class_name") or class_id))
+    detection = Detection((x1, y1, x2, y2), score, class_id, name, obb=obb)
     if not known_layout and (x2 < x1 or y2 < y1):
         raise ValueError(f"the box {x1:g}, {y1:g}, {x2:g}, {y2:g} ends before it begins; is it x, y, w, h?")
     if obb and min(obb[2:4]) < 0:
         raise ValueError(f"a rotated box has the sides {obb[2]:g} and {obb[3]:g}")
-    class_id = _class_id(record.get("class_id", 0))
-    name = str(names.get(class_id, record.get("class_name") or class_id))
-    return Detection((x1, y1, x2, y2), score, class_id, name, obb=obb)
+    return detection

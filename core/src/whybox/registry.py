@@ -8,14 +8,21 @@ import pkgutil
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import importlib_metadata
 import pluggy
 
 from whybox import hookspecs
-from whybox._source_files import remember_loaded
+from whybox._code.source_files import remember_loaded
 from whybox.errors import WhyboxError, describe
+
+if TYPE_CHECKING:
+    import click
+
+    from whybox.adapter import Backend
+    from whybox.explainer import Explainer
+    from whybox.ingredients import Baseline, Score
 
 Kind = Literal["adapters", "scores", "baselines", "explainers", "commands"]
 _TYPES: dict[Kind, str] = {
@@ -57,19 +64,25 @@ class Registry:
         """A new registry of everything in the entry-point group `whybox`."""
         registry = cls()
         for entry in sorted(importlib_metadata.entry_points(group="whybox"), key=lambda entry: entry.name):
-            package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("", "")
+            package = entry.dist.name if entry.dist else ""
             name = f"{package}:{entry.name}" if entry.name in registry.plugins else entry.name
             try:
                 with chatter_to_stderr():
                     registry.register(entry.load(), name)
             except (Exception, SystemExit) as error:
                 registry.plugins[name] = Plugin(name, error=describe(error))
-            registry.plugins[name].package, registry.plugins[name].version = package, version
+            registry.plugins[name].package = package
+            registry.plugins[name].version = entry.dist.version if entry.dist else ""
             registry._distributions[name] = entry.dist
         return registry
 
     def register(self, plugin: object, name: str) -> None:
-        """Add a module or object with hook implementations, as an entry point would."""
+        """Add a module or object with hook implementations, as an entry point would.
+
+        Args:
+            plugin: It has `WHYBOX_API`, and functions that are marked with `whybox.hookimpl`.
+            name: What messages and `whybox plugins` call it.
+        """
         needs = getattr(plugin, "WHYBOX_API", None)
         if needs != hookspecs.PLUGIN_API:
             raise pluggy.PluginValidationError(
@@ -114,10 +127,30 @@ class Registry:
                 remember_loaded({"whybox", *map(_top_level, plugins)})
         return self._offers[kind]
 
+    @overload
+    def all(self, kind: Literal["adapters"]) -> dict[str, Backend]: ...
+    @overload
+    def all(self, kind: Literal["scores"]) -> dict[str, Score]: ...
+    @overload
+    def all(self, kind: Literal["baselines"]) -> dict[str, Baseline]: ...
+    @overload
+    def all(self, kind: Literal["explainers"]) -> dict[str, Explainer[Any]]: ...
+    @overload
+    def all(self, kind: Literal["commands"]) -> dict[str, click.Command]: ...
     def all(self, kind: Kind) -> dict[str, Any]:
         """Everything of a kind that can be used, by name."""
         return {name: offers[0][1] for name, offers in self.offers(kind).items() if len(offers) == 1}
 
+    @overload
+    def get(self, kind: Literal["adapters"], name: str) -> Backend: ...
+    @overload
+    def get(self, kind: Literal["scores"], name: str) -> Score: ...
+    @overload
+    def get(self, kind: Literal["baselines"], name: str) -> Baseline: ...
+    @overload
+    def get(self, kind: Literal["explainers"], name: str) -> Explainer[Any]: ...
+    @overload
+    def get(self, kind: Literal["commands"], name: str) -> click.Command: ...
     def get(self, kind: Kind, name: str) -> Any:
         """The part of that kind and name. It is an error if no plugin offers it, or several do."""
         offers = self.offers(kind).get(name, [])

@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from whybox.errors import WhyboxError
+from whybox._model.model import Model
+from whybox.errors import Remedy, WhyboxError
 from whybox.explainer import Explainer
 from whybox.ingredients import Baseline
-from whybox.model import Model
-from whybox.origin import Origin
 from whybox.registry import Registry
 from whybox.settings import FIXED, MethodSettings, PerturbationSettings, Settings
+
+__all__ = ["DEFAULT_METHOD", "Request", "RunOptions"]
 
 DEFAULT_METHOD = "occlusion"
 _FLAGS = {"verify_identity": "verify", "use_cache": "cache", "write_previews": "previews"}
@@ -34,6 +35,8 @@ class RunOptions(Settings):
 
 @dataclass(frozen=True)
 class Request:
+    """A method with its validated settings. `create` makes one, and `for_model` fits it to a model."""
+
     explainer: Explainer[Any]
     settings: MethodSettings
     options: RunOptions
@@ -41,14 +44,19 @@ class Request:
 
     @classmethod
     def create(cls, registry: Registry, method: str | Explainer[Any], values: Mapping[str, Any]) -> Request:
-        """Validate all that can be validated without a model."""
-        explainer: Explainer[Any] = method if isinstance(method, Explainer) else registry.get("explainers", method)
+        """Validate all that can be validated without a model.
+
+        Args:
+            registry: The installed plugins.
+            method: The name of a method, or an `Explainer`.
+            values: The settings of the method and of the run, by keyword.
+        """
+        explainer = method if isinstance(method, Explainer) else registry.get("explainers", method)
         common = {name: value for name, value in values.items() if name in RunOptions.model_fields}
         own = {name: value for name, value in values.items() if name not in common}
         settings = explainer.settings.create(explainer.name, own)
         registry.get("scores", settings.score)
-        edits = isinstance(settings, PerturbationSettings)
-        baseline = registry.get("baselines", settings.baseline) if edits else None
+        baseline = registry.get("baselines", settings.baseline) if isinstance(settings, PerturbationSettings) else None
         return cls(explainer, settings, RunOptions.create("the run", common), baseline)
 
     @classmethod
@@ -62,7 +70,7 @@ class Request:
             raise WhyboxError("invalid_config", "It has no request with a method and a method_config. Restore it.")
         if unknown := request.keys() - {"method", "method_config", *_FLAGS}:
             raise WhyboxError("invalid_config", f"whybox does not know {min(unknown)} in a request. Remove it.")
-        explainer: Explainer[Any] = registry.get("explainers", method)
+        explainer = registry.get("explainers", method)
         about = _about(explainer)
         for key, ours in about.items():
             if stored.get(key, ours) != ours:
@@ -86,7 +94,8 @@ class Request:
 
     def for_model(self, model: Model) -> Request:
         """Refuse what the model lacks, and settle what was left to it."""
-        adapter, settings = model.adapter, self.settings
+        adapter = model.adapter
+        settings = self.settings
         if self.explainer.needs_gradients and adapter.no_gradients:
             raise WhyboxError(
                 "gradients_unavailable",
@@ -94,25 +103,25 @@ class Request:
                 "Occlusion needs none.",
             )
         if self.explainer.needs_gradients and settings.identity not in (None, FIXED):
-            raise WhyboxError("invalid_config", f"{self.explainer.name} always holds the candidate. Drop --identity.")
+            raise WhyboxError(
+                "invalid_config", f"{self.explainer.name} always holds the candidate.", Remedy("Drop {--identity}.")
+            )
         identity: str = settings.identity or next(iter(model.identity_modes))
-        for what, wanted, offered in (
-            ("score", settings.score, model.scores),
-            ("identity", identity, model.identity_modes),
-        ):
-            if wanted not in offered:
-                raise WhyboxError(
-                    "model_unsupported",
-                    f"{model.name} has no {what} {wanted!r}. Use --{what} with one of: {', '.join(offered)}.",
-                )
+        if settings.score not in model.scores:
+            remedy = Remedy("Use {--score} with one of: {offered}.", offered=", ".join(model.scores))
+            raise WhyboxError("model_unsupported", f"{model.name} has no score {settings.score!r}.", remedy)
+        if identity not in model.identity_modes:
+            remedy = Remedy("Use {--identity} with one of: {offered}.", offered=", ".join(model.identity_modes))
+            raise WhyboxError("model_unsupported", f"{model.name} has no identity {identity!r}.", remedy)
         return Request(self.explainer, settings.model_copy(update={"identity": identity}), self.options, self.baseline)
 
     @property
     def gathers(self) -> bool:
+        """Whether the method or the baseline needs anything from an event's project."""
         return type(self.explainer).gather is not Explainer.gather or bool(self.baseline and self.baseline.gather)
 
-    def gather(self, origin: Origin) -> dict[str, Any]:
-        """What the method and the baseline need from an event's project, by their names."""
+    def gather(self, origin: object) -> dict[str, Any]:
+        """What the method and the baseline need from an event's `whybox.Origin`, by their names."""
         given = {self.explainer.name: self.explainer.gather(origin, self.settings)}
         if self.baseline and self.baseline.gather and isinstance(self.settings, PerturbationSettings):
             given[self.baseline.name] = self.baseline.gather(origin, self.settings)
@@ -120,16 +129,19 @@ class Request:
 
     @property
     def baseline_label(self) -> str | None:
+        """The baseline's cell in `results.csv`."""
         if self.baseline is None or not isinstance(self.settings, PerturbationSettings):
             return None
         return self.baseline.label(self.settings) if self.baseline.label else self.baseline.name
 
     def method_config(self) -> dict[str, Any]:
+        """The method and its settings, as `config.json` has them."""
         return {**_about(self.explainer), **self.settings.to_config()}
 
     def completed(self, method_config: Mapping[str, Any]) -> dict[str, Any]:
         """A stored `method_config` of this method, with what it means for the settings that were added since."""
-        name, about = self.explainer.name, _about(self.explainer)
+        name = self.explainer.name
+        about = _about(self.explainer)
         own = {key: value for key, value in method_config.items() if key not in about}
         settings = self.explainer.settings.create(name, self.explainer.settings.values_from_config(name, own))
         return {**{key: method_config.get(key) for key in about}, **settings.to_config()}

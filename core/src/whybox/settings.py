@@ -8,7 +8,21 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
+
+__all__ = [
+    "DEFAULT_BASELINE",
+    "FIXED",
+    "REDETECT",
+    "Colour",
+    "MethodSettings",
+    "ModelOptions",
+    "PerturbationSettings",
+    "Settings",
+    "Size",
+    "Spelled",
+    "StoredAs",
+]
 
 _S = TypeVar("_S", bound="Settings")
 
@@ -35,9 +49,10 @@ class StoredAs:
 
 @dataclass(frozen=True)
 class Spelled:
-    """Annotates a field with the form that its value takes on the command line."""
+    """Annotates a field with the form that its value takes on the command line. `hint` joins its help there."""
 
     form: str
+    hint: str = ""
 
 
 def _numbers(count: int, form: str) -> BeforeValidator:
@@ -74,7 +89,8 @@ class Settings(BaseModel):
             return cls(**values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name, reason = str(next(iter(problem["loc"]), "")), problem["msg"].removeprefix("Value error, ")
+            name = str(problem["loc"][0]) if problem["loc"] else ""
+            reason = problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "extra_forbidden":
                 reason = f"there is no such setting; it has {', '.join(cls.model_fields)}"
             given = f" {name}={values[name]!r}" if name in values else ""
@@ -130,28 +146,31 @@ class ModelOptions(Settings):
     backend: str = Field("auto", description="With the adapter yoru-detector: the backend that YORU uses.")
 
 
-_SCORE = "The number to explain; `whybox plugins` lists them."
+_LISTED = "`whybox plugins` lists them."
+_SCORE = "The number to explain."
 _IDENTITY = "How the target is followed when pixels change. Default: fixed, where the model allows it."
 
 
 class MethodSettings(Settings):
     """What every explainer is told. `identity` is never None by the time that it is."""
 
-    score: Annotated[str, StoredAs("score_type"), Spelled("NAME")] = Field("confidence", description=_SCORE)
+    score: Annotated[str, StoredAs("score_type"), Spelled("NAME", _LISTED)] = Field("confidence", description=_SCORE)
     identity: Annotated[_Identity, StoredAs("identity_mode")] = Field(None, description=_IDENTITY)
 
 
 class PerturbationSettings(MethodSettings):
     """What every explainer that hides pixels is told."""
 
-    score: Annotated[str, StoredAs("score.score_type"), Spelled("NAME")] = Field("confidence", description=_SCORE)
+    score: Annotated[str, StoredAs("score.score_type"), Spelled("NAME", _LISTED)] = Field(
+        "confidence", description=_SCORE
+    )
     identity: Annotated[_Identity, StoredAs("score.identity_mode")] = Field(None, description=_IDENTITY)
     iou_threshold: Annotated[float, StoredAs("score.iou_threshold")] = Field(
         0.5, gt=0, le=1, description="IoU at which re-detection takes a box for the target."
     )
     include_ambiguous: bool = Field(False, description="Count patches after which several boxes match the target.")
-    baseline: Annotated[str, StoredAs("baseline.kind", absent="constant"), Spelled("KIND")] = Field(
-        DEFAULT_BASELINE, description="What replaces hidden pixels; `whybox plugins` lists the kinds."
+    baseline: Annotated[str, StoredAs("baseline.kind", absent="constant"), Spelled("KIND", _LISTED)] = Field(
+        DEFAULT_BASELINE, description="What replaces hidden pixels."
     )
     baseline_value: Annotated[Colour, StoredAs("baseline.value")] = Field(
         (180, 105, 255), description="The colour of the constant baseline. Given alone, it chooses that baseline."
@@ -176,6 +195,7 @@ def with_implied_baseline(values: Mapping[str, Any]) -> dict[str, Any]:
     if len(implied) > 1:
         raise WhyboxError(
             "invalid_config",
-            "--baseline-value is for the baseline constant, and --baseline-sigma is for blur. Give only one of them.",
+            "A colour and a sigma ask for two different baselines.",
+            Remedy("{--baseline-value} is for constant, and {--baseline-sigma} is for blur. Give only one of them."),
         )
     return {**values, "baseline": implied[0]}

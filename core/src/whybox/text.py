@@ -13,6 +13,8 @@ from typing import TextIO
 from whybox.errors import WhyboxError, reading
 from whybox.files import check_size
 
+__all__ = ["counted", "find_encoding", "open_user_text", "read_user_text"]
+
 MAX_USER_TEXT_BYTES = 16 * 2**20
 MAX_STREAMED_BYTES, MAX_STREAMED_LINES = 4 * 2**30, 25_000_000
 """Of a file that is not read whole. A day of ten animals at 25 frames a second has 22 million detections."""

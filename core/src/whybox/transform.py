@@ -10,6 +10,8 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 
+__all__ = ["Transform", "letterbox"]
+
 LETTERBOX_GREY = 114
 
 

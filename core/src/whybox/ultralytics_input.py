@@ -6,6 +6,8 @@ import dataclasses
 
 from whybox.transform import Transform, letterbox
 
+__all__ = ["rectangular_letterbox", "stretch"]
+
 
 def rectangular_letterbox(frame_shape: tuple[int, int], size: tuple[int, int], stride: int | None) -> Transform:
     """Fit the frame into `size`. With `stride`, pad only up to its next multiple.

@@ -15,6 +15,8 @@ from whybox.detections import Detection
 from whybox.records import from_records, names_by_id
 from whybox.settings import ModelOptions
 
+__all__ = ["open_detector", "yoru_reference", "yoru_version"]
+
 _API = "yoru.libs.plugins"
 
 

@@ -34,11 +34,13 @@ def whybox_adapters() -> list[Backend]:
             description="from Python, a function from a BGR frame to boxes",
             accepts=blackbox.is_function,
             open=blackbox.open_function,
+            last_resort=True,  # it takes whatever can be called
         ),
         whybox.Backend(
             name="yoru-detector",
             description="any model that an installed YORU opens, run by YORU; only with --adapter",
             open=blackbox.YoruAdapter,
+            own_options=("backend",),
         ),
     ]
 

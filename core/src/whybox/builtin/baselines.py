@@ -5,10 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from whybox import Baseline, PerturbationSettings, Subject
+from whybox import Baseline, PerturbationSettings
+from whybox.arena import floor_colour, outside_of
 from whybox.arrays import Array, Rect
-from whybox.floor import floor_colour, outside_of
-from whybox.ingredients import Fill
+from whybox.ingredients import Fill, Scene
 
 _COLOUR_NAMES = {
     (180, 105, 255): " (hot pink #FF69B4)",
@@ -28,7 +28,7 @@ def _mean_colour(pixels: Array) -> Array:
     return np.asarray(np.rint(totals / (pixels.size // 3)), np.uint8)
 
 
-def _floor(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _floor(subject: Scene, settings: PerturbationSettings) -> Fill:
     colour = floor_colour(subject.frame, subject.target, subject.detections)
     outside = outside_of(subject.frame, subject.target, colour)
 
@@ -43,26 +43,26 @@ def _floor(subject: Subject, settings: PerturbationSettings) -> Fill:
     return fill
 
 
-def _constant(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _constant(subject: Scene, settings: PerturbationSettings) -> Fill:
     colour = np.array(settings.baseline_value, np.uint8)
     return lambda rect, patch_id: colour
 
 
-def _image_mean(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _image_mean(subject: Scene, settings: PerturbationSettings) -> Fill:
     colour = _mean_colour(subject.frame)
     return lambda rect, patch_id: colour
 
 
-def _patch_mean(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _patch_mean(subject: Scene, settings: PerturbationSettings) -> Fill:
     return lambda rect, patch_id: _mean_colour(_cut(subject.frame, rect))
 
 
-def _blur(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _blur(subject: Scene, settings: PerturbationSettings) -> Fill:
     blurred = cv2.GaussianBlur(subject.frame, (0, 0), settings.baseline_sigma, borderType=cv2.BORDER_REFLECT)
     return lambda rect, patch_id: _cut(blurred, rect)
 
 
-def _noise(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _noise(subject: Scene, settings: PerturbationSettings) -> Fill:
     def fill(rect: Rect, patch_id: int) -> Array:
         generator = np.random.default_rng((settings.seed, patch_id))
         return generator.integers(0, 256, _cut(subject.frame, rect).shape, np.uint8)

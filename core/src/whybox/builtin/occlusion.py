@@ -12,7 +12,7 @@ from pydantic import Field
 
 from whybox import Edit, Explainer, Outcome, PerturbationSettings, Result, Subject
 from whybox.arrays import Array, Rect
-from whybox.builtin.tiling import region_of, tile
+from whybox.builtin.patches import region_of, tile
 from whybox.geometry import inside_mask
 from whybox.matching import STATUSES, unscored
 from whybox.settings import Size

@@ -9,8 +9,10 @@ from typing import Any
 
 import click
 
+from whybox.cli import output
 from whybox.cli._repeats import refuse_repeats
 from whybox.errors import ErrorCode, WhyboxError, describe
+from whybox.progress import listening
 from whybox.registry import installed
 
 _FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
@@ -52,7 +54,8 @@ class _Program(click.Group):
                 click.echo(json.dumps({"status": status, "error_code": code, "message": message}))
 
         try:
-            return super().invoke(ctx)
+            with listening(output.tell):
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             tell("cancelled", "cancelled", "Interrupted.")

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+__all__ = ["echo_notes", "echo_table"]
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 

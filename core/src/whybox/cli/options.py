@@ -13,8 +13,18 @@ from whybox.registry import chatter_to_stderr, installed
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
-    from whybox.model import Model
+    from whybox._model.model import Model
     from whybox.settings import Settings
+
+__all__ = [
+    "DeclaredCommand",
+    "declared_options",
+    "given_options",
+    "json_option",
+    "model_options",
+    "open_model",
+    "split_options",
+]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
 
@@ -76,8 +86,7 @@ def loading_options() -> list[click.Option]:
 
 def declared_options(settings: type[Settings]) -> list[click.Option]:
     return [
-        _option(name, field, _help(field.description or "", _default(field)))
-        for name, field in settings.model_fields.items()
+        _option(name, field, _help(_meaning(field), _default(field))) for name, field in settings.model_fields.items()
     ]
 
 
@@ -105,7 +114,7 @@ def _shared_help(fields: Mapping[str, FieldInfo], of_all: bool) -> str:
     """Each meaning that methods give to an option, with its default or their defaults."""
     meanings: dict[str, dict[str, list[str]]] = {}
     for method, field in fields.items():
-        meanings.setdefault(field.description or "", {}).setdefault(_default(field), []).append(method)
+        meanings.setdefault(_meaning(field), {}).setdefault(_default(field), []).append(method)
     texts = []
     for meaning, defaults in meanings.items():
         methods = ", ".join(method for group in defaults.values() for method in group)
@@ -113,6 +122,13 @@ def _shared_help(fields: Mapping[str, FieldInfo], of_all: bool) -> str:
         only = "" if of_all and len(meanings) == 1 else f"({methods}) "
         texts.append(only + _help(meaning, each if len(defaults) > 1 else next(iter(defaults))))
     return " ".join(texts)
+
+
+def _meaning(field: FieldInfo) -> str:
+    from whybox.settings import Spelled
+
+    hints = [note.hint for note in field.metadata if isinstance(note, Spelled)]
+    return " ".join([field.description or "", *hints]).strip()
 
 
 def _default(field: FieldInfo) -> str:
@@ -153,7 +169,7 @@ def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
 
 def open_model(options: Mapping[str, Any]) -> Model:
     """Load the model, and say what it is."""
-    from whybox.model import load_model
+    from whybox._model.loader import load_model
 
     with chatter_to_stderr():
         model = load_model(**options)

@@ -16,7 +16,9 @@ from whybox.registry import chatter_to_stderr
 
 if TYPE_CHECKING:
     from whybox.progress import Progress
-    from whybox.store.runs import Run
+    from whybox.store._runs import Run
+
+__all__ = ["echo_json", "progress_bars", "short"]
 
 _LAYOUT = "{desc:>8} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
 _LISTED = 20

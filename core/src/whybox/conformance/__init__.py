@@ -14,12 +14,13 @@ from dataclasses import dataclass
 from typing import Literal
 from unittest import SkipTest
 
+from whybox._model.frames import as_frame
+from whybox._model.model import Model
 from whybox.arrays import Array, Image
-from whybox.conformance.checks import CHECKS
-from whybox.conformance.trial import Trial
+from whybox.conformance._checks import CHECKS
+from whybox.conformance._passes import Trial
 from whybox.demo.scene import DEMO_FRAME, demo_clip
 from whybox.errors import WhyboxError, describe
-from whybox.model import Model, as_frame
 
 __all__ = ["Check", "Verdict", "adapter_checks", "check_model", "demo_frame"]
 

@@ -15,6 +15,8 @@ import numpy as np
 
 from whybox.arrays import Array, Box, Image
 
+__all__ = ["CLASS_NAMES", "Fly", "demo_clip", "draw_arena", "draw_scene", "random_scene"]
+
 CLASS_NAMES = ("walking", "wing_extension")
 FRAME_SIZE = 320
 DEMO_FRAME = 30

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import full_path
-from whybox.media.base import MAX_PIXELS, Frame, Media
-from whybox.media.image import ImageMedia, image_format
-from whybox.media.listing import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
-from whybox.media.video import VideoMedia
+from whybox.media._base import MAX_PIXELS, Frame, Media
+from whybox.media._folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
+from whybox.media._image import ImageMedia, image_format
+from whybox.media._video import VideoMedia
 
 __all__ = [
     "IMAGE_SUFFIXES",

@@ -11,6 +11,8 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 
+__all__ = ["Scale"]
+
 NOT_MEASURED = (205, 205, 205)
 
 # ColorBrewer's RdBu and YlOrRd (Cynthia Brewer), both safe for colour-blind readers, with 0 near white.

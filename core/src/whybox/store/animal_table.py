@@ -13,7 +13,7 @@ from whybox.errors import WhyboxError
 from whybox.store.tables import NO_VALUE, UNIT_COLUMNS, Row, Table, as_name, parse_table
 from whybox.text import read_user_text
 
-__all__ = ["AnimalTable", "Animals", "Entry", "read_animal_table"]
+__all__ = ["AnimalTable", "Animals", "Entry", "look_alike_warnings", "read_animal_table"]
 
 _TITLES = {
     "video": ("video",),

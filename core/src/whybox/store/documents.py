@@ -11,7 +11,9 @@ from typing import Any
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import check_size, patiently
-from whybox.store.schema import check_version
+from whybox.store._schema import check_version
+
+__all__ = ["json_bytes", "parse_nested", "plain", "read_json", "read_text"]
 
 MAX_TEXT_BYTES = 256 * 2**20
 """Of a project's own file. A hundred thousand events take 40 MiB."""
@@ -46,7 +48,7 @@ def parse_nested(parse: Callable[[str], Any], text: str) -> Any:
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
-    from whybox.store.shapes import SHAPES, Shape, check_shape  # pydantic is slow to import, and writers need none
+    from whybox.store._json_types import SHAPES, Shape, check_shape  # pydantic is slow to import, and writers need none
 
     try:
         document = parse_nested(json.loads, read_text(path))

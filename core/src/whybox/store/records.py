@@ -8,12 +8,15 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from whybox._model.loader import load_model
+from whybox._model.model import Model
 from whybox.errors import WhyboxError, reading
 from whybox.hashes import QUICK_ID_METHOD, file_sha256, quick_id
 from whybox.media import Media
-from whybox.model import Model, load_model
 from whybox.registry import installed
-from whybox.store.schema import now
+from whybox.store._schema import now
+
+__all__ = ["ModelRecord", "SourceRecord", "load_recorded_model"]
 
 NO_FILE = "synthetic"
 """The path and hash of a model that is a live Python object."""

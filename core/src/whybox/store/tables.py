@@ -18,6 +18,19 @@ from whybox.errors import WhyboxError
 from whybox.store.documents import read_text
 from whybox.text import check_lines
 
+__all__ = [
+    "MAX_LINE_LENGTH",
+    "NO_VALUE",
+    "Row",
+    "Verbatim",
+    "as_integer",
+    "as_name",
+    "open_records",
+    "parse_table",
+    "read_table",
+    "table_bytes",
+]
+
 SHEET_ROWS = 1_048_576
 """The rows of a spreadsheet, and the most lines of a table that is read whole."""
 MAX_COLUMNS, MAX_LINE_LENGTH = 1000, 131_072

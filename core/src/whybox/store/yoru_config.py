@@ -12,9 +12,11 @@ from typing import Any
 
 from whybox.errors import WhyboxError, describe
 from whybox.files import check_size, full_path
+from whybox.store._json_types import MAX_PATH_LENGTH
 from whybox.store.documents import parse_nested
-from whybox.store.shapes import MAX_PATH_LENGTH
 from whybox.text import read_user_text
+
+__all__ = ["YoruConfig", "read_yoru_config"]
 
 MAX_CONFIG_BYTES = 2**18
 """A config with a thousand classes has 30 kB, and YAML is slow to parse."""

@@ -12,9 +12,11 @@ from typing import TextIO
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import new_folder, replacing
-from whybox.store.project import Project
+from whybox.store._project import Project
 from whybox.store.tables import SHEET_ROWS, as_number, open_records
 from whybox.study.lookup import PathLike
+
+__all__ = ["excel_copies", "excel_copy"]
 
 _TEXT_ENDINGS = ("_name", "behavior_class", "note", "message", "version", "_sha1", "_key", "_path", "_file")
 _TEXT_COLUMNS = ("unit_id", "video", "group", "region", "first", "second")

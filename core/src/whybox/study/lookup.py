@@ -8,12 +8,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
+from whybox._model.loader import load_model
+from whybox._model.model import Model
 from whybox.errors import WhyboxError
 from whybox.files import full_path as full_path
-from whybox.model import Model, load_model
 from whybox.settings import ModelOptions
-from whybox.store.project import NO_FILE, Project, SourceRecord, load_recorded_model
+from whybox.store._project import NO_FILE, Project, SourceRecord, load_recorded_model
 from whybox.store.tables import as_name
+
+__all__ = ["SourceNames", "as_list", "current_sources", "folded", "named_paths", "project_model"]
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -6,7 +6,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from whybox.store.runs import Run
+from whybox.store._runs import Run
+
+__all__ = ["first_of_each", "settings_of"]
 
 
 def settings_of(run: Run) -> dict[str, Any]:

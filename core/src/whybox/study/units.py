@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from pathlib import Path, PureWindowsPath
 
+from whybox.store._project import Project, SourceRecord
 from whybox.store.animal_table import Animals, Entry, read_animal_table
-from whybox.store.project import Project, SourceRecord
 from whybox.store.tables import as_name
 from whybox.study.lookup import SourceNames, folded
 

@@ -1,19 +1,21 @@
 """What the torch plugins share. Nothing else in the core imports it, or torch."""
 
-from whybox.torchkit.adapter import TorchAdapter
-from whybox.torchkit.checkpoint import Inert, load_checkpoint, module_class
-from whybox.torchkit.devices import choose_device
-from whybox.torchkit.engine.reach import Reach
-from whybox.torchkit.grid import Cells, GridAdapter, Level
+from whybox.torchkit._adapter import TorchAdapter
+from whybox.torchkit._checkpoint import Inert, load_checkpoint, module_class
+from whybox.torchkit._devices import choose_device, running
+from whybox.torchkit._engine.reach import Reach
+from whybox.torchkit._grid import Cells, GridAdapter, Level, Numbering
 
 __all__ = [
     "Cells",
     "GridAdapter",
     "Inert",
     "Level",
+    "Numbering",
     "Reach",
     "TorchAdapter",
     "choose_device",
     "load_checkpoint",
     "module_class",
+    "running",
 ]

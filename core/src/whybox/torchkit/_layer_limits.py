@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 from torch import Tensor, nn
 
-from whybox.model_source import ModelSource
+from whybox.adapter import ModelSource
 from whybox.torchkit._memory_limit import memory_refusal
 
 _LARGEST_SETTING = {

@@ -12,9 +12,10 @@ import zipfile
 from collections.abc import Iterable
 from typing import Any
 
+from whybox.adapter import ModelSource
+from whybox.adapter._source import LEGACY_PICKLES, MAX_PICKLE_STEPS, ZIP_MAGIC
 from whybox.errors import WhyboxError
-from whybox.model_source import LEGACY_PICKLES, MAX_PICKLE_STEPS, ZIP_MAGIC, ModelSource
-from whybox.torchkit.pickles import modern_name, operations
+from whybox.torchkit._pickles import modern_name, operations
 
 _TIMES_THE_FILE = 8
 _SPARE_BYTES = 64 * 2**20

@@ -7,7 +7,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox_evaluation.conventions import AT_50, AT_75, THRESHOLDS
 from whybox_evaluation.dataset import Boxes
-from whybox_evaluation.matching import Matcher, Matches
+from whybox_evaluation.matcher import Matcher, Matches
 from whybox_evaluation.overlaps import hulls, polygon_areas
 from whybox_evaluation.rows import spans, sums_before
 

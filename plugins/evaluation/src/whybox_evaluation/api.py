@@ -16,7 +16,7 @@ from whybox_evaluation.dataset import Predictions
 from whybox_evaluation.inputs import Inputs, Source
 from whybox_evaluation.readers import some
 from whybox_evaluation.result import Evaluation
-from whybox_evaluation.scoring import Scoring
+from whybox_evaluation.scores import Scoring
 
 if TYPE_CHECKING:
     from whybox_evaluation.readers.groups import Groups
@@ -91,7 +91,7 @@ def evaluate(
         grouping = groups_of(inputs.dataset, groups, full_path(project) if project else None, about_groups)
     theirs = {str(other): inputs.predictions(other) for other in compared}
     if detector and folder is not None and not predicted:
-        from whybox_evaluation.predicting import predict_in_memory
+        from whybox_evaluation.predictions import predict_in_memory
 
         predictions = predict_in_memory(folder, detector, progress=progress)
     ours = inputs.predictions(predictions)

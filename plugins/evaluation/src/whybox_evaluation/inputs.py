@@ -198,9 +198,9 @@ class Inputs:
         return self._from_yolo(found, origins, held.model)
 
     def _yolo_predictions(self, place: Path | None) -> Boxes:
+        from whybox_evaluation.folder_swap import refuse_unfinished, unreplaced
         from whybox_evaluation.readers.folder import PREDICTED, list_files
         from whybox_evaluation.readers.yolo import read_boxes
-        from whybox_evaluation.swapping import refuse_unfinished, unreplaced
 
         places = [place] if place else [self.folder.images, self.folder.labels] if self.folder else []
         if not places:

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from whybox.animals import MIN_ANIMALS
 from whybox.arrays import Array
 from whybox.progress import Progress
+from whybox.study.animals import MIN_ANIMALS
 from whybox_evaluation.ap import average_precision, headline
-from whybox_evaluation.scoring import Scoring
+from whybox_evaluation.scores import Scoring
 
 TITLES = {"map": "mAP .50:.95", "ap50": "AP .50", "ap75": "AP .75", "precision": "precision", "recall": "recall"}
 FIGURES = tuple(TITLES)

@@ -9,7 +9,7 @@ import numpy as np
 
 from whybox_evaluation.ap import curve_areas, mean
 from whybox_evaluation.rows import best_of_each, run_starts
-from whybox_evaluation.scoring import Scoring
+from whybox_evaluation.scores import Scoring
 
 KINDS = {
     "localisation": "right class, but IoU 0.1 to 0.5",

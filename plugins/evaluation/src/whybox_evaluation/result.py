@@ -17,11 +17,11 @@ from whybox_evaluation.ap import coco_numbers, headline
 from whybox_evaluation.conventions import THRESHOLDS
 from whybox_evaluation.mistakes import Mistake, Mistakes
 from whybox_evaluation.report.summary import summary
-from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring
+from whybox_evaluation.scores import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
 if TYPE_CHECKING:
     import whybox
-    from whybox_evaluation.explaining import Added
+    from whybox_evaluation.error_events import Added
 
 IOU_METHOD = "polygon (rotation preserved)"
 _TRAINER = (
@@ -101,7 +101,7 @@ class Evaluation:
 
     def explain(self, error: Mistake, model: whybox.Model | None = None, **settings: Any) -> whybox.Explanation:
         """Explain one of `errors` in memory. `settings` are those of `whybox.explain`."""
-        from whybox_evaluation.explaining import explain_error
+        from whybox_evaluation.error_events import explain_error
 
         return explain_error(self, self._maker(model), error, settings)
 
@@ -120,7 +120,7 @@ class Evaluation:
         self, project: str | os.PathLike[str], model: whybox.Model | None = None, *, progress: Progress = silent
     ) -> Added:
         """Add the errors to a project as events, for `whybox run`. `model` is the one that predicted."""
-        from whybox_evaluation.explaining import add_errors
+        from whybox_evaluation.error_events import add_errors
 
         return add_errors(self, self._maker(model), project, progress)
 

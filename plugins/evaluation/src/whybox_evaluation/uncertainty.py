@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from whybox.animals import MIN_ANIMALS, too_few
 from whybox.arrays import Array
 from whybox.progress import Progress
+from whybox.study.animals import MIN_ANIMALS, too_few
 from whybox_evaluation.intervals import FIGURES, METHOD, TITLES, Intervals, Jackknife
 from whybox_evaluation.readers import some
 from whybox_evaluation.readers.groups import Grouping
-from whybox_evaluation.scoring import Scoring
+from whybox_evaluation.scores import Scoring
 
 
 def uncertainty(

@@ -12,9 +12,9 @@ from pydantic import Field
 
 from whybox import Explainer, MethodSettings, Result, Subject, WhyboxError
 from whybox.adapter import Inputs
+from whybox.arena import floor_colour
 from whybox.arrays import Array
 from whybox.cams import Precision, Tolerance
-from whybox.floor import floor_colour
 from whybox.settings import StoredAs
 from whybox_saliency.faithfulness import FILLS
 

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from whybox import Baseline, Detection, Origin, PerturbationSettings, Subject, WhyboxError
+from whybox import Baseline, Detection, Origin, PerturbationSettings, WhyboxError
+from whybox.arena import MARGIN, boxes_mask, difference, floor_colour
 from whybox.arrays import Array, Image
-from whybox.floor import difference, floor_colour
-from whybox.ingredients import Fill
-from whybox.masks import MARGIN, boxes_mask
+from whybox.ingredients import Fill, Scene
 from whybox.media import Media
 from whybox.progress import Progress
 from whybox_study.camera import moved
-from whybox_study.regions.gathering import for_source, given_picture
+from whybox_study.frame_samples import stored, video_sample
+from whybox_study.regions.marks import for_source, given_picture
 from whybox_study.regions.shapes import other_animals
-from whybox_study.sampling import stored, video_sample
 
 SAMPLE = 41
 """Frames in a median."""
@@ -55,7 +54,7 @@ def _stored_median(origin: Origin) -> Image:
     return np.asarray(stored(origin.project, "background", key, make)["median"], np.uint8)
 
 
-def _prepare_background(subject: Subject, settings: PerturbationSettings) -> Fill:
+def _prepare_background(subject: Scene, settings: PerturbationSettings) -> Fill:
     arena, frame = subject.given.get(BACKGROUND.name), subject.frame
     if not isinstance(arena, np.ndarray) or (arena.shape, arena.dtype) != (frame.shape, frame.dtype):
         raise WhyboxError(
@@ -80,7 +79,7 @@ def _is_still(animal: Detection, animals: list[Detection], frame: Image, arena: 
     return bool(body.any() and (difference(frame, arena)[body] <= _UNLIKE).mean() > _STILL_SHARE)
 
 
-def _check_camera(subject: Subject, arena: Image, open_floor: Array) -> None:
+def _check_camera(subject: Scene, arena: Image, open_floor: Array) -> None:
     """Another view is refused. Light that changes everywhere alike is noted."""
     if cause := moved(subject.frame, arena, open_floor):
         raise WhyboxError(

@@ -11,8 +11,7 @@ import numpy as np
 from whybox import Detection, Reference
 from whybox.arrays import Array, Image
 from whybox.records import from_records
-from whybox.torchkit import choose_device
-from whybox.torchkit.devices import running
+from whybox.torchkit import choose_device, running
 from whybox.yoru import yoru_reference
 from whybox_ultralytics import vendor
 from whybox_ultralytics.loading import Network

@@ -18,8 +18,7 @@ from whybox.dense import AT_BOX_IOU, Candidates, DenseAdapter, best_row
 from whybox.detections import Candidate
 from whybox.geometry import box_iou, xyxy_from_centres
 from whybox.nms import top_pairs
-from whybox.torchkit import Level, TorchAdapter
-from whybox.torchkit.grid import Numbering
+from whybox.torchkit import Level, Numbering, TorchAdapter
 from whybox.transform import Transform
 from whybox.ultralytics_input import stretch
 from whybox_ultralytics.loading import MAX_DETECTIONS, Network

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from whybox import Registry, WhyboxError
+from whybox import Baseline, Registry, Score, WhyboxError
 from whybox.cli.options import declared_options
 from whybox.settings import Settings
 from whybox_workbench.wording import as_field, reworded
@@ -14,7 +14,10 @@ from whybox_workbench.wording import as_field, reworded
 
 def fields(settings: type[Settings], registry: Registry) -> list[dict[str, Any]]:
     """`choices` has a sentence for each value, or is None for free text in the manner of `form`."""
-    registered = {"score": registry.all("scores"), "baseline": registry.all("baselines")}
+    registered: dict[str, Mapping[str, Score | Baseline]] = {
+        "score": registry.all("scores"),
+        "baseline": registry.all("baselines"),
+    }
     found = []
     for option, (name, field) in zip(declared_options(settings), settings.model_fields.items(), strict=True):
         form, choices = option.metavar or "", None

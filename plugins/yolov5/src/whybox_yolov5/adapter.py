@@ -15,8 +15,7 @@ from torch import Tensor
 from whybox import Detection, ModelOptions, ModelSource, Reference
 from whybox.arrays import Array
 from whybox.geometry import xyxy_from_centres
-from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device
-from whybox.torchkit.devices import running
+from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device, running
 from whybox.transform import Transform, letterbox
 from whybox.yoru import yoru_reference
 from whybox_yolov5.loading import load_network, yoru_can_load

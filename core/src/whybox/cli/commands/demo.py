@@ -11,7 +11,7 @@ from whybox.cli.output import progress_bars, report
 @json_option
 def demo(out: str, as_json: bool) -> None:
     """Explain a built-in detector on a built-in clip, offline."""
-    from whybox.demo.project import run_demo
+    from whybox.demo._project import run_demo
 
     click.echo("Drawing two courting flies, and asking why the detector sees a wing extension.", err=True)
     with progress_bars() as progress:

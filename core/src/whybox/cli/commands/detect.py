@@ -10,7 +10,7 @@ from whybox.cli.output import echo_json, progress_bars, short
 
 
 def _range(text: str) -> Any:
-    from whybox.study.sampling import frame_range
+    from whybox.study._selection import frame_range
 
     return frame_range(text)
 

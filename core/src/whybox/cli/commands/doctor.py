@@ -19,7 +19,7 @@ def doctor(project: str | None, search: tuple[str, ...], dry_run: bool, as_json:
 
     Videos and weights that have moved are found again by their hashes, and project.json is corrected.
     """
-    from whybox.diagnosis import diagnose
+    from whybox.study._doctor import diagnose
 
     if project is None and (search or dry_run):
         raise click.UsageError("--search and --dry-run need a project, DIR.")

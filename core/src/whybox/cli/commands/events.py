@@ -13,8 +13,8 @@ from whybox.cli.output import echo_json, progress_bars
 from whybox.text import counted
 
 if TYPE_CHECKING:
-    from whybox.store.events import Event, Purpose
-    from whybox.study.events import Chosen
+    from whybox.store._events import Event, Purpose
+    from whybox.study._events import Chosen
 
 _LISTED_REJECTIONS = 10
 _project = click.argument("project", metavar="DIR")
@@ -24,13 +24,13 @@ _note = click.option("--note", metavar="TEXT", help="A note for each new event."
 
 
 def filter_options() -> list[click.Option]:
-    from whybox.study.sampling import Filter
+    from whybox.study._selection import Filter
 
     return under("Event filters", declared_options(Filter))
 
 
 def _draw_options() -> list[click.Option]:
-    from whybox.study.sampling import Selection
+    from whybox.study._selection import Selection
 
     filters = {option.name for option in filter_options()}
     return under("Draw options", (option for option in declared_options(Selection) if option.name not in filters))
@@ -149,7 +149,7 @@ def _table_row(table: Mapping[str, Any]) -> dict[str, Any]:
 def _show(
     project: str, listed: Sequence[Event], as_json: bool, summary: str, facts: Mapping[str, Any] | None = None
 ) -> None:
-    from whybox.store.schema import EVENT_COLUMNS
+    from whybox.store._schema import EVENT_COLUMNS
 
     if as_json:
         names = [name for name in (*EVENT_COLUMNS, "purpose") if name not in ("schema_version", "created")]

@@ -13,7 +13,7 @@ from whybox.cli.options import (
     run_options,
     split_options,
 )
-from whybox.cli.output import progress_bars, report, tell
+from whybox.cli.output import progress_bars, report
 from whybox.registry import installed
 
 
@@ -59,7 +59,5 @@ def explain(
     model = open_model(for_model)
     with progress_bars() as progress:
         chosen = {"frame": frame, "detection": detection, "box": box, "class_": class_}
-        run = whybox.explain_source(
-            model, source, project, method=method, progress=progress, tell=tell, **chosen, **settings
-        )
+        run = whybox.explain_source(model, source, project, method=method, progress=progress, **chosen, **settings)
     report(run, as_json)

@@ -25,8 +25,8 @@ def plugins(check: str | None, image: str | None, as_json: bool, **options: typi
 
 
 def _check(for_model: dict[str, typing.Any], image: str | None, as_json: bool) -> None:
+    from whybox._model.frames import as_frame
     from whybox.conformance import check_model, demo_frame
-    from whybox.model import as_frame
 
     frame = demo_frame() if image is None else as_frame(image)
     model, verdicts = open_model(for_model), []

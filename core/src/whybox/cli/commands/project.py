@@ -12,8 +12,8 @@ from whybox.cli.output import echo_json, progress_bars, short
 from whybox.text import counted
 
 if TYPE_CHECKING:
-    from whybox.store.project import SourceRecord
-    from whybox.study.adding import Added
+    from whybox.store._project import SourceRecord
+    from whybox.study._project_files import Added
 
 _SEEKING = {"passed": "safe", "failed": "unsafe"}
 

@@ -7,7 +7,7 @@ import click
 import whybox
 from whybox.cli.commands.events import filter_options
 from whybox.cli.options import DeclaredCommand, json_option, model_options, run_options
-from whybox.cli.output import progress_bars, report, tell
+from whybox.cli.output import progress_bars, report
 
 
 def _ids(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -41,5 +41,5 @@ def run(ctx: click.Context, /, project: str, resume: bool, run_id: str | None, a
         if ctx.get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
     }
     with progress_bars() as progress:
-        done = whybox.run(project, resume=run_id or resume, progress=progress, tell=tell, **given)
+        done = whybox.run(project, resume=run_id or resume, progress=progress, **given)
     report(done, as_json, with_checks=True)

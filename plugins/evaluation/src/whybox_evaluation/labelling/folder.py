@@ -15,10 +15,10 @@ from whybox.arrays import Image
 from whybox.errors import WhyboxError, writing
 from whybox.files import locked, new_folder, patiently, write_atomically
 from whybox.geometry import as_rotated, box_iou, enclosing_boxes, polygon_iou
-from whybox_evaluation.grabbing import save_frame
+from whybox_evaluation.frames import save_frame
 from whybox_evaluation.labelling import origins
+from whybox_evaluation.labelling.changes import EMPTY, merge
 from whybox_evaluation.labelling.lines import Label, Size, line_of, read_labels
-from whybox_evaluation.labelling.merging import EMPTY, merge
 from whybox_evaluation.lookalikes import read_image
 from whybox_evaluation.readers import MOST_CLASSES, some, tidy, unreadable
 from whybox_evaluation.readers.folder import image_sizes, in_reading_order, open_folder, stem_of

@@ -22,7 +22,7 @@ from whybox_evaluation.readers.folder import image_sizes
 from whybox_evaluation.report import plots
 from whybox_evaluation.report.page import page
 from whybox_evaluation.report.summary import printable
-from whybox_evaluation.scoring import Scoring
+from whybox_evaluation.scores import Scoring
 
 if TYPE_CHECKING:
     from whybox_evaluation.result import Evaluation

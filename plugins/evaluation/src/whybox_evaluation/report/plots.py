@@ -17,7 +17,7 @@ from whybox.arrays import Array
 from whybox.preview import plot_fonts
 from whybox_evaluation.conventions import AT_50, THRESHOLDS
 from whybox_evaluation.report.summary import printable
-from whybox_evaluation.scoring import CONFUSION_IOU, CONFUSION_SCORE, Scoring
+from whybox_evaluation.scores import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
 _MOST_LINES, _MOST_ROWS = 10, 30
 """Of more classes than these, a plot shows those with the most labels."""

@@ -16,9 +16,9 @@ from whybox.store.tables import table_bytes
 from whybox.study.run_settings import first_of_each
 from whybox.text import counted
 from whybox_saliency.checking import verdicts
-from whybox_saliency.checking.comparing import Comparer, counting, explained, sample
+from whybox_saliency.checking.comparisons import Comparer, counting, explained, sample
 from whybox_saliency.checking.files import write_check
-from whybox_saliency.checking.measuring import COLUMNS, Measured, Measurer
+from whybox_saliency.checking.measurements import COLUMNS, Measured, Measurer
 from whybox_saliency.checking.plots import plots
 from whybox_saliency.checking.settings import CheckSettings
 

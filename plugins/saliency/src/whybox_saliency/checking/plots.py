@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from whybox_saliency.checking.comparing import Agreement
-from whybox_saliency.checking.measuring import ORDERS, SHARES, Measured
+from whybox_saliency.checking.comparisons import Agreement
+from whybox_saliency.checking.measurements import ORDERS, SHARES, Measured
 from whybox_saliency.checking.verdicts import AGREES
 
 FILES = {

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import t as student
 
 from whybox.text import counted
-from whybox_saliency.checking.comparing import Agreement, Gap, median
-from whybox_saliency.checking.measuring import SHARES, Measured
+from whybox_saliency.checking.comparisons import Agreement, Gap, median
+from whybox_saliency.checking.measurements import SHARES, Measured
 from whybox_saliency.checking.settings import MIN_EVENTS
 
 LEAST_LEAD, CLEAR_LEAD = 0.01, 0.05

@@ -14,7 +14,7 @@ from whybox import Detection, Edit, Explainer, Outcome, Result, Subject
 from whybox.arrays import Array, Image
 from whybox.settings import Size, Spelled
 from whybox_saliency.faithfulness import box_area, scores_of
-from whybox_saliency.masking.hiding import MaskingSettings, check_positive, hidden_frame
+from whybox_saliency.masking.settings import MaskingSettings, check_positive, hidden_frame
 
 CELLS_ACROSS = 4
 AT_ONCE, PIXELS_AT_ONCE = 16, 2**23

@@ -14,9 +14,9 @@ from whybox.arrays import Array, Rect
 from whybox.geometry import inside_mask
 from whybox.settings import Spelled
 from whybox_saliency.faithfulness import box_area
-from whybox_saliency.masking.hiding import MaskingSettings, check_positive, hidden_frame
-from whybox_saliency.masking.narrowing import Narrowing
-from whybox_saliency.masking.trials import Grid, Trials
+from whybox_saliency.masking.cell_scores import Grid, Trials
+from whybox_saliency.masking.cell_search import Narrowing
+from whybox_saliency.masking.settings import MaskingSettings, check_positive, hidden_frame
 
 SMALLEST_CELL, CELLS_ACROSS = 8, 18
 CORE_AREAS = np.geomspace(0.05, 1.5, 12)

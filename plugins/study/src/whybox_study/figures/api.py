@@ -14,13 +14,13 @@ from whybox.errors import writing
 from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_study.figures import effects, export, gallery, maps, tracks
-from whybox_study.figures.drawing import Drawing, Unavailable, stamp, undrawable
+from whybox_study.figures.canvas import Drawing, Unavailable, stamp, undrawable
 from whybox_study.figures.kinds import DRAWN, FORMATS, KINDS, USUAL
-from whybox_study.figures.material import MOST_CLASSES, Material, Options
+from whybox_study.figures.run_data import MOST_CLASSES, Material, Options
 from whybox_study.output import VERSION, Output
 from whybox_study.statistics.api import stats
-from whybox_study.statistics.choosing import PathLike, RunNames, choose_run, other_runs
 from whybox_study.statistics.result import Statistics
+from whybox_study.statistics.run_choice import PathLike, RunNames, choose_run, other_runs
 from whybox_study.statistics.sample import some
 
 _EARLIER = "earlier"

@@ -40,7 +40,7 @@ _LISTED = 60
 def figure(project: str, as_json: bool, **options: Any) -> None:
     """Draw a run's figures for a paper: region effects, mean maps, galleries, a track and its video."""
     from whybox_study.figures import api
-    from whybox_study.statistics import printing
+    from whybox_study.statistics import text_tables as printing
 
     with progress_bars() as progress:
         made = api.figure(project, progress=progress, **options)

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from whybox.animals import MIN_ANIMALS
+from whybox.study.animals import MIN_ANIMALS
 from whybox.text import counted
-from whybox_study.figures.drawing import (
+from whybox_study.figures.canvas import (
     FAINT,
     INK,
     MARKERS,
@@ -25,10 +25,10 @@ from whybox_study.figures.drawing import (
     letters_in,
     page,
 )
-from whybox_study.figures.material import Material, left_out_text
-from whybox_study.statistics.choosing import run_names
-from whybox_study.statistics.printing import marked_as_skewed
+from whybox_study.figures.run_data import Material, left_out_text
 from whybox_study.statistics.result import ALL, Statistics
+from whybox_study.statistics.run_choice import run_names
+from whybox_study.statistics.text_tables import marked_as_skewed
 
 _CONTROLS = {"lost": ("control", "equal area of bare floor"), "share": ("area", "its share of the area")}
 _ROW_MM = 3.4

@@ -13,7 +13,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.files import replacing
 from whybox_study.figures.alignment import GRID, SPAN
-from whybox_study.figures.material import Material
+from whybox_study.figures.run_data import Material
 from whybox_study.output import Output
 
 

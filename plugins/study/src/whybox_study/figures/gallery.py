@@ -10,9 +10,9 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
 from whybox.text import counted
-from whybox_study.figures.averaging import shrunk
-from whybox_study.figures.drawing import INK, PALETTE, Drawing, Unavailable, add_legend, lettered, page
-from whybox_study.figures.material import Material, spread
+from whybox_study.figures.canvas import INK, PALETTE, Drawing, Unavailable, add_legend, lettered, page
+from whybox_study.figures.mean_maps import shrunk
+from whybox_study.figures.run_data import Material, spread
 from whybox_study.figures.views import ALIGNED, SQUARE, show
 from whybox_study.regions.results import BACKGROUND, METHOD, SURROUND, region_results
 

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.text import counted
-from whybox_study.figures.drawing import INK, Drawing, Unavailable, lettered, letters_in, page
-from whybox_study.figures.material import Material, left_out_text
+from whybox_study.figures.canvas import INK, Drawing, Unavailable, lettered, letters_in, page
+from whybox_study.figures.run_data import Material, left_out_text
 from whybox_study.figures.views import ALIGNED, SQUARE, show
 from whybox_study.statistics.result import ALL
 

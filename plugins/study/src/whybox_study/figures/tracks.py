@@ -16,10 +16,10 @@ from matplotlib.lines import Line2D
 from whybox import WhyboxError
 from whybox.arrays import Array, Image
 from whybox.study.lookup import SourceNames
-from whybox_study.figures import drawing
-from whybox_study.figures.drawing import FAINT, INK, MARKERS, PALETTE, Drawing, Unavailable, lettered, page
+from whybox_study.figures import canvas as drawing
+from whybox_study.figures.canvas import FAINT, INK, MARKERS, PALETTE, Drawing, Unavailable, lettered, page
 from whybox_study.figures.gallery import STRIPED
-from whybox_study.figures.material import Material, spread
+from whybox_study.figures.run_data import Material, spread
 from whybox_study.figures.video import write_video
 from whybox_study.figures.views import ALIGNED, Part, show
 from whybox_study.statistics.summaries import split

@@ -11,8 +11,8 @@ from matplotlib.patches import Polygon
 from whybox.arrays import Array, Image, Obb
 from whybox.geometry import corners
 from whybox_study.figures.alignment import SPAN, Pose
-from whybox_study.figures.averaging import shrunk
-from whybox_study.figures.drawing import INK, as_picture
+from whybox_study.figures.canvas import INK, as_picture
+from whybox_study.figures.mean_maps import shrunk
 
 ALIGNED = {
     "heading": "turned so that the head points up",

@@ -17,13 +17,13 @@ from whybox.files import new_folder, write_atomically
 from whybox.progress import Progress, silent
 from whybox.study.lookup import as_list
 from whybox_study.presence import tiles
-from whybox_study.presence.clues import event_frame, look_at
+from whybox_study.presence.evidence import event_frame, look_at
 from whybox_study.presence.labels import LabelFolder
-from whybox_study.presence.words import answers_for, word_of_labels
+from whybox_study.presence.user_marks import answers_for, word_of_labels
 from whybox_study.regions.api import PathLike, origin_of
-from whybox_study.regions.book import Book
 from whybox_study.regions.definitions import Answer, Labels
-from whybox_study.regions.gathering import with_book
+from whybox_study.regions.marks import with_book
+from whybox_study.regions.regions_file import Book
 from whybox_study.regions.results import Evidence, Holds
 from whybox_study.regions.shapes import outline
 

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
+from whybox_study.frame_samples import FrameSample
 from whybox_study.presence.change import gain_of
 from whybox_study.presence.masks import grown, numbered, smoothed, strongest
-from whybox_study.sampling import FrameSample
 
 _RARE = 0.1
 """A place must be seen empty on more than this share of the frames."""

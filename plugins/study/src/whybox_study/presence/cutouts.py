@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from whybox import Detection
+from whybox.arena import difference, floor_colour
 from whybox.arrays import Array, Box, Image, Rect
-from whybox.floor import difference, floor_colour
 from whybox_study.presence.change import FAINT
-from whybox_study.presence.finding import Finder, Presence
 from whybox_study.presence.masks import grown, joined_to
+from whybox_study.presence.silhouette import Finder, Presence
 from whybox_study.regions.shapes import bounds
 
 

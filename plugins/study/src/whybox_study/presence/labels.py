@@ -11,10 +11,10 @@ import numpy as np
 import shapely
 
 from whybox import WhyboxError
+from whybox.arena import Shape
 from whybox.arrays import Array
 from whybox.errors import reading
 from whybox.files import check_size
-from whybox.masks import Shape
 from whybox.store.documents import parse_nested
 from whybox.store.records import SourceRecord
 from whybox.study.lookup import folded

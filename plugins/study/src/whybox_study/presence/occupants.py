@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whybox import Detection
+from whybox.arena import MARGIN, boxes_mask
 from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
-from whybox.masks import MARGIN, boxes_mask
-from whybox_study.presence.finding import FILLS_BOX, Finder, Presence, Word
 from whybox_study.presence.masks import area, grown, joined_to, numbered
+from whybox_study.presence.silhouette import FILLS_BOX, Finder, Presence, Word
 
 _ONE_ANIMAL = 1.5
 """In usual areas of a body. What is larger may be two animals that touch."""

@@ -16,12 +16,12 @@ from whybox import Origin, Project
 from whybox.arrays import Array, Image
 from whybox.hashes import frame_sha1
 from whybox.store.records import SourceRecord
+from whybox_study.frame_samples import FrameSample, sample_of, stored, video_sample
 from whybox_study.presence.arena import drop_blank_frames, empty_arena
 from whybox_study.presence.change import gain_of
-from whybox_study.presence.finding import Arena
 from whybox_study.presence.movers import Movers, watch
-from whybox_study.regions.gathering import given_picture, once
-from whybox_study.sampling import FrameSample, sample_of, stored, video_sample
+from whybox_study.presence.silhouette import Arena
+from whybox_study.regions.marks import given_picture, once
 
 SAMPLE = 21
 """The frames that are looked at."""

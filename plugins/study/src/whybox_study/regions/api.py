@@ -12,10 +12,10 @@ import shapely
 from whybox import Origin, Project, WhyboxError, open_media
 from whybox.media import Media
 from whybox.store.tables import as_name
-from whybox_study.regions.book import Book
 from whybox_study.regions.definitions import Region, Tracks, flips_of
-from whybox_study.regions.gathering import gather_marks, mask_in, read_for, with_book
-from whybox_study.regions.placing import Missing, Scene, is_symmetric, plain_shape
+from whybox_study.regions.marks import gather_marks, mask_in, read_for, with_book
+from whybox_study.regions.positions import Missing, Scene, is_symmetric, plain_shape
+from whybox_study.regions.regions_file import Book
 from whybox_study.regions.shapes import other_animals
 
 PathLike: TypeAlias = str | os.PathLike[str]

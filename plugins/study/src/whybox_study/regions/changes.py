@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from whybox import Origin, Project, Run, Standing, WhyboxError
-from whybox.origin import given_hash
+from whybox.hashes import given_hash
 from whybox_study.background import BACKGROUND, usual_picture
-from whybox_study.presence.clues import user_hash
-from whybox_study.presence.words import word_in_project
-from whybox_study.regions.gathering import gather_marks, given_picture
+from whybox_study.presence.evidence import user_hash
+from whybox_study.presence.user_marks import word_in_project
+from whybox_study.regions.marks import gather_marks, given_picture
 from whybox_study.regions.results import METHOD
 
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from whybox import Detection
+from whybox.arena import MARGIN
 from whybox.arrays import Image
-from whybox.masks import MARGIN
-from whybox_study.presence.clues import Clues
-from whybox_study.presence.finding import Finder, Presence
+from whybox_study.presence.evidence import Clues
 from whybox_study.presence.occupants import occupants
-from whybox_study.presence.words import weightiest
+from whybox_study.presence.silhouette import Finder, Presence
+from whybox_study.presence.user_marks import weightiest
 from whybox_study.regions.layout import SURROUND_SCALE, Layout, lay_out
-from whybox_study.regions.placing import Marks, Scene
+from whybox_study.regions.positions import Marks, Scene
 from whybox_study.regions.shapes import other_animals
 
 _SENTENCES = {

@@ -8,18 +8,18 @@ from whybox import Explainer, Origin, Result, Subject
 from whybox.arrays import Image
 from whybox.preview import Preview
 from whybox_study import background
-from whybox_study.presence.clues import Clues, gather_clues
-from whybox_study.presence.finding import Arena
+from whybox_study.presence.evidence import Clues, gather_clues
+from whybox_study.presence.silhouette import Arena
 from whybox_study.regions import picture
 from whybox_study.regions.division import divide
-from whybox_study.regions.gathering import gather_marks, marks_from
-from whybox_study.regions.placing import Marks
+from whybox_study.regions.edits import Trial
+from whybox_study.regions.marks import gather_marks, marks_from
+from whybox_study.regions.positions import Marks
 from whybox_study.regions.results import (
     METHOD,
     EventRegions,
 )
 from whybox_study.regions.settings import RegionSettings
-from whybox_study.regions.trial import Trial
 
 
 class Regions(Explainer[RegionSettings]):

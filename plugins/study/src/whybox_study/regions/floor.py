@@ -9,8 +9,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from whybox.arena import difference
 from whybox.arrays import Array, Image
-from whybox.floor import difference
 from whybox_study.regions.shapes import bounds
 
 _LIKE_FLOOR = 16

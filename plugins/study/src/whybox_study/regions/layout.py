@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from whybox import WhyboxError
+from whybox.arena import MARGIN, box_of, boxes_mask, rasterise
 from whybox.arrays import Array
-from whybox.masks import MARGIN, box_of, boxes_mask, rasterise
 from whybox_study.presence.occupants import Occupants
 from whybox_study.regions import results
-from whybox_study.regions.placing import Missing, Scene
+from whybox_study.regions.positions import Missing, Scene
 from whybox_study.regions.results import Kind
 
 MAX_REGIONS = 100

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from whybox import PerturbationSettings
-from whybox.masks import MARGIN
+from whybox.arena import MARGIN
 from whybox.settings import Spelled, StoredAs
 from whybox_study.regions.layout import SURROUND_SCALE
 

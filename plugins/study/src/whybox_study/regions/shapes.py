@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 
 from whybox import Detection
+from whybox.arena import Shape, box_of
 from whybox.arrays import Array, Rect
 from whybox.geometry import as_rotated
-from whybox.masks import Shape, box_of
 
 _SAME_ANIMAL = 0.7
 _RINGS_KEPT = 40

@@ -14,12 +14,13 @@ from whybox.errors import WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Progress, silent
 from whybox_study.regions.results import METHOD
-from whybox_study.reporting import methods, page, wording
+from whybox_study.reporting import methods, page
+from whybox_study.reporting import sentences as wording
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics.api import stats
-from whybox_study.statistics.choosing import PathLike, RunNames, choose_run, current_runs
-from whybox_study.statistics.measuring import measures_change
+from whybox_study.statistics.measurements import measures_change
 from whybox_study.statistics.result import Statistics
+from whybox_study.statistics.run_choice import PathLike, RunNames, choose_run, current_runs
 
 _SEAL = re.compile(rb"<!-- whybox report ([0-9a-f]{64}) -->\n")
 _MAX_FILLS = 3

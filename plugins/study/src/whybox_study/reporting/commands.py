@@ -23,7 +23,7 @@ def report(project: str, as_json: bool, **options: Any) -> None:
     """Write one HTML file with the verdict, the figures, the checks and a methods paragraph."""
     from whybox.cli.listing import echo_table
     from whybox_study.reporting import api
-    from whybox_study.statistics import printing
+    from whybox_study.statistics import text_tables as printing
 
     with progress_bars() as progress:
         done = api.report(project, progress=progress, **options)

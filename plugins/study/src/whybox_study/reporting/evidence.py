@@ -11,12 +11,12 @@ from whybox_study.reporting.boxes import MANY_BOXES, Boxes
 from whybox_study.reporting.findings import CHANGES, COLOUR, FLOOR_LOOKS, Finding
 from whybox_study.reporting.phrases import change, is_of_an_animal, listed, negated, percents, phrase
 from whybox_study.reporting.verdicts import Verdict
-from whybox_study.statistics.printing import number, span
 from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.region_readings import NO_ANIMAL
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.sample import some
 from whybox_study.statistics.summaries import split
+from whybox_study.statistics.text_tables import number, span
 
 _MOVES = {
     results.PASTED_BACK: "Pasting the animal back alone, where it was,",

@@ -11,12 +11,12 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import whybox
-from whybox.animals import MIN_ANIMALS
+from whybox.study.animals import MIN_ANIMALS
 from whybox.text import counted
 from whybox_study.reporting import region_methods
 from whybox_study.statistics.inference import DRAWS, VERY_SKEWED
-from whybox_study.statistics.printing import marked_as_skewed, size
 from whybox_study.statistics.result import BINOMIAL, Comparison, GroupMean, Statistics
+from whybox_study.statistics.text_tables import marked_as_skewed, size
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
 _MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")

@@ -12,12 +12,14 @@ import whybox
 from whybox.progress import Progress
 from whybox_study.figures.api import Figures, draw
 from whybox_study.regions.results import METHOD
-from whybox_study.reporting import checks, methods, opening, wording
+from whybox_study.reporting import checks, methods
+from whybox_study.reporting import event_pictures as opening
+from whybox_study.reporting import sentences as wording
 from whybox_study.reporting.phrases import listed
 from whybox_study.reporting.verdicts import Verdict, judge
-from whybox_study.statistics import printing
-from whybox_study.statistics.choosing import current_runs
+from whybox_study.statistics import text_tables as printing
 from whybox_study.statistics.result import Statistics
+from whybox_study.statistics.run_choice import current_runs
 from whybox_study.statistics.sample import some
 from whybox_study.statistics.summaries import mean_scores
 

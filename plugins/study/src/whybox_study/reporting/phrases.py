@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from whybox_study.regions import results
 from whybox_study.reporting.findings import BRIGHTNESS, COLOUR
 from whybox_study.reporting.verdicts import Verdict
-from whybox_study.statistics.printing import number, span
 from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.result import GroupMean
+from whybox_study.statistics.text_tables import number, span
 
 _OF_AN_ANIMAL = {
     results.TARGET: "the animal",

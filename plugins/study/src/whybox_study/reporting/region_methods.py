@@ -11,10 +11,10 @@ from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.regions.results import FRAME, OTHER_ANIMAL, OTHER_ARENA, OTHER_PLACE, PASTED_BACK
 from whybox_study.reporting.phrases import listed
 from whybox_study.reporting.verdicts import relevant_confidence
-from whybox_study.statistics.measuring import measures_change
-from whybox_study.statistics.printing import size
+from whybox_study.statistics.measurements import measures_change
 from whybox_study.statistics.region_readings import BY_ARENA, BY_CONTRAST, BY_USER, NO_ANIMAL, UNSURE
 from whybox_study.statistics.result import Statistics
+from whybox_study.statistics.text_tables import size
 
 _AS_ZERO = {"score_type": "confidence", "identity_mode": "redetect"}
 _EVIDENCE = {

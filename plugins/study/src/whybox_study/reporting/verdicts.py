@@ -28,7 +28,7 @@ from whybox_study.reporting.findings import (
     moves_of,
     status_of,
 )
-from whybox_study.statistics.measuring import explains_a_logit, measures_change
+from whybox_study.statistics.measurements import explains_a_logit, measures_change
 from whybox_study.statistics.region_readings import NO_ANIMAL, NO_OUTLINE, UNSURE
 from whybox_study.statistics.result import ALL, Statistics
 from whybox_study.statistics.summaries import split

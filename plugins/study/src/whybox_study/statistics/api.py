@@ -12,12 +12,12 @@ from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_study.regions.results import FRAME
-from whybox_study.statistics import caveats, comparing, pairing, summaries
-from whybox_study.statistics.choosing import PathLike as PathLike
-from whybox_study.statistics.choosing import RunNames, choose_run, other_runs, run_names
+from whybox_study.statistics import caveats, summaries
+from whybox_study.statistics import comparisons as comparing
+from whybox_study.statistics import run_pairs as pairing
+from whybox_study.statistics.event_table import Gathered
 from whybox_study.statistics.files import write_tables
-from whybox_study.statistics.gathering import Gathered
-from whybox_study.statistics.measuring import explains_a_logit, measures_change
+from whybox_study.statistics.measurements import explains_a_logit, measures_change
 from whybox_study.statistics.ranges import Ranges
 from whybox_study.statistics.result import (
     ALL,
@@ -28,6 +28,8 @@ from whybox_study.statistics.result import (
     GroupMean,
     Statistics,
 )
+from whybox_study.statistics.run_choice import PathLike as PathLike
+from whybox_study.statistics.run_choice import RunNames, choose_run, other_runs, run_names
 from whybox_study.statistics.sample import some
 
 _Row = TypeVar("_Row")

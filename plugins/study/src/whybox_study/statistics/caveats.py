@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from whybox.animals import MIN_ANIMALS
 from whybox.errors import WhyboxError
+from whybox.study.animals import MIN_ANIMALS
 from whybox.text import counted
 from whybox_study.regions.api import list_regions
 from whybox_study.regions.changes import not_comparable
 from whybox_study.regions.results import METHOD
-from whybox_study.statistics.gathering import Gathered
+from whybox_study.statistics.event_table import Gathered
 from whybox_study.statistics.result import ALL, SKEWED, GroupMean
 from whybox_study.statistics.sample import some
 from whybox_study.statistics.summaries import split

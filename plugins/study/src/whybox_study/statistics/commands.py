@@ -60,7 +60,9 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def stats(project: str, run: str | None, out: str | None, as_json: bool, **options: Any) -> None:
     """Summarise a run over animals: tables, intervals, tests, and videos that differ."""
     from whybox.files import full_path
-    from whybox_study.statistics import api, choosing, printing
+    from whybox_study.statistics import api
+    from whybox_study.statistics import run_choice as choosing
+    from whybox_study.statistics import text_tables as printing
 
     chosen = choosing.choose_run(project, run)
     folder = full_path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id

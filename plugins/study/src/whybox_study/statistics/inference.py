@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from whybox.animals import MIN_ANIMALS as MIN_ANIMALS
 from whybox.arrays import Array
+from whybox.study.animals import MIN_ANIMALS as MIN_ANIMALS
 
 DRAWS = 9999
 """Random permutations of a test. Where there are no more than this in all, each is taken once."""

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from whybox.animals import MIN_ANIMALS, too_few
 from whybox.arrays import Array
+from whybox.study.animals import MIN_ANIMALS, too_few
 from whybox_study.statistics import inference
 from whybox_study.statistics.ranges import UNLIMITED, Ranges
 from whybox_study.statistics.result import (

@@ -8,9 +8,9 @@ from fastapi import APIRouter
 
 import whybox_saliency
 from whybox_workbench.jobs import Job
-from whybox_workbench.products import stored_product
 from whybox_workbench.replies import Json
 from whybox_workbench.session import Current
+from whybox_workbench.stored_results import stored_product
 
 router = APIRouter(prefix="/api/runs/{run_id}/check")
 

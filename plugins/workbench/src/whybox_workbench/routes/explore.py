@@ -13,7 +13,7 @@ import whybox
 from whybox import Detection, WhyboxError
 from whybox.geometry import as_rotated, corners
 from whybox.settings import DEFAULT_BASELINE
-from whybox_workbench import clicking
+from whybox_workbench import click_maps as clicking
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, png
 from whybox_workbench.session import Current, Session

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
+from whybox_workbench.map_views import Shown, find
 from whybox_workbench.replies import Json, jpeg, png
 from whybox_workbench.session import Current
-from whybox_workbench.showing import Shown, find
 
 router = APIRouter(prefix="/api/maps/{run_id}/{event_id}")
 

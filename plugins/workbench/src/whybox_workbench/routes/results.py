@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Response
 
 from whybox import Run, WhyboxError
+from whybox_workbench.map_views import stored
 from whybox_workbench.replies import Json, document_within, jpeg
 from whybox_workbench.session import Current
-from whybox_workbench.showing import stored
 from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api")

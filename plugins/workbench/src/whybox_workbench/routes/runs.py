@@ -61,7 +61,7 @@ def current_run(session: Current, view: str) -> str:
 
         return whybox.current_run(session.root, suits=lambda run: why_no_check(run) is None).run_id
     if session.has("study"):
-        from whybox_study.statistics.choosing import choose_run
+        from whybox_study.statistics.run_choice import choose_run
 
         return choose_run(session.root).run_id
     return whybox.current_run(session.root).run_id

@@ -7,11 +7,11 @@ from typing import Any
 from fastapi import APIRouter
 
 import whybox_study
-from whybox_study.statistics.choosing import out_of_date
+from whybox_study.statistics.run_choice import out_of_date
 from whybox_workbench.jobs import Job
-from whybox_workbench.products import stored_product
 from whybox_workbench.replies import Json
 from whybox_workbench.session import Current
+from whybox_workbench.stored_results import stored_product
 from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api/runs/{run_id}")

@@ -1,0 +1,1 @@
+"""Which code computed a number, so that the results of edited code are never reused."""

@@ -1,0 +1,1 @@
+"""Explaining one detection in memory. Nothing here knows of a project."""

@@ -1,0 +1,1 @@
+"""A detector that is ready to use, and how one is opened."""

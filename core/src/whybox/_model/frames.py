@@ -1,0 +1,41 @@
+"""A frame as a user gives it: an array, or the path of an image."""
+
+from __future__ import annotations
+
+import os
+from typing import TypeAlias
+
+import numpy as np
+
+from whybox.arrays import Array, Image
+from whybox.errors import WhyboxError
+from whybox.media import open_media
+
+FrameOrPath: TypeAlias = Array | str | os.PathLike[str]
+
+
+def as_frame(frame: FrameOrPath) -> Image:
+    """A user's frame, checked, or the pixels of an image file."""
+    if isinstance(frame, str | os.PathLike):
+        return _read_image(frame)
+    if not isinstance(frame, np.ndarray):
+        raise _no_frame(f"a {type(frame).__name__}")
+    if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
+        raise _no_frame(f"a {frame.dtype} array of shape {frame.shape}")
+    return np.ascontiguousarray(frame)
+
+
+def _read_image(path: str | os.PathLike[str]) -> Image:
+    with open_media(path) as media:
+        if media.kind == "video":
+            raise WhyboxError(
+                "invalid_config",
+                f"{media.path} is a video. Give an image, or one frame: whybox.open_media(path).read(n).pixels",
+            )
+        return media.read(0).pixels
+
+
+def _no_frame(given: str) -> WhyboxError:
+    return WhyboxError(
+        "invalid_config", f"A frame is an H×W×3 uint8 array in BGR order, or an image's path; this is {given}."
+    )

@@ -1,0 +1,133 @@
+"""Opening a model: choosing the adapter that knows it."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from typing import Any
+
+from whybox._code.own_plugins import plugin_for
+from whybox._model.model import Model
+from whybox.adapter import Adapter, Backend, ModelSource
+from whybox.errors import Remedy, WhyboxError, describe, reading
+from whybox.files import full_path
+from whybox.hashes import file_sha256
+from whybox.records import ClassNames, names_by_id
+from whybox.registry import Registry, installed
+from whybox.settings import ModelOptions
+
+
+def load_model(
+    model: Any,
+    *,
+    adapter: str | None = None,
+    class_names: ClassNames | None = None,
+    registry: Registry | None = None,
+    **options: Any,
+) -> Model:
+    """Open a detector.
+
+    Args:
+        model: The path of a weights file, a function from a BGR frame to boxes, or a live object that some plugin
+            knows.
+        adapter: The name of the adapter to open it with. By default whybox chooses the one that knows the model.
+        class_names: The names of the classes of a function or a live object, in the order of their ids or by id.
+        registry: The plugins to use. By default they are all that are installed.
+        options: Those of `ModelOptions`: `conf`, `iou`, `rgb`, `device`, `fp32` and `backend`.
+
+    Raises:
+        WhyboxError: If the file is missing or damaged, or no installed plugin can open it.
+    """
+    registry = registry or installed()
+    checked = ModelOptions.create("the model", options)
+    if isinstance(model, str | os.PathLike):
+        if class_names is not None:
+            raise WhyboxError("invalid_config", f"{model} has its own class names. Drop class_names.")
+        path = full_path(model).resolve()
+        with reading(model):
+            source = ModelSource(path)
+            sha256 = file_sha256(path)
+        name = path.name
+    else:
+        source = ModelSource(live=model)
+        sha256 = None
+        # A project knows a live model only by its name, and nothing can tell whether two of them compute the same.
+        name = f"{source}@{secrets.token_hex(4)}"
+
+    backend = registry.get("adapters", adapter) if adapter else _choose_backend(source, registry)
+    _refuse_options_of_others(backend, checked, registry)
+    opened = _open(backend, source, checked)
+    if class_names is not None:
+        _rename_classes(opened, names_by_id(class_names))
+    return Model(opened, backend.name, name, registry, source.path, sha256, live=source.live)
+
+
+def _open(backend: Backend, source: ModelSource, options: ModelOptions) -> Adapter:
+    try:
+        return backend.open(source, options)
+    except WhyboxError:
+        raise
+    except Exception as error:
+        raise WhyboxError(
+            "model_load_failed",
+            f"{backend.name} could not load {source} ({describe(error)}).",
+            Remedy("Check that the file is whole, and run `whybox doctor`."),
+        ) from error
+
+
+def _refuse_options_of_others(backend: Backend, options: ModelOptions, registry: Registry) -> None:
+    changed = options.model_dump(exclude_defaults=True).keys() - set(backend.own_options)
+    for other in registry.all("adapters").values():
+        for option in changed & set(other.own_options):
+            raise WhyboxError(
+                "invalid_config",
+                f"The option {option} means nothing to the adapter {backend.name}.",
+                Remedy("Give it with {--adapter} {owner}.", owner=other.name),
+            )
+
+
+def _rename_classes(adapter: Adapter, names: dict[int, str]) -> None:
+    if adapter.class_names and set(names) != set(adapter.class_names):
+        raise WhyboxError(
+            "invalid_config",
+            f"The model has {len(adapter.class_names)} classes, and class_names has the ids {list(names)}. "
+            "Give one name for each class.",
+        )
+    adapter.class_names = names
+
+
+def _choose_backend(source: ModelSource, registry: Registry) -> Backend:
+    willing: dict[str, Backend] = {}
+    failures = ""
+    for name, offers in registry.offers("adapters").items():
+        try:
+            for _, backend in offers:
+                if backend.accepts and backend.accepts(source):
+                    willing[name] = backend
+        except WhyboxError:
+            raise
+        except Exception as error:
+            failures += f" The adapter {name} failed to look at it ({describe(error)})."
+    names = [name for name, backend in willing.items() if not backend.last_resort] or list(willing)
+    if not names:
+        raise _unsupported(source, registry, failures)
+    if len(names) > 1:
+        raise WhyboxError(
+            "invalid_config", f"{' and '.join(names)} can each open {source}.", Remedy("Choose one with {--adapter}.")
+        )
+    return registry.get("adapters", names[0])  # it refuses a name that two plugins offer
+
+
+def _unsupported(source: ModelSource, registry: Registry, failures: str) -> WhyboxError:
+    live_classes = {f"{base.__module__}.{base.__name__}" for base in type(source.live).__mro__}
+    plugin = plugin_for(source.pickled_names | source.pickled_strings | live_classes)
+    if plugin and plugin not in registry.plugins:
+        return WhyboxError(
+            "model_unsupported",
+            f"{source} needs the {plugin} plugin. Install it from the whybox checkout: pip install ./plugins/{plugin}",
+        )
+    known = "; ".join(backend.description for backend in registry.all("adapters").values() if backend.accepts)
+    return WhyboxError(
+        "model_unsupported",
+        f"{source} is not a detector that whybox can open. Give one of: {known}.{registry.failures()}{failures}",
+    )

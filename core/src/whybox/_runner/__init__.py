@@ -1,0 +1,1 @@
+"""Runs: explaining many events of a project, in this process or on workers."""

@@ -1,0 +1,90 @@
+"""Detections on an image, a folder of images or a video, as a table."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from whybox._model.frames import as_frame
+from whybox._model.model import Model
+from whybox.arrays import Image
+from whybox.errors import WhyboxError
+from whybox.files import full_path
+from whybox.media import Media, list_images, open_media
+from whybox.progress import Progress, silent
+from whybox.store._analysis_csv import write_detections
+
+
+@dataclass(frozen=True)
+class DetectionTable:
+    """A table that was written: how many frames were looked at, and how many rows it has."""
+
+    path: Path
+    frames: int
+    detections: int
+
+
+def detect_source(
+    model: Model,
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> DetectionTable:
+    """Write the detections of frames `start` up to `stop` in YORU's analysis layout.
+
+    In a folder the frames are its images, by name. The table appears only when it is complete.
+    """
+    source, out = full_path(source), full_path(out)
+    if out.suffix.lower() != ".csv":
+        raise WhyboxError("invalid_config", f"The table is CSV, so its name must end in .csv, unlike {out}.")
+    if out.is_dir():
+        raise WhyboxError("invalid_config", f"{out} is a folder. Give the name of the table itself.")
+    if out.exists() and not force:
+        raise WhyboxError("invalid_config", f"{out} exists. Choose another name, or replace it with --force.")
+    if start < 0 or (stop is not None and stop <= start):
+        raise WhyboxError("invalid_config", f"There are no frames from {start} up to {stop}. Give A:B with 0 ≤ A < B.")
+    if source.is_dir():
+        key, frames = "file_name", _images(list_images(source), source, start, stop, progress)
+    elif (media := open_media(source)).kind == "image":
+        key, frames = "file_name", _images([source], source, start, stop, progress)
+    else:
+        key, frames = "frame", _video(media, start, stop, progress)
+    labels: deque[int | str] = deque()
+
+    def pictures() -> Iterator[Image]:
+        for label, pixels in frames:
+            labels.append(label)
+            yield pixels
+
+    counts = write_detections(out, key, ((labels.popleft(), found) for found in model.detect_each(pictures())))
+    return DetectionTable(out, *counts)
+
+
+def _images(
+    paths: Sequence[Path], source: Path, start: int, stop: int | None, progress: Progress
+) -> Iterator[tuple[int | str, Image]]:
+    if not paths:
+        raise WhyboxError("missing_data", f"There are no images in {source}. Its subfolders are not searched.")
+    if start >= len(paths):
+        raise WhyboxError("invalid_config", f"{source} has no image {start}. Choose from 0 to {len(paths) - 1}.")
+    chosen, stems = paths[start:stop], Counter(path.stem for path in paths)
+    for done, path in enumerate(chosen):
+        # YORU leaves out the extension, which would merge the rows of a.png and a.jpg.
+        yield path.stem if stems[path.stem] == 1 else path.name, as_frame(path)
+        progress("images", done + 1, len(chosen))
+
+
+def _video(media: Media, start: int, stop: int | None, progress: Progress) -> Iterator[tuple[int | str, Image]]:
+    with media:
+        media.read(start, lambda done, total: progress("frames skipped", done, total))
+        total = min(filter(None, (stop, media.frame_count)), default=start) - start
+        for done, frame in enumerate(media.frames(start, stop), 1):
+            yield frame.index, frame.pixels
+            progress("frames", done, max(done, total))

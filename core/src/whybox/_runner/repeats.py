@@ -1,0 +1,70 @@
+"""Reading a request back from a `config.json`, whether whybox or YORU-Explain wrote it, and repeating it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whybox._identity.detector import SCORE_TOLERANCE
+from whybox.errors import WhyboxError
+from whybox.files import full_path
+from whybox.registry import Registry
+from whybox.request import Request
+from whybox.settings import with_implied_baseline
+from whybox.store._fingerprints import Mark
+from whybox.store._runs import Run
+from whybox.store._schema import CONFIG_KIND
+from whybox.store.documents import read_json
+from whybox.text import counted
+
+
+def read_config(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Path]:
+    """A `config.json`, named by its own path or by its run's folder; and its path."""
+    file = full_path(path)
+    file = file / "config.json" if file.is_dir() else file
+    return read_json(file, CONFIG_KIND), file
+
+
+def repeated(
+    registry: Registry, config: Mapping[str, Any], path: Path, method: str | None, changes: Mapping[str, Any]
+) -> Request:
+    """The request in `config`, with the `changes` that were given besides."""
+    try:
+        asked = Request.from_config(registry, config.get("request"), config.get("engine", "auto"))
+    except WhyboxError as error:
+        raise WhyboxError(error.code, f"{path} cannot be repeated. {error.message}") from None
+    if method not in (None, asked.explainer.name):
+        raise WhyboxError("invalid_config", f"{path} is of {asked.explainer.name}, not {method}. Drop --method.")
+    return Request.create(registry, asked.explainer.name, {**asked.values(), **with_implied_baseline(changes)})
+
+
+def comparison(run: Run, earlier: Run) -> str | None:
+    """In words, how far a repeated run's numbers are from the earlier ones. None if it recomputed none of them."""
+    before = {row["event_id"]: row for row in earlier.results if row["status"] == "ok"}
+    gaps = []
+    for row in run.results:
+        old = before.get(row["event_id"])
+        if row["status"] == "ok" and not row["cached_from"] and old and _same_event(row, old):
+            gap = abs(row["original_score"] - old["original_score"])
+            ours, theirs = run.map(row["event_id"]), earlier.map(old["event_id"])
+            if ours is not None and theirs is not None:
+                apart = np.where(np.isnan(ours) & np.isnan(theirs), 0, np.abs(ours - theirs))
+                gap = max(gap, float(np.nan_to_num(apart, nan=np.inf).max()))
+            gaps.append(gap)
+    if not gaps:
+        return None
+    if beyond := sum(gap > SCORE_TOLERANCE for gap in gaps):
+        largest = f"by up to {max(gaps):.2g}" if max(gaps) < np.inf else "some in which pixels have a value"
+        return f"{beyond} of {len(gaps)} recomputed events differ from {earlier.run_id}, {largest}."
+    events = counted(len(gaps), "event")
+    return f"The scores and maps of {events} are those of {earlier.run_id}, within {SCORE_TOLERANCE:g}."
+
+
+def _same_event(row: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    ours = Mark.of_result(row)
+    theirs = Mark.of_result(old)
+    return bool(ours and theirs and ours.same_detection(theirs))

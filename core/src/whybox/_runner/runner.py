@@ -1,0 +1,272 @@
+"""The loop of a run. This process reads every frame and writes every file; an executor does the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from whybox._identity.detector import DetectorCheck
+from whybox._runner.interrupts import remembering_ctrl_c
+from whybox._runner.run_log import logging_to
+from whybox._runner.time_left import Pace
+from whybox._runner.worker import Answer, Executor, Proof, Task
+from whybox.errors import WhyboxError, describe
+from whybox.hashes import given_hash, json_sha256
+from whybox.progress import Progress, say, warn
+from whybox.request import Request
+from whybox.store import _provenance as provenance
+from whybox.store._cache import Cache, Hit
+from whybox.store._event_cells import stored_cells
+from whybox.store._events import Event
+from whybox.store._journal import Entry, Journal
+from whybox.store._project import Project
+from whybox.store._run_writer import create_run, writing_run
+from whybox.store._runs import Run
+from whybox.store._schema import now
+from whybox.store.documents import plain
+from whybox.study._event_frames import EventFrames
+
+log = logging.getLogger("whybox")
+
+_UNWRITTEN_LIMIT = 3
+"""A run stops when this many events in a row could not be written: the disk will not empty itself."""
+_NO_CODE_HASH = (
+    "An earlier whybox began this run, and kept no hash of its code. The finished events may have been computed "
+    "otherwise than the rest will be. To be sure, start afresh with --config."
+)
+
+
+@dataclasses.dataclass
+class _Started:
+    event_id: str
+    wait: Callable[[], Answer]
+    key: str | None
+    seconds: float
+
+
+class Runner:
+    """One sitting of a run. An event's failure becomes its row; what stops all further work is raised."""
+
+    def __init__(
+        self,
+        project: Project,
+        request: Request,
+        executor: Executor,
+        frames: EventFrames,
+        progress: Progress,
+    ) -> None:
+        self._project, self._request, self._executor = project, request, executor
+        self._frames, self._progress, self._pace = frames, progress, Pace()
+        self._started: deque[_Started] = deque()
+        self._check: DetectorCheck | None = None
+        self._cache: Cache | None = None
+        self._to_compute: set[str] = set()
+        self._unwritten, self._first = 0, True
+
+    def start(self, events: Sequence[Event]) -> Run:
+        """Explain `events` in a new run."""
+        config, manifest = self._executor.describe()
+        ids = [event.event_id for event in sorted(events, key=lambda event: (event.source_id, event.frame_index))]
+        place = {"project": {"name": self._project.name, "root": self._project.root}}
+        folder = create_run(
+            self._project.root, {**config, "events": ids}, {**manifest, **place, "identity_check": None}
+        )
+        return self._sit(folder, manifest["setup"], again=False)
+
+    def resume(self, run: Run) -> Run:
+        """Do what is left of `run`, if that would be computed as the rest was."""
+        then, setup = run.manifest["setup"], self._executor.describe()[1]["setup"]
+        then = {**then, "method": plain(self._request.completed(then["method"]))}
+        if changes := provenance.differences(then, setup) or self._given_otherwise(run):
+            raise WhyboxError(
+                "invalid_config",
+                f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. "
+                f"Undo that, or start afresh with --config {run.folder / 'config.json'} in place of --resume.",
+            )
+        return self._sit(run.folder, setup, again=True)
+
+    def _given_otherwise(self, run: Run) -> list[str]:
+        """In words, the first finished event for which something else would be gathered now."""
+        if not self._request.gathers:
+            return []
+        for _, entry in Journal(run.folder).entries():
+            event = self._project.events.get(entry.row["event_id"])
+            if event and entry.row["status"] == "ok":
+                given = self._request.gather(self._frames.origin(event))
+                if given_hash(given) != entry.row.get("given_hash"):
+                    names = " or ".join(given) or self._request.explainer.name
+                    return [f"what the project holds for {names} has changed since {event.event_id} was explained"]
+        return []
+
+    def _sit(self, folder: Path, setup: dict[str, Any], *, again: bool) -> Run:
+        with writing_run(folder) as writer, logging_to(folder / "logs" / "run.log"), contextlib.closing(self._frames):
+            self._writer = writer
+            if again:
+                writer.recover()
+            if "code" not in writer.manifest["setup"].get("software", {}):
+                warn(_NO_CODE_HASH)
+            ids = writer.config["events"]
+            try:
+                with remembering_ctrl_c() as self._heed_ctrl_c:
+                    self._explain([event_id for event_id in ids if event_id not in writer.done], len(ids), setup)
+            except BaseException as error:
+                with contextlib.suppress(WhyboxError):
+                    self._abandon(error)
+                raise
+            self._finish("failed" if self._check and self._check.status == "failed" else "completed")
+        return Run(folder)
+
+    def _explain(self, left: Sequence[str], total: int, setup: dict[str, Any]) -> None:
+        writer, options = self._writer, self._request.options
+        log.info("Run %s: %d of %d events, %s", writer.folder.name, len(left), total, setup)
+        say(f"Run {writer.folder.name}: {len(left)} of {total} events to explain.")
+        writer.manifest.setdefault("sittings", []).append({"started": now(), "events_kept": len(writer.done)})
+        if options.cache:
+            self._cache = Cache(self._project.root, setup, previews=options.previews)
+        self._to_compute = {event_id for event_id in left if not self._is_cached(event_id)}
+        self._progress("events", len(writer.done), total)
+        for event_id in left:
+            # A copy made without the model waits until the model has passed its check in this sitting.
+            if event_id not in self._to_compute and not self._checked:
+                self._settle(0)
+            self._started.append(self._start(event_id))
+            self._settle(self._executor.backlog())
+        self._settle(0)
+
+    @property
+    def _checked(self) -> bool:
+        return not self._request.options.verify or (self._check is not None and not self._check.inconclusive)
+
+    def _event(self, event_id: str) -> Event:
+        if event_id not in self._project.events:
+            # No id is used again, so this is no cause that may pass and keep the run unfinished.
+            raise WhyboxError("invalid_config", f"{event_id} has been removed from events.csv since the run began.")
+        return self._project.events[event_id]
+
+    def _event_key(self, event: Event, gathered: str | None) -> str:
+        """Under one setup, equal keys mean equal files: the frame need not be decoded to know that."""
+        source, state = self._frames.source(event)
+        parts = {
+            "event": {**vars(event), "detection": event.detection.to_json(), "note": None, "purpose": None},
+            "source": [source.path, source.quick_id, source.v_flip, source.h_flip, *state, cv2.__version__],
+            "model": [self._writer.manifest["model"][name] for name in ("model_id", "weights")],
+            "given": gathered,
+        }
+        return json_sha256(plain(parts))
+
+    def _is_cached(self, event_id: str) -> bool:
+        if self._cache:
+            with contextlib.suppress(Exception):  # it is met again, and becomes a row, when the event's turn comes
+                event = self._event(event_id)
+                given = self._request.gather(self._frames.origin(event))
+                return self._cache.has_event(self._event_key(event, given_hash(given)))
+        return False
+
+    def _start(self, event_id: str) -> _Started:
+        began, key = time.perf_counter(), None
+        try:
+            if self._check:
+                self._check.enforce()
+            event = self._event(event_id)
+            given = self._request.gather(self._frames.origin(event))
+            gathered = given_hash(given)
+            key = self._event_key(event, gathered)
+            hit = self._cache.of_event(key) if self._cache and self._checked else None
+            work = self._copy(hit) if hit else self._task(event, given, gathered)
+        except Exception as error:
+            work = Answer().fail(event_id, error)
+        wait = self._executor.submit(work) if isinstance(work, Task) else lambda: work
+        return _Started(event_id, wait, key, time.perf_counter() - began)
+
+    def _copy(self, hit: Hit) -> Answer:
+        entry, products = hit
+        wanted = products if self._request.options.previews else dataclasses.replace(products, preview=None)
+        return Answer(entry.row, wanted, entry.engine)
+
+    def _task(self, event: Event, given: dict[str, Any], gathered: str | None) -> Task:
+        frame = self._frames.read(event)
+        earlier = self._cache.on_frame(frame.sha1) if self._cache else {}
+        first, self._first = self._first, False
+        return Task(event, self._project.sources[event.source_id], frame, earlier, first, given, gathered)
+
+    def _settle(self, backlog: int) -> None:
+        """Write the oldest answers, until only `backlog` are outstanding. So rows are in order, whoever is faster."""
+        while len(self._started) > backlog:
+            self._heed_ctrl_c()
+            started = self._started.popleft()
+            answer = started.wait()
+            if answer.proof:
+                self._witness(answer.proof)
+            self._write(started, answer)
+            self._to_compute.discard(started.event_id)
+            done, total = len(self._writer.done), len(self._writer.config["events"])
+            self._progress("events", done, total)
+            if answer.products and not answer.row["cached_from"]:
+                left, workers = len(self._to_compute), self._executor.workers()
+                self._pace.computed(answer.seconds, done=done, total=total, left=left, workers=workers)
+
+    def _witness(self, proof: Proof) -> None:
+        """Put a worker's proof into the manifest before the first of its results is written."""
+        check, manifest = proof.check, self._writer.manifest
+        outcome = check and {**check.to_json(), "frame": proof.frame}
+        shown = {"model_sha256": proof.model_sha256, "gpus": proof.gpus, "identity_check": outcome}
+        workers = manifest["sittings"][-1].setdefault("workers", {})
+        if workers.get(proof.worker) == shown:
+            return
+        workers[proof.worker] = shown
+        if check and (check.status == "failed" or not self._checked):
+            self._check, before = check, manifest["identity_check"]
+            # `sittings` has every check. This one stays that of the run's earliest frame, however it was resumed.
+            if not before or before["status"] != check.status or _place(proof.frame) < _place(before["frame"]):
+                manifest["identity_check"] = outcome
+        self._writer.note({})
+
+    def _cells(self, event_id: str) -> dict[str, Any]:
+        event = self._project.events.get(event_id)
+        stored = stored_cells(event, self._project.sources.get(event.source_id)) if event else {"event_id": event_id}
+        return {**stored, **self._request.columns()}
+
+    def _write(self, started: _Started, answer: Answer) -> None:
+        event_id = started.event_id
+        cells = {**self._cells(event_id), "elapsed_s": round(started.seconds + answer.seconds, 4)}
+        row = {**cells, **answer.row, "elapsed_s": cells["elapsed_s"]}
+        try:
+            self._writer.add(Entry(row, answer.engine, started.key, self._request.options.previews), answer.products)
+        except WhyboxError as error:
+            answer.products, self._unwritten = None, self._unwritten + 1
+            self._writer.add(Entry({**cells, **Answer().fail(event_id, error).row}))
+            if self._unwritten == _UNWRITTEN_LIMIT:
+                raise
+        if answer.products:
+            self._unwritten = 0
+            log.info("%s ok%s", event_id, f", copied from {row['cached_from']}" if row["cached_from"] else "")
+
+    def _abandon(self, error: BaseException) -> None:
+        writer, cancelled = self._writer, isinstance(error, KeyboardInterrupt)
+        log.error("The run stopped: %s", "cancelled" if cancelled else describe(error))
+        done = sum(each.status == "ok" for each in writer.done.values())
+        say(f"The run stopped with {done} of {len(writer.config['events'])} explained. --resume does the rest.")
+        try:
+            outcome = {"status": "cancelled", "error_code": "cancelled", "message": "The run was cancelled."}
+            for event_id in writer.config["events"] if cancelled else ():
+                if event_id not in writer.done:
+                    writer.add(Entry({**self._cells(event_id), **outcome}))
+        finally:
+            self._finish("cancelled" if cancelled else "failed")
+
+    def _finish(self, status: str) -> None:
+        events = filter(None, map(self._project.events.get, self._writer.config["events"]))
+        self._writer.finish(status, self._frames.inputs(events))
+        log.info("Run %s: %s", status, self._writer.manifest["events"])
+
+
+def _place(frame: Any) -> tuple[str, int]:
+    return frame["source_id"], frame["frame_index"]

@@ -1,0 +1,18 @@
+"""The contract between whybox and a family of detectors."""
+
+from whybox.adapter._blackbox import BlackBox
+from whybox.adapter._contract import Adapter, Backend, Engine, Gradient, Inputs, Question, Reader, Reference
+from whybox.adapter._source import ModelSource
+
+__all__ = [
+    "Adapter",
+    "Backend",
+    "BlackBox",
+    "Engine",
+    "Gradient",
+    "Inputs",
+    "ModelSource",
+    "Question",
+    "Reader",
+    "Reference",
+]

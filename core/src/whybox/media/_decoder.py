@@ -1,0 +1,67 @@
+"""OpenCV's FFmpeg backend, with a count of the frames that it has given."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from pathlib import Path
+
+import cv2
+
+from whybox.arrays import Array
+from whybox.errors import ErrorCode, WhyboxError
+from whybox.hashes import json_sha256
+from whybox.media._base import quiet_opencv
+
+
+def for_opencv(path: Path, code: ErrorCode, remedy: str) -> str:
+    """A path as text. OpenCV crashes on one that is not Unicode."""
+    if re.search(r"[\ud800-\udfff]", str(path)):
+        raise WhyboxError(code, f"The path {str(path)!a} is not Unicode. {remedy}")
+    return str(path)
+
+
+class Decoder:
+    """One open capture of a video."""
+
+    def __init__(self, path: Path, *parameters: int) -> None:
+        name = for_opencv(path, "missing_data", "Rename the file or its folder.")
+        # OpenCV reads FFmpeg's log level from here when it first opens a video; -8 is "quiet".
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+        with quiet_opencv():
+            self.capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG, parameters)
+        self.capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # the default differs between OpenCV versions
+        self.position = 0
+        """The index of the frame that `grab` decodes next. After a seek, it is only a guess."""
+
+    def grab(self) -> bool:
+        grabbed = self.capture.grab()
+        self.position += grabbed
+        return grabbed
+
+    def pixels(self) -> Array | None:
+        ok, pixels = self.capture.retrieve()
+        return pixels if ok else None
+
+    @property
+    def time_ms(self) -> float:
+        """The presentation time of the frame last grabbed; 0 also where it is unknown."""
+        return self.capture.get(cv2.CAP_PROP_POS_MSEC)
+
+    @property
+    def is_intra(self) -> bool:
+        return self.capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I")
+
+    def close(self) -> None:
+        self.capture.release()
+
+
+def decoder_id() -> str:
+    """All that may change which frames a file gives: OpenCV's build, its FFmpeg, and the options for that."""
+    return json_sha256([_build(), os.environ.get("OPENCV_FFMPEG_CAPTURE_OPTIONS", "")])
+
+
+@functools.cache
+def _build() -> str:
+    return cv2.getBuildInformation()

@@ -1,0 +1,144 @@
+"""Still images: Pillow checks the file, and OpenCV gives the pixels."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageSequence
+
+from whybox.errors import WhyboxError, describe
+from whybox.files import check_size
+from whybox.media._base import Frame, FrameProgress, Media, quiet_opencv
+from whybox.media._folders import IMAGE_SUFFIXES
+
+MAX_IMAGE_BYTES = 2**30
+"""Twice the largest frame, uncompressed, in four channels of 16 bits."""
+
+_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
+_JPEG_END = b"\xff\xd9"
+_TIFF_SUBFILE_TYPE, _TIFF_DESCRIPTION = 254, 270
+
+
+def image_format(path: Path) -> str | None:
+    """Pillow's name for the file's format, judged by its first bytes; None if it may be a video."""
+    with path.open("rb") as file:
+        head = file.read(16)
+    if path.suffix.lower() in {".mjpeg", ".mjpg"}:  # JPEGs end to end, so it starts as one image does
+        return None
+    if path.suffix.lower() in {".heic", ".heif"}:  # FFmpeg would give one tile of it
+        raise WhyboxError("missing_data", f"{path} is a HEIF photo, which OpenCV cannot read. Save it as PNG.")
+    PIL.Image.init()
+    for name, (_, accepts) in PIL.Image.OPEN.items():
+        if name in _FORMATS and accepts and accepts(head):
+            return name
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        raise WhyboxError(
+            "missing_data",
+            f"{path} is damaged, or is not the image that its name says. "
+            "Copy it again from the original, or save it as PNG or JPEG.",
+        )
+    return None
+
+
+class ImageMedia(Media):
+    """An image, as a source of one frame."""
+
+    kind = "image"
+    fps = 0.0
+    frame_count = 1
+    fourcc = "image"
+
+    def __init__(self, path: Path, format_name: str, *, v_flip: bool, h_flip: bool) -> None:
+        super().__init__(path, v_flip=v_flip, h_flip=h_flip)
+        try:
+            with warnings.catch_warnings(), quiet_opencv():
+                warnings.simplefilter("ignore")
+                self._check(format_name)
+                pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        except (WhyboxError, MemoryError):
+            raise
+        except Exception as error:  # Pillow's parsers raise errors of many types
+            raise WhyboxError(
+                "missing_data",
+                f"{path} is a damaged, incomplete or unusual {format_name} image ({describe(error)}). "
+                "Copy it again from the original, or save it as an 8-bit PNG.",
+            ) from error
+        if pixels is None:
+            raise WhyboxError(
+                "missing_data",
+                f"{path} is a {format_name} image that OpenCV cannot decode: it is damaged, or of an "
+                "unsupported kind such as 32-bit. Copy it again, or save it as an 8-bit PNG.",
+            )
+        self.height, self.width = pixels.shape[:2]
+        self._frame = Frame(self._flipped(pixels), 0, None, "image")
+
+    def read(self, index: int, progress: FrameProgress | None = None) -> Frame:
+        if index != 0:
+            raise self._no_such_frame(index, "an image has 1 frame. Ask for frame 0")
+        return self._frame
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        if stop is None or start < stop:
+            yield self.read(start)
+
+    def _check(self, format_name: str) -> None:
+        """Refuse what OpenCV would decode only in part, without a word."""
+        with self.path.open("rb") as file:
+            image = _parse(file, format_name)
+            self._check_size(*image.size)
+            if format_name != "JPEG" and (pages := _count_pages(image)) > 1:
+                raise WhyboxError(
+                    "missing_data",
+                    f"{self.path} is a stack of {pages} images, and whybox reads one image per file. "
+                    "Save it as an image sequence or an AVI video (in Fiji: File > Save As).",
+                )
+            check_size(self.path, MAX_IMAGE_BYTES, "Save the picture alone, as PNG.")
+            if format_name == "JPEG":
+                _check_jpeg(self.path.read_bytes(), scan_start=file.tell())
+            elif format_name == "PNG":
+                image.verify()
+            else:
+                image.seek(0)
+                image.load()
+
+
+def _parse(file: io.BufferedIOBase, format_name: str) -> Any:
+    # Not PIL.Image.open: ultralytics replaces it with one that installs a package when a file is bad.
+    factory: Any = PIL.Image.OPEN[format_name][0]
+    return factory(file, "")
+
+
+def _count_pages(image: Any) -> int:
+    if image.format != "TIFF":
+        return int(getattr(image, "n_frames", 1))
+    # ImageJ lists only the first page of a stack over 4 GB, and gives the count in its description.
+    imagej = re.match(r"ImageJ=.*?\nimages=(\d+)", str(image.tag_v2.get(_TIFF_DESCRIPTION)), re.DOTALL)
+    if imagej:
+        return int(imagej[1])
+    # Bit 0 marks a thumbnail or a pyramid level, which is no page of its own.
+    return sum(not image.tag_v2.get(_TIFF_SUBFILE_TYPE, 0) & 1 for _ in PIL.ImageSequence.Iterator(image))
+
+
+def _check_jpeg(data: bytes, *, scan_start: int) -> None:
+    """Raise if the pixel data stops early, which libjpeg would make up for with grey."""
+    end = data.find(_JPEG_END, scan_start)
+    if end < 0:
+        raise EOFError("the file stops before the image ends")
+
+    def thumbnail(padding: bytes) -> bytes:
+        image = _parse(io.BytesIO(data[:end].rstrip(b"\xff") + padding + _JPEG_END), "JPEG")
+        image.draft(None, (1, 1))
+        return bytes(image.tobytes())
+
+    # A camera or a repair tool may have closed a partial image with an end marker. A decoder that
+    # has all its pixels ignores further bytes; one that lacks some takes them for pixels.
+    if thumbnail(b"") != thumbnail(bytes(range(255)) * 4):
+        raise EOFError("part of the pixel data is missing")

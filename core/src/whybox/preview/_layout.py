@@ -1,0 +1,150 @@
+"""The page: a heading, three panels, the legend and the notes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from whybox.arrays import Array, Box, Image, Obb, Rect
+from whybox.preview._text import Style
+from whybox.preview._view import View, corners, zoom_area
+from whybox.preview.colours import NOT_MEASURED, Scale
+
+WIDTH, MARGIN, _GAP = 1400, 36, 20
+_INNER = WIDTH - 2 * MARGIN
+_MAX_PANEL_HEIGHT, _BAR_WIDTH, _LEGEND_HEIGHT = 440, 640, 84
+_TITLE, _SUBTITLE, _LABEL, _SMALL = Style(26, 20), Style(16, 100), Style(16, 40), Style(14, 90)
+_FINDING = Style(20, 20)
+_TARGET, _INK, _RULE, _WHITE = (60, 225, 255), (50, 50, 50), (215, 215, 215), (255, 255, 255)
+
+# OpenCV's defaults favour speed. Where the row filter can be chosen, "up" is faster still.
+_PNG = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP] if hasattr(cv2, "IMWRITE_PNG_FILTER") else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    """What one preview shows. Coordinates are frame pixels."""
+
+    frame: Image
+    values: Array
+    """The H×W map in score units; NaN where undefined."""
+    signed: bool
+    """Whether the scale is centred on 0 (red supports the score, blue opposes it) or starts there."""
+    box: Box
+    obb: Obb | None
+    """Drawn instead of `box` when given."""
+    focus: Rect | None
+    """The region that was examined; None for the whole frame."""
+    title: str
+    subtitle: str
+    scale_label: str
+    notes: Sequence[str]
+    """Lines printed under the panels, wrapped as needed."""
+    least_range: float = 0.0
+    """The colour scale reaches at least this value."""
+    finding: str | None = None
+    """A sentence that the reader must not miss, printed above the panels."""
+
+
+def render_png(preview: Preview, body: Image | None = None) -> bytes:
+    """Draw the preview, `WIDTH` wide and as tall as it needs, as the bytes of a PNG file.
+
+    A `body` of that width takes the place of the panels and the legend.
+    """
+    bands = [
+        _blank(24),
+        _paragraph(_TITLE, _TITLE.wrap(preview.title, _INNER, max_lines=2)),
+        _paragraph(_SUBTITLE, _SUBTITLE.wrap(preview.subtitle, _INNER, max_lines=2)),
+        _paragraph(_FINDING, _FINDING.wrap(preview.finding or "", _INNER)),
+        _blank(16),
+        _body(preview) if body is None else body,
+        _paragraph(_SMALL, [line for note in preview.notes for line in _SMALL.wrap(note, _INNER)]),
+        _blank(24),
+    ]
+    return cv2.imencode(".png", np.vstack(bands), _PNG)[1].tobytes()
+
+
+def _body(preview: Preview) -> Image:
+    scale = Scale.fit(preview.values, signed=preview.signed, least=preview.least_range)
+    return np.vstack([_panels(preview, scale), _blank(18), _legend(preview, scale)])
+
+
+def _blank(height: int) -> Image:
+    return np.full((height, WIDTH, 3), 255, np.uint8)
+
+
+def _paragraph(style: Style, lines: Sequence[str]) -> Image:
+    band = _blank(len(lines) * style.line_height)
+    for row, line in enumerate(lines):
+        style.draw(band, line, MARGIN, row * style.line_height)
+    return band
+
+
+def _paste(band: Image, picture: Image, x: int, y: int) -> None:
+    height, width = picture.shape[:2]
+    band[y : y + height, x : x + width] = picture
+    cv2.rectangle(band, (x - 1, y - 1), (x + width, y + height), _RULE)
+
+
+def _contrasting(panel: Image) -> tuple[int, int, int]:
+    return _WHITE if panel[::8, ::8].mean() < 165 else _INK
+
+
+def _panels(preview: Preview, scale: Scale) -> Image:
+    whole = (0, 0, preview.frame.shape[1], preview.frame.shape[0])
+    area = zoom_area(preview.focus, whole)
+    # Columns share the width so that the panels are equally tall, unless a shape is extreme.
+    shapes = np.clip([(x1 - x0) / (y1 - y0) for x0, y0, x1, y1 in (whole, area, area)], 0.6, 2.0)
+    columns = (_INNER - 2 * _GAP) * shapes / shapes.sum()
+    wide = View.fit(whole, columns[0], _MAX_PANEL_HEIGHT)
+    close = View.fit(area, columns[1], _MAX_PANEL_HEIGHT)
+
+    frame = wide.picture(preview.frame)
+    levels = scale.levels(close.values(preview.values))
+    heat = scale.paint(levels)
+    overlay = scale.overlay(levels, frame if area == whole else close.picture(preview.frame))
+
+    target = corners(preview.box, preview.obb)
+    if area != whole:
+        wide.outline(frame, corners(area), _contrasting(frame), 1)
+    wide.outline(frame, target, _TARGET, 2)
+    close.outline(heat, target, _INK, 1)
+    close.outline(overlay, target, _contrasting(overlay), 1)
+
+    top = _LABEL.line_height + 4
+    band = _blank(top + max(wide.height, close.height) + 1)
+    zoomed = "" if area == whole else ", zoomed"
+    x = MARGIN
+    for caption, panel, column in zip(
+        ("Frame", f"Map{zoomed}", f"Overlay{zoomed}"), (frame, heat, overlay), columns, strict=True
+    ):
+        _LABEL.draw(band, caption, x, 0)
+        _paste(band, panel, x, top)
+        x += round(column) + _GAP
+    return band
+
+
+def _legend(preview: Preview, scale: Scale) -> Image:
+    band = _blank(_LEGEND_HEIGHT)
+    top, bottom = 28, 44
+    for line in _LABEL.wrap(preview.scale_label, _INNER, max_lines=1):
+        _LABEL.draw(band, line, MARGIN, 0)
+    bar = scale.bar(_BAR_WIDTH)
+    _paste(band, bar.repeat(bottom - top, axis=0), MARGIN, top)
+    for value, label in scale.ticks().items():
+        x = MARGIN + round(float(scale.position(np.array(value))) * (_BAR_WIDTH - 1))
+        band[bottom : bottom + 5, x] = _INK
+        _SMALL.draw(band, label, max(_SMALL.size, x - _SMALL.width(label) // 2), bottom + 5)
+
+    keys = {"opposes the score": bar[0, 30], "supports the score": bar[0, -31]} if scale.signed else {}
+    if np.isnan(preview.values.min()):
+        keys["not measured"] = NOT_MEASURED
+    x = MARGIN + _BAR_WIDTH + 48
+    for label, colour in keys.items():
+        _paste(band, np.full((bottom - top, bottom - top, 3), colour, np.uint8), x, top)
+        _SMALL.draw(band, label, x + 24, top - 2)
+        x += _SMALL.width(label) + 52
+    return band

@@ -1,1 +1,0 @@
-"""Runs: choosing what to explain, the loop over events, and where the work is done."""

@@ -1,0 +1,266 @@
+"""Reads YORU's detection tables into arrays, a block of rows at a time. A bad row is rejected with its reason."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whybox.arrays import Array
+from whybox.errors import WhyboxError
+from whybox.store._schema import BOX_COLUMNS
+from whybox.store.tables import Header, as_flag, as_integer, as_name, as_number, open_records, unescape
+from whybox.text import open_user_text
+
+LAYOUTS = {
+    "yoru-tracker-tracks": ("frame_id", "track_id"),
+    "yoru-tracker": ("frame_id",),
+    "yoru-analysis": ("frame",),
+    "yoru-images": ("file_name",),
+    "yoru-realtime": ("total_time",),
+}
+"""Each layout's own columns, the first of which says where a row is from. The first layout that fits counts."""
+MAX_LISTED = 1000
+"""How many of a table's rejected rows are listed. All are counted."""
+NO_TRACK = -(2**62)
+
+_NEEDED = (*BOX_COLUMNS, "confidence", "class")
+_OPTIONAL = ("class_name", "tracking_id", "predicted", "x_center", "y_center", "cx", "cy", "w", "h", "angle")
+_KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
+_BLOCK_ROWS = 2000
+# Where the comma is the decimal mark, a point separates thousands or is Excel's damage, and spoils the number.
+_COMMA_TO_POINT = str.maketrans(",.", ".!")
+
+
+@dataclass(frozen=True)
+class Rejection:
+    line: int
+    reason: str
+
+
+@dataclass
+class DetectionRows:
+    """A table's usable rows, as arrays of one length.
+
+    They are `line`, `box`, `score`, `class_id`, `name` (a place in `texts`), `track`, and one of `frame`, `time` and
+    `image` (a place in `texts`). `obb` holds the rotated boxes by line.
+    """
+
+    path: Path
+    layout: str
+    arrays: dict[str, Array] = field(default_factory=dict)
+    texts: dict[str, int] = field(default_factory=dict)
+    obb: tuple[Array, Array] = field(default_factory=lambda: (np.empty(0, np.int64), np.empty((0, 5))))
+    rejected: Counter[str] = field(default_factory=Counter)
+    rejections: list[Rejection] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Rows that are sound, but no detections of their own."""
+
+    def __len__(self) -> int:
+        return len(self.arrays["line"])
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def keep(self, mask: Array) -> None:
+        if not mask.all():
+            for name, values in self.arrays.items():
+                self.arrays[name] = values[mask]
+
+    def reject(self, mask: Array, reason: str) -> None:
+        self.note_rejected(self["line"][mask], reason)
+        self.keep(~mask)
+
+    def note_rejected(self, lines: Array, reason: str, cells: Sequence[str] = ()) -> None:
+        self.rejected += Counter({reason: len(lines)})
+        for place, line in enumerate(lines[: MAX_LISTED - len(self.rejections)]):
+            self.rejections.append(Rejection(int(line), f"{reason}: {cells[place][:40]!r}" if cells else reason))
+
+    def rotated(self, line: int) -> Any:
+        """The rotated box of the row on a line, or None."""
+        lines, boxes = self.obb
+        place = int(np.searchsorted(lines, line))
+        return tuple(boxes[place].tolist()) if place < len(lines) and lines[place] == line else None
+
+
+def read_detections(path: Path, expect: Collection[str] = ()) -> DetectionRows:
+    """`expect` holds the names of the classes and images that the table probably has."""
+    with open_user_text(path, expect=expect) as file, open_records(path, file, _KNOWN, "x1") as (header, reader):
+        rows = DetectionRows(path, _layout(path, header))
+        parts: dict[str, list[Array]] = {}
+        commas = None
+        for lines, heights, records in _blocks(header, reader):
+            block = _Block(rows, header, lines, heights, records)
+            if commas is None:
+                scores = "".join(block.cells["confidence"])
+                commas = scores.count(",") > scores.count(".") if "," in scores or "." in scores else None
+            for name, values in block.parse(bool(commas)).items():
+                parts.setdefault(name, []).append(values)
+    rows.arrays = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    rows.obb = rows.arrays.pop("obb_line"), rows.arrays.pop("obb")
+    return rows
+
+
+def is_detection_table(path: Path) -> bool:
+    """Whether a file's header names a box and its confidence, in any encoding."""
+    with path.open("rb") as file:
+        head = file.read(4096).replace(b"\0", b"").lower()
+    return b"x1" in head and b"confidence" in head and b"schema_version" not in head
+
+
+def _layout(path: Path, header: Header) -> str:
+    fitting = [name for name, own in LAYOUTS.items() if set(own) <= set(header.columns)]
+    lacking = [name for name in _NEEDED if name not in header.columns]
+    lacking += [] if fitting else ["frame (or frame_id, file_name or total_time)"]
+    if lacking:
+        raise WhyboxError(
+            "invalid_config",
+            f"{path} lacks the column {lacking[0]}, so it is no detection table of YORU's. Restore its header.",
+        )
+    return fitting[0]
+
+
+def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, Array, list[list[str]]]]:
+    """The records with the line on which each ends, and how many it takes. The last block is short, if not empty."""
+    while True:
+        before, records = reader.line_num, list(itertools.islice(reader, _BLOCK_ROWS))
+        heights = np.ones(len(records), np.int64)
+        if reader.line_num - before != len(records):
+            heights += ["".join(record).count("\n") for record in records]
+        yield header.line + before + np.cumsum(heights), heights, records
+        if len(records) < _BLOCK_ROWS:
+            return
+
+
+class _Block:
+    """Some records by column. `good` marks those that have been neither rejected nor skipped."""
+
+    def __init__(
+        self, rows: DetectionRows, header: Header, lines: Array, heights: Array, records: list[list[str]]
+    ) -> None:
+        self.rows, self.lines, self.commas = rows, lines, False
+        self.good = np.ones(len(records), bool)
+        width = len(header.columns)
+        named = max(place + 1 for place, name in enumerate(header.columns) if name)
+        lengths = np.fromiter(map(len, records), np.int64, len(records))
+        self.short, self.long = lengths < named, lengths > named
+        for place in np.flatnonzero(self.long):
+            self.long[place] = any(text.strip() for text in records[place][named:])
+        for place in np.flatnonzero(lengths != width):
+            records[place] = (records[place] + [""] * width)[:width]
+        self.records, self.tall = records, heights > 1
+        self._parsed: dict[str, Array] = {}
+        self.cells = dict(zip(header.columns, zip(*records, strict=True) if records else [()] * width, strict=True))
+
+    def parse(self, commas: bool) -> dict[str, Array]:
+        self.commas = commas
+        self._skip_what_is_no_detection(self._floats("x1"))
+        self._reject(self.short, "the row is cut short")
+        self._reject(self.tall, "a quotation mark joins several lines into one row")
+        self._reject(self.long, "the row has more cells than the header")
+        where = LAYOUTS[self.rows.layout][0]
+        if where == "file_name":
+            found = {"image": self._texts(where)}
+        else:
+            found = {"time": self._numbers(where)} if where == "total_time" else {"frame": self._whole(where)}
+        box = found["box"] = np.stack([self._numbers(name) for name in BOX_COLUMNS], axis=1)
+        self._reject((box[:, 2] <= box[:, 0]) | (box[:, 3] <= box[:, 1]), "the box has no area")
+        score = found["score"] = self._numbers("confidence")
+        self._reject((score < 0) | (score > 1), "confidence is not from 0 to 1", "confidence")
+        found |= {"class_id": self._whole("class"), "name": self._texts("class_name"), "line": self.lines}
+        found["track"] = self._whole("track_id" if "track_id" in self.cells else "tracking_id", track=True)
+        turned, obb = self._rotated()
+        kept = {name: values[self.good] for name, values in found.items()}
+        return {**kept, "obb_line": self.lines[turned & self.good], "obb": obb[turned & self.good]}
+
+    def _skip_what_is_no_detection(self, x1: Array) -> None:
+        for place in np.flatnonzero(np.isnan(x1)):
+            text = self.cells["x1"][place].strip()
+            if text.lower() == "x1":
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{self.rows.path}, line {self.lines[place]} is a second header, so the rows may be of "
+                    "several videos. Give each video's table as a file of its own.",
+                )
+            if not "".join(self.records[place]).strip():
+                self.good[place] = False
+            elif not (text or self.cells["y2"][place].strip()) and "frame_id" in self.cells:
+                self.good[place] = False
+                self.rows.skipped["frames without a detection"] += 1
+        if "predicted" in self.cells:
+            guessed = self._mapped("predicted", _is_guess, bool) & self.good
+            self.rows.skipped += Counter({"positions that the tracker predicted": int(guessed.sum())})
+            self.good &= ~guessed
+
+    def _reject(self, mask: Array, reason: str, column: str | None = None) -> None:
+        if len(places := np.flatnonzero(mask & self.good)):
+            cells = [self.cells[column][place] for place in places] if column else ()
+            self.rows.note_rejected(self.lines[places], reason, cells)
+            self.good[places] = False
+
+    def _mapped(self, name: str, convert: Callable[[str], Any], kind: type) -> Array:
+        """A column of few different cells, each converted once. One that the table lacks is empty."""
+        cells = self.cells.get(name, [""] * len(self.lines))
+        return np.fromiter(map(functools.cache(convert), cells), kind, len(cells))
+
+    def _texts(self, name: str) -> Array:
+        texts = self.rows.texts
+        return self._mapped(name, lambda text: texts.setdefault(as_name(unescape(text)), len(texts)), np.int32)
+
+    def _whole(self, name: str, *, track: bool = False) -> Array:
+        def convert(text: str) -> int:
+            value = as_integer(text.translate(_COMMA_TO_POINT) if self.commas and "," in text else text)
+            return NO_TRACK if track and not text.strip() else -2 if value is None else max(value, -2)
+
+        values = self._mapped(name, convert, np.int64)
+        self._reject(values == -2 if track else values < 0, f"{name} is not a whole number from 0", name)
+        return values
+
+    def _floats(self, name: str) -> Array:
+        """NaN for a cell that is no number."""
+        if name not in self._parsed:
+            self._parsed[name] = self._parse_floats(name)
+        return self._parsed[name]
+
+    def _parse_floats(self, name: str) -> Array:
+        cells: Sequence[str] = self.cells[name]
+        if self.commas and cells:
+            cells = "\0".join(cells).translate(_COMMA_TO_POINT).split("\0")
+            if len(cells) != len(self.lines):
+                raise WhyboxError("invalid_config", f"{self.rows.path} has NUL bytes, so it is damaged. Copy it again.")
+        try:
+            if "_" not in "".join(cells):  # Python reads 1_0 as 10
+                return np.fromiter(map(float, cells), float, len(self.lines))
+        except ValueError:
+            pass
+        return np.fromiter(map(as_number, cells), float, len(self.lines))
+
+    def _numbers(self, name: str, among: Array | bool = True) -> Array:
+        values = self._floats(name)
+        mark = " with a decimal comma" if self.commas else ""
+        self._reject(~np.isfinite(values) & among, f"{name} is not a number{mark}", name)
+        return values
+
+    def _rotated(self) -> tuple[Array, Array]:
+        """Which rows have an angle, and their rotated boxes."""
+        turned = self._mapped("angle", lambda text: bool(text.strip("0.,- ")), bool) & self.good
+        if not turned.any():
+            return turned, np.empty((len(turned), 5))
+        names = (*(("cx", "cy") if "cx" in self.cells else ("x_center", "y_center")), "w", "h", "angle")
+        if lacking := [name for name in names if name not in self.cells]:
+            raise WhyboxError("invalid_config", f"{self.rows.path} has angles but no column {lacking[0]}. Restore it.")
+        obb = np.stack([self._numbers(name, turned) for name in names], axis=1)
+        self._reject(turned & (obb[:, 2:4] <= 0).any(axis=1), "the box has no area")
+        self._reject(turned & (np.abs(obb[:, 4]) > 2 * math.pi), "angle is not in radians", "angle")
+        return turned & (obb[:, 4] != 0), obb
+
+
+def _is_guess(text: str) -> bool:
+    return bool(text.strip("0., ")) and as_flag(text) is not False

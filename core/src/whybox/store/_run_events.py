@@ -1,0 +1,94 @@
+"""A run's own events, which are not always those that the project now has under the same ids."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from whybox.detections import Candidate, Detection
+from whybox.errors import WhyboxError
+from whybox.store._events import Event
+from whybox.store._fingerprints import Mark
+from whybox.store._journal import Journal
+from whybox.store._project import Project
+from whybox.store._runs import Run
+from whybox.store._schema import OBB_COLUMNS
+
+State = Literal["present", "removed", "replaced"]
+
+
+def replaced_ids(run: Run, project: Project) -> list[str]:
+    """The ids of an unfinished run that now name other events. Its table is not read, as a crash may have torn it."""
+    marks = _asked_marks(run)
+    for _, entry in Journal(run.folder).entries():
+        if mark := Mark.of_result(entry.row):
+            marks[entry.row["event_id"]] = mark
+    return [name for name, mark in marks.items() if name in project.events and not mark.fits(project.events[name])]
+
+
+def _asked_marks(run: Run) -> dict[str, Mark]:
+    return {name: Mark.from_json(entry) for name, entry in run.config.get("event_marks", {}).items()}
+
+
+class RunEvents:
+    """`ids` are those of all the events that the run was asked for."""
+
+    def __init__(self, run: Run, project: Project) -> None:
+        self._run = run
+        self._project = project
+        self.rows = {row["event_id"]: row for row in run.results}
+        self._asked = _asked_marks(run)
+        self.ids = list(dict.fromkeys([*self.rows, *run.config.get("events", ())]))
+
+    def state(self, event_id: str) -> State:
+        """Whether the project still has this event of the run, has none of that id, or has another."""
+        event = self._project.events.get(event_id)
+        if event is None:
+            return "removed"
+        mark = self.mark(event_id)
+        if mark is None:
+            return "replaced" if event_id in self.rows else "present"
+        return "present" if mark.fits(event) else "replaced"
+
+    def mark(self, event_id: str) -> Mark | None:
+        """What the run's event of this id is of, if the run has recorded that."""
+        row = self.rows.get(event_id)
+        return (Mark.of_result(row) if row else None) or self._asked.get(event_id)
+
+    def event(self, event_id: str) -> Event:
+        """The project's event if it is still the same. Otherwise it is made from the run's row."""
+        if self.state(event_id) == "present":
+            return self._project.events[event_id]
+        return self._from_row(self._run.result(event_id))
+
+    def _from_row(self, row: dict[str, Any]) -> Event:
+        mark = Mark.of_result(row)
+        if mark is None:
+            raise WhyboxError(
+                "invalid_config",
+                f"{self._run.folder / 'results.csv'} lacks the frame, class or box of {row['event_id']}. Restore it.",
+            )
+        obb: Any = tuple(row[name] for name in OBB_COLUMNS)
+        found = Detection(
+            mark.box,
+            row["original_score"] if row["stored_score"] is None else row["stored_score"],
+            mark.class_id,
+            row["behavior_class"] or str(mark.class_id),
+            None if row["candidate_index"] is None else Candidate(row["candidate_index"]),
+            None if None in obb else obb,
+        )
+        source = self._project.sources.get(mark.source_id)
+        return Event(
+            event_id=row["event_id"],
+            source_id=mark.source_id,
+            frame_index=mark.frame_index,
+            detection=found,
+            target_class=mark.target_class,
+            timestamp_ms=row["timestamp_ms"],
+            frame_sha1=row["frame_sha1"],
+            frame_width=source.get("width") if source else None,
+            frame_height=source.get("height") if source else None,
+            model_id=self._run.config.get("model_id"),
+            detection_index=row["detection_id"],
+            track_id=row["track_id"],
+            origin="box" if row["detection_id"] is None else "adapter",
+        )

@@ -1,0 +1,132 @@
+"""Detections that are at hand, recorded as a project's events."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from whybox._identity.target import Reproduction, find_target
+from whybox._model.model import Model
+from whybox.detections import Detection
+from whybox.errors import WhyboxError
+from whybox.media import Frame, Media, open_media
+from whybox.store._events import Event, Purpose
+from whybox.store._project import Project
+from whybox.store._purposes import checked_purpose
+from whybox.store.records import flips_in_words
+from whybox.study._events import is_twin
+from whybox.study.lookup import PathLike, current_sources, full_path
+
+
+def open_as_recorded(project: PathLike, source: PathLike) -> Media:
+    """An image or video with the flips that the project has for it. The project need not exist, nor have the file."""
+    root, path = full_path(project), full_path(source)
+    if os.path.isfile(root / "project.json"):  # noqa: PTH113 - never raises
+        opened = Project.open(root)
+        for record in current_sources(opened):
+            if Path(record.path) == path and record.verify() == "ok":
+                return opened.open_source(record)
+    return open_media(source, index_folder=root / "index")
+
+
+def frame_cells(media: Media, frame: Frame) -> dict[str, Any]:
+    """What an event says about its frame."""
+    return {
+        "frame_index": frame.index,
+        "timestamp_ms": frame.timestamp_ms,
+        "frame_sha1": frame.sha1,
+        "frame_access": frame.access,
+        "v_flip": media.v_flip,
+        "h_flip": media.h_flip,
+        "frame_width": frame.pixels.shape[1],
+        "frame_height": frame.pixels.shape[0],
+    }
+
+
+def detected_event(found: Detection, index: int | None, **cells: Any) -> Event:
+    """The event of a model's own detection, or of a miss."""
+    return Event(
+        detection=dataclasses.replace(found, values={}),
+        detection_index=index,
+        target_class=found.class_id,
+        origin="box" if found.miss else "adapter",
+        **cells,
+    )
+
+
+def record_detections(
+    project: Project,
+    model: Model,
+    media: Media,
+    frame: Frame,
+    chosen: Iterable[tuple[int | None, Detection]],
+    note: str | None = None,
+    purpose: Purpose = "chosen",
+) -> list[Event]:
+    """Add the source, the model and an event for each (place in the frame's list, detection) to a project in edit."""
+    ids = {
+        "source_id": project.add_source(media, incidental=purpose != "drawn").source_id,
+        "model_id": project.add_model(model, incidental=purpose != "drawn").model_id,
+    }
+    cells = {**ids, **frame_cells(media, frame), "note": note, "purpose": purpose}
+    place = ("csv_import", ids["source_id"], ids["model_id"], frame.index)
+    imported = [it for it in project.events.values() if (it.origin, it.source_id, it.model_id, it.frame_index) == place]
+    events = (detected_event(found, index, **cells) for index, found in chosen)
+    # A detection that came from a table would otherwise be in the sample twice.
+    stored = project.add_events(
+        next((old for old in imported if not new.detection.miss and is_twin(new, old)), new) for new in events
+    )
+    return [project.set_purpose(event.event_id, "drawn") for event in stored] if purpose == "drawn" else stored
+
+
+def add_detections(
+    model: Model,
+    project: str | os.PathLike[str],
+    source: str | os.PathLike[str],
+    frame: int,
+    detections: Iterable[Detection],
+    note: str | None = None,
+    *,
+    purpose: Purpose = "chosen",
+) -> list[str]:
+    """Make events of detections on an image (frame 0) or a video's frame, and give their ids in the same order.
+
+    They come from `model.detect` or `model.candidate_at`, and each must be found again on that frame, with
+    the flips that the project has for the source. The project is made if need be. An event that it already has
+    keeps its id and its note.
+
+    `purpose` is `chosen` for detections picked by hand, `error` for a detector's errors, and `drawn` if you have
+    sampled them yourself, so that statistics count them. An event that is drawn stays drawn.
+    """
+    checked_purpose(purpose)
+    given: list[Detection] = [detections] if isinstance(detections, Detection) else list(detections)
+    if not all(isinstance(found, Detection) for found in given):
+        raise WhyboxError("invalid_config", "Give detections from model.detect(frame) or model.candidate_at(...).")
+    if not given:
+        return []
+    with open_as_recorded(project, source) as media:
+        shown = media.read(frame)
+        again = _found_again(model, media, shown, given)
+        with Project.editing(project) as opened:
+            chosen = [(it.index, it.detection) for it in again]
+            events = record_detections(opened, model, media, shown, chosen, note, purpose)
+    return [event.event_id for event in events]
+
+
+def _found_again(model: Model, media: Media, frame: Frame, given: list[Detection]) -> list[Reproduction]:
+    present = model.detect(frame.pixels)
+    # A caller is likely to have detected on the frame as the file has it.
+    flipped = media.v_flip or media.h_flip
+    try:
+        return [find_target(model.adapter, frame.pixels, found, present, same_score=flipped) for found in given]
+    except WhyboxError as error:
+        if not flipped or error.code != "target_not_reproduced":
+            raise
+        raise WhyboxError(
+            "target_not_reproduced",
+            f"The project has {media.path.name} {flips_in_words(media.v_flip, media.h_flip)}, and {model.name} does "
+            "not give these detections on the flipped frame. Detect on that frame, or use another project.",
+        ) from error

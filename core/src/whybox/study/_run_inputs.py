@@ -1,0 +1,82 @@
+"""The videos, the model and the plugins of a run: what they are called, and whether they have changed since."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
+
+from whybox.errors import reading
+from whybox.hashes import file_sha256, quick_id
+from whybox.store._plugin_code import edited_plugins, may_be_edited
+from whybox.store._project import NO_FILE, Project
+from whybox.store._runs import Run
+
+
+def model_name(run: Run, project: Project) -> str:
+    """The file's name with its id and hash. Its folders are added as far as it takes to differ from its namesakes."""
+    model_id = run.config.get("model_id")
+    about = run.manifest.get("model") or {}
+    record = project.models.get(model_id or "")
+    path = PureWindowsPath(record.path if record else str(about.get("weights") or "a model"))
+    if path.name == NO_FILE:
+        return f"{(record and record.get('name')) or 'a model without a file'} ({model_id})"
+    namesakes = {PureWindowsPath(it.path) for it in project.models.values() if it.name == path.name} - {path}
+    length = 1
+    while length < len(path.parts) and any(it.parts[-length:] == path.parts[-length:] for it in namesakes):
+        length += 1
+    digest = about.get("sha256")
+    facts = [model_id, digest and f"SHA-256 {digest!s:.8}"]
+    return f"{Path(*path.parts[-length:]).as_posix()} ({', '.join(filter(None, facts))})"
+
+
+def changed_inputs(run: Run, project: Project) -> dict[str, str]:
+    """By id, a sentence for each source, model or plugin that is not as the run had it.
+
+    A file that is not there, as on a drive that is not connected, has not changed.
+    """
+    changed = {}
+    then = {it.get("source_id"): it for it in run.manifest.get("inputs") or ()}
+    for source_id in dict.fromkeys(row["video_id"] for row in run.results if row["status"] == "ok"):
+        source = project.sources.get(source_id)
+        if source is None:
+            continue
+        before = then.get(source_id, {})
+        flips = (before.get("v_flip", source.v_flip), before.get("h_flip", source.h_flip))
+        digest = before.get("quick_id") or source.quick_id
+        if flips != (source.v_flip, source.h_flip):
+            changed[source_id] = f"The flips of {source.name} ({source_id}) have changed since this run."
+        elif digest and source.present and _hash(quick_id, source.path) != digest:
+            changed[source_id] = f"The file {source.name} ({source_id}) has changed since this run."
+    record = project.models.get(run.config.get("model_id") or "")
+    digest = (run.manifest.get("model") or {}).get("sha256")
+    if record and record.path != NO_FILE and digest and record.present and _hash(file_sha256, record.path) != digest:
+        changed[record.model_id] = f"The file of the model {model_name(run, project)} now holds other weights."
+    for name in edited_plugins(_plugin_code(run, project)):
+        changed[f"plugin {name}"] = f"The code of the plugin {name} has changed since this run."
+    return changed
+
+
+def _plugin_code(run: Run, project: Project) -> dict[str, dict[str, str]]:
+    """An earlier whybox recorded no hashes. But what has changed since a later run has changed since its runs too."""
+    if "plugin_code" in run.manifest:
+        return dict(run.manifest["plugin_code"])
+    used = may_be_edited(run.manifest.get("setup", {}).get("software", {}).get("plugins", ()))
+    hashes: dict[str, dict[str, str]] = {}
+    for other in Run.all(project.root) if used else ():
+        for name, modules in other.manifest.get("plugin_code", {}).items():
+            if name in used and other.run_id > run.run_id:
+                hashes.setdefault(name, modules)
+    return hashes
+
+
+def _hash(how: Callable[[str], str], path: str) -> str:
+    with reading(path):
+        stat = Path(path).stat()
+    return _remembered_hash(how, path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+@functools.lru_cache(maxsize=4096)
+def _remembered_hash(how: Callable[[str], str], path: str, _state: tuple[int, ...]) -> str:
+    """One report asks several times, and the workbench at every visit."""
+    return how(path)

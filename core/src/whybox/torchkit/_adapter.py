@@ -1,0 +1,225 @@
+"""The part of an adapter that is the same for every torch detector."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import weakref
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from whybox.adapter import Adapter, Engine, Gradient, Inputs, Question, Reader
+from whybox.arrays import Array, Image
+from whybox.detections import Detection, Prediction
+from whybox.settings import ModelOptions
+from whybox.torchkit._devices import choose_device, running, tune_memory
+from whybox.torchkit._engine.editor import Editor, Memory
+from whybox.torchkit._engine.readings import Reading
+from whybox.torchkit._engine.workers import each_result
+from whybox.torchkit._gradients import Anatomy, capture, differentiate, survey
+from whybox.torchkit._packed import Packed
+from whybox.torchkit._weights import scrambled
+from whybox.transform import Transform
+
+
+class TorchAdapter(Adapter):
+    """A frame goes through `fit`, `normalise`, the `trunk` and `finish`.
+
+    The trunk is the convolutional part of the network: a module from N×3×h×w to a flat sequence of
+    N×C×h×w maps, whose steps do not depend on the pixels. The adapter takes it over.
+    `layers` are the modules, by name, at which gradients can be taken.
+    """
+
+    no_gradients: str | None = None
+    precision = "fp32"
+
+    def __init__(self, trunk: nn.Module, layers: Mapping[str, nn.Module], options: ModelOptions) -> None:
+        super().__init__(options)
+        tune_memory()
+        self.torch_device = choose_device(options.device)
+        self.device = str(self.torch_device)
+        self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
+        self.layers = layers
+        self._memory = Memory(weakref.proxy(self))
+        self._anatomy: Anatomy | None = None
+
+    @abstractmethod
+    def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
+
+    @abstractmethod
+    def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
+        """One frame's prediction from the trunk's maps, each 1×C×h×w."""
+
+    @abstractmethod
+    def held_values(self, maps: Sequence[Tensor], transform: Transform, hold: Detection) -> Mapping[str, Tensor]:
+        """The `values` of the held candidate, differentiable with respect to the maps."""
+
+    @abstractmethod
+    def default_layer(self, target: Detection) -> str:
+        """The layer that feeds the target's head."""
+
+    def fit(self, frame: Image, transform: Transform) -> Array:
+        """The frame at the input's size, as h×w×3.
+
+        A pixel may depend only on the four that bilinear resizing makes it from. An adapter that
+        resizes otherwise, or antialiases, must return None from `engine`.
+        """
+        return transform.apply(frame)
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """Fitted pixels of any shape ...×3, each by itself, as the float32 numbers that the network takes."""
+        return (pixels.flip(-1) if self.channel_order == "RGB" else pixels).float().div_(255)
+
+    def layer_stride(self, layer: str, grid_shape: tuple[int, ...], transform: Transform) -> int:
+        """Input pixels from one cell of a layer to the next."""
+        return max(1, round(max(transform.input_shape) / max(grid_shape)))
+
+    @contextlib.contextmanager
+    def inference(self) -> Iterator[None]:
+        # What a layer caches in a caller's inference mode could not be used for gradients later.
+        with torch.inference_mode(False), torch.no_grad(), running(self.torch_device, fp16=self.precision == "fp16"):
+            yield
+
+    def batch(self, frames: Sequence[Image], *, channels_last: bool = False) -> tuple[Tensor, Transform]:
+        """The network's input. Channels-last is faster on a CPU, but rounds otherwise than vendors' code."""
+        transform = self.transform(frames[0].shape[:2])
+        fitted = torch.from_numpy(np.stack([self.fit(frame, transform) for frame in frames]))
+        inputs = self.normalise(fitted.to(self.torch_device)).permute(0, 3, 1, 2)
+        return (inputs if channels_last and self.device == "cpu" else inputs.contiguous()), transform
+
+    def network_input(self, frame: Image) -> Array:
+        return self.batch([frame])[0][0].cpu().numpy()
+
+    def detect(self, frame: Image) -> list[Detection]:
+        with self.inference():
+            inputs, transform = self.batch([frame])
+            return list(self.finish(self.trunk(inputs), transform, None).detections)
+
+    def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
+        with self.inference():
+            inputs, transform = self.batch(frames, channels_last=True)
+            maps = self.trunk(inputs)
+            return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(frames))]
+
+    def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
+        return self._memory.stream(frames) or super().detect_many(frames)
+
+    def engine(self, frame: Image, question: Question) -> Engine | None:
+        if self.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
+            return None
+        return Editor(self, self._memory, frame, question)
+
+    def reading(
+        self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
+    ) -> Reading | None:
+        """What the engine need read of the trunk's maps, if not all of them."""
+        return None
+
+    def has_layer(self, layer: str) -> bool:
+        return bool(layer) and layer in self.layers  # torch calls the whole network ""
+
+    def layer_groups(self, frame: Image, target: Detection) -> Mapping[str, Sequence[str]]:
+        if self._anatomy is None:
+            with self.inference():
+                inputs, transform = self.batch([frame], channels_last=True)
+                stride = functools.partial(self.layer_stride, transform=transform)
+                self._anatomy = survey(self.layers, lambda: self.trunk(inputs), stride)
+        after, last = self._anatomy.after, self.default_layer(target)
+        before = after[: after.index(last)] if last in after else []
+        neck = [name for name in before if any(True for _ in self.layers[name].parameters())]
+        return {"neck": [*neck, last], **{f"stride{step}": [name] for step, name in self._anatomy.stages.items()}}
+
+    def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
+        """The trunk's maps. Those that `held_values` does not read need not be computed, and may be anything."""
+        maps: Sequence[Tensor] = self.trunk(inputs)
+        return maps
+
+    def gradients(
+        self, frame: Image, target: Detection, score: Reader, layers: Sequence[str], fp32: bool
+    ) -> list[Gradient]:
+        transform = self.transform(frame.shape[:2])
+        tapped = {
+            name: self.layers[name] for name in (self.default_layer(target) if n == "auto" else n for n in layers)
+        }
+        # Any other layer may lie beside the target's path, which is all that `held_maps` runs.
+        groups = self.layer_groups(frame, target).values() if self._anatomy else ()
+        on_path = set(tapped) <= {self.default_layer(target), *(name for group in groups for name in group)}
+
+        def compute() -> Tensor:
+            inputs = self.batch([frame], channels_last=True)[0]
+            maps = self.held_maps(inputs, target) if on_path else self.trunk(inputs)
+            value: Tensor = score(self.held_values(maps, transform, target))
+            return value
+
+        with running(self.torch_device, fp16=self.precision == "fp16" and not fp32):
+            value, found = capture(tapped, compute)
+        return [
+            Gradient(
+                layer=name,
+                stride=self.layer_stride(name, activation.shape[1:], transform),
+                activation=activation.cpu().numpy(),
+                gradient=gradient.cpu().numpy(),
+                score=float(value),
+                transform=transform,
+            )
+            for name, (activation, gradient) in found.items()
+        ]
+
+    def side_by_side(self) -> int:
+        """How many gradient passes may run at once."""
+        return 1
+
+    def input_gradients(
+        self, inputs: Inputs, count: int, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
+    ) -> Iterator[tuple[float, Array]]:
+        transform, workers = self.transform(frame_shape), self.side_by_side()
+        layout = torch.channels_last if self.device == "cpu" else torch.contiguous_format
+        pairs: dict[Any, Any] = {}
+
+        def one(worker: int, number: int) -> tuple[float, Array]:
+            precision = running(self.torch_device, fp16=self.precision == "fp16" and not fp32)
+            with torch.inference_mode(False), torch.enable_grad(), precision:
+                pixels = torch.from_numpy(inputs(number))[None]
+                pixels = pixels.to(self.torch_device, torch.float32, copy=True, memory_format=layout).requires_grad_()
+                with Packed(pairs):
+                    maps = self.held_maps(pixels, target)
+                value = score(self.held_values(maps, transform, target))
+                return float(value.detach()), differentiate(value, [pixels])[0].cpu().numpy()
+
+        for start in range(0, count, 4 * workers):  # so that few results can wait to be read
+            yield from each_result(one, range(count)[start : start + 4 * workers], workers)
+
+    @contextlib.contextmanager
+    def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> Iterator[None]:
+        def run() -> None:
+            with self.inference():
+                inputs, transform = self.batch([frame], channels_last=True)
+                self.held_values(self.held_maps(inputs, target), transform, target)
+
+        # The engine's memory holds packed weights and a frame's maps, so each set of weights has its own.
+        trained, self._memory = self._memory, Memory(weakref.proxy(self))
+        try:
+            with scrambled(run, share, seed):
+                yield
+        finally:
+            self._memory = trained
+
+    def settings(self) -> dict[str, Any]:
+        return {"torch": str(torch.__version__)}
+
+    def hardware(self) -> dict[str, Any]:
+        if self.device == "cpu":
+            return {"cuda_available": torch.cuda.is_available(), "cuda_version": torch.version.cuda}
+        return {
+            "cuda_available": True,
+            "cuda_version": torch.version.cuda,
+            "cudnn_version": torch.backends.cudnn.version(),
+            "cudnn_benchmark": False,
+            "cudnn_deterministic": True,
+            "gpus": [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())],
+        }

@@ -1,0 +1,159 @@
+"""Joins the incremental network to an adapter: from edits of a frame to predictions."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+from collections.abc import Generator, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from whybox.adapter import Question
+from whybox.arrays import Array, Image
+from whybox.detections import Edit, Prediction
+from whybox.errors import WhyboxError, describe
+from whybox.torchkit._engine.network import IncrementalNetwork
+from whybox.torchkit._engine.readings import Reading, WholeReading
+from whybox.torchkit._engine.stream import Stream
+from whybox.transform import Transform
+
+if TYPE_CHECKING:
+    from whybox.torchkit._adapter import TorchAdapter
+
+log = logging.getLogger("whybox")
+
+_FEW, _SHARE = 3, 1 / 8
+"""An attempt is given up once more edits are undecided than this number, and than this share of those done."""
+_ATTEMPTS = 5
+"""At an edit with part of the maps, before all of them are read."""
+
+
+class Memory:
+    """What an adapter keeps between explanations: its trunk's graph, and the last frame's maps."""
+
+    def __init__(self, adapter: TorchAdapter) -> None:
+        self._adapter, self.stream = adapter, Stream(adapter)
+        self._frame: Image | None = None
+        self._shape: tuple[int, ...] = ()
+        self._network: IncrementalNetwork | None = None
+
+    def network_on(self, frame: Image) -> IncrementalNetwork:
+        if self._network is None or self._frame is None or not np.array_equal(frame, self._frame):
+            image, _ = self._adapter.batch([frame], channels_last=True)
+            self._frame = None
+            if self._network is None or image.shape != self._shape:
+                self._network = None  # its memory is free before the next one's is taken
+                # Whatever escapes the record, such as TorchScript, becomes a constant. From a blank image
+                # that spoils even the unchanged frame's score, which the scorer checks.
+                blank = torch.zeros_like(image)
+                self._network, self._shape = IncrementalNetwork(self._adapter.trunk, blank), image.shape
+            self._network.keep(image)
+            self._frame = frame.copy()
+        return self._network
+
+
+class Editor:
+    """The `Engine` that torch adapters share."""
+
+    name = "incremental"
+
+    def __init__(self, adapter: TorchAdapter, memory: Memory, frame: Image, question: Question) -> None:
+        self._adapter, self._memory, self._frame = adapter, memory, frame
+        self._transform = adapter.transform(frame.shape[:2])
+        self._canvases: dict[int, Image] = {}
+        with adapter.inference():
+            network = memory.network_on(frame)
+            copies = [each.clone() for each in network.maps]  # `finish` may overwrite them
+            self._unchanged = adapter.finish(copies, self._transform, question.target if question.hold else None)
+            self._whole = WholeReading(adapter, network.maps, self._transform, question)
+            reading = adapter.reading(network.maps, self._transform, question, self._unchanged) or self._whole
+            # What the unchanged frame's answer rests on, most edits' answers will.
+            while reading is not self._whole:
+                (answer,) = reading.answer(network.unchanged(reading.wanted))
+                if isinstance(answer, Prediction):
+                    break
+                reading = reading.widened([answer]) if answer is not None else self._whole
+        self._first = reading
+
+    def __call__(self, edits: Sequence[Edit]) -> Iterator[tuple[int, Prediction | None]]:
+        rects = np.array([self._changed(edit) for edit in edits]).reshape(-1, 4)
+        left, reading = np.arange(len(edits)), self._first
+        for attempt in range(1, _ATTEMPTS + 2):
+            demands, untouched = {}, set(left.tolist())
+            batches = self._attempt(reading, [edits[place] for place in left.tolist()], rects[left])
+            with contextlib.closing(batches):
+                for places, answers in batches:
+                    for place, answer in zip(left[places].tolist(), answers, strict=True):
+                        untouched.remove(place)
+                        if answer is None or isinstance(answer, Prediction):
+                            yield place, answer
+                        else:
+                            demands[place] = answer
+                    if len(demands) > max(_FEW, (len(left) - len(untouched)) * _SHARE):
+                        break  # reading more for the rest costs less than doing so many of them twice
+                else:
+                    yield from ((place, self._unchanged) for place in sorted(untouched))
+                    untouched.clear()
+            if not demands:
+                return
+            left = np.array(sorted({*demands, *untouched}))
+            reading = reading.widened(list(demands.values())) if attempt < _ATTEMPTS else self._whole
+
+    def _attempt(
+        self, reading: Reading, edits: Sequence[Edit], rects: Array
+    ) -> Generator[tuple[Array, list[Any]], None, None]:
+        def pixels(worker: int, places: Array, parts: Array) -> Tensor:
+            rows = [
+                self._fitted(worker, edits[place], part) for place, part in zip(places, parts.tolist(), strict=True)
+            ]
+            return self._adapter.normalise(torch.from_numpy(np.concatenate(rows)).to(self._adapter.torch_device))
+
+        def read(maps: list[Tensor]) -> list[Any]:
+            try:
+                return reading.answer(maps)
+            except WhyboxError as error:  # the plain path will find out which edit it was
+                log.info("%d edits are left to the plain path: %s", len(maps[0]), describe(error))
+                return [None] * len(maps[0])
+
+        with self._adapter.inference():
+            batches = self._memory.network_on(self._frame).run(reading.wanted, rects, pixels, read)
+        with contextlib.closing(batches):  # a traceback that is held, as in a notebook, must not keep workers going
+            while True:
+                # The caller runs between two batches, and must not find torch's modes changed.
+                with self._adapter.inference():
+                    done = next(batches, None)
+                if done is None:
+                    return
+                yield done
+
+    def _changed(self, edit: Edit) -> tuple[int, ...]:
+        if np.array_equal(edit.pixels, self._frame[edit.window]):
+            return 0, 0, 0, 0
+        x0, y0, x1, y1 = edit.rect
+        (top, bottom), (left, right) = _reach(self._transform, 0, y0, y1), _reach(self._transform, 1, x0, x1)
+        return left, top, right, bottom
+
+    def _fitted(self, worker: int, edit: Edit, part: Sequence[int]) -> Array:
+        """A part of the edited frame at the input's size. All of it is resized, so the pixels are exact."""
+        if worker not in self._canvases:
+            self._canvases[worker] = self._frame.copy()
+        canvas, (x0, y0, x1, y1) = self._canvases[worker], part
+        canvas[edit.window] = edit.pixels
+        try:
+            return self._adapter.fit(canvas, self._transform)[y0:y1, x0:x1].copy().reshape(-1, 3)
+        finally:
+            canvas[edit.window] = self._frame[edit.window]
+
+
+def _reach(transform: Transform, axis: int, low: int, high: int) -> tuple[int, int]:
+    """The input pixels, along one axis, that bilinear resizing makes from the frame's `low` up to `high`."""
+    size, before = transform.resized_shape[axis], (transform.pad_top, transform.pad_left)[axis]
+    if size != transform.frame_shape[axis]:
+        gain, rounding = size / transform.frame_shape[axis], 0.01
+        low = max(0, math.ceil((low - 0.5) * gain - 0.5 - rounding))
+        high = min(size, math.floor((high + 0.5) * gain - 0.5 + rounding) + 1)
+    return low + before, high + before

@@ -1,0 +1,11 @@
+from .api import evaluate as evaluate
+from .dataset import Predictions as Predictions
+from .frames import grab as grab
+from .labelling.click_boxes import click_to_box as click_to_box
+from .labelling.folder import Change as Change
+from .labelling.folder import LabelFolder as LabelFolder
+from .labelling.lines import Label as Label
+from .mistakes import Mistake as Mistake
+from .predictions import predict as predict
+from .predictions import predict_in_memory as predict_in_memory
+from .result import Evaluation as Evaluation

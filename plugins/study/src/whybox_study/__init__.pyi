@@ -1,0 +1,14 @@
+from .figures.api import figure as figure
+from .presence.api import answer as answer
+from .presence.api import attach_labels as attach_labels
+from .presence.api import find_animals as find_animals
+from .regions.api import add_region as add_region
+from .regions.api import list_regions as list_regions
+from .regions.api import remove_region as remove_region
+from .regions.attachments import attach_background as attach_background
+from .regions.attachments import attach_tracks as attach_tracks
+from .regions.definitions import Region as Region
+from .regions.preview import show_regions as show_regions
+from .regions.results import region_results as region_results
+from .reporting.api import report as report
+from .statistics.api import stats as stats

@@ -1,0 +1,41 @@
+"""What this plugin offers to whybox."""
+
+from __future__ import annotations
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+import whybox
+
+if TYPE_CHECKING:
+    import click
+
+WHYBOX_API = 1
+
+
+_COMMANDS = {
+    "regions": "regions",
+    "statistics": "stats",
+    "figures": "figure",
+    "reporting": "report",
+    "tutorial": "tutorial",
+}
+
+
+@whybox.hookimpl
+def whybox_commands() -> list[click.Command]:
+    return [pkgutil.resolve_name(f"whybox_study.{package}.commands:{name}") for package, name in _COMMANDS.items()]
+
+
+@whybox.hookimpl
+def whybox_explainers() -> list[whybox.Explainer[Any]]:
+    from whybox_study.regions.explainer import Regions
+
+    return [Regions()]
+
+
+@whybox.hookimpl
+def whybox_baselines() -> list[whybox.Baseline]:
+    from whybox_study.background import BACKGROUND
+
+    return [BACKGROUND]

@@ -1,0 +1,248 @@
+"""Whether a box holds an animal, and which pixels that has. The detector's score has no part in it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely.affinity
+
+from whybox import Detection
+from whybox.arena import MARGIN, box_of, boxes_mask, difference, rasterise
+from whybox.arrays import Array, Image
+from whybox.geometry import pixel_rect
+from whybox_study import camera
+from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit, with_faint_parts
+from whybox_study.presence.contrast import Blob, standing_out
+from whybox_study.presence.masks import area, grown, joined_to, opened, pieces
+from whybox_study.presence.movers import Movers
+from whybox_study.presence.shadows import shadow_fit, shadow_of, usual_shadow
+from whybox_study.regions.results import Evidence, Holds
+
+_USUAL_CONTRAST = 0.4
+"""Of an animal, where none was seen to move."""
+_CLEAR_CHANGE = 0.15
+_LIKE_ANIMALS = 0.65
+"""A body has this share of the animals' contrast. What is fainter may be a shadow or a reflection."""
+FILLS_BOX, _TOUCHES_BOX = 0.12, 0.05
+"""The shares of a box from which a part of an animal counts as its content, and is worth asking about."""
+
+
+@dataclass(frozen=True)
+class Arena:
+    """What is known of a recording. A `given` picture is the user's, and so surely has no animal."""
+
+    picture: Image
+    movers: Movers | None = None
+    blinking: Array | None = None
+    lights: Sequence[Sequence[float]] = ()
+    """The light of each sampled frame, as a factor of the picture's in each channel."""
+    given: bool = False
+
+
+@dataclass(frozen=True)
+class Word:
+    """What the user has said of a box."""
+
+    animal: bool
+    evidence: Evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Presence:
+    """What a box holds. The masks are of the whole frame, and are None where nothing could be outlined."""
+
+    holds: Holds
+    evidence: Evidence
+    why: str
+    body: Array | None = None
+    silhouette: Array | None = None
+    """The body with its faint parts and a thin margin."""
+    doubtful: Array | None = None
+    """The faint parts of the silhouette that may as well be a shadow or the floor."""
+
+
+class Finder:
+    """Looks into the boxes of one frame."""
+
+    def __init__(self, frame: Image, arena: Arena | None, boxes: Sequence[Detection]) -> None:
+        self.frame = frame
+        self.arena = arena if arena and arena.picture.shape == frame.shape else None
+        self._boxes = boxes
+
+    @cached_property
+    def floor(self) -> Image | None:
+        """The empty arena in this frame's light, unless the camera has moved."""
+        if self.arena is None:
+            return None
+        floor = relit(self.arena.picture, self._gain)
+        open_floor = ~boxes_mask(self._boxes, self.frame.shape, MARGIN)
+        if area(open_floor) < open_floor.size / 4:
+            open_floor[:] = True
+        if self.arena.blinking is not None:
+            open_floor &= ~self.arena.blinking
+        return None if camera.moved(self.frame, floor, open_floor) else floor
+
+    @property
+    def movers(self) -> Movers | None:
+        return self.arena.movers if self.arena and self.floor is not None else None
+
+    @cached_property
+    def change(self) -> Array:
+        """Each pixel's contrast with the empty arena; all 0 without one."""
+        if self.floor is None:
+            return np.zeros(self.frame.shape[:2], np.float32)
+        return contrast_between(self.frame, self.floor)
+
+    @cached_property
+    def bodies(self) -> Array:
+        """What differs from the empty arena as much as an animal's body does."""
+        usual = self.movers.contrast if self.movers else _USUAL_CONTRAST
+        return opened(self.change > max(usual / 2, FAINT), 1)
+
+    def looks_like_the_animals(self, colour: Array) -> bool:
+        """True too if none was seen to move."""
+        return self.movers is None or self.movers.look_like(colour / self._gain)
+
+    @cached_property
+    def _gain(self) -> Array:
+        assert self.arena is not None
+        return gain_of(self.frame, self.arena.picture)
+
+    def presence(self, box: Detection, word: Word | None = None) -> Presence:
+        view = _View(self, box)
+        if not view.box.any():
+            return Presence("none", "contrast", "the box has no pixel on the frame")
+        if word is None:
+            return view.judge()
+        if word.animal:
+            return view.outlined("animal", word.evidence, "it is known to be there")
+        if word.evidence == "labels" and self.floor is not None and view.judge().holds == "animal":
+            return view.outlined("unsure", "labels", "something moves there, but it has no label")
+        return Presence("none", word.evidence, "it has no label" if word.evidence == "labels" else "you said so")
+
+
+class _View:
+    """A box and its surroundings."""
+
+    def __init__(self, finder: Finder, box: Detection) -> None:
+        self._finder, self._movers = finder, finder.movers
+        x0, y0, x1, y1 = pixel_rect(box_of(box, margin=0.5).bounds, finder.frame.shape)
+        self._window = np.s_[y0:y1, x0:x1]
+        self.box, self._near = (
+            rasterise(shapely.affinity.translate(box_of(box, margin=margin), -x0, -y0), (y1 - y0, x1 - x0))
+            for margin in (0, 1.5 * MARGIN)
+        )
+        self._picture, self._change = finder.frame[self._window], finder.change[self._window]
+        self._edge = max(2, round(0.025 * math.sqrt(area(self.box))))
+
+    @cached_property
+    def _moved(self) -> Array:
+        """The bodies that lie mostly in the box, or else the one that has most pixels in it."""
+        parts = list(pieces(self._finder.bodies[self._window], self.box))
+        parts.sort(key=lambda part: area(part & self.box), reverse=True)
+        own = [part for part in parts if part is parts[0] or 2 * area(part & self.box) >= area(part)]
+        return np.asarray(np.any([np.zeros_like(self.box), *own], axis=0))
+
+    @cached_property
+    def _blob(self) -> Blob | None:
+        return standing_out(self._picture, self.box, self._near)
+
+    @cached_property
+    def _resting(self) -> Blob | None:
+        """What looks like an animal, and for a good part is in the empty arena too."""
+        blob, movers, arena = self._blob, self._movers, self._finder.arena
+        if blob is None or arena is None or arena.given:
+            return None
+        if area(blob.body & (self._change == 0)) < area(blob.body) / 3:
+            return None
+        if movers is None:
+            return blob if blob.apart or not self._moved.any() else None
+        same_way = (blob.colour.mean() > self._picture.mean()) == (
+            np.median(movers.colours) > arena.picture[self._window].mean()
+        )
+        alike = same_way and blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 10
+        return blob if blob.apart and alike else None
+
+    def judge(self) -> Presence:
+        return self._by_contrast() if self._finder.floor is None else self._by_arena()
+
+    def _by_arena(self) -> Presence:
+        moved, arena = self._moved, self._finder.arena
+        assert arena is not None
+        inside = area(moved & self.box)
+        share = inside / area(self.box)
+        whole = 2 * inside > area(moved) and inside > (self._movers.area / 4 if self._movers else 0.02 * area(self.box))
+        if self._resting:
+            return self.outlined("unsure", "empty arena", "what is there hardly moves, so it may be a mark")
+        if not whole and share < _TOUCHES_BOX and self._has_faint_stranger():
+            return self.outlined("unsure", "empty arena", "what is there is fainter than the animals that were seen")
+        if not whole and share < _TOUCHES_BOX:
+            return Presence("none", "empty arena", "it looks as in the empty arena")
+        if not whole and share < FILLS_BOX:
+            return self.outlined("unsure", "empty arena", "only the edge of an animal is in it")
+        if arena.blinking is not None and 2 * area(moved & arena.blinking[self._window]) > area(moved):
+            return self.outlined("unsure", "empty arena", "what is there comes and goes in one place, as a lamp does")
+        if self._movers and np.quantile(self._change[moved], 0.9) < _LIKE_ANIMALS * self._movers.contrast:
+            return self.outlined("unsure", "empty arena", "what is there is faint, as a shadow is")
+        if not self._finder.looks_like_the_animals(np.median(self._picture[moved], axis=0)):
+            return self.outlined("unsure", "empty arena", "what is there has another colour than the animals")
+        return self.outlined("animal", "empty arena", "it differs from the empty arena")
+
+    def _has_faint_stranger(self) -> bool:
+        """Whether the box has a clear change that is no body, and is not the shade around one."""
+        changed = opened(self._change > _CLEAR_CHANGE, 1)
+        alone = changed & ~joined_to(changed, self._finder.bodies[self._window])
+        return area(alone & self.box) >= _TOUCHES_BOX * area(self.box)
+
+    def _by_contrast(self) -> Presence:
+        blob, arena = self._blob, self._finder.arena
+        if blob is None:
+            return Presence("none", "contrast", "nothing stands out from the floor")
+        if not blob.apart:
+            return self.outlined("unsure", "contrast", "what is there has no clear body")
+        usual = arena and standing_out(arena.picture[self._window], self.box, self._near)
+        if usual and usual.apart and 2 * area(usual.body & blob.body) > area(usual.body | blob.body):
+            return self.outlined("unsure", "contrast", "other frames have the same thing there, so it may be a mark")
+        return self.outlined("animal", "contrast", "it stands out from the floor")
+
+    def outlined(self, holds: Holds, evidence: Evidence, why: str) -> Presence:
+        """With the outline of what has moved or, where that is not all, of what stands out."""
+        moves = area(self._moved & self.box) >= 0.01 * area(self.box)
+        blob = self._resting if moves else self._blob
+        if not moves and not (blob and blob.apart):
+            return Presence(holds, evidence, why)
+        nothing = np.zeros_like(self.box)
+        body, silhouette, doubtful = self._outline_of_moved() if moves else (nothing, nothing, nothing)
+        if blob:
+            around = grown(blob.with_faint_parts, self._edge)
+            body, silhouette = body | blob.body, silhouette | around
+            doubtful = (doubtful | around) & ~grown(blob.body, self._edge) & ~grown(body, 1)
+        masks = (self._on_frame(mask & self._near) for mask in (body, silhouette, doubtful))
+        return Presence(holds, evidence, why, *masks)
+
+    def _outline_of_moved(self) -> tuple[Array, Array, Array]:
+        """The body; it with wings and legs, but no neighbour and no sure shadow; and what may be its shadow."""
+        assert self._finder.floor is not None
+        body, floor, movers = self._moved & self._near, self._finder.floor[self._window], self._movers
+        neighbours = grown(self._finder.bodies[self._window] & ~self._moved, self._edge)
+        strangers = joined_to(neighbours, neighbours & ~self._near)
+        whole = joined_to(with_faint_parts(body, self._change) & ~strangers, body)
+        # The body was found in a smoothed picture. A shadow begins at its true edge.
+        unlike = difference(self._picture, floor)
+        to_its_edge = grown(body | (grown(body, 2) & (unlike > 0.6 * np.median(unlike[body]))), 1)
+        if movers and movers.shadow and movers.turn:
+            shadow = shadow_of(body, movers.shadow, 2 * self._edge) & ~to_its_edge
+            return body, grown(joined_to(whole & ~shadow, body), self._edge) & ~shadow, np.zeros_like(body)
+        shade = whole & ~body & (self._picture.sum(axis=2) < floor.sum(axis=2))
+        shift = usual_shadow([shadow_fit(body, shade)], math.sqrt(area(body)))
+        shadow = shadow_of(body, shift, 2 * self._edge) & grown(shade, self._edge) if shift else np.zeros_like(body)
+        return body, grown(whole, self._edge), shadow & ~to_its_edge
+
+    def _on_frame(self, mask: Array) -> Array:
+        whole = np.zeros(self._finder.frame.shape[:2], bool)
+        whole[self._window] = mask
+        return whole
