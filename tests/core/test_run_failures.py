@@ -17,6 +17,8 @@ from support import toy
 from support.runs import FaultyDisk, full
 from support.study import outcomes, refusal
 from support.toy import PINK, RED_BOX, Paint, Scripted, found, read_json, read_rows
+from whybox.errors import Remedy
+from whybox.store.documents import plain
 
 
 class Failing(Paint):
@@ -159,3 +161,26 @@ def test_a_full_disk_leaves_a_project_and_a_table_as_they_were(study, monkeypatc
                 FaultyDisk(patch, at, True, full)
                 job()
             assert study.files() == before
+
+
+def test_a_failures_remedy_is_read_back_until_its_cell_is_edited(study):
+    error = whybox.WhyboxError("cuda_oom", "It is full.", Remedy("Lower {--batch-size}.", action="shrink"))
+    run = study.explain(Failing(error), baseline="constant")
+    message = whybox.Run.open(run.folder).results[0]["message"]
+    assert (message, message.cause, message.remedy.action) == (
+        "It is full. Lower --batch-size.",
+        "It is full.",
+        "shrink",
+    )
+    assert plain({"warnings": [message]})["warnings"][0] is message
+    with pytest.raises(whybox.WhyboxError, match="ev-0001 was not explained: It is full") as raised:
+        run.result("ev-0001")
+    assert raised.value.remedy.settings == ["batch_size"]
+
+    table = run.folder / "results.csv"
+    written = table.read_bytes()
+    table.write_bytes(written.replace(b"It is full.", b"It was full."))
+    assert type(whybox.Run.open(run.folder).results[0]["message"]) is str
+    table.write_bytes(written)
+    (run.folder / "journal.jsonl").unlink()
+    assert whybox.Run.open(run.folder).results[0]["message"] == message

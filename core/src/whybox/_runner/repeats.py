@@ -15,7 +15,7 @@ from whybox.files import full_path
 from whybox.registry import Registry
 from whybox.request import Request
 from whybox.settings import with_implied_baseline
-from whybox.store._fingerprints import Mark
+from whybox.store._fingerprints import Fingerprint
 from whybox.store._runs import Run
 from whybox.store._schema import CONFIG_KIND
 from whybox.store.documents import read_json
@@ -65,6 +65,6 @@ def comparison(run: Run, earlier: Run) -> str | None:
 
 
 def _same_event(row: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
-    ours = Mark.of_result(row)
-    theirs = Mark.of_result(old)
+    ours = Fingerprint.of_result(row)
+    theirs = Fingerprint.of_result(old)
     return bool(ours and theirs and ours.same_detection(theirs))

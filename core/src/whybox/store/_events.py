@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from whybox.detections import Candidate, Detection
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.store._schema import BOX_COLUMNS, OBB_COLUMNS, SCHEMA_VERSION, check_version, now
 from whybox.store.documents import parse_nested, plain
 from whybox.store.tables import Row
@@ -70,8 +70,8 @@ class Event:
         if x2 < x1 or y2 < y1:
             raise WhyboxError(
                 "invalid_config",
-                f"The box {x1:.0f}, {y1:.0f}, {x2:.0f}, {y2:.0f} ends before it begins, so it cannot be explained. "
-                "Choose another detection, or a higher --conf.",
+                f"The box {x1:.0f}, {y1:.0f}, {x2:.0f}, {y2:.0f} ends before it begins, so it cannot be explained.",
+                Remedy("Choose another detection, or a higher {--conf}."),
             )
         if len(self.note or "") > MAX_NOTE_LENGTH:
             raise WhyboxError(

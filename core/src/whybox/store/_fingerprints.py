@@ -17,7 +17,7 @@ _SAME_IOU = 0.8
 
 
 @dataclass(frozen=True)
-class Mark:
+class Fingerprint:
     """What an event is of, apart from its id. The pixels are compared only where both sides know them."""
 
     source_id: str
@@ -28,12 +28,12 @@ class Mark:
     frame_sha1: str | None = None
 
     @classmethod
-    def of(cls, event: Event) -> Mark:
+    def of(cls, event: Event) -> Fingerprint:
         found = event.detection
         return cls(event.source_id, event.frame_index, found.class_id, event.target_class, found.box, event.frame_sha1)
 
     @classmethod
-    def of_result(cls, row: Mapping[str, Any]) -> Mark | None:
+    def of_result(cls, row: Mapping[str, Any]) -> Fingerprint | None:
         """From a row of `results.csv`. None if the event was gone before the run reached it."""
         if any(row.get(name) is None for name in ("video_id", "frame_index", "class_id", *BOX_COLUMNS)):
             return None
@@ -43,7 +43,7 @@ class Mark:
         return cls(row["video_id"], row["frame_index"], row["class_id"], target_class, box, pixels)
 
     @classmethod
-    def from_json(cls, entry: Mapping[str, Any]) -> Mark:
+    def from_json(cls, entry: Mapping[str, Any]) -> Fingerprint:
         box = tuple(entry["box"])
         return cls(entry["source_id"], entry["frame_index"], entry["class_id"], entry["target_class"], box)
 
@@ -52,9 +52,9 @@ class Mark:
         return {name: value for name, value in vars(self).items() if name != "frame_sha1"}
 
     def fits(self, event: Event) -> bool:
-        return self.same_detection(Mark.of(event))
+        return self.same_detection(Fingerprint.of(event))
 
-    def same_detection(self, other: Mark) -> bool:
+    def same_detection(self, other: Fingerprint) -> bool:
         """Whether both are of one frame and class, and have nearly one box."""
         if (self.source_id, self.frame_index) != (other.source_id, other.frame_index):
             return False

@@ -17,13 +17,14 @@ from pathlib import Path
 from typing import Any
 
 from whybox._identity.audit import EngineRecord
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.store._schema import SCHEMA_VERSION
 from whybox.store.documents import plain
 
 JOURNAL = "journal.jsonl"
 JOURNAL_VERSION = 1
 
+_MESSAGE_PARTS = "message_parts"
 _LONGEST_LINE = 2**20  # a longer one is damage, and is passed over in parts
 
 
@@ -62,6 +63,13 @@ def _opening(body: bytes) -> bytes:
     return b'{"crc32": "%08x", ' % zlib.crc32(body)
 
 
+def message_parts(message: str | None) -> dict[str, Any]:
+    """What an entry's row keeps of a message with a remedy. `results.csv` has only the text."""
+    if not isinstance(message, Message) or message.remedy is None:
+        return {}
+    return {_MESSAGE_PARTS: {"cause": message.cause, "remedy": message.remedy.to_json()}}
+
+
 def stamped(rows: bytes, run_id: str, event_id: str) -> bytes:
     """Whole lines of `perturbations.csv`."""
     stamp = f"{SCHEMA_VERSION},{run_id},{event_id},".encode()
@@ -88,6 +96,16 @@ class Journal:
                     )
                 yield start, Entry(**stored)
             start += len(line)
+
+    def messages(self) -> dict[str, Message]:
+        """The messages that have a remedy, by event. The tables of a run open also if its journal cannot be read."""
+        messages = {}
+        with contextlib.suppress(WhyboxError, OSError, LookupError, TypeError, ValueError):
+            for _, entry in self.entries():
+                parts = entry.row.get(_MESSAGE_PARTS)
+                if parts and (remedy := Remedy.from_json(parts["remedy"])):
+                    messages[entry.row["event_id"]] = Message(str(parts["cause"]), remedy)
+        return messages
 
     def _lines(self, name: str, start: int = 0) -> Iterator[bytes]:
         with contextlib.suppress(FileNotFoundError), (self.folder / name).open("rb") as file:

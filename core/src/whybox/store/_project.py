@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from whybox._model.model import Model
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, locked, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.store import _purposes as purposes
@@ -74,7 +74,8 @@ class Project:
         if not found:
             raise WhyboxError(
                 "missing_data",
-                f"{folder} is not a project: it has no project.json. `whybox init` makes one.",
+                f"{folder} is not a project: it has no project.json.",
+                Remedy("`whybox init` makes one.", action="make_project"),
             )
         project._read()
         return project
@@ -192,8 +193,12 @@ class Project:
             raise WhyboxError(
                 "invalid_config",
                 f"{source.name} would be {flips_in_words(v_flip, h_flip)}, but has events that were made "
-                f"{flips_in_words(source.v_flip, source.h_flip)}. Remove them first: "
-                f"whybox events remove DIR --video {source_id}",
+                f"{flips_in_words(source.v_flip, source.h_flip)}.",
+                Remedy(
+                    "Remove them first: whybox events remove DIR --video {source_id}",
+                    action="remove_events_first",
+                    source_id=source_id,
+                ),
             )
         self.update(source_id, v_flip=v_flip, h_flip=h_flip)
 

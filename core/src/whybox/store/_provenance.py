@@ -27,7 +27,7 @@ FILES = {
     "perturbations.csv": "one row per edited input",
     "maps/": "the arrays of each explanation, with their definitions in meta_json",
     "previews/": "pictures for viewing; the numbers are in the maps and tables",
-    "journal.jsonl": "the hashes of what was written for each event, for --resume and the cache",
+    "journal.jsonl": "the hashes of what was written for each event, for resuming and the cache",
     "logs/run.log": "all that was logged, tracebacks included",
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from whybox.errors import WhyboxError
 from whybox.store._events import PURPOSES, Event, Purpose
-from whybox.store._fingerprints import Mark
+from whybox.store._fingerprints import Fingerprint
 
 KEY = "event_purposes"
 
@@ -34,7 +34,7 @@ def purpose_by_note(event: Event) -> Purpose:
 def stored_purpose(entries: Mapping[str, Any], event: Event) -> Purpose | None:
     """An entry holds only for the detection that it describes, as another program may give its id to a new event."""
     entry = entries.get(event.event_id)
-    if entry is None or not Mark.from_json(entry).fits(event):
+    if entry is None or not Fingerprint.from_json(entry).fits(event):
         return None
     return checked_purpose(entry["purpose"])
 
@@ -43,4 +43,4 @@ def entry_for(event: Event) -> dict[str, Any] | None:
     """What to store for an event. A drawn one needs nothing, unless its note would say otherwise."""
     if event.purpose == "drawn" and purpose_by_note(event) == "drawn":
         return None
-    return {"purpose": event.purpose, **Mark.of(event).to_json()}
+    return {"purpose": event.purpose, **Fingerprint.of(event).to_json()}

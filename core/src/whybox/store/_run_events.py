@@ -7,7 +7,7 @@ from typing import Any, Literal
 from whybox.detections import Candidate, Detection
 from whybox.errors import WhyboxError
 from whybox.store._events import Event
-from whybox.store._fingerprints import Mark
+from whybox.store._fingerprints import Fingerprint
 from whybox.store._journal import Journal
 from whybox.store._project import Project
 from whybox.store._runs import Run
@@ -20,13 +20,13 @@ def replaced_ids(run: Run, project: Project) -> list[str]:
     """The ids of an unfinished run that now name other events. Its table is not read, as a crash may have torn it."""
     marks = _asked_marks(run)
     for _, entry in Journal(run.folder).entries():
-        if mark := Mark.of_result(entry.row):
+        if mark := Fingerprint.of_result(entry.row):
             marks[entry.row["event_id"]] = mark
     return [name for name, mark in marks.items() if name in project.events and not mark.fits(project.events[name])]
 
 
-def _asked_marks(run: Run) -> dict[str, Mark]:
-    return {name: Mark.from_json(entry) for name, entry in run.config.get("event_marks", {}).items()}
+def _asked_marks(run: Run) -> dict[str, Fingerprint]:
+    return {name: Fingerprint.from_json(entry) for name, entry in run.config.get("event_marks", {}).items()}
 
 
 class RunEvents:
@@ -44,15 +44,15 @@ class RunEvents:
         event = self._project.events.get(event_id)
         if event is None:
             return "removed"
-        mark = self.mark(event_id)
+        mark = self.fingerprint(event_id)
         if mark is None:
             return "replaced" if event_id in self.rows else "present"
         return "present" if mark.fits(event) else "replaced"
 
-    def mark(self, event_id: str) -> Mark | None:
+    def fingerprint(self, event_id: str) -> Fingerprint | None:
         """What the run's event of this id is of, if the run has recorded that."""
         row = self.rows.get(event_id)
-        return (Mark.of_result(row) if row else None) or self._asked.get(event_id)
+        return (Fingerprint.of_result(row) if row else None) or self._asked.get(event_id)
 
     def event(self, event_id: str) -> Event:
         """The project's event if it is still the same. Otherwise it is made from the run's row."""
@@ -61,7 +61,7 @@ class RunEvents:
         return self._from_row(self._run.result(event_id))
 
     def _from_row(self, row: dict[str, Any]) -> Event:
-        mark = Mark.of_result(row)
+        mark = Fingerprint.of_result(row)
         if mark is None:
             raise WhyboxError(
                 "invalid_config",

@@ -19,12 +19,12 @@ from whybox._identity.audit import EngineRecord
 from whybox.errors import WhyboxError, writing
 from whybox.files import DRAFTS, append, locked, new_folder, patiently, replacing, write_atomically
 from whybox.store import _provenance as provenance
-from whybox.store._fingerprints import Mark
-from whybox.store._journal import JOURNAL, Entry, Journal, Products, stamped
+from whybox.store._fingerprints import Fingerprint
+from whybox.store._journal import JOURNAL, Entry, Journal, Products, message_parts, stamped
 from whybox.store._json_types import OwnConfig, OwnManifest, check_shape
 from whybox.store._maps import with_meta
 from whybox.store._project import Project, project_lock
-from whybox.store._runs import PASSING_CAUSES, Run
+from whybox.store._runs import RETRYABLE, Run
 from whybox.store._schema import CONFIG_KIND, MANIFEST_KIND, PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION, now
 from whybox.store.documents import json_bytes
 from whybox.store.tables import table_bytes
@@ -36,7 +36,7 @@ _HEADERS = {
 }
 """The files that grow, in the order in which an event is added to them."""
 _AT_THE_END = ("finished", "inputs", "engine", "events", "error_codes", "files")
-_TRIED_AGAIN = PASSING_CAUSES | {"identity_check_failed", "preprocess_mismatch"}
+_TRIED_AGAIN = RETRYABLE | {"identity_check_failed", "preprocess_mismatch"}
 
 
 class _Done(NamedTuple):
@@ -59,7 +59,7 @@ def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any
     run_id, created = f"{datetime.datetime.now():%Y%m%d-%H%M%S}_{_label(config)}_{secrets.token_hex(3)}", now()
     folder, draft = root / "runs" / run_id, root / "runs" / f".{secrets.token_hex(4)}.part"
     events = Project.open(root).events
-    marks = {name: Mark.of(events[name]).to_json() for name in config["events"] if name in events}
+    marks = {name: Fingerprint.of(events[name]).to_json() for name in config["events"] if name in events}
     contents = {
         **_HEADERS,
         "logs/run.log": b"",
@@ -121,6 +121,7 @@ class RunWriter:
     def add(self, entry: Entry, products: Products | None = None) -> None:
         """Write an event's files, then its rows, then its result. If any fails, none is left."""
         row = {**entry.row, "schema_version": SCHEMA_VERSION, "run_id": self._run_id}
+        row |= message_parts(row.get("message"))
         event_id, files, lines = row["event_id"], {}, b""
         if products:
             origin = {"cached_from": row["cached_from"]} if row.get("cached_from") else {}
@@ -183,7 +184,7 @@ class RunWriter:
                 if not _HEADERS[name].startswith(file.readline(2**16)):
                     raise WhyboxError(
                         "invalid_config",
-                        f"{path} was saved by another program, and --resume would write over that. "
+                        f"{path} was saved by another program, and resuming would write over that. "
                         "Move it out of the run's folder, and resume again.",
                     )
 

@@ -15,18 +15,17 @@ from typing import Any
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError, describe, reading
+from whybox.errors import Message, Remedy, WhyboxError, describe, reading
 from whybox.files import full_path
 from whybox.store import _schema as schema
+from whybox.store._journal import Journal
 from whybox.store._maps import read_map
 from whybox.store.documents import read_json
 from whybox.store.tables import MAX_LINE_LENGTH, Row, Verbatim, read_table
 
 log = logging.getLogger("whybox")
 
-PASSING_CAUSES = frozenset(
-    ("cancelled", "output_failed", "missing_data", "frame_mismatch", "cuda_oom", "internal_error")
-)
+RETRYABLE = frozenset(("cancelled", "output_failed", "missing_data", "frame_mismatch", "cuda_oom", "internal_error"))
 """The error codes whose cause may be gone at a second attempt."""
 
 
@@ -52,8 +51,10 @@ class Run:
         runs = cls.all(root)
         if run_id is None and runs:
             return runs[-1]
-        advice = f"Its newest is {runs[-1].run_id}" if runs else "`whybox run` makes one in a project"
-        raise WhyboxError("missing_data", f"{folder} has no run{f' {run_id}' if run_id else ''}. {advice}.")
+        cause = f"{folder} has no run {run_id}." if run_id else f"{folder} has no run."
+        if runs:
+            raise WhyboxError("missing_data", f"{cause} Its newest is {runs[-1].run_id}.")
+        raise WhyboxError("missing_data", cause, Remedy("`whybox run` makes one in a project.", action="make_run"))
 
     @classmethod
     def all(cls, project: str | os.PathLike[str]) -> list[Run]:
@@ -82,12 +83,19 @@ class Run:
     def unfinished(self) -> bool:
         """Whether it was stopped, is still going, or has events that may succeed at a second attempt."""
         codes = self.manifest.get("error_codes") or ()
-        return self.manifest.get("status") != "completed" or not PASSING_CAUSES.isdisjoint(codes)
+        return self.manifest.get("status") != "completed" or not RETRYABLE.isdisjoint(codes)
 
     @cached_property
     def results(self) -> list[dict[str, Any]]:
         """A dictionary for each row of `results.csv`. An empty cell, or a column that the file lacks, is None."""
-        return list(self._table("results.csv", schema.RESULT_COLUMNS))
+        rows = list(self._table("results.csv", schema.RESULT_COLUMNS))
+        failed = [row for row in rows if row["status"] != "ok"]
+        messages = Journal(self.folder).messages() if failed else {}
+        for row in failed:
+            message = messages.get(row["event_id"])
+            if message == row["message"]:  # otherwise somebody has edited the cell
+                row["message"] = message
+        return rows
 
     def result(self, event_id: str) -> dict[str, Any]:
         """The row of an event that was explained. For one that failed, its error is raised."""
@@ -95,7 +103,8 @@ class Run:
         if row is None:
             raise WhyboxError("missing_data", f"The run {self.run_id} has no result for {event_id}.")
         if row["status"] != "ok":
-            raise WhyboxError(row["error_code"] or "missing_data", f"{event_id} was not explained: {row['message']}")
+            message = Message(row["message"] or "").after(f"{event_id} was not explained:")
+            raise WhyboxError(row["error_code"] or "missing_data", message)
         return row
 
     def perturbations(self, event_id: str | None = None) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from whybox._model.loader import load_model
 from whybox._model.model import Model
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading
 from whybox.hashes import QUICK_ID_METHOD, file_sha256, quick_id
 from whybox.media import Media
 from whybox.registry import installed
@@ -110,7 +110,8 @@ def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
         raise WhyboxError(
             "invalid_config",
             f"{record.model_id} ({record.path}) is recorded with the adapter {record.adapter}, which can run code "
-            f"in that file. If you trust the file, add --adapter {record.adapter}.",
+            "in that file.",
+            Remedy("If you trust the file, add {--adapter} {adapter}.", adapter=record.adapter),
         )
     if problem := record.problem():
         raise problem
@@ -118,9 +119,8 @@ def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
 
 
 def _missing(name: str, path: str) -> WhyboxError:
-    return WhyboxError(
-        "missing_data", f"{path} ({name}) is missing. If it has moved, `whybox doctor DIR --search FOLDER` finds it."
-    )
+    remedy = Remedy("If it has moved, `whybox doctor DIR --search FOLDER` finds it.", action="find_moved_files")
+    return WhyboxError("missing_data", f"{path} ({name}) is missing.", remedy)
 
 
 def _changed(name: str, path: str) -> str:

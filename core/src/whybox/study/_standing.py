@@ -12,10 +12,10 @@ from whybox.errors import WhyboxError
 from whybox.hashes import json_sha256
 from whybox.request import DEFAULT_METHOD
 from whybox.store._events import Event, Purpose
-from whybox.store._fingerprints import Mark
+from whybox.store._fingerprints import Fingerprint
 from whybox.store._project import Project
 from whybox.store._run_events import RunEvents, State
-from whybox.store._runs import PASSING_CAUSES, Run
+from whybox.store._runs import RETRYABLE, Run
 from whybox.store._schema import BOX_COLUMNS, OBB_COLUMNS
 from whybox.store.documents import plain
 from whybox.study._run_inputs import changed_inputs, model_name
@@ -73,8 +73,8 @@ class Standing:
 
     def shares(self, event_id: str, other: Standing) -> bool:
         """Whether another run of the project has the same event under this id."""
-        ours = self._events.mark(event_id)
-        theirs = other._events.mark(event_id)
+        ours = self._events.fingerprint(event_id)
+        theirs = other._events.fingerprint(event_id)
         return bool(ours and theirs and ours.same_detection(theirs))
 
     @cached_property
@@ -218,7 +218,7 @@ class Standing:
     def _answered(self) -> set[str]:
         """The present events that were explained, or that failed for good, as when another model does not find them."""
         rows = [row for name, row in self._events.rows.items() if name in self.present]
-        return {row["event_id"] for row in rows if row["error_code"] not in PASSING_CAUSES} | self._twins
+        return {row["event_id"] for row in rows if row["error_code"] not in RETRYABLE} | self._twins
 
     @cached_property
     def _explained(self) -> list[str]:
@@ -235,7 +235,7 @@ class Standing:
             event.event_id
             for event in absent
             for other in explained.get((event.source_id, event.frame_index), ())
-            if other.model_id != event.model_id and Mark.of(other).fits(event)
+            if other.model_id != event.model_id and Fingerprint.of(other).fits(event)
         }
 
     @cached_property
