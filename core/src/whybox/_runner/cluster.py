@@ -70,7 +70,7 @@ def _work(job: Job, setup: dict[str, Any] | None, task: Task | None) -> tuple[An
         try:
             worker = _worker(job)
         except WhyboxError as error:
-            raise WhyboxError(error.code, f"The worker {name} cannot open the model. {error.message}") from None
+            raise WhyboxError(error.code, error.message.after(f"The worker {name} cannot open the model.")) from None
         if task is None:
             return worker.describe(), lines
         if changes := provenance.differences(setup, worker.setup):

@@ -11,7 +11,7 @@ from pathlib import Path
 from whybox._model.frames import as_frame
 from whybox._model.model import Model
 from whybox.arrays import Image
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.media import Media, list_images, open_media
 from whybox.progress import Progress, silent
@@ -47,7 +47,9 @@ def detect_source(
     if out.is_dir():
         raise WhyboxError("invalid_config", f"{out} is a folder. Give the name of the table itself.")
     if out.exists() and not force:
-        raise WhyboxError("invalid_config", f"{out} exists. Choose another name, or replace it with --force.")
+        raise WhyboxError(
+            "invalid_config", f"{out} exists.", Remedy("Choose another name, or replace it with {--force}.")
+        )
     if start < 0 or (stop is not None and stop <= start):
         raise WhyboxError("invalid_config", f"There are no frames from {start} up to {stop}. Give A:B with 0 ≤ A < B.")
     if source.is_dir():

@@ -17,7 +17,7 @@ from whybox._runner.runner import Runner
 from whybox._runner.selection import choose_events, model_of, recorded, run_to_resume
 from whybox._runner.time_left import duration
 from whybox._runner.worker import Executor, Worker
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.progress import Listener, Progress, listening, say, silent
 from whybox.registry import installed
 from whybox.request import DEFAULT_METHOD, Request
@@ -68,11 +68,12 @@ def run(
             if conditions or limit is not None or config is not None:
                 raise WhyboxError(
                     "invalid_config",
-                    "--resume keeps the run's own events and request. Drop the options that choose them.",
+                    "",
+                    Remedy("{--resume} keeps the run's own events and request. Drop the options that choose them."),
                 )
             return _resume(sitting, None if resume is True else resume, method, settings)
         if limit is not None and limit < 1:
-            raise WhyboxError("invalid_config", f"--limit is {limit}. Give 1 or more.")
+            raise WhyboxError("invalid_config", "", Remedy("{--limit} is {limit}. Give 1 or more.", limit=limit))
         chosen, model_id, earlier = choose_events(opened, conditions), None, None
         registry = model.registry if isinstance(model, Model) else installed()
         if config is None:
@@ -122,8 +123,8 @@ def _resume(sitting: _Sitting, run_id: str | None, method: str | None, settings:
     if changes := provenance.differences(request.values(), asked.values()):
         raise WhyboxError(
             "invalid_config",
-            f"The run {run.run_id} has other settings: here {'; '.join(changes)}. Give --resume alone to finish it, "
-            "or drop --resume for a new run.",
+            f"The run {run.run_id} has other settings: here {'; '.join(changes)}.",
+            Remedy("Give {--resume} alone to finish it, or drop {--resume} for a new run."),
         )
     if not isinstance(sitting.model, Model):
         sitting.options.setdefault("device", run.config["device"])
@@ -152,11 +153,16 @@ class _Sitting:
 
     def __post_init__(self) -> None:
         if self.workers is not None and (self.workers < 1 or self.scheduler):
-            raise WhyboxError("invalid_config", "Give either --workers, with 1 or more, or --scheduler.")
+            raise WhyboxError(
+                "invalid_config", "", Remedy("Give either {--workers}, with 1 or more, or {--scheduler}.")
+            )
         if self._on_dask and not importlib.util.find_spec("distributed"):
             raise WhyboxError(
                 "invalid_config",
-                '--workers and --scheduler need Dask. Install it from the whybox checkout: pip install ".[dask]"',
+                "",
+                Remedy(
+                    '{--workers} and {--scheduler} need Dask. Install it from the whybox checkout: pip install ".[dask]"'
+                ),
             )
         if isinstance(self.model, Model):
             if self.options:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from whybox._identity.detector import SCORE_TOLERANCE
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.registry import Registry
 from whybox.request import Request
@@ -36,9 +36,11 @@ def repeated(
     try:
         asked = Request.from_config(registry, config.get("request"), config.get("engine", "auto"))
     except WhyboxError as error:
-        raise WhyboxError(error.code, f"{path} cannot be repeated. {error.message}") from None
+        raise WhyboxError(error.code, error.message.after(f"{path} cannot be repeated.")) from None
     if method not in (None, asked.explainer.name):
-        raise WhyboxError("invalid_config", f"{path} is of {asked.explainer.name}, not {method}. Drop --method.")
+        raise WhyboxError(
+            "invalid_config", f"{path} is of {asked.explainer.name}, not {method}.", Remedy("Drop {--method}.")
+        )
     return Request.create(registry, asked.explainer.name, {**asked.values(), **with_implied_baseline(changes)})
 
 

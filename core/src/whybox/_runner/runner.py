@@ -18,7 +18,7 @@ from whybox._runner.interrupts import remembering_ctrl_c
 from whybox._runner.run_log import logging_to
 from whybox._runner.time_left import Pace
 from whybox._runner.worker import Answer, Executor, Proof, Task
-from whybox.errors import WhyboxError, describe
+from whybox.errors import Message, Remedy, WhyboxError, describe
 from whybox.hashes import given_hash, json_sha256
 from whybox.progress import Progress, say, warn
 from whybox.request import Request
@@ -38,9 +38,10 @@ log = logging.getLogger("whybox")
 
 _UNWRITTEN_LIMIT = 3
 """A run stops when this many events in a row could not be written: the disk will not empty itself."""
-_NO_CODE_HASH = (
+_NO_CODE_HASH = Message(
     "An earlier whybox began this run, and kept no hash of its code. The finished events may have been computed "
-    "otherwise than the rest will be. To be sure, start afresh with --config."
+    "otherwise than the rest will be.",
+    Remedy("To be sure, start afresh with {--config}.", action="repeat_run"),
 )
 
 
@@ -88,8 +89,12 @@ class Runner:
         if changes := provenance.differences(then, setup) or self._given_otherwise(run):
             raise WhyboxError(
                 "invalid_config",
-                f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. "
-                f"Undo that, or start afresh with --config {run.folder / 'config.json'} in place of --resume.",
+                f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. Undo that to finish it.",
+                Remedy(
+                    "Or start afresh with {--config} {file} in place of {--resume}.",
+                    action="repeat_run",
+                    file=run.folder / "config.json",
+                ),
             )
         return self._sit(run.folder, setup, again=True)
 
@@ -253,7 +258,12 @@ class Runner:
         writer, cancelled = self._writer, isinstance(error, KeyboardInterrupt)
         log.error("The run stopped: %s", "cancelled" if cancelled else describe(error))
         done = sum(each.status == "ok" for each in writer.done.values())
-        say(f"The run stopped with {done} of {len(writer.config['events'])} explained. --resume does the rest.")
+        say(
+            Message(
+                f"The run stopped with {done} of {len(writer.config['events'])} explained.",
+                Remedy("{--resume} does the rest.", action="resume_run"),
+            )
+        )
         try:
             outcome = {"status": "cancelled", "error_code": "cancelled", "message": "The run was cancelled."}
             for event_id in writer.config["events"] if cancelled else ():

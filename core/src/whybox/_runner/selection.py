@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.store._events import Event
 from whybox.store._project import ModelRecord, Project
 from whybox.store._runs import Run
@@ -20,8 +20,11 @@ def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event
         model_id = recorded(project, conditions["detected_by"]).model_id
         chosen = [event for event in chosen if event.model_id == model_id]
     if not chosen or conditions.get("ids") == []:
-        advice = "None meets all the conditions" if project.events else "`whybox events` or `whybox explain` adds some"
-        raise WhyboxError("missing_data", f"There are no events to explain in {project.root}. {advice}.")
+        cause = f"There are no events to explain in {project.root}."
+        if project.events:
+            raise WhyboxError("missing_data", f"{cause} None meets all the conditions.")
+        remedy = Remedy("`whybox events` or `whybox explain` adds some.", action="add_events")
+        raise WhyboxError("missing_data", cause, remedy)
     return sorted(chosen, key=lambda event: (event.source_id, event.frame_index))
 
 
@@ -29,12 +32,14 @@ def model_of(project: Project, events: Sequence[Event]) -> str:
     """The id of the model that detected the events or, if they name none, of the project's only one."""
     used = sorted({event.model_id for event in events if event.model_id} or project.models)
     if not used:
-        raise WhyboxError("invalid_config", f"{project.root} has no model. Give the detector's weights with --model.")
+        raise WhyboxError(
+            "invalid_config", f"{project.root} has no model.", Remedy("Give the detector's weights with {--model}.")
+        )
     if len(used) > 1:
         raise WhyboxError(
             "invalid_config",
-            f"A run has one model, and these events may be of {' or '.join(used)}. Choose the events of one with "
-            "--detected-by, or explain them all with one --model.",
+            f"A run has one model, and these events may be of {' or '.join(used)}.",
+            Remedy("Choose the events of one with {--detected-by}, or explain them all with one {--model}."),
         )
     return used[0]
 
@@ -42,7 +47,9 @@ def model_of(project: Project, events: Sequence[Event]) -> str:
 def recorded(project: Project, model_id: str) -> ModelRecord:
     if model_id not in project.models:
         known = ", ".join(project.models) or "no model"
-        raise WhyboxError("missing_data", f"project.json does not list {model_id}; it has {known}. Give a --model.")
+        raise WhyboxError(
+            "missing_data", f"project.json does not list {model_id}; it has {known}.", Remedy("Give a {--model}.")
+        )
     return project.models[model_id]
 
 
@@ -53,7 +60,11 @@ def run_to_resume(project: Project, run_id: str | None) -> Run:
     if "setup" not in run.manifest and (run.unfinished or run_id):
         raise WhyboxError(
             "invalid_config",
-            f"The run {run.run_id} was begun by another program, whose numbers whybox will not mix with its own. "
-            f"Repeat it with --config {run.folder / 'config.json'}, or name another with --run.",
+            f"The run {run.run_id} was begun by another program, whose numbers whybox will not mix with its own.",
+            Remedy(
+                "Repeat it with {--config} {file}, or name another with {--run}.",
+                action="repeat_run",
+                file=run.folder / "config.json",
+            ),
         )
     return run

@@ -69,7 +69,8 @@ def explain_source(
             events = record_detections(opened, model, media, shown, chosen)
         worker = Worker(model, opened.models[str(events[0].model_id)], request, progress)
         worker.detected = shown.sha1, detections
-        frames = EventFrames(opened, progress, (events[0].source_id, media))
+        frames = EventFrames(opened, progress)
+        frames.keep_open(events[0].source_id, media)
         return Runner(opened, request, worker, frames, progress).start(events)
 
 

@@ -1,4 +1,7 @@
-"""What is wrong with an installation or a project, and how to mend it."""
+"""What is wrong with an installation or a project, and how to mend it.
+
+It must work when OpenCV cannot be imported, so whatever needs that is imported late.
+"""
 
 from __future__ import annotations
 
@@ -15,11 +18,12 @@ from typing import TYPE_CHECKING, Literal
 
 import importlib_metadata
 
-from whybox.errors import WhyboxError, describe
+from whybox.errors import Message, Remedy, WhyboxError, describe
 from whybox.registry import Kind, installed
 from whybox.text import counted
 
 if TYPE_CHECKING:
+    from whybox.store._project import Project
     from whybox.study._moved_files import FileState
 
 _LIBRARIES = {"numpy": "numpy", "cv2": "opencv-python", "onnxruntime": "onnxruntime", "shapely": "shapely"}
@@ -28,6 +32,8 @@ _OPTIONAL = {"torch": "torch", "torchvision": "torch torchvision"}
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the doctor's report."""
+
     level: Literal["ok", "note", "problem"]
     text: str
 
@@ -35,27 +41,36 @@ class Finding:
 def diagnose(
     project: str | os.PathLike[str] | None = None, search: Sequence[str] = (), *, write: bool = True
 ) -> list[Finding]:
-    """With `write`, the project learns where its moved files are. `search` has further folders to look in."""
+    """Check the installation, or a project.
+
+    Args:
+        project: The project's folder. With one, only the problems of the installation are listed.
+        search: Further folders in which to look for moved files.
+        write: Whether the project learns where its moved files are.
+    """
     findings = [Finding("ok", f"whybox {importlib_metadata.version('whybox')} on Python {platform.python_version()}")]
     # A project's files need no torch, which takes seconds to import.
-    findings += _libraries({} if project else _OPTIONAL)
-    if all(finding.level != "problem" for finding in findings):
-        findings += _plugins()
-        if project:
-            problems = [finding for finding in findings if finding.level == "problem"]
-            return [*problems, *_project(project, search, write)]
-        findings.append(_yoru())
-    return findings
+    findings += _library_findings({} if project else _OPTIONAL)
+    if _problems(findings):
+        return findings
+    findings += _plugin_findings()
+    if project:
+        return [*_problems(findings), *_project_findings(project, search, write)]
+    return [*findings, _yoru_finding()]
 
 
-def _libraries(if_installed: Mapping[str, str]) -> Iterator[Finding]:
-    optional = {name: package for name, package in if_installed.items() if importlib.util.find_spec(name)}
-    for name, package in {**_LIBRARIES, **optional}.items():
+def _problems(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.level == "problem"]
+
+
+def _library_findings(optional: Mapping[str, str]) -> Iterator[Finding]:
+    present = {name: package for name, package in optional.items() if importlib.util.find_spec(name)}
+    for name, package in {**_LIBRARIES, **present}.items():
         try:
             module = importlib.import_module(name)
         except Exception as error:
-            remedy = "apt install libgl1 libglib2.0-0" if "libGL" in str(error) else f"pip install -U {package}"
-            yield Finding("problem", f"{name} cannot be imported ({describe(error)}). Try: {remedy}")
+            command = "apt install libgl1 libglib2.0-0" if "libGL" in str(error) else f"pip install -U {package}"
+            yield Finding("problem", f"{name} cannot be imported ({describe(error)}). Try: {command}")
             continue
         gpu = ""
         if name == "torch":
@@ -63,7 +78,7 @@ def _libraries(if_installed: Mapping[str, str]) -> Iterator[Finding]:
         yield Finding("ok", f"{name} {module.__version__}{gpu}")
 
 
-def _plugins() -> Iterator[Finding]:
+def _plugin_findings() -> Iterator[Finding]:
     registry = installed()
     for kind in typing.get_args(Kind):
         yield from (Finding("problem", clash) for clash in registry.clashes(kind))
@@ -75,7 +90,7 @@ def _plugins() -> Iterator[Finding]:
             yield Finding("ok", f"plugin {plugin.name} ({plugin.package} {plugin.version})")
 
 
-def _yoru() -> Finding:
+def _yoru_finding() -> Finding:
     from whybox.yoru import yoru_version
 
     try:
@@ -89,74 +104,96 @@ def _yoru() -> Finding:
     return Finding("ok", f"YORU {version}: detectors are checked against it")
 
 
-def _named(state: FileState) -> str:
-    return f"{state.path} ({'a table of ' if state.kind == 'table' else ''}{state.owner})"
+def _file_in_words(state: FileState) -> str:
+    owner = f"a table of {state.owner}" if state.kind == "table" else state.owner
+    return f"{state.path} ({owner})"
 
 
-def _kinds(states: Iterable[FileState]) -> str:
-    return ", ".join(counted(count, kind) for kind, count in Counter(state.kind for state in states).items())
+def _counts_in_words(states: Iterable[FileState]) -> str:
+    counts = Counter(state.kind for state in states)
+    return ", ".join(counted(count, kind) for kind, count in counts.items())
 
 
-def _files(states: Sequence[FileState], write: bool) -> Iterator[Finding]:
+def _file_findings(states: Sequence[FileState], write: bool) -> Iterator[Finding]:
     """Files that have moved together share a line."""
-    if unchanged := _kinds(state for state in states if state.status == "ok"):
-        yield Finding("ok", f"unchanged: {unchanged}")
-    moves: dict[Path, list[FileState]] = {}
+    if unchanged := [state for state in states if state.status == "ok"]:
+        yield Finding("ok", f"unchanged: {_counts_in_words(unchanged)}")
+    by_folder: dict[Path, list[FileState]] = {}
     for state in states:
         if state.status == "moved":
-            moves.setdefault(Path(str(state.other)).parent, []).append(state)
-    told = "project.json now says so" if write else "without --dry-run, project.json is corrected"
-    for folder, (first, *more) in moves.items():
-        move = f"{_kinds([first, *more])} have moved to {folder}"
-        move = move if more else f"{_named(first)} has moved to {first.other}"
-        yield Finding("note" if write else "problem", f"{move}; {told}.")
-    yield from (_lost(state) for state in states if state.status not in ("ok", "moved"))
+            by_folder.setdefault(Path(str(state.other)).parent, []).append(state)
+    for folder, moved in by_folder.items():
+        yield _moved_finding(moved, folder, write)
+    for state in states:
+        if state.status in ("changed", "missing"):
+            yield _lost_finding(state)
 
 
-def _lost(state: FileState) -> Finding:
-    what = _named(state)
+def _moved_finding(moved: Sequence[FileState], folder: Path, write: bool) -> Finding:
+    if len(moved) == 1:
+        move = f"{_file_in_words(moved[0])} has moved to {moved[0].other}"
+    else:
+        move = f"{_counts_in_words(moved)} have moved to {folder}"
+    if write:
+        return Finding("note", f"{move}; project.json now says so.")
+    return Finding("problem", Message(f"{move}.", Remedy("Without {--dry-run}, project.json is corrected.")))
+
+
+def _lost_finding(state: FileState) -> Finding:
+    file = _file_in_words(state)
     if state.kind == "table":
         fate = "is missing" if state.status == "missing" else "has changed since it was added"
-        return Finding("note", f"{what} {fate}. Its events do not need it.")
+        return Finding("note", f"{file} {fate}. Its events do not need it.")
     if state.status == "changed":
-        return Finding("problem", f"{what} has changed since it was added. Restore the original, or add the new file.")
+        return Finding("problem", f"{file} has changed since it was added. Restore the original, or add the new file.")
     if state.other:
-        namesake = f"{state.other} has its name, but has changed or is another file"
-        return Finding("problem", f"{what} is missing. {namesake}. Get the original, and --search its folder.")
-    return Finding("problem", f"{what} is missing. Say where to look for it with --search FOLDER.")
+        cause = f"{file} is missing. {state.other} has its name, but has changed or is another file."
+        return Finding("problem", Message(cause, Remedy("Get the original, and {--search} its folder.")))
+    remedy = Remedy("Say where to look for it with {--search} FOLDER.", action="find_moved_files")
+    return Finding("problem", Message(f"{file} is missing.", remedy))
 
 
-def _project(folder: str | os.PathLike[str], search: Sequence[str], write: bool) -> Iterator[Finding]:
-    from whybox.preview._text import can_draw
+def _project_findings(folder: str | os.PathLike[str], search: Sequence[str], write: bool) -> Iterator[Finding]:
     from whybox.store._project import Project
-    from whybox.store._runs import Run
     from whybox.study._moved_files import relink
 
     try:
-        project, states = Project.open(folder), relink(folder, search, dry_run=not write)
+        project = Project.open(folder)
+        states = relink(folder, search, dry_run=not write)
     except WhyboxError as error:
         yield Finding("problem", error.message)
         return
     yield Finding("ok", f"project {project.name}, with {counted(len(project.events), 'event')}")
-    yield from _files(states, write)
-    names = {source.name for source in project.sources.values()}
-    names |= {event.detection.class_name for event in project.events.values()}
-    if unlettered := [name for name in sorted(names) if not can_draw(name)]:
-        remedy = "For Japanese on Linux: apt install fonts-noto-cjk"
-        yield Finding("note", f"No font has all the letters of {unlettered[0]}, so pictures show codes. {remedy}")
+    yield from _file_findings(states, write)
+    yield from _font_findings(project)
     for event in project.events.values():
         if event.source_id not in project.sources or event.model_id not in (None, *project.models):
-            yield Finding(
-                "problem",
-                f"{event.event_id} names a source or model that project.json lacks. Remove its row.",
-            )
-    for run in sorted(path for path in project.root.glob("runs/[!.]*") if path.is_dir()):
+            text = f"{event.event_id} names a source or model that project.json lacks. Remove its row."
+            yield Finding("problem", text)
+    yield from _run_findings(project)
+
+
+def _font_findings(project: Project) -> Iterator[Finding]:
+    from whybox.preview._text import can_draw
+
+    names = {source.name for source in project.sources.values()}
+    names |= {event.detection.class_name for event in project.events.values()}
+    if undrawable := [name for name in sorted(names) if not can_draw(name)]:
+        advice = "For Japanese on Linux: apt install fonts-noto-cjk"
+        yield Finding("note", f"No font has all the letters of {undrawable[0]}, so pictures show codes. {advice}")
+
+
+def _run_findings(project: Project) -> Iterator[Finding]:
+    from whybox.store._runs import Run
+
+    for folder in sorted(path for path in project.root.glob("runs/[!.]*") if path.is_dir()):
         try:
-            status = Run(run).manifest.get("status")
+            status = Run(folder).manifest.get("status")
         except WhyboxError as error:
             yield Finding("problem", error.message)
             continue
         if status != "completed":
             state = "is still running, or was killed" if status == "running" else f"ended as {status}"
-            remedy = f"`whybox run DIR --resume --run {run.name}` finishes it."
-            yield Finding("note", f"The run {run.name} {state}. The ok rows of its results.csv are sound. {remedy}")
+            cause = f"The run {folder.name} {state}. The ok rows of its results.csv are sound."
+            remedy = Remedy("`whybox run DIR --resume --run {run}` finishes it.", action="resume_run", run=folder.name)
+            yield Finding("note", Message(cause, remedy))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from whybox.errors import WhyboxError
 from whybox.media import Frame, Media, open_media
@@ -15,84 +15,97 @@ from whybox.store._project import Project, SourceRecord
 from whybox.study._origin import Origin
 
 
+class _Verified(NamedTuple):
+    """What `SourceRecord.verify` said of a file when it had this `stamp`."""
+
+    stamp: tuple[int, ...]
+    status: str
+
+
 class EventFrames:
     """Keeps one source open, so that events in order decode each video once."""
 
-    def __init__(self, project: Project, progress: Progress, opened: tuple[str, Media] | None = None) -> None:
-        self._project, self._progress, self._open = project, progress, opened
-        self._verdicts: dict[str, tuple[tuple[int, ...], str]] = {}
+    def __init__(self, project: Project, progress: Progress) -> None:
+        self._project = project
+        self._progress = progress
+        self._open_id: str | None = None
+        self._media: Media | None = None
+        self._verified: dict[str, _Verified] = {}
         self._memo: dict[Any, Any] = {}
 
+    def keep_open(self, source_id: str, media: Media) -> Media:
+        """Read that source's frames from `media`, until another source is needed."""
+        self.close()
+        self._open_id = source_id
+        self._media = media
+        return media
+
     def read(self, event: Event) -> Frame:
+        """The frame that the event was made from."""
         source, _ = self.source(event)
-        if self._open is None or self._open[0] != source.source_id:
-            self.close()
-            flips = {"v_flip": source.v_flip, "h_flip": source.h_flip}
-            self._open = source.source_id, open_media(source.path, **flips, index_folder=self._project.index_folder)
-        try:
-            frame = self._open[1].read(event.frame_index, lambda done, total: self._progress("frames", done, total))
-        except WhyboxError as error:
-            raise WhyboxError("missing_data", error.message) from error
-        height, width = frame.pixels.shape[:2]
-        if (event.frame_width or width, event.frame_height or height) != (width, height):
-            why = f"is {width}×{height}, not {event.frame_width}×{event.frame_height}; was it rotated?"
-        elif event.v_flip not in (None, source.v_flip) or event.h_flip not in (None, source.h_flip):
-            why = "is flipped in another way in project.json than in events.csv."
-        elif event.frame_sha1 not in (None, frame.sha1):
-            why = "has other pixels, as when another version of OpenCV decodes it."
-        else:
-            return frame
-        raise WhyboxError(
-            "frame_mismatch",
-            f"Frame {event.frame_index} of {source.path} is not the one that {event.event_id} was made from: "
-            f"it {why} Explain the frame afresh to make a new event.",
-        )
+        return self.origin(event).read_frame(self._opened(source))
+
+    def _opened(self, source: SourceRecord) -> Media:
+        if self._media is not None and self._open_id == source.source_id:
+            return self._media
+        self.close()
+        index_folder = self._project.index_folder
+        media = open_media(source.path, v_flip=source.v_flip, h_flip=source.h_flip, index_folder=index_folder)
+        return self.keep_open(source.source_id, media)
 
     def origin(self, event: Event) -> Origin:
         """The source's file need not be there, so that a finished event can be compared without it."""
-        source = self._project.sources.get(event.source_id) or self.source(event)[0]
-        return Origin(self._project, source, event, self._memo, self._progress)
+        return Origin(self._project, self._record_of(event), event, self._memo, self._progress)
 
     def source(self, event: Event) -> tuple[SourceRecord, tuple[int, ...]]:
         """The event's source, which has its recorded hash, and the size and times that its file has now."""
-        source = self._project.sources.get(event.source_id)
-        if source is None:
+        source = self._record_of(event)
+        verified = self._verify(source)
+        if problem := source.problem(verified.status):
+            raise problem
+        return source, verified.stamp
+
+    def _record_of(self, event: Event) -> SourceRecord:
+        if event.source_id not in self._project.sources:
             raise WhyboxError(
                 "missing_data", f"{event.event_id} is of {event.source_id}, which project.json does not list."
             )
-        state, verdict = self._verify(source)
-        if problem := source.problem(verdict):
-            raise problem
-        return source, state
+        return self._project.sources[event.source_id]
 
-    def _verify(self, source: SourceRecord) -> tuple[tuple[int, ...], str]:
+    def _verify(self, source: SourceRecord) -> _Verified:
         """A file can vanish, come back or be replaced during a run, so it is hashed anew whenever it was touched."""
-        name, state = source.source_id, _state(Path(source.path))
-        before = self._verdicts.get(name)
-        if before is None or before[0] != state or before[1] == "missing":
-            if before and self._open and self._open[0] == name:
-                self.close()
-            self._verdicts[name] = state, source.verify()
-        return self._verdicts[name]
+        stamp = _stamp(Path(source.path))
+        before = self._verified.get(source.source_id)
+        if before and before.stamp == stamp and before.status != "missing":
+            return before
+        if before and self._open_id == source.source_id:
+            self.close()
+        self._verified[source.source_id] = _Verified(stamp, source.verify())
+        return self._verified[source.source_id]
 
     def inputs(self, events: Iterable[Event]) -> list[dict[str, Any]]:
         """The manifest's `inputs`: the sources of these events, and whether they were as recorded when last used."""
         inputs = []
-        for source in filter(None, map(self._project.sources.get, dict.fromkeys(each.source_id for each in events))):
-            verdict = "missing"
+        for source_id in dict.fromkeys(event.source_id for event in events):
+            source = self._project.sources.get(source_id)
+            if source is None:
+                continue
+            status = "missing"
             with contextlib.suppress(WhyboxError):
-                _, verdict = self._verdicts.get(source.source_id) or self._verify(source)
-            about = source.model_dump(exclude={"detections_files", "added"})
-            inputs.append({**about, "verify": {"status": verdict, "path": source.path}})
+                status = (self._verified.get(source_id) or self._verify(source)).status
+            recorded = source.model_dump(exclude={"detections_files", "added"})
+            inputs.append({**recorded, "verify": {"status": status, "path": source.path}})
         return inputs
 
     def close(self) -> None:
-        if self._open is not None:
-            self._open[1].close()
-            self._open = None
+        if self._media is not None:
+            self._media.close()
+        self._media = None
+        self._open_id = None
 
 
-def _state(path: Path) -> tuple[int, ...]:
+def _stamp(path: Path) -> tuple[int, ...]:
+    """A file's size and times, which change when it is touched."""
     try:
         stat = path.stat()
     except OSError:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.geometry import iou
 from whybox.store._detection_csv import NO_TRACK
 from whybox.store._events import Event, Purpose
@@ -19,6 +19,10 @@ from whybox.study._selection import Draw, Filter, Selection
 from whybox.study.lookup import PathLike, SourceNames, as_list
 
 _SAME_IOU = 0.98
+_CHOSEN_BY_HAND = Message(
+    "You named one frame of one video, so its new events count as chosen by hand, and statistics leave them out.",
+    Remedy("`whybox events purpose` changes that.", action="change_purpose"),
+)
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,7 @@ def add_drawn(
     stored = [twin or next(added) for twin in twins]
     told = list(notes)
     if by_hand:
-        told.append(
-            "You named one frame of one video, so its new events count as chosen by hand, and statistics leave them "
-            "out. `whybox events purpose` changes that."
-        )
+        told.append(_CHOSEN_BY_HAND)
     else:
         stored = [_as_drawn(project, old, new) for old, new in zip(stored, events, strict=True)]
     if drawn.short_groups:
@@ -153,13 +154,15 @@ def _named(
 ) -> list[Event]:
     """The events to change. All of them are meant only if the user says so."""
     if everything == bool(ids or videos or any(value is not None for value in conditions.values())):
-        raise WhyboxError("invalid_config", f"Name the events to {verb} by id or by condition, or else give --all.")
+        remedy = Remedy("Name the events to {verb} by id or by condition, or else give {--all}.", verb=verb)
+        raise WhyboxError("invalid_config", "", remedy)
     return _matching(project, ids, videos, conditions)
 
 
 def _matching(project: Project, ids: list[str], videos: list[str], conditions: dict[str, Any]) -> list[Event]:
     if unknown := [name for name in ids if name not in project.events]:
-        raise WhyboxError("missing_data", f"{project.root} has no event {unknown[0]}. `whybox events list` lists them.")
+        remedy = Remedy("`whybox events list` lists them.", action="list_events")
+        raise WhyboxError("missing_data", f"{project.root} has no event {unknown[0]}.", remedy)
     names, events = SourceNames(project), list(project.events.values())
     sources, wanted = {names.one(name).source_id for name in videos}, set(ids)
     class_names = {event.detection.class_id: event.detection.class_name for event in events}

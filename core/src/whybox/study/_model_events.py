@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from whybox._model.model import Model, detect_on
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.media import Frame, Media
 from whybox.progress import Progress, silent
 from whybox.store._events import Event
@@ -55,7 +55,9 @@ def pick_events(
     detector = project_model(opened, model, options) if sources else None
     if detector is None:
         lacking = "model" if sources else "video or image"
-        raise WhyboxError("missing_data", f"{project} has no {lacking}. Add one with `whybox add`.")
+        raise WhyboxError(
+            "missing_data", f"{project} has no {lacking}.", Remedy("Add one with `whybox add`.", action="add_files")
+        )
     if detector.class_names:
         selection.class_ids(detector.class_names)
     found: list[Event] = []
@@ -79,7 +81,8 @@ def pick_events(
         raise WhyboxError(
             "missing_data",
             f"None of the {len(found)} detections on {scanned} frames meets the conditions. "
-            "Widen them, scan more frames, or lower --conf.",
+            "Widen them, or scan more frames.",
+            Remedy("You can also lower {--conf}.", action="lower_conf"),
         )
     with Project.editing(project) as opened:
         model_id = opened.add_model(detector).model_id
@@ -87,8 +90,11 @@ def pick_events(
         notes = [f"{detector.name} looked at {scanned} frames."]
         if not named and (skipped := len(current_sources(opened)) - len(sources)):
             notes.append(
-                f"Not drawn from: {counted(skipped, 'file')} that you left out, or that came only with an error or an "
-                "event chosen by hand. Name such a file with --video to draw from it."
+                Message(
+                    f"Not drawn from: {counted(skipped, 'file')} that you left out, or that came only with an "
+                    "error or an event chosen by hand.",
+                    Remedy("Name such a file with {--video} to draw from it.", action="name_video"),
+                )
             )
         return add_drawn(opened, events, drawn, selection, list(named), notes)
 
@@ -97,7 +103,7 @@ def _frames(media: Media, selection: Selection, scan: int, progress: Progress) -
     start, stop = selection.frames or (0, None)
     ends = [end for end in (stop, media.frame_count) if end]
     if not ends:
-        raise WhyboxError("invalid_config", f"{media.path} does not state its length. Give --frames A:B.")
+        raise WhyboxError("invalid_config", f"{media.path} does not state its length.", Remedy("Give {--frames} A:B."))
     count = min(scan, max(0, min(ends) - start))
     for done in range(count):
         index = start + (2 * done + 1) * (min(ends) - start) // (2 * count)

@@ -14,7 +14,7 @@ from whybox._model.loader import load_model
 from whybox._model.model import Model
 from whybox.arrays import Image
 from whybox.detections import Detection
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.geometry import iou
 from whybox.media import open_media
 from whybox.progress import Progress
@@ -61,8 +61,8 @@ def find_setting(
             raise WhyboxError(
                 "target_not_reproduced",
                 f"With any flips and channel order, {model.name} gives at most {fit.found} of the {fit.tried} boxes "
-                f"that were tried from {table.rows.path} on {table.sources[0].name}. Give the model (--model) and "
-                "the video (--video) that made the table. Nothing was imported.",
+                f"that were tried from {table.rows.path} on {table.sources[0].name}. Nothing was imported.",
+                Remedy("Give the model ({--model}) and the video ({--video}) that made the table."),
             )
     return model, fits
 

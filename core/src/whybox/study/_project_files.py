@@ -11,7 +11,7 @@ from typing import Any
 
 from whybox._model.loader import load_model
 from whybox._model.model import Model
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Message, Remedy, WhyboxError, reading
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos, open_media
 from whybox.progress import Progress, silent
 from whybox.store._detection_csv import is_detection_table
@@ -42,7 +42,11 @@ class Added:
 def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: Any) -> Added:
     """Make a project. With a YORU project's `config.yaml`, add its trained model, loaded with `options`."""
     if options and yoru is None:
-        raise WhyboxError("invalid_config", f"{next(iter(options))} is for the model of a --yoru project. Drop it.")
+        raise WhyboxError(
+            "invalid_config",
+            "",
+            Remedy("{name} is for the model of a {--yoru} project. Drop it.", name=next(iter(options))),
+        )
     existed = (full_path(folder) / "project.json").is_file()
     models, notes = [], ["The project was there already, and has lost nothing."] if existed else []
     if yoru is not None:
@@ -55,9 +59,20 @@ def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: A
                 notes.append(f"{config.path.name} has other classes ({theirs}) than the model, whose names are used.")
             notes.append(_introduction(models[0]))
         elif weights:
-            notes += ["The YORU project has several trained models. Add one with `whybox add`:", *map(str, weights)]
+            notes += [
+                Message(
+                    "The YORU project has several trained models.",
+                    Remedy("Add one with `whybox add`:", action="add_files"),
+                ),
+                *map(str, weights),
+            ]
         else:
-            notes.append(f"There is no best.pt in {config.path.parent}. Add the weights with `whybox add`.")
+            notes.append(
+                Message(
+                    f"There is no best.pt in {config.path.parent}.",
+                    Remedy("Add the weights with `whybox add`.", action="add_files"),
+                )
+            )
     with Project.editing(folder) as project:
         return Added(project.root, models=[_add_model(project, model) for model in models], notes=notes)
 
@@ -86,7 +101,7 @@ def add_files(
     added = Added(before.root)
     paths = _expand(named_paths(files), recursive, added.notes)
     if not paths and units is None:
-        raise WhyboxError("invalid_config", "Name the files or folders to add, or give --units.")
+        raise WhyboxError("invalid_config", "", Remedy("Name the files or folders to add, or give {--units}."))
     kinds = {path: _kind(path) for path in paths}
     labels = {key: as_name(value) for key, value in (("unit_id", unit), ("group", group)) if value is not None}
     if missing := next((name for name in labels.values() if NO_VALUE.fullmatch(name)), None):
@@ -142,32 +157,45 @@ def _expand(given: Sequence[Path], recursive: bool, notes: list[str]) -> dict[Pa
     """Each file, and whether it was named itself."""
     paths: dict[Path, bool] = {}
     for path in given:
-        if not path.is_dir():
+        if path.is_dir():
+            for file in _files_of_folder(path, recursive, notes):
+                paths.setdefault(file, False)
+        else:
             paths[path] = True
-            continue
-        folders, below = [path], contents(path)[0]
-        for folder in folders if recursive else ():
-            folders += contents(folder)[0]
-        folders.sort(key=lambda folder: folder.parts)
-        found = [
-            file for folder in folders for lister in (list_videos, list_images, tables_in) for file in lister(folder)
-        ]
-        if not found:
-            hint = "Search its subfolders with --recursive." if below and not recursive else "Name another folder."
-            raise WhyboxError("missing_data", f"There is no video, image or detection table in {path}. {hint}")
-        if below and not recursive:
-            notes.append(f"The subfolders of {path.name} were left out; --recursive takes them too.")
-        paths |= {file: paths.get(file, False) for file in found}
     return paths
+
+
+def _files_of_folder(top: Path, recursive: bool, notes: list[str]) -> list[Path]:
+    folders = [top]
+    if recursive:
+        for folder in folders:  # the list grows meanwhile
+            folders += contents(folder).folders
+    found = []
+    for folder in sorted(folders, key=lambda folder: folder.parts):
+        found += [*list_videos(folder), *list_images(folder), *tables_in(folder)]
+    skips_subfolders = not recursive and contents(top).folders
+    if not found:
+        cause = f"There is no video, image or detection table in {top}."
+        if skips_subfolders:
+            remedy = Remedy("Search its subfolders with {--recursive}.", action="include_subfolders")
+            raise WhyboxError("missing_data", cause, remedy)
+        raise WhyboxError("missing_data", f"{cause} Name another folder.")
+    if skips_subfolders:
+        remedy = Remedy("{--recursive} takes them too.", action="include_subfolders")
+        notes.append(Message(f"The subfolders of {top.name} were left out.", remedy))
+    return found
 
 
 def _kind(path: Path) -> str:
     suffix = path.suffix.lower()
     with reading(path):
         path.stat()
-    if suffix in (".xlsx", ".xls", ".ods", ".yaml"):
-        remedy = "Give it to `whybox init --yoru`" if suffix == ".yaml" else "Save it as CSV UTF-8"
-        raise WhyboxError("invalid_config", f"{path} is no video, image, model or CSV table. {remedy}.")
+    unusable = f"{path} is no video, image, model or CSV table."
+    if suffix == ".yaml":
+        remedy = Remedy("Give it to `whybox init --yoru`.", action="init_from_yoru")
+        raise WhyboxError("invalid_config", unusable, remedy)
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise WhyboxError("invalid_config", f"{unusable} Save it as CSV UTF-8.")
     if suffix in _TABLE_SUFFIXES:
         return "table"
     return "video or image" if suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES else "model"
@@ -196,11 +224,13 @@ def _add_table(project: Project, path: Path, video: str | None, added: Added, *,
         if not table.sources:
             raise WhyboxError("missing_data", f"The project has none of the images in {path}. Add them first.")
     except WhyboxError as error:
-        if named:
-            hint = "" if is_detection_table(path) else " A table of animals or groups goes after --units."
-            raise WhyboxError(error.code, error.message + hint) from None
-        added.notes.append(f"Left out: {error.message}")
-        return
+        if not named:
+            added.notes.append(error.message.after("Left out:"))
+            return
+        if is_detection_table(path):
+            raise
+        remedy = Remedy("A table of animals or groups goes after {--units}.", action="table_is_for_animals")
+        raise WhyboxError(error.code, error.message, remedy) from None
     table.attach(project)
     counts = {"detections": len(table.rows), "rejected": table.rows.rejected.total()}
     added.tables.append(

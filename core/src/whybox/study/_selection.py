@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.settings import Settings, Spelled
 from whybox.store._project import SourceRecord
 
@@ -89,8 +89,8 @@ class Filter(Settings):
 class Selection(Filter):
     """How many of them are drawn, and how."""
 
-    count: Annotated[int | None, Spelled("N")] = Field(
-        None, ge=1, description="Draw this many, in all or for each group of --per. Default: every one."
+    count: Annotated[int | None, Spelled("N", "--per makes the groups.")] = Field(
+        None, ge=1, description="Draw this many, in all or for each group. Default: every one."
     )
     per: Annotated[tuple[Literal["video", "class", "track", "unit"], ...] | None, _Listed, Spelled("WHAT,...")] = Field(
         None, description="Count for each video, class, track or unit, or for each combination, as in video,class."
@@ -155,7 +155,9 @@ def draw(
                 waiting.append(group)
         if len(chosen) > MAX_EVENTS:
             raise WhyboxError(
-                "invalid_config", f"That would be over {MAX_EVENTS:,} events. Draw some, as in --count 10 --per video."
+                "invalid_config",
+                f"That would be over {MAX_EVENTS:,} events.",
+                Remedy("Draw some, as in {--count} 10 {--per} video."),
             )
         if not waiting:
             break
@@ -174,12 +176,16 @@ def _groups(
         if (keys[-1] < 0).any():
             raise WhyboxError(
                 "invalid_config",
-                f"{(keys[-1] < 0).sum()} of these detections are on no track. Choose others with --class or --track, "
-                "or drop --per track.",
+                f"{(keys[-1] < 0).sum()} of these detections are on no track.",
+                Remedy("Choose others with {--class} or {--track}, or drop {--per} track."),
             )
     if "unit" in per:
         if lacking := [sources[place].name for place in np.unique(source) if not sources[place].get("unit_id")]:
-            raise WhyboxError("invalid_config", f"{lacking[0]} has no unit. Give it one with `whybox add --unit`.")
+            raise WhyboxError(
+                "invalid_config",
+                f"{lacking[0]} has no unit.",
+                Remedy("Give it one with `whybox add --unit`.", action="name_animals"),
+            )
         keys.append(np.unique([str(record.get("unit_id")) for record in sources], return_inverse=True)[1][source])
     if not keys or not len(order):
         return [order]
@@ -211,7 +217,7 @@ class _Spacing:
     def __init__(self, sources: Sequence[SourceRecord], rows: Mapping[str, Array], gap_s: float) -> None:
         self._source, self._frame, self._on = rows["source"], rows["frame"], gap_s > 0
         if self._on and (lacking := [it.name for it in sources if it.kind == "video" and not it.get("fps")]):
-            raise WhyboxError("invalid_config", f"{lacking[0]} states no frame rate. Drop --min-gap.")
+            raise WhyboxError("invalid_config", f"{lacking[0]} states no frame rate.", Remedy("Drop {--min-gap}."))
         self._gaps = [gap_s * (source.get("fps") or 1) * (1 - 1e-9) for source in sources]
         self._taken: list[list[int]] = [[] for _ in sources]
 

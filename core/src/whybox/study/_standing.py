@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Any
 
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.hashes import json_sha256
+from whybox.progress import warn
 from whybox.request import DEFAULT_METHOD
 from whybox.store._events import Event, Purpose
 from whybox.store._fingerprints import Fingerprint
@@ -23,8 +23,6 @@ from whybox.study.lookup import PathLike, full_path
 from whybox.study.run_settings import first_of_each, settings_of
 from whybox.study.units import project_animals
 from whybox.text import counted
-
-log = logging.getLogger("whybox")
 
 _GONE = {"removed": "it was removed from the project", "replaced": "it was removed, and another event has its id"}
 _NOT_DRAWN = {"chosen": "it was chosen by hand", "error": "it was added as an error of the detector"}
@@ -155,7 +153,12 @@ class Standing:
         others = [it for it in every if it.run.folder != self.run.folder]
         told = []
         if self.run.manifest.get("status") != "completed":
-            told.append(f"The run {self.run.run_id} is not finished. `whybox run DIR --resume` finishes it.")
+            told.append(
+                Message(
+                    f"The run {self.run.run_id} is not finished.",
+                    Remedy("`whybox run DIR --resume` finishes it.", action="resume_run"),
+                )
+            )
         told += self._lacking_notes(others)
         if gone := len(self._events.ids) - len(self.present):
             told.append(
@@ -252,18 +255,25 @@ class Standing:
         some = f" No run has {len(nowhere):,} of them." if nowhere and nowhere != lacking else ""
         verb = "is" if len(lacking) == 1 else "are"
         return [
-            f"{len(lacking):,} of the project's {counted(len(self._drawn), 'drawn event')} {verb} {where}.{some} "
-            f"{self._advice_to_run()}"
+            Message(
+                f"{len(lacking):,} of the project's {counted(len(self._drawn), 'drawn event')} {verb} {where}.{some}",
+                self._advice_to_run(),
+            )
         ]
 
-    def _advice_to_run(self) -> str:
+    def _advice_to_run(self) -> Remedy:
         """A run has one model, so among several the command must name it."""
         method = self.run.manifest["method"]
         model_id = self.run.config.get("model_id")
-        command = "whybox run DIR" if method == DEFAULT_METHOD else f"whybox run DIR --method {method}"
+        option = "" if method == DEFAULT_METHOD else " " + str(Remedy("{--method} {method}", method=method))
         if len(self.project.models) > 1 and model_id in self.project.models:
-            return f"`{command} --model {model_id}` explains them all, as far as this model finds them."
-        return f"`{command}` explains them all."
+            return Remedy(
+                "`whybox run DIR{option} --model {model}` explains them all, as far as this model finds them.",
+                action="run_sample",
+                option=option,
+                model=model_id,
+            )
+        return Remedy("`whybox run DIR{option}` explains them all.", action="run_sample", option=option)
 
     def _unreadable(self, every: list[Standing]) -> list[str]:
         folders = {path.parent.name for path in self.project.root.glob("runs/[!.]*/manifest.json")}
@@ -274,7 +284,10 @@ class Standing:
         """The runs that the user may expect in place of this one."""
         rivals = [it for it in every if it._coverage and it.run.manifest.get("method") == self.run.manifest["method"]]
         told = [
-            f"The run {it.run.run_id} has more events, but is not finished. `whybox run DIR --resume` goes on."
+            Message(
+                f"The run {it.run.run_id} has more events, but is not finished.",
+                Remedy("`whybox run DIR --resume` goes on.", action="resume_run"),
+            )
             for it in rivals
             if it.run.manifest.get("status") != "completed" and it._coverage > self._coverage
         ][-1:]
@@ -284,14 +297,20 @@ class Standing:
         by_size = sorted((it for it in every if it._coverage), key=lambda it: it._coverage)
         of_other_model = [it for it in by_size if it.run.folder in newer and it.model_name != self.model_name][-1:]
         told += [
-            f"The newer run {it.run.run_id} is of another model, {it.model_name}, and has "
-            f"{counted(it._coverage, 'event')}. Choose it with --run."
+            Message(
+                f"The newer run {it.run.run_id} is of another model, {it.model_name}, and has "
+                f"{counted(it._coverage, 'event')}.",
+                Remedy("Choose it with {--run}.", action="choose_run"),
+            )
             for it in of_other_model
         ]
         unchanged = [it for it in by_size if self.changed_inputs and not it.changed_inputs][-1:]
         told += [
-            f"The run {it.run.run_id} of {it.model_name} has {counted(it._coverage, 'event')}, and none of its files "
-            "is known to have changed. Choose it with --run."
+            Message(
+                f"The run {it.run.run_id} of {it.model_name} has {counted(it._coverage, 'event')}, and none of its files "
+                "is known to have changed.",
+                Remedy("Choose it with {--run}.", action="choose_run"),
+            )
             for it in unchanged
             if it not in of_other_model
         ]
@@ -306,7 +325,7 @@ def _standings(project: Project, suits: Callable[[Run], bool] | None = None) -> 
             if suits is None or suits(run):
                 standings.append(Standing(run, project))
         except WhyboxError as error:
-            log.warning("The run %s cannot be used: %s", run.run_id, error.message)
+            warn(error.message.after(f"The run {run.run_id} cannot be used:"))
     return standings
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from whybox._identity.target import find_target
 from whybox._model.model import Model
 from whybox.arrays import Array
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.progress import Progress, silent
 from whybox.store._detection_csv import NO_TRACK
 from whybox.store._events import Event
@@ -38,6 +38,9 @@ from whybox.study.lookup import (
 )
 
 NOT_FOUND = "not reproduced at import"
+_UNDER_THRESHOLD = Message(
+    "Rows under the model's threshold are not used.", Remedy("To use them, lower {--conf}.", action="lower_conf")
+)
 _OTHER_SCORES = 0.05
 _Pick = tuple[PlacedTable, int]
 
@@ -106,7 +109,11 @@ def _paths(project: Project, given: Sequence[str], only: Sequence[str]) -> tuple
         paths = [Path(path) for source in sources for path in source.tables]
     if not paths:
         where = ", ".join(given) or f"the project {project.name}"
-        raise WhyboxError("missing_data", f"There is no detection table in {where}. Name one, or use `events pick`.")
+        raise WhyboxError(
+            "missing_data",
+            f"There is no detection table in {where}.",
+            Remedy("Name one, or use `whybox events pick`.", action="pick_events"),
+        )
     single = len(given) == len(only) == 1 and paths == [full_path(given[0])]
     return list(dict.fromkeys(paths)), only[0] if single else None
 
@@ -118,18 +125,26 @@ def _read(project: Project, path: Path, video: str | None, model: Model | None, 
     rows = table.rows
     if model:
         conf = model.adapter.options.conf
-        rows.reject(rows["score"] < conf, f"the score is under the model's threshold, {conf:g} (see --conf)")
+        too_low = rows["score"] < conf
+        if too_low.any():
+            table.notes.append(_UNDER_THRESHOLD)
+        rows.reject(too_low, f"the score is under the model's threshold, {conf:g}")
     if not verify and table.sources and (length := table.sources[0].get("frame_count")):
         rows.reject(rows["frame"] >= length, f"the video states only {length} frames")
     return table
 
 
 def _nothing(tables: Sequence[PlacedTable], what: str) -> WhyboxError:
-    rows = next((table.rows for table in tables if table.rows.rejections), tables[0].rows)
-    count, first = rows.rejected.total(), rows.rejections[:1]
-    why = f": {count} were rejected, such as line {first[0].line} ({first[0].reason})" if first else ""
+    """The error when no event can be drawn. It speaks of a table that has rejected rows, if there is one."""
+    table = next((table for table in tables if table.rows.rejections), tables[0])
+    rows = table.rows
+    cause = f"{rows.path} {what}"
+    if rows.rejections:
+        first = rows.rejections[0]
+        cause += f": {rows.rejected.total()} were rejected, such as line {first.line} ({first.reason})"
     others = " Nor has any other table." if len(tables) > 1 else ""
-    return WhyboxError("missing_data", f"{rows.path} {what}{why}.{others} Nothing was imported.")
+    remedy = _UNDER_THRESHOLD.remedy if _UNDER_THRESHOLD in table.notes else None
+    return WhyboxError("missing_data", f"{cause}.{others} Nothing was imported.", remedy)
 
 
 def _pool(

@@ -13,7 +13,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.detections import Detection
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.hashes import quick_id
 from whybox.store._detection_csv import DetectionRows, read_detections
 from whybox.store._project import Project
@@ -88,7 +88,8 @@ def _video_of(project: Project, path: Path) -> SourceRecord:
         cause = f"{len(found)} videos of the project have" if found else "no video of the project has"
         raise WhyboxError(
             "invalid_config",
-            f"Cannot tell which video {path} is of: {cause} its name. Add it, or name it with --video.",
+            f"Cannot tell which video {path} is of: {cause} its name.",
+            Remedy("Add it, or name it with {--video}.", action="name_video_of_table"),
         )
     return found[0]
 
@@ -170,6 +171,8 @@ def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
         if known is not None and name not in ("", as_name(known)):
             differs = f"Class {class_id} is {name!r} in {rows.path.name}, and {known!r} in the model."
             if name in map(as_name, model_names.values()):
-                raise WhyboxError("invalid_config", f"{differs} Give the model that made the table with --model.")
+                raise WhyboxError(
+                    "invalid_config", differs, Remedy("Give the model that made the table with {--model}.")
+                )
             table.notes.append(f"{differs} The events have the model's name.")
         table.class_names[class_id] = known or name or str(class_id)

@@ -6,11 +6,11 @@ import glob
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from whybox._model.loader import load_model
 from whybox._model.model import Model
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path as full_path
 from whybox.settings import ModelOptions
 from whybox.store._project import NO_FILE, Project, SourceRecord, load_recorded_model
@@ -36,15 +36,25 @@ def named_paths(names: PathLike | Iterable[PathLike] | None) -> list[Path]:
     return paths
 
 
-def contents(folder: Path) -> tuple[list[Path], list[Path]]:
+class Contents(NamedTuple):
+    """What is directly in a folder."""
+
+    folders: list[Path]
+    files: list[Path]
+
+
+def contents(folder: Path) -> Contents:
     """A folder's subfolders and files, in one order on every system.
 
     Left out are hidden folders, Windows' recycle bin, links to folders, and what a project has made.
     """
     _, folders, files = next(os.walk(folder), ("", [], []))
-    skipped = {"System Volume Information", *(("runs", "index", "excel") if "project.json" in files else ())}
-    below = [folder / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
-    return [it for it in below if not os.path.islink(it)], [folder / name for name in sorted(files)]  # noqa: PTH114
+    skipped = {"System Volume Information"}
+    if "project.json" in files:
+        skipped |= {"runs", "index", "excel"}
+    visible = [folder / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
+    subfolders = [path for path in visible if not os.path.islink(path)]  # noqa: PTH114 - never raises
+    return Contents(subfolders, [folder / name for name in sorted(files)])
 
 
 def folded(name: str) -> str:
@@ -92,12 +102,14 @@ class SourceNames:
             found = self.all(PureWindowsPath(name).name)
         if len(found) == 1:
             return found[0]
-        problem = (
-            f"{name} could be {' or '.join(source.path for source in found[:3])}. Give its folder too, or its id."
-            if found
-            else f"The project has no video or image {name}. Correct the name, or add the file with `whybox add`."
+        if found:
+            paths = " or ".join(source.path for source in found[:3])
+            raise WhyboxError("invalid_config", f"{where}{name} could be {paths}. Give its folder too, or its id.")
+        raise WhyboxError(
+            "invalid_config",
+            f"{where}The project has no video or image {name}. Check the name.",
+            Remedy("If it is right, add the file with `whybox add`.", action="add_files"),
         )
-        raise WhyboxError("invalid_config", where + problem)
 
 
 def split_model_options(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -126,5 +138,7 @@ def project_model(project: Project, model: Model | PathLike | None, options: Map
     records = [record for record in records if not project.is_incidental(record.model_id)] or records
     if model is None and len({record.sha256 for record in records}) > 1:
         known = ", ".join(f"{record.model_id} ({record.name})" for record in records)
-        raise WhyboxError("invalid_config", f"The project has several models: {known}. Choose one with --model.")
+        raise WhyboxError(
+            "invalid_config", f"The project has several models: {known}.", Remedy("Choose one with {--model}.")
+        )
     return load_recorded_model(records[-1], **options) if records else None
