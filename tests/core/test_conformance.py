@@ -284,6 +284,15 @@ def test_the_command_goes_on_after_a_crash_and_exits_with_1(monkeypatch):
     assert failed == {"best_candidate": "ZeroDivisionError: division by zero"}
 
 
+@pytest.mark.parametrize("fault", [{"score": float("nan")}, {"box": (0, 0, float("inf"), 9)}])
+def test_the_command_names_nan_and_infinity_as_the_fault(monkeypatch, fault):
+    detect = OnnxAdapter.detect
+    monkeypatch.setattr(OnnxAdapter, "detect", lambda *given: [replace(found, **fault) for found in detect(*given)])
+    result = plugins("--check", DETECTOR)
+    assert result.exit_code == 1
+    assert "failed   well_formed       The detector gave NaN or infinity in a box or a score." in result.stdout
+
+
 def test_the_command_asks_for_animals_when_nothing_is_detected(tmp_path):
     cv2.imwrite(str(tmp_path / "floor.png"), np.full((320, 320, 3), 215, np.uint8))
     for options in (["--image", tmp_path / "floor.png"], ["--conf", 1]):

@@ -23,29 +23,58 @@ _LEAST_ARENA = 3
 
 @dataclass(frozen=True)
 class Outside:
-    """A plain surround of the arena, such as a black mask: its colour, and its pixels with the small things on them."""
+    """A plain surround of the arena, such as a black mask.
+
+    Args:
+        colour: Its BGR colour.
+        mask: Its H×W pixels, with the small things that lie on it.
+    """
 
     colour: Array
     mask: Array
 
 
 def difference(first: Image, second: Array) -> Array:
-    """For each pixel, the largest difference in any channel. `second` may be one colour."""
-    blue, green, red = cv2.split(cv2.absdiff(first, second if second.ndim == 3 else np.full_like(first, second)))
+    """For each pixel, the largest difference in any channel.
+
+    Args:
+        first: A BGR image.
+        second: An image of the same size, or one BGR colour.
+    """
+    if second.ndim != 3:
+        second = np.full_like(first, second)
+    blue, green, red = cv2.split(cv2.absdiff(first, second))
     return np.asarray(cv2.max(cv2.max(blue, green), red))
 
 
 def floor_colour(image: Image, animal: Detection, animals: Sequence[Detection]) -> Array:
-    """The median colour around an animal, outside all the animals. At a wall, it is the colour on the animal's side."""
+    """The median colour around an animal, outside all the animals. At a wall, it is the colour on the animal's side.
+
+    Args:
+        image: The BGR frame.
+        animal: The detection around which to look.
+        animals: The frame's detections, whose boxes are not floor.
+    """
     free = ~boxes_mask([animal, *animals], image.shape, MARGIN)
     around = free & rasterise(box_of(animal, scale=2), image.shape)
-    colour = _median(next((image[mask] for mask in (around, free) if mask.any()), image))
+    if around.any():
+        colour = _median(image[around])
+    elif free.any():
+        colour = _median(image[free])
+    else:
+        colour = _median(image)
     underfoot = _colour_inside_wall(image, animal, colour)
     return colour if underfoot is None else underfoot
 
 
 def outside_of(image: Image, animal: Detection, floor: Array) -> Outside | None:
-    """What surrounds the arena, if that is of one colour, very unlike the `floor`, and reaches the frame's edge."""
+    """What surrounds the arena, if that is of one colour, very unlike the floor, and reaches the frame's edge.
+
+    Args:
+        image: The BGR frame.
+        animal: A detection, which is taken to be in the arena.
+        floor: The BGR colour of the floor.
+    """
     edge = _edge(image)
     unlike = edge[_very_unlike(edge, floor)]
     if len(unlike) < _EDGE_SHARE * len(edge):
@@ -54,12 +83,18 @@ def outside_of(image: Image, animal: Detection, floor: Array) -> Outside | None:
     plain = _is_nearly(image, colour, floor) & ~boxes_mask([animal], image.shape, MARGIN)
     if _edge(plain).mean() < _EDGE_SHARE:
         return None
+    return Outside(colour, ~_arenas(plain, animal))
+
+
+def _arenas(plain: Array, animal: Detection) -> Array:
+    """The islands in the outside that hold the animal, or could. `plain` has the pixels of the outside's colour."""
     labels = cv2.connectedComponents(plain.view(np.uint8))[1]
-    rest = ~(plain & np.isin(labels, np.unique(_edge(labels))))
+    reaches_edge = plain & np.isin(labels, np.unique(_edge(labels)))
+    rest = ~reaches_edge
     _, islands, statistics, _ = cv2.connectedComponentsWithStats(rest.view(np.uint8))
     is_arena = statistics[:, cv2.CC_STAT_AREA] >= box_of(animal).area
-    is_arena[islands[boxes_mask([animal], image.shape)]] = True
-    return Outside(colour, ~(rest & is_arena[islands]))
+    is_arena[islands[boxes_mask([animal], plain.shape)]] = True
+    return np.asarray(rest & is_arena[islands])
 
 
 def _colour_inside_wall(image: Image, animal: Detection, around: Array) -> Array | None:
@@ -75,10 +110,14 @@ def _colour_inside_wall(image: Image, animal: Detection, around: Array) -> Array
         return None
     body = image[rasterise(box_of(animal, scale=0.3), image.shape)]
     is_the_animals = not len(body) or _is_nearly(_median(body)[None, None], colour, around).all()
-    if is_the_animals or _is_nearly(image, colour, around).sum() < _LEAST_ARENA * box_of(animal).area:
+    if is_the_animals:
+        return None
+    if _is_nearly(image, colour, around).sum() < _LEAST_ARENA * box_of(animal).area:
         return None
     outside = outside_of(image, animal, colour)
-    return None if outside is None or _very_unlike(outside.colour, around) else colour
+    if outside is None or _very_unlike(outside.colour, around):
+        return None
+    return colour
 
 
 def _median(pixels: Array) -> Array:

@@ -38,7 +38,7 @@ def whybox_adapters() -> list[Backend]:
         ),
         whybox.Backend(
             name="yoru-detector",
-            description="any model that an installed YORU opens, run by YORU; only with --adapter",
+            description="any model that an installed YORU opens, run by YORU; used only when named",
             open=blackbox.YoruAdapter,
             own_options=("backend",),
         ),

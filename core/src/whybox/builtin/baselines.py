@@ -28,44 +28,49 @@ def _mean_colour(pixels: Array) -> Array:
     return np.asarray(np.rint(totals / (pixels.size // 3)), np.uint8)
 
 
-def _floor(subject: Scene, settings: PerturbationSettings) -> Fill:
-    colour = floor_colour(subject.frame, subject.target, subject.detections)
-    outside = outside_of(subject.frame, subject.target, colour)
+def _floor(scene: Scene, settings: PerturbationSettings) -> Fill:
+    colour = floor_colour(scene.frame, scene.target, scene.detections)
+    outside = outside_of(scene.frame, scene.target, colour)
 
     def fill(rect: Rect, patch_id: int) -> Array:
         # A square of floor in a black surround would be a new object. A patch on the arena's edge still gets floor.
         if outside is None or not _cut(outside.mask, rect).all():
             return colour
-        if _OUTSIDE_NOTE not in subject.notes:
-            subject.notes.append(_OUTSIDE_NOTE)
+        if _OUTSIDE_NOTE not in scene.notes:
+            scene.notes.append(_OUTSIDE_NOTE)
         return outside.colour
 
     return fill
 
 
-def _constant(subject: Scene, settings: PerturbationSettings) -> Fill:
+def _constant(scene: Scene, settings: PerturbationSettings) -> Fill:
     colour = np.array(settings.baseline_value, np.uint8)
     return lambda rect, patch_id: colour
 
 
-def _image_mean(subject: Scene, settings: PerturbationSettings) -> Fill:
-    colour = _mean_colour(subject.frame)
+def _constant_label(settings: PerturbationSettings) -> str:
+    colour = settings.baseline_value
+    return f"constant BGR {colour}{_COLOUR_NAMES.get(colour, '')}"
+
+
+def _image_mean(scene: Scene, settings: PerturbationSettings) -> Fill:
+    colour = _mean_colour(scene.frame)
     return lambda rect, patch_id: colour
 
 
-def _patch_mean(subject: Scene, settings: PerturbationSettings) -> Fill:
-    return lambda rect, patch_id: _mean_colour(_cut(subject.frame, rect))
+def _patch_mean(scene: Scene, settings: PerturbationSettings) -> Fill:
+    return lambda rect, patch_id: _mean_colour(_cut(scene.frame, rect))
 
 
-def _blur(subject: Scene, settings: PerturbationSettings) -> Fill:
-    blurred = cv2.GaussianBlur(subject.frame, (0, 0), settings.baseline_sigma, borderType=cv2.BORDER_REFLECT)
+def _blur(scene: Scene, settings: PerturbationSettings) -> Fill:
+    blurred = cv2.GaussianBlur(scene.frame, (0, 0), settings.baseline_sigma, borderType=cv2.BORDER_REFLECT)
     return lambda rect, patch_id: _cut(blurred, rect)
 
 
-def _noise(subject: Scene, settings: PerturbationSettings) -> Fill:
+def _noise(scene: Scene, settings: PerturbationSettings) -> Fill:
     def fill(rect: Rect, patch_id: int) -> Array:
         generator = np.random.default_rng((settings.seed, patch_id))
-        return generator.integers(0, 256, _cut(subject.frame, rect).shape, np.uint8)
+        return generator.integers(0, 256, _cut(scene.frame, rect).shape, np.uint8)
 
     return fill
 
@@ -79,9 +84,9 @@ BASELINES = [
     ),
     Baseline(
         name="constant",
-        description="one colour, set by --baseline-value",
+        description="one colour, which is the baseline value",
         prepare=_constant,
-        label=lambda s: f"constant BGR {s.baseline_value}{_COLOUR_NAMES.get(s.baseline_value, '')}",
+        label=_constant_label,
     ),
     Baseline(
         name="image_mean",
@@ -97,9 +102,9 @@ BASELINES = [
     ),
     Baseline(
         name="blur",
-        description="the frame under a Gaussian blur, set by --baseline-sigma",
+        description="the frame under a Gaussian blur, as wide as the baseline sigma",
         prepare=_blur,
-        label=lambda s: f"Gaussian blur, sigma {s.baseline_sigma:g} px",
+        label=lambda settings: f"Gaussian blur, sigma {settings.baseline_sigma:g} px",
     ),
-    Baseline(name="noise", description="uniform noise, seeded by --seed and the patch's number", prepare=_noise),
+    Baseline(name="noise", description="uniform noise, made from the seed and the patch's number", prepare=_noise),
 ]

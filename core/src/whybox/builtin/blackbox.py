@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from whybox import BlackBox, ModelOptions, ModelSource, WhyboxError
+from whybox.errors import Remedy
 from whybox.yoru import open_detector, yoru_version
 
 
@@ -40,17 +41,19 @@ class YoruAdapter(BlackBox):
         if yoru_version() is None:
             raise WhyboxError(
                 "model_unsupported",
-                "The adapter yoru-detector needs YORU 2.0.0 beta 4 or later. "
-                "Install whybox in YORU's environment, or drop --adapter.",
+                "The adapter yoru-detector needs YORU 2.0.0 beta 4 or later.",
+                Remedy("Install whybox in YORU's environment, or drop {--adapter}."),
             )
         if options.rgb is not None or options.fp32 or options.device != "auto":
             raise WhyboxError(
                 "invalid_config",
-                "YORU chooses the channel order, device and precision itself. Drop --rgb, --device and --fp32.",
+                "YORU chooses the channel order, device and precision itself.",
+                Remedy("Drop {--rgb}, {--device} and {--fp32}."),
             )
         detector = open_detector(options.backend, source.path, options)
         super().__init__(detector.detect, options, detector.names)
-        self.channel_order, self.device = "YORU's", "auto"
+        self.channel_order = "YORU's"
+        self.device = "auto"
 
     def stored_options(self) -> dict[str, Any]:
         return {**super().stored_options(), "backend": self.options.backend}

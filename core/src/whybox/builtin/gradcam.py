@@ -8,7 +8,8 @@ from whybox.cams import Cam, CamSettings, mean_gradient, weighted
 
 
 class GradCam(Cam[CamSettings]):
-    name, title = "gradcam", "Grad-CAM"
+    name = "gradcam"
+    title = "Grad-CAM"
     description = "weights a layer's channels by the score's mean gradient; fast, but not specific to one animal"
     settings = CamSettings
     formula = "the layer's channels, each weighted by the mean gradient of the score"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import cv2
@@ -30,6 +31,16 @@ class OcclusionSettings(PerturbationSettings):
     context_scale: float = Field(3.0, ge=1, le=1000, description="The context's sides, in sides of the box.")
 
 
+@dataclass(frozen=True)
+class _Hidden:
+    """One rectangle that was hidden, and what that did to the target."""
+
+    rect: Rect
+    pixel_change: float
+    """The mean absolute difference between the new pixels and the old, in grey levels."""
+    outcome: Outcome
+
+
 class Occlusion(Explainer[OcclusionSettings]):
     name = "occlusion"
     description = "hides one patch at a time and measures how far the score falls"
@@ -41,42 +52,20 @@ class Occlusion(Explainer[OcclusionSettings]):
 
     def explain(self, subject: Subject, settings: OcclusionSettings) -> Result:
         roi, patches = _layout(subject, settings)
-        scorer, rects = subject.scorer, [*patches, roi]
-        changes: list[float] = []
-
-        def edits() -> Iterator[Edit]:
-            for patch_id, rect in enumerate(rects):
-                edit = subject.hide(rect, patch_id)
-                changes.append(cv2.norm(subject.frame[edit.window], edit.pixels, cv2.NORM_L1) / edit.pixels.size)
-                yield edit
-
-        *outcomes, whole = scorer(edits(), len(rects))
+        *hidden, whole = _hide_each(subject, [*patches, roi])
+        scorer = subject.scorer
         reference = scorer.reference_score
-        scores = np.array([outcome.score for outcome in outcomes], np.float64)
-        deltas = reference - scores
-        arrays = {
-            **_maps(subject.frame.shape[:2], patches, deltas),
-            "patch_id": np.arange(len(patches), dtype=np.int32),
-            "patch_xyxy": np.array(patches, np.int32),
-            "patch_score": scores,
-            "patch_delta": deltas,
-            "patch_counted": np.isfinite(scores),
-            "patch_status": np.array([STATUSES.index(outcome.status) for outcome in outcomes], np.int8),
-            "patch_pixel_change": np.array(changes[:-1], np.float32),
-            "roi": np.array(roi, np.int32),
-        }
-        rows = [
-            _row(-1, "noop", (0, 0, 0, 0), 0.0, scorer.noop, reference),
-            _row(len(patches), "full_region", roi, changes[-1], whole, reference),
-            *(_row(i, "patch", patches[i], changes[i], outcome, reference) for i, outcome in enumerate(outcomes)),
-        ]
+        arrays = _arrays(subject.frame.shape[:2], roi, hidden, reference)
+        noop_row = _row(-1, "noop", _Hidden((0, 0, 0, 0), 0.0, scorer.noop), reference)
+        rows = [noop_row, _row(len(patches), "full_region", whole, reference)]
+        rows += [_row(patch_id, "patch", patch, reference) for patch_id, patch in enumerate(hidden)]
         columns = {
             "reference_score": reference,
             "matching_status": scorer.reference.status,
-            "noop_delta": rows[0]["delta_score"],
-            "full_region_score": whole.score,
-            "full_region_status": whole.status,
-            **_counts(outcomes),
+            "noop_delta": noop_row["delta_score"],
+            "full_region_score": whole.outcome.score,
+            "full_region_status": whole.outcome.status,
+            **_counts([patch.outcome for patch in hidden]),
             **_statistics(arrays, inside_mask(subject.target, subject.frame.shape)),
         }
         return Result(
@@ -101,16 +90,52 @@ def _layout(subject: Subject, settings: OcclusionSettings) -> tuple[Rect, list[R
     return roi, tile(roi, subject.frame.shape, settings.patch_size, settings.stride)
 
 
+def _hide_each(subject: Subject, rects: Sequence[Rect]) -> list[_Hidden]:
+    changes: list[float] = []
+
+    # The edits are made one by one, since all of them together may not fit in memory.
+    def edits() -> Iterator[Edit]:
+        for patch_id, rect in enumerate(rects):
+            edit = subject.hide(rect, patch_id)
+            changes.append(cv2.norm(subject.frame[edit.window], edit.pixels, cv2.NORM_L1) / edit.pixels.size)
+            yield edit
+
+    outcomes = list(subject.scorer(edits(), len(rects)))
+    return [_Hidden(rect, change, outcome) for rect, change, outcome in zip(rects, changes, outcomes, strict=True)]
+
+
+def _arrays(shape: tuple[int, ...], roi: Rect, hidden: Sequence[_Hidden], reference: float) -> dict[str, Array]:
+    """What the map file holds. A patch without a score has NaN."""
+    rects = [patch.rect for patch in hidden]
+    scores = np.array([patch.outcome.score for patch in hidden], np.float64)
+    deltas = reference - scores
+    return {
+        **_maps(shape, rects, deltas),
+        "patch_id": np.arange(len(hidden), dtype=np.int32),
+        "patch_xyxy": np.array(rects, np.int32),
+        "patch_score": scores,
+        "patch_delta": deltas,
+        "patch_counted": np.isfinite(scores),
+        "patch_status": np.array([STATUSES.index(patch.outcome.status) for patch in hidden], np.int8),
+        "patch_pixel_change": np.array([patch.pixel_change for patch in hidden], np.float32),
+        "roi": np.array(roi, np.int32),
+    }
+
+
 def _maps(shape: tuple[int, ...], patches: Sequence[Rect], deltas: Array) -> dict[str, Array]:
     total = np.zeros(shape, np.float64)
-    coverage, coverage_all = np.zeros(shape, np.uint16), np.zeros(shape, np.uint16)
+    coverage = np.zeros(shape, np.uint16)
+    coverage_all = np.zeros(shape, np.uint16)
     for (x0, y0, x1, y1), delta, counted in zip(patches, deltas, np.isfinite(deltas), strict=True):
         coverage_all[y0:y1, x0:x1] += 1
         if counted:
             coverage[y0:y1, x0:x1] += 1
             total[y0:y1, x0:x1] += delta
-    delta_map, lost = np.full(shape, np.nan, np.float32), np.full(shape, np.nan, np.float32)
-    tiled = slice(patches[0][1], patches[-1][3]), slice(patches[0][0], patches[-1][2])
+    delta_map = np.full(shape, np.nan, np.float32)
+    lost = np.full(shape, np.nan, np.float32)
+    left, top = patches[0][:2]
+    right, bottom = patches[-1][2:]
+    tiled = np.s_[top:bottom, left:right]
     with np.errstate(invalid="ignore"):
         delta_map[tiled] = total[tiled] / coverage[tiled]
         lost[tiled] = 1 - coverage[tiled] / coverage_all[tiled]
@@ -130,8 +155,10 @@ def _counts(outcomes: Sequence[Outcome]) -> dict[str, int]:
 def _statistics(arrays: dict[str, Array], inside: Array) -> dict[str, Any]:
     if not arrays["patch_counted"].any():
         return {}
-    deltas, values = arrays["patch_delta"], arrays["delta_map"]
-    worst, defined = int(np.nanargmax(deltas)), np.isfinite(values)
+    deltas = arrays["patch_delta"]
+    worst = int(np.nanargmax(deltas))
+    values = arrays["delta_map"]
+    defined = np.isfinite(values)
     means = {"in_box_mean_delta": values[defined & inside], "out_box_mean_delta": values[defined & ~inside]}
     return {
         "perturbed_score": float(arrays["patch_score"][worst]),
@@ -143,12 +170,14 @@ def _statistics(arrays: dict[str, Array], inside: Array) -> dict[str, Any]:
     }
 
 
-def _row(patch_id: int, kind: str, rect: Rect, change: float, outcome: Outcome, reference: float) -> dict[str, Any]:
+def _row(patch_id: int, kind: str, hidden: _Hidden, reference: float) -> dict[str, Any]:
+    """A row of the table of perturbations."""
+    outcome = hidden.outcome
     row: dict[str, Any] = {
         "patch_id": patch_id,
         "kind": kind,
-        **dict(zip(("x0", "y0", "x1", "y1"), rect, strict=True)),
-        "pixel_change": change,
+        **dict(zip(("x0", "y0", "x1", "y1"), hidden.rect, strict=True)),
+        "pixel_change": hidden.pixel_change,
         "status": outcome.status,
         "perturbed_score": outcome.score,
         "delta_score": None if outcome.score is None else reference - outcome.score,
@@ -163,13 +192,15 @@ def _row(patch_id: int, kind: str, rect: Rect, change: float, outcome: Outcome, 
     if outcome.held:
         row["candidate_class"] = outcome.held.class_id
     if match := outcome.match:
-        row.update(zip(_MATCHED_BOX, match.box, strict=True), matched_score=match.score, matched_class=match.class_id)
+        row.update(zip(_MATCHED_BOX, match.box, strict=True))
+        row.update(matched_score=match.score, matched_class=match.class_id)
         row.update(zip(_MATCHED_OBB, match.obb or (), strict=False))
     return row
 
 
 def _note(settings: OcclusionSettings, columns: dict[str, Any]) -> str:
-    size, stride = ("×".join(map(str, pair)) for pair in (settings.patch_size, settings.stride))
+    size = "×".join(map(str, settings.patch_size))
+    stride = "×".join(map(str, settings.stride))
     text = f"{columns['n_perturbations']} patches of {size} px, stride {stride}, region {settings.region}"
     if "delta_score" in columns:
         text += f" · largest drop {columns['delta_score']:.3g}"

@@ -12,8 +12,9 @@ import onnxruntime
 
 from whybox import Detection, ModelOptions, ModelSource, Prediction, Reference, WhyboxError
 from whybox.arrays import Array, Box, Image
-from whybox.builtin.onnx_layout import UnknownLayout, check_task, literal, read_layout
+from whybox.builtin.onnx_layout import Layout, UnknownLayout, check_task, literal, read_layout
 from whybox.dense import Candidates, DenseAdapter
+from whybox.errors import Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.media import MAX_PIXELS
 from whybox.transform import Transform, letterbox
@@ -43,49 +44,57 @@ class OnnxAdapter(DenseAdapter):
         if options.device.startswith("cuda") and self.device != "cuda":  # it falls back to the CPU by itself
             raise WhyboxError(
                 "invalid_config",
-                "This ONNX Runtime has no CUDA that works. Install onnxruntime-gpu in its place, with the CUDA and "
-                "cuDNN that it needs, or use --device cpu.",
+                "This ONNX Runtime has no CUDA that works.",
+                Remedy(
+                    "Install onnxruntime-gpu in its place, with the CUDA and cuDNN that it needs, "
+                    "or use {--device} cpu."
+                ),
             )
         metadata = self._session.get_modelmeta().custom_metadata_map
         try:
             check_task(metadata)
             self._read_input(metadata)
-            names = literal(metadata, "names", {})
-            listed = names.items() if isinstance(names, dict) else enumerate(names)
-            self.class_names = {int(class_id): str(name) for class_id, name in listed}
+            self.precision = _precision(metadata, self._dtype)
+            self.class_names = _class_names(metadata)
             blank = self._run(np.full((3, *self._size), 114 / 255, np.float32))
-            self._layout = layout = read_layout(metadata, len(self.class_names), self._size, blank)
+            self._layout = read_layout(metadata, len(self.class_names), self._size, blank)
         except UnknownLayout as why:
             raise WhyboxError(
                 "model_unsupported",
                 f"{source} cannot be explained: {why}. Export a YOLO detector without NMS, or give its .pt file.",
             ) from why
+        self._declare(self._layout)
+
+    def _declare(self, layout: Layout) -> None:
+        """Set what the adapter says of itself."""
         self.class_names = {class_id: self.class_name(class_id) for class_id in range(layout.classes)}
         self.family = f"ONNX, {layout.name} layout"
         self.confidence_is = "objectness times class probability" if layout.objectness else "class probability"
         if layout.selected:
-            self.candidate_kind, self.multi_label, self.uses_iou = None, True, False
+            self.candidate_kind = None
+            self.multi_label = True
+            self.uses_iou = False
             self.notes = ("The export selects its own boxes, so no candidate can be held. Its .pt file allows that.",)
+        elif layout.objectness:
+            self.values = ("confidence", "cls_prob", "obj_prob")
         else:
-            self.values = ("confidence", "cls_prob", *(["obj_prob"] if layout.objectness else []))
+            self.values = ("confidence", "cls_prob")
 
     def _read_input(self, metadata: dict[str, str]) -> None:
+        """Find the size, the batch and the type of the image that the network takes."""
         inputs = self._session.get_inputs()
-        shape = [side if isinstance(side, int) else None for side in inputs[0].shape] if len(inputs) == 1 else []
-        if len(shape) != 4 or shape[1] not in (3, None) or inputs[0].type not in _INPUT_TYPES:
+        if len(inputs) != 1 or not _is_an_image(inputs[0]):
             found = ", ".join(f"{item.type} {item.shape}" for item in inputs)
             raise UnknownLayout(f"it takes {found}, not one float image of N×3×H×W")
+        batch, _, height, width = _fixed_sides(inputs[0])
         trained = np.broadcast_to(literal(metadata, "imgsz", _DEFAULT_SIZE), 2)
-        self._size = (shape[2] or int(trained[0]), shape[3] or int(trained[1]))
-        self._stride = None if shape[2] or shape[3] else int(literal(metadata, "stride", 32))
-        self._batch = shape[0] or 1
+        self._size = (height or int(trained[0]), width or int(trained[1]))
+        self._stride = None if height or width else int(literal(metadata, "stride", 32))
+        self._batch = batch or 1
         if self._batch * self._size[0] * self._size[1] > MAX_PIXELS:
             raise UnknownLayout(f"its input is over the limit of {MAX_PIXELS // 10**6} megapixels")
-        self._input_name, self._dtype = inputs[0].name, _INPUT_TYPES[inputs[0].type]
-        # An export can take float32 and still compute in less.
-        arguments = literal(metadata, "args", {})
-        half = self._dtype is np.float16 or arguments.get("half") or arguments.get("quantize") == 16
-        self.precision = "int8" if arguments.get("quantize") == 8 else "fp16" if half else "fp32"
+        self._input_name = inputs[0].name
+        self._dtype = _INPUT_TYPES[inputs[0].type]
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
         if self._layout.as_in_yoru:
@@ -113,7 +122,8 @@ class OnnxAdapter(DenseAdapter):
         if self._layout.task == "obb":
             return rows[:, [0, 1, 2, 3, -1]]
         if self._layout.task == "rtdetr":
-            return xyxy_from_centres(rows) * np.array(self._size[::-1] * 2, np.float64)
+            height, width = self._size
+            return xyxy_from_centres(rows) * np.array([width, height, width, height], np.float64)
         return rows[:, :4] if self._layout.selected else xyxy_from_centres(rows)
 
     def _table(self, rows: Array, index: Array) -> Candidates:
@@ -156,10 +166,11 @@ class OnnxAdapter(DenseAdapter):
 
     def _from_ranking(self, rows: Array, transform: Transform, hold: Detection | None) -> Prediction:
         rows = rows[~(rows[:, 4] <= self.floor)]
-        confidence = rows[:, 4:5] * (rows[:, 5:6] == np.arange(self._layout.classes))
+        is_its_class = rows[:, 5:6] == np.arange(self._layout.classes)
+        confidence = rows[:, 4:5] * is_its_class
         table = Candidates(np.arange(len(rows)), self._boxes(rows), {"confidence": confidence})
         found = self.conclude(table, transform, None).detections
-        return Prediction([dataclasses.replace(one, candidate=None, values={}) for one in found])
+        return Prediction([dataclasses.replace(detection, candidate=None, values={}) for detection in found])
 
     def reference(self) -> Reference | None:
         return yoru_reference("onnx", self._source.path, self.options) if self._layout.as_in_yoru else None
@@ -175,14 +186,42 @@ class OnnxAdapter(DenseAdapter):
         }
 
 
+def _fixed_sides(tensor: onnxruntime.NodeArg) -> list[int | None]:
+    """Its shape, with None for a side that may have any length."""
+    return [side if isinstance(side, int) else None for side in tensor.shape]
+
+
+def _is_an_image(tensor: onnxruntime.NodeArg) -> bool:
+    sides = _fixed_sides(tensor)
+    return len(sides) == 4 and sides[1] in (3, None) and tensor.type in _INPUT_TYPES
+
+
+def _precision(metadata: dict[str, str], input_type: type) -> str:
+    """An export can take float32 and still compute in less."""
+    arguments = literal(metadata, "args", {})
+    if arguments.get("quantize") == 8:
+        return "int8"
+    if input_type is np.float16 or arguments.get("half") or arguments.get("quantize") == 16:
+        return "fp16"
+    return "fp32"
+
+
+def _class_names(metadata: dict[str, str]) -> dict[int, str]:
+    names = literal(metadata, "names", {})
+    numbered = names.items() if isinstance(names, dict) else enumerate(names)
+    return {int(class_id): str(name) for class_id, name in numbered}
+
+
 def _session(source: ModelSource, device: str) -> Any:
     providers: list[Any] = ["CPUExecutionProvider"]
     if device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
-        providers.insert(0, ("CUDAExecutionProvider", {"device_id": int(device.partition(":")[2] or 0)}))
+        device_id = int(device.partition(":")[2] or 0)
+        providers.insert(0, ("CUDAExecutionProvider", {"device_id": device_id}))
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # as torch does, and --workers relies on
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    if threads.isdecimal():  # as torch does, and a run's workers rely on
         options.intra_op_num_threads = int(threads)
     assert source.path is not None
     # Weights in a second file could change while the model's hash stays, so they are looked for where none can be.

@@ -6,7 +6,9 @@ from whybox import Score
 
 
 def _per_class(name: str, description: str) -> Score:
-    return Score(name=name, description=description, needs=(name,), read=lambda values, k: values[name][k])
+    return Score(
+        name=name, description=description, needs=(name,), read=lambda values, class_id: values[name][class_id]
+    )
 
 
 def _scalar(name: str, description: str) -> Score:
@@ -19,7 +21,7 @@ SCORES = [
         name="obj_x_cls",
         description="objectness times the target class's probability",
         needs=("obj_prob", "cls_prob"),
-        read=lambda values, k: values["obj_prob"] * values["cls_prob"][k],
+        read=lambda values, class_id: values["obj_prob"] * values["cls_prob"][class_id],
     ),
     _per_class("cls_prob", "the target class's probability, the sigmoid of its logit"),
     _per_class("cls_softmax", "the target class's softmax probability, background included"),

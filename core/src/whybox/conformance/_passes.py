@@ -11,9 +11,9 @@ import numpy as np
 from whybox._identity.detector import SCORE_TOLERANCE, largest_differences
 from whybox._model.model import Model
 from whybox.adapter import Adapter
-from whybox.arrays import Image
+from whybox.arrays import Array, Image, Rect
 from whybox.detections import Detection, Edit, Prediction
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.explainer._scorer import NOOP
 from whybox.geometry import pixel_rect
 
@@ -27,9 +27,18 @@ def require(condition: object, fault: str) -> None:
         raise AssertionError(fault)
 
 
-class Trial:
+def _filled(rect: Rect, colour: Array | tuple[int, int, int]) -> Edit:
+    x0, y0, x1, y1 = rect
+    return Edit(rect, np.full((y1 - y0, x1 - x0, 3), colour, np.uint8))
+
+
+class Passes:
+    """A model, a frame, and the detections on it. The `target` is the one with the highest score."""
+
     def __init__(self, model: Model, frame: Image) -> None:
-        self.model, self.adapter, self.frame = model, model.adapter, frame.copy()
+        self.model = model
+        self.adapter = model.adapter
+        self.frame = frame.copy()
         self.tolerance = SCORE_TOLERANCE * (100 if self.adapter.precision == "fp16" else 1)
         self.writers: set[str] = set()
         """The methods that have changed a frame given to them."""
@@ -42,22 +51,28 @@ class Trial:
             raise WhyboxError(
                 "missing_data",
                 f"{model.name} detects nothing on this frame at confidence {self.adapter.options.conf:g}, so nothing "
-                "can be checked. Give an image with animals that it detects, with --image.",
+                "can be checked.",
+                Remedy("Give an image with animals that it detects, with {--image}."),
             )
         self.target = max(self.detections, key=lambda found: found.score)
 
     @classmethod
-    def of(cls, model: Model, frame: Image) -> Trial:
-        trial = model.findings.get("conformance_passes")
-        if not isinstance(trial, Trial) or trial.adapter is not model.adapter or not np.array_equal(trial.frame, frame):
-            trial = model.findings["conformance_passes"] = cls(model, frame)
-        return trial
+    def of(cls, model: Model, frame: Image) -> Passes:
+        """Those that the model already has for this frame, or else new ones."""
+        kept = model.findings.get("conformance_passes")
+        if isinstance(kept, Passes) and kept.adapter is model.adapter and np.array_equal(kept.frame, frame):
+            return kept
+        passes = cls(model, frame)
+        model.findings["conformance_passes"] = passes
+        return passes
 
     def needs_own(self, member: str) -> None:
+        """Skip the check unless the adapter overrides this member."""
         if getattr(type(self.adapter), member) is getattr(Adapter, member):
             raise SkipTest(f"the adapter has no {member} of its own")
 
     def detect(self, frame: Image) -> list[Detection]:
+        """The adapter's `detect`, on a copy that shows whether it writes to the frame."""
         given = frame.copy()
         found = self.adapter.detect(given)
         if not np.array_equal(given, frame):
@@ -77,8 +92,9 @@ class Trial:
     def edits(self) -> list[Edit]:
         """No change, a pink patch on a corner of the target, and the whole target under the frame's median colour."""
         x0, y0, x1, y1 = pixel_rect(self.target.box, self.frame.shape)
-        fills = [((2 * x0 + x1 + 2) // 3, (2 * y0 + y1 + 2) // 3, _PINK), (x1, y1, np.median(self.frame, axis=(0, 1)))]
-        return [NOOP, *(Edit((x0, y0, x, y), np.full((y - y0, x - x0, 3), fill, np.uint8)) for x, y, fill in fills)]
+        corner = (x0, y0, (2 * x0 + x1 + 2) // 3, (2 * y0 + y1 + 2) // 3)
+        median = np.median(self.frame, axis=(0, 1))
+        return [NOOP, _filled(corner, _PINK), _filled((x0, y0, x1, y1), median)]
 
     @cached_property
     def predictions(self) -> list[Prediction]:
@@ -89,7 +105,8 @@ class Trial:
         """How two lists of detections differ by more than rounding, if they do."""
         if len(ours) != len(theirs):
             return f"{len(ours)} boxes, not {len(theirs)}"
-        (score, box), tolerance = largest_differences(ours, theirs), 0 if exact else self.tolerance
+        score, box = largest_differences(ours, theirs)
+        tolerance = 0 if exact else self.tolerance
         if score <= tolerance and box <= tolerance * _PIXELS_PER_SCORE:
             return None
         return f"scores off by {score:.2g} and boxes by {box:.2g} px" if np.isfinite(box) else "other classes"

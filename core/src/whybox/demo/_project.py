@@ -25,7 +25,8 @@ _FPS = 24
 def run_demo(folder: str | os.PathLike[str], progress: Progress = silent) -> Run:
     """Put the clip and the detector in `folder`, and explain the wing extension on one frame."""
     folder = full_path(folder)
-    clip, weights = folder / "demo-clip.avi", folder / "demo-detector.onnx"
+    clip = folder / "demo-clip.avi"
+    weights = folder / "demo-detector.onnx"
     with new_folder(folder):
         write_atomically({clip: _encoded_clip(), weights: DETECTOR.read_bytes()})
     model = load_model(weights, device="cpu")
@@ -39,7 +40,8 @@ def _encoded_clip() -> bytes:
     with writing(tempfile.gettempdir()), tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "clip.avi")
         name = for_opencv(path, "output_failed", "Set TMPDIR to another folder.")
-        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), _FPS, (FRAME_SIZE,) * 2)
+        codec = cv2.VideoWriter.fourcc(*"FFV1")
+        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, _FPS, (FRAME_SIZE, FRAME_SIZE))
         for scene in demo_clip():
             writer.write(scene.image)
         writer.release()

@@ -38,18 +38,25 @@ _LEGS = np.array(
 
 @dataclass(frozen=True)
 class Fly:
-    """One animal in one pose, with its thorax at (x, y) in frame pixels."""
+    """One animal in one pose.
+
+    Args:
+        x: Of its thorax, in frame pixels.
+        y: Of its thorax, in frame pixels.
+        heading: Radians from +x towards +y.
+        length: Pixels from head to abdomen.
+        wing_deg: How far one wing is held out: the right one if positive, the left one if negative.
+        gait: The phase of the step cycle, in radians.
+        male: Whether the tip of its abdomen is dark.
+        brightness: Multiplies its colours.
+    """
 
     x: float
     y: float
     heading: float
-    """Radians from +x towards +y."""
     length: float
-    """Pixels from head to abdomen."""
     wing_deg: float = 0.0
-    """How far one wing is held out: the right one if positive, the left one if negative."""
     gait: float = 0.0
-    """The phase of the step cycle, in radians."""
     male: bool = False
     brightness: float = 1.0
 
@@ -63,7 +70,8 @@ class Fly:
         """The box around the whole animal, legs and wings included."""
         head = self.to_frame(_ellipse(0.28, 0, 0.12, 0.14))
         points = np.vstack([head, self.wing(-1), self.wing(1), *self.legs()])
-        (x1, y1), (x2, y2) = points.min(axis=0) - 1, points.max(axis=0) + 2
+        x1, y1 = points.min(axis=0) - 1
+        x2, y2 = points.max(axis=0) + 2
         return float(x1), float(y1), float(x2), float(y2)
 
     def to_frame(self, points: Array) -> Array:
@@ -71,7 +79,7 @@ class Fly:
         return np.asarray(_rotate(points, self.heading) * self.length + (self.x, self.y))
 
     def wing(self, side: int, width: float = 1.0) -> Array:
-        """The outline of the right (1) or left (-1) wing in frame pixels; a narrower one traces veins."""
+        """The outline of the right (`side` 1) or left (-1) wing, in frame pixels. A `width` under 1 is a vein."""
         turn = np.linspace(0, 2 * math.pi, 40)
         along = (1 - np.cos(turn)) / 2
         blade = np.column_stack([-0.70 * along, width * np.sin(turn) * (0.06 + 0.13 * along)])
@@ -123,22 +131,12 @@ def demo_clip() -> Iterator[Scene]:
 
 
 def random_scene(rng: np.random.Generator) -> Scene:
-    """One to three flies of any size, pose and sex, on a floor of their own."""
+    """One to three flies of any size, pose and sex, on a floor of their own. `rng` makes every choice."""
     flies: list[Fly] = []
     for _ in range(rng.integers(1, 4)):
         extended = rng.random() < 0.5
         for _attempt in range(20):
-            bearing, radius = rng.uniform(0, 2 * math.pi), 105 * math.sqrt(rng.random())
-            fly = Fly(
-                x=FRAME_SIZE / 2 + radius * math.cos(bearing),
-                y=FRAME_SIZE / 2 + radius * math.sin(bearing),
-                heading=rng.uniform(0, 2 * math.pi),
-                length=rng.uniform(58, 90),
-                wing_deg=int(rng.choice([-1, 1])) * (rng.uniform(50, 95) if extended else rng.uniform(0, 15)),
-                gait=rng.uniform(0, 2 * math.pi),
-                male=rng.random() < 0.5,
-                brightness=rng.uniform(0.7, 1.25),
-            )
+            fly = _random_fly(rng, extended=extended)
             inside = min(fly.box) >= 0 and max(fly.box) <= FRAME_SIZE
             if inside and all(math.hypot(fly.x - other.x, fly.y - other.y) > 85 for other in flies):
                 flies.append(fly)
@@ -147,8 +145,30 @@ def random_scene(rng: np.random.Generator) -> Scene:
     return draw_scene(draw_arena(rng, colour=colour.tolist(), grain=rng.uniform(1, 7)), flies)
 
 
+def _random_fly(rng: np.random.Generator, *, extended: bool) -> Fly:
+    bearing = rng.uniform(0, 2 * math.pi)
+    radius = 105 * math.sqrt(rng.random())
+    least_deg, most_deg = (50, 95) if extended else (0, 15)
+    return Fly(
+        x=FRAME_SIZE / 2 + radius * math.cos(bearing),
+        y=FRAME_SIZE / 2 + radius * math.sin(bearing),
+        heading=rng.uniform(0, 2 * math.pi),
+        length=rng.uniform(58, 90),
+        wing_deg=int(rng.choice([-1, 1])) * rng.uniform(least_deg, most_deg),
+        gait=rng.uniform(0, 2 * math.pi),
+        male=rng.random() < 0.5,
+        brightness=rng.uniform(0.7, 1.25),
+    )
+
+
 def draw_arena(rng: np.random.Generator, *, colour: Sequence[float] = (212, 220, 222), grain: float = 3.0) -> Image:
-    """An empty round arena whose floor has the given BGR colour, and texture of `grain` grey levels."""
+    """An empty round arena, 320 pixels wide.
+
+    Args:
+        rng: Makes the floor's texture.
+        colour: The floor's blue, green and red.
+        grain: The strength of the texture, in grey levels.
+    """
     size = (FRAME_SIZE, FRAME_SIZE)
     texture = sum(
         cv2.resize(rng.standard_normal((cells, cells), np.float32), size, interpolation=cv2.INTER_CUBIC)
@@ -163,11 +183,17 @@ def draw_arena(rng: np.random.Generator, *, colour: Sequence[float] = (212, 220,
 
 
 def draw_scene(floor: Image, flies: Sequence[Fly]) -> Scene:
-    """The flies and their shadows on a copy of `floor`."""
+    """Draw flies and their shadows.
+
+    Args:
+        floor: The BGR background, such as `draw_arena` gives. It is not changed.
+        flies: The animals. A later one covers an earlier one.
+    """
     image = floor.copy()
     for fly in flies:
         x1, y1, x2, y2 = (round(edge) for edge in fly.box)
-        left, top = max(x1 - 8, 0), max(y1 - 8, 0)
+        left = max(x1 - 8, 0)
+        top = max(y1 - 8, 0)
         ground = image[top : max(y2 + 8, 0), left : max(x2 + 8, 0)]
         if ground.size:
             sprite = _sprite(fly, left, top, ground.shape[1], ground.shape[0]).astype(np.float32)
@@ -180,51 +206,76 @@ def draw_scene(floor: Image, flies: Sequence[Fly]) -> Scene:
 
 def _sprite(fly: Fly, left: int, top: int, width: int, height: int) -> Array:
     """One fly as premultiplied BGRA, in the given window of the frame."""
-    canvas = np.zeros((height * _OVERSAMPLING, width * _OVERSAMPLING, 4), np.uint8)
+    painter = _Painter(fly, left, top, width, height)
+    painter.legs()
+    painter.abdomen()
+    painter.wings()
+    painter.thorax_and_head()
+    return cv2.resize(painter.canvas, (width, height), interpolation=cv2.INTER_AREA)
 
-    def pixels(points: Array) -> list[Array]:
-        return [np.rint((points - (left, top) + 0.5) * _OVERSAMPLING - 0.5).astype(np.int32)]
 
-    def line(points: Array, colour: Sequence[int], thickness: float) -> None:
-        pen = max(round(thickness * fly.length * _OVERSAMPLING), 1)
-        cv2.polylines(canvas, pixels(points), False, (*colour, 255), pen)
+class _Painter:
+    """Paints the parts of one fly on an enlarged, transparent window of the frame."""
 
-    def dome(outline: Array, edge: Sequence[int], crown: Sequence[int]) -> None:
+    def __init__(self, fly: Fly, left: int, top: int, width: int, height: int) -> None:
+        self.canvas = np.zeros((height * _OVERSAMPLING, width * _OVERSAMPLING, 4), np.uint8)
+        self._fly = fly
+        self._origin = (left, top)
+
+    def legs(self) -> None:
+        for leg in self._fly.legs():
+            for joint, thickness in enumerate((0.03, 0.018, 0.01)):
+                self._line(leg[joint : joint + 2], (42, 76, 108), thickness)
+
+    def abdomen(self) -> None:
+        self._dome(_ellipse(-0.34, 0, 0.28, 0.15), (36, 76, 112), (96, 170, 214))
+        across = np.linspace(-1, 1, 9)
+        for band in range(5):
+            x = -0.2 - 0.085 * band
+            reach = 0.135 * math.sqrt(1 - ((x + 0.34) / 0.28) ** 2)
+            stripe = np.column_stack([x - 0.03 * (1 - across**2), reach * across])
+            self._line(self._fly.to_frame(stripe), (20, 30, 46), 0.032)
+        if self._fly.male:
+            self._dome(_ellipse(-0.51, 0, 0.115, 0.11), (14, 18, 26), (30, 38, 54))
+
+    def wings(self) -> None:
+        canvas = self.canvas
+        for side in (-1, 1):
+            membrane = cv2.fillPoly(canvas.copy(), self._pixels(self._fly.wing(side)), (168, 160, 152, 255))
+            cv2.addWeighted(membrane, 0.4, canvas, 0.6, 0, dst=canvas)
+            without_veins = canvas.copy()
+            for breadth, thickness in ((1.0, 0.011), (0.62, 0.004), (0.2, 0.004)):
+                self._line(self._fly.wing(side, breadth), (62, 78, 96), thickness)
+            cv2.addWeighted(canvas, 0.65, without_veins, 0.35, 0, dst=canvas)
+
+    def thorax_and_head(self) -> None:
+        self._dome(_ellipse(-0.14, 0, 0.07, 0.065), (28, 58, 92), (66, 120, 168))
+        self._dome(_ellipse(0.03, 0, 0.185, 0.145), (26, 56, 90), (70, 130, 182))
+        self._dome(_ellipse(0.28, 0, 0.085, 0.12), (30, 62, 98), (78, 138, 188))
+        for side in (-1, 1):
+            eye = _ellipse(0.285, 0.092 * side, 0.066, 0.048)
+            self._dome(eye, (20, 20, 110), (48, 56, 205))
+            antenna = np.array([(0.36, 0.02 * side), (0.395, 0.045 * side)])
+            self._line(self._fly.to_frame(antenna), (30, 54, 82), 0.012)
+            stripe = np.array([(0.14, 0.04 * side), (-0.07, 0.045 * side)])
+            self._line(self._fly.to_frame(stripe), (50, 98, 144), 0.012)
+
+    def _pixels(self, points: Array) -> list[Array]:
+        """Points of the frame, as OpenCV takes a polygon on the canvas."""
+        return [np.rint((points - self._origin + 0.5) * _OVERSAMPLING - 0.5).astype(np.int32)]
+
+    def _line(self, points: Array, colour: Sequence[int], thickness: float) -> None:
+        """`points` are in frame pixels, and `thickness` is in lengths of the fly."""
+        pen = max(round(thickness * self._fly.length * _OVERSAMPLING), 1)
+        cv2.polylines(self.canvas, self._pixels(points), False, (*colour, 255), pen)
+
+    def _dome(self, outline: Array, edge: Sequence[int], crown: Sequence[int]) -> None:
+        """Shade an `outline` in the fly's own coordinates, from the colour of its `edge` to that of its `crown`."""
         centre = outline.mean(axis=0)
         for rise in np.linspace(0, 0.95, 8):
             ring = centre + (outline - centre) * math.sqrt(1 - rise**2)
             colour = [low + (high - low) * rise for low, high in zip(edge, crown, strict=True)]
-            cv2.fillPoly(canvas, pixels(fly.to_frame(ring)), (*colour, 255))
-
-    for leg in fly.legs():
-        for joint, thickness in enumerate((0.03, 0.018, 0.01)):
-            line(leg[joint : joint + 2], (42, 76, 108), thickness)
-
-    dome(_ellipse(-0.34, 0, 0.28, 0.15), (36, 76, 112), (96, 170, 214))
-    for band in range(5):
-        x = -0.2 - 0.085 * band
-        across = np.linspace(-1, 1, 9)
-        reach = 0.135 * math.sqrt(1 - ((x + 0.34) / 0.28) ** 2)
-        line(fly.to_frame(np.column_stack([x - 0.03 * (1 - across**2), reach * across])), (20, 30, 46), 0.032)
-    if fly.male:
-        dome(_ellipse(-0.51, 0, 0.115, 0.11), (14, 18, 26), (30, 38, 54))
-
-    for side in (-1, 1):
-        membrane = cv2.fillPoly(canvas.copy(), pixels(fly.wing(side)), (168, 160, 152, 255))
-        cv2.addWeighted(membrane, 0.4, canvas, 0.6, 0, dst=canvas)
-        bare = canvas.copy()
-        for breadth in (1.0, 0.62, 0.2):
-            line(fly.wing(side, breadth), (62, 78, 96), 0.011 if breadth == 1 else 0.004)
-        cv2.addWeighted(canvas, 0.65, bare, 0.35, 0, dst=canvas)
-
-    dome(_ellipse(-0.14, 0, 0.07, 0.065), (28, 58, 92), (66, 120, 168))
-    dome(_ellipse(0.03, 0, 0.185, 0.145), (26, 56, 90), (70, 130, 182))
-    dome(_ellipse(0.28, 0, 0.085, 0.12), (30, 62, 98), (78, 138, 188))
-    for side in (-1, 1):
-        dome(_ellipse(0.285, 0.092 * side, 0.066, 0.048), (20, 20, 110), (48, 56, 205))
-        line(fly.to_frame(np.array([(0.36, 0.02 * side), (0.395, 0.045 * side)])), (30, 54, 82), 0.012)
-        line(fly.to_frame(np.array([(0.14, 0.04 * side), (-0.07, 0.045 * side)])), (50, 98, 144), 0.012)
-    return cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
+            cv2.fillPoly(self.canvas, self._pixels(self._fly.to_frame(ring)), (*colour, 255))
 
 
 def _ellipse(x: float, y: float, half_length: float, half_width: float) -> Array:

@@ -20,14 +20,22 @@ _LOGIT_SIZE = 4.0
 def least_range(row: Mapping[str, Any]) -> float:
     """The value that an event's colour scale must at least reach, so that small changes look pale.
 
-    `row` is the event's row of `results.csv`, or an explanation's `summary`. The answer is 0 for a map that does
-    not show measured changes of the score.
+    Args:
+        row: The event's row of `results.csv`, or an explanation's `summary`.
+
+    Returns:
+        A value in score units. It is 0 for a map that does not show measured changes of the score.
     """
     return _LEAST_RANGE * _score_size(row)
 
 
 def slight_effect(row: Mapping[str, Any], values: Array) -> str | None:
-    """A sentence for the reader, if none of the parts that were hidden one at a time changed the score much."""
+    """A sentence for the reader, if none of the parts that were hidden one at a time changed the score much.
+
+    Args:
+        row: The event's row of `results.csv`, or an explanation's `summary`.
+        values: The event's map, in score units.
+    """
     measured = values[np.isfinite(values)]
     if _may_have_lost_the_target(row) or not measured.size:
         return None

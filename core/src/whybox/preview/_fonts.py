@@ -10,6 +10,8 @@ _FALLBACKS = ("DejaVu Sans", "Yu Gothic", "Hiragino Sans", "Noto Sans CJK JP", "
 
 @dataclass(frozen=True)
 class PlotFonts:
+    """Font families for matplotlib, and the codes of the characters that they have."""
+
     families: tuple[str, ...]
     codes: frozenset[int]
 
@@ -23,9 +25,14 @@ class PlotFonts:
 
 @cache
 def plot_fonts(*preferred: str) -> PlotFonts:
-    """Those that are installed of `preferred`, matplotlib's own font, and the usual Japanese ones."""
+    """The installed fonts to plot with: the preferred ones, matplotlib's own, and the usual Japanese ones.
+
+    Args:
+        preferred: Names of font families, to be tried first.
+    """
     from matplotlib import font_manager
 
     files = {font.name: font.fname for font in font_manager.fontManager.ttflist if font.style == "normal"}
     names = tuple(name for name in (*preferred, *_FALLBACKS) if name in files)
-    return PlotFonts(names, frozenset().union(*(font_manager.get_font(files[name]).get_charmap() for name in names)))
+    codes = frozenset(code for name in names for code in font_manager.get_font(files[name]).get_charmap())
+    return PlotFonts(names, codes)

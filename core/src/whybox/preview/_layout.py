@@ -13,12 +13,28 @@ from whybox.preview._text import Style
 from whybox.preview._view import View, corners, zoom_area
 from whybox.preview.colours import NOT_MEASURED, Scale
 
-WIDTH, MARGIN, _GAP = 1400, 36, 20
+WIDTH = 1400
+"""Of a preview, in pixels."""
+MARGIN = 36
+"""The empty pixels at its left and at its right."""
 _INNER = WIDTH - 2 * MARGIN
-_MAX_PANEL_HEIGHT, _BAR_WIDTH, _LEGEND_HEIGHT = 440, 640, 84
-_TITLE, _SUBTITLE, _LABEL, _SMALL = Style(26, 20), Style(16, 100), Style(16, 40), Style(14, 90)
-_FINDING = Style(20, 20)
-_TARGET, _INK, _RULE, _WHITE = (60, 225, 255), (50, 50, 50), (215, 215, 215), (255, 255, 255)
+_GAP = 20
+_MAX_PANEL_HEIGHT = 440
+_LEGEND_HEIGHT = 84
+_BAR_WIDTH = 640
+_BAR_HEIGHT = 16
+_BAR_TOP = 28
+
+_TITLE = Style(size=26, grey=20)
+_SUBTITLE = Style(size=16, grey=100)
+_FINDING = Style(size=20, grey=20)
+_LABEL = Style(size=16, grey=40)
+_SMALL = Style(size=14, grey=90)
+
+_TARGET = (60, 225, 255)
+_INK = (50, 50, 50)
+_RULE = (215, 215, 215)
+_WHITE = (255, 255, 255)
 
 # OpenCV's defaults favour speed. Where the row filter can be chosen, "up" is faster still.
 _PNG = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP] if hasattr(cv2, "IMWRITE_PNG_FILTER") else []
@@ -26,33 +42,46 @@ _PNG = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP] if hasattr(cv2, "IMWR
 
 @dataclass(frozen=True, kw_only=True)
 class Preview:
-    """What one preview shows. Coordinates are frame pixels."""
+    """What one preview shows. Coordinates are frame pixels.
+
+    Args:
+        frame: The BGR frame.
+        values: The H×W map in score units; NaN where undefined.
+        signed: Whether the scale is centred on 0 (red supports the score, blue opposes it) or starts there.
+        box: The target's x1, y1, x2, y2.
+        obb: Its rotated box, which is drawn instead of `box` when given.
+        focus: The region that was examined; None for the whole frame.
+        title: The heading. It is cut after two lines.
+        subtitle: The smaller text under the heading. It is cut after two lines.
+        scale_label: What the colour scale measures.
+        notes: Lines printed under the panels, wrapped as needed.
+        least_range: The colour scale reaches at least this value.
+        finding: A sentence that the reader must not miss, printed above the panels.
+    """
 
     frame: Image
     values: Array
-    """The H×W map in score units; NaN where undefined."""
     signed: bool
-    """Whether the scale is centred on 0 (red supports the score, blue opposes it) or starts there."""
     box: Box
     obb: Obb | None
-    """Drawn instead of `box` when given."""
     focus: Rect | None
-    """The region that was examined; None for the whole frame."""
     title: str
     subtitle: str
     scale_label: str
     notes: Sequence[str]
-    """Lines printed under the panels, wrapped as needed."""
     least_range: float = 0.0
-    """The colour scale reaches at least this value."""
     finding: str | None = None
-    """A sentence that the reader must not miss, printed above the panels."""
 
 
 def render_png(preview: Preview, body: Image | None = None) -> bytes:
-    """Draw the preview, `WIDTH` wide and as tall as it needs, as the bytes of a PNG file.
+    """Draw a preview, `WIDTH` wide and as tall as it needs.
 
-    A `body` of that width takes the place of the panels and the legend.
+    Args:
+        preview: What to show.
+        body: A BGR picture of that width, to take the place of the panels and the legend.
+
+    Returns:
+        The bytes of a PNG file.
     """
     bands = [
         _blank(24),
@@ -114,37 +143,47 @@ def _panels(preview: Preview, scale: Scale) -> Image:
     close.outline(heat, target, _INK, 1)
     close.outline(overlay, target, _contrasting(overlay), 1)
 
-    top = _LABEL.line_height + 4
-    band = _blank(top + max(wide.height, close.height) + 1)
     zoomed = "" if area == whole else ", zoomed"
+    return _side_by_side({"Frame": frame, f"Map{zoomed}": heat, f"Overlay{zoomed}": overlay}, columns)
+
+
+def _side_by_side(panels: dict[str, Image], widths: Array) -> Image:
+    """Each panel under its caption, in a column of its own."""
+    top = _LABEL.line_height + 4
+    tallest = max(len(panel) for panel in panels.values())
+    band = _blank(top + tallest + 1)
     x = MARGIN
-    for caption, panel, column in zip(
-        ("Frame", f"Map{zoomed}", f"Overlay{zoomed}"), (frame, heat, overlay), columns, strict=True
-    ):
+    for (caption, panel), width in zip(panels.items(), widths, strict=True):
         _LABEL.draw(band, caption, x, 0)
         _paste(band, panel, x, top)
-        x += round(column) + _GAP
+        x += round(width) + _GAP
     return band
 
 
 def _legend(preview: Preview, scale: Scale) -> Image:
     band = _blank(_LEGEND_HEIGHT)
-    top, bottom = 28, 44
     for line in _LABEL.wrap(preview.scale_label, _INNER, max_lines=1):
         _LABEL.draw(band, line, MARGIN, 0)
     bar = scale.bar(_BAR_WIDTH)
-    _paste(band, bar.repeat(bottom - top, axis=0), MARGIN, top)
-    for value, label in scale.ticks().items():
-        x = MARGIN + round(float(scale.position(np.array(value))) * (_BAR_WIDTH - 1))
-        band[bottom : bottom + 5, x] = _INK
-        _SMALL.draw(band, label, max(_SMALL.size, x - _SMALL.width(label) // 2), bottom + 5)
+    _paste(band, bar.repeat(_BAR_HEIGHT, axis=0), MARGIN, _BAR_TOP)
+    _draw_ticks(band, scale)
 
     keys = {"opposes the score": bar[0, 30], "supports the score": bar[0, -31]} if scale.signed else {}
     if np.isnan(preview.values.min()):
         keys["not measured"] = NOT_MEASURED
     x = MARGIN + _BAR_WIDTH + 48
     for label, colour in keys.items():
-        _paste(band, np.full((bottom - top, bottom - top, 3), colour, np.uint8), x, top)
-        _SMALL.draw(band, label, x + 24, top - 2)
+        _paste(band, np.full((_BAR_HEIGHT, _BAR_HEIGHT, 3), colour, np.uint8), x, _BAR_TOP)
+        _SMALL.draw(band, label, x + 24, _BAR_TOP - 2)
         x += _SMALL.width(label) + 52
     return band
+
+
+def _draw_ticks(band: Image, scale: Scale) -> None:
+    top = _BAR_TOP + _BAR_HEIGHT
+    for value, label in scale.ticks().items():
+        share = float(scale.position(np.array(value)))
+        x = MARGIN + round(share * (_BAR_WIDTH - 1))
+        band[top : top + 5, x] = _INK
+        left = max(_SMALL.size, x - _SMALL.width(label) // 2)
+        _SMALL.draw(band, label, left, top + 5)

@@ -25,34 +25,50 @@ _LOOKALIKES = {"−": "-", "–": "-", "×": "x", "·": "|", "…": "..."}
 
 @dataclass(frozen=True)
 class Style:
-    """A size in pixels and a grey level."""
+    """A way to write text on a white page.
+
+    Args:
+        size: Of the letters, in pixels.
+        grey: The ink's grey level, from 0 (black) to 255.
+    """
 
     size: int
     grey: int
 
     @property
     def line_height(self) -> int:
+        """In pixels."""
         return round(self.size * 1.5)
 
     def width(self, text: str) -> int:
+        """How many pixels `text` takes on one line."""
         return sum(_glyph(char, self.size)[1] for char in _clean(text))
 
     def wrap(self, text: str, width: int, *, max_lines: int | None = None) -> list[str]:
-        """Break at spaces, or anywhere in a word too long for a line. An ellipsis marks a cut."""
+        """Break at spaces, or anywhere in a word too long for a line.
+
+        Args:
+            text: What to break into lines.
+            width: Of a line, in pixels.
+            max_lines: The text is cut after so many, and an ellipsis marks the cut.
+        """
         lines: list[str] = []
         rest = _clean(text)
         while rest:
             end = max(1, self._fitting(rest, width))
-            if end < len(rest) and len(lines) + 1 == max_lines:
-                return [*lines, rest[: self._fitting(rest, width - self.width("…"))] + "…"]
-            if end < len(rest) and (space := rest.rfind(" ", 0, end + 1)) > end // 2:
-                end = space
+            if end < len(rest):
+                if len(lines) + 1 == max_lines:
+                    cut = self._fitting(rest, width - self.width("…"))
+                    return [*lines, rest[:cut] + "…"]
+                space = rest.rfind(" ", 0, end + 1)
+                if space > end // 2:
+                    end = space
             lines.append(rest[:end])
             rest = rest[end:].lstrip()
         return lines
 
     def draw(self, page: Image, text: str, x: int, y: int) -> None:
-        """Write one line on white, with its top left at x, y."""
+        """Write `text` as one line on the white BGR `page`, with its top left at `x`, `y`."""
         ink = np.zeros((self.line_height, self.width(text) + 2 * self.size), np.uint8)
         pen = 0
         for char in _clean(text):
@@ -65,6 +81,7 @@ class Style:
         np.minimum(area, cv2.cvtColor(shade, cv2.COLOR_GRAY2BGR)[:, : area.shape[1]], out=area)
 
     def _fitting(self, text: str, width: int) -> int:
+        """How many of the first characters fit in `width` pixels."""
         for count, char in enumerate(text):
             width -= _glyph(char, self.size)[1]
             if width < 0:
@@ -87,12 +104,17 @@ def _glyph(char: str, size: int) -> tuple[Array, int]:
 
 
 def can_draw(text: str) -> bool:
+    """Whether the system's fonts have every character."""
     return all(_font_with(char, 16) for char in set(_clean(text)))
 
 
 def _font_with(char: str, size: int) -> str | None:
+    if char.isascii():
+        return _LATIN
     for name in (_LATIN, _JAPANESE):
-        if char.isascii() or not np.array_equal(_rasterise(char, name, size)[0], _rasterise("\uffff", name, size)[0]):
+        empty_box, _ = _rasterise("\uffff", name, size)
+        mask, _ = _rasterise(char, name, size)
+        if not np.array_equal(mask, empty_box):
             return name
     return None
 
