@@ -7,7 +7,7 @@ import pytest
 
 import whybox
 from support.shared import fly_frame
-from whybox.torchkit._engine.editor import Editor
+from whybox.torchkit._engine.editor import IncrementalEngine
 
 FEW = {"region": "box", "stride": 40}
 
@@ -19,13 +19,13 @@ def model(flies):
 
 def spoil(monkeypatch, change):
     """Change the engine's predictions of all real edits."""
-    original = Editor.__call__
+    original = IncrementalEngine.__call__
 
     def spoiled(self, edits):
         for place, prediction in original(self, edits):
             yield place, change(prediction) if edits[place].pixels.size else prediction
 
-    monkeypatch.setattr(Editor, "__call__", spoiled)
+    monkeypatch.setattr(IncrementalEngine, "__call__", spoiled)
 
 
 def slightly_off(prediction):

@@ -59,7 +59,7 @@ def test_without_the_proof_these_scenes_go_wrong(kind, monkeypatch):
 
 
 def test_an_attempt_that_is_given_up_loses_no_edit(monkeypatch):
-    attempts, attempt = [], editor.Editor._attempt
+    attempts, attempt = [], editor.IncrementalEngine._attempt
 
     def counted(self, reading, edits, rects):
         attempts.append([len(edits), 0])
@@ -67,7 +67,7 @@ def test_an_attempt_that_is_given_up_loses_no_edit(monkeypatch):
             attempts[-1][1] += len(places)
             yield places, answers
 
-    monkeypatch.setattr(editor.Editor, "_attempt", counted)
+    monkeypatch.setattr(editor.IncrementalEngine, "_attempt", counted)
     monkeypatch.setattr(editor, "_FEW", 0)
     monkeypatch.setattr(editor, "_SHARE", 0)
     assert [differences(seed, "centred")[0] for seed in range(4)] == [0] * 4

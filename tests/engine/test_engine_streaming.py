@@ -25,7 +25,7 @@ def test_real_frames_with_a_blank_one_among_them(weights):
     frames = [cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[::8]]
     frames.insert(3, np.full_like(frames[0], 200))
     many = list(model.detect_each(frames))
-    assert model.adapter._memory.stream(frames[:1]) is not None
+    assert model.adapter._cache.stream(frames[:1]) is not None
     agree(many[:5], [model.detect(frame) for frame in frames[:5]])
 
 
@@ -49,4 +49,4 @@ def test_a_step_that_escapes_the_record_is_left_to_plain_passes():
     adapter.trunk.register_forward_pre_hook(unseen)
     frames = [noise(np.random.default_rng(seed), *frame.shape[:2]) for seed in range(16)]
     agree(adapter.detect_many(frames), [adapter.detect(each) for each in frames])
-    assert adapter._memory.stream(frames) is None
+    assert adapter._cache.stream(frames) is None

@@ -34,6 +34,8 @@ Tolerance = Annotated[
 
 
 class CamSettings(MethodSettings):
+    """What every class activation map is told."""
+
     layer: Layers = "auto"
     precision: Precision = "inference"
     score_tolerance: Tolerance = 1e-4
@@ -67,13 +69,16 @@ class Cam(Explainer[CamSettingsT]):
         )
         layers.sort(key=lambda found: found.stride)
         features = [self.feature(found, settings) for found in layers]
-        finest, names = layers[0], ",".join(found.layer for found in layers)
+        finest = layers[0]
+        names = ",".join(found.layer for found in layers)
         cams = [
             found.transform.grid_to_frame(np.maximum(feature, 0), found.stride)
             for found, feature in zip(layers, features, strict=True)
         ]
         if len(layers) == 1:
-            cam, scale, where = cams[0], " and not normalised", f"Layer {names}, stride {finest.stride} px"
+            cam = cams[0]
+            scale = " and not normalised"
+            where = f"Layer {names}, stride {finest.stride} px"
         else:
             cam = functools.reduce(np.add, (each / (len(cams) * (each.max() or 1)) for each in cams))
             scale = ", scaled to a maximum of 1 and averaged over the layers"
@@ -102,6 +107,7 @@ class Cam(Explainer[CamSettingsT]):
         )
 
     def label(self, settings: CamSettingsT) -> str:
+        """The words at the preview's colour scale."""
         return f"{self.title} of {settings.score}"
 
 

@@ -48,7 +48,13 @@ class Candidates:
 
 
 def best_row(boxes: Array, scores: Array, box: Box | None) -> int | None:
-    """The highest-scoring row among those at `box`; failing that the nearest, if any is near."""
+    """The highest-scoring row among those at `box`; failing that the nearest, if any is near.
+
+    Args:
+        boxes: A row of x1, y1, x2, y2 for each candidate.
+        scores: Each candidate's score.
+        box: Where to look, or None for anywhere.
+    """
     if box is None:
         return int(scores.argmax()) if len(scores) else None
     overlap = np.nan_to_num(box_iou(boxes, box))
@@ -66,7 +72,8 @@ class DenseAdapter(Adapter):
         return self.options.conf
 
     @abstractmethod
-    def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
+    def transform(self, frame_shape: tuple[int, int]) -> Transform:
+        """How a frame of this height and width reaches the network."""
 
     @abstractmethod
     def all_candidates(self, frame: Image) -> Candidates:
@@ -82,14 +89,17 @@ class DenseAdapter(Adapter):
         By default: each row's best class if it scores above `floor`, through `suppress`.
         """
         confidence = table.values["confidence"]
-        scores, classes = confidence.max(axis=1), confidence.argmax(axis=1)
+        scores = confidence.max(axis=1)
+        classes = confidence.argmax(axis=1)
         rows = np.flatnonzero(scores > self.floor)
         rows = rows[self.suppress(table.boxes[rows], scores[rows], classes[rows], transform)]
         return rows, classes[rows]
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         """The rows that survive, by falling score."""
-        return (nms if boxes.shape[1] == 4 else rotated_nms)(boxes, scores, classes, self.options.iou)
+        if boxes.shape[1] == 4:
+            return nms(boxes, scores, classes, self.options.iou)
+        return rotated_nms(boxes, scores, classes, self.options.iou)
 
     def conclude(self, table: Candidates, transform: Transform, hold: Detection | None) -> Prediction:
         """A frame's prediction, from a table with its candidates above `floor` and the held one."""
@@ -106,11 +116,14 @@ class DenseAdapter(Adapter):
             raise WhyboxError("score_unavailable", f"The model has no candidate {hold.candidate.index} on this frame.")
         best = table.values["confidence"][at].argmax(axis=1)
         *detections, held = self.detections_of(table, np.append(rows, at), np.append(classes, best), transform)
-        same = (rows == at) & (classes == hold.class_id) if self.multi_label else rows == at
+        same = rows == at
+        if self.multi_label:
+            same &= classes == hold.class_id
         return Prediction(detections, held, bool(same.any()))
 
     def best_candidate(self, frame: Image, class_id: int, box: Box | None = None) -> Detection | None:
-        table, transform = self.all_candidates(frame), self.transform(frame.shape[:2])
+        table = self.all_candidates(frame)
+        transform = self.transform(frame.shape[:2])
         boxes, _ = table.in_frame(slice(None), transform)
         row = best_row(boxes, table.values["confidence"][:, class_id], box)
         if row is None:

@@ -36,7 +36,8 @@ def xyxy_from_centres(cxcywh: Array) -> Array:
 
 def box_iou(first: Array | Box, second: Array | Box) -> Array:
     """IoU of upright boxes along the last axis, broadcast over the others. No area gives 0."""
-    a, b = np.asarray(first, np.float64), np.asarray(second, np.float64)
+    a = np.asarray(first, np.float64)
+    b = np.asarray(second, np.float64)
     sides = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
     shared = sides[..., 0] * sides[..., 1]
     union = _area(a) + _area(b) - shared
@@ -50,8 +51,10 @@ def _area(boxes: Array) -> Array:
 def corners(obbs: Array | Obb) -> Array:
     """The four corners of each rotated box, as ...×4×2."""
     boxes = np.asarray(obbs, np.float64)[..., None, :]
-    along, across = _UNIT_CORNERS[:, 0] * boxes[..., 2], _UNIT_CORNERS[:, 1] * boxes[..., 3]
-    cos, sin = np.cos(boxes[..., 4]), np.sin(boxes[..., 4])
+    along = _UNIT_CORNERS[:, 0] * boxes[..., 2]
+    across = _UNIT_CORNERS[:, 1] * boxes[..., 3]
+    cos = np.cos(boxes[..., 4])
+    sin = np.sin(boxes[..., 4])
     return np.stack([boxes[..., 0] + along * cos - across * sin, boxes[..., 1] + along * sin + across * cos], axis=-1)
 
 
@@ -69,7 +72,8 @@ def as_rotated(detection: Detection) -> Obb:
 
 def polygon_iou(first: Obb, second: Obb) -> float:
     """The IoU of two rotated boxes, to 12 decimals: so it is exactly 0 if they are apart, and 1 if they are equal."""
-    rings, areas = corners(np.array([first, second])), (first[2] * first[3], second[2] * second[3])
+    rings = corners(np.array([first, second]))
+    areas = (first[2] * first[3], second[2] * second[3])
     shared = min(float(shared_areas(rings[:1], rings[1:])[0]), *areas)
     return round(shared / (sum(areas) - shared), 12) if shared > 0 else 0.0
 
@@ -85,7 +89,8 @@ def shared_areas(first: Array, second: Array) -> Array:
         rows = slice(start, start + _IN_CACHE)
         x0, y0, slope0, left0, right0, sign0 = (part[:, None] for part in _sides(first[rows]))
         x1, y1, slope1, left1, right1, sign1 = _sides(second[rows])
-        left, right = np.maximum(left0, left1), np.minimum(right0, right1)
+        left = np.maximum(left0, left1)
+        right = np.minimum(right0, right1)
         near, far = (y0 + slope0 * (x - x0) - y1 - slope1 * (x - x1) for x in (left, right))
         span = np.abs(near) + np.abs(far)
         gap = span + 2 * np.minimum(near * far, 0) / np.where(span > 0, span, 1)  # less where the edges cross
@@ -96,7 +101,8 @@ def shared_areas(first: Array, second: Array) -> Array:
 def _sides(rings: Array) -> tuple[Array, ...]:
     """Each edge's start, slope, ends in x and direction, as 4×N."""
     x, y = np.ascontiguousarray(rings.T)
-    x_next, y_next = x[_NEXT], y[_NEXT]
+    x_next = x[_NEXT]
+    y_next = y[_NEXT]
     run = x_next - x
     slope = (y_next - y) / np.where(np.abs(run) > 1e-100, run, 1)  # a steeper edge has no area under it
     return x, y, slope, np.minimum(x, x_next), np.maximum(x, x_next), np.sign(run)
@@ -111,7 +117,7 @@ def iou(first: Detection, second: Detection) -> float:
 
 
 def pixel_rect(box: Box, frame_shape: tuple[int, ...]) -> Rect:
-    """The pixels of the frame that a box touches."""
+    """The whole pixels that `box` touches, cut to a frame whose height and width are `frame_shape`."""
     x1, y1, x2, y2 = np.clip(box, 0, [frame_shape[1], frame_shape[0]] * 2)
     return math.floor(x1), math.floor(y1), math.ceil(x2), math.ceil(y2)
 
@@ -124,8 +130,10 @@ def inside_mask(detection: Detection, frame_shape: tuple[int, ...]) -> Array:
         mask[y0:y1, x0:x1] = True
         return mask
     cx, cy, width, height, angle = detection.obb
-    dx, dy = np.arange(x0, x1) + 0.5 - cx, np.arange(y0, y1)[:, None] + 0.5 - cy
-    cos, sin = math.cos(angle), math.sin(angle)
+    dx = np.arange(x0, x1) + 0.5 - cx
+    dy = np.arange(y0, y1)[:, None] + 0.5 - cy
+    cos = math.cos(angle)
+    sin = math.sin(angle)
     rounding = 1e-9
     mask[y0:y1, x0:x1] = (np.abs(dx * cos + dy * sin) <= width / 2 + rounding) & (
         np.abs(dy * cos - dx * sin) <= height / 2 + rounding

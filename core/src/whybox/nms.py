@@ -17,6 +17,12 @@ def nms(boxes: Array, scores: Array, classes: Array, iou_threshold: float) -> Ar
     """The rows that greedy suppression within each class keeps, by falling score (ties: first row).
 
     A box goes if a kept box of its class overlaps it by more than the threshold.
+
+    Args:
+        boxes: Rows of x1, y1, x2, y2.
+        scores: Each row's score.
+        classes: Each row's class id.
+        iou_threshold: The overlap above which the weaker box goes.
     """
     if len(boxes) < 2:
         return np.arange(len(boxes))
@@ -25,7 +31,8 @@ def nms(boxes: Array, scores: Array, classes: Array, iou_threshold: float) -> Ar
     # Each class gets a strip of the plane to itself. So does each box without area, which overlaps
     # nothing, and which OpenCV would take for a copy of any other such box.
     flat = np.flatnonzero((xywh[:, 2:] <= 0).any(axis=1))
-    xywh[flat, :2], xywh[flat, 2:] = boxes.min(), 1
+    xywh[flat, :2] = boxes.min()
+    xywh[flat, 2:] = 1
     strips = classes.astype(np.float64)
     strips[flat] = -1 - np.arange(len(flat))
     xywh[:, 0] += strips * (np.ptp(boxes) + 2.0)
@@ -39,9 +46,11 @@ def probabilistic_iou(first: Array, second: Array) -> Array:
     It is one minus the Hellinger distance between Gaussians with the boxes' means and covariances
     (Llerena et al. 2021), with Ultralytics' guards against boxes that have no area.
     """
-    one, other = np.asarray(first, np.float64), np.asarray(second, np.float64)
+    one = np.asarray(first, np.float64)
+    other = np.asarray(second, np.float64)
     xx, yy, xy = (a + b for a, b in zip(_covariance(one), _covariance(other), strict=True))
-    dx, dy = one[..., 0] - other[..., 0], one[..., 1] - other[..., 1]
+    dx = one[..., 0] - other[..., 0]
+    dy = one[..., 1] - other[..., 1]
     joint = xx * yy - xy**2
     separate = np.abs(one[..., 2] * one[..., 3] * other[..., 2] * other[..., 3]) / 36
     apart = (yy * dx**2 - 2 * xy * dx * dy + xx * dy**2) / (joint + _TINY) / 4
@@ -50,8 +59,10 @@ def probabilistic_iou(first: Array, second: Array) -> Array:
 
 
 def _covariance(obbs: Array) -> tuple[Array, Array, Array]:
-    along, across = obbs[..., 2] ** 2 / 12, obbs[..., 3] ** 2 / 12
-    cos, sin = np.cos(obbs[..., 4]), np.sin(obbs[..., 4])
+    along = obbs[..., 2] ** 2 / 12
+    across = obbs[..., 3] ** 2 / 12
+    cos = np.cos(obbs[..., 4])
+    sin = np.sin(obbs[..., 4])
     return along * cos**2 + across * sin**2, along * sin**2 + across * cos**2, (along - across) * cos * sin
 
 
@@ -60,12 +71,21 @@ def rotated_nms(obbs: Array, scores: Array, classes: Array, iou_threshold: float
 
     It is not greedy: a box goes if any better box of its class overlaps it by more than the threshold,
     even one that goes itself.
+
+    Args:
+        obbs: Rows of cx, cy, w, h, angle.
+        scores: Each row's score.
+        classes: Each row's class id.
+        iou_threshold: The overlap above which the weaker box goes.
     """
     order = np.argsort(-scores, kind="stable")
-    obbs, classes, rank = obbs[order], classes[order], np.arange(len(order))
+    obbs = obbs[order]
+    classes = classes[order]
+    rank = np.arange(len(order))
     beaten = np.zeros(len(order), bool)
     for start in range(0, len(order), _ROWS_AT_ONCE):
-        these, better = slice(start, start + _ROWS_AT_ONCE), slice(start + _ROWS_AT_ONCE)
+        these = slice(start, start + _ROWS_AT_ONCE)
+        better = slice(start + _ROWS_AT_ONCE)
         rivals = (rank[these, None] > rank[better]) & (classes[these, None] == classes[better])
         beaten[these] = (rivals & (probabilistic_iou(obbs[these, None], obbs[better]) > iou_threshold)).any(axis=1)
     return np.asarray(order[~beaten])
@@ -75,6 +95,11 @@ def top_pairs(confidence: Array, floor: float, limit: int) -> tuple[Array, Array
     """The rows and classes of the `limit` best scores above `floor`, by falling score (ties: first row).
 
     This is all the selection that an end-to-end detector does. One row may come under several classes.
+
+    Args:
+        confidence: A row for each candidate, and a column for each class.
+        floor: The score that a pair must exceed.
+        limit: The most pairs to give.
     """
     rows, classes = np.nonzero(confidence > floor)
     best = np.argsort(-confidence[rows, classes], kind="stable")[:limit]

@@ -1,4 +1,4 @@
-"""Text files that people save themselves: UTF-8, UTF-16, or Excel's Japanese and Western code pages."""
+"""Text files that people save themselves, in UTF-8, UTF-16 or one of Excel's code pages; and words for messages."""
 
 from __future__ import annotations
 
@@ -6,64 +6,87 @@ import codecs
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import check_size
 
-__all__ = ["counted", "find_encoding", "open_user_text", "read_user_text"]
+__all__ = ["counted", "decode", "encoding_hint", "open_user_text", "read_user_text"]
 
 MAX_USER_TEXT_BYTES = 16 * 2**20
-MAX_STREAMED_BYTES, MAX_STREAMED_LINES = 4 * 2**30, 25_000_000
-"""Of a file that is not read whole. A day of ten animals at 25 frames a second has 22 million detections."""
+MAX_STREAMED_BYTES = 4 * 2**30
+"""Of a file that is not read whole."""
+MAX_STREAMED_LINES = 25_000_000
+"""A day of ten animals at 25 frames a second has 22 million detections."""
 
-_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
-# A few short names are too little for charset-normalizer's statistics: it ranks a quarter of such files wrongly.
-# So it says which readings are possible, and a code page counts only if its reading is spelled like its language.
-_SPELLED_LIKE = {
-    "cp932": re.compile(r"(?!.*[\x80-\x9f\ue000-\uf8ff\uff61-\uff9f]).*?(?<![A-Za-z])[^\0-\x7f](?![A-Za-z])", re.S),
-    "cp1252": re.compile(r"(?!.*(?:[^\0-\x7fÀ-ÿœ\xa0°µ±²³«»\u2019“”–…€]|[^\0-\x7f]{3}|[à-ÿ][A-ZÀ-Þ]))", re.S),
-}
+# Each further code page makes short names in the others less sure. benchmarks/encodings.py measures that.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp932", "cp1252", "cp1250", "cp1251")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# No byte below "@" is part of a longer letter in UTF-8 or in cp932, so these words are whole.
+_WORD_BEYOND_ASCII = re.compile(rb"(?<![@-\xff])[@-\x7f]*[\x80-\xff][@-\xff]*")
+_BLOCK_BYTES = 2**18
+_SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """`count` with the singular `noun` in the right form: `1 event`, `1,200 events`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def read_user_text(path: str | os.PathLike[str], *, expect: Collection[str] = ()) -> str:
-    """A file's text, without a BOM and with its line ends as they are.
+def encoding_hint(*names: str) -> str:
+    """What to append to a message that says that `names` from a user's file do not match.
 
-    `expect` holds words that it probably has, such as the model's class names. They decide between encodings.
+    Returns:
+        Two sentences with a space before them. Nothing if the names are ASCII, which is never misread.
+    """
+    if all(name.isascii() for name in names):
+        return ""
+    return f" The cause may be the text encoding of the file that has the name. {_SAVE_AS_UTF8}"
+
+
+def read_user_text(path: str | os.PathLike[str]) -> str:
+    """The text of the file at `path`, without a BOM and with its line ends as they are.
+
+    Raises:
+        WhyboxError: If the file cannot be read, is over 16 MiB, or is no text.
     """
     check_size(Path(path), MAX_USER_TEXT_BYTES)
     with reading(path):
         content = Path(path).read_bytes()
-    return content.decode(find_encoding(content, path, expect)).removeprefix("\ufeff")
+    return decode(content, path)
 
 
-def find_encoding(content: bytes, origin: str | os.PathLike[str], expect: Collection[str] = ()) -> str:
-    """The encoding of `content`, which is the file `origin` or whole lines of it. A doubt is an error."""
-    from charset_normalizer import from_bytes
+def decode(content: bytes, origin: str | os.PathLike[str]) -> str:
+    """As `read_user_text`, for a file that has been read already.
 
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    readings = {name: str(match) for match in matches for name in match.could_be_from_charset if "\0" not in str(match)}
-    words = [word for word in expect if not word.isascii()]
-    known = {name: sum(word in text for word in words) for name, text in readings.items()}
-    likely = (
-        [name for name, count in known.items() if 0 < count == max(known.values())]
-        or [name for name in readings if name not in _SPELLED_LIKE]
-        or [name for name, text in readings.items() if _SPELLED_LIKE[name].match(text)]
-    )
-    if len({readings[name] for name in likely}) == 1:
-        return likely[0]
-    samples = [found[0] for text in readings.values() if (found := re.search(r"\w{0,9}[^\0-\x7f]+\w{0,9}", text))]
-    doubt = f" (it might say {' or '.join(repr(sample[:30]) for sample in samples)})" if samples else ""
-    raise WhyboxError(
-        "invalid_config",
-        f"Cannot tell the text encoding of {origin}{doubt}. Save it as UTF-8 (in Excel: CSV UTF-8).",
-    )
+    Args:
+        content: The file's bytes.
+        origin: The file's path, which an error names.
+    """
+    try:
+        text = content.decode(_encoding(content, origin))
+    except UnicodeError:
+        raise _unknown_encoding(origin) from None
+    if "\0" in text:
+        raise _unknown_encoding(origin)
+    return text
+
+
+@contextlib.contextmanager
+def open_user_text(path: Path) -> Iterator[TextIO]:
+    """As `read_user_text`, for a long table at `path`. Its first block that is not ASCII gives the encoding."""
+    check_size(path, MAX_STREAMED_BYTES, "Split it.")
+    with reading(path):
+        encoding = _encoding(_first_block_beyond_ascii(path), path)
+        try:
+            with path.open(encoding=encoding, newline="") as text:
+                yield text
+        except UnicodeError:
+            raise WhyboxError(
+                "invalid_config", f"{path} begins as {encoding} text, but does not go on so. {_SAVE_AS_UTF8}"
+            ) from None
 
 
 def check_lines(path: Path, lines: int, limit: int) -> None:
@@ -71,24 +94,36 @@ def check_lines(path: Path, lines: int, limit: int) -> None:
         raise WhyboxError("invalid_config", f"{path} is over the limit of {limit:,} lines. Split it.")
 
 
-@contextlib.contextmanager
-def open_user_text(path: Path, *, expect: Collection[str] = ()) -> Iterator[TextIO]:
-    """As `read_user_text`, for a long table. Its first block that is not ASCII gives the encoding."""
-    check_size(path, MAX_STREAMED_BYTES, "Split it.")
-    with reading(path):
-        sample, lines = b"", 0
-        with path.open("rb") as file:
-            while block := file.read(2**18):
-                if not (sample or block.isascii()):
-                    wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-                    sample = block = block if wide else block + file.readline(2**18)
-                lines += block.count(b"\n") or block.count(b"\r")
-                check_lines(path, lines, MAX_STREAMED_LINES)
-        encoding = find_encoding(sample, path, expect)
-        try:
-            with path.open(encoding="utf_8_sig" if encoding == "utf_8" else encoding, newline="") as text:
-                yield text
-        except UnicodeError:
-            raise WhyboxError(
-                "invalid_config", f"{path} begins as {encoding} text, but does not go on so. Save it as UTF-8."
-            ) from None
+def _first_block_beyond_ascii(path: Path) -> bytes:
+    """Empty if there is none. The whole file is read, to refuse one of too many lines."""
+    first = b""
+    lines = 0
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            if not first and not block.startswith(_UTF16_MARKS):
+                block += file.readline(_BLOCK_BYTES)  # so that no word is cut in two
+            if not first and not block.isascii():
+                first = block
+            lines += block.count(b"\n") or block.count(b"\r")
+            check_lines(path, lines, MAX_STREAMED_LINES)
+    return first
+
+
+def _encoding(content: bytes, origin: str | os.PathLike[str]) -> str:
+    import chardet  # a command that reads no such file starts sooner without it
+
+    sample = content if content.startswith(_UTF16_MARKS) else _words_beyond_ascii(content)
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS, no_match_encoding=None)
+    if found["encoding"] is None:
+        raise _unknown_encoding(origin)
+    return found["encoding"]
+
+
+def _words_beyond_ascii(content: bytes) -> bytes:
+    """Each once. chardet is made for prose: an English header, or one name on every row, misleads it."""
+    words = dict.fromkeys(_WORD_BEYOND_ASCII.findall(content))
+    return b"".join(word + b" " for word in words)
+
+
+def _unknown_encoding(origin: str | os.PathLike[str]) -> WhyboxError:
+    return WhyboxError("invalid_config", f"Cannot tell the text encoding of {origin}. {_SAVE_AS_UTF8}")

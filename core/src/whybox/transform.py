@@ -74,16 +74,17 @@ class Transform:
         """A number for each input pixel, dealt out to the frame's pixels so that the sum stays. Padding is left out."""
         height, width = self.resized_shape
         shown = shares[self.pad_top :, self.pad_left :][:height, :width]
-        return _deal(_deal(shown.T, self.frame_shape[1]).T, self.frame_shape[0]).astype(np.float32, order="C")
+        return _rebin(_rebin(shown.T, self.frame_shape[1]).T, self.frame_shape[0]).astype(np.float32, order="C")
 
     def to_json(self) -> dict[str, Any]:
+        """The transform as a map file's `meta_json` holds it."""
         _, bottom, _, right = self.padding
         gain = min(self.box_scale)
         extra = {"ratio": gain, "pad_bottom": bottom, "pad_right": right}
         return {**asdict(self), **extra, "box_gain": gain, "box_pad": self.box_offset}
 
 
-def _deal(rows: Array, count: int) -> Array:
+def _rebin(rows: Array, count: int) -> Array:
     """The rows cut into `count` equal bands, each with the sum of what it covers."""
     if count == len(rows):
         return rows
@@ -94,10 +95,17 @@ def _deal(rows: Array, count: int) -> Array:
 
 
 def letterbox(kind: str, frame_shape: tuple[int, int], input_shape: tuple[int, int]) -> Transform:
-    """Fit the frame into `input_shape`, centred and undistorted. An odd pixel of padding goes after it."""
+    """Fit the frame into `input_shape`, centred and undistorted. An odd pixel of padding goes after it.
+
+    Args:
+        kind: What a map file calls this way of fitting.
+        frame_shape: The frame's height and width.
+        input_shape: Those of the network's input.
+    """
     ratio = min(input_shape[0] / frame_shape[0], input_shape[1] / frame_shape[1])
     height, width = (max(1, round(side * ratio)) for side in frame_shape)
-    spare_y, spare_x = input_shape[0] - height, input_shape[1] - width
+    spare_y = input_shape[0] - height
+    spare_x = input_shape[1] - width
     return Transform(
         kind=kind,
         frame_shape=frame_shape,

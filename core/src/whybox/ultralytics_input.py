@@ -13,12 +13,19 @@ def rectangular_letterbox(frame_shape: tuple[int, int], size: tuple[int, int], s
     """Fit the frame into `size`. With `stride`, pad only up to its next multiple.
 
     Boxes return by the exact inverse: each axis by its own scale, less the whole pixels of padding.
+
+    Args:
+        frame_shape: The frame's height and width.
+        size: The greatest height and width of the input.
+        stride: The network's largest stride, or None for an input of exactly `size`.
     """
     full = letterbox("ultralytics_letterbox", frame_shape, size)
     height, width = full.resized_shape
-    spare_y, spare_x = size[0] - height, size[1] - width
+    spare_y = size[0] - height
+    spare_x = size[1] - width
     if stride:
-        spare_y, spare_x = spare_y % stride, spare_x % stride
+        spare_y = spare_y % stride
+        spare_x = spare_x % stride
     return dataclasses.replace(
         full,
         input_shape=(height + spare_y, width + spare_x),

@@ -31,7 +31,13 @@ def yoru_version() -> str | None:
 
 
 def open_detector(backend: str, path: Path, options: ModelOptions) -> Any:
-    """A model as YORU loads it, with `names` and `detect(frame)`. YORU unpickles the file: vet it first."""
+    """A model as YORU loads it, with `names` and `detect(frame)`. YORU unpickles the file: vet it first.
+
+    Args:
+        backend: YORU's name for the kind of model, such as `yolov5`.
+        path: The weights.
+        options: Its `conf` and `iou` are used.
+    """
     api = importlib.import_module(_API)
     return api.get_detector(backend, str(path), conf_thresh=options.conf, iou_thresh=options.iou)
 
@@ -39,7 +45,14 @@ def open_detector(backend: str, path: Path, options: ModelOptions) -> Any:
 def yoru_reference(
     backend: str, path: Path | None, options: ModelOptions, *, swap_channels: bool = False
 ) -> Reference | None:
-    """YORU's detector for a file that an adapter has safely loaded, or None without YORU."""
+    """YORU's detector for a file that an adapter has safely loaded, or None without YORU.
+
+    Args:
+        backend: YORU's name for the kind of model, such as `yolov5`.
+        path: The weights, or None for a live model, which YORU cannot open.
+        options: Its `conf` and `iou` are used.
+        swap_channels: Whether YORU must be given RGB frames to see what the adapter sees.
+    """
     version = yoru_version()
     if version is None or path is None:
         return None

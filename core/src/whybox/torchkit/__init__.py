@@ -4,7 +4,8 @@ from whybox.torchkit._adapter import TorchAdapter
 from whybox.torchkit._checkpoint import Inert, load_checkpoint, module_class
 from whybox.torchkit._devices import choose_device, running
 from whybox.torchkit._engine.reach import Reach
-from whybox.torchkit._grid import Cells, GridAdapter, Level, Numbering
+from whybox.torchkit._grid import GridAdapter
+from whybox.torchkit._levels import Cells, Level, Numbering
 
 __all__ = [
     "Cells",

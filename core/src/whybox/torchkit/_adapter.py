@@ -18,10 +18,10 @@ from whybox.arrays import Array, Image
 from whybox.detections import Detection, Prediction
 from whybox.settings import ModelOptions
 from whybox.torchkit._devices import choose_device, running, tune_memory
-from whybox.torchkit._engine.editor import Editor, Memory
+from whybox.torchkit._engine.editor import EngineCache, IncrementalEngine
 from whybox.torchkit._engine.readings import Reading
 from whybox.torchkit._engine.workers import each_result
-from whybox.torchkit._gradients import Anatomy, capture, differentiate, survey
+from whybox.torchkit._gradients import LayerOrder, capture, differentiate, layer_order
 from whybox.torchkit._packed import Packed
 from whybox.torchkit._weights import scrambled
 from whybox.transform import Transform
@@ -30,9 +30,11 @@ from whybox.transform import Transform
 class TorchAdapter(Adapter):
     """A frame goes through `fit`, `normalise`, the `trunk` and `finish`.
 
-    The trunk is the convolutional part of the network: a module from N×3×h×w to a flat sequence of
-    N×C×h×w maps, whose steps do not depend on the pixels. The adapter takes it over.
-    `layers` are the modules, by name, at which gradients can be taken.
+    Args:
+        trunk: The convolutional part of the network: a module from N×3×h×w to a flat sequence of N×C×h×w maps,
+            whose steps do not depend on the pixels. The adapter takes it over.
+        layers: The modules, by name, at which gradients can be taken.
+        options: How the model is run.
     """
 
     no_gradients: str | None = None
@@ -45,11 +47,12 @@ class TorchAdapter(Adapter):
         self.device = str(self.torch_device)
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
         self.layers = layers
-        self._memory = Memory(weakref.proxy(self))
-        self._anatomy: Anatomy | None = None
+        self._cache = EngineCache(weakref.proxy(self))
+        self._layer_order: LayerOrder | None = None
 
     @abstractmethod
-    def transform(self, frame_shape: tuple[int, int]) -> Transform: ...
+    def transform(self, frame_shape: tuple[int, int]) -> Transform:
+        """How a frame of this height and width reaches the network."""
 
     @abstractmethod
     def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
@@ -81,6 +84,7 @@ class TorchAdapter(Adapter):
 
     @contextlib.contextmanager
     def inference(self) -> Iterator[None]:
+        """Within it, the network runs without gradients, in the model's precision."""
         # What a layer caches in a caller's inference mode could not be used for gradients later.
         with torch.inference_mode(False), torch.no_grad(), running(self.torch_device, fp16=self.precision == "fp16"):
             yield
@@ -107,12 +111,12 @@ class TorchAdapter(Adapter):
             return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(frames))]
 
     def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
-        return self._memory.stream(frames) or super().detect_many(frames)
+        return self._cache.stream(frames) or super().detect_many(frames)
 
     def engine(self, frame: Image, question: Question) -> Engine | None:
         if self.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
             return None
-        return Editor(self, self._memory, frame, question)
+        return IncrementalEngine(self, self._cache, frame, question, self.reading)
 
     def reading(
         self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
@@ -124,15 +128,16 @@ class TorchAdapter(Adapter):
         return bool(layer) and layer in self.layers  # torch calls the whole network ""
 
     def layer_groups(self, frame: Image, target: Detection) -> Mapping[str, Sequence[str]]:
-        if self._anatomy is None:
+        if self._layer_order is None:
             with self.inference():
                 inputs, transform = self.batch([frame], channels_last=True)
                 stride = functools.partial(self.layer_stride, transform=transform)
-                self._anatomy = survey(self.layers, lambda: self.trunk(inputs), stride)
-        after, last = self._anatomy.after, self.default_layer(target)
+                self._layer_order = layer_order(self.layers, lambda: self.trunk(inputs), stride)
+        after = self._layer_order.after
+        last = self.default_layer(target)
         before = after[: after.index(last)] if last in after else []
         neck = [name for name in before if any(True for _ in self.layers[name].parameters())]
-        return {"neck": [*neck, last], **{f"stride{step}": [name] for step, name in self._anatomy.stages.items()}}
+        return {"neck": [*neck, last], **{f"stride{step}": [name] for step, name in self._layer_order.stages.items()}}
 
     def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
         """The trunk's maps. Those that `held_values` does not read need not be computed, and may be anything."""
@@ -143,11 +148,10 @@ class TorchAdapter(Adapter):
         self, frame: Image, target: Detection, score: Reader, layers: Sequence[str], fp32: bool
     ) -> list[Gradient]:
         transform = self.transform(frame.shape[:2])
-        tapped = {
-            name: self.layers[name] for name in (self.default_layer(target) if n == "auto" else n for n in layers)
-        }
+        names = [self.default_layer(target) if name == "auto" else name for name in layers]
+        tapped = {name: self.layers[name] for name in names}
         # Any other layer may lie beside the target's path, which is all that `held_maps` runs.
-        groups = self.layer_groups(frame, target).values() if self._anatomy else ()
+        groups = self.layer_groups(frame, target).values() if self._layer_order else ()
         on_path = set(tapped) <= {self.default_layer(target), *(name for group in groups for name in group)}
 
         def compute() -> Tensor:
@@ -177,11 +181,12 @@ class TorchAdapter(Adapter):
     def input_gradients(
         self, inputs: Inputs, count: int, frame_shape: tuple[int, int], target: Detection, score: Reader, fp32: bool
     ) -> Iterator[tuple[float, Array]]:
-        transform, workers = self.transform(frame_shape), self.side_by_side()
+        transform = self.transform(frame_shape)
+        workers = self.side_by_side()
         layout = torch.channels_last if self.device == "cpu" else torch.contiguous_format
         pairs: dict[Any, Any] = {}
 
-        def one(worker: int, number: int) -> tuple[float, Array]:
+        def one_pass(worker: int, number: int) -> tuple[float, Array]:
             precision = running(self.torch_device, fp16=self.precision == "fp16" and not fp32)
             with torch.inference_mode(False), torch.enable_grad(), precision:
                 pixels = torch.from_numpy(inputs(number))[None]
@@ -192,7 +197,7 @@ class TorchAdapter(Adapter):
                 return float(value.detach()), differentiate(value, [pixels])[0].cpu().numpy()
 
         for start in range(0, count, 4 * workers):  # so that few results can wait to be read
-            yield from each_result(one, range(count)[start : start + 4 * workers], workers)
+            yield from each_result(one_pass, range(count)[start : start + 4 * workers], workers)
 
     @contextlib.contextmanager
     def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> Iterator[None]:
@@ -202,12 +207,13 @@ class TorchAdapter(Adapter):
                 self.held_values(self.held_maps(inputs, target), transform, target)
 
         # The engine's memory holds packed weights and a frame's maps, so each set of weights has its own.
-        trained, self._memory = self._memory, Memory(weakref.proxy(self))
+        trained = self._cache
+        self._cache = EngineCache(weakref.proxy(self))
         try:
             with scrambled(run, share, seed):
                 yield
         finally:
-            self._memory = trained
+            self._cache = trained
 
     def settings(self) -> dict[str, Any]:
         return {"torch": str(torch.__version__)}

@@ -71,7 +71,8 @@ class _Method:
         if not (isinstance(name, str) and re.fullmatch(r"forward\w*|fuseforward", name)):
             raise TypeError(f"the file asks for the attribute {name!r}")
         method = super().__new__(cls)
-        method.owner, method.name = owner, name
+        method.owner = owner
+        method.name = name
         return method
 
     def __setstate__(self, state: Any) -> None:
@@ -103,9 +104,12 @@ def module_class(name: str, package: str) -> type | None:
 def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) -> Any:
     """The content of a checkpoint, on the CPU.
 
-    It may hold tensors, NumPy values, plain data, torch's own layers, and the classes that `resolve`
-    knows. `resolve` may answer `Inert` for a class whose objects are not needed, and which is harmless
-    to construct without arguments. A file that asks for far more memory than its own size is refused.
+    It may hold tensors, NumPy values, plain data, torch's own layers, and the classes that `resolve` knows.
+
+    Args:
+        source: The file. One that asks for far more memory than its own size is refused.
+        resolve: From a pickled `module.name` to its class, or to None. It may answer `Inert` for a class whose
+            objects are not needed, and which is harmless to construct without arguments.
     """
     made: list[Any] = []
     stand_ins = {

@@ -9,27 +9,34 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` is the first GPU if there is one. A GPU that is not there is an error."""
-    gpus = 0 if name == "cpu" or not torch.cuda.is_available() else torch.cuda.device_count()
-    if name == "cpu" or (name == "auto" and not gpus):
+    """The device with a `name` such as `cpu` or `cuda:1`. `auto` is the first GPU if there is one."""
+    if name == "cpu":
+        return torch.device("cpu")
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if name == "auto" and not gpus:
         return torch.device("cpu")
     index = int(name.partition(":")[2] or 0)
     if index >= gpus:
         raise WhyboxError(
             "invalid_config",
-            f"There is no device {name}: torch {torch.__version__} sees {gpus} GPUs. "
-            "Use --device cpu, or install a CUDA build of torch and its driver.",
+            f"There is no device {name}: torch {torch.__version__} sees {gpus} GPUs.",
+            Remedy("Use {--device} cpu, or install a CUDA build of torch and its driver."),
         )
     return torch.device("cuda", index)
 
 
 @contextlib.contextmanager
 def running(device: torch.device, *, fp16: bool = False) -> Iterator[None]:
-    """Repeatable arithmetic in the stated precision, with a full GPU reported as `cuda_oom`."""
+    """Repeatable arithmetic in the stated precision, with a full GPU reported as `cuda_oom`.
+
+    Args:
+        device: Where the network is. On a CPU nothing changes.
+        fp16: Whether to compute in float16.
+    """
     if device.type != "cuda":
         yield
         return
@@ -40,9 +47,8 @@ def running(device: torch.device, *, fp16: bool = False) -> Iterator[None]:
             yield
     except torch.cuda.OutOfMemoryError as error:
         torch.cuda.empty_cache()
-        raise WhyboxError(
-            "cuda_oom", f"{device} ran out of memory. Use a smaller --batch-size, or --device cpu."
-        ) from error
+        remedy = Remedy("Use a smaller {--batch-size}, or {--device} cpu.")
+        raise WhyboxError("cuda_oom", f"{device} ran out of memory.", remedy) from error
 
 
 def tune_memory() -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 
 
 @contextlib.contextmanager
@@ -23,14 +23,20 @@ def _tapped(layers: Mapping[str, nn.Module], tap: Callable[[str, nn.Module, Any,
         yield
 
 
+def _unusable_layer(name: str, why: str) -> WhyboxError:
+    return WhyboxError("invalid_config", f"The layer {name} {why}.", Remedy("Use {--layer} auto."))
+
+
 def _is_map(output: Any) -> bool:
     return isinstance(output, Tensor) and output.ndim == 4 and len(output) == 1
 
 
 def differentiate(score: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
     """The score's C×h×w gradient at each 1×C×h×w map: zero if it does not depend on that map."""
-    found = torch.autograd.grad(score, maps, allow_unused=True) if score.requires_grad else [None] * len(maps)
-    return [(torch.zeros_like(at) if one is None else one)[0].float() for one, at in zip(found, maps, strict=True)]
+    if not score.requires_grad:
+        return [torch.zeros_like(each[0], dtype=torch.float32) for each in maps]
+    gradients = torch.autograd.grad(score, maps, materialize_grads=True)
+    return [gradient[0].detach().float() for gradient in gradients]
 
 
 def capture(
@@ -44,33 +50,30 @@ def capture(
 
     def tap(name: str, module: nn.Module, inputs: Any, output: Any) -> Tensor:
         if not _is_map(output) or name in outputs:
-            raise WhyboxError(
-                "invalid_config",
-                f"The layer {name} does not give one feature map per frame. Use --layer auto.",
-            )
+            raise _unusable_layer(name, "does not give one feature map per frame")
         outputs[name] = output if output.requires_grad else output.detach().clone().requires_grad_()
         return outputs[name].clone()  # what follows may work in place
 
     with _tapped(layers, tap), torch.inference_mode(False), torch.enable_grad():
         score = compute()
         if idle := [name for name in layers if name not in outputs]:
-            raise WhyboxError("invalid_config", f"The layer {idle[0]} is not run in inference. Use --layer auto.")
+            raise _unusable_layer(idle[0], "is not run in inference")
         gradients = differentiate(score, list(outputs.values()))
     pairs = zip(outputs.items(), gradients, strict=True)
     return score.detach(), {name: (output.detach()[0].float(), gradient) for (name, output), gradient in pairs}
 
 
 @dataclass(frozen=True)
-class Anatomy:
+class LayerOrder:
     """`stages` names the layer that ends each stride on the way down the backbone, and `after` all later ones."""
 
     stages: dict[int, str]
     after: list[str]
 
 
-def survey(
+def layer_order(
     layers: Mapping[str, nn.Module], run: Callable[[], object], stride: Callable[[str, tuple[int, ...]], int]
-) -> Anatomy:
+) -> LayerOrder:
     """Watch one pass. Only the outermost layers that give one map count. The backbone ends where maps grow again."""
     seen: list[tuple[str, int]] = []
 
@@ -85,4 +88,4 @@ def survey(
     blocks = tuple(f"{name}." for name in calls if "." in name)
     outer = [(name, step) for name, step in seen if calls[name] == 1 and not name.startswith(blocks)]
     turn = next((place for place in range(1, len(outer)) if outer[place][1] < outer[place - 1][1]), len(outer))
-    return Anatomy({step: name for name, step in outer[:turn]}, [name for name, _ in outer[turn:]])
+    return LayerOrder({step: name for name, step in outer[:turn]}, [name for name, _ in outer[turn:]])

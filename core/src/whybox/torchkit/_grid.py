@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,66 +19,12 @@ from whybox.errors import WhyboxError
 from whybox.torchkit._adapter import TorchAdapter
 from whybox.torchkit._engine.reach import Reach
 from whybox.torchkit._engine.readings import Reading
-from whybox.torchkit._engine.rivals import Contest
+from whybox.torchkit._engine.rivals import GridQuestion
 from whybox.torchkit._engine.workers import worker_count
+from whybox.torchkit._levels import Cells, Level, Numbering
 from whybox.transform import Transform
 
 _LIGHT_WEIGHTS = 12_000_000
-
-
-@dataclass(frozen=True)
-class Level:
-    """One grid: its stride in input pixels, the layer that feeds its head, and its candidates per cell."""
-
-    stride: int
-    layer: str
-    anchors: int = 1
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Where some candidates sit. Each field has one whole number per candidate."""
-
-    index: Array
-    level: Array
-    anchor: Array
-    y: Array
-    x: Array
-
-
-class Numbering:
-    """The order of the candidates, on grids of given shapes: level by level, then as the family has it."""
-
-    def __init__(self, levels: Sequence[Level], shapes: Sequence[tuple[int, int]], anchors_first: bool) -> None:
-        self.shapes = list(shapes)
-        self._anchors = np.array([level.anchors for level in levels])
-        self._heights, self._widths = np.array(shapes).T
-        self._starts = np.cumsum([0, *(self._anchors * self._heights * self._widths)])
-        self._anchors_first = anchors_first
-        self.count = int(self._starts[-1])
-        self._places: dict[int, tuple[int, ...]] = {}
-
-    def place(self, index: int) -> tuple[int, ...]:
-        """One candidate's level, anchor, y and x. The same few are asked for on every edit."""
-        if index not in self._places:
-            cells = self.cells(np.array(index))
-            self._places[index] = tuple(map(int, (cells.level, cells.anchor, cells.y, cells.x)))
-        return self._places[index]
-
-    def index(self, level: int, anchor: Array, y: Array, x: Array) -> Array:
-        height, width = self.shapes[level]
-        cell = y * width + x
-        within = anchor * (height * width) + cell if self._anchors_first else cell * self._anchors[level] + anchor
-        return np.asarray(self._starts[level] + within)
-
-    def cells(self, index: Array) -> Cells:
-        level = self._starts.searchsorted(index, side="right") - 1
-        within, widths = index - self._starts[level], self._widths[level]
-        if self._anchors_first:
-            anchor, cell = np.divmod(within, self._heights[level] * widths)
-        else:
-            cell, anchor = np.divmod(within, self._anchors[level])
-        return Cells(index, level, anchor, *np.divmod(cell, widths))
 
 
 class GridAdapter(TorchAdapter, DenseAdapter):
@@ -97,6 +42,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
     """Whether a stronger box can displace a weaker one that it overlaps."""
     reach: Reach | None = None
     """Where a cell's box can lie, if that is bounded and `suppress` is the core's NMS, by best class."""
+    _last_numbering: tuple[tuple[int, int], Numbering] | None = None
 
     @abstractmethod
     def scores(self, raw: Tensor) -> dict[str, Tensor]:
@@ -112,12 +58,12 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return [(-(-height // level.stride), -(-width // level.stride)) for level in self.levels]
 
     def numbering(self, transform: Transform) -> Numbering:
-        last = self.__dict__.get("_numbering")
+        """The order of the candidates for an input of this shape."""
+        last = self._last_numbering  # another thread may replace it meanwhile
         if last is None or last[0] != transform.input_shape:
             numbering = Numbering(self.levels, self.grid_shapes(transform), self.anchors_first)
-            last = self.__dict__["_numbering"] = (transform.input_shape, numbering)
-        found: Numbering = last[1]
-        return found
+            last = self._last_numbering = (transform.input_shape, numbering)
+        return last[1]
 
     def locate(self, index: int, transform: Transform) -> dict[str, Any]:
         number, anchor, y, x = self.numbering(transform).place(index)
@@ -126,6 +72,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return {"level": number, "stride": level.stride, **which, "grid_y": y, "grid_x": x}
 
     def level_of(self, target: Detection) -> int:
+        """The number of the level that the target's candidate sits on."""
         assert target.candidate is not None
         return int(target.candidate.locator["level"])
 
@@ -159,7 +106,9 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return [torch.cat(part) for part in parts]
 
     def by_anchor(self, head_map: Tensor, level: int) -> Tensor:
-        return head_map[0].permute(1, 2, 0).unflatten(2, (self.levels[level].anchors, -1))  # type: ignore[no-any-return]
+        """A level's 1×C×h×w map as h×w×anchors×k."""
+        cells: Tensor = head_map[0].permute(1, 2, 0).unflatten(2, (self.levels[level].anchors, -1))
+        return cells
 
     def best_scores(self, raw: Tensor) -> Tensor:
         """Each candidate's highest confidence. A family may give anything that is quicker and no lower."""
@@ -179,6 +128,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return self.conclude(table, transform, hold)
 
     def held_index(self, hold: Detection, transform: Transform) -> Array:
+        """The number of the held candidate, as an array of one."""
         if hold.candidate is None or not 0 <= hold.candidate.index < self.numbering(transform).count:
             raise WhyboxError("score_unavailable", "The target is not one of the model's candidates on this frame.")
         return np.array([hold.candidate.index])
@@ -191,9 +141,12 @@ class GridAdapter(TorchAdapter, DenseAdapter):
     def reading(
         self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
     ) -> Reading | None:
-        contest = Contest(self, maps, transform, question)
+        grid = GridQuestion(self, maps, transform, question)
         # Near the limit on detections, any cell of the frame could push the target out.
-        return contest.first_reading() if contest.alone or len(unchanged.detections) <= contest.limit / 4 else None
+        near_limit = len(unchanged.detections) > grid.limit / 4
+        if near_limit and not grid.alone:
+            return None
+        return grid.first_reading()
 
     def all_candidates(self, frame: Image) -> Candidates:
         with self.inference():

@@ -24,16 +24,20 @@ _LARGEST_SETTING = {
 def check_settings(source: ModelSource, layers: Iterable[object]) -> None:
     """Refuse a layer with a setting, such as a padding or a number of classes, far beyond any detector's."""
     for layer in layers:
-        settings = {**vars(layer), **vars(layer).get("_buffers", {})} if isinstance(layer, nn.Module) else {}
+        if not isinstance(layer, nn.Module):
+            continue
+        settings = {**vars(layer), **vars(layer).get("_buffers", {})}
         for name in settings.keys() & _LARGEST_SETTING.keys():
             if (largest := _largest(settings[name])) > _LARGEST_SETTING[name]:
-                about = f"the {name} of a {type(layer).__name__} is {largest:,.0f}"
-                raise memory_refusal(source, f"{about}, over the limit of {_LARGEST_SETTING[name]:,}")
+                setting = f"the {name} of a {type(layer).__name__} is {largest:,.0f}"
+                raise memory_refusal(source, f"{setting}, over the limit of {_LARGEST_SETTING[name]:,}")
 
 
 def _largest(setting: object) -> float:
     largest = 0.0
     for item in setting if isinstance(setting, tuple | list) else [setting]:
-        if isinstance(item, Real) or (isinstance(item, Tensor | np.ndarray) and all(item.shape)):
-            largest = max(largest, float(item if isinstance(item, Real) else item.max()))
+        if isinstance(item, Real):
+            largest = max(largest, float(item))
+        elif isinstance(item, Tensor | np.ndarray) and all(item.shape):
+            largest = max(largest, float(item.max()))
     return largest

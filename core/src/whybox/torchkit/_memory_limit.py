@@ -51,7 +51,7 @@ def check_memory(source: ModelSource) -> None:
             budget.check(argument * _ITEM_BYTES)
     stream = io.BytesIO(source.pickle)
     for _ in range(pickles):
-        budget.check(_unshared_size(_Rehearsal(stream, budget).load()))
+        budget.check(_unshared_size(_DryRun(stream, budget).load()))
 
 
 def memory_refusal(source: ModelSource, why: str) -> WhyboxError:
@@ -80,7 +80,7 @@ class _Budget:
         return size
 
 
-class _Made:
+class _StandIn:
     """Stands for an object that the file makes by calling `name`. It takes `size` bytes besides its `parts`."""
 
     name: str
@@ -89,7 +89,7 @@ class _Made:
     parts: list[Any]
     has_state = False
 
-    def __new__(cls, *arguments: Any) -> _Made:  # a pickle can skip __init__
+    def __new__(cls, *arguments: Any) -> _StandIn:  # a pickle can skip __init__
         made = super().__new__(cls)
         made.size = cls.budget.spend(_cost_of_call(cls.name, arguments))
         made.parts = [] if cls.name.startswith(_TENSOR) or cls.name == "_codecs.encode" else list(arguments)
@@ -118,7 +118,7 @@ class _Storage:
         self.count = count
 
 
-class _Rehearsal(pickle.Unpickler):
+class _DryRun(pickle.Unpickler):
     """It imports and calls nothing that the file names."""
 
     def __init__(self, stream: io.BytesIO, budget: _Budget) -> None:
@@ -132,13 +132,14 @@ class _Rehearsal(pickle.Unpickler):
         if name == "dill._dill._load_type":  # the real load admits it for sets alone
             return lambda kind: self.find_class("builtins", "set")
         if name not in self._classes:
-            self._classes[name] = type("Made", (_Made,), {"name": name, "budget": self._budget})
+            self._classes[name] = type("Made", (_StandIn,), {"name": name, "budget": self._budget})
         return self._classes[name]
 
     def persistent_load(self, saved: Any) -> Any:
         if saved[0] == "module":
             return saved[1]
-        key, (count,) = saved[2], _counts(saved[4:5])
+        key = saved[2]
+        (count,) = _counts(saved[4:5])
         if key not in self._storages:
             self._storages[key] = _Storage(self._budget.spend(count))
         return self._storages[key]
@@ -156,7 +157,7 @@ def _cost_of_call(name: str, arguments: tuple[Any, ...]) -> int:
     if name in _COPIERS:
         for argument in arguments:
             _refuse_arrays_in(argument)
-            if isinstance(argument, _Made) and argument.name.startswith("numpy."):
+            if isinstance(argument, _StandIn) and argument.name.startswith("numpy."):
                 raise TypeError(f"the file calls {name} with a NumPy number")
     copied = sum(map(_cost_of_copy, arguments))
     return copied * _ITEM_BYTES if name in _COPIERS and name != "builtins.bytearray" else copied
@@ -179,7 +180,7 @@ def _cost_of_array(shape: Any, stored: int) -> int:
 
 
 def _cost_of_copy(value: Any) -> int:
-    if isinstance(value, _Made):
+    if isinstance(value, _StandIn):
         return 0 if _is_array(value) else value.size + _ITEM_BYTES * len(value.parts)
     if isinstance(value, str | bytes):
         return len(value)
@@ -193,7 +194,7 @@ def _counts(values: Any) -> tuple[int, ...]:
 
 
 def _is_array(value: Any) -> bool:
-    return isinstance(value, _Made) and (value.name.startswith(_ARRAYS) or value.name.endswith("._reconstruct"))
+    return isinstance(value, _StandIn) and (value.name.startswith(_ARRAYS) or value.name.endswith("._reconstruct"))
 
 
 def _refuse_arrays_in(value: Any) -> None:
@@ -210,7 +211,7 @@ def _unshared_size(content: object) -> int:
     while waiting:
         item, parts_are_known = waiting.pop()
         if parts_are_known:
-            own = item.size if isinstance(item, _Made) else _cost_of_copy(item)
+            own = item.size if isinstance(item, _StandIn) else _cost_of_copy(item)
             sizes[id(item)] = min(2**62, own + sum(sizes[id(part)] for part in _parts(item)))
         elif id(item) not in sizes:
             sizes[id(item)] = 0  # for a part that refers back to its owner
@@ -220,7 +221,7 @@ def _unshared_size(content: object) -> int:
 
 
 def _parts(item: object) -> Iterable[object]:
-    if isinstance(item, _Made):
+    if isinstance(item, _StandIn):
         return item.parts
     if isinstance(item, dict):
         return [*item, *item.values()]

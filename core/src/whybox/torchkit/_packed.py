@@ -18,14 +18,15 @@ class _Pair:
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, stride: int, padding: int, groups: int) -> None:
-        self._stride, self._padding = stride, padding
+        self._stride = stride
+        self._padding = padding
         bias = weight.new_zeros(len(weight)) if bias is None else bias
         self.forward = Convolution(weight, bias, (stride, stride), (padding, padding), groups=groups)
         taps = -(-weight.shape[2] // stride)
         spare = taps * stride - weight.shape[2]
         parts = nn.functional.pad(weight, (0, spare, 0, spare)).view(groups, -1, weight.shape[1], *(taps, stride) * 2)
         back = parts.permute(0, 4, 6, 2, 1, 3, 5).flip(5, 6).flatten(0, 3)
-        edge = taps - 1 - padding * (stride == 1)
+        edge = taps - 1 - padding if stride == 1 else taps - 1
         self._back = Convolution(back, back.new_zeros(len(back)), padding=(edge, edge), groups=groups)
 
     def back(self, gradient: Tensor, shape: torch.Size) -> Tensor:
@@ -40,7 +41,8 @@ class _Pair:
 class _Convolve(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, maps: Tensor, pair: _Pair) -> Tensor:
-        ctx.pair, ctx.shape = pair, maps.shape
+        ctx.pair = pair
+        ctx.shape = maps.shape
         return pair.forward.on_images(maps.contiguous(memory_format=torch.channels_last), padded=False)
 
     @staticmethod

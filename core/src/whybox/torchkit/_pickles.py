@@ -96,7 +96,8 @@ def names_kept_as_values(content: bytes) -> set[str]:
             before = opcode.stack_before
             marked = pickletools.markobject in before
             start = marks.pop() - before.index(pickletools.markobject) if marked else len(stack) - len(before)
-            taken, stack[start:] = stack[start:], []
+            taken = stack[start:]
+            stack[start:] = []
             if opcode.name in ("REDUCE", "NEWOBJ"):
                 taken = [] if taken[0].intersection(_TAKE_A_CLASS) else taken[1:]
             names = frozenset[str]().union(*taken)

@@ -29,14 +29,17 @@ class _Watch(TorchFunctionMode):
             if weight.ndim > 1 and weight not in self._used:
                 self._used.add(weight)
                 bias = next((tensor for tensor in given if tensor.ndim == 1), None)
-                self._seen(weight, *((bias, result) if func is torch.conv2d else (None, None)))
+                if func is torch.conv2d:
+                    self._seen(weight, bias, result)
+                else:
+                    self._seen(weight, None, None)
         return result
 
 
 def _level(output: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor]:
     """Each channel's mean, and its spread about that. Without a bias to move it by, the mean is taken as 0."""
     rows = output.float().transpose(0, 1).flatten(1)
-    mean = rows.mean(dim=1) * (bias is not None)
+    mean = rows.new_zeros(len(rows)) if bias is None else rows.mean(dim=1)
     return mean, (rows - mean[:, None]).square().mean(dim=1).sqrt()
 
 

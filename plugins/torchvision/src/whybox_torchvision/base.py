@@ -18,7 +18,7 @@ from torchvision.transforms.functional import to_tensor
 from whybox import Detection, ModelOptions, Reference, WhyboxError
 from whybox.arrays import Array, Image
 from whybox.dense import DenseAdapter
-from whybox.errors import describe
+from whybox.errors import Message, Remedy, describe
 from whybox.nms import nms
 from whybox.records import from_records
 from whybox.torchkit import TorchAdapter, choose_device
@@ -61,10 +61,13 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         self, detector: Detector, options: ModelOptions, trunk: type[Trunk], head: nn.Module, selector: Any
     ) -> None:
         device = choose_device(options.device)
-        self.module, self.selector, self._detector = detector.module.to(device), selector, detector
+        self.module = detector.module.to(device)
+        self.selector = selector
+        self._detector = detector
         self.family = FAMILIES[detector.kind].name
         self._layouts: dict[tuple[int, int], tuple[list[torch.Size], Tensor]] = {}
-        backbone, resizer = self.module.backbone, self.module.transform
+        backbone = self.module.backbone
+        resizer = self.module.transform
         mean, std = (np.array(numbers, np.float32) for numbers in (resizer.image_mean, resizer.image_std))
         self._normalised = (np.arange(256, dtype=np.float32).repeat(3).reshape(256, 1, 3) / 255 - mean) / std
 
@@ -84,9 +87,11 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
                 f"This {self.family}'s head is not built like torchvision's ({describe(error)}). "
                 "Give a function from a frame to its boxes, which is explained as a black box.",
             ) from error
-        self.notes = (f"--iou is ignored, as in YORU: NMS is the model's own, at IoU {selector.nms_thresh:g}.",)
+        own_nms = f"NMS is the model's own, at IoU {selector.nms_thresh:g}."
+        self.notes = (Message(own_nms, Remedy("{--iou} is ignored, as in YORU.")),)
         if options.conf < selector.score_thresh:
-            self.notes += (f"The model itself drops scores up to {selector.score_thresh:g}, whatever --conf is.",)
+            own_floor = f"The model itself drops scores up to {selector.score_thresh:g}."
+            self.notes += (Message(own_floor, Remedy("A lower {--conf} does not bring them back.")),)
 
     def name_classes(self, labels: int) -> None:
         self.first_label, self.class_names = self._detector.classes(labels)
@@ -163,11 +168,8 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
     def reference(self) -> Reference:
         # YORU takes the first GPU if there is one, and another device's last digits are not comparable.
         comparable = self._detector.kind in YORU_KINDS and self.torch_device == choose_device("auto")
-        found = (comparable and yoru_reference("torchvision", self._detector.path, self.options)) or Reference(
-            f"torchvision {torchvision.__version__}",
-            self._vendor_detect,
-            lambda frame: self.module.transform([self._vendor_image(frame)])[0].tensors[0].cpu().numpy(),
-        )
+        yoru = yoru_reference("torchvision", self._detector.path, self.options) if comparable else None
+        found = yoru or Reference(f"torchvision {torchvision.__version__}", self._vendor_detect, self._vendor_input)
 
         def detect(frame: Image) -> Sequence[Detection]:
             with self.inference():
@@ -178,6 +180,10 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
     def _vendor_image(self, frame: Image) -> Any:
         return to_tensor(frame[..., ::-1].copy()).to(self.torch_device)
 
+    def _vendor_input(self, frame: Image) -> Array:
+        images, _ = self.module.transform([self._vendor_image(frame)])
+        return np.asarray(images.tensors[0].cpu().numpy())
+
     def _vendor_detect(self, frame: Image) -> list[Detection]:
         (found,) = self.module([self._vendor_image(frame)])
         kept = (found["scores"] > self.options.conf) & (found["labels"] >= self.first_label)
@@ -185,7 +191,8 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         return from_records(rows[kept].tolist(), self.class_names)
 
     def settings(self) -> dict[str, Any]:
-        resizer, selector = self.module.transform, self.selector
+        resizer = self.module.transform
+        selector = self.selector
         own = {
             "backend": "torchvision",
             "model_type": self._detector.kind,

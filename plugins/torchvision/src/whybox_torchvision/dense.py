@@ -68,7 +68,8 @@ class OneStageAdapter(TorchvisionAdapter, GridAdapter):
     def select(self, table: Candidates, transform: Transform) -> tuple[Array, Array]:
         by_label = self.label_scores(table)
         rows, columns = np.nonzero(by_label > self.floor)
-        scores, groups = by_label[rows, columns], self.groups(table.index[rows], columns, transform)
+        scores = by_label[rows, columns]
+        groups = self.groups(table.index[rows], columns, transform)
         shortlist = [rows[:0]]
         for group in np.unique(groups):
             (members,) = np.nonzero(groups == group)
@@ -102,7 +103,7 @@ class SsdAdapter(OneStageAdapter):
 
     def locate(self, index: int, transform: Transform) -> dict[str, Any]:
         found = super().locate(index, transform)
-        found["step"], found["box"] = found.pop("stride"), found.pop("anchor")
+        found |= {"step": found["stride"], "box": found["anchor"]}
         return {key: found[key] for key in ("level", "step", "grid_y", "grid_x", "box")}
 
 

@@ -60,7 +60,8 @@ class Detector:
 
     def classes(self, labels: int) -> tuple[int, dict[int, str]]:
         """The label of class 0 and every class's name, for a head that scores so many labels."""
-        names, background = dict(self.names), FAMILIES[self.kind].has_background
+        names = dict(self.names)
+        background = FAMILIES[self.kind].has_background
         if names and (sorted(names) != list(range(len(names))) or labels - len(names) not in (0, 1)):
             raise WhyboxError(
                 "invalid_config",

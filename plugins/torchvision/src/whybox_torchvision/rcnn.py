@@ -41,6 +41,15 @@ class Proposals:
     ranks: Sequence[int | None]
 
 
+def _is_box(stored: object) -> bool:
+    if not (isinstance(stored, list | tuple) and len(stored) == 4):
+        return False
+    if not all(isinstance(side, int | float) for side in stored):
+        return False
+    x1, y1, x2, y2 = stored
+    return bool(0 <= x1 < x2 < 1e6 and 0 <= y1 < y2 < 1e6)
+
+
 class RcnnAdapter(TorchvisionAdapter):
     """Each class has a box of its own, so a table has a row per proposal and class, and counts them in that order."""
 
@@ -49,7 +58,8 @@ class RcnnAdapter(TorchvisionAdapter):
     confidence_is = "the class's softmax probability, background included"
 
     def __init__(self, detector: Detector, options: ModelOptions) -> None:
-        self._rpn, self._heads = detector.module.rpn, detector.module.roi_heads
+        self._rpn = detector.module.rpn
+        self._heads = detector.module.roi_heads
         super().__init__(detector, options, RcnnTrunk, self._rpn.head, self._heads)
         self._pool = self._heads.box_roi_pool
         self._pooled = [level for level, key in enumerate(self.keys) if key in self._pool.featmap_names]
@@ -84,12 +94,14 @@ class RcnnAdapter(TorchvisionAdapter):
 
     def propose(self, maps: Sequence[Tensor], transform: Transform) -> Proposals:
         """The frame's proposals, by falling objectness. Only each level's best anchors are decoded."""
-        rpn, (objectness, offsets) = self._rpn, self._rpn_outputs(maps)
+        rpn = self._rpn
+        objectness, offsets = self._rpn_outputs(maps)
         starts = np.cumsum([0, *map(len, objectness)]).tolist()
         best = [logits.topk(min(len(logits), rpn.pre_nms_top_n())) for logits in objectness]
         anchors = torch.cat([top.indices + start for top, start in zip(best, starts, strict=False)])
         levels = torch.cat([torch.full_like(top.indices, level) for level, top in enumerate(best)])
-        scores, boxes = torch.cat([top.values for top in best]).sigmoid(), self._moved(offsets, anchors, transform)
+        scores = torch.cat([top.values for top in best]).sigmoid()
+        boxes = self._moved(offsets, anchors, transform)
         if scores.isnan().any() or boxes.isnan().any():
             raise WhyboxError(
                 "non_finite", "The proposal network gave NaN. Try weights whose training did not diverge."
@@ -134,7 +146,8 @@ class RcnnAdapter(TorchvisionAdapter):
         return dataclasses.replace(found, candidate=Candidate(proposals.anchors[row], locator))
 
     def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
-        features, proposals = self.features(maps), self.propose(maps, transform)
+        features = self.features(maps)
+        proposals = self.propose(maps, transform)
         found = self.conclude(self.classify(features, proposals, transform), transform, None).detections
         detections = [self._located(each, proposals) for each in found]
         if hold is None:
@@ -147,9 +160,8 @@ class RcnnAdapter(TorchvisionAdapter):
         return Prediction(detections, self._located(read, held), held.anchors[0] in anchors)
 
     def _held(self, hold: Detection) -> Proposals:
-        box = hold.candidate and hold.candidate.locator.get("proposal_box")
-        numbers = isinstance(box, list | tuple) and len(box) == 4 and all(isinstance(x, int | float) for x in box)
-        if not (hold.candidate and box and numbers and 0 <= box[0] < box[2] < 1e6 and 0 <= box[1] < box[3] < 1e6):
+        box = hold.candidate.locator.get("proposal_box") if hold.candidate else None
+        if hold.candidate is None or not _is_box(box):
             raise WhyboxError("score_unavailable", "The target has no proposal's box to hold. Detect it again.")
         boxes = torch.tensor([box], dtype=torch.float32, device=self.torch_device)
         return Proposals(boxes, [hold.candidate.index], [hold.candidate.locator.get("proposal")])

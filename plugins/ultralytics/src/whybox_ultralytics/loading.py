@@ -9,6 +9,7 @@ from typing import Any
 from torch import nn
 
 from whybox import ModelOptions, ModelSource, WhyboxError
+from whybox.errors import Remedy
 from whybox.media import MAX_PIXELS
 from whybox.torchkit import Inert, choose_device, load_checkpoint, module_class
 from whybox_ultralytics import class_names_in, vendor
@@ -47,7 +48,9 @@ class Network:
     """
 
     def __init__(self, source: ModelSource, options: ModelOptions, *, end_to_end: bool = False) -> None:
-        self.source, self.options, self.asked_end_to_end = source, options, end_to_end
+        self.source = source
+        self.options = options
+        self.asked_end_to_end = end_to_end
         for name in class_names_in(source) & _OTHER_MODELS.keys():
             raise self._unsupported(f"it is {_OTHER_MODELS[name]}")
         self.device = choose_device(options.device)
@@ -61,7 +64,9 @@ class Network:
         module = copy.deepcopy(self.original)
         has_both_heads = getattr(module.model[-1], "one2one_cv2", None) is not None
         if end_to_end and not has_both_heads:
-            raise WhyboxError("model_unsupported", f"{source} has no one-to-one head. Open it without --adapter.")
+            raise WhyboxError(
+                "model_unsupported", f"{source} has no one-to-one head.", Remedy("Open it without {--adapter}.")
+            )
         # Where `nms` has three states, predict takes the one-to-many head unless it is False.
         if has_both_heads and vendor.load("utils").DEFAULT_CFG_DICT["nms"] is None:
             module.end2end = end_to_end

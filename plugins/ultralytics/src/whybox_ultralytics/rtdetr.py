@@ -53,7 +53,8 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
 
     def __init__(self, network: Network) -> None:
         super().__init__(Trunk(network.module), dict(network.module.named_modules()), network.options)
-        self._network, self._head = network, network.head
+        self._network = network
+        self._head = network.head
         self.class_names = network.class_names
         # Versions whose head selects for itself report the best (query, class) pairs; older ones, each query once.
         self.multi_label = hasattr(self._head, "postprocess")
@@ -63,7 +64,9 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         return stretch(frame_shape, self._network.size)
 
     def _decode(self, maps: Sequence[Tensor], forced: int | None = None) -> _Queries:
-        head, seen, thread = self._head, [], threading.get_ident()
+        head = self._head
+        seen = []
+        thread = threading.get_ident()
 
         def rank(module: Any, inputs: Any, logits: Tensor) -> Tensor:
             if threading.get_ident() != thread:  # frames that are detected side by side share the module
@@ -160,7 +163,8 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         assert self._numbering is not None
         cells = self._numbering.cells(np.arange(self._numbering.count))
         cell_size = np.divide(transform.frame_shape, self._numbering.shapes)[cells.level]
-        y, x = (cells.y + 0.5) * cell_size[:, 0], (cells.x + 0.5) * cell_size[:, 1]
+        y = (cells.y + 0.5) * cell_size[:, 0]
+        x = (cells.x + 0.5) * cell_size[:, 1]
         inside = np.flatnonzero((box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3]))
         inside = np.setdiff1d(inside, free.tokens.cpu().numpy())
         return int(inside[free.token_logits[:, class_id].cpu().numpy()[inside].argmax()]) if len(inside) else None

@@ -15,6 +15,7 @@ from torch import Tensor
 from whybox import Detection, Reference
 from whybox.arrays import Array, Image
 from whybox.dense import Candidates
+from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.nms import top_pairs
 from whybox.torchkit import Cells, GridAdapter, Level, Reach
@@ -40,9 +41,11 @@ class YoloAdapter(GridAdapter):
     confidence_is = "class probability"
 
     def __init__(self, network: Network) -> None:
-        head, self.rotated = network.head, network.task == "obb"
+        head = network.head
+        self.rotated = network.task == "obb"
         prefix = "one2one_" if network.end_to_end else ""
-        branches = [getattr(head, prefix + name) for name in ("cv3", "cv2", "cv4")[: 2 + self.rotated]]
+        self._branch_names = ("cv3", "cv2", "cv4") if self.rotated else ("cv3", "cv2")
+        branches = [getattr(head, prefix + name) for name in self._branch_names]
         super().__init__(Trunk(network.module, branches), dict(network.module.named_modules()), network.options)
         self._network = network
         self.bins = int(head.reg_max)
@@ -62,10 +65,8 @@ class YoloAdapter(GridAdapter):
         if network.task == "segment":
             self.notes += ("Only boxes are explained. Those whose masks are empty, which predict drops, are kept.",)
         if network.other_head:
-            self.notes += (
-                "This is the one-to-many head with NMS, as in Ultralytics' predict. "
-                "--adapter ultralytics-end-to-end explains the one-to-one head.",
-            )
+            other = Remedy("{--adapter} ultralytics-end-to-end explains the one-to-one head.")
+            self.notes += (Message("This is the one-to-many head with NMS, as in Ultralytics' predict.", other),)
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
         return _transform(frame_shape, self._network.size, self._network.stride)
@@ -96,7 +97,8 @@ class YoloAdapter(GridAdapter):
             shift = np.hstack([along * cos - across * sin, along * sin + across * cos])
             obbs = np.hstack([(shift + centre) * stride, (before + after) * stride, angle])
             return _into_first_quadrant(obbs) if self._first_quadrant else obbs
-        low, high = (centre - before) * stride, (centre + after) * stride
+        low = (centre - before) * stride
+        high = (centre + after) * stride
         if self.multi_label:
             return np.hstack([low, high])
         return xyxy_from_centres(np.hstack([(low + high) / 2, high - low]))
@@ -114,7 +116,8 @@ class YoloAdapter(GridAdapter):
     def detect(self, frame: Image) -> list[Detection]:
         with self.inference():
             inputs, transform = self.batch([frame])
-            maps, per_level = self.trunk(inputs), 2 + self.rotated
+            maps = self.trunk(inputs)
+            per_level = len(self._branch_names)
             # The head's own reduction of all cells at once: that of a few rows can round otherwise.
             spreads = maps[1::per_level]
             sides = self._network.head.dfl(torch.cat([spread.flatten(2) for spread in spreads], dim=2))

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from whybox import Detection, ModelOptions, ModelSource, Reference
 from whybox.arrays import Array
+from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device, running
 from whybox.transform import Transform, letterbox
@@ -54,20 +55,23 @@ class Yolov5Adapter(GridAdapter):
         # A centre is σ·2 − ½ cells from its cell's corner, and a side is (σ·2)² anchors.
         self.reach = Reach(centred=True, slack=1.0, largest=(4 * self._anchor_sizes.max(axis=1)).tolist())
         names = getattr(network, "names", None)
-        listed = names if isinstance(names, dict) else dict(enumerate(() if names is None else names))
-        self.class_names = {class_id: str(listed.get(class_id, class_id)) for class_id in range(int(head.nc))}
+        if not isinstance(names, dict):
+            names = {} if names is None else dict(enumerate(names))
+        self.class_names = {class_id: str(names.get(class_id, class_id)) for class_id in range(int(head.nc))}
         self._rgb = _yoru_feeds_rgb() if options.rgb is None else options.rgb
         self.channel_order = "RGB" if self._rgb else "BGR"
         self.precision = "fp32" if self.device == "cpu" or options.fp32 else "fp16"
         if not self._rgb:
-            self.notes = ("Frames go in as BGR, as in YORU, although YOLOv5 trains on RGB. --rgb switches.",)
+            switch = Remedy("{--rgb} switches.", action="switch_rgb")
+            self.notes = (Message("Frames go in as BGR, as in YORU, although YOLOv5 trains on RGB.", switch),)
 
     @property
     def floor(self) -> float:
         return min(self.options.conf, NMS_CONF)
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
-        step, gain = int(self._strides.max()), INPUT_SIZE / max(frame_shape)
+        step = int(self._strides.max())
+        gain = INPUT_SIZE / max(frame_shape)
         height, width = (math.ceil(max(1, int(side * gain)) / step) * step for side in frame_shape)
         fitted = letterbox("yolov5_letterbox", frame_shape, (height, width))
         ratio = fitted.box_scale[0]
@@ -77,8 +81,11 @@ class Yolov5Adapter(GridAdapter):
 
     def held_maps(self, inputs: Tensor, hold: Detection) -> Sequence[Tensor]:
         network: Any = self.trunk
-        head, level = network.model[-1], self.level_of(hold)
-        return [head.m[level](network(inputs, head.f[level] % (len(network.model) - 1)))] * len(self.levels)
+        head = network.model[-1]
+        level = self.level_of(hold)
+        feeding_layer = head.f[level] % (len(network.model) - 1)
+        held_map = head.m[level](network(inputs, feeding_layer))
+        return [held_map] * len(self.levels)
 
     def best_scores(self, raw: Tensor) -> Tensor:
         return raw[:, 4].contiguous().sigmoid()

@@ -47,13 +47,15 @@ class Residual(Layer):
 
 class C3(Layer):
     def forward(self, x: Tensor) -> Any:
-        deep, shallow = self.m(self.cv1(x)), self.cv2(x)
+        deep = self.m(self.cv1(x))
+        shallow = self.cv2(x)
         return self.cv3(torch.cat([deep, shallow], dim=1))
 
 
 class BottleneckCSP(Layer):
     def forward(self, x: Tensor) -> Any:
-        deep, shallow = self.cv3(self.m(self.cv1(x))), self.cv2(x)
+        deep = self.cv3(self.m(self.cv1(x)))
+        shallow = self.cv2(x)
         return self.cv4(self.act(self.bn(torch.cat([deep, shallow], dim=1))))
 
 

@@ -52,13 +52,15 @@ class Need:
 
     @cached_property
     def bounds(self) -> Array:
-        rows, columns = np.flatnonzero(self.mask.any(axis=1)), np.flatnonzero(self.mask.any(axis=0))
+        rows = np.flatnonzero(self.mask.any(axis=1))
+        columns = np.flatnonzero(self.mask.any(axis=0))
         return np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
 
     def filled(self, share: float) -> Need:
         """Every cell within the bounds, if at least this share of them is needed anyway."""
         x0, y0, x1, y1 = self.bounds
-        count, within = np.count_nonzero(self.mask), (x1 - x0) * (y1 - y0)
+        count = np.count_nonzero(self.mask)
+        within = (x1 - x0) * (y1 - y0)
         if count >= max(share, NEARLY_ALL) * self.mask.size:
             return everything(self.mask.shape)
         if count == within or count < share * within:
@@ -77,7 +79,8 @@ class Need:
     def within(self, rects: Array) -> Cells:
         """The needed cells inside each edit's rectangle, which lies within `bounds`."""
         x0, y0, x1, y1 = rects.T[:, :, None]
-        ys, xs = y0 + np.arange(max(0, (y1 - y0).max())), x0 + np.arange(max(0, (x1 - x0).max()))
+        ys = y0 + np.arange(max(0, (y1 - y0).max()))
+        xs = x0 + np.arange(max(0, (x1 - x0).max()))
         chosen = (ys < y1)[:, :, None] & (xs < x1)[:, None, :]
         chosen &= self.mask.ravel().take((ys * self.mask.shape[1])[:, :, None] + xs[:, None, :], mode="clip")
         flat = np.flatnonzero(chosen)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import logging
 import math
-from collections.abc import Generator, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,27 +16,30 @@ from whybox.adapter import Question
 from whybox.arrays import Array, Image
 from whybox.detections import Edit, Prediction
 from whybox.errors import WhyboxError, describe
+from whybox.torchkit._engine.host import Host
 from whybox.torchkit._engine.network import IncrementalNetwork
 from whybox.torchkit._engine.readings import Reading, WholeReading
 from whybox.torchkit._engine.stream import Stream
 from whybox.transform import Transform
 
-if TYPE_CHECKING:
-    from whybox.torchkit._adapter import TorchAdapter
-
 log = logging.getLogger("whybox")
 
-_FEW, _SHARE = 3, 1 / 8
+ChooseReading = Callable[[Sequence[Tensor], Transform, Question, Prediction], Reading | None]
+"""From the unchanged frame's maps and prediction to what must be read of each edit's, or None for all."""
+
+_FEW = 3
+_SHARE = 1 / 8
 """An attempt is given up once more edits are undecided than this number, and than this share of those done."""
 _ATTEMPTS = 5
 """At an edit with part of the maps, before all of them are read."""
 
 
-class Memory:
+class EngineCache:
     """What an adapter keeps between explanations: its trunk's graph, and the last frame's maps."""
 
-    def __init__(self, adapter: TorchAdapter) -> None:
-        self._adapter, self.stream = adapter, Stream(adapter)
+    def __init__(self, adapter: Host) -> None:
+        self._adapter = adapter
+        self.stream = Stream(adapter)
         self._frame: Image | None = None
         self._shape: tuple[int, ...] = ()
         self._network: IncrementalNetwork | None = None
@@ -50,27 +53,32 @@ class Memory:
                 # Whatever escapes the record, such as TorchScript, becomes a constant. From a blank image
                 # that spoils even the unchanged frame's score, which the scorer checks.
                 blank = torch.zeros_like(image)
-                self._network, self._shape = IncrementalNetwork(self._adapter.trunk, blank), image.shape
+                self._network = IncrementalNetwork(self._adapter.trunk, blank)
+                self._shape = image.shape
             self._network.keep(image)
             self._frame = frame.copy()
         return self._network
 
 
-class Editor:
+class IncrementalEngine:
     """The `Engine` that torch adapters share."""
 
     name = "incremental"
 
-    def __init__(self, adapter: TorchAdapter, memory: Memory, frame: Image, question: Question) -> None:
-        self._adapter, self._memory, self._frame = adapter, memory, frame
+    def __init__(
+        self, adapter: Host, cache: EngineCache, frame: Image, question: Question, choose_reading: ChooseReading
+    ) -> None:
+        self._adapter = adapter
+        self._cache = cache
+        self._frame = frame
         self._transform = adapter.transform(frame.shape[:2])
         self._canvases: dict[int, Image] = {}
         with adapter.inference():
-            network = memory.network_on(frame)
+            network = cache.network_on(frame)
             copies = [each.clone() for each in network.maps]  # `finish` may overwrite them
             self._unchanged = adapter.finish(copies, self._transform, question.target if question.hold else None)
             self._whole = WholeReading(adapter, network.maps, self._transform, question)
-            reading = adapter.reading(network.maps, self._transform, question, self._unchanged) or self._whole
+            reading = choose_reading(network.maps, self._transform, question, self._unchanged) or self._whole
             # What the unchanged frame's answer rests on, most edits' answers will.
             while reading is not self._whole:
                 (answer,) = reading.answer(network.unchanged(reading.wanted))
@@ -81,9 +89,11 @@ class Editor:
 
     def __call__(self, edits: Sequence[Edit]) -> Iterator[tuple[int, Prediction | None]]:
         rects = np.array([self._changed(edit) for edit in edits]).reshape(-1, 4)
-        left, reading = np.arange(len(edits)), self._first
+        left = np.arange(len(edits))
+        reading = self._first
         for attempt in range(1, _ATTEMPTS + 2):
-            demands, untouched = {}, set(left.tolist())
+            demands = {}
+            untouched = set(left.tolist())
             batches = self._attempt(reading, [edits[place] for place in left.tolist()], rects[left])
             with contextlib.closing(batches):
                 for places, answers in batches:
@@ -120,7 +130,7 @@ class Editor:
                 return [None] * len(maps[0])
 
         with self._adapter.inference():
-            batches = self._memory.network_on(self._frame).run(reading.wanted, rects, pixels, read)
+            batches = self._cache.network_on(self._frame).run(reading.wanted, rects, pixels, read)
         with contextlib.closing(batches):  # a traceback that is held, as in a notebook, must not keep workers going
             while True:
                 # The caller runs between two batches, and must not find torch's modes changed.
@@ -134,14 +144,16 @@ class Editor:
         if np.array_equal(edit.pixels, self._frame[edit.window]):
             return 0, 0, 0, 0
         x0, y0, x1, y1 = edit.rect
-        (top, bottom), (left, right) = _reach(self._transform, 0, y0, y1), _reach(self._transform, 1, x0, x1)
+        top, bottom = _reach(self._transform, 0, y0, y1)
+        left, right = _reach(self._transform, 1, x0, x1)
         return left, top, right, bottom
 
     def _fitted(self, worker: int, edit: Edit, part: Sequence[int]) -> Array:
         """A part of the edited frame at the input's size. All of it is resized, so the pixels are exact."""
         if worker not in self._canvases:
             self._canvases[worker] = self._frame.copy()
-        canvas, (x0, y0, x1, y1) = self._canvases[worker], part
+        canvas = self._canvases[worker]
+        x0, y0, x1, y1 = part
         canvas[edit.window] = edit.pixels
         try:
             return self._adapter.fit(canvas, self._transform)[y0:y1, x0:x1].copy().reshape(-1, 3)
@@ -151,9 +163,11 @@ class Editor:
 
 def _reach(transform: Transform, axis: int, low: int, high: int) -> tuple[int, int]:
     """The input pixels, along one axis, that bilinear resizing makes from the frame's `low` up to `high`."""
-    size, before = transform.resized_shape[axis], (transform.pad_top, transform.pad_left)[axis]
+    size = transform.resized_shape[axis]
+    before = (transform.pad_top, transform.pad_left)[axis]
     if size != transform.frame_shape[axis]:
-        gain, rounding = size / transform.frame_shape[axis], 0.01
+        gain = size / transform.frame_shape[axis]
+        rounding = 0.01
         low = max(0, math.ceil((low - 0.5) * gain - 0.5 - rounding))
         high = min(size, math.floor((high + 0.5) * gain - 0.5 + rounding) + 1)
     return low + before, high + before

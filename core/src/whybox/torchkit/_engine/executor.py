@@ -29,18 +29,24 @@ class Batch:
     def __init__(
         self, plan: Plan, edits: Array, gatherer: Gatherer, limit: int, pixels: Callable[[Array, Array], Tensor]
     ) -> None:
-        self._plan, self._edits, self._gatherer, self._limit, self._pixels = plan, edits, gatherer, limit, pixels
+        self._plan = plan
+        self._edits = edits
+        self._gatherer = gatherer
+        self._limit = limit
+        self._pixels = pixels
         self._fresh: dict[Step, Fresh] = {}
         self._tensors: dict[Step, Sequence[Tensor]] = {}
 
     def run(self, first_step: int = 0) -> list[Tensor]:
         """For each output, its wanted cells as edits × cells × C."""
-        plan, count = self._plan, len(self._edits)
+        plan = self._plan
+        count = len(self._edits)
         for number, step in enumerate(plan.steps[first_step:], first_step):
             if step.is_whole:
                 numbers = count * math.prod(step.shape)
             else:
-                need, rects = plan.needs[step], plan.rects[step][self._edits]
+                need = plan.needs[step]
+                rects = plan.rects[step][self._edits]
                 assert need is not None
                 cells, size = self._cells(need, rects)
                 numbers = count * size[0] * size[1] * step.shape[0]
@@ -92,7 +98,8 @@ class Batch:
         """The given cells, or more, and their rows."""
         if step.rule is None:
             return cells, self._pixels(self._edits, rects)
-        compute, taps = step.rule.compute, step.rule.taps
+        compute = step.rule.compute
+        taps = step.rule.taps
         if taps is None:
             return cells, compute(*(self._rows(source, cells) for source in step.inputs))
         if isinstance(compute, Convolution) and windows_pay(compute, cells.count, len(rects) * size[0] * size[1]):
@@ -109,15 +116,18 @@ class Batch:
 
     def _on_windows(self, step: Step, kernel: Convolution, cells: Cells, rects: Array, size: list[int]) -> Fresh:
         """A convolution of one window per edit, all of one size. Its cells that are not needed may be wrong."""
-        (source,), count = step.inputs, len(rects)
+        (source,) = step.inputs
+        count = len(rects)
         whole = count * math.prod(source.shape[1:]), count * math.prod(step.shape[1:])
         if source in self._fresh and (self._fresh[source][0].count, cells.count) == whole:
             return cells, kernel.on_windows(self._fresh[source][1], (count, *source.shape[1:]), padded=False)
 
         def lay_out() -> tuple[Cells, Cells, list[int]]:
-            made, read = [], []
+            made = []
+            read = []
             for axis, length in enumerate(size):
-                stride, edge = kernel.stride[axis], source.shape[1 + axis]
+                stride = kernel.stride[axis]
+                edge = source.shape[1 + axis]
                 start = np.minimum(rects[:, 1 - axis, None], step.shape[1 + axis] - length)
                 span = (length - 1) * stride + (kernel.weight.shape[2 + axis] - 1) * kernel.dilation[axis] + 1
                 places = start * stride - kernel.padding[axis] + np.arange(span)

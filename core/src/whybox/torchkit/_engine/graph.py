@@ -31,7 +31,8 @@ class Graph:
             sources = [calls[each] for each in call.inputs]
             rules = rules_for(call, sources, all_whole=all(step.is_whole for step in inputs))
             if rules and len(inputs) == 1 and readers[call.inputs[0]] == 1 and absorb(inputs[0], call, rules[0]):
-                inputs[0].call, inputs[0].number = call, number
+                inputs[0].call = call
+                inputs[0].number = number
                 made.append(inputs[0])
                 continue
             for rule in (rules or [])[:-1]:

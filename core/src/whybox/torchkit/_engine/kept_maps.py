@@ -13,7 +13,7 @@ from whybox.torchkit._engine.replay import Replay
 from whybox.torchkit._engine.rules import Step
 
 
-class Kept:
+class KeptMaps:
     """The unchanged frame's maps, each with a last row and column of zeros, and room for new rows.
 
     It is all one buffer, so that one `index_select` can gather kept rows and new ones together.
@@ -36,7 +36,8 @@ class Kept:
             rows = (len(self._buffer) - start) // step.shape[0]
             self._pools[step] = self._buffer[start : start + rows * step.shape[0]].view(rows, -1)
             grid = self._grid(step)
-            grid[-1], grid[:, -1] = 0, 0
+            grid[-1] = 0
+            grid[:, -1] = 0
 
     def _grid(self, step: Step) -> Tensor:
         _, height, width = step.shape

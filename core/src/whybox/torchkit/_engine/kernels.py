@@ -117,7 +117,8 @@ def windows_pay(kernel: Convolution, cells: int, cells_in_windows: int) -> bool:
     """
     outputs, per_group, *size = kernel.weight.shape
     product = kernel.weight.numel() / 100 if kernel.groups == 1 else kernel.weight.numel() / 20
-    gather, pick = 5 + per_group * kernel.groups / 12, 5 + outputs / 12
+    gather = 5 + per_group * kernel.groups / 12
+    pick = 5 + outputs / 12
     by_taps = cells * (product + size[0] * size[1] * gather) * (1 if kernel.groups == 1 else 3)
     by_windows = cells_in_windows * (product + 1.3 * kernel.stride[0] * kernel.stride[1] * gather + pick)
     return by_windows + _COMPILING_NS < by_taps

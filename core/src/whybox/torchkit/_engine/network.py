@@ -13,7 +13,7 @@ from torch import Tensor
 from whybox.arrays import Array
 from whybox.torchkit._engine.executor import Batch
 from whybox.torchkit._engine.graph import Graph
-from whybox.torchkit._engine.kept_maps import Kept
+from whybox.torchkit._engine.kept_maps import KeptMaps
 from whybox.torchkit._engine.plan import Plan
 from whybox.torchkit._engine.rows import Gatherer
 from whybox.torchkit._engine.workers import each_result, worker_count
@@ -41,7 +41,7 @@ class IncrementalNetwork:
         self._limits = _CPU_LIMITS if image.is_cpu else _GPU_LIMITS
         workers = self.graph.workers
         with torch.inference_mode(False):  # the workers write to it, and are not in the caller's mode
-            self._kept = Kept(self.graph, self._limits.step, workers)
+            self._kept = KeptMaps(self.graph, self._limits.step, workers)
         self._gatherers = [Gatherer(self._kept, worker) for worker in range(workers)]
         self.maps: list[Tensor] = []
 
@@ -68,7 +68,8 @@ class IncrementalNetwork:
         Edit i changes the image within `rects[i]`, and `pixels(worker, edits, rects)` gives parts of
         the edited images, as rows. Edits that change no wanted cell are left out.
         """
-        plan, maps = Plan(self.graph, wanted, rects), self.maps
+        plan = Plan(self.graph, wanted, rects)
+        maps = self.maps
 
         def work(worker: int, edits: Array) -> list[tuple[Array, _Result]]:
             try:

@@ -49,10 +49,13 @@ def reachable(
         return np.ones((len(boxes), *shape), bool)
     if rotated:
         return _rotated(boxes, iou, reach.farthest * stride, *centres)
-    budget, costs = (1 / iou - 1) * _SAFETY, []
+    budget = (1 / iou - 1) * _SAFETY
+    costs = []
     sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1e-6)
     for axis, places in enumerate(centres):
-        low, high, side = boxes[:, axis, None], boxes[:, axis + 2, None], sides[:, axis, None]
+        low = boxes[:, axis, None]
+        high = boxes[:, axis + 2, None]
+        side = sides[:, axis, None]
         nearest = np.clip((low + high) / 2, places - reach.slack * stride, places + reach.slack * stride)
         if clip is not None:
             nearest = np.clip(nearest, clip[axis], clip[axis + 2])
@@ -74,10 +77,14 @@ def reachable(
 
 def _rotated(boxes: Array, iou: float, farthest: float, xs: Array, ys: Array) -> Array:
     cx, cy, width, height, angle = boxes.T[:, :, None, None]
-    dx, dy, cos, sin = xs - cx, ys[:, None] - cy, np.cos(angle), np.sin(angle)
+    dx = xs - cx
+    dy = ys[:, None] - cy
+    cos = np.cos(angle)
+    sin = np.sin(angle)
     # Under a pixel the vendor's guards against dividing by zero take over, and nothing is ruled out.
     tiny = np.minimum(width, height) < 1
-    along, across = (dx * cos + dy * sin) / np.maximum(width, 1), (dy * cos - dx * sin) / np.maximum(height, 1)
+    along = (dx * cos + dy * sin) / np.maximum(width, 1)
+    across = (dy * cos - dx * sin) / np.maximum(height, 1)
     to_point, to_centre = _deviations(iou)
     radius = to_centre * np.maximum(width, height) / math.sqrt(12) + farthest / math.sqrt(2)
     return np.asarray((12 * (along**2 + across**2) <= to_point**2) & (dx**2 + dy**2 <= radius**2) | tiny)

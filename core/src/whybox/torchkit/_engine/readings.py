@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -11,10 +11,8 @@ from torch import Tensor
 from whybox.adapter import Question
 from whybox.arrays import Array
 from whybox.detections import Prediction
+from whybox.torchkit._engine.host import Host
 from whybox.transform import Transform
-
-if TYPE_CHECKING:
-    from whybox.torchkit._adapter import TorchAdapter
 
 
 class Reading(Protocol):
@@ -31,8 +29,9 @@ class Reading(Protocol):
 class WholeReading:
     """Every cell, and the adapter's own `finish`."""
 
-    def __init__(self, adapter: TorchAdapter, maps: Sequence[Tensor], transform: Transform, question: Question) -> None:
-        self._adapter, self._transform = adapter, transform
+    def __init__(self, adapter: Host, maps: Sequence[Tensor], transform: Transform, question: Question) -> None:
+        self._adapter = adapter
+        self._transform = transform
         self._hold = question.target if question.hold else None
         self.wanted: Sequence[Array] = [np.ones(each.shape[2:], bool) for each in maps]
 

@@ -40,8 +40,10 @@ class Replay(Sequence[Tensor]):
     """The network's outputs on an image. Each is computed when it is first read."""
 
     def __init__(self, program: Program, image: Tensor) -> None:
-        self._program, self._values = program, {0: image}
-        self._left, self._readers = dict(program.calls), program.readers.copy()
+        self._program = program
+        self._values = {0: image}
+        self._left = dict(program.calls)
+        self._readers = program.readers.copy()
 
     def __len__(self) -> int:
         return len(self._program.returned)

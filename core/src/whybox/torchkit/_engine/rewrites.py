@@ -45,7 +45,8 @@ def before_upsampling(step: Step) -> list[Step]:
         return [step]
     if len(joined.inputs) != 2 or not any(map(_upsamples, joined.inputs)):
         return [step]
-    made, terms = [], []
+    made = []
+    terms = []
     weights = kernel.weight.split([part.shape[0] for part in joined.inputs], dim=1)
     for part, weight, bias in zip(joined.inputs, weights, (kernel.bias, torch.zeros_like(kernel.bias)), strict=True):
         source = part.inputs[0] if _upsamples(part) else part
@@ -54,7 +55,8 @@ def before_upsampling(step: Step) -> list[Step]:
             made.append(Step((made[-1],), step.shape, step.call, None, part.rule))
         terms.append(made[-1])
     # The sum may overwrite a term, which nothing else reads.
-    step.inputs, step.rule = tuple(terms), Rule(lambda one, other: activate(one.add_(other), kernel.activation))
+    step.inputs = tuple(terms)
+    step.rule = Rule(lambda one, other: activate(one.add_(other), kernel.activation))
     return [*made, step]
 
 

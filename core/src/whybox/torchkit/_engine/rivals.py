@@ -11,7 +11,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
@@ -24,16 +24,15 @@ from whybox.dense import Candidates
 from whybox.detections import Prediction
 from whybox.geometry import box_iou, iou
 from whybox.nms import probabilistic_iou
+from whybox.torchkit._engine.host import GridHost
 from whybox.torchkit._engine.reach import reachable
 from whybox.torchkit._engine.readings import Reading
 from whybox.transform import Transform
 
-if TYPE_CHECKING:
-    from whybox.torchkit._grid import GridAdapter
-
 _ROUNDING = 0.999
 """Thresholds are lowered by this factor wherever including too much is harmless."""
-_MARGIN, _WIDE_MARGIN = 0.94, 0.7
+_MARGIN = 0.94
+_WIDE_MARGIN = 0.7
 """The first reading allows for a box that moves, and for more where most of the network is needed anyway.
 That only saves second attempts."""
 _LIKELY = 0.1
@@ -48,11 +47,13 @@ class Wanted:
     boxes: Array
 
 
-class Contest:
+class GridQuestion:
     """One question about one frame, on a detector's grids."""
 
-    def __init__(self, adapter: GridAdapter, maps: Sequence[Tensor], transform: Transform, question: Question) -> None:
-        self.adapter, self.transform, self.question = adapter, transform, question
+    def __init__(self, adapter: GridHost, maps: Sequence[Tensor], transform: Transform, question: Question) -> None:
+        self.adapter = adapter
+        self.transform = transform
+        self.question = question
         self.numbering = adapter.numbering(transform)
         self.per_level = len(maps) // len(adapter.levels)
         self.starts = np.cumsum([0, *(height * width for height, width in self.numbering.shapes)])
@@ -69,14 +70,16 @@ class Contest:
 
     def cells_of(self, index: Array) -> Array:
         """A mask of the cells that these candidates sit in."""
-        cells, mask = self.numbering.cells(index), np.zeros(self.starts[-1], bool)
+        cells = self.numbering.cells(index)
+        mask = np.zeros(self.starts[-1], bool)
         widths = np.array(self.numbering.shapes)[cells.level, 1]
         mask[self.starts[cells.level] + cells.y * widths + cells.x] = True
         return mask
 
     def reach(self, boxes: Array, threshold: float, clip: Array | None = None) -> Array:
         """boxes × cells: where a box with this overlap could come from."""
-        rule, levels = self.adapter.reach, zip(self.adapter.levels, self.numbering.shapes, strict=True)
+        rule = self.adapter.reach
+        levels = zip(self.adapter.levels, self.numbering.shapes, strict=True)
         if rule is None:
             return np.ones((len(boxes), self.starts[-1]), bool)
         masks = [
@@ -88,9 +91,13 @@ class Contest:
         return np.concatenate(masks, axis=1)
 
     def first_reading(self) -> GridReading:
-        adapter, question, transform = self.adapter, self.question, self.transform
-        scale, offset = np.array(transform.box_scale * 2), np.array(transform.box_offset * 2)
-        scores, box = self.cells_of(self.held), (np.array([question.target.box]) * scale + offset)
+        adapter = self.adapter
+        question = self.question
+        transform = self.transform
+        scale = np.array(transform.box_scale * 2)
+        offset = np.array(transform.box_offset * 2)
+        scores = self.cells_of(self.held)
+        box = np.array([question.target.box]) * scale + offset
         if question.target.obb:
             box = np.array([question.target.obb]) * [*scale, 1] + [*offset[:2], 0, 0, 0]
         if adapter.suppresses and not self.alone:
@@ -105,28 +112,32 @@ class Contest:
 
 
 class GridReading:
-    def __init__(self, contest: Contest, wanted: Wanted) -> None:
-        self._contest, self._adapter = contest, contest.adapter
+    """The `Reading` of some cells of the grids. What an edit lacks is answered with a `Wanted`."""
+
+    def __init__(self, grid: GridQuestion, wanted: Wanted) -> None:
+        self._grid = grid
+        self._adapter = grid.adapter
         scores = wanted.scores | wanted.boxes
-        self._known = Wanted(scores, scores if contest.per_level == 1 else wanted.boxes | (scores & contest.likely))
+        self._known = Wanted(scores, scores if grid.per_level == 1 else wanted.boxes | (scores & grid.likely))
         self._complete = bool(scores.all())
-        masks = [self._by_level(self._known.scores), *[self._by_level(self._known.boxes)] * (contest.per_level - 1)]
+        masks = [self._by_level(self._known.scores), *[self._by_level(self._known.boxes)] * (grid.per_level - 1)]
         self.wanted: Sequence[Array] = [mask for level in zip(*masks, strict=True) for mask in level]
         # The candidates that are read, by rising index, and their places among those read of each map.
-        read, boxed = self._candidates(masks[0]), self._candidates(masks[-1])
+        read = self._candidates(masks[0])
+        boxed = self._candidates(masks[-1])
         self._places = np.argsort(read)
         self._index = read[self._places]
         self._box_places = np.full(len(read), -1)
         self._box_places[self._index.searchsorted(boxed)] = np.arange(len(boxed))
-        self._held = self._index.searchsorted(contest.held)
+        self._held = self._index.searchsorted(grid.held)
 
     def _by_level(self, mask: Array) -> list[Array]:
-        parts = np.split(mask, self._contest.starts[1:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, self._contest.numbering.shapes, strict=True)]
+        parts = np.split(mask, self._grid.starts[1:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self._grid.numbering.shapes, strict=True)]
 
     def _candidates(self, masks: Sequence[Array]) -> Array:
         index = [
-            self._contest.numbering.index(number, np.arange(level.anchors), *np.argwhere(mask).T[:, :, None]).ravel()
+            self._grid.numbering.index(number, np.arange(level.anchors), *np.argwhere(mask).T[:, :, None]).ravel()
             for number, (level, mask) in enumerate(zip(self._adapter.levels, masks, strict=True))
         ]
         return np.concatenate(index)
@@ -134,30 +145,32 @@ class GridReading:
     def widened(self, demands: Sequence[Any]) -> Reading:
         parts = [self._known, *demands]
         scores, boxes = (np.any([getattr(part, name) for part in parts], axis=0) for name in ("scores", "boxes"))
-        return GridReading(self._contest, Wanted(scores, boxes))
+        return GridReading(self._grid, Wanted(scores, boxes))
 
     def answer(self, maps: Sequence[Tensor]) -> list[Prediction | Any]:
-        contest, count = self._contest, len(maps[0])
+        grid = self._grid
+        count = len(maps[0])
         raws = [
             torch.cat(
                 [
                     each.unflatten(2, (level.anchors, -1)).flatten(1, 2)
-                    for each, level in zip(maps[kind :: contest.per_level], self._adapter.levels, strict=True)
+                    for each, level in zip(maps[kind :: grid.per_level], self._adapter.levels, strict=True)
                 ],
                 dim=1,
             )
-            for kind in range(contest.per_level)
+            for kind in range(grid.per_level)
         ]
         edit, column = self._contenders(raws[0])
         answers: list[Prediction | Any] = [None] * count
         boxless = self._box_places[column] < 0
         for each in np.unique(edit[boxless]):
-            lacking = contest.cells_of(self._index[column[boxless & (edit == each)]])
+            lacking = grid.cells_of(self._index[column[boxless & (edit == each)]])
             answers[each] = Wanted(lacking, lacking)
-        edit, column = edit[~boxless], column[~boxless]
-        places = [self._places[column], *[self._box_places[column]] * (contest.per_level - 1)]
+        edit = edit[~boxless]
+        column = column[~boxless]
+        places = [self._places[column], *[self._box_places[column]] * (grid.per_level - 1)]
         picked = [raw[torch.from_numpy(edit), torch.from_numpy(at)] for raw, at in zip(raws, places, strict=True)]
-        table = self._adapter.table(picked, self._index[column], contest.transform)
+        table = self._adapter.table(picked, self._index[column], grid.transform)
 
         relied_on: list[int] = []
         for each, (start, stop) in enumerate(itertools.pairwise(edit.searchsorted(np.arange(count + 1)).tolist())):
@@ -165,10 +178,11 @@ class GridReading:
                 answers[each], rows = self._decide(table[start:stop])
                 relied_on += [start + row for row in rows]
         if relied_on and not self._complete:
-            unread = contest.reach(table.boxes[relied_on], self._adapter.options.iou) & ~self._known.scores
+            unread = grid.reach(table.boxes[relied_on], self._adapter.options.iou) & ~self._known.scores
             for place in np.flatnonzero(unread.any(axis=1)):
                 each = edit[relied_on[place]]
-                before = answer if isinstance(answer := answers[each], Wanted) else self._known
+                answer = answers[each]
+                before = answer if isinstance(answer, Wanted) else self._known
                 answers[each] = Wanted(before.scores | unread[place], before.boxes)
         return answers
 
@@ -185,26 +199,28 @@ class GridReading:
         confidence = adapter.scores(raw[torch.from_numpy(edit), torch.from_numpy(self._places[column])])["confidence"]
         scores = confidence.cpu().numpy()
         own = scores[column == self._held]
-        bar = own[:, self._contest.question.target.class_id] if adapter.multi_label else own.max(axis=1)
+        bar = own[:, self._grid.question.target.class_id] if adapter.multi_label else own.max(axis=1)
         bar = np.where(bar < adapter.floor * _ROUNDING, np.inf, bar * _ROUNDING)
         keep = ~(scores.max(axis=1) < bar[edit]) | (column == self._held)
         return edit[keep], column[keep]
 
     def _decide(self, table: Candidates) -> tuple[Prediction | Wanted, list[int]]:
         """The answer for one edit if the unread cells do not interfere, and the rows that they could interfere with."""
-        contest, adapter, question = self._contest, self._adapter, self._contest.question
-        prediction = adapter.conclude(table, contest.transform, question.target if question.hold else None)
-        if self._complete or contest.alone:
+        grid = self._grid
+        adapter = self._adapter
+        question = self._grid.question
+        prediction = adapter.conclude(table, grid.transform, question.target if question.hold else None)
+        if self._complete or grid.alone:
             return prediction, []
         everything = Wanted(np.ones_like(self._known.scores), self._known.boxes)
-        if len(prediction.detections) > contest.limit / 4:
+        if len(prediction.detections) > grid.limit / 4:
             return everything, []
         if question.hold:
-            asked = np.flatnonzero(table.index == contest.held)
+            asked = np.flatnonzero(table.index == grid.held)
         elif all(iou(question.target, found) < question.iou_threshold for found in prediction.detections):
             return everything, []  # whether anything so much as touches the target is now asked
         else:
-            boxes, _ = table.in_frame(slice(None), contest.transform)
+            boxes, _ = table.in_frame(slice(None), grid.transform)
             asked = np.flatnonzero(box_iou(boxes, question.target.box) >= question.iou_threshold * _ROUNDING)
         if not adapter.suppresses:
             return prediction, []
@@ -216,8 +232,10 @@ def _relied_on(table: Candidates, kept: list[int], asked: list[int], threshold: 
     """The kept rows that the fate of the asked rows rests on."""
     if len(table.index) == 1 or not kept:
         return kept
-    confidence, boxes = table.values["confidence"], table.boxes
-    scores, classes = confidence.max(axis=1), confidence.argmax(axis=1)
+    confidence = table.values["confidence"]
+    boxes = table.boxes
+    scores = confidence.max(axis=1)
+    classes = confidence.argmax(axis=1)
     overlap = box_iou(boxes[:, None], boxes) if boxes.shape[1] == 4 else probabilistic_iou(boxes[:, None], boxes)
     threatens = (overlap >= threshold * _ROUNDING) & (classes[:, None] == classes) & (scores[:, None] <= scores)
     is_kept = np.zeros(len(scores), bool)

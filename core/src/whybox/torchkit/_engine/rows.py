@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from whybox.torchkit._engine.cells import Cells
-from whybox.torchkit._engine.kept_maps import Kept
+from whybox.torchkit._engine.kept_maps import KeptMaps
 from whybox.torchkit._engine.rules import Step, Taps
 
 _T = TypeVar("_T")
@@ -23,10 +23,11 @@ _REMEMBERED = 300
 
 
 class Gatherer:
-    """It belongs to one worker."""
+    """Gathers rows for one worker, and remembers the indices that it has worked out."""
 
-    def __init__(self, kept: Kept, worker: int) -> None:
-        self.kept, self._worker = kept, worker
+    def __init__(self, kept: KeptMaps, worker: int) -> None:
+        self.kept = kept
+        self._worker = worker
         self._shifts = np.zeros(0, np.int32)
         self._memory: dict[Any, Any] = {}
 
@@ -56,7 +57,8 @@ class Gatherer:
         index, all_new = self.remembered((step, new, cells, taps), lambda: self._index(step, new, cells, taps))
         if fresh and all_new:
             return fresh[1], index
-        pool, room = self.kept.pool(step), self.kept.room(step, self._worker)
+        pool = self.kept.pool(step)
+        room = self.kept.room(step, self._worker)
         if fresh:
             pool[room : room + fresh[0].count] = fresh[1][: fresh[0].count]
         return pool, index
@@ -73,7 +75,8 @@ class Gatherer:
         if new is not None:
             # A table over every edit's whole map, zero except while a step's new cells are marked
             # in it with the distance from their kept rows to their new ones.
-            edits, room = max(new.edit[-1], cells.edit[-1]) + 1, self.kept.room(step, self._worker)
+            edits = max(new.edit[-1], cells.edit[-1]) + 1
+            room = self.kept.room(step, self._worker)
             if len(self._shifts) < edits * plane:
                 self._shifts = np.zeros(edits * plane, np.int32)
             own = (new.y * pitch + new.x)[: new.count]

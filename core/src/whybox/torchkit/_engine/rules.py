@@ -24,7 +24,8 @@ class Taps:
 
     def __init__(self, places: Array, size: int) -> None:
         inside = (places >= 0) & (places < size)
-        self.size, self.count = size, places.shape[1]
+        self.size = size
+        self.count = places.shape[1]
         self.places = np.ascontiguousarray(np.where(inside, places, size).T)
         """taps × outputs"""
         # For each input place: the first output that reads it or a later one, and the end of those
@@ -93,14 +94,16 @@ def concatenated(*parts: Tensor) -> Tensor:
 def _convolution(call: Call, source: Call) -> list[Rule] | None:
     names = "input weight bias stride padding dilation groups"
     given = call.arguments(names, bias=None, stride=1, padding=0, dilation=1, groups=1)
-    weight, padding = given["weight"], given["padding"]
+    weight = given["weight"]
+    padding = given["padding"]
     if not isinstance(given["input"], Ref) or not isinstance(weight, Tensor):
         return None
     further = [0, 0]
     if isinstance(padding, str):
         spans = zip(weight.shape[2:], _pair(given["dilation"]), strict=True)
-        both_sides = [(size - 1) * dilation * (padding == "same") for size, dilation in spans]
-        padding, further = [each // 2 for each in both_sides], [each % 2 for each in both_sides]
+        both_sides = [(size - 1) * dilation for size, dilation in spans] if padding == "same" else [0, 0]
+        padding = [each // 2 for each in both_sides]
+        further = [each % 2 for each in both_sides]
     bias = weight.new_zeros(len(weight)) if given["bias"] is None else given["bias"]
     places = _window(call, weight.shape[2:], given["stride"], padding, given["dilation"])
     geometry = _pair(given["stride"]), _pair(padding), _pair(given["dilation"])
@@ -110,7 +113,8 @@ def _convolution(call: Call, source: Call) -> list[Rule] | None:
 
 def _max_pool(call: Call, source: Call) -> list[Rule] | None:
     given = call.arguments("input kernel_size stride padding dilation", stride=None, padding=0, dilation=1)
-    kernel, channels = given["kernel_size"], source.shape[1]
+    kernel = given["kernel_size"]
+    channels = source.shape[1]
     places = _window(call, kernel, given["stride"] or kernel, given["padding"], given["dilation"])
     for axis, size in zip(places, source.shape[2:], strict=True):
         # Padding never wins, so it may as well be a cell of the window again.
@@ -154,7 +158,8 @@ def _rearrangement(call: Call, source: Call) -> list[Rule] | None:
     channels, down, across = picks
     if not np.array_equal(channels, channels[0] + np.arange(len(channels))) or channels[0] < 0:
         return None
-    start, stop = int(channels[0]), int(channels[-1]) + 1
+    start = int(channels[0])
+    stop = int(channels[-1]) + 1
     compute = same if len(channels) == source.shape[1] else lambda rows: rows[:, start:stop]
     return [Rule(compute, _taps([down[:, None], across[:, None]], source))]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import torch
 
@@ -12,11 +11,9 @@ from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.errors import describe
 from whybox.torchkit._engine.graph import Graph
+from whybox.torchkit._engine.host import Host
 from whybox.torchkit._engine.replay import Replay
 from whybox.torchkit._engine.workers import each_result, worker_count
-
-if TYPE_CHECKING:
-    from whybox.torchkit._adapter import TorchAdapter
 
 log = logging.getLogger("whybox")
 
@@ -27,13 +24,14 @@ _WORTH_TRACING = 16
 class Stream:
     """It keeps the graph for the last shape of frame, or that there can be none."""
 
-    def __init__(self, adapter: TorchAdapter) -> None:
+    def __init__(self, adapter: Host) -> None:
         self._adapter = adapter
         self._graphs: dict[tuple[int, ...], Graph | None] = {}
 
     def __call__(self, frames: Sequence[Image]) -> list[Sequence[Detection]] | None:
         """None if plain passes are to be taken."""
-        adapter, shapes = self._adapter, {frame.shape for frame in frames}
+        adapter = self._adapter
+        shapes = {frame.shape for frame in frames}
         if len(shapes) != 1 or adapter.device != "cpu":
             return None
         if frames[0].shape not in self._graphs and len(frames) >= _WORTH_TRACING:

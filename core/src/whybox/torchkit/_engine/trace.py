@@ -100,6 +100,7 @@ class _Recorder(TorchFunctionMode):
         self._note(image, torch.clone, (), {}, (), 0, None)
 
     def _note(self, tensor: Tensor, *how: Any) -> None:
+        """Record that `tensor` was made. `how` is the fields of its `Call`, up to `overwrites`."""
         self._known[tensor] = len(self.calls), tensor._version
         self.calls.append(Call(*how, tuple(tensor.shape), tensor.stride(), tensor.dtype))  # type: ignore[call-arg]
 
@@ -112,7 +113,8 @@ class _Recorder(TorchFunctionMode):
         return Ref(number)
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, name = kwargs or {}, getattr(func, "__name__", repr(func))
+        kwargs = kwargs or {}
+        name = getattr(func, "__name__", repr(func))
         given = tensors_in((args, kwargs))
         if not any(tensor in self._known for tensor in given):
             return func(*args, **kwargs)

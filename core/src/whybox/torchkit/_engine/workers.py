@@ -27,7 +27,9 @@ def worker_count(device: torch.device) -> int:
 @functools.cache
 def _pool(workers: int, threads: int, process: int) -> tuple[ThreadPoolExecutor, threading.local]:
     """It lasts, as oneDNN remembers its kernels thread by thread. A forked `process` needs its own."""
-    own, numbers, ready = threading.local(), itertools.count(), threading.Barrier(workers)
+    own = threading.local()
+    numbers = itertools.count()
+    ready = threading.Barrier(workers)
 
     def start(_: int) -> None:
         own.number = next(numbers)
