@@ -14,13 +14,14 @@ from sphinx.application import Sphinx
 from sphinx.util.inspect import stringify_signature
 
 project = html_title = "whybox"
-extensions = ["myst_parser", "sphinx.ext.autodoc"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
 myst_heading_anchors = 3
 smartquotes = False  # they would turn --option into a dash
 default_role = "py:obj"  # `name` in a docstring is a link where it can be one
 
 autodoc_default_options = {"members": True, "exclude-members": "model_config"}
+napoleon_use_param = napoleon_use_rtype = False
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 maximum_signature_line_length = 90
