@@ -112,7 +112,7 @@ REFUSED = {
     "a list of boxes of unknown origin": (RANKING, NAMES),
     "a list that passes for one-class YOLOv5": (table(300, 6, (80, 190, 120, 210, 0.4, 0)), {"names": "['fly']"}),
     "a class that is not named": (table(300, 6, (80, 190, 120, 210, 0.4, 5)), DETECT),
-    "NMS built in": (RANKING, {**DETECT, "args": "{'nms': True}"}),
+    "NMS built in, but no list": (V8, {**DETECT, "args": "{'nms': True}"}),
     "an older RT-DETR": (np.random.default_rng(0).random((300, 6)), DETECT),
     "boxes in fractions": (V5 / [640, 640, 640, 640, 1, 1, 1], NAMES),
     "logits": (table(8400, 6, rest=-5).T, NAMES),

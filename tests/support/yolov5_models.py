@@ -1,9 +1,13 @@
 """YOLOv5 checkpoints for tests, written by the `yolov5` package in a process of its own."""
 
 import functools
+import itertools
 import os
+import pickle
+import pickletools
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +60,22 @@ def blob_frame(shape):
         centre, axes = random.integers(0, frame.shape[1::-1]).tolist(), random.integers(5, 40, 2).tolist()
         cv2.ellipse(frame, centre, axes, random.uniform(0, 180), 0, 360, random.integers(0, 256, 3).tolist(), -1)
     return cv2.resize(frame, (width, height))
+
+
+def with_keys(checkpoint, path, **keys):
+    """A copy of a checkpoint with further keys, made without unpickling it."""
+    more = pickle.dumps(keys, 2)
+    items = b"".join(
+        more[at:stop]
+        for (op, _, at), (_, _, stop) in itertools.pairwise(pickletools.genops(more))
+        if "PUT" not in op.name
+    )
+    with zipfile.ZipFile(checkpoint) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            # The second pickle's start, up to its empty dict, is left out: so its items go into the first one's.
+            new.writestr(name, content[:-1] + items[3:] + pickle.STOP if name.endswith("/data.pkl") else content)
+    return path
 
 
 def run_package(job, folder, *arguments):

@@ -119,10 +119,10 @@ def load(path):
     return experimental.attempt_load(str(path), device="cpu")
 
 
-def detections(path, shapes):
+def detections(path, shapes, size=640):
     """By frame shape, rows of x1, y1, x2, y2, score, class. The frames go in as they are: BGR."""
     detector = common.AutoShape(load(path), verbose=False)
-    return {f"{h}x{w}": detector(blob_frame((h, w))).xyxy[0].numpy() for h, w in shapes}
+    return {f"{h}x{w}": detector(blob_frame((h, w)), size=size).xyxy[0].numpy() for h, w in shapes}
 
 
 def maps(path):
@@ -161,10 +161,47 @@ def variants(folder):
             save(model, folder / "legacy.pt", _use_new_zipfile_serialization=False)
     np.savez(folder / "maps.npz", **maps(folder / "n.pt"))
     trainer_states(folder)
-    segmenter = yolo.SegmentationModel(configuration("segment/yolov5n-seg.yaml", 1 / 16))
-    save(segmenter, folder / "segment.pt")
+    other_kinds(folder)
     save(yolo.ClassificationModel(model=build("n", thin=True), nc=2), folder / "classifier.pt")
     save(yolo.DetectionModel(configuration("hub/yolov5s-transformer.yaml", 1 / 16)), folder / "transformer.pt")
+
+
+def other_kinds(folder):
+    """A segmenter, a grey model and a P6 model at its own size, each with its detections on one frame."""
+    from yolov5.utils.general import non_max_suppression
+
+    torch.save({**torch.load(folder / "s6.pt"), "opt": {"imgsz": 1280}}, folder / "s6-1280.pt")
+    np.savez(folder / "s6-1280.npz", **detections(folder / "s6-1280.pt", [(631, 901)], size=1280))
+
+    model = torch.load(folder / "n.pt")["model"].float()
+    segmenter = yolo.SegmentationModel(configuration("segment/yolov5n-seg.yaml", VARIANTS["n"].thin_width))
+    segmenter.model[:-1].load_state_dict(model.model[:-1].state_dict())
+    for with_masks, plain in zip(segmenter.model[-1].m, model.model[-1].m, strict=True):
+        with_masks.weight.data.unflatten(0, (3, -1))[:, :7] = plain.weight.unflatten(0, (3, -1))
+        with_masks.bias.data.view(3, -1)[:, :7] = plain.bias.view(3, -1)
+        with_masks.bias.data.view(3, -1)[:, 7:] = 5  # these would win, were they taken for classes
+    save(segmenter, folder / "segment.pt")
+    frame = blob_frame((384, 640))
+    (rows,) = non_max_suppression(load(folder / "segment.pt")(as_input(frame))[0], nm=32)
+    np.savez(folder / "segment.npz", **{"384x640": rows[:, :6].detach().numpy()})
+
+    first = model.model[0].conv
+    first.weight = nn.Parameter(first.weight.sum(dim=1, keepdim=True))
+    first.in_channels = 1
+    save(model, folder / "grey.pt")
+    grey = as_input(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None])
+    (rows,) = non_max_suppression(load(folder / "grey.pt")(grey)[0])
+    np.savez(folder / "grey.npz", **{"384x640": rows.detach().numpy()})
+
+    for name, add in {
+        "attention": lambda net: setattr(net.model[4], "attention", nn.Conv2d(32, 32, 1)),
+        "weighted-concat": lambda net: setattr(net.model[12], "w", nn.Parameter(torch.ones(2))),
+        "group-norm": lambda net: setattr(net.model[1], "bn", nn.GroupNorm(4, 32)),
+        "plain-norm": lambda net: setattr(net.model[9], "norm", nn.BatchNorm2d(256, affine=False)),
+    }.items():
+        changed = torch.load(folder / "n.pt")["model"]
+        add(changed)
+        save(changed, folder / f"{name}.pt")
 
 
 def trainer_states(folder):

@@ -214,3 +214,22 @@ def test_conformance(model):
     verdicts = list(check_model(model, fly_frame("two-flies")))
     assert [verdict for verdict in verdicts if verdict.status == "failed"] == []
     assert sum(verdict.status == "passed" for verdict in verdicts) > len(verdicts) / 2
+
+
+def test_a_live_module_with_a_part_that_torchvision_does_not_run_is_refused_by_name():
+    module = lone_map()
+    module.roi_heads.attention = nn.Linear(4, 4)
+    with pytest.raises(whybox.WhyboxError, match="weights in the layer roi_heads.attention that take no part"):
+        whybox.load_model(module, device="cpu")
+
+
+def test_another_size_and_cap_give_what_a_module_built_with_them_gives():
+    module, frame = lone_map().eval(), np.random.default_rng(0).integers(0, 256, (90, 120, 3), np.uint8)
+    model = whybox.load_model(module, imgsz=240, max_det=4, device="cpu")
+    module.transform.min_size, module.transform.max_size, module.roi_heads.detections_per_img = (180,), 999, 4
+    with torch.no_grad():
+        (expected,) = module([torch.from_numpy(frame[..., ::-1].copy()).permute(2, 0, 1) / 255])
+    np.testing.assert_allclose([found.box for found in model.detect(frame)], expected["boxes"], atol=1e-3)
+    assert len(expected["boxes"]) == 4 and model.adapter.stored_options()["imgsz"] == 240
+    with pytest.raises(whybox.WhyboxError, match="Drop --imgsz"):
+        whybox.load_model(ssdlite(), imgsz=640)

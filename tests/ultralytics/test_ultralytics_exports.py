@@ -85,10 +85,31 @@ def test_a_plain_export_gives_the_vendors_detections(arguments, precision, expor
     assert_same(whybox.load_model(with_metadata(path), device="cpu").detect(frame), expected)
 
 
-def test_an_export_with_nms_built_in_is_refused(export):
-    path = export("yolov8n", nms=True)
-    assert_unsupported(path)
+@pytest.mark.parametrize("family", ["yolo11n", "yolo11n-obb", "yolov8n-pose"])
+def test_an_export_with_nms_built_in_gives_the_vendors_detections(family, export):
+    path, frame = export(family, nms=True), fly_frame("two-flies")
+    model = whybox.load_model(path, device="cpu")
+    assert_same(model.detect(frame), vendor_rows(open_with_vendor(path), frame))
+    assert "fixed at the export" in model.adapter.notes[-1] and list(model.identity_modes) == ["redetect"]
+    why = whybox.explain(model, frame, model.detect(frame)[0], region="box", stride=999, include_ambiguous=True)
+    assert why.summary["noop_delta"] == 0
     assert_unsupported(with_metadata(path, "names", "task"))
+
+
+def test_an_export_that_lists_too_few_boxes_says_so(export, caplog):
+    path = export("yolo11n", nms=True, max_det=1)
+    assert len(whybox.load_model(path).detect(fly_frame("two-flies"))) == 1
+    assert "Export the model again with a larger max_det" in caplog.text
+    with pytest.raises(whybox.WhyboxError, match="exported to list at most 1 "):
+        whybox.load_model(path, max_det=5)
+    with pytest.raises(whybox.WhyboxError, match="640×640 px only"):
+        whybox.load_model(path, imgsz=320)
+
+
+def test_a_dynamic_export_takes_another_size(export):
+    path, frame = export("yolo11n", dynamic=True), cv2.resize(fly_frame("two-flies"), (704, 704))
+    expected = vendor_rows(open_with_vendor(path), frame, imgsz=704)
+    assert_same(whybox.load_model(path, imgsz=700).detect(frame), expected)
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 300])

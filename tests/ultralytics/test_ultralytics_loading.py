@@ -158,12 +158,12 @@ def test_a_loss_is_not_left_for_yoru_to_construct(how, checkpoint, tmp_path):
 
 def test_models_that_give_no_boxes_are_unsupported(tmp_path):
     classifier = build_network("yolov8n-cls")
-    grey = vendor("nn.tasks").DetectionModel("yolov8n.yaml", ch=1, nc=2, verbose=False)
+    with_depth = vendor("nn.tasks").DetectionModel("yolov8n.yaml", ch=4, nc=2, verbose=False)
     for given, cause in (
         (classifier, "classifier"),
         (save_checkpoint(classifier, tmp_path / "best.pt"), "classifier"),
-        (save_checkpoint(grey, tmp_path / "grey.pt"), "1 channels"),
-        (save_checkpoint(grey.model[0], tmp_path / "layer.pt"), "no whole network"),
+        (save_checkpoint(with_depth, tmp_path / "depth.pt"), "4 channels"),
+        (save_checkpoint(with_depth.model[0], tmp_path / "layer.pt"), "no whole network"),
     ):
         error = refusal(given)
         assert error.code == "model_unsupported" and cause in error.message

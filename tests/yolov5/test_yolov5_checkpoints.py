@@ -127,7 +127,7 @@ print(seen, sorted({{"models", "yolov5", "ultralytics"}} & set(sys.modules)))
     assert done.stdout.strip() == "[] []", done.stderr
 
 
-@pytest.mark.parametrize("name", ["segment", "classifier", "transformer", "state-dict", "backbone"])
+@pytest.mark.parametrize("name", ["classifier", "transformer", "state-dict", "backbone"])
 def test_what_is_no_box_detector_is_unsupported(written, name):
     assert refusal(written / f"{name}.pt").code == "model_unsupported"
 

@@ -63,6 +63,13 @@ def checked(path, frame=FRAME, **options):
     return model, check_detector(model.adapter, frame, model.detect(frame))
 
 
+def test_at_another_size_like_is_compared_with_like(written, install_yoru):
+    install_yoru()
+    model, check = checked(written / "n.pt", imgsz=320, max_det=2)
+    assert (check.status, check.reference) == ("passed", "YORU 2.0.0b4 (yolov5) at 640 px")
+    assert check.n_reference > 2 and model.settings()["input_size"] == 320
+
+
 def test_without_yoru_nothing_is_claimed(written, monkeypatch):
     monkeypatch.setitem(sys.modules, "yoru", None)
     assert checked(written / "n.pt")[1].status == "not_applicable"

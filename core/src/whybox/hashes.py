@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,16 @@ import numpy as np
 import xxhash
 
 from whybox.arrays import Image
-from whybox.errors import reading
+from whybox.errors import WhyboxError, reading
 
-__all__ = ["file_sha256", "frame_sha1", "given_hash", "json_sha256", "quick_id"]
+__all__ = ["file_sha256", "frame_sha1", "given_hash", "json_sha256", "model_sha256", "quick_id"]
 
 QUICK_ID_METHOD = "sha256(size, first 8 MiB, last 8 MiB)"
 
+MAX_MODEL_FILES = 10_000
+"""In a model that is a folder. One from Hugging Face has about ten."""
+
+_MADE_BY_THE_SYSTEM = {"thumbs.db", "desktop.ini", "__pycache__"}
 _BLOCK = 8 * 1024 * 1024
 
 
@@ -40,6 +46,34 @@ def file_sha256(path: str | os.PathLike[str]) -> str:
         while block := file.read(_BLOCK):
             digest.update(block)
     return digest.hexdigest()
+
+
+def model_sha256(path: str | os.PathLike[str]) -> str:
+    """The SHA-256 of a model's file. For a folder, it is that of the names and hashes of all the files within.
+
+    Hidden files and folders, such as `.git`, are no part of a model. Nor is what Windows or Python leaves there.
+    """
+    folder = Path(path)
+    with reading(path):
+        if not folder.is_dir():
+            return file_sha256(path)
+        files = list(itertools.islice(_entries_within(folder), MAX_MODEL_FILES + 1))
+    if len(files) > MAX_MODEL_FILES:
+        raise WhyboxError(
+            "invalid_config",
+            f"{path} has over {MAX_MODEL_FILES:,} files and folders. Give a folder that holds only the model.",
+        )
+    # macOS spells some letters of a name in another way.
+    names = {unicodedata.normalize("NFC", file.relative_to(folder).as_posix()): file for file in files}
+    return json_sha256({name: file_sha256(file) for name, file in names.items() if file.is_file()})
+
+
+def _entries_within(folder: Path) -> Iterator[Path]:
+    for entry in folder.iterdir():
+        if not entry.name.startswith(".") and entry.name.lower() not in _MADE_BY_THE_SYSTEM:
+            yield entry
+            if entry.is_dir():
+                yield from _entries_within(entry)
 
 
 def frame_sha1(pixels: Image) -> str:

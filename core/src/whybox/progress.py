@@ -23,6 +23,7 @@ Listener: TypeAlias = Callable[[str], object]
 
 _log = logging.getLogger("whybox")
 _listener: contextvars.ContextVar[Listener | None] = contextvars.ContextVar("listener", default=None)
+_warned: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
 
 
 def silent(what: str, done: int, total: int) -> None:
@@ -37,6 +38,11 @@ def say(sentence: str) -> None:
 
 def warn(sentence: str) -> None:
     """Say what a person must know. It is logged too, so Python shows it even if nobody listens."""
+    warned = _warned.get()
+    if warned is not None:
+        if sentence in warned:
+            return
+        warned.add(sentence)
     listener = _listener.get()
     # With no handler, logging would print it on standard error, beside what the listener shows.
     if listener is None or _log.hasHandlers():
@@ -47,9 +53,15 @@ def warn(sentence: str) -> None:
 
 @contextlib.contextmanager
 def listening(listener: Listener | None) -> Iterator[None]:
-    """Within the block, what this thread says or warns of goes to `listener`. None changes nothing."""
+    """Within the block, what this thread says or warns of goes to `listener`, and no warning is repeated.
+
+    With None, it goes where it went before.
+    """
+    warned_before = _warned.get()
+    warned_token = _warned.set(set() if listener or warned_before is None else warned_before)
     token = _listener.set(listener or _listener.get())
     try:
         yield
     finally:
         _listener.reset(token)
+        _warned.reset(warned_token)

@@ -77,6 +77,36 @@ _Identity = Annotated[
 ]
 
 
+def _number_or_word(low: int, high: int) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        if value in ("auto", "yoru"):
+            return value
+        if not (str(value).isdecimal() and low <= int(value) <= high):
+            raise ValueError(f"give a whole number from {low} to {high:,}, or auto or yoru")
+        return int(value)
+
+    return BeforeValidator(check)
+
+
+def _named_values(given: Any) -> Any:
+    """A command line gives a mapping as texts of the form NAME=VALUE."""
+    if not isinstance(given, str | list | tuple):
+        return given
+    texts = [given] if isinstance(given, str) else given
+    pairs = [str(text).partition("=") for text in texts]
+    if not all(name.strip() and sign for name, sign, _ in pairs):
+        raise ValueError("write each as NAME=VALUE")
+    values = {name.strip().replace("-", "_"): value for name, _, value in pairs}
+    if len(values) < len(pairs):
+        raise ValueError("give each name once")
+    return values
+
+
+_InputSize = Annotated[int | Literal["auto", "yoru"], _number_or_word(32, 8192), Spelled("N|auto|yoru")]
+_Cap = Annotated[int | Literal["auto", "yoru"], _number_or_word(1, 30_000), Spelled("N|auto|yoru")]
+_NamedValues = Annotated[dict[str, Any], BeforeValidator(_named_values), Spelled("NAME=VALUE")]
+
+
 class Settings(BaseModel):
     """Immutable, validated settings. Give each field a default and a description."""
 
@@ -92,7 +122,7 @@ class Settings(BaseModel):
             name = str(problem["loc"][0]) if problem["loc"] else ""
             reason = problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "extra_forbidden":
-                reason = f"there is no such setting; it has {', '.join(cls.model_fields)}"
+                reason = f"there is no such setting; it has {', '.join(cls.model_fields) or 'none'}"
             given = f" {name}={values[name]!r}" if name in values else ""
             raise WhyboxError(
                 "invalid_config", f"Bad setting{given} for {owner}: {reason[0].lower()}{reason[1:]}."
@@ -140,10 +170,33 @@ class ModelOptions(Settings):
 
     conf: float = Field(0.25, gt=0, le=1, description="Lowest score of a detection.")
     iou: float = Field(0.45, ge=0, le=1, description="IoU above which NMS drops the weaker of two boxes.")
+    imgsz: _InputSize = Field(
+        "auto", description="The long side of the network's input, in pixels. auto is what the model was trained at."
+    )
+    max_det: _Cap = Field("auto", description="The most detections on one frame. auto is what the model's file says.")
     rgb: bool | None = Field(None, description="Give a YOLOv5 model RGB frames. YORU gives it BGR.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     fp32: bool = Field(False, description="Run YOLOv5 in float32 on CUDA too. YORU uses float16 there.")
     backend: str = Field("auto", description="With the adapter yoru-detector: the backend that YORU uses.")
+    adapter_option: _NamedValues = Field(
+        {}, description="An option that the model's adapter declares. May be repeated."
+    )
+
+    def following(self, option: Literal["imgsz", "max_det"], *, in_file: object, in_yoru: object) -> ModelOptions:
+        """These options with an `auto` settled. It is a number afterwards only if YORU would use another.
+
+        Args:
+            option: Which one to settle.
+            in_file: What the model's file says, or None.
+            in_yoru: What YORU uses for this model.
+        """
+        value = getattr(self, option)
+        if value == "auto":
+            value = in_file
+        if value is None or value == in_yoru:
+            value = "yoru"
+        checked = self.create("the model, from its file", {option: value})
+        return self.model_copy(update={option: getattr(checked, option)})
 
 
 _LISTED = "`whybox plugins` lists them."

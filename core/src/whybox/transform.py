@@ -10,7 +10,7 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 
-__all__ = ["Transform", "letterbox"]
+__all__ = ["Transform", "as_grey", "letterbox"]
 
 LETTERBOX_GREY = 114
 
@@ -92,6 +92,11 @@ def _rebin(rows: Array, count: int) -> Array:
     cut = np.minimum(edges.astype(int), len(rows) - 1)
     up_to = rows.cumsum(axis=0, dtype=np.float64)[cut] - rows[cut] * (cut + 1 - edges)[:, None]
     return np.asarray(np.diff(up_to, axis=0))
+
+
+def as_grey(frame: Image) -> Image:
+    """A frame with its grey level in all three channels, for a network that takes only one."""
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR))
 
 
 def letterbox(kind: str, frame_shape: tuple[int, int], input_shape: tuple[int, int]) -> Transform:

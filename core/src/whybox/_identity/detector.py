@@ -73,6 +73,9 @@ def check_detector(adapter: Adapter, frame: Image, ours: Sequence[Detection]) ->
             reason = "neither YORU nor the vendor's own detector is at hand to compare with"
             return DetectorCheck(status="not_applicable", n_adapter=len(ours), reason=reason)
         name = reference.name
+        if reference.compare_with:
+            adapter = reference.compare_with
+            ours = adapter.detect(frame.copy())
         theirs = reference.detect(frame.copy())
         wrong_input = _input_difference(adapter, reference, frame)
     except Exception as error:

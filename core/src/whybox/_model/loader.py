@@ -7,14 +7,17 @@ import secrets
 from typing import Any
 
 from whybox._code.own_plugins import plugin_for
+from whybox._model.foreign_files import what_it_is
 from whybox._model.model import Model
 from whybox.adapter import Adapter, Backend, ModelSource
 from whybox.errors import Remedy, WhyboxError, describe, reading
 from whybox.files import full_path
-from whybox.hashes import file_sha256
+from whybox.hashes import model_sha256
 from whybox.records import ClassNames, names_by_id
 from whybox.registry import Registry, installed
 from whybox.settings import ModelOptions
+
+_NOT_FOR_ALL = ("imgsz", "max_det", "backend")
 
 
 def load_model(
@@ -28,12 +31,13 @@ def load_model(
     """Open a detector.
 
     Args:
-        model: The path of a weights file, a function from a BGR frame to boxes, or a live object that some plugin
-            knows.
+        model: The path of a weights file, or a function from a BGR frame to boxes. It may also be a folder or a live
+            object that some plugin knows.
         adapter: The name of the adapter to open it with. By default whybox chooses the one that knows the model.
         class_names: The names of the classes of a function or a live object, in the order of their ids or by id.
         registry: The plugins to use. By default they are all that are installed.
-        options: Those of `ModelOptions`: `conf`, `iou`, `rgb`, `device`, `fp32` and `backend`.
+        options: Those of `ModelOptions`, such as `conf`, `iou`, `imgsz`, `max_det`, `rgb` and `device`.
+            `adapter_option` is a dict of the options that the adapter declares.
 
     Raises:
         WhyboxError: If the file is missing or damaged, or no installed plugin can open it.
@@ -46,16 +50,15 @@ def load_model(
         path = full_path(model).resolve()
         with reading(model):
             source = ModelSource(path)
-            sha256 = file_sha256(path)
         name = path.name
     else:
         source = ModelSource(live=model)
-        sha256 = None
         # A project knows a live model only by its name, and nothing can tell whether two of them compute the same.
         name = f"{source}@{secrets.token_hex(4)}"
 
     backend = registry.get("adapters", adapter) if adapter else _choose_backend(source, registry)
-    _refuse_options_of_others(backend, checked, registry)
+    checked = _options_for(backend, checked, registry)
+    sha256 = model_sha256(source.path) if source.path else None
     opened = _open(backend, source, checked)
     if class_names is not None:
         _rename_classes(opened, names_by_id(class_names))
@@ -75,15 +78,18 @@ def _open(backend: Backend, source: ModelSource, options: ModelOptions) -> Adapt
         ) from error
 
 
-def _refuse_options_of_others(backend: Backend, options: ModelOptions, registry: Registry) -> None:
-    changed = options.model_dump(exclude_defaults=True).keys() - set(backend.own_options)
-    for other in registry.all("adapters").values():
-        for option in changed & set(other.own_options):
+def _options_for(backend: Backend, options: ModelOptions, registry: Registry) -> ModelOptions:
+    """Refuse the options that the backend would ignore, and validate its own."""
+    for option in _NOT_FOR_ALL:
+        if getattr(options, option) not in ("auto", "yoru") and option not in backend.takes:
+            others = [name for name, other in registry.all("adapters").items() if option in other.takes]
             raise WhyboxError(
                 "invalid_config",
-                f"The option {option} means nothing to the adapter {backend.name}.",
-                Remedy("Give it with {--adapter} {owner}.", owner=other.name),
+                f"The adapter {backend.name} does not take the option {option}.",
+                Remedy("Leave it out, or give it with {--adapter} {others}.", others=" or ".join(others)),
             )
+    own = backend.options.create(f"the adapter {backend.name}", options.adapter_option)
+    return options.model_copy(update={"adapter_option": dict(own)})
 
 
 def _rename_classes(adapter: Adapter, names: dict[int, str]) -> None:
@@ -126,6 +132,8 @@ def _unsupported(source: ModelSource, registry: Registry, failures: str) -> Whyb
             "model_unsupported",
             f"{source} needs the {plugin} plugin. Install it from the whybox checkout: pip install ./plugins/{plugin}",
         )
+    if found := what_it_is(source):
+        return WhyboxError("model_unsupported", f"{source} is {found}{registry.failures()}{failures}")
     known = "; ".join(backend.description for backend in registry.all("adapters").values() if backend.accepts)
     return WhyboxError(
         "model_unsupported",

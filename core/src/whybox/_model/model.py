@@ -17,6 +17,7 @@ from whybox.adapter._chunks import next_chunk
 from whybox.arrays import Box, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
+from whybox.progress import warn
 from whybox.registry import Registry
 from whybox.settings import FIXED, IDENTITY_MODES
 
@@ -69,7 +70,10 @@ class Model:
     def detect(self, frame: FrameOrPath) -> list[Detection]:
         """The detections on a BGR frame, or on an image file."""
         with self.lock:
-            return self.adapter.detect(as_frame(frame).copy())
+            detections = self.adapter.detect(as_frame(frame).copy())
+        if warning := self.adapter.cut_off(detections):
+            warn(warning)
+        return detections
 
     def detect_each(self, frames: Iterable[FrameOrPath]) -> Iterator[Sequence[Detection]]:
         """The detections on many frames, sooner than by `detect`. The numbers may differ from its by rounding.
@@ -78,10 +82,15 @@ class Model:
             frames: BGR frames or image files. They are taken as they are needed, so a generator saves memory.
         """
         checked = (as_frame(frame).copy() for frame in frames)
+        warned = False
         while chunk := next_chunk(checked, _FRAMES_AT_ONCE, _BYTES_AT_ONCE, lambda frame: frame.size):
             with self.lock:
                 found = self.adapter.detect_many(chunk)
-            yield from found
+            for detections in found:
+                if not warned and (warning := self.adapter.cut_off(detections)):
+                    warn(warning)
+                    warned = True
+                yield detections
 
     def candidate_at(self, frame: FrameOrPath, box: Box, class_: int | str) -> Detection:
         """The best candidate of a class at a box, even under the threshold: the way to explain a miss.

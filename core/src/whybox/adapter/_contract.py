@@ -11,8 +11,8 @@ from typing import Any, Protocol, TypeAlias
 from whybox.adapter._source import ModelSource
 from whybox.arrays import Array, Box, Image
 from whybox.detections import Detection, Edit, Prediction
-from whybox.errors import WhyboxError
-from whybox.settings import ModelOptions
+from whybox.errors import Message, Remedy, WhyboxError
+from whybox.settings import ModelOptions, Settings
 from whybox.transform import Transform
 
 Reader: TypeAlias = Callable[[Mapping[str, Any]], Any]
@@ -31,6 +31,8 @@ class Reference:
     name: str
     detect: Callable[[Image], Sequence[Detection]]
     network_input: Callable[[Image], Array] | None = None
+    compare_with: Adapter | None = None
+    """The adapter at the reference's own input size and cap, if the reference cannot be run at the adapter's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +84,7 @@ class Adapter(ABC):
     family = "black box"
     class_names: Mapping[int, str] = {}
     channel_order = "BGR"
-    """The order in which the network sees the channels."""
+    """The order in which the network sees the channels, or `grey` if it sees one."""
     device = "cpu"
     precision = "unknown"
     values: tuple[str, ...] = ("confidence",)
@@ -94,6 +96,8 @@ class Adapter(ABC):
     """Whether one candidate can be detected under several classes."""
     uses_iou = True
     """Whether the option `iou` can change the detections."""
+    max_det: int | None = None
+    """The most detections that it gives on one frame, if it has such a cap."""
     no_gradients: str | None = "the detector is a black box"
     """Why `gradients` cannot work, or None if it can."""
     notes: tuple[str, ...] = ()
@@ -188,7 +192,25 @@ class Adapter(ABC):
 
     def stored_options(self) -> dict[str, Any]:
         """The options that `project.json` keeps, to open the model in the same way again."""
-        return {"conf_thresh": self.options.conf, "iou_thresh": self.options.iou}
+        options = self.options
+        stored: dict[str, Any] = {"conf_thresh": options.conf, "iou_thresh": options.iou}
+        # YORU-Explain cannot open a model with a key that it does not know, so each is there only where it matters.
+        if isinstance(options.imgsz, int):
+            stored["imgsz"] = options.imgsz
+        if isinstance(options.max_det, int):
+            stored["max_det"] = options.max_det
+        if options.adapter_option:
+            stored["adapter_option"] = options.to_config()["adapter_option"]
+        return stored
+
+    def cut_off(self, detections: Sequence[Detection]) -> Message | None:
+        """The warning for a frame with these detections, if `max_det` may have cut further ones off."""
+        if self.max_det is None or len(detections) < self.max_det:
+            return None
+        return Message(
+            f"A frame has {self.max_det:,} detections, which is the most that the model gives. More may be missing.",
+            Remedy("Raise {--max-det}."),
+        )
 
     def settings(self) -> dict[str, Any]:
         """The family's own settings and library versions, for the manifest and the cache key."""
@@ -217,5 +239,7 @@ class Backend:
     accepts: Callable[[ModelSource], bool] | None = None
     last_resort: bool = False
     """Whether it gives way to any other backend that accepts the model."""
-    own_options: tuple[str, ...] = ()
-    """The model options that mean something only to it. With any other backend they are refused."""
+    takes: tuple[str, ...] = ()
+    """Which of the model options `imgsz`, `max_det` and `backend` it obeys. The others are refused."""
+    options: type[Settings] = Settings
+    """Its own options. `open` finds their values, with the defaults, in `options.adapter_option`."""

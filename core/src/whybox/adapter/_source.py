@@ -33,13 +33,13 @@ ZIP_MAGIC = b"PK\x03\x04"
 
 @dataclass(frozen=True)
 class ModelSource:
-    """A model as the user gave it: the `path` of a file, or a `live` Python object."""
+    """A model as the user gave it: the `path` of a file or a folder, or a `live` Python object."""
 
     path: Path | None = None
     live: Any = None
 
     def __post_init__(self) -> None:
-        if self.path:
+        if self.path and not self.path.is_dir():
             check_size(self.path, MAX_MODEL_BYTES, "Check that it is the detector's weights.")
 
     def __str__(self) -> str:
@@ -47,8 +47,8 @@ class ModelSource:
 
     @property
     def suffix(self) -> str:
-        """The file's extension in lower case, with its dot. Empty for a live object."""
-        return self.path.suffix.lower() if self.path else ""
+        """The file's extension in lower case, with its dot. Empty for a folder or a live object."""
+        return self.path.suffix.lower() if self.path and not self.path.is_dir() else ""
 
     @cached_property
     def pickled_names(self) -> frozenset[str]:
@@ -68,6 +68,8 @@ class ModelSource:
     def pickle(self) -> bytes:
         """The pickle in a torch archive, or the start of a file of pickles. Empty for any other file."""
         assert self.path is not None
+        if self.path.is_dir():
+            return b""
         with reading(self.path), self.path.open("rb") as file:
             head = file.read(MAX_PICKLE_BYTES + 1)
             if not head.startswith(ZIP_MAGIC):

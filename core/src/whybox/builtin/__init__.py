@@ -28,6 +28,7 @@ def whybox_adapters() -> list[Backend]:
             description="an ONNX export of a YOLO detector (.onnx)",
             accepts=lambda source: source.suffix == ".onnx",
             open=_open_onnx,
+            takes=("imgsz", "max_det"),
         ),
         whybox.Backend(
             name="black-box",
@@ -40,7 +41,7 @@ def whybox_adapters() -> list[Backend]:
             name="yoru-detector",
             description="any model that an installed YORU opens, run by YORU; used only when named",
             open=blackbox.YoruAdapter,
-            own_options=("backend",),
+            takes=("backend",),
         ),
     ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -14,15 +15,19 @@ from whybox import Detection, ModelOptions, ModelSource, Prediction, Reference, 
 from whybox.arrays import Array, Box, Image
 from whybox.builtin.onnx_layout import Layout, UnknownLayout, check_task, literal, read_layout
 from whybox.dense import Candidates, DenseAdapter
-from whybox.errors import Remedy
+from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.media import MAX_PIXELS
-from whybox.transform import Transform, letterbox
+from whybox.transform import Transform, as_grey, letterbox
 from whybox.ultralytics_input import rectangular_letterbox, stretch
 from whybox.yoru import yoru_reference
 
 _DEFAULT_SIZE = 640
-_MAX_DETECTIONS = 300
+_ULTRALYTICS_MAX_DET = 300
+_BUILT_IN_THRESHOLDS = (
+    "Its thresholds were fixed at the export, as a rule at confidence 0.25. No setting brings weaker boxes back, "
+    "so an AP is lower than that of its .pt file."
+)
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
 
@@ -56,14 +61,34 @@ class OnnxAdapter(DenseAdapter):
             self._read_input(metadata)
             self.precision = _precision(metadata, self._dtype)
             self.class_names = _class_names(metadata)
-            blank = self._run(np.full((3, *self._size), 114 / 255, np.float32))
+            blank = self._run(np.full((self._channels, *self._size), 114 / 255, np.float32))
             self._layout = read_layout(metadata, len(self.class_names), self._size, blank)
         except UnknownLayout as why:
             raise WhyboxError(
                 "model_unsupported",
-                f"{source} cannot be explained: {why}. Export a YOLO detector without NMS, or give its .pt file.",
+                f"{source} cannot be explained: {why}. Give its .pt file, or export it again without NMS.",
             ) from why
         self._declare(self._layout)
+        self._choose_cap(len(blank))
+
+    def _choose_cap(self, output_rows: int) -> None:
+        """YORU has no cap for the layouts that it reads. A list of detections is as long as it was exported."""
+        self._listed = output_rows if self._layout.selected else None
+        usual = None if self._layout.as_in_yoru else min(self._listed or _ULTRALYTICS_MAX_DET, _ULTRALYTICS_MAX_DET)
+        self.options = self.options.following("max_det", in_file=self._listed, in_yoru=usual)
+        self.max_det = self.options.max_det if isinstance(self.options.max_det, int) else usual
+        if self._listed and self.max_det and self.max_det > self._listed:
+            raise WhyboxError(
+                "invalid_config",
+                f"{self._source} was exported to list at most {self._listed:,} boxes.",
+                Remedy("Export it again with a larger max_det, or drop {--max-det}."),
+            )
+
+    def cut_off(self, detections: Sequence[Detection]) -> Message | None:
+        warning = super().cut_off(detections)
+        if warning and self.max_det == self._listed:
+            return Message(f"{warning.cause} Export the model again with a larger max_det.")
+        return warning
 
     def _declare(self, layout: Layout) -> None:
         """Set what the adapter says of itself."""
@@ -72,9 +97,11 @@ class OnnxAdapter(DenseAdapter):
         self.confidence_is = "objectness times class probability" if layout.objectness else "class probability"
         if layout.selected:
             self.candidate_kind = None
-            self.multi_label = True
+            self.multi_label = not layout.has_nms
             self.uses_iou = False
             self.notes = ("The export selects its own boxes, so no candidate can be held. Its .pt file allows that.",)
+            if layout.has_nms:
+                self.notes += (_BUILT_IN_THRESHOLDS,)
         elif layout.objectness:
             self.values = ("confidence", "cls_prob", "obj_prob")
         else:
@@ -85,16 +112,33 @@ class OnnxAdapter(DenseAdapter):
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or not _is_an_image(inputs[0]):
             found = ", ".join(f"{item.type} {item.shape}" for item in inputs)
-            raise UnknownLayout(f"it takes {found}, not one float image of N×3×H×W")
-        batch, _, height, width = _fixed_sides(inputs[0])
+            raise UnknownLayout(f"it takes {found}, not one float image of N×3×H×W or N×1×H×W")
+        batch, channels, height, width = _fixed_sides(inputs[0])
+        self._channels = channels or 3
+        if self._channels == 1:
+            self.channel_order = "grey"
         trained = np.broadcast_to(literal(metadata, "imgsz", _DEFAULT_SIZE), 2)
         self._size = (height or int(trained[0]), width or int(trained[1]))
         self._stride = None if height or width else int(literal(metadata, "stride", 32))
+        self._choose_size()
         self._batch = batch or 1
         if self._batch * self._size[0] * self._size[1] > MAX_PIXELS:
             raise UnknownLayout(f"its input is over the limit of {MAX_PIXELS // 10**6} megapixels")
         self._input_name = inputs[0].name
         self._dtype = _INPUT_TYPES[inputs[0].type]
+
+    def _choose_size(self) -> None:
+        self.options = self.options.following("imgsz", in_file=None, in_yoru=max(self._size))
+        if not isinstance(self.options.imgsz, int):
+            return
+        if self._stride is None:
+            raise WhyboxError(
+                "invalid_config",
+                f"{self._source} was exported for {self._size[1]}×{self._size[0]} px only.",
+                Remedy("Export it again at that size, or drop {--imgsz}."),
+            )
+        side = math.ceil(self.options.imgsz / self._stride) * self._stride
+        self._size = (side, side)
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
         if self._layout.as_in_yoru:
@@ -104,7 +148,8 @@ class OnnxAdapter(DenseAdapter):
         return rectangular_letterbox(frame_shape, self._size, self._stride)
 
     def network_input(self, frame: Image) -> Array:
-        planes = self.transform(frame.shape[:2]).apply(frame).transpose(2, 0, 1)[::-1]
+        pixels = as_grey(frame) if self._channels == 1 else frame
+        planes = self.transform(frame.shape[:2]).apply(pixels).transpose(2, 0, 1)[::-1][: self._channels]
         return np.asarray(np.ascontiguousarray(planes) / np.float32(255))
 
     def _run(self, planes: Array) -> Array:
@@ -144,10 +189,10 @@ class OnnxAdapter(DenseAdapter):
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         if self._layout.selected:
-            return np.arange(len(boxes))[:_MAX_DETECTIONS]
+            return np.arange(len(boxes))[: self.max_det]
         if self._layout.as_in_yoru:
-            return super().suppress(transform.boxes_to_frame(boxes), scores, classes, transform)
-        return super().suppress(boxes, scores, classes, transform)[:_MAX_DETECTIONS]
+            return super().suppress(transform.boxes_to_frame(boxes), scores, classes, transform)[: self.max_det]
+        return super().suppress(boxes, scores, classes, transform)[: self.max_det]
 
     def detect(self, frame: Image) -> list[Detection]:
         return list(self.predict([frame])[0].detections)
@@ -173,7 +218,10 @@ class OnnxAdapter(DenseAdapter):
         return Prediction([dataclasses.replace(detection, candidate=None, values={}) for detection in found])
 
     def reference(self) -> Reference | None:
-        return yoru_reference("onnx", self._source.path, self.options) if self._layout.as_in_yoru else None
+        own_choice = isinstance(self.options.imgsz, int) or isinstance(self.options.max_det, int)
+        if not self._layout.as_in_yoru or own_choice or self._channels == 1:  # YORU cannot run it like this
+            return None
+        return yoru_reference("onnx", self._source.path, self.options)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -181,7 +229,7 @@ class OnnxAdapter(DenseAdapter):
             "layout": self._layout.name,
             "input_size": list(self._size),
             "nms_conf": self.floor,
-            "max_det": None if self._layout.as_in_yoru else _MAX_DETECTIONS,
+            "max_det": self.max_det,
             "onnxruntime": onnxruntime.__version__,
         }
 
@@ -193,7 +241,7 @@ def _fixed_sides(tensor: onnxruntime.NodeArg) -> list[int | None]:
 
 def _is_an_image(tensor: onnxruntime.NodeArg) -> bool:
     sides = _fixed_sides(tensor)
-    return len(sides) == 4 and sides[1] in (3, None) and tensor.type in _INPUT_TYPES
+    return len(sides) == 4 and sides[1] in (1, 3, None) and tensor.type in _INPUT_TYPES
 
 
 def _precision(metadata: dict[str, str], input_type: type) -> str:

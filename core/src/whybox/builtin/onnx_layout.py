@@ -37,6 +37,8 @@ class Layout:
     transposed: bool = False
     objectness: bool = False
     selected: bool = False
+    has_nms: bool = False
+    """Whether it is `selected` by an NMS whose thresholds were fixed at the export. Spare rows are zeros."""
 
     @property
     def as_in_yoru(self) -> bool:
@@ -47,7 +49,9 @@ class Layout:
     def name(self) -> str:
         if self.task == "rtdetr":
             return "RT-DETR"
-        if self.selected:
+        if self.has_nms:
+            kind = "built-in NMS"
+        elif self.selected:
             kind = "end-to-end"
         elif self.objectness:
             kind = "YOLOv5"
@@ -86,12 +90,12 @@ def check_task(metadata: Mapping[str, str]) -> None:
     task = metadata.get("task", "detect")
     if task not in _EXTRA_COLUMNS:
         raise UnknownLayout(f"its task is {task}, which gives no boxes")
-    if literal(metadata, "args", {}).get("nms"):
-        raise UnknownLayout("it has NMS and its thresholds built in")
 
 
 def read_layout(metadata: Mapping[str, str], classes: int, size: tuple[int, int], blank: Array) -> Layout:
     """The layout, from the metadata, the number of class names (0 if none) and the output for a blank frame."""
+    if literal(metadata, "args", {}).get("nms") and not _is_rtdetr(metadata):
+        return _with_nms(metadata, classes, blank)
     if _is_ranking(blank):
         return _selected(metadata, classes, blank)
     if _is_rtdetr(metadata) or literal(metadata, "end2end", False):
@@ -168,6 +172,15 @@ def _selected(metadata: Mapping[str, str], classes: int, blank: Array) -> Layout
     if not (columns_fit and units_fit):
         raise UnknownLayout(f"its list of boxes, {blank.shape[0]}×{blank.shape[1]}, does not agree with its metadata")
     return Layout(classes=classes, task="rtdetr" if rtdetr else task, selected=True)
+
+
+def _with_nms(metadata: Mapping[str, str], classes: int, blank: Array) -> Layout:
+    """The layout of Ultralytics' export with `nms=True`."""
+    task = metadata.get("task", "detect")
+    found = blank[blank[:, 4] > 0] if blank.shape[1] - 6 in _EXTRA_COLUMNS[task] else None
+    if found is None or not classes or not _probabilities(found[:, 4]) or (found[:, 5] >= classes).any():
+        raise UnknownLayout(f"its list of boxes, {blank.shape[0]}×{blank.shape[1]}, does not agree with its metadata")
+    return Layout(classes=classes, task=task, selected=True, has_nms=True)
 
 
 def _probabilities(values: Array) -> bool:

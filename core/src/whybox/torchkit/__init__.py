@@ -6,6 +6,7 @@ from whybox.torchkit._devices import choose_device, running
 from whybox.torchkit._engine.reach import Reach
 from whybox.torchkit._grid import GridAdapter
 from whybox.torchkit._levels import Cells, Level, Numbering
+from whybox.torchkit._unused import using_every_weight
 
 __all__ = [
     "Cells",
@@ -19,4 +20,5 @@ __all__ = [
     "load_checkpoint",
     "module_class",
     "running",
+    "using_every_weight",
 ]

@@ -24,7 +24,7 @@ from whybox.torchkit._engine.workers import each_result
 from whybox.torchkit._gradients import LayerOrder, capture, differentiate, layer_order
 from whybox.torchkit._packed import Packed
 from whybox.torchkit._weights import scrambled
-from whybox.transform import Transform
+from whybox.transform import Transform, as_grey
 
 
 class TorchAdapter(Adapter):
@@ -72,11 +72,15 @@ class TorchAdapter(Adapter):
         A pixel may depend only on the four that bilinear resizing makes it from. An adapter that
         resizes otherwise, or antialiases, must return None from `engine`.
         """
-        return transform.apply(frame)
+        return transform.apply(as_grey(frame) if self.channel_order == "grey" else frame)
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Fitted pixels of any shape ...×3, each by itself, as the float32 numbers that the network takes."""
-        return (pixels.flip(-1) if self.channel_order == "RGB" else pixels).float().div_(255)
+        if self.channel_order == "RGB":
+            pixels = pixels.flip(-1)
+        elif self.channel_order == "grey":
+            pixels = pixels[..., :1]
+        return pixels.float().div_(255)
 
     def layer_stride(self, layer: str, grid_shape: tuple[int, ...], transform: Transform) -> int:
         """Input pixels from one cell of a layer to the next."""

@@ -48,5 +48,6 @@ def whybox_adapters() -> list[whybox.Backend]:
             description="a Faster R-CNN, Mask R-CNN, SSD, RetinaNet or FCOS (YORU's .pt, or torchvision's module)",
             accepts=_accepts,
             open=_open,
+            takes=("imgsz", "max_det"),
         )
     ]

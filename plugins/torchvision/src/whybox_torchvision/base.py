@@ -21,7 +21,7 @@ from whybox.dense import DenseAdapter
 from whybox.errors import Message, Remedy, describe
 from whybox.nms import nms
 from whybox.records import from_records
-from whybox.torchkit import TorchAdapter, choose_device
+from whybox.torchkit import TorchAdapter, choose_device, using_every_weight
 from whybox.transform import Transform
 from whybox.yoru import yoru_reference
 from whybox_torchvision.loading import FAMILIES, Detector
@@ -68,6 +68,12 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         self._layouts: dict[tuple[int, int], tuple[list[torch.Size], Tensor]] = {}
         backbone = self.module.backbone
         resizer = self.module.transform
+        options = options.following("max_det", in_file=None, in_yoru=selector.detections_per_img)
+        if isinstance(options.max_det, int):
+            selector.detections_per_img = options.max_det
+        self.max_det = selector.detections_per_img
+        if isinstance(options.imgsz, int):
+            self._set_size(resizer, options.imgsz)
         mean, std = (np.array(numbers, np.float32) for numbers in (resizer.image_mean, resizer.image_std))
         self._normalised = (np.arange(256, dtype=np.float32).repeat(3).reshape(256, 1, 3) / 255 - mean) / std
 
@@ -92,6 +98,26 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         if options.conf < selector.score_thresh:
             own_floor = f"The model itself drops scores up to {selector.score_thresh:g}."
             self.notes += (Message(own_floor, Remedy("A lower {--conf} does not bring them back.")),)
+
+    def _set_size(self, resizer: Any, long_side: int) -> None:
+        if resizer.fixed_size is not None:
+            raise WhyboxError(
+                "invalid_config",
+                f"The anchors of this {self.family} are made for {resizer.fixed_size[0]} px.",
+                Remedy("Drop {--imgsz}."),
+            )
+        resizer.min_size = (long_side,)
+        resizer.max_size = long_side
+
+    def refuse_unused_weights(self) -> None:
+        """A live module may have a part that torchvision's own has not. A checkpoint's weights are known to fit."""
+        if self._detector.path is None:
+            with self.inference(), using_every_weight(self.module, f"This {self.family}"):
+                _blank_outputs(self.trunk, self.usual.input_shape, self.torch_device)
+                self.run_heads_on_blank()
+
+    def run_heads_on_blank(self) -> Any:
+        """Run the layers that follow the trunk, if there are any, and give their output."""
 
     def name_classes(self, labels: int) -> None:
         self.first_label, self.class_names = self._detector.classes(labels)
@@ -168,6 +194,8 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
     def reference(self) -> Reference:
         # YORU takes the first GPU if there is one, and another device's last digits are not comparable.
         comparable = self._detector.kind in YORU_KINDS and self.torch_device == choose_device("auto")
+        if isinstance(self.options.imgsz, int) or isinstance(self.options.max_det, int):  # YORU cannot be given these
+            comparable = False
         yoru = yoru_reference("torchvision", self._detector.path, self.options) if comparable else None
         found = yoru or Reference(f"torchvision {torchvision.__version__}", self._vendor_detect, self._vendor_input)
 

@@ -36,6 +36,7 @@ class OneStageAdapter(TorchvisionAdapter, GridAdapter):
             for layer, shape in zip(self.level_layers, shapes[1::2], strict=True)
         ]
         self.name_classes(shapes[0][0] // self.levels[0].anchors - self.other_logits)
+        self.refuse_unused_weights()
 
     @property
     def floor(self) -> float:

@@ -63,10 +63,15 @@ class RcnnAdapter(TorchvisionAdapter):
         super().__init__(detector, options, RcnnTrunk, self._rpn.head, self._heads)
         self._pool = self._heads.box_roi_pool
         self._pooled = [level for level, key in enumerate(self.keys) if key in self._pool.featmap_names]
-        channels = self.layout(self.usual)[0][self._pooled[0]][0]
         with self.inference():
-            blank = torch.zeros(1, channels, *self._pool.output_size, device=self.torch_device)
-            self.name_classes(self._heads.box_predictor(self._heads.box_head(blank))[0].shape[1])
+            logits, _ = self.run_heads_on_blank()
+        self.name_classes(logits.shape[1])
+        self.refuse_unused_weights()
+
+    def run_heads_on_blank(self) -> Any:
+        channels = self.layout(self.usual)[0][self._pooled[0]][0]
+        blank = torch.zeros(1, channels, *self._pool.output_size, device=self.torch_device)
+        return self._heads.box_predictor(self._heads.box_head(blank))
 
     def one_per_level(self, maps: Sequence[Any]) -> Sequence[Any]:
         return maps[: len(self.keys)]

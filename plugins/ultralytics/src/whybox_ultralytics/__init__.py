@@ -48,16 +48,19 @@ def whybox_adapters() -> list[whybox.Backend]:
             description="an Ultralytics YOLO checkpoint (.pt)",
             accepts=lambda source: bool(class_names_in(source)) and not _is_rtdetr(source),
             open=_open,
+            takes=("imgsz", "max_det"),
         ),
         whybox.Backend(
             name="yoru-rtdetr",
             description="an Ultralytics RT-DETR checkpoint (.pt)",
             accepts=_is_rtdetr,
             open=_open,
+            takes=("imgsz", "max_det"),
         ),
         whybox.Backend(
             name="ultralytics-end-to-end",
             description="the one-to-one head of a YOLOv10 or YOLO26 checkpoint, as with predict(nms=False)",
             open=functools.partial(_open, end_to_end=True),
+            takes=("imgsz", "max_det"),
         ),
     ]

@@ -6,16 +6,21 @@ import copy
 import re
 from typing import Any
 
+import torch
 from torch import nn
 
 from whybox import ModelOptions, ModelSource, WhyboxError
 from whybox.errors import Remedy
 from whybox.media import MAX_PIXELS
-from whybox.torchkit import Inert, choose_device, load_checkpoint, module_class
+from whybox.torchkit import Inert, choose_device, load_checkpoint, module_class, using_every_weight
 from whybox_ultralytics import class_names_in, vendor
 
-MAX_DETECTIONS = 300
+YORU_MAX_DET = 300
 DEFAULT_SIZE = 640
+
+_SMALL_PASS_CELLS = 4
+"""Of the coarsest grid, along each side of a blank image. That gives RT-DETR more tokens than it has queries."""
+_FOR_TRAINING = r"denoising_class_embed|dec_score_head|dec_bbox_head|flow_model|cv4_sigma|proto\.semseg"
 
 _TASK_OF_HEAD = {
     **dict.fromkeys(("Detect", "v10Detect"), "detect"),
@@ -49,7 +54,6 @@ class Network:
 
     def __init__(self, source: ModelSource, options: ModelOptions, *, end_to_end: bool = False) -> None:
         self.source = source
-        self.options = options
         self.asked_end_to_end = end_to_end
         for name in class_names_in(source) & _OTHER_MODELS.keys():
             raise self._unsupported(f"it is {_OTHER_MODELS[name]}")
@@ -77,11 +81,28 @@ class Network:
         self.other_head = has_both_heads and not self.end_to_end
         self.class_names = {class_id: str(backend.names.get(class_id, class_id)) for class_id in range(self.head.nc)}
         self.stride = int(backend.stride)
-        size = arguments.get("imgsz") or DEFAULT_SIZE
+        self._choose_size_and_cap(options, arguments)
+        with torch.no_grad(), using_every_weight(self.module, source, except_for=self._unused_weights()):
+            side = _SMALL_PASS_CELLS * self.stride
+            self.module(torch.zeros(1, self.channels, side, side, device=self.device))
+
+    def _choose_size_and_cap(self, options: ModelOptions, arguments: dict[str, Any]) -> None:
+        """Ultralytics' predict, and so YORU, takes the size from the checkpoint, but not the cap."""
+        trained_size = arguments.get("imgsz") or DEFAULT_SIZE
+        options = options.following("imgsz", in_file=trained_size, in_yoru=trained_size)
+        self.options = options.following("max_det", in_file=arguments.get("max_det"), in_yoru=YORU_MAX_DET)
+        self.max_det = self.options.max_det if isinstance(self.options.max_det, int) else YORU_MAX_DET
+        size = self.options.imgsz if isinstance(self.options.imgsz, int) else trained_size
         height, width = vendor.load("utils.checks").check_imgsz(size, stride=self.stride, min_dim=2)
         self.size = (int(height), int(width))
         if height * width > MAX_PIXELS:
             raise self._unsupported(f"its imgsz is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+    def _unused_weights(self) -> str:
+        """A pattern for the weights that only training, or the other head, uses."""
+        head = rf"model\.{len(self.module.model) - 1}\."
+        other_head = r"cv\d" if self.end_to_end else "one2one_"
+        return head + f"({other_head}|{_FOR_TRAINING})"
 
     def _read(self) -> tuple[Any, dict[str, Any]]:
         vendor.load("nn.tasks")
@@ -124,8 +145,10 @@ class Network:
         head = type(self.original.model[-1]).__name__
         if head not in _TASK_OF_HEAD:
             raise self._unsupported(f"its head, {head}, is not known to give boxes")
-        if (channels := self.original.yaml.get("channels", 3)) != 3:
-            raise self._unsupported(f"it takes images of {channels} channels, not 3")
+        self.channels = self.original.yaml.get("channels", 3)
+        if self.channels not in (1, 3):
+            raise self._unsupported(f"it takes images of {self.channels} channels, not colour or grey ones")
+        self.channel_order = "RGB" if self.channels == 3 else "grey"
         return _TASK_OF_HEAD[head]
 
     def _unsupported(self, why: str) -> WhyboxError:
@@ -144,7 +167,7 @@ class Network:
             "backend": "rtdetr" if self.task == "rtdetr" else "ultralytics",
             "input_size": list(self.size),
             "nms_conf": self.options.conf,
-            "max_det": MAX_DETECTIONS,
+            "max_det": self.max_det,
             "task": self.task,
             "end_to_end": self.end_to_end or self.task == "rtdetr",
             "ultralytics": vendor.version(),

@@ -6,6 +6,7 @@ import copy
 import dataclasses
 from typing import Any
 
+import cv2
 import numpy as np
 
 from whybox import Detection, Reference
@@ -40,6 +41,9 @@ def _yoru(network: Network) -> Reference | None:
     # YORU has no choice of head or device, and predict drops a segment model's boxes whose masks are empty.
     if network.asked_end_to_end or network.task == "segment" or network.device != choose_device("auto"):
         return None
+    # Nor of size or cap. Ultralytics' predictor, which YORU calls, can be given ours.
+    if isinstance(network.options.imgsz, int) or isinstance(network.options.max_det, int) or network.channels == 1:
+        return None
     with vendor.undisturbed(), running(network.device):
         found = yoru_reference(network.settings()["backend"], network.source.path, network.options)
         if found:  # the first frame is when ultralytics changes the number of threads
@@ -54,6 +58,7 @@ def _predictor(network: Network) -> Reference:
         "imgsz": list(network.size),
         "conf": network.options.conf,
         "iou": network.options.iou,
+        "max_det": network.max_det,
         "device": network.device,
         "rect": True,
         "save": False,
@@ -69,15 +74,19 @@ def _predictor(network: Network) -> Reference:
         boxes_only = vendor.load("models.yolo.detect").DetectionPredictor.construct_result
         predictor.construct_result = lambda *arguments: boxes_only(predictor, *arguments[:4])
 
+    def as_given(frame: Image) -> Array:
+        """Some versions do not turn an array grey themselves."""
+        return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None] if network.channels == 1 else frame
+
     def detect(frame: Image) -> list[Detection]:
-        (result,) = predictor(frame)
+        (result,) = predictor(as_given(frame))
         if result.obb is None:
             return from_records(result.boxes.data.tolist(), network.class_names, known_layout=True)
         records: list[Any] = [dict(zip(_ROTATED_KEYS, row, strict=True)) for row in result.obb.data.tolist()]
         return from_records(records, network.class_names)
 
     def network_input(frame: Image) -> Array:
-        predictor.setup_source(frame)
-        return np.asarray(predictor.preprocess([frame])[0].cpu().numpy())
+        predictor.setup_source(as_given(frame))
+        return np.asarray(predictor.preprocess([as_given(frame)])[0].cpu().numpy())
 
     return Reference(f"ultralytics {vendor.version()} ({name})", detect, network_input)

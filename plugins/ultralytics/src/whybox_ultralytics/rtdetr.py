@@ -21,7 +21,7 @@ from whybox.nms import top_pairs
 from whybox.torchkit import Level, Numbering, TorchAdapter
 from whybox.transform import Transform
 from whybox.ultralytics_input import stretch
-from whybox_ultralytics.loading import MAX_DETECTIONS, Network
+from whybox_ultralytics.loading import Network
 from whybox_ultralytics.reference import reference_for
 from whybox_ultralytics.trunk import Trunk
 
@@ -41,7 +41,6 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
     """A held token that is not among the queries takes the place of the weakest, in a second pass of the decoder."""
 
     family = "RT-DETR"
-    channel_order = "RGB"
     candidate_kind = "encoder token"
     values = ("confidence", "cls_prob", "cls_logit")
     confidence_is = "class probability"
@@ -55,6 +54,8 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         super().__init__(Trunk(network.module), dict(network.module.named_modules()), network.options)
         self._network = network
         self._head = network.head
+        self.channel_order = network.channel_order
+        self.max_det = network.max_det
         self.class_names = network.class_names
         # Versions whose head selects for itself report the best (query, class) pairs; older ones, each query once.
         self.multi_label = hasattr(self._head, "postprocess")
@@ -120,7 +121,7 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         confidence = table.values["confidence"]
         if not self.multi_label:
             confidence = confidence * (np.arange(confidence.shape[1]) == confidence.argmax(axis=1)[:, None])
-        return top_pairs(confidence, self.floor, min(self._head.num_queries, MAX_DETECTIONS))
+        return top_pairs(confidence, self.floor, min(self._head.num_queries, self._network.max_det))
 
     def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
         free = self._decode(maps)

@@ -22,7 +22,7 @@ from whybox.torchkit import Cells, GridAdapter, Level, Reach
 from whybox.transform import Transform
 from whybox.ultralytics_input import rectangular_letterbox
 from whybox_ultralytics import vendor
-from whybox_ultralytics.loading import MAX_DETECTIONS, Network
+from whybox_ultralytics.loading import Network
 from whybox_ultralytics.reference import reference_for
 from whybox_ultralytics.trunk import Trunk
 
@@ -36,7 +36,6 @@ class YoloAdapter(GridAdapter):
     four numbers in YOLO26, and elsewhere four distributions over `bins` whole distances.
     """
 
-    channel_order = "RGB"
     values = ("confidence", "cls_prob", "cls_logit")
     confidence_is = "class probability"
 
@@ -48,6 +47,8 @@ class YoloAdapter(GridAdapter):
         branches = [getattr(head, prefix + name) for name in self._branch_names]
         super().__init__(Trunk(network.module, branches), dict(network.module.named_modules()), network.options)
         self._network = network
+        self.channel_order = network.channel_order
+        self.max_det = network.max_det
         self.bins = int(head.reg_max)
         self.multi_label = network.end_to_end
         self.suppresses = self.uses_iou = not network.end_to_end
@@ -106,12 +107,12 @@ class YoloAdapter(GridAdapter):
     def select(self, table: Candidates, transform: Transform) -> tuple[Array, Array]:
         if not self.multi_label:
             return super().select(table, transform)
-        limit = min(MAX_DETECTIONS, self.numbering(transform).count)
+        limit = min(self._network.max_det, self.numbering(transform).count)
         return top_pairs(table.values["confidence"], self.floor, limit)
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         best = np.argsort(-scores, kind="stable")[:MAX_INTO_NMS]
-        return best[super().suppress(boxes[best], scores[best], classes[best], transform)][:MAX_DETECTIONS]
+        return best[super().suppress(boxes[best], scores[best], classes[best], transform)][: self.max_det]
 
     def detect(self, frame: Image) -> list[Detection]:
         with self.inference():

@@ -26,5 +26,6 @@ def whybox_adapters() -> list[whybox.Backend]:
             description="a YOLOv5 checkpoint (.pt)",
             accepts=lambda source: any(PICKLED_CLASS.fullmatch(name) for name in source.pickled_names),
             open=_open,
+            takes=("imgsz", "max_det"),
         )
     ]

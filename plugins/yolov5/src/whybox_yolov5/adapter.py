@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 import os
@@ -12,19 +13,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox import Detection, ModelOptions, ModelSource, Reference
+from whybox import Detection, ModelOptions, ModelSource, Reference, WhyboxError
 from whybox.arrays import Array
 from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device, running
 from whybox.transform import Transform, letterbox
 from whybox.yoru import yoru_reference
-from whybox_yolov5.loading import load_network, yoru_can_load
+from whybox_yolov5.layers import Segment
+from whybox_yolov5.loading import input_channels, load_network, yoru_can_load
 
-INPUT_SIZE = 640
+YORU_SIZE = 640
+YORU_MAX_DET = 1000
 NMS_CONF = 0.25
 MAX_INTO_NMS = 30_000
-MAX_DETECTIONS = 1000
 
 
 def _yoru_feeds_rgb() -> bool:
@@ -42,8 +44,12 @@ class Yolov5Adapter(GridAdapter):
 
     @torch.inference_mode(False)  # weights made in a caller's inference mode would give no gradients
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
-        network = load_network(source)
+        network, trained_size = load_network(source)
+        options = options.following("imgsz", in_file=trained_size, in_yoru=YORU_SIZE)
+        options = options.following("max_det", in_file=None, in_yoru=YORU_MAX_DET)
         super().__init__(network, dict(network.named_modules()), options)
+        self._size = options.imgsz if isinstance(options.imgsz, int) else YORU_SIZE
+        self.max_det = options.max_det if isinstance(options.max_det, int) else YORU_MAX_DET
         self._path = source.path if yoru_can_load(source) else None
         head = network.model[-1]
         self._strides = np.array(head.stride.tolist(), np.float32)
@@ -60,10 +66,24 @@ class Yolov5Adapter(GridAdapter):
         self.class_names = {class_id: str(names.get(class_id, class_id)) for class_id in range(int(head.nc))}
         self._rgb = _yoru_feeds_rgb() if options.rgb is None else options.rgb
         self.channel_order = "RGB" if self._rgb else "BGR"
+        channels = input_channels(network)
+        if channels == 1:
+            self.channel_order = "grey"
+            self._path = None  # YORU gives every model three channels
+        elif channels != 3:
+            raise WhyboxError(
+                "model_unsupported",
+                f"{source} takes images of {channels} channels. Give a colour or grey model.",
+            )
         self.precision = "fp32" if self.device == "cpu" or options.fp32 else "fp16"
-        if not self._rgb:
+        if self.channel_order == "BGR":
             switch = Remedy("{--rgb} switches.", action="switch_rgb")
             self.notes = (Message("Frames go in as BGR, as in YORU, although YOLOv5 trains on RGB.", switch),)
+        if self._size != YORU_SIZE:
+            as_in_yoru = Remedy("{--imgsz} yoru gives YORU's detections.")
+            self.notes += (Message(f"Frames go in at {self._size} px, and in YORU at {YORU_SIZE} px.", as_in_yoru),)
+        if isinstance(head, Segment):
+            self.notes += ("Only boxes are explained. Masks are not computed.",)
 
     @property
     def floor(self) -> float:
@@ -71,7 +91,7 @@ class Yolov5Adapter(GridAdapter):
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
         step = int(self._strides.max())
-        gain = INPUT_SIZE / max(frame_shape)
+        gain = self._size / max(frame_shape)
         height, width = (math.ceil(max(1, int(side * gain)) / step) * step for side in frame_shape)
         fitted = letterbox("yolov5_letterbox", frame_shape, (height, width))
         ratio = fitted.box_scale[0]
@@ -109,7 +129,7 @@ class Yolov5Adapter(GridAdapter):
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         best = np.argsort(-scores, kind="stable")[:MAX_INTO_NMS]
-        kept = best[super().suppress(boxes[best], scores[best], classes[best], transform)][:MAX_DETECTIONS]
+        kept = best[super().suppress(boxes[best], scores[best], classes[best], transform)][: self.max_det]
         return np.asarray(kept[scores[kept] >= self.options.conf])
 
     def reference(self) -> Reference | None:
@@ -117,8 +137,16 @@ class Yolov5Adapter(GridAdapter):
         if (self.precision == "fp16") != (choose_device("auto").type == "cuda"):
             return None
         yoru = yoru_reference("yolov5", self._path, self.options, swap_channels=self._rgb != _yoru_feeds_rgb())
+        if yoru is None:
+            return None
         # Under our cuDNN settings, as another convolution algorithm rounds float16 otherwise.
-        return yoru and dataclasses.replace(yoru, detect=running(self.torch_device)(yoru.detect))
+        yoru = dataclasses.replace(yoru, detect=running(self.torch_device)(yoru.detect))
+        if (self._size, self.max_det) == (YORU_SIZE, YORU_MAX_DET):
+            return yoru
+        as_in_yoru = copy.copy(self)
+        as_in_yoru._size = YORU_SIZE
+        as_in_yoru.max_det = YORU_MAX_DET
+        return dataclasses.replace(yoru, name=f"{yoru.name} at {YORU_SIZE} px", compare_with=as_in_yoru)
 
     def stored_options(self) -> dict[str, Any]:
         return {
@@ -130,8 +158,8 @@ class Yolov5Adapter(GridAdapter):
     def settings(self) -> dict[str, Any]:
         own = {
             "backend": "yolov5",
-            "input_size": INPUT_SIZE,
+            "input_size": self._size,
             "nms_conf": self.floor,
-            "max_det": MAX_DETECTIONS,
+            "max_det": self.max_det,
         }
         return {**own, **super().settings()}

@@ -21,9 +21,10 @@ class Conv(Layer):
 
     def fuse(self) -> None:
         """Fold the normalisation into the convolution."""
-        norm = self._modules.pop("bn", None)
+        norm = self._modules.get("bn")
         if not isinstance(norm, nn.BatchNorm2d):
             return
+        del self.bn
         assert norm.running_mean is not None and norm.running_var is not None
         deviation = (norm.running_var + norm.eps).sqrt()
         gain = norm.weight / deviation
@@ -108,6 +109,19 @@ class Detect(Layer):
         return [conv(feature) for conv, feature in zip(self.m, features, strict=True)]
 
 
+class Segment(Detect):
+    """A head that also gives the coefficients of masks. They have no part in a box or a score."""
+
+    def drop_masks(self) -> None:
+        """Keep only the outputs of boxes and scores, so that it computes what `Detect` does."""
+        del self.proto
+        for conv in self.m:
+            for name in ("weight", "bias"):
+                by_anchor = getattr(conv, name).unflatten(0, (self.na, -1))
+                setattr(conv, name, nn.Parameter(by_anchor[:, : self.nc + 5].flatten(0, 1).clone()))
+            conv.out_channels = len(conv.weight)
+
+
 class Network(Layer):
     """The layers in order. Each one's `f` gives the place or places that its input comes from."""
 
@@ -135,5 +149,7 @@ BY_PICKLED_NAME: dict[str, type[Layer]] = {
     **dict.fromkeys(("Conv", "DWConv"), Conv),
     **dict.fromkeys(("Bottleneck", "CrossConv"), Residual),
     **dict.fromkeys(("C3", "C3x", "C3SPP", "C3Ghost"), C3),
-    **dict.fromkeys(("Model", "DetectionModel"), Network),
+    **dict.fromkeys(("Model", "DetectionModel", "SegmentationModel"), Network),
+    "Segment": Segment,
+    "Proto": Layer,
 }
