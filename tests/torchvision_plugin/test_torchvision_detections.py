@@ -219,7 +219,7 @@ def test_conformance(model):
 def test_a_live_module_with_a_part_that_torchvision_does_not_run_is_refused_by_name():
     module = lone_map()
     module.roi_heads.attention = nn.Linear(4, 4)
-    with pytest.raises(whybox.WhyboxError, match="weights in the layer roi_heads.attention that take no part"):
+    with pytest.raises(whybox.WhyboxError, match=r"weights in the layer roi_heads\.attention that take no part"):
         whybox.load_model(module, device="cpu")
 
 
