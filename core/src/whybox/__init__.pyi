@@ -57,5 +57,5 @@ from ._runner.revisit import Revisit as Revisit
 from ._runner.single_frame import explain_source as explain_source
 from .store._runs import Run as Run
 from .study._standing import Standing as Standing
-from .study._standing import current_run as current_run
-from .study._standing import ranked_runs as ranked_runs
+from .study._current_run import current_run as current_run
+from .study._current_run import ranked_runs as ranked_runs

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
-import importlib.util
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, cast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from whybox._explain.capabilities import check_gradients
-from whybox._model.loader import load_model
 from whybox._model.model import Model
-from whybox._runner.repeats import comparison, read_config, repeated
-from whybox._runner.runner import Runner
-from whybox._runner.selection import choose_events, model_of, recorded, run_to_resume
+from whybox._runner.execution import Execution
+from whybox._runner.repeats import comparison, read_config, repeated_request
+from whybox._runner.selection import choose_events, run_to_resume
 from whybox._runner.time_left import duration
-from whybox._runner.worker import Executor, Worker
 from whybox.errors import Remedy, WhyboxError
 from whybox.progress import Listener, Progress, listening, say, silent
-from whybox.registry import installed
+from whybox.registry import Registry
 from whybox.request import DEFAULT_METHOD, Request
-from whybox.settings import ModelOptions
 from whybox.store import _provenance as provenance
-from whybox.store._project import ModelRecord, Project, load_recorded_model
+from whybox.store._events import Event
+from whybox.store._project import Project
 from whybox.store._run_events import replaced_ids
 from whybox.store._run_writer import sweep_project, writing_run
 from whybox.store._runs import Run
-from whybox.study._event_frames import EventFrames
+from whybox.store.records import ModelRecord
+from whybox.study._model_choice import model_record, split_model_options
 from whybox.study._selection import Filter
-from whybox.study.lookup import PathLike, as_list, project_model, split_model_options
+from whybox.study.lookup import PathLike, as_list
 
 
 def run(
@@ -47,170 +44,172 @@ def run(
     scheduler: str | None = None,
     progress: Progress = silent,
     tell: Listener | None = None,
-    **given_settings: Any,
+    **settings: Any,
 ) -> Run:
     """Explain a project's events in a new run, or finish an earlier one.
 
-    `events`, `video`, `detected_by` and the conditions of `list_events` choose events; `limit` takes the first few.
-    `model` is a loaded model, a weights file or an id in the project; without it, the events' own is loaded.
-    `config` repeats the request in a `config.json`. `resume` is True for the newest unfinished run, or a run's id.
-    `workers` starts that many processes, and `scheduler` is the address of a Dask cluster.
-    `tell=print` shows the time that is left. Further settings are those of the method, the run and the model.
+    What an earlier run has computed in just the same way is copied. Ctrl-C keeps all that is finished.
+
+    Example:
+        ``whybox.run("study", class_="wing_extension", patch_size=16, limit=3, tell=print)``
+
+    Args:
+        project: The project's folder.
+        events: Only the events with this id or these ids, such as `ev-0001`.
+        video: Only the events of this video or image, or of these. Give names, paths or ids.
+        detected_by: Only the events of this model of the project, such as `mdl-001`.
+        limit: Only the first so many of the chosen events. The run then says how long all would take.
+        model: A model from `load_model`, a weights file, or the id of one of the project's models. By default it is
+            the model that detected the events.
+        method: The name of a method. The default is `occlusion`, and `model.methods` lists those that a model allows.
+        config: A run's folder or its `config.json`, to use its method and settings again. Settings that are given
+            as well take the place of those.
+        resume: True to finish the newest unfinished run, or the id of the run to finish. It keeps its own events
+            and settings, so do not choose others.
+        workers: Compute in this many processes of this machine. More than one needs Dask, and a script must then
+            call `run` under `if __name__ == "__main__":`.
+        scheduler: The address of a Dask scheduler whose workers compute, in place of `workers`.
+        progress: Is called with what is being counted, how many are done, and of how many.
+        tell: Is called with each sentence for a person who waits, such as the time left. Give `print` to see them.
+        settings: Further keywords, of four kinds. An unknown one is refused, with a list of the method's own.
+
+            - To choose events: `class_` (names or ids), `min_score`, `max_score`, `track`, and `frames` (a number,
+              or `"A:B"` for A up to but not including B).
+            - For the method: `score` and `identity` for all; `baseline`, `batch_size` and `seed` for those that hide
+              pixels; and the method's own, such as occlusion's `patch_size`, `stride` and `region`. The help of the
+              `run` command describes those of every installed method.
+            - For the run: `engine` (`auto` or `full`); and `verify`, `cache` and `previews`, which are True by
+              default. They check the detector, copy earlier results, and write pictures.
+            - For `load_model`, unless `model` is loaded already: `device`, `conf`, `iou`, `rgb`, `fp32`, `backend`
+              and `adapter`.
+
+    Returns:
+        The run. An event that fails does not raise: its row in `run.results` has the error, and `run.ok` is False.
+
+    Raises:
+        WhyboxError: If the run cannot start, as with a bad setting or no events, or if it cannot go on.
     """
     with listening(tell):
         opened = Project.open(project)
-        options, settings = split_model_options(given_settings)
+        model_options, settings = split_model_options(settings)
+        execution = Execution(model, model_options, workers, scheduler, progress)
+
         conditions = {name: settings.pop(name, None) for name in Filter.model_fields}
-        conditions |= {"ids": None if events is None else as_list(events), "video": video, "detected_by": detected_by}
+        conditions.update(ids=None if events is None else as_list(events), video=video, detected_by=detected_by)
         conditions = {name: value for name, value in conditions.items() if value is not None}
-        sitting = _Sitting(opened, model, options, workers, scheduler, progress)
+
         if resume:
             if conditions or limit is not None or config is not None:
-                raise WhyboxError(
-                    "invalid_config",
-                    "",
-                    Remedy("{--resume} keeps the run's own events and request. Drop the options that choose them."),
-                )
-            return _resume(sitting, None if resume is True else resume, method, settings)
+                remedy = Remedy("{--resume} keeps the run's own events and request. Drop the options that choose them.")
+                raise WhyboxError("invalid_config", "", remedy)
+            return _resume(opened, execution, None if resume is True else resume, method, settings)
+
         if limit is not None and limit < 1:
             raise WhyboxError("invalid_config", "", Remedy("{--limit} is {limit}. Give 1 or more.", limit=limit))
-        chosen, model_id, earlier = choose_events(opened, conditions), None, None
-        registry = model.registry if isinstance(model, Model) else installed()
+        chosen = choose_events(opened, conditions)
         if config is None:
-            request = Request.create(registry, method or DEFAULT_METHOD, settings)
+            request = Request.create(execution.registry, method or DEFAULT_METHOD, settings)
+            done = _start(opened, execution, chosen[:limit], request)
         else:
-            document, path = read_config(config)
-            request = repeated(registry, document, path, method, settings)
-            # A model's id means nothing in another project.
-            if (folder := opened.root / "runs" / str(document.get("run_id"))).is_dir():
-                model_id = document.get("model_id")
-                earlier = folder if request.method_config() == document["request"]["method_config"] else None
-        loaded, record = sitting.open_model(None if model else model_id or model_of(opened, chosen[:limit]))
-        request = request.for_model(loaded)
-        check_gradients(loaded, request)
-        if record is None:
-            with Project.editing(project) as sitting.project:
-                record = sitting.project.add_model(loaded)
-        with sitting.runner(loaded, record, request) as runner:
-            done = runner.start(chosen[:limit])
-        if earlier:
-            try:
-                if said := comparison(done, Run(earlier)):
-                    say(said)
-            except WhyboxError as error:  # the new run is whole all the same
-                say(f"The run cannot be compared with {earlier.name}. {error.message}")
-        if chosen[:limit] != chosen and (times := _computing_times(done)):
-            whole = duration(sum(times) / len(times) * len(chosen))
-            say(f"At this pace, all {len(chosen)} events take about {whole} in one process.")
+            done = _repeat(opened, execution, chosen[:limit], config, method, settings)
+        if limit is not None and limit < len(chosen):
+            _say_time_for_all(done, len(chosen))
         return done
 
 
-def _computing_times(run: Run) -> list[float]:
-    return [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
+def _start(project: Project, execution: Execution, events: Sequence[Event], request: Request) -> Run:
+    """Make a new run. The project gets a record of the model, if it has none yet."""
+    model, record = execution.open_model(project, events=events)
+    request = request.for_model(model)
+    check_gradients(model, request)
+    if record is None:
+        with Project.editing(project.root) as project:
+            record = project.add_model(model)
+    with execution.runner(project, model, record, request) as runner:
+        return runner.start(events)
 
 
-def _resume(sitting: _Sitting, run_id: str | None, method: str | None, settings: Mapping[str, Any]) -> Run:
-    sweep_project(sitting.project.root)
-    run = run_to_resume(sitting.project, run_id)
+def _repeat(
+    project: Project,
+    execution: Execution,
+    events: Sequence[Event],
+    config: PathLike,
+    method: str | None,
+    settings: Mapping[str, Any],
+) -> Run:
+    """Make a new run from a `config.json`. One of this project also gives the model, and numbers to compare with."""
+    document, path = read_config(config)
+    request = repeated_request(execution.registry, document, path, method, settings)
+    earlier = project.root / "runs" / str(document.get("run_id"))
+    if not earlier.is_dir():
+        return _start(project, execution, events, request)
+    if execution.model is None and document.get("model_id"):
+        execution = replace(execution, model=model_record(project, str(document["model_id"])).model_id)
+    done = _start(project, execution, events, request)
+    if request.method_config() == document["request"]["method_config"]:
+        _say_comparison(done, earlier)
+    return done
+
+
+def _say_comparison(run: Run, earlier: Path) -> None:
+    try:
+        if sentence := comparison(run, Run(earlier)):
+            say(sentence)
+    except WhyboxError as error:  # the new run is whole all the same
+        say(error.message.after(f"The run cannot be compared with {earlier.name}."))
+
+
+def _say_time_for_all(run: Run, count: int) -> None:
+    times = [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
+    if times:
+        whole = duration(sum(times) / len(times) * count)
+        say(f"At this pace, all {count} events take about {whole} in one process.")
+
+
+def _resume(
+    project: Project, execution: Execution, run_id: str | None, method: str | None, settings: Mapping[str, Any]
+) -> Run:
+    """Finish a run in its own folder."""
+    sweep_project(project.root)
+    run = run_to_resume(project, run_id)
     if run_id is None and not run.unfinished:
         say(f"No run is unfinished. The newest is {run.run_id}.")
         return run
     with writing_run(run.folder):
         pass  # a run that is still going is refused before a model takes seconds to load
-    registry = sitting.model.registry if isinstance(sitting.model, Model) else installed()
+    request = _unchanged_request(execution.registry, run, method, settings)
+    if not isinstance(execution.model, Model):
+        execution = replace(execution, model_options={"device": run.config["device"], **execution.model_options})
+    record = model_record(project, run.config["model_id"])
+    model = execution.open_model(project, resumed=record).model
+    for event_id in replaced_ids(run, project):
+        del project.events[event_id]  # in memory only: to this run, its event has been removed
+    with execution.runner(project, model, _as_loaded(record, model), request.for_model(model)) as runner:
+        return runner.resume(run)
+
+
+def _unchanged_request(registry: Registry, run: Run, method: str | None, settings: Mapping[str, Any]) -> Request:
+    """The request of a run. A method or settings that are given besides must be the run's own."""
     path = run.folder / "config.json"
-    request, asked = (repeated(registry, run.config, path, *given) for given in ((None, {}), (method, settings)))
+    request = repeated_request(registry, run.config, path, None, {})
+    asked = repeated_request(registry, run.config, path, method, settings)
     if changes := provenance.differences(request.values(), asked.values()):
         raise WhyboxError(
             "invalid_config",
             f"The run {run.run_id} has other settings: here {'; '.join(changes)}.",
             Remedy("Give {--resume} alone to finish it, or drop {--resume} for a new run."),
         )
-    if not isinstance(sitting.model, Model):
-        sitting.options.setdefault("device", run.config["device"])
-    record = recorded(sitting.project, run.config["model_id"])
-    loaded, _ = sitting.open_model(record.model_id, like=record)
-    if loaded.path:
-        # Workers load what was asked for now, and the runner compares that with how the run began.
-        facts = {"path": str(loaded.path), "sha256": loaded.sha256, "adapter": loaded.backend}
-        record = record.model_copy(update={**facts, "options": loaded.adapter.stored_options()})
-    for event_id in replaced_ids(run, sitting.project):
-        del sitting.project.events[event_id]  # in memory only: to this run, its event has been removed
-    with sitting.runner(loaded, record, request.for_model(loaded)) as runner:
-        return runner.resume(run)
+    return request
 
 
-@dataclasses.dataclass
-class _Sitting:
-    """What a new run and a resumed one are both told: the model, and where to compute."""
-
-    project: Project
-    model: Model | PathLike | None
-    options: dict[str, Any]
-    workers: int | None
-    scheduler: str | None
-    progress: Progress
-
-    def __post_init__(self) -> None:
-        if self.workers is not None and (self.workers < 1 or self.scheduler):
-            raise WhyboxError(
-                "invalid_config", "", Remedy("Give either {--workers}, with 1 or more, or {--scheduler}.")
-            )
-        if self._on_dask and not importlib.util.find_spec("distributed"):
-            raise WhyboxError(
-                "invalid_config",
-                "",
-                Remedy(
-                    '{--workers} and {--scheduler} need Dask. Install it from the whybox checkout: pip install ".[dask]"'
-                ),
-            )
-        if isinstance(self.model, Model):
-            if self.options:
-                raise WhyboxError("invalid_config", f"The model is loaded. Give {min(self.options)} to load_model.")
-            if self._on_dask and self.model.path is None:
-                raise WhyboxError(
-                    "invalid_config",
-                    f"Workers load a model from its file, and {self.model.name} has none. Run it without workers.",
-                )
-        ModelOptions.create("the model", {name: value for name, value in self.options.items() if name != "adapter"})
-
-    @property
-    def _on_dask(self) -> bool:
-        return bool(self.scheduler) or (self.workers or 1) > 1
-
-    def open_model(self, model_id: str | None, like: ModelRecord | None = None) -> tuple[Model, ModelRecord | None]:
-        """The model that was given, else the project's `model_id`; and its record, unless it may need a new one.
-
-        A file is opened with the options of `like`.
-        """
-        given, options, record = self.model, dict(self.options), None
-        if isinstance(given, Model):
-            return given, None
-        if self._on_dask and options.get("device", "").startswith("cuda"):
-            options["device"] = "cpu"  # this process only looks at the model, and its machine may have no GPU
-        if given is None or given in self.project.models or re.fullmatch(r"mdl-\d+", str(given)):
-            record = recorded(self.project, str(given or model_id))
-            model = load_recorded_model(record, **options)
-        elif like:
-            model = load_model(given, **{**like.load_options(), **options})
-        else:
-            model = cast(Model, project_model(self.project, given, options))
-        for line in (repr(model), *(f"  {note}" for note in model.adapter.notes)):
-            say(line)
-        unchanged = record and model.backend == record.adapter and options.keys() <= {"device", "adapter"}
-        return model, record if unchanged else None
-
-    @contextlib.contextmanager
-    def runner(self, model: Model, record: ModelRecord, request: Request) -> Iterator[Runner]:
-        executor: Executor
-        with contextlib.ExitStack() as stack:
-            if self._on_dask:
-                from whybox._runner.cluster import Job, cluster
-
-                device = self.options.get("device", model.adapter.options.device)
-                job = Job(record, device, request.explainer.name, request.values())
-                executor = stack.enter_context(cluster(job, self.workers, self.scheduler))
-            else:
-                executor = Worker(model, record, request, self.progress)
-            frames = EventFrames(self.project, self.progress)
-            yield Runner(self.project, request, executor, frames, self.progress)
+def _as_loaded(record: ModelRecord, model: Model) -> ModelRecord:
+    """Workers load what was asked for now, and the runner compares that with how the run began."""
+    if not model.path:
+        return record
+    loaded = {
+        "path": str(model.path),
+        "sha256": model.sha256,
+        "adapter": model.backend,
+        "options": model.adapter.stored_options(),
+    }
+    return record.model_copy(update=loaded)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from whybox._identity.detector import SCORE_TOLERANCE
+from whybox.arrays import Array
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.registry import Registry
@@ -25,11 +26,12 @@ from whybox.text import counted
 def read_config(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Path]:
     """A `config.json`, named by its own path or by its run's folder; and its path."""
     file = full_path(path)
-    file = file / "config.json" if file.is_dir() else file
+    if file.is_dir():
+        file /= "config.json"
     return read_json(file, CONFIG_KIND), file
 
 
-def repeated(
+def repeated_request(
     registry: Registry, config: Mapping[str, Any], path: Path, method: str | None, changes: Mapping[str, Any]
 ) -> Request:
     """The request in `config`, with the `changes` that were given besides."""
@@ -51,19 +53,23 @@ def comparison(run: Run, earlier: Run) -> str | None:
     for row in run.results:
         old = before.get(row["event_id"])
         if row["status"] == "ok" and not row["cached_from"] and old and _same_event(row, old):
-            gap = abs(row["original_score"] - old["original_score"])
-            ours, theirs = run.map(row["event_id"]), earlier.map(old["event_id"])
-            if ours is not None and theirs is not None:
-                apart = np.where(np.isnan(ours) & np.isnan(theirs), 0, np.abs(ours - theirs))
-                gap = max(gap, float(np.nan_to_num(apart, nan=np.inf).max()))
-            gaps.append(gap)
+            score_gap = abs(row["original_score"] - old["original_score"])
+            gaps.append(max(score_gap, _map_gap(run.map(row["event_id"]), earlier.map(old["event_id"]))))
     if not gaps:
         return None
-    if beyond := sum(gap > SCORE_TOLERANCE for gap in gaps):
+    if differing := sum(gap > SCORE_TOLERANCE for gap in gaps):
         largest = f"by up to {max(gaps):.2g}" if max(gaps) < np.inf else "some in which pixels have a value"
-        return f"{beyond} of {len(gaps)} recomputed events differ from {earlier.run_id}, {largest}."
+        return f"{differing} of {len(gaps)} recomputed events differ from {earlier.run_id}, {largest}."
     events = counted(len(gaps), "event")
     return f"The scores and maps of {events} are those of {earlier.run_id}, within {SCORE_TOLERANCE:g}."
+
+
+def _map_gap(ours: Array | None, theirs: Array | None) -> float:
+    """The largest difference of two maps. It is infinite if a pixel has a value in only one of them."""
+    if ours is None or theirs is None:
+        return 0.0
+    apart = np.where(np.isnan(ours) & np.isnan(theirs), 0, np.abs(ours - theirs))
+    return float(np.nan_to_num(apart, nan=np.inf).max())
 
 
 def _same_event(row: Mapping[str, Any], old: Mapping[str, Any]) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,7 @@ from typing import Any
 from whybox._explain.api import checked_request, explain
 from whybox._explain.explanation import Explanation
 from whybox._model.model import Model
-from whybox._runner.repeats import repeated
-from whybox._runner.selection import recorded
+from whybox._runner.repeats import repeated_request
 from whybox._runner.worker import find_event
 from whybox.arrays import Image
 from whybox.detections import Detection
@@ -25,28 +23,41 @@ from whybox.store._project import NO_FILE, Project, load_recorded_model
 from whybox.store._run_events import RunEvents
 from whybox.store._runs import Run
 from whybox.study._event_frames import EventFrames
+from whybox.study._model_choice import model_record
 
 
 class Revisit:
-    """For whatever judges or shows a run. Close it, or use it in a `with` block. Nothing is written.
+    """A run's events once more, for whatever judges or shows the run. Nothing is written.
 
-    The model is loaded when it is first needed, with `model_options` such as `device`. A live one must be given.
-    Events are quickest in the order of `run.results`.
+    Close it, or use it in a `with` block. Events are quickest in the order of `run.results`.
+
+    Args:
+        run: The run.
+        model: The run's model, if it is loaded already. A live one, without a file, must be given. By default it is
+            loaded when it is first needed.
+        progress: Is called with what is being counted, how many are done, and of how many.
+        model_options: Those of `load_model` for that, such as `device`.
     """
 
     def __init__(
         self, run: Run, *, model: Model | None = None, progress: Progress = silent, **model_options: Any
     ) -> None:
-        self.run, self.project = run, Project.open(run.folder.parent.parent)
-        self._given, self._options, self._progress = model, model_options, progress
+        self.run = run
+        self.project = Project.open(run.folder.parent.parent)
+        self._given_model = model
+        self._model_options = model_options
+        self._progress = progress
         self._events = RunEvents(run, self.project)
         self._frames = EventFrames(self.project, progress)
-        self._last: tuple[str, Image] | None = None
+        self._last_frame: tuple[str, Image] | None = None
 
     @cached_property
     def model(self) -> Model:
         """The run's model, opened at first use and checked by its hash."""
-        model = self._given or load_recorded_model(recorded(self.project, self.run.config["model_id"]), **self._options)
+        model = self._given_model
+        if model is None:
+            record = model_record(self.project, self.run.config["model_id"])
+            model = load_recorded_model(record, **self._model_options)
         if (model.sha256 or NO_FILE) != self.run.manifest["model"]["sha256"]:
             raise WhyboxError(
                 "missing_data",
@@ -60,7 +71,7 @@ class Revisit:
 
     def frame(self, event_id: str) -> Image:
         """The very pixels that were explained. It needs no model."""
-        if self._last is None or self._last[0] != event_id:
+        if self._last_frame is None or self._last_frame[0] != event_id:
             frame = self._frames.read(self.event(event_id))
             if self.run.result(event_id)["frame_sha1"] not in (None, frame.sha1):
                 raise WhyboxError(
@@ -68,8 +79,8 @@ class Revisit:
                     f"The frame of {event_id} has other pixels than in the run {self.run.run_id}, as when another "
                     "version of OpenCV decodes it. Explain it afresh.",
                 )
-            self._last = event_id, frame.pixels
-        return self._last[1]
+            self._last_frame = event_id, frame.pixels
+        return self._last_frame[1]
 
     def target(self, event_id: str) -> Detection:
         """The event's detection, found again, as of the class whose score was explained."""
@@ -81,25 +92,37 @@ class Revisit:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The settings of the run's method, by the names that `explain` takes."""
-        registry = self._given.registry if self._given else installed()
-        request = repeated(registry, self.run.config, self.run.folder / "config.json", None, {})
+        registry = self._given_model.registry if self._given_model else installed()
+        request = repeated_request(registry, self.run.config, self.run.folder / "config.json", None, {})
         return request.settings.model_dump(mode="json")
 
     def explain(self, event_id: str, method: str | Explainer[Any] | None = None, **changes: Any) -> Explanation:
-        """Explain an event again, in memory, with the run's settings but for the `changes`.
+        """Explain an event again, in memory. What is gathered, such as regions, is as the project has it now.
 
-        Another `method` takes over only the run's score and identity mode. What is gathered, such as
-        regions, is as the project has it now.
+        Args:
+            event_id: The event's id in the run.
+            method: By default the run's. Another takes over only the run's score and identity mode.
+            changes: Settings that take the place of the run's.
         """
-        kept: Iterable[str] = self.settings if method in (None, self.run.config["method"]) else ("score", "identity")
-        settings = {**{name: self.settings[name] for name in kept}, **with_implied_baseline(changes)}
-        frame, target = self.frame(event_id), self.target(event_id)
+        if method in (None, self.run.config["method"]):
+            settings = dict(self.settings)
+        else:
+            settings = {name: self.settings[name] for name in ("score", "identity")}
+        settings.update(with_implied_baseline(changes))
+        frame = self.frame(event_id)
+        target = self.target(event_id)
         method = method or self.run.config["method"]
         given = settings.pop("given", None) or self.given(event_id, method, **settings)
         return explain(self.model, frame, target, method=method, given=given, progress=self._progress, **settings)
 
     def given(self, event_id: str, method: str | Explainer[Any], **settings: Any) -> dict[str, Any]:
-        """What a method with these settings gathers about an event: the `given` of `whybox.explain`."""
+        """What a method gathers about an event from the project: the `given` of `whybox.explain`.
+
+        Args:
+            event_id: The event's id in the run.
+            method: The name of a method, or an `Explainer`.
+            settings: The method's settings. Those of the run are not added.
+        """
         return checked_request(self.model, method, settings).gather(self._frames.origin(self.event(event_id)))
 
     def close(self) -> None:

@@ -1,15 +1,16 @@
-"""Which events a run explains, with which model, and which run is resumed."""
+"""Which events a run explains, and which run is resumed."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from whybox.errors import Remedy, WhyboxError
 from whybox.store._events import Event
-from whybox.store._project import ModelRecord, Project
+from whybox.store._project import Project
 from whybox.store._runs import Run
 from whybox.study._events import list_events
+from whybox.study._model_choice import model_record
 
 
 def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event]:
@@ -17,7 +18,7 @@ def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event
     rest = {name: value for name, value in conditions.items() if name != "detected_by"}
     chosen = list_events(project.root, **rest) if rest else list(project.events.values())
     if "detected_by" in conditions:
-        model_id = recorded(project, conditions["detected_by"]).model_id
+        model_id = model_record(project, conditions["detected_by"]).model_id
         chosen = [event for event in chosen if event.model_id == model_id]
     if not chosen or conditions.get("ids") == []:
         cause = f"There are no events to explain in {project.root}."
@@ -26,31 +27,6 @@ def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event
         remedy = Remedy("`whybox events` or `whybox explain` adds some.", action="add_events")
         raise WhyboxError("missing_data", cause, remedy)
     return sorted(chosen, key=lambda event: (event.source_id, event.frame_index))
-
-
-def model_of(project: Project, events: Sequence[Event]) -> str:
-    """The id of the model that detected the events or, if they name none, of the project's only one."""
-    used = sorted({event.model_id for event in events if event.model_id} or project.models)
-    if not used:
-        raise WhyboxError(
-            "invalid_config", f"{project.root} has no model.", Remedy("Give the detector's weights with {--model}.")
-        )
-    if len(used) > 1:
-        raise WhyboxError(
-            "invalid_config",
-            f"A run has one model, and these events may be of {' or '.join(used)}.",
-            Remedy("Choose the events of one with {--detected-by}, or explain them all with one {--model}."),
-        )
-    return used[0]
-
-
-def recorded(project: Project, model_id: str) -> ModelRecord:
-    if model_id not in project.models:
-        known = ", ".join(project.models) or "no model"
-        raise WhyboxError(
-            "missing_data", f"project.json does not list {model_id}; it has {known}.", Remedy("Give a {--model}.")
-        )
-    return project.models[model_id]
 
 
 def run_to_resume(project: Project, run_id: str | None) -> Run:

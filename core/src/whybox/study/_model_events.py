@@ -16,15 +16,14 @@ from whybox.store._events import Event
 from whybox.store._project import Project
 from whybox.study._events import Chosen, add_drawn, event_arrays
 from whybox.study._given_events import detected_event, frame_cells
+from whybox.study._model_choice import project_model, split_model_options
 from whybox.study._selection import Selection, draw, lots
 from whybox.study.lookup import (
     PathLike,
     SourceNames,
     as_list,
     current_sources,
-    project_model,
     sources_to_draw_from,
-    split_model_options,
 )
 from whybox.text import counted
 

@@ -23,6 +23,7 @@ from whybox.store.yoru_config import read_yoru_config
 from whybox.study._table_frames import place_table
 from whybox.study.lookup import PathLike, contents, current_sources, full_path, named_paths
 from whybox.study.units import animals_of, project_animals, read_units, set_animals
+from whybox.text import encoding_hint
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 
@@ -56,7 +57,8 @@ def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: A
             models.append(load_model(weights[0], **options))
             if config.class_names and config.class_names != models[0].class_names:
                 theirs = ", ".join(config.class_names.values())
-                notes.append(f"{config.path.name} has other classes ({theirs}) than the model, whose names are used.")
+                note = f"{config.path.name} has other classes ({theirs}) than the model, whose names are used."
+                notes.append(note + encoding_hint(theirs))
             notes.append(_introduction(models[0]))
         elif weights:
             notes += [
@@ -218,11 +220,11 @@ def _add_model(project: Project, model: Model) -> ModelRecord:
 
 
 def _add_table(project: Project, path: Path, video: str | None, added: Added, *, named: bool) -> None:
-    expect = [name for record in project.models.values() for name in record.get("class_names") or ()]
     try:
-        table = place_table(project, path, video, expect)
+        table = place_table(project, path, video)
         if not table.sources:
-            raise WhyboxError("missing_data", f"The project has none of the images in {path}. Add them first.")
+            hint = encoding_hint(*table.rows.texts)
+            raise WhyboxError("missing_data", f"The project has none of the images in {path}. Add them first.{hint}")
     except WhyboxError as error:
         if not named:
             added.notes.append(error.message.after("Left out:"))

@@ -16,6 +16,7 @@ from whybox.arrays import Array
 from whybox.errors import Remedy, WhyboxError
 from whybox.settings import Settings, Spelled
 from whybox.store._project import SourceRecord
+from whybox.text import encoding_hint
 
 MAX_EVENTS = 100_000
 """Of one draw. `events.csv` then has 40 MiB."""
@@ -69,7 +70,8 @@ class Filter(Settings):
             found = found or [key for key in class_names if str(key) == str(wanted)]
             if not found:
                 known = ", ".join(class_names.values()) or "none"
-                raise WhyboxError("invalid_config", f"There is no class {wanted!r} to choose; there are: {known}.")
+                cause = f"There is no class {wanted!r} to choose; there are: {known}."
+                raise WhyboxError("invalid_config", cause + encoding_hint(str(wanted)))
             chosen += found
         return chosen
 

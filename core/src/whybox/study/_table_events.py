@@ -23,6 +23,7 @@ from whybox.store._project import Project
 from whybox.store.records import SourceRecord, flips_in_words
 from whybox.study._events import Chosen, add_drawn
 from whybox.study._given_events import frame_cells
+from whybox.study._model_choice import project_model, split_model_options
 from whybox.study._orientation import Fit, find_setting
 from whybox.study._project_files import tables_in
 from whybox.study._selection import Selection, draw, lots
@@ -33,8 +34,6 @@ from whybox.study.lookup import (
     as_list,
     full_path,
     named_paths,
-    project_model,
-    split_model_options,
 )
 
 NOT_FOUND = "not reproduced at import"
@@ -120,7 +119,7 @@ def _paths(project: Project, given: Sequence[str], only: Sequence[str]) -> tuple
 
 def _read(project: Project, path: Path, video: str | None, model: Model | None, verify: bool) -> PlacedTable:
     names = model.class_names if model else {}
-    table = place_table(project, path, video, list(names.values()))
+    table = place_table(project, path, video)
     name_classes(table, names)
     rows = table.rows
     if model:

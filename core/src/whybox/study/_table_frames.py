@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from whybox.store._project import Project
 from whybox.store.records import TABLE_KEYS, SourceRecord
 from whybox.store.tables import Row, as_name, open_records, rows_of
 from whybox.study.lookup import SourceNames
-from whybox.text import open_user_text
+from whybox.text import encoding_hint, open_user_text
 
 MAX_CLASSES = 2000
 """In one table. LVIS has 1,203."""
@@ -59,10 +59,9 @@ class PlacedTable:
             project.update(source.source_id, **{key: [new if it is old else it for it in listed] + [new] * (not old)})
 
 
-def place_table(project: Project, path: Path, video: str | None = None, expect: Collection[str] = ()) -> PlacedTable:
+def place_table(project: Project, path: Path, video: str | None = None) -> PlacedTable:
     """Read a table. Its video is `video`, or the one that it is attached to, or the one whose name it has."""
-    images = [Path(source.name).stem for source in project.sources.values() if source.kind == "image"]
-    rows = read_detections(path, [*expect, *images])
+    rows = read_detections(path)
     table = PlacedTable(rows, [])
     if rows.layout == "yoru-images":
         _place_images(project, table)
@@ -105,6 +104,9 @@ def _place_images(project: Project, table: PlacedTable) -> None:
         elif found:
             places[code] = -2
     rows.arrays |= {"source": places[rows["image"]], "frame": np.zeros(len(rows), np.int64)}
+    unknown = [texts[code] for code in np.unique(rows["image"][rows["source"] == -1])]
+    if hint := encoding_hint(*unknown):
+        table.notes.append(f"The project lacks some images that {rows.path.name} names.{hint}")
     rows.reject(rows["source"] == -1, "the project has no image with this file_name")
     rows.reject(rows["source"] == -2, "several images of the project have this file_name")
 
@@ -174,5 +176,5 @@ def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
                 raise WhyboxError(
                     "invalid_config", differs, Remedy("Give the model that made the table with {--model}.")
                 )
-            table.notes.append(f"{differs} The events have the model's name.")
+            table.notes.append(f"{differs} The events have the model's name.{encoding_hint(name)}")
         table.class_names[class_id] = known or name or str(class_id)

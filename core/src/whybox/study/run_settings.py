@@ -6,26 +6,52 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from whybox.errors import WhyboxError
+from whybox.registry import installed
 from whybox.store._runs import Run
 
 __all__ = ["first_of_each", "settings_of"]
 
 
 def settings_of(run: Run) -> dict[str, Any]:
-    """The method and those of its settings that shape a map, with dots in nested names."""
+    """The method and those of its settings that shape a map. Runs that were made in the same way give equal ones.
 
-    def leaves(config: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-        for key, value in config.items():
-            yield from leaves(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(prefix + key, value)]
+    Args:
+        run: Any run. If it is older than a setting, it gets the value that the setting's absence stands for.
 
-    request = run.config.get("request") or {}
-    stored = dict(leaves(request.get("method_config") or {}, ""))
-    return {**stored, "method": run.config.get("method"), "batch_size": None}
+    Returns:
+        The values by their keys in `config.json`. A nested key has dots, as in `baseline.kind`.
+    """
+    method = run.config.get("method")
+    request = run.config.get("request") or run.config
+    settings = dict(_flattened(request.get("method_config") or {}))
+    for key, value in _flattened(_values_if_absent(method)):
+        settings.setdefault(key, value)
+    return {**settings, "method": method, "batch_size": None}
 
 
 def first_of_each(runs: Iterable[Run]) -> list[Run]:
-    """The first run of each model, method and settings."""
+    """Of the `runs` that have the same model, method and settings, only the first. The order is kept."""
     distinct: dict[str, Run] = {}
     for run in runs:
-        distinct.setdefault(json.dumps([run.config.get("model_id"), settings_of(run)], sort_keys=True), run)
+        key = json.dumps([run.config.get("model_id"), settings_of(run)], sort_keys=True)
+        distinct.setdefault(key, run)
     return list(distinct.values())
+
+
+def _values_if_absent(method: object) -> dict[str, Any]:
+    """What a `config.json` means by leaving out each setting. Only a method that is installed can say."""
+    name = str(method)
+    try:
+        settings = installed().get("explainers", name).settings
+        return settings.create(name, settings.values_from_config(name, {})).to_config()
+    except WhyboxError:
+        return {}
+
+
+def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -50,7 +50,7 @@ def read_units(project: Project, path: Path) -> tuple[dict[str, Animals], list[s
     A row for a video is also for its copies, and for the stills that were cut from it. A still's own row comes first.
     """
     recording_of = recordings(project)
-    table = read_animal_table(path, expect=set(recording_of.values()))
+    table = read_animal_table(path)
     sources_of = defaultdict(list)
     for source_id, recording in recording_of.items():
         sources_of[folded(recording)].append(source_id)
