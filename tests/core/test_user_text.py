@@ -1,14 +1,20 @@
 """Text and YORU configs, as people save them."""
 
+import random
+
 import pytest
 
+import whybox
 from support.study import refusal
+from support.toy_study import write_video
 from whybox import text
 from whybox.store.yoru_config import read_yoru_config
 
-JAPANESE = ["求愛", "交尾", "ハエ", "翅", "オス\r\nメス", "羽ばたき", "①求愛", "雄\r\n雌"]
+JAPANESE = ["求愛", "交尾", "ハエ", "単独", "頭", "オス\r\nメス", "羽ばたき", "①求愛", "雄\r\n雌"]
 WESTERN = ["Männchen", "mâle\r\nfemelle", "größe", "µm", "côté", "été", "Öl", "l\u2019aile", "ação", "20 °C"]
-SAVED = {"cp932": JAPANESE, "cp1252": WESTERN} | dict.fromkeys(["utf-8", "utf-8-sig", "utf-16"], JAPANESE + WESTERN)
+CODE_PAGES = {"cp932": JAPANESE, "cp1252": WESTERN, "cp1250": ["křídlo", "głowa", "nőstény"], "cp1251": ["муха"]}
+EVERY_NAME = ["翅", *(name for names in CODE_PAGES.values() for name in names)]
+SAVED = CODE_PAGES | dict.fromkeys(["utf-8", "utf-8-sig", "utf-16"], EVERY_NAME)
 
 
 def streamed(path):
@@ -24,19 +30,40 @@ def test_short_files_are_read_right(tmp_path, encoding):
             assert text.read_user_text(tmp_path / "a") == streamed(tmp_path / "a") == content
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("単独", "cp932"), ("æg", "cp1252")])
-def test_a_doubt_is_refused_unless_the_models_names_tell(tmp_path, name, encoding):
-    (tmp_path / "a").write_bytes(name.encode(encoding))
-    with refusal("invalid_config", f"Cannot tell.*{name}.*UTF-8"):
-        text.read_user_text(tmp_path / "a")
-    assert text.read_user_text(tmp_path / "a", expect=["fly", name]) == name
+@pytest.mark.parametrize(("name", "encoding"), [("křídlo", "cp1250"), ("求愛", "cp932"), ("Männchen", "cp1252")])
+@pytest.mark.parametrize(("before", "rows"), [(0, 1), (0, 500), (900, 2)])
+def test_a_name_is_read_right_among_many_numbers(tmp_path, name, encoding, before, rows):
+    content = "frame,x1,y1,x2,y2,confidence,class,class_name\n"
+    content += "0,1,2,30,40,0.9,0,walking\n" * before + f"1,1,2,30,40,0.9,1,{name}\n" * rows
+    (tmp_path / "a").write_bytes(content.encode(encoding))
+    assert text.read_user_text(tmp_path / "a") == streamed(tmp_path / "a") == content
 
 
-@pytest.mark.parametrize("content", ["求爱".encode("gbk"), "муха".encode("cp1251"), "fly".encode("utf-16-le")])
-def test_other_encodings_are_refused(tmp_path, content):
+def test_valid_utf8_is_always_read_as_utf8():
+    draw = random.Random(0)
+    openings = ["", "MZ", "PAR1", "%PDF-", "+AGE-", "\x1b$B", '<?xml version="1.0" encoding="windows-1252"?>']
+    codes = [*range(1, 0x500), *range(0x3040, 0x3100), 0x6C42, 0x1F41D]
+    for _ in range(3000):
+        content = draw.choice(openings) + "".join(map(chr, draw.choices(codes, k=draw.randrange(5))))
+        assert text.decode(content.encode(), "a") == content
+
+
+@pytest.mark.parametrize("content", [b"\x98\x81", "fly".encode("utf-16-le"), b"fly\n\0\0\0", b"\xff\xfea\0b"])
+def test_what_is_no_text_is_refused(tmp_path, content):
     (tmp_path / "a").write_bytes(content)
-    with refusal("invalid_config", "Cannot tell"):
+    with refusal("invalid_config", "Cannot tell.*UTF-8"):
         text.read_user_text(tmp_path / "a")
+
+
+def test_a_misread_name_that_matches_nothing_is_put_down_to_the_encoding(study):
+    video = write_video(study.root / "ķermenis.avi", frames=1)
+    whybox.init_project(study.project)
+    whybox.add_files(study.project, [video])
+    table = study.root / "animals.csv"
+    table.write_bytes("video,unit_id\nķermenis,a\n".encode("cp1257"))
+    with refusal("invalid_config", "has no video.*text encoding.*Save the file as UTF-8"):
+        whybox.add_files(study.project, units=table)
+    assert text.encoding_hint("fly") == ""
 
 
 def test_long_files(tmp_path, monkeypatch):

@@ -130,7 +130,7 @@ def test_keypoint_files_as_people_save_them(tmp_path):
         sleap([{"a": {"頭": (1.5, 2.5, ""), "b": ("nan", "nan", 0)}}] * 2).encode(),
     ):
         path.write_bytes(content)
-        read = read_tracks(path, {1}, expect=["頭"])
+        read = read_tracks(path, {1})
         assert {n: [it.points for it in animals] for n, animals in read.frames.items()} == {1: [{"頭": (1.5, 2.5)}]}
     six = sleap([{"a": {"b": (1.5, 2.5, 0.9)}}] * 6)
     path.write_text(sleap([{"a": {"b": (1.5, 2.5, 0.9)}}] * 4))  # its last frame is the sum of the others

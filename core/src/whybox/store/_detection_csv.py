@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -90,9 +90,8 @@ class DetectionRows:
         return tuple(boxes[place].tolist()) if place < len(lines) and lines[place] == line else None
 
 
-def read_detections(path: Path, expect: Collection[str] = ()) -> DetectionRows:
-    """`expect` holds the names of the classes and images that the table probably has."""
-    with open_user_text(path, expect=expect) as file, open_records(path, file, _KNOWN, "x1") as (header, reader):
+def read_detections(path: Path) -> DetectionRows:
+    with open_user_text(path) as file, open_records(path, file, _KNOWN, "x1") as (header, reader):
         rows = DetectionRows(path, _layout(path, header))
         parts: dict[str, list[Array]] = {}
         commas = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -93,9 +93,9 @@ class Animals:
         return {names["unit_id"] for names in named if names.get("unit_id")}
 
 
-def read_animal_table(path: Path, *, expect: Collection[str] = ()) -> AnimalTable:
-    """Read a table, or refuse one that may mean something else. `expect` holds names of videos that it may have."""
-    table = parse_table(path, read_user_text(path, expect=expect), _KNOWN, ("video", "image"))
+def read_animal_table(path: Path) -> AnimalTable:
+    """Read a table, or refuse one that may mean something else."""
+    table = parse_table(path, read_user_text(path), _KNOWN, ("video", "image"))
     titles = _titles(path, table)
     entries = [_entry(row, titles) for row in table.rows]
     unread = [title for title in table.columns if title not in _KNOWN]

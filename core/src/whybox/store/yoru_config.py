@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import reprlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -69,8 +69,8 @@ class YoruConfig:
         return None if text.strip() in ("", "null", "~") else PureWindowsPath(text.strip())
 
 
-def read_yoru_config(path: str | os.PathLike[str], *, expect: Collection[str] = ()) -> YoruConfig:
-    """Read a `config.yaml`, or that of a folder. `expect` is as in `read_user_text`."""
+def read_yoru_config(path: str | os.PathLike[str]) -> YoruConfig:
+    """Read a `config.yaml`, or that of a folder."""
     import yaml
 
     path = full_path(path)
@@ -78,7 +78,7 @@ def read_yoru_config(path: str | os.PathLike[str], *, expect: Collection[str] = 
     check_size(path, MAX_CONFIG_BYTES)
     try:
         # This loader builds only text, lists and dicts: no tag runs, and a class called `no` or `01` keeps its name.
-        values = parse_nested(lambda text: yaml.load(text, yaml.BaseLoader), read_user_text(path, expect=expect))
+        values = parse_nested(lambda text: yaml.load(text, yaml.BaseLoader), read_user_text(path))
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1} is not valid YAML ({getattr(error, 'problem', '')})" if mark else describe(error)

@@ -22,7 +22,7 @@ MAX_EVENTS = 100_000
 """Of one draw. `events.csv` then has 40 MiB."""
 
 
-def _items(value: Any) -> Any:
+def _as_items(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     return [value] if isinstance(value, int) else value
@@ -35,10 +35,13 @@ def frame_range(value: Any) -> Any:
     match = re.fullmatch(r"(\d+)|(\d*):(\d*)", str(value).strip())
     if not match:
         raise ValueError("write it as N, or as A:B for frames A up to but not including B")
-    return (int(match[1]), int(match[1]) + 1) if match[1] else (int(match[2] or 0), int(match[3]) if match[3] else None)
+    single, start, stop = match.groups()
+    if single:
+        return int(single), int(single) + 1
+    return int(start or 0), int(stop) if stop else None
 
 
-_Listed = BeforeValidator(_items)
+_Listed = BeforeValidator(_as_items)
 _Frame = Annotated[int, Field(ge=0, lt=2**62)]
 
 
@@ -64,6 +67,7 @@ class Filter(Settings):
         return self
 
     def class_ids(self, class_names: Mapping[int, str]) -> list[int]:
+        """The ids of the chosen classes. One that is not in `class_names` is refused."""
         chosen = []
         for wanted in self.class_ or ():
             found = [key for key, name in class_names.items() if name == wanted]
@@ -89,7 +93,21 @@ class Filter(Settings):
 
 
 class Selection(Filter):
-    """How many of them are drawn, and how."""
+    """Which detections are drawn as events, how many, and how. `pick_events` and `import_events` take these keywords.
+
+    Args:
+        class_: Only these classes, by name or id.
+        min_score: Only scores from this one.
+        max_score: Only scores up to this one.
+        track: Only these tracks of a table.
+        frames: Only this frame, or with `"A:B"` the frames A up to but not including B.
+        count: Draw this many, in all or for each group of `per`. By default every detection is taken.
+        per: Count for each `video`, `class`, `track` or `unit`, or for each combination of several.
+        bands: Draw evenly from this many equal bands of a group's scores.
+        min_gap: Seconds that events of one video lie apart, at least.
+        first: Take the earliest detections instead of random ones.
+        seed: The seed of the draw.
+    """
 
     count: Annotated[int | None, Spelled("N", "--per makes the groups.")] = Field(
         None, ge=1, description="Draw this many, in all or for each group. Default: every one."
@@ -120,80 +138,93 @@ class Draw:
     short_groups: int = 0
 
 
-def lots(sources: Sequence[SourceRecord], rows: Mapping[str, Array], angles: Array | float, seed: int) -> Array:
+def random_keys(sources: Sequence[SourceRecord], rows: Mapping[str, Array], angles: Array | float, seed: int) -> Array:
     """A random number for each row, from the seed and from what the row says: its file, frame, class and box.
 
     So a draw does not depend on the order of the rows, on other videos, or on NumPy's version.
     """
     salts = [hashlib.sha256(f"{seed} {source.quick_id or source.name}".encode()).digest()[:8] for source in sources]
-    lot = np.frombuffer(b"".join(salts), "<u8")[rows["source"]]
+    keys = np.frombuffer(b"".join(salts), "<u8")[rows["source"]]
     for values in (rows["frame"], rows["class_id"], *rows["box"].T, np.multiply(angles, 10)):
-        lot += np.rint(values).astype(np.int64).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15 >> 1)
+        keys += np.rint(values).astype(np.int64).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15 >> 1)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):  # SplitMix64
-            lot ^= lot >> np.uint64(shift)
-            lot *= np.uint64(factor)
-    return lot
+            keys ^= keys >> np.uint64(shift)
+            keys *= np.uint64(factor)
+    return keys
 
 
 def draw(
     sources: Sequence[SourceRecord], rows: Mapping[str, Array], class_names: Mapping[int, str], selection: Selection
 ) -> Draw:
-    """Draw from rows with the arrays of `Filter.mask`, `source` (a place in `sources`) and `lot`."""
+    """Draw from rows with the arrays of `Filter.mask`, `source` (a place in `sources`) and `random_key`."""
     order = np.flatnonzero(selection.mask(rows, class_names))
-    order = order[np.argsort(rows["lot"][order])]
+    order = order[np.argsort(rows["random_key"][order])]
     if selection.first:
         order = order[np.lexsort((rows["frame"][order], rows["source"][order]))]
     spacing = _Spacing(sources, rows, selection.min_gap)
     groups = _groups(sources, rows, order, selection.per or ())
-    waiting = [_in_turn([filter(spacing.allows, band) for band in _bands(rows, it, selection.bands)]) for it in groups]
+    queues = []
+    for group in groups:
+        bands = _bands(rows, group, selection.bands)
+        queues.append(_in_turn([filter(spacing.allows, band) for band in bands]))
+
     chosen: list[int] = []
     # The groups take turns too, so that a common class does not use up the gaps of a rare one.
     for _ in range(selection.count or len(order)):
-        turn, waiting = waiting, []
-        for group in turn:
-            if (row := next(group, None)) is not None:
+        not_used_up = []
+        for queue in queues:
+            row = next(queue, None)
+            if row is not None:
                 spacing.take(row)
                 chosen.append(int(row))
-                waiting.append(group)
+                not_used_up.append(queue)
+        queues = not_used_up
         if len(chosen) > MAX_EVENTS:
-            raise WhyboxError(
-                "invalid_config",
-                f"That would be over {MAX_EVENTS:,} events.",
-                Remedy("Draw some, as in {--count} 10 {--per} video."),
-            )
-        if not waiting:
+            remedy = Remedy("Draw some, as in {--count} 10 {--per} video.")
+            raise WhyboxError("invalid_config", f"That would be over {MAX_EVENTS:,} events.", remedy)
+        if not queues:
             break
-    chosen.sort(key=lambda row: (rows["source"][row], rows["frame"][row], -rows["score"][row], rows["lot"][row]))
-    return Draw(chosen, len(order), len(groups) - len(waiting) if selection.count else 0)
+
+    chosen.sort(key=lambda row: (rows["source"][row], rows["frame"][row], -rows["score"][row], rows["random_key"][row]))
+    short_groups = len(groups) - len(queues) if selection.count else 0
+    return Draw(chosen, len(order), short_groups)
 
 
 def _groups(
     sources: Sequence[SourceRecord], rows: Mapping[str, Array], order: Array, per: Sequence[str]
 ) -> list[Array]:
-    source = rows["source"][order]
-    keys = [source] if {"video", "track"} & set(per) else []
-    keys += [rows["class_id"][order]] if "class" in per else []
+    """The rows of `order`, split into the groups of `per`. Each group keeps that order."""
+    keys = []
+    if "video" in per or "track" in per:
+        keys.append(rows["source"][order])
+    if "class" in per:
+        keys.append(rows["class_id"][order])
     if "track" in per:
-        keys.append(rows["track"][order])
-        if (keys[-1] < 0).any():
-            raise WhyboxError(
-                "invalid_config",
-                f"{(keys[-1] < 0).sum()} of these detections are on no track.",
-                Remedy("Choose others with {--class} or {--track}, or drop {--per} track."),
-            )
+        keys.append(_checked_tracks(rows["track"][order]))
     if "unit" in per:
-        if lacking := [sources[place].name for place in np.unique(source) if not sources[place].get("unit_id")]:
-            raise WhyboxError(
-                "invalid_config",
-                f"{lacking[0]} has no unit.",
-                Remedy("Give it one with `whybox add --unit`.", action="name_animals"),
-            )
-        keys.append(np.unique([str(record.get("unit_id")) for record in sources], return_inverse=True)[1][source])
+        keys.append(_unit_numbers(sources, rows["source"][order]))
     if not keys or not len(order):
         return [order]
     by_group = np.lexsort(keys)
     starts = np.any([np.diff(key[by_group]) != 0 for key in keys], axis=0)
     return list(np.split(order[by_group], np.flatnonzero(starts) + 1))
+
+
+def _checked_tracks(tracks: Array) -> Array:
+    if untracked := (tracks < 0).sum():
+        remedy = Remedy("Choose others with {--class} or {--track}, or drop {--per} track.")
+        raise WhyboxError("invalid_config", f"{untracked} of these detections are on no track.", remedy)
+    return tracks
+
+
+def _unit_numbers(sources: Sequence[SourceRecord], places: Array) -> Array:
+    """For each place in `sources`, a number that the sources of one unit share."""
+    for place in np.unique(places):
+        if not sources[place].get("unit_id"):
+            remedy = Remedy("Give it one with `whybox add --unit`.", action="name_animals")
+            raise WhyboxError("invalid_config", f"{sources[place].name} has no unit.", remedy)
+    _, numbers = np.unique([str(source.get("unit_id")) for source in sources], return_inverse=True)
+    return np.asarray(numbers[places])
 
 
 def _bands(rows: Mapping[str, Array], group: Array, count: int) -> list[Array]:
@@ -206,6 +237,7 @@ def _bands(rows: Mapping[str, Array], group: Array, count: int) -> list[Array]:
 
 
 def _in_turn(queues: list[Iterator[int]]) -> Iterator[int]:
+    """One row from each queue in turn, until all are used up."""
     while queues:
         queue = queues.pop(0)
         if (row := next(queue, None)) is not None:
@@ -217,20 +249,25 @@ class _Spacing:
     """Keeps the chosen frames of each video a gap apart, going by its stated frame rate."""
 
     def __init__(self, sources: Sequence[SourceRecord], rows: Mapping[str, Array], gap_s: float) -> None:
-        self._source, self._frame, self._on = rows["source"], rows["frame"], gap_s > 0
-        if self._on and (lacking := [it.name for it in sources if it.kind == "video" and not it.get("fps")]):
-            raise WhyboxError("invalid_config", f"{lacking[0]} states no frame rate.", Remedy("Drop {--min-gap}."))
+        self._source = rows["source"]
+        self._frame = rows["frame"]
+        self._has_gap = gap_s > 0
+        without_rate = [source.name for source in sources if source.kind == "video" and not source.get("fps")]
+        if self._has_gap and without_rate:
+            raise WhyboxError("invalid_config", f"{without_rate[0]} states no frame rate.", Remedy("Drop {--min-gap}."))
         self._gaps = [gap_s * (source.get("fps") or 1) * (1 - 1e-9) for source in sources]
         self._taken: list[list[int]] = [[] for _ in sources]
 
     def allows(self, row: int) -> bool:
-        if not self._on:
+        if not self._has_gap:
             return True
-        source, frame = self._source.item(row), self._frame.item(row)
-        taken, gap = self._taken[source], self._gaps[source]
+        source = self._source.item(row)
+        frame = self._frame.item(row)
+        taken = self._taken[source]
+        gap = self._gaps[source]
         place = bisect.bisect_right(taken, frame - gap)
         return place == len(taken) or taken[place] >= frame + gap
 
     def take(self, row: int) -> None:
-        if self._on:
+        if self._has_gap:
             bisect.insort(self._taken[self._source.item(row)], self._frame.item(row))

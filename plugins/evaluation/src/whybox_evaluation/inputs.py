@@ -13,6 +13,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, reading
 from whybox.files import full_path
+from whybox.text import encoding_hint
 from whybox_evaluation.dataset import Boxes, Dataset, Predictions
 from whybox_evaluation.overlaps import overlaps
 from whybox_evaluation.readers import coco, some, tidy
@@ -68,7 +69,7 @@ class Inputs:
         if path:
             from whybox_evaluation.readers.yolo import read_classes
 
-            lists.insert(1, (str(path), read_classes(path, [name for _, names in lists for name in names.values()])))
+            lists.insert(1, (str(path), read_classes(path)))
         (first, names), *others = [(origin, names) for origin, names in lists if names] or [("", {})]
         for origin, other in others:
             if moved := [name for key, name in other.items() if name in names.values() and names.get(key) != name]:
@@ -80,7 +81,7 @@ class Inputs:
             if other != names:
                 self.warnings.append(
                     f"{origin} has the classes {some([*other.values()])}, and {first} has {some([*names.values()])}. "
-                    f"The names are those of {first}."
+                    f"The names are those of {first}.{encoding_hint(*set(other.values()) ^ set(names.values()))}"
                 )
         return names
 
@@ -288,7 +289,7 @@ class Inputs:
             raise WhyboxError(
                 "missing_data",
                 f"For {origin}, the predictions' classes ({some([*theirs.values()])}) are none of the labels' "
-                f"({some([*ids])}). Give them the same names.",
+                f"({some([*ids])}). Give them the same names.{encoding_hint(*ids, *theirs.values())}",
             )
         used, place = np.unique(found.class_id, return_inverse=True)
         spare = max(max(ours), self.dataset.truth.class_id.max(initial=0)) + 1
@@ -306,6 +307,7 @@ class Inputs:
         self.warnings.append(
             f"{where} {boxes.line[row]}: class {name} is not among the {len(names)} classes "
             f"({some([*names.values()])}). Such boxes, {count} in all, count in precision and recall but have no AP."
+            + encoding_hint(name)
         )
 
 

@@ -15,6 +15,7 @@ from whybox.arrays import Image
 from whybox.errors import WhyboxError, writing
 from whybox.files import locked, new_folder, patiently, write_atomically
 from whybox.geometry import as_rotated, box_iou, enclosing_boxes, polygon_iou
+from whybox.text import encoding_hint
 from whybox_evaluation.frames import save_frame
 from whybox_evaluation.labelling import origins
 from whybox_evaluation.labelling.changes import EMPTY, merge
@@ -153,7 +154,8 @@ class LabelFolder:
                 raise WhyboxError(
                     "missing_data",
                     f"{model.name} finds {found.class_name}, which is not among this folder's classes "
-                    f"({some(classes) or 'none'}). Add it, or choose another model.",
+                    f"({some(classes) or 'none'}). Add it, or choose another model."
+                    + encoding_hint(found.class_name),
                 )
             box = as_rotated(found if rotated else replace(found, obb=None))
             if min(box[2:4]) > 0 and all(polygon_iou(box, label.box) < _SAME_ANIMAL for label in labels):
@@ -163,7 +165,7 @@ class LabelFolder:
     def classes(self) -> list[str]:
         """By id, from `classes.txt` or else from `config.yaml`."""
         path, names = self._folder.class_list(), self._folder.names
-        names = read_classes(path, names.values()) if path else names
+        names = read_classes(path) if path else names
         return [tidy(names.get(key, str(key))) for key in range(min(max(names, default=-1) + 1, MOST_CLASSES))]
 
     def save_classes(self, names: Sequence[str], *, before: Sequence[str] | None = None) -> list[str]:

@@ -208,9 +208,9 @@ def _content(path: Path) -> bytes:
     try:
         content.decode()
     except UnicodeDecodeError:
-        from whybox.text import find_encoding
+        from whybox.text import decode
 
-        return content.decode(find_encoding(content, path)).removeprefix("\ufeff").encode()
+        return decode(content, path).encode()
     return content
 
 

@@ -13,6 +13,7 @@ from whybox.files import full_path
 from whybox.media import VIDEO_SUFFIXES
 from whybox.store.animal_table import Animals, look_alike_warnings, read_animal_table
 from whybox.store.tables import NO_VALUE, as_name
+from whybox.text import encoding_hint
 from whybox_evaluation.dataset import Dataset
 from whybox_evaluation.readers import some
 from whybox_evaluation.readers.folder import frame_of, stem_of
@@ -118,8 +119,10 @@ def _with_given_animals(
             unlisted.append(image)
     subject = "The groups" if isinstance(groups, Mapping) else f"The groups in {groups}"
     if missing := [image for image, origin in zip(images, found, strict=True) if not origin.animals]:
+        hint = "" if isinstance(groups, Mapping) else encoding_hint(*missing)
         raise WhyboxError(
-            "invalid_config", f"{subject} name no unit_id for {some(missing)}. Give one for each image, or its video."
+            "invalid_config",
+            f"{subject} name no unit_id for {some(missing)}. Give one for each image, or its video.{hint}",
         )
     if unlisted:
         warnings.append(f"{subject} name no unit_id for {some(unlisted)}, which keep the animals of the project.")
@@ -143,7 +146,7 @@ def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list
     path = full_path(source)
     if not path.is_file():
         raise WhyboxError("invalid_config", f"--groups is `video`, `image` or a table, and {source} is no file.")
-    table = read_animal_table(path, expect={frame_of(image)[0] for image in images})
+    table = read_animal_table(path)
     warnings += table.warnings
     if any("group" in entry.names for entry in table.entries):
         warnings.append(f"The column group of {path.name} is not used here: the figures are of all groups together.")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import codecs
 import contextlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.text import find_encoding, read_user_text
+from whybox.text import decode, read_user_text
 from whybox_evaluation.dataset import Boxes, upright_corners
 from whybox_evaluation.readers import MOST_CLASSES, read_at_most, tidy, unreadable
 from whybox_evaluation.rows import sums_before
@@ -33,9 +33,9 @@ _FARTHEST = {False: 2, True: 4}
 """In image widths. A rotated box may reach past the edge, and a prediction further than a label."""
 
 
-def read_classes(path: Path, expect: Collection[str] = ()) -> dict[int, str]:
+def read_classes(path: Path) -> dict[int, str]:
     """One name per line, whose place is the class id."""
-    names = [tidy(line) for line in _LINE_END.split(read_user_text(path, expect=expect).rstrip(), MOST_CLASSES)]
+    names = [tidy(line) for line in _LINE_END.split(read_user_text(path).rstrip(), MOST_CLASSES)]
     if len(names) > MOST_CLASSES:
         raise unreadable(path, None, f"it lists over {MOST_CLASSES:,} classes. Check that it is the right file")
     if names == [""]:
@@ -127,7 +127,7 @@ def read_content(path: str) -> bytes:
 
 
 def lines_of(content: bytes, path: str) -> list[str]:
-    text = content.decode("ascii" if content.isascii() and b"\0" not in content else find_encoding(content, path))
+    text = decode(content, path)
     lines = _LINE_END.split(text.replace("\ufeff", " ").rstrip(), MOST_LINES)
     if len(lines) > MOST_LINES:
         raise unreadable(path, None, f"it has over {MOST_LINES:,} lines. Cut the image into tiles, or raise --conf")

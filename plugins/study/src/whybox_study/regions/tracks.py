@@ -55,13 +55,11 @@ def key_of(keypoint: str) -> str:
     return as_name(keypoint).casefold()
 
 
-def read_tracks(
-    path: Path, frames: Collection[int], *, min_likelihood: float | None = None, expect: Collection[str] = ()
-) -> TrackFile:
+def read_tracks(path: Path, frames: Collection[int], *, min_likelihood: float | None = None) -> TrackFile:
     """The animals on some `frames`, in the file's own coordinates. Of other rows, only the frame number is read."""
     if path.suffix.lower() in (".h5", ".slp", ".pickle", ".xlsx"):
         raise WhyboxError("invalid_config", f"{path} is not CSV, the one form that whybox reads. Export it as CSV.")
-    with open_user_text(path, expect=expect) as text:
+    with open_user_text(path) as text:
         head = [text.readline(MAX_LINE_LENGTH + 1) for _ in range(_HEAD_LINES)]
         layers = _deeplabcut_header(path, head)
         known = (*_FRAME, *_RADIANS_IN, "x", "y", "track_id")
