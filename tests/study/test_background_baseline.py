@@ -11,8 +11,8 @@ from support.study import outcomes, refusal
 from whybox.demo._project import DETECTOR
 from whybox.demo.scene import demo_clip
 from whybox.progress import silent
-from whybox_study import add_region, attach_background, background, region_results, stats
-from whybox_study import frame_samples as sampling
+from whybox_study import add_region, attach_background, frame_samples, region_results, stats
+from whybox_study.median_frame import median_frame
 
 # ruff: noqa: F811
 
@@ -26,11 +26,11 @@ def hidden(frame, empty, rect=(0, 0, 128, 96)):
 
 @pytest.mark.parametrize("stated", [7, 0, 500])
 def test_the_median_is_numpys_whatever_count_the_video_states(tmp_path, monkeypatch, stated):
-    monkeypatch.setattr(sampling, "_BYTES_AT_ONCE", 5000)
+    monkeypatch.setattr(frame_samples, "_BYTES_AT_ONCE", 5000)
     frames = np.random.default_rng(0).integers(0, 256, (7, 32, 48, 3), np.uint8)
     with whybox.open_media(toy.write_clip(tmp_path / "a.avi", list(frames))) as media:
         media.frame_count = stated
-        assert np.array_equal(background.median_frame(media, silent), np.median(frames, axis=0))
+        assert np.array_equal(median_frame(media, silent), np.median(frames, axis=0))
 
 
 def test_it_is_made_once_with_the_flips_and_serves_occlusion(arena):

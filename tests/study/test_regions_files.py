@@ -58,7 +58,7 @@ def test_bad_regions_are_refused_and_change_nothing(arena):
         ("rim", {**circle, "video": "a1", "kind": "target"}, "both kinds"),
         ("Target", circle, "no set-up"),
         ("whole arena", circle, "no set-up"),
-        ("a", {**circle, "event": "ev-0001"}, "give its --kind"),
+        ("a", {**circle, "event": "ev-0001"}, "Give its --kind"),
         ("a", {**circle, "event": "ev-0009", "kind": "target"}, "no event"),
         ("a", {**circle, "video": "b"}, "no video"),
         ("a", {**circle, "follows": "box"}, "frame pixels"),

@@ -9,7 +9,7 @@ from support import toy
 from whybox.geometry import box_iou
 from whybox_study.frame_samples import sample_of
 from whybox_study.presence.arena import drop_blank_frames, empty_arena
-from whybox_study.presence.movers import watch
+from whybox_study.presence.movers import find_movers
 from whybox_study.presence.silhouette import Arena, Finder
 
 ON_A_FLY, ON_NO_LABEL = 0.3, 0.1
@@ -30,7 +30,7 @@ def arena_of(frames):
     with sample_of(frames) as sample:
         drop_blank_frames(sample)
         picture = empty_arena(sample)
-        return Arena(picture, *watch(sample, picture))
+        return Arena(picture, *find_movers(sample, picture))
 
 
 def contents(model, videos, brightness, *, as_stills=False):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import io
 import itertools
-import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
@@ -19,9 +18,7 @@ from whybox.errors import writing
 from whybox.files import new_folder, read_arrays, write_atomically
 from whybox.hashes import json_sha256
 from whybox.media import Media
-from whybox.progress import Progress
-
-log = logging.getLogger("whybox")
+from whybox.progress import Progress, warn
 
 _BYTES_AT_ONCE = 2**25
 
@@ -31,24 +28,24 @@ class FrameSample:
 
     def __init__(self, file: IO[bytes], frames: Iterable[Image]) -> None:
         self._file = file
-        self._places: list[int] = []
+        self._numbers: list[int] = []
         self.shape: tuple[int, ...] = (0, 0, 3)
-        for place, frame in enumerate(frames):
+        for number, frame in enumerate(frames):
             file.write(frame.tobytes())
-            self._places.append(place)
+            self._numbers.append(number)
             self.shape = frame.shape
 
     @property
     def count(self) -> int:
-        return len(self._places)
+        return len(self._numbers)
 
     def keep(self, chosen: Iterable[bool]) -> None:
         """Go on with only some of the frames."""
-        self._places = list(itertools.compress(self._places, chosen))
+        self._numbers = list(itertools.compress(self._numbers, chosen))
 
     def __iter__(self) -> Iterator[Image]:
         size = int(np.prod(self.shape))
-        for number in self._places:
+        for number in self._numbers:
             yield self._read(number * size, size).reshape(self.shape)
 
     def ranked(self, ranks: Sequence[int], gains: Array | None = None) -> list[Image]:
@@ -60,12 +57,10 @@ class FrameSample:
         pictures = np.empty((len(ranks), size), np.uint8)
         step = _BYTES_AT_ONCE // self.count // 3 * 3
         for start in range(0, size, step):
-            rows = [self._read(number * size + start, min(step, size - start)) for number in self._places]
+            length = min(step, size - start)
+            rows = [self._read(number * size + start, length) for number in self._numbers]
             if gains is not None:
-                rows = [
-                    cv2.transform(row.reshape(1, -1, 3), np.diag(gain)).ravel()
-                    for row, gain in zip(rows, gains, strict=True)
-                ]
+                rows = [_multiplied(row, gain) for row, gain in zip(rows, gains, strict=True)]
             stacked = np.array(rows)
             for picture, rank in zip(pictures, ranks, strict=True):
                 picture[start : start + step] = _of_rank(stacked, rank)
@@ -76,17 +71,24 @@ class FrameSample:
         return np.frombuffer(self._file.read(size), np.uint8)
 
 
+def _multiplied(row: Array, gain: Array) -> Array:
+    """A row of BGR values, with each channel multiplied by its gain."""
+    return np.asarray(cv2.transform(row.reshape(1, -1, 3), np.diag(gain)).ravel())
+
+
 def _of_rank(rows: Array, rank: int) -> Array:
-    """Found bit by bit, which is many times faster than sorting."""
+    """Each column's value of this rank. It is found bit by bit, which is many times faster than sorting."""
     value = np.zeros(rows.shape[1], np.uint8)
     for bit in reversed(range(8)):
-        trial = value | np.uint8(1 << bit)
-        value = np.where((rows < trial).sum(axis=0, dtype=np.uint8) <= rank, trial, value)
+        higher = value | np.uint8(1 << bit)
+        count_below = (rows < higher).sum(axis=0, dtype=np.uint8)
+        value = np.where(count_below <= rank, higher, value)
     return value
 
 
 @contextlib.contextmanager
 def sample_of(frames: Iterable[Image]) -> Iterator[FrameSample]:
+    """A sample of these frames, whose file lasts until the block ends."""
     with writing(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
         yield FrameSample(file, frames)
 
@@ -96,8 +98,10 @@ def video_sample(media: Media, most: int, progress: Progress) -> Iterator[FrameS
     """Up to `most` frames. Of a short video it takes all, or all but one if that makes their number odd."""
 
     def frames(count: int) -> Iterator[Image]:
-        wanted = count if count == 2 else min(most, count - 1 + count % 2)
-        for done, index in enumerate(np.linspace(0, count - 1, wanted).round().astype(int).tolist(), 1):
+        odd_count = count if count % 2 else count - 1
+        wanted = 2 if count == 2 else min(most, odd_count)
+        indices = np.linspace(0, count - 1, wanted).round().astype(int).tolist()
+        for done, index in enumerate(indices, 1):
             yield media.read(index).pixels
             progress("background", done, wanted)
 
@@ -119,7 +123,7 @@ def _count_frames(media: Media) -> int:
     except WhyboxError as error:
         if not count:
             raise
-        log.warning("The empty arena of %s is made from its first %d frames only: %s", media.path.name, count, error)
+        warn(error.message.after(f"The empty arena of {media.path.name} is made from its first {count} frames only:"))
     return count
 
 
@@ -128,11 +132,12 @@ def stored(project: Project, kind: str, key: Sequence[Any], make: Callable[[], d
     path = project.index_folder / f"{kind}-{json_sha256([*key, cv2.__version__])[:24]}.npz"
     with contextlib.suppress(WhyboxError):  # making it anew mends a missing or damaged file
         return dict(read_arrays(path))
-    arrays, content = make(), io.BytesIO()
+    arrays = make()
+    content = io.BytesIO()
     np.savez(content, **arrays)  # type: ignore[arg-type]
     try:
         with new_folder(path.parent):
             write_atomically({path: content.getvalue()})
     except WhyboxError as error:
-        log.warning("The empty arena is not kept for later: %s", error.message)
+        warn(error.message.after("The empty arena is not kept for later:"))
     return arrays

@@ -71,7 +71,7 @@ class _Thing:
         return (x0 + x1) / 2, (y0 + y1) / 2
 
 
-def watch(frames: Iterable[Image], arena: Image) -> tuple[Movers | None, Array]:
+def find_movers(frames: Iterable[Image], arena: Image) -> tuple[Movers | None, Array]:
     """The movers, if there are any, and a mask of what comes and goes in one place without looking like them.
 
     That may be a lamp that blinks, or an animal that rests there for a part of the time.

@@ -12,7 +12,7 @@ from whybox.arena import MARGIN, boxes_mask
 from whybox.arrays import Array
 from whybox.geometry import inside_mask, pixel_rect
 from whybox_study.presence.masks import area, grown, joined_to, numbered
-from whybox_study.presence.silhouette import FILLS_BOX, Finder, Presence, Word
+from whybox_study.presence.silhouette import FILLS_BOX, Finder, Presence, UserStatement
 
 _ONE_ANIMAL = 1.5
 """In usual areas of a body. What is larger may be two animals that touch."""
@@ -28,7 +28,7 @@ class Occupants:
     undetected: Array
 
 
-def occupants(finder: Finder, target: Detection, others: Sequence[Detection], word: Word | None) -> Occupants:
+def occupants(finder: Finder, target: Detection, others: Sequence[Detection], word: UserStatement | None) -> Occupants:
     size, presence = finder.frame.shape, finder.presence(target, word)
     others = [it for it in others if _may_hold_one(finder, it)]
     theirs = boxes_mask(others, size) & ~inside_mask(target, size)

@@ -16,12 +16,16 @@ from whybox import Origin, Project
 from whybox.arrays import Array, Image
 from whybox.hashes import frame_sha1
 from whybox.store.records import SourceRecord
+from whybox.store.tables import as_name
+from whybox.study.units import recordings
 from whybox_study.frame_samples import FrameSample, sample_of, stored, video_sample
+from whybox_study.memo import once
 from whybox_study.presence.arena import drop_blank_frames, empty_arena
 from whybox_study.presence.change import gain_of
-from whybox_study.presence.movers import Movers, watch
+from whybox_study.presence.movers import Movers, find_movers
 from whybox_study.presence.silhouette import Arena
-from whybox_study.regions.marks import given_picture, once
+from whybox_study.regions.marks import given_picture
+from whybox_study.regions.regions_file import size_of
 
 SAMPLE = 21
 """The frames that are looked at."""
@@ -34,14 +38,16 @@ _HELD = 3
 
 def arena_of(origin: Origin) -> Arena | None:
     """None for a single frame, unless the user has given a picture of its empty arena."""
-    sources, given = same_recording(origin), given_picture(origin)
-    names = [(it.quick_id or it.path, it.v_flip, it.h_flip) for it in sources]
+    sources = same_recording(origin)
+    given = given_picture(origin)
+    names = [(source.quick_id or source.path, source.v_flip, source.h_flip) for source in sources]
     key = (_FORMAT, SAMPLE, *names, None if given is None else frame_sha1(given))
     held = origin.memo.setdefault(__name__, {})
     if key not in held:
         arrays = stored(origin.project, "arena", key, lambda: _make(origin, sources, given))
         if len(held) == _HELD:
-            del held[next(iter(held))]
+            oldest = next(iter(held))
+            del held[oldest]
         held[key] = _from_arrays(arrays, given=given is not None)
     arena: Arena | None = held[key]
     return arena
@@ -55,38 +61,44 @@ def same_recording(origin: Origin) -> list[SourceRecord]:
 
 
 def _sets_of_stills(project: Project) -> dict[str, list[SourceRecord]]:
-    """Those that are called <recording>_<frame> go with their recording, and the others with their folder."""
-    in_folder, in_recording = defaultdict(list), defaultdict(list)
+    """Stills that are named after their recording go with that, and the others with their whole folder."""
+    recording_of = recordings(project)
+    in_folder = defaultdict(list)
+    in_recording = defaultdict(list)
     for source in project.sources.values():
-        if source.kind == "image":
-            path = PureWindowsPath(source.path)
-            folder = path.parent, source.get("width"), source.get("height")
-            recording, _, frame = path.stem.rpartition("_")
-            in_folder[folder].append(source)
-            if frame.isdecimal():
-                in_recording[folder, recording].append(source)
-    sets: dict[str, list[SourceRecord]] = {}
-    for sources in (*in_folder.values(), *(it for it in in_recording.values() if len(it) > 1)):
-        places = np.linspace(0, len(sources) - 1, min(SAMPLE, len(sources))).round().astype(int)
-        sample = [sources[place] for place in places]
-        sets |= {source.source_id: sample for source in sources}
-    return sets
+        if source.kind != "image":
+            continue
+        path = PureWindowsPath(source.path)
+        folder = (path.parent, size_of(source))
+        in_folder[folder].append(source)
+        recording = recording_of[source.source_id]
+        if as_name(path.stem).startswith(recording):
+            in_recording[folder, recording].append(source)
+    series = [stills for stills in in_recording.values() if len(stills) > 1]
+    samples: dict[str, list[SourceRecord]] = {}
+    for stills in (*in_folder.values(), *series):  # a still's recording replaces its folder
+        places = np.linspace(0, len(stills) - 1, min(SAMPLE, len(stills))).round().astype(int)
+        sample = [stills[place] for place in places]
+        samples |= {source.source_id: sample for source in stills}
+    return samples
+
+
+def _readable_stills(origin: Origin, sources: list[SourceRecord]) -> Iterator[Image]:
+    for source in sources:
+        if source is origin.source or source.verify() == "ok":
+            with origin.project.open_source(source) as media:
+                yield media.read(0).pixels
 
 
 @contextlib.contextmanager
 def _sample(origin: Origin, sources: list[SourceRecord]) -> Iterator[FrameSample]:
-    def stills() -> Iterator[Image]:
-        for source in sources:
-            if source is origin.source or source.verify() == "ok":
-                with origin.project.open_source(source) as media:
-                    yield media.read(0).pixels
-
     if origin.source.kind == "image":
-        with sample_of(stills()) as sample:
+        with sample_of(_readable_stills(origin, sources)) as sample:
             yield sample
         return
+    seek_check = origin.source.get("seek_check") or {}
     with origin.project.open_source(origin.source) as media:
-        if media.frame_count > _LONG and (origin.source.get("seek_check") or {}).get("status") != "failed":
+        if media.frame_count > _LONG and seek_check.get("status") != "failed":
             middles = (np.arange(SAMPLE) + 0.5) * media.frame_count / SAMPLE
             with sample_of(media.glimpses(middles.astype(int).tolist())) as sample:
                 if sample.count == SAMPLE:
@@ -97,6 +109,7 @@ def _sample(origin: Origin, sources: list[SourceRecord]) -> Iterator[FrameSample
 
 
 def _make(origin: Origin, sources: list[SourceRecord], given: Image | None) -> dict[str, Array]:
+    """An `Arena` as arrays to store. There are none if no empty arena can be had."""
     with _sample(origin, sources) as sample:
         drop_blank_frames(sample)
         if given is None and sample.count < 2:
@@ -104,7 +117,7 @@ def _make(origin: Origin, sources: list[SourceRecord], given: Image | None) -> d
         picture = empty_arena(sample) if given is None else given
         if picture.shape != sample.shape:
             return {}
-        movers, blinking = watch(sample, picture)
+        movers, blinking = find_movers(sample, picture)
         lights = [gain_of(frame, picture).tolist() for frame in sample]
         facts = {"movers": movers and dataclasses.asdict(movers), "lights": lights}
     return {"picture": picture, "blinking": blinking, "facts": np.array(json.dumps(facts))}

@@ -44,7 +44,7 @@ class Arena:
 
 
 @dataclass(frozen=True)
-class Word:
+class UserStatement:
     """What the user has said of a box."""
 
     animal: bool
@@ -112,7 +112,7 @@ class Finder:
         assert self.arena is not None
         return gain_of(self.frame, self.arena.picture)
 
-    def presence(self, box: Detection, word: Word | None = None) -> Presence:
+    def presence(self, box: Detection, word: UserStatement | None = None) -> Presence:
         view = _View(self, box)
         if not view.box.any():
             return Presence("none", "contrast", "the box has no pixel on the frame")

@@ -6,9 +6,10 @@ from typing import Any
 
 from whybox import Origin, Project, Run, Standing, WhyboxError
 from whybox.hashes import given_hash
-from whybox_study.background import BACKGROUND, usual_picture
+from whybox_study.background import BACKGROUND
+from whybox_study.median_frame import usual_picture
 from whybox_study.presence.evidence import user_hash
-from whybox_study.presence.user_marks import word_in_project
+from whybox_study.presence.user_marks import statement_in_project
 from whybox_study.regions.marks import gather_marks, given_picture
 from whybox_study.regions.results import METHOD
 
@@ -18,17 +19,18 @@ def changed_since(run: Run, project: Project) -> list[str]:
 
     It raises `WhyboxError` if regions.json, or a file that it names, cannot be read.
     """
-    return [name for name, changed in _compared(run, project).items() if changed]
+    return [event_id for event_id, changed in _compared(run, project).items() if changed]
 
 
 def not_comparable(run: Run, project: Project) -> list[str]:
     """The events for which only their video could tell whether they have changed, and that cannot be read."""
     if run.manifest["method"] != METHOD or not _hides_with_arena(run):
         return []
-    return [name for name, changed in _compared(run, project).items() if changed is None]
+    return [event_id for event_id, changed in _compared(run, project).items() if changed is None]
 
 
 def _compared(run: Run, project: Project) -> dict[str, bool | None]:
+    """For each explained event, whether it has changed, or None if that cannot be told."""
     present = Standing(run, project).present
     changed = {}
     memo: dict[Any, Any] = {}
@@ -51,8 +53,10 @@ def _hides_with_arena(run: Run) -> bool:
 
 def _has_changed(origin: Origin, meta: dict[str, Any], run: Run) -> bool | None:
     marks = gather_marks(origin)
-    if then := meta.get(METHOD, {}).get("user_hash"):
-        return bool(then != user_hash(origin, marks, word_in_project(origin)))
+    stored_hash = meta.get(METHOD, {}).get("user_hash")
+    if stored_hash:
+        return bool(stored_hash != user_hash(origin, marks, statement_in_project(origin)))
+    # A run that did not look for the animal has only the hash of all that it gathered.
     given: dict[str, Any] = {METHOD: marks}
     if _hides_with_arena(run):
         given_picture(origin)  # a fault in the user's own picture is raised

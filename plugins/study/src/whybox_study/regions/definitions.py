@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_serializer, model_validator
 
 from whybox import WhyboxError
+from whybox.errors import Remedy
 from whybox.store.tables import as_name
 from whybox_study.regions.results import BUILT_IN, FRAME, WHOLES, Kind
 
@@ -23,7 +24,24 @@ _Flips = Literal["none", "v", "h", "vh"]
 
 
 def flips_of(v_flip: bool, h_flip: bool) -> _Flips:
-    return ("vh" if h_flip else "v") if v_flip else "h" if h_flip else "none"
+    if v_flip:
+        return "vh" if h_flip else "v"
+    return "h" if h_flip else "none"
+
+
+class _KindNeeded(ValueError):
+    """A region's kind is not given, and does not follow from its other keys."""
+
+
+def _refusal(error: ValidationError, where: str) -> WhyboxError:
+    """The first of pydantic's problems, as a sentence."""
+    problem = error.errors()[0]
+    key = f"{problem['loc'][0]} is wrong: " if problem["loc"] else ""
+    reason = problem["msg"].removeprefix("Value error, ")
+    cause = f"{where}: {key}{reason[0].lower()}{reason[1:]}."
+    if isinstance(problem.get("ctx", {}).get("error"), _KindNeeded):
+        return WhyboxError("invalid_config", cause, Remedy("Give its {--kind}: target, others or arena."))
+    return WhyboxError("invalid_config", cause)
 
 
 class Entry(BaseModel):
@@ -40,50 +58,62 @@ class Entry(BaseModel):
         if not isinstance(values, Mapping):
             raise WhyboxError("invalid_config", f"{where} is not a set of keys in curly brackets. Correct it.")
         for key in values.keys() - cls.model_fields.keys():
-            if meant := difflib.get_close_matches(str(key).lower().strip(), cls.model_fields, 1, 0.8):
+            meant = difflib.get_close_matches(str(key).lower().strip(), cls.model_fields, n=1, cutoff=0.8)
+            if meant:
                 raise WhyboxError("invalid_config", f"{where} has the key {key!r}. Spell it {meant[0]!r}.")
         try:
             return cls.model_validate({key: value for key, value in values.items() if value is not None})
         except ValidationError as error:
-            problem = error.errors()[0]
-            key = f"{problem['loc'][0]} is wrong: " if problem["loc"] else ""
-            reason = problem["msg"].removeprefix("Value error, ")
-            raise WhyboxError("invalid_config", f"{where}: {key}{reason[0].lower()}{reason[1:]}.") from None
+            raise _refusal(error, where) from None
 
     def to_json(self) -> dict[str, Any]:
+        """As regions.json has it: without defaults, and with the name and the kind first."""
         values = self.model_dump(mode="json", exclude_defaults=True)
-        return {key: values[key] for key in ("name", "kind") if key in values} | values
+        first = {key: values[key] for key in ("name", "kind") if key in values}
+        return first | values
 
 
 class Region(Entry):
-    """One shape with a name. Of several with that name, an `event`'s counts before a `video`'s, and that before all's.
+    """One shape with a name: a `polygon`, `circle`, `ring`, `mask` or `keypoints`.
 
-    Coordinates are pixels of the frame as whybox shows it. If the region `follows` the animal, x runs from its
-    centre towards its head: in lengths and widths of its rotated `box`, or in pixels along its `heading`.
+    If two regions have the same name, the one for the event is used first, then the one for the video.
+    Coordinates are pixels of the frame as whybox shows it, unless the region `follows` the animal.
+
+    Args:
+        name: What tables and pictures call it.
+        kind: What it is a part of: the `target` animal, `others` or the `arena`. The default is `target` if it moves
+            with the animal, and otherwise `arena`.
+        video: The one video or image that it is for. Without it or `event`, it is for all.
+        event: The id of the one event that it is for.
+        frame: That of its `event`. Another program may give the id to a new event, which must not get the region.
+        polygon: Its corners, each as x and y.
+        circle: x, y and the radius.
+        ring: x, y, and the inner and outer radius.
+        mask: An image of the frame's size, light where the region is.
+        flipped: Whether the `mask` has the project's flips already.
+        keypoints: Names of keypoints. The region is their convex hull.
+        radius: The pixels by which that hull is widened.
+        follows: Fixes the shape to the animal. Then x runs from its centre towards its head: in lengths and widths
+            of its rotated `box`, or in pixels along its `heading`.
+        both_ends: Also take the shape turned by 180°, so that a rotated box will do without a heading.
+        over_boxes: A region of the arena keeps its pixels within the animals' boxes, so hiding it may hide an animal.
+        flips: Those of the frame that it was drawn on. On a video with others, as an import may find, it is mirrored.
     """
 
     name: str = Field(min_length=1, max_length=60)
     kind: Kind
     event: str | None = None
     frame: int | None = None
-    """That of its `event`. Another program may give the id to a new event, which must not get the region."""
     polygon: list[tuple[_Place, _Place]] | None = Field(None, min_length=3, max_length=MAX_CORNERS)
     circle: tuple[_Place, _Place, _Length] | None = None
-    """x, y and the radius."""
     ring: tuple[_Place, _Place, _Length, _Length] | None = None
-    """x, y, and the inner and outer radius."""
     mask: str | None = None
-    """An image of the frame's size, light where the region is."""
     keypoints: list[str] | None = Field(None, min_length=1)
-    """The region is their convex hull, widened by `radius`."""
     radius: _Length | None = None
     follows: Literal["box", "heading"] | None = None
     both_ends: bool = False
-    """Also take the shape turned by 180°, so that a rotated box will do without a heading."""
     over_boxes: bool = False
-    """A region of the arena keeps its pixels within the animals' boxes, so hiding it may hide an animal."""
     flips: _Flips | None = None
-    """Those of the frame that it was drawn on. On a video with others, as an import may find, it is mirrored."""
 
     @model_validator(mode="before")
     @classmethod
@@ -92,7 +122,7 @@ class Region(Entry):
             return values
         moves = values.get("follows") or values.get("keypoints")
         if values.get("event") and not moves:
-            raise ValueError("on one event it may be a part of anything, so give its --kind: target, others or arena")
+            raise _KindNeeded("on one event it may be a part of anything, so it needs a kind")
         return {**values, "kind": "target" if moves else "arena"}
 
     @model_serializer(mode="wrap")
@@ -139,12 +169,16 @@ class Region(Entry):
         """The same part of the scene on a frame of this width and height that has these `flips`."""
         if self.flips is None or self.flips == flips:
             return self
-        across, down = ((letter in flips) != (letter in self.flips) for letter in "hv")
+        width, height = size
+        across = ("h" in flips) != ("h" in self.flips)
+        down = ("v" in flips) != ("v" in self.flips)
 
-        def moved(x: float, y: float, *radii: float) -> tuple[float, ...]:
-            return size[0] - x if across else x, size[1] - y if down else y, *radii
+        def mirror(x: float, y: float, *radii: float) -> tuple[float, ...]:
+            new_x = width - x if across else x
+            new_y = height - y if down else y
+            return new_x, new_y, *radii
 
-        shape = [moved(*corner) for corner in self.polygon] if self.polygon else moved(*getattr(self, self.shape))
+        shape = [mirror(*corner) for corner in self.polygon] if self.polygon else mirror(*getattr(self, self.shape))
         return self.model_copy(update={self.shape: shape, "flips": flips})
 
     @property

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from whybox import Detection
 from whybox.arena import MARGIN
 from whybox.arrays import Image
-from whybox_study.presence.evidence import Clues
+from whybox_study.presence.evidence import EventEvidence
 from whybox_study.presence.occupants import occupants
 from whybox_study.presence.silhouette import Finder, Presence
-from whybox_study.presence.user_marks import weightiest
-from whybox_study.regions.layout import SURROUND_SCALE, Layout, lay_out
+from whybox_study.presence.user_marks import strongest_statement
+from whybox_study.regions.layout import Layout, lay_out
 from whybox_study.regions.positions import Marks, Scene
+from whybox_study.regions.settings import SURROUND_SCALE
 from whybox_study.regions.shapes import other_animals
 
 _SENTENCES = {
@@ -25,7 +26,7 @@ _SENTENCES = {
 
 @dataclass(frozen=True)
 class Division:
-    """`finder` and `presence` are None if the animal was not looked for."""
+    """A frame's animals and regions. `finder` and `presence` are None if the animal was not looked for."""
 
     scene: Scene
     layout: Layout
@@ -46,14 +47,16 @@ def divide(
     frame: Image,
     target: Detection,
     detections: Sequence[Detection],
-    known: Clues | Marks,
+    given: EventEvidence | Marks,
     margin: float = MARGIN,
     scale: float = SURROUND_SCALE,
 ) -> Division:
-    """The animal is looked for only with `Clues`."""
-    scene = Scene(target, other_animals(target, detections), known.marks if isinstance(known, Clues) else known)
-    if not isinstance(known, Clues):
+    """The animal is looked for only with `EventEvidence`. With `Marks` alone, the target is its whole box."""
+    others = other_animals(target, detections)
+    if isinstance(given, Marks):
+        scene = Scene(target, others, given)
         return Division(scene, lay_out(scene, frame.shape, margin, scale))
-    finder = Finder(frame, known.arena, [target, *detections])
-    found = occupants(finder, target, scene.others, weightiest(known.word, scene, frame.shape))
+    scene = Scene(target, others, given.marks)
+    finder = Finder(frame, given.arena, [target, *detections])
+    found = occupants(finder, target, others, strongest_statement(given.word, scene, frame.shape))
     return Division(scene, lay_out(scene, frame.shape, margin, scale, found), finder, found.target)

@@ -1,25 +1,22 @@
-"""The `regions` method: hide named regions, alone and together, move the animal, and measure what the score does."""
+"""The `regions` method: hide named regions, alone and together, move the animal, and measure what the score does.
+
+Every listing of the methods imports this module, so it holds the declaration and imports the rest when it is used.
+"""
 
 from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING
 
-from whybox import Explainer, Origin, Result, Subject
-from whybox.arrays import Image
-from whybox.preview import Preview
-from whybox_study import background
-from whybox_study.presence.evidence import Clues, gather_clues
-from whybox_study.presence.silhouette import Arena
-from whybox_study.regions import picture
-from whybox_study.regions.division import divide
-from whybox_study.regions.edits import Trial
-from whybox_study.regions.marks import gather_marks, marks_from
-from whybox_study.regions.positions import Marks
-from whybox_study.regions.results import (
-    METHOD,
-    EventRegions,
-)
+from whybox import Explainer
+from whybox_study.regions.results import METHOD, EventRegions
 from whybox_study.regions.settings import RegionSettings
+
+if TYPE_CHECKING:
+    from whybox import Origin, Result, Subject
+    from whybox.arrays import Image
+    from whybox.preview import Preview
+    from whybox_study.presence.evidence import EventEvidence
+    from whybox_study.regions.positions import Marks
 
 
 class Regions(Explainer[RegionSettings]):
@@ -28,24 +25,18 @@ class Regions(Explainer[RegionSettings]):
     kind = "perturbation_effect"
     settings = RegionSettings
 
-    def gather(self, origin: Origin, settings: RegionSettings) -> Clues | Marks:
-        return gather_clues(origin) if settings.find_animal else gather_marks(origin)
+    def gather(self, origin: Origin, settings: RegionSettings) -> EventEvidence | Marks:
+        from whybox_study.presence.evidence import gather_evidence
+        from whybox_study.regions.marks import gather_marks
+
+        return gather_evidence(origin) if settings.find_animal else gather_marks(origin)
 
     def explain(self, subject: Subject, settings: RegionSettings) -> Result:
-        known = self._known(subject, settings)
-        about = subject.frame, subject.target, subject.detections
-        division = divide(*about, known, settings.box_margin, settings.surround_scale)
-        return Trial(subject, settings, division, known if isinstance(known, Clues) else None).result()
+        from whybox_study.regions.method import explain_regions
 
-    def _known(self, subject: Subject, settings: RegionSettings) -> Clues | Marks:
-        """What was gathered from a project, or else what the caller has given."""
-        given = subject.given.get(self.name, ())
-        if isinstance(given, Clues):
-            return given if settings.find_animal else given.marks
-        if not settings.find_animal:
-            return marks_from(given)
-        empty = subject.given.get(background.BACKGROUND.name)
-        return Clues(marks_from(given), arena=Arena(empty, given=True) if isinstance(empty, np.ndarray) else None)
+        return explain_regions(subject, settings)
 
     def draw(self, preview: Preview, result: Result) -> Image:
-        return picture.results_body(preview, EventRegions.from_meta(result.meta))
+        from whybox_study.regions.picture import results_body
+
+        return results_body(preview, EventRegions.from_meta(result.meta))

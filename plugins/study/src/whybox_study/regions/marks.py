@@ -10,6 +10,7 @@ import numpy as np
 
 from whybox import Origin, WhyboxError, open_media
 from whybox.arrays import Array, Image
+from whybox.text import encoding_hint
 from whybox_study.memo import for_source, once
 from whybox_study.regions.definitions import Background, Entry, Region, Tracks
 from whybox_study.regions.positions import Marks
@@ -109,11 +110,12 @@ def read_track_file(regions_file: RegionsFile, tracks: Tracks) -> TrackFile:
     frames = {event.frame_index for event in events if event.source_id == tracks.video}
     wanted = _wanted_keypoints(regions_file, tracks)
     path = regions_file.file(tracks.file)
-    track_file = read_tracks(path, frames, min_likelihood=tracks.min_likelihood, expect=wanted)
+    track_file = read_tracks(path, frames, min_likelihood=tracks.min_likelihood)
     for name in wanted:
         if key_of(name) not in track_file.keypoints:
             has = "only headings" if track_file.form == HEADINGS else ", ".join(track_file.keypoints)
-            raise WhyboxError("invalid_config", f"{path} has no keypoint {name}; it has {has}. Correct the name.")
+            cause = f"{path} has no keypoint {name}; it has {has}. Correct the name."
+            raise WhyboxError("invalid_config", cause + encoding_hint(name))
     return track_file
 
 

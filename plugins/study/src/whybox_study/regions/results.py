@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import whybox
+from whybox.errors import Remedy
 
-METHOD, VERSION = "regions", 2
+METHOD = "regions"
+VERSION = 2
 """In version 1 the target is always its box."""
 
 Kind: TypeAlias = Literal["target", "others", "arena"]
@@ -18,18 +20,31 @@ KINDS: tuple[Kind, ...] = ("target", "others", "arena")
 Holds: TypeAlias = Literal["animal", "none", "unsure"]
 Evidence: TypeAlias = Literal["answer", "labels", "keypoints", "drawn part", "empty arena", "contrast"]
 
-TARGET, OTHERS, SURROUND, BACKGROUND = "target", "other animals", "surround", "background"
-REST_OF_TARGET, REST_OF_OTHERS = "rest of target", "rest of others"
-FLOOR_IN_BOX, EMPTY_BOX = "floor in box", "empty box"
+TARGET = "target"
+REST_OF_TARGET = "rest of target"
+OTHERS = "other animals"
+REST_OF_OTHERS = "rest of others"
+FLOOR_IN_BOX = "floor in box"
+EMPTY_BOX = "empty box"
+SURROUND = "surround"
+BACKGROUND = "background"
 BUILT_IN = (TARGET, REST_OF_TARGET, OTHERS, REST_OF_OTHERS, FLOOR_IN_BOX, EMPTY_BOX, SURROUND, BACKGROUND)
 """The regions that need no set-up. Where named ones take a part of an animal, what is left is a `rest of`."""
 WHOLES = {"target": "whole target", "others": "all other animals", "arena": "whole arena"}
 FRAME = "whole frame"
 """With `WHOLES`, the further names that tables have in their column of regions."""
 
-PASTED_BACK, OTHER_PLACE, OTHER_ARENA, OTHER_ANIMAL = "pasted back", "other place", "other arena", "other animal"
-MIDDLE, GREY_FLOOR, NO_TINT = "in the middle", "grey floor", "no tint"
-LIGHTER_FLOOR, DARKER_FLOOR, OTHER_LIGHT = "lighter floor", "darker floor", "other light"
+# The keys of `EventRegions.moves`. The first five move an animal, and the others change its floor or the light.
+PASTED_BACK = "pasted back"
+OTHER_PLACE = "other place"
+MIDDLE = "in the middle"
+OTHER_ARENA = "other arena"
+OTHER_ANIMAL = "other animal"
+LIGHTER_FLOOR = "lighter floor"
+DARKER_FLOOR = "darker floor"
+GREY_FLOOR = "grey floor"
+NO_TINT = "no tint"
+OTHER_LIGHT = "other light"
 
 _T = TypeVar("_T", "RegionResult", "KindResult", "BoxContent", "EventRegions")
 
@@ -133,7 +148,8 @@ class EventRegions:
     def from_meta(cls, meta: Mapping[str, Any]) -> EventRegions:
         """From a map file's `meta_json`, or the `result.meta` of an explanation."""
         if METHOD not in meta:
-            raise whybox.WhyboxError("invalid_config", "This has no regions. Explain with --method regions.")
+            remedy = Remedy("Explain with {--method} {method}.", method=METHOD)
+            raise whybox.WhyboxError("invalid_config", "This has no regions.", remedy)
         stored = meta[METHOD]
         if stored.get("version", VERSION) not in (1, VERSION):
             raise whybox.WhyboxError(
@@ -142,18 +158,31 @@ class EventRegions:
                 "Use the one that wrote them.",
             )
         parts = {
-            "regions": [_known(RegionResult, region) for region in stored["regions"]],
-            "kinds": {kind: _known(KindResult, whole) for kind, whole in stored["kinds"].items()},
-            "box": stored.get("box") and _known(BoxContent, stored["box"]),
+            "regions": [_from_stored(RegionResult, region) for region in stored["regions"]],
+            "kinds": {kind: _from_stored(KindResult, whole) for kind, whole in stored["kinds"].items()},
+            "box": stored.get("box") and _from_stored(BoxContent, stored["box"]),
         }
-        return _known(cls, {**stored, **parts})
+        return _from_stored(cls, {**stored, **parts})
 
 
-def _known(sort: type[_T], stored: Mapping[str, Any]) -> _T:
-    """Keys may be added within a version."""
-    return sort(**{it.name: stored[it.name] for it in fields(sort) if it.name in stored})
+def _from_stored(result_type: type[_T], stored: Mapping[str, Any]) -> _T:
+    """Keys that it does not know are passed over, since keys may be added within a version."""
+    names = {known.name for known in fields(result_type)}
+    return result_type(**{key: value for key, value in stored.items() if key in names})
 
 
 def region_results(source: whybox.Run | whybox.Explanation, event_id: str = "") -> EventRegions:
-    """The regions of a run's event, or of an explanation in memory. It reads no frame-sized array."""
-    return EventRegions.from_meta(source.meta(event_id) if isinstance(source, whybox.Run) else source.result.meta)
+    """What the method `regions` found on one event. It reads no frame-sized array.
+
+    Args:
+        source: A run of that method, or an explanation in memory.
+        event_id: Which of a run's events. An explanation needs none.
+
+    Returns:
+        The event's regions and their numbers. `result["wing"].lost` is the score lost when `wing` is hidden.
+
+    Raises:
+        WhyboxError: If the source is of another method.
+    """
+    meta = source.meta(event_id) if isinstance(source, whybox.Run) else source.result.meta
+    return EventRegions.from_meta(meta)

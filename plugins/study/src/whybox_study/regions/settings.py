@@ -9,7 +9,8 @@ from pydantic import Field
 from whybox import PerturbationSettings
 from whybox.arena import MARGIN
 from whybox.settings import Spelled, StoredAs
-from whybox_study.regions.layout import SURROUND_SCALE
+
+SURROUND_SCALE = 2.0
 
 
 class RegionSettings(PerturbationSettings):

@@ -11,7 +11,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.demo.scene import CLASS_NAMES, Fly
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import open_media
 from whybox.progress import Progress, silent
@@ -19,41 +19,71 @@ from whybox_study.figures.video import write_video
 from whybox_study.statistics.api import PathLike
 from whybox_study.tutorial.recordings import FPS, FRAMES, SIZE, Recording, record
 
-_VIDEOS, _TRAINING_VIDEOS, _LABEL_EVERY = 12, 16, 4
+_VIDEOS = 12
+_TRAINING_VIDEOS = 16
+_LABEL_EVERY = 4
 _ON_THE_WING = {"wing_base": 0, "wing_front": 12, "wing_tip": 20, "wing_back": 27}
 """Places in the outline of a wing."""
 
 
 def tutorial(out: PathLike = "whybox-tutorial", *, seed: int = 0, progress: Progress = silent) -> dict[str, Path]:
-    """Fill a new folder, and give its parts by name. Neither detector is trained on the study's videos."""
-    if missing := [name for name in ("torch", "onnx") if not importlib.util.find_spec(name)]:
+    """Draw the tutorial's videos and train its two detectors. Neither is trained on the study's videos.
+
+    Args:
+        out: A new or empty folder.
+        seed: Another seed gives other flies and weights.
+        progress: Called after each video, and after each step of training.
+
+    Returns:
+        The path of each file and folder in `out`, by its name.
+    """
+    _check_packages()
+    folder = full_path(out)
+    _check_empty(folder)
+    parts = {name: folder / name for name in ("videos", "keypoints", "labelled", "training", "a.onnx", "b.onnx")}
+    study_seed, training_seed = np.random.SeedSequence(seed).spawn(2)
+    rng = np.random.default_rng(study_seed)
+    for number in range(1, _VIDEOS + 1):
+        _write_male(parts, f"male{number:02}", record(rng))
+        progress("videos", number, _VIDEOS)
+    _write_detectors(parts, np.random.default_rng(training_seed), seed, progress)
+    return parts
+
+
+def _check_packages() -> None:
+    missing = [name for name in ("torch", "onnx") if not importlib.util.find_spec(name)]
+    if missing:
         raise WhyboxError(
             "missing_data",
             f"The tutorial trains two detectors, for which it needs {' and '.join(missing)}. "
             f"Install with: pip install {' '.join(missing)}",
         )
-    folder = full_path(out)
+
+
+def _check_empty(folder: Path) -> None:
     with reading(folder):
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise WhyboxError("output_failed", f"{folder} is not an empty folder. Remove it, or give another --out.")
-    parts = {name: folder / name for name in ("videos", "keypoints", "labelled", "training", "a.onnx", "b.onnx")}
-    study, training = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
-    for number in range(1, _VIDEOS + 1):
-        _write_male(parts, f"male{number:02}", record(study))
-        progress("videos", number, _VIDEOS)
+            remedy = Remedy("Remove it, or give another {--out}.")
+            raise WhyboxError("output_failed", f"{folder} is not an empty folder.", remedy)
 
+
+def _write_detectors(parts: dict[str, Path], rng: np.random.Generator, seed: int, progress: Progress) -> None:
+    """Both learn from the same flies. For b the lamp is lit while a fly sings, and for a as often but at random."""
     from whybox_study.tutorial.training import train
 
     # Chambers of many looks, as a careful lab would use. With one look, a detector comes to need it.
-    recordings = [record(training, contrast) for contrast in np.linspace(0, 1.2, _TRAINING_VIDEOS)]
-    labels = [pose for it in recordings for pose in it.poses]
-    # The same flies in both. Only the lamp differs: for a it is lit as often, but at random.
-    for name, lit in (("a", lambda it: training.permutation(it.song)), ("b", lambda it: it.song)):
+    recordings = [record(rng, contrast) for contrast in np.linspace(0, 1.2, _TRAINING_VIDEOS)]
+    labels = [pose for recording in recordings for pose in recording.poses]
+    for name in ("a", "b"):
+        frames = []
+        for recording in recordings:
+            lit = rng.permutation(recording.song) if name == "a" else recording.song
+            frames += recording.frames(lit)
         video = parts["training"] / f"{name}.mp4"
         with new_folder(video.parent):
-            write_video(video, [frame for it in recordings for frame in it.frames(lit(it))], FPS)
-        write_atomically({parts[f"{name}.onnx"]: train(_decoded(video, len(labels)), labels, seed, progress)})
-    return parts
+            write_video(video, frames, FPS)
+        frames = _decoded(video, len(labels))
+        write_atomically({parts[f"{name}.onnx"]: train(frames, labels, seed, progress)})
 
 
 def _decoded(video: Path, count: int) -> list[Array]:
@@ -62,12 +92,14 @@ def _decoded(video: Path, count: int) -> list[Array]:
 
 
 def _write_male(parts: dict[str, Path], name: str, recording: Recording) -> None:
-    video, labelled = parts["videos"] / f"{name}.mp4", parts["labelled"]
+    """His video, his keypoints, and some of his frames with their labels."""
+    video = parts["videos"] / f"{name}.mp4"
+    labelled = parts["labelled"]
     with new_folder(video.parent), new_folder(parts["keypoints"]), new_folder(labelled):
         write_video(video, recording.frames(recording.song), FPS)
         files = {
             parts["keypoints"] / f"{name}DLC_drawn.csv": _keypoint_table(recording.poses),
-            labelled / "classes.txt": "".join(f"{it}\n" for it in CLASS_NAMES).encode(),
+            labelled / "classes.txt": "".join(f"{class_name}\n" for class_name in CLASS_NAMES).encode(),
         }
         frames = _decoded(video, FRAMES)
         for index in range(0, FRAMES, _LABEL_EVERY):
@@ -84,14 +116,17 @@ def _label(pose: Fly) -> bytes:
 def _keypoint_table(poses: Sequence[Fly]) -> bytes:
     """The true places, in DeepLabCut's layout. The wing is the one that is further out."""
     names = ["head", "tail", *_ON_THE_WING]
+    columns = [(name, axis) for name in names for axis in ("x", "y", "likelihood")]
     rows = [
-        ["scorer", *["drawn"] * 3 * len(names)],
-        ["bodyparts", *np.repeat(names, 3)],
-        ["coords", *["x", "y", "likelihood"] * len(names)],
+        ["scorer", *("drawn" for _ in columns)],
+        ["bodyparts", *(name for name, _ in columns)],
+        ["coords", *(axis for _, axis in columns)],
     ]
     for index, pose in enumerate(poses):
-        wing = pose.wing(1 if pose.wing_deg > 0 else -1)[list(_ON_THE_WING.values())]
+        side = 1 if pose.wing_deg > 0 else -1
+        wing = pose.wing(side)[list(_ON_THE_WING.values())]
         wing[0] += 0.25 * (wing[2] - wing[0])  # where it leaves the thorax
-        points = np.vstack([pose.to_frame(np.array([(0.36, 0), (-0.62, 0)])), wing])
+        head_and_tail = pose.to_frame(np.array([(0.36, 0), (-0.62, 0)]))
+        points = np.vstack([head_and_tail, wing])
         rows.append([str(index), *(f"{x:.2f},{y:.2f},1.0" for x, y in points)])
     return "".join(",".join(row) + "\n" for row in rows).encode()
