@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -14,8 +15,10 @@ import whybox_study
 from support import toy
 from support.shared import ROOT
 from support.workbench import PATIENCE_S, Gate, finished, on_screen, open_link, press, registry_with
+from whybox.errors import Message, Remedy
+from whybox.progress import say, warn
 from whybox_workbench import jobs
-from whybox_workbench.wording import reworded
+from whybox_workbench.wording import in_page_words, with_remedies
 
 QUICK = {"region": "box", "previews": False}
 
@@ -216,8 +219,9 @@ def test_checks_statistics_figures_and_the_report(page, serve, project, events):
     page.goto(serve(project).address + "#/results?view=checks")
     press(page, "Check this run")
     expect(page.locator(".plots img").first).to_be_visible()
-    stored = reworded(json.loads((project / "checks" / run.run_id / "check.json").read_bytes()))
+    stored = in_page_words(with_remedies(toy.read_json(project / "checks" / run.run_id / "check.json")))
     assert "--" not in stored["summary"]
+    assert not any("`whybox" in check["text"] for check in stored["checks"])
     expect(page.locator("[data-verdict]")).to_have_text(stored["summary"])
     expect(page.locator("tbody td:last-child")).to_have_text([check["text"] for check in stored["checks"]])
 
@@ -233,6 +237,28 @@ def test_checks_statistics_figures_and_the_report(page, serve, project, events):
     with page.expect_popup() as report:
         open_link(page, "Open the report")
     expect(report.value.locator("body")).to_contain_text(run.run_id)
+
+
+def test_a_warning_during_a_job_is_shown_in_the_page_and_in_the_terminal(page, serve, project, events, capsys):
+    class Doubtful:
+        WHYBOX_API = 1
+
+        @whybox.hookimpl
+        def whybox_baselines(self):
+            def prepare(scene, settings):
+                say("All is well.")
+                warn(Message("The fill is poor.", Remedy("Try another {--baseline}.")))
+                return lambda rect, patch_id: np.zeros(3, np.uint8)
+
+            return [whybox.Baseline(name="doubtful", description="black", prepare=prepare)]
+
+    page.goto(serve(project, registry=registry_with(Doubtful())).address + "#/runs")
+    page.get_by_label("Baseline").first.select_option("doubtful")
+    page.locator("[name=region]").select_option("box")
+    press(page, "Explain 4 events")
+    expect(page.locator(".toast.warn span")).to_have_text(["Warning: The fill is poor. Try another “Baseline”."])
+    expect(page.locator("tr", has_text="4 of 4")).to_contain_text("done")
+    assert capsys.readouterr().err == "Warning: The fill is poor. Try another --baseline.\n"
 
 
 def test_the_time_left_is_of_what_this_sitting_has_done(monkeypatch):

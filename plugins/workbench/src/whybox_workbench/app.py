@@ -7,9 +7,10 @@ import importlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from whybox import WhyboxError
@@ -28,12 +29,17 @@ _ROUTES = {
     "routes.regions": "study",
     "routes.statistics": "study",
     "routes.checks": "saliency",
-    "evaluating.routes": "evaluation",
+    "evaluation.folders": "evaluation",
+    "evaluation.frames": "evaluation",
+    "evaluation.labels": "evaluation",
+    "evaluation.scores": "evaluation",
 }
 """Each module with a `router`, and the plugin that it needs."""
 
 
 def create_app(session: Session) -> FastAPI:
+    """The workbench for one session, with the routes that its plugins allow."""
+
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
@@ -45,7 +51,7 @@ def create_app(session: Session) -> FastAPI:
         app.add_exception_handler(kind, _refuse)
     for module, plugin in _ROUTES.items():
         if plugin is None or session.has(plugin):
-            app.include_router(importlib.import_module(f"whybox_workbench.{module}").router)
+            _add_routes(app, importlib.import_module(f"whybox_workbench.{module}").router)
 
     @app.get("/")
     def page() -> FileResponse:
@@ -56,6 +62,13 @@ def create_app(session: Session) -> FastAPI:
         return file_within(_STATIC, name)
 
     return app
+
+
+def _add_routes(app: FastAPI, router: APIRouter) -> None:
+    """Add them without response models, which would turn a `Message` into a plain string before `Json` words it."""
+    for route in router.routes:
+        assert isinstance(route, APIRoute)
+        app.add_api_route(route.path, route.endpoint, methods=list(route.methods or ()), response_model=None)
 
 
 def _refuse(_: Request, error: Exception) -> Json:

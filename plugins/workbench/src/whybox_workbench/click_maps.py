@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import logging
 from typing import Any
 
 import whybox
 from whybox import Detection, Explanation, Model, WhyboxError
 from whybox.arrays import Image
-from whybox.progress import Progress
+from whybox.progress import Progress, warn
 from whybox.settings import DEFAULT_BASELINE
 from whybox_workbench.jobs import Job
 from whybox_workbench.map_views import keep
 from whybox_workbench.session import Session
-
-log = logging.getLogger("whybox")
 
 _KEPT_NOTE = "kept in Explore"
 _COARSE_TILES = 3
@@ -26,7 +23,7 @@ def warm_up(session: Session, model_id: str, pixels: Image, target: Detection) -
 
     def work(job: Job) -> None:
         model = session.model(model_id, "clicks")
-        job.heed()
+        job.stop_if_cancelled()
         _first_map(model, pixels, target, DEFAULT_BASELINE, job.progress)
         if not model.adapter.no_gradients:
             _coarse_occlusion(model, pixels, target, DEFAULT_BASELINE, job.progress)
@@ -38,10 +35,11 @@ def warm_up(session: Session, model_id: str, pixels: Image, target: Detection) -
 def explain(
     session: Session, job: Job, model_id: str, pixels: Image, target: Detection, baseline: str
 ) -> dict[str, str]:
+    """Show a quick map as the job's first result, and return the occlusion map."""
     model = session.model(model_id, "clicks")
-    job.heed()
+    job.stop_if_cancelled()
     job.result = keep(session, _first_map(model, pixels, target, baseline, job.progress))
-    job.heed()
+    job.stop_if_cancelled()
     return keep(session, whybox.explain(model, pixels, target, baseline=baseline, progress=job.progress))
 
 
@@ -50,7 +48,7 @@ def save(
 ) -> dict[str, str]:
     """Make an event of the detection, which is chosen by hand and so not in the sample, and a run of its map."""
     loaded = session.model(model, "tasks")
-    job.heed()
+    job.stop_if_cancelled()
     path = session.source(source).path
     (event_id,) = whybox.add_detections(loaded, session.root, path, frame, [target], _KEPT_NOTE, purpose="chosen")
     run = whybox.run(session.root, events=event_id, model=loaded, baseline=baseline, progress=job.progress)
@@ -59,12 +57,12 @@ def save(
 
 
 def _first_map(model: Model, pixels: Image, target: Detection, baseline: str, progress: Progress) -> Explanation:
-    """Grad-CAM is only a stopgap, so its failure must not cost the occlusion map. It is told in the terminal."""
+    """Grad-CAM is only a stopgap, so its failure must not cost the occlusion map."""
     try:
         return whybox.explain(model, pixels, target, method="gradcam", progress=progress)
     except WhyboxError as error:
         if not model.adapter.no_gradients:
-            log.warning("Grad-CAM failed, so the first map is a coarse occlusion: %s", error)
+            warn(error.message.after("Grad-CAM failed, so the first map is a coarse occlusion:"))
     return _coarse_occlusion(model, pixels, target, baseline, progress)
 
 

@@ -13,9 +13,10 @@ import click
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def view(folder: str, port: int | None, no_browser: bool) -> None:
     """Open the workbench on a project, or on a folder that is to become one."""
+    from whybox.progress import say
     from whybox_workbench.server import Workbench
 
     workbench = Workbench(folder, port=port)
     click.echo(workbench.address)
-    click.echo("The workbench is at this address, for this computer alone. Ctrl-C quits.", err=True)
+    say("The workbench is at this address, for this computer alone. Ctrl-C quits.")
     workbench.serve(browser=not no_browser)

@@ -2,44 +2,62 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
-from whybox import Baseline, Registry, Score, WhyboxError
+from whybox import Registry, WhyboxError
 from whybox.cli.options import declared_options
 from whybox.settings import Settings
-from whybox_workbench.wording import as_field, reworded
 
 
-def fields(settings: type[Settings], registry: Registry) -> list[dict[str, Any]]:
-    """`choices` has a sentence for each value, or is None for free text in the manner of `form`."""
-    registered: dict[str, Mapping[str, Score | Baseline]] = {
-        "score": registry.all("scores"),
-        "baseline": registry.all("baselines"),
-    }
-    found = []
+class FormField(TypedDict):
+    """One setting, as static/lib/form.js takes it."""
+
+    name: str
+    help: str
+    form: str
+    """The pattern of a value, such as `H,W`."""
+    choices: dict[str, str] | None
+    """A description of each value, which may be empty. None for free text."""
+    default: bool | str
+
+
+def fields(settings: type[Settings], registry: Registry) -> list[FormField]:
+    """A field for each of the settings."""
+    found: list[FormField] = []
     for option, (name, field) in zip(declared_options(settings), settings.model_fields.items(), strict=True):
-        form, choices = option.metavar or "", None
+        form = option.metavar or ""
         default = None if field.is_required() else field.get_default(call_default_factory=True)
-        if name in registered:
-            choices = {key: _without_flags(offer.description) for key, offer in registered[name].items()}
-        elif option.is_flag and default is None:
-            choices = {"yes": "", "no": ""}
-        elif form.startswith("[") and form.endswith("]"):
-            choices = dict.fromkeys(form[1:-1].split("|"), "")
-        about = {"name": name, "help": _without_flags(field.description or ""), "form": form, "choices": choices}
-        found.append({**about, "default": default if isinstance(default, bool) else as_text(default)})
+        can_be_unset = option.is_flag and default is None
+        found.append(
+            FormField(
+                name=name,
+                help=field.description or "",
+                form=form,
+                choices={"yes": "", "no": ""} if can_be_unset else _choices(name, form, registry),
+                default=default if isinstance(default, bool) else as_text(default),
+            )
+        )
     return found
 
 
-def _without_flags(text: str) -> str:
-    """An option that a setting's description names is another field of its form, also in a stranger's method."""
-    return re.sub(r"--([a-z][a-z-]*)", lambda flag: as_field(flag[1]), reworded(text))
+def _choices(name: str, form: str, registry: Registry) -> dict[str, str] | None:
+    if name == "score":
+        return {key: score.description for key, score in registry.all("scores").items()}
+    if name == "baseline":
+        return {key: baseline.description for key, baseline in registry.all("baselines").items()}
+    if form.startswith("[") and form.endswith("]"):
+        return dict.fromkeys(form[1:-1].split("|"), "")
+    return None
 
 
-def as_text(value: Any) -> str:
-    return "" if value is None else ",".join(map(str, value if isinstance(value, tuple | list) else [value]))
+def as_text(value: object) -> str:
+    """A setting's value as one would type it."""
+    if value is None:
+        return ""
+    if isinstance(value, tuple | list):
+        return ",".join(map(str, value))
+    return str(value)
 
 
 def declared(values: Mapping[str, Any], *declarations: type[Settings], also: Iterable[str] = ()) -> dict[str, Any]:

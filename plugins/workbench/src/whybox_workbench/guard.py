@@ -11,6 +11,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from whybox.errors import Remedy
+
 LOOPBACK = "127.0.0.1"
 _NAMES = (LOOPBACK, "localhost")
 _HEADERS = {
@@ -26,8 +28,11 @@ _HEADERS = {
 
 
 class Guard:
+    """Stands before the app. It refuses what is not from the page, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -52,5 +57,5 @@ class Guard:
             return "The workbench answers only its own page."
         given = scope["path"].removeprefix("/").partition("/")[0]
         if not secrets.compare_digest(given.encode(errors="replace"), self._token.encode()):
-            return "Open the whole address that `whybox view` printed. It is new at each start."
+            return str(Remedy("Open the whole address that `whybox view` printed. It is new at each start."))
         return None

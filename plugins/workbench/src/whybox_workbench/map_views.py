@@ -17,7 +17,7 @@ from whybox.geometry import as_rotated, corners
 from whybox.preview import View, least_range, slight_effect, zoom_area
 from whybox.preview.colours import Scale
 from whybox_workbench.session import Session
-from whybox_workbench.wording import reworded
+from whybox_workbench.wording import with_remedies
 
 IN_MEMORY = "memory"
 """Stands for the run of an explanation that is in none."""
@@ -28,18 +28,23 @@ _THUMBNAIL_PX = 256
 _TARGET_BGR = (81, 166, 0)
 
 
-@dataclass
-class Shown:
+@dataclass(kw_only=True)
+class MapView:
+    """A frame with its target and its map. `values` is None for a method that makes no map."""
+
     frame: Image
+    target: Detection
     values: Array | None
     signed: bool
-    outline: Array
-    title: str
     method: str
     scale_label: str
     notes: Sequence[str]
     summary: Mapping[str, Any]
     """The event's row of `results.csv`, or the same figures of an explanation in memory."""
+
+    @property
+    def outline(self) -> Array:
+        return corners(as_rotated(self.target))
 
     @cached_property
     def scale(self) -> Scale:
@@ -59,12 +64,16 @@ class Shown:
         """The target and all that is strong in the map, so that no close-up leaves out a cue in the arena."""
         points = self.outline
         if self.values is not None and self.scale.peak:
-            x, y, width, height = cv2.boundingRect((np.abs(self.values) >= _STRONG * self.scale.peak).view(np.uint8))
+            strong = np.abs(self.values) >= _STRONG * self.scale.peak
+            x, y, width, height = cv2.boundingRect(strong.view(np.uint8))
             if width:  # a faint map has nothing strong
                 points = np.vstack([points, (x, y), (x + width, y + height)])
-        low, high = points.min(axis=0), points.max(axis=0)
-        centre, reach = (low + high) / 2, (0.5 + _MARGIN) * max(high - low)
-        x0, y0, x1, y1 = map(int, (*(centre - reach), *(centre + reach)))
+        low = points.min(axis=0)
+        high = points.max(axis=0)
+        centre = (low + high) / 2
+        reach = (0.5 + _MARGIN) * max(high - low)
+        x0, y0 = map(int, centre - reach)
+        x1, y1 = map(int, centre + reach)
         return zoom_area((x0, y0, x1, y1), (0, 0, self.frame.shape[1], self.frame.shape[0]))
 
     def thumbnail(self) -> Image:
@@ -76,47 +85,59 @@ class Shown:
         return picture
 
     def to_json(self) -> dict[str, Any]:
-        about = {name: getattr(self, name) for name in ("title", "method", "outline", "focus")}
-        about["notes"] = reworded(self.notes)
-        if self.values is None:
-            return {**about, "scale": None}
-        if slight := slight_effect(self.summary, self.values):
-            about["notes"].insert(0, slight)
-        ticks = [(self.scale.position(np.array(value)), label) for value, label in self.scale.ticks().items()]
-        return {**about, "scale": {"label": self.scale_label or self.method, "ticks": ticks}}
+        notes = list(self.notes)
+        scale = None
+        if self.values is not None:
+            if slight := slight_effect(self.summary, self.values):
+                notes.insert(0, slight)
+            ticks = [(self.scale.position(np.array(value)), label) for value, label in self.scale.ticks().items()]
+            scale = {"label": self.scale_label or self.method, "ticks": ticks}
+        return {
+            "title": f"{self.target.class_name} {self.target.score:.3f}",
+            "method": self.method,
+            "outline": self.outline,
+            "focus": self.focus,
+            "notes": notes,
+            "scale": scale,
+        }
 
 
 def keep(session: Session, explanation: Explanation) -> dict[str, str]:
     """Hold an explanation for a while. The answer is what the page's `Viewer.show` takes."""
-    key, result, target = secrets.token_hex(8), explanation.result, explanation.target
-    shown = Shown(
-        explanation.frame,
-        explanation.map,
-        result.signed,
-        corners(as_rotated(target)),
-        f"{target.class_name} {target.score:.3f}",
-        explanation.request.explainer.name,
-        result.scale_label,
-        result.notes,
-        explanation.summary,
+    result = explanation.result
+    view = MapView(
+        frame=explanation.frame,
+        target=explanation.target,
+        values=explanation.map,
+        signed=result.signed,
+        method=explanation.request.explainer.name,
+        scale_label=result.scale_label,
+        notes=result.notes,
+        summary=explanation.summary,
     )
-    session.maps.get((IN_MEMORY, key), lambda: shown)
+    key = secrets.token_hex(8)
+    session.maps.get((IN_MEMORY, key), lambda: view)
     return {"run": IN_MEMORY, "event": key}
 
 
-def find(session: Session, run_id: str, event_id: str) -> Shown:
-    def read() -> Shown:
+def find(session: Session, run_id: str, event_id: str) -> MapView:
+    """The view of an event of a run, or of an explanation that `keep` holds."""
+
+    def read() -> MapView:
         if run_id == IN_MEMORY:
             raise WhyboxError("missing_data", "That map was not saved, and is gone. Explain the detection again.")
         return stored(session, run_id, event_id)
 
-    shown: Shown = session.maps.get((run_id, event_id), read)
-    return shown
+    view: MapView = session.maps.get((run_id, event_id), read)
+    return view
 
 
-def stored(session: Session, run_id: str, event_id: str) -> Shown:
+def stored(session: Session, run_id: str, event_id: str) -> MapView:
+    """Read the view of an event from its run and its video."""
     run = session.run(run_id)
-    row, arrays, meta = run.result(event_id), run.arrays(event_id), run.meta(event_id)
+    row = run.result(event_id)
+    arrays = run.arrays(event_id)
+    meta = run.meta(event_id)
     frame = session.frame(row["video_id"], row["frame_index"])
     if row["frame_sha1"] not in (None, frame.sha1):
         raise WhyboxError(
@@ -124,18 +145,16 @@ def stored(session: Session, run_id: str, event_id: str) -> Shown:
             f"The frame of {event_id} has other pixels than in the run {run.run_id}, as when its flips have changed "
             "or another version of OpenCV decodes it. Explain it afresh.",
         )
-    own = meta.get("whybox", {})  # YORU-Explain's files have none
+    own = with_remedies(meta.get("whybox", {}))  # YORU-Explain's files have none
     box: Any = tuple(arrays["target_box"])
     obb: Any = None if row["obb_w"] is None else tuple(arrays["target_obb"])
-    target = Detection(box, row["stored_score"], row["class_id"], row["behavior_class"], obb=obb)
-    return Shown(
-        frame.pixels,
-        arrays[meta["map"]] if meta.get("map") else None,
-        own.get("signed", row["method_kind"] == "perturbation_effect"),
-        corners(as_rotated(target)),
-        f"{target.class_name} {target.score:.3f}",
-        row["method"],
-        own.get("scale_label", ""),
-        own.get("notes", ()),
-        row,
+    return MapView(
+        frame=frame.pixels,
+        target=Detection(box, row["stored_score"], row["class_id"], row["behavior_class"], obb=obb),
+        values=arrays[meta["map"]] if meta.get("map") else None,
+        signed=own.get("signed", row["method_kind"] == "perturbation_effect"),
+        method=row["method"],
+        scale_label=own.get("scale_label", ""),
+        notes=own.get("notes", ()),
+        summary=row,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import cv2
 from fastapi import HTTPException
@@ -13,9 +13,9 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 
 from whybox import WhyboxError
 from whybox.arrays import Image
-from whybox.errors import describe
+from whybox.errors import Message, Remedy, describe
 from whybox.store.documents import plain
-from whybox_workbench.wording import reworded
+from whybox_workbench.wording import in_page_words
 
 # The system's own table is not asked: Windows' registry may call a script text/plain, which no browser runs.
 _MEDIA_TYPES = {
@@ -34,16 +34,25 @@ _INERT = "sandbox allow-downloads; default-src 'none'; img-src data:; style-src 
 
 
 class Json(JSONResponse):
-    """JSON in which NaN is null. A route that returns one itself may put paths and NumPy's values in it."""
+    """Every reply in JSON. This is the one place where advice is put in the page's words. NaN becomes null.
+
+    A route that returns one itself may put paths and NumPy's values in it.
+    """
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(plain(content), separators=(",", ":")).encode()
+        return json.dumps(in_page_words(plain(content)), separators=(",", ":")).encode()
 
 
-def as_failure(error: BaseException) -> dict[str, str]:
+class Failure(TypedDict):
+    code: str
+    message: str
+
+
+def as_failure(error: BaseException) -> Failure:
     if isinstance(error, WhyboxError):
-        return {"code": error.code, "message": reworded(error.message)}
-    return {"code": "internal_error", "message": f"{describe(error)}. The terminal of `whybox view` has the details."}
+        return Failure(code=error.code, message=error.message)
+    message = Message(f"{describe(error)}.", Remedy("The terminal of `whybox view` has the details."))
+    return Failure(code="internal_error", message=message)
 
 
 def jpeg(pixels: Image) -> Response:
@@ -58,12 +67,19 @@ def png(pixels: Image) -> Response:
 
 def file_within(folder: Path, name: str) -> FileResponse:
     """A file of a known kind that lies in `folder`, also once links are followed."""
-    # The name is judged before the disk is touched, as Windows would connect to a \\host\share.
-    harmless = not {"\0", ":", "\\"} & set(name) and not {"", ".."} & set(name.split("/"))
-    path = Path(os.path.realpath(folder / name)) if harmless else folder
-    if not (path.is_relative_to(folder.resolve()) and path.suffix in _MEDIA_TYPES and os.path.isfile(path)):  # noqa: PTH113 - never raises
-        raise HTTPException(404, f"There is no file {name}.")
-    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix])
+    if _is_a_plain_name(name):
+        path = Path(os.path.realpath(folder / name))
+        inside = path.is_relative_to(folder.resolve())
+        if inside and path.suffix in _MEDIA_TYPES and os.path.isfile(path):  # noqa: PTH113 - never raises
+            return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix])
+    raise HTTPException(404, f"There is no file {name}.")
+
+
+def _is_a_plain_name(name: str) -> bool:
+    """It is judged before the disk is touched, as Windows would connect to a network share."""
+    if any(char in name for char in "\0:\\"):
+        return False
+    return all(part not in ("", "..") for part in name.split("/"))
 
 
 def document_within(folder: Path, name: str) -> FileResponse:

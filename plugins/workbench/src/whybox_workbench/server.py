@@ -14,6 +14,7 @@ from pathlib import Path
 import uvicorn
 
 from whybox import Registry, WhyboxError
+from whybox.errors import Remedy
 from whybox_workbench.app import create_app
 from whybox_workbench.guard import LOOPBACK, Guard
 from whybox_workbench.session import Session
@@ -25,18 +26,27 @@ _PORTS = range(20_000, 30_000)
 def _listen(port: int | None, root: Path) -> socket.socket:
     """A project has the same port at each start if it can, as a browser keeps unsent labels for one port."""
     if port is None:
+        usual = _PORTS[zlib.crc32(os.fsencode(root)) % len(_PORTS)]
         with contextlib.suppress(OSError):
-            return socket.create_server((LOOPBACK, _PORTS[zlib.crc32(os.fsencode(root)) % len(_PORTS)]))
+            return socket.create_server((LOOPBACK, usual))
     try:
         return socket.create_server((LOOPBACK, port or 0))
     except OSError as error:
         raise WhyboxError(
-            "invalid_config", f"Cannot listen on port {port or 0}: {error.strerror}. Choose another, or drop --port."
+            "invalid_config",
+            f"Cannot listen on port {port or 0}: {error.strerror}.",
+            Remedy("Choose another, or drop {--port}."),
         ) from error
 
 
 class Workbench:
-    """Listens from the moment it is made, so `address` works as soon as it is known."""
+    """Listens from the moment it is made, so `address` works as soon as it is known.
+
+    Args:
+        folder: A project, or a folder that is to become one.
+        port: By default, the project's usual one, or any free one.
+        registry: The plugins to use. By default, those that are installed.
+    """
 
     def __init__(
         self, folder: str | os.PathLike[str], *, port: int | None = None, registry: Registry | None = None

@@ -4,49 +4,21 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
 from whybox import Model, Project, Registry, Run, Standing, WhyboxError
+from whybox.arrays import Image
 from whybox.files import full_path
 from whybox.media import Frame, Media, open_media
 from whybox.store.records import ModelRecord, SourceRecord, load_recorded_model
 from whybox_workbench.jobs import Jobs, Lane
+from whybox_workbench.recent import Recent, file_key
 
 _T = TypeVar("_T")
-
-
-class Recent(Generic[_T]):
-    """The last few things that were made. Each is made once, however many threads ask, and holds up no other."""
-
-    def __init__(self, size: int) -> None:
-        self._size, self._lock = size, threading.Lock()
-        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[_T]]] = OrderedDict()
-
-    def get(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        with self._lock:
-            making, made = self._slots.setdefault(key, (threading.Lock(), []))
-            self._slots.move_to_end(key)
-            if len(self._slots) > self._size:
-                self._slots.popitem(last=False)
-        with making:
-            if not made:
-                made.append(make())
-            return made[0]
-
-    def values(self) -> list[_T]:
-        with self._lock:
-            return [thing for _, made in self._slots.values() for thing in made]
-
-
-def stamp(*paths: Path) -> tuple[Any, ...]:
-    """A key that changes when one of the files does, as a command in a terminal may make it."""
-    stats = [path.stat() if os.path.exists(path) else None for path in paths]  # noqa: PTH110 - never raises
-    return (*paths, *(stat and (stat.st_mtime_ns, stat.st_size, stat.st_ino) for stat in stats))
 
 
 class Session:
@@ -59,7 +31,7 @@ class Session:
         self.registry = registry or Registry.discover()
         self.jobs = Jobs()
         self.maps: Recent[Any] = Recent(12)
-        self.trifles: Recent[Any] = Recent(2000)
+        self.cache: Recent[Any] = Recent(2000)
         """Small things that took long: thumbnails, a frame's detections, jobs that are started once."""
         self._project: Recent[Project] = Recent(1)
         self._models: Recent[Model] = Recent(6)
@@ -70,12 +42,18 @@ class Session:
         self.project()
 
     def has(self, plugin: str) -> bool:
+        """Whether the plugin is installed, and has loaded."""
         return plugin in self.registry.plugins and not self.registry.plugins[plugin].error
 
     def project(self) -> Project:
         """The project as it is on disk now, to read only. It is empty while the folder is no project yet."""
-        files = self.root / "project.json", self.root / "events.csv"
-        return self._project.get(stamp(*files), lambda: (Project.open if files[0].exists() else Project)(self.root))
+        project_file = self.root / "project.json"
+
+        def read() -> Project:
+            return Project.open(self.root) if project_file.exists() else Project(self.root)
+
+        key = file_key(project_file), file_key(self.root / "events.csv")
+        return self._project.get(key, read)
 
     def source(self, source_id: str) -> SourceRecord:
         return _listed(self.project().sources, source_id)
@@ -86,35 +64,37 @@ class Session:
     def model(self, model_id: str, lane: Lane | None = None) -> Model:
         """A model of the project. An explanation locks its model, so a lane that explains has a copy of its own."""
         record = self.model_record(model_id)
-        key = lane, record.model_dump_json(include={"sha256", "adapter", "options"}), stamp(Path(record.path))
+        key = lane, model_key(record), file_key(Path(record.path))
         return self._models.get(key, lambda: load_recorded_model(record, registry=self.registry))
 
     def run(self, run_id: str) -> Run:
         folder = self.root / "runs" / Path(run_id).name
-        return self._runs.get(
-            stamp(folder / "manifest.json", folder / "results.csv"), lambda: Run.open(self.root, run_id)
-        )
+        key = file_key(folder / "manifest.json"), file_key(folder / "results.csv")
+        return self._runs.get(key, lambda: Run.open(self.root, run_id))
 
     def standing(self, run_id: str) -> Standing:
         """A run beside the project as it is on disk now."""
         return Standing(self.run(run_id), self.project())
 
-    def frame(self, source: str | Path, index: int) -> Frame:
-        """A frame of a source, given by its id and read with its flips, or of the file at a `Path`."""
-        record = None if isinstance(source, Path) else self.source(source)
-        key = stamp(Path(record.path if record else source)), record and (record.quick_id, record.v_flip, record.h_flip)
+    def frame(self, source_id: str, index: int) -> Frame:
+        """A frame of one of the project's sources, read with its flips."""
+        source = self.source(source_id)
+        key = file_key(Path(source.path)), source.quick_id, source.v_flip, source.h_flip
+        return self._read(key, lambda: self.project().open_source(source), index)
 
-        def opened() -> tuple[threading.Lock, Media]:
-            return threading.Lock(), self.project().open_source(record) if record else open_media(source)
+    def image(self, path: Path) -> Image:
+        """The pixels of an image file, which need not be in the project."""
+        return self._read(file_key(path), lambda: open_media(path), 0).pixels
 
+    def _read(self, key: Hashable, opener: Callable[[], Media], index: int) -> Frame:
         def read() -> Frame:
-            lock, media = self._media.get(key, opened)
+            lock, media = self._media.get(key, lambda: (threading.Lock(), opener()))
             with lock:
-                return media.read(index, self._heed_closing)
+                return media.read(index, self._stop_if_closing)
 
         return self._frames.get((key, index), read)
 
-    def _heed_closing(self, done: int, total: int) -> None:
+    def _stop_if_closing(self, done: int, total: int) -> None:
         if self._closing:  # the way to a late frame may take minutes
             raise WhyboxError("cancelled", "The workbench is closing.")
 
@@ -124,6 +104,11 @@ class Session:
         for lock, media in self._media.values():
             with lock:
                 media.close()
+
+
+def model_key(record: ModelRecord) -> str:
+    """Text that changes with whatever decides a model's detections."""
+    return record.model_dump_json(include={"sha256", "adapter", "options"})
 
 
 def _listed(records: dict[str, _T], record_id: str) -> _T:

@@ -9,13 +9,13 @@ from typing import Any
 
 from whybox import Standing, WhyboxError
 from whybox.store.documents import parse_nested, read_text
-from whybox_workbench.wording import reworded
+from whybox_workbench.wording import with_remedies
 
 _VERSION = 1
 
 
 def stored_product(path: Path, kind: str, standing: Standing, also: Sequence[str] = ()) -> dict[str, Any] | None:
-    """The record at `path` in the page's words, or None if there is none.
+    """The record at `path`, or None if there is none.
 
     Of one that is out of date or cannot be read, only the reasons are given, under `outdated`. `also` has
     further changes since the run, of which the record must already tell. An earlier whybox did not record what a
@@ -30,8 +30,8 @@ def stored_product(path: Path, kind: str, standing: Standing, also: Sequence[str
     changes = standing.changes_since(document.get("made_from"))
     changes += [text for text in also if text not in document.get("out_of_date", ())]
     if changes and "made_from" in document:
-        return {"outdated": reworded(changes)}
-    return dict(reworded({**document, "doubts": changes}))
+        return {"outdated": changes}
+    return {**with_remedies(document), "doubts": changes}
 
 
 def _read(path: Path, kind: str) -> dict[str, Any]:

@@ -1,68 +1,117 @@
-"""Advice that names a command or an option, in the words of the page. What only a command can do keeps its name."""
+"""The library's advice in the words of the page. Advice for what only a command can do stays as it is."""
 
 from __future__ import annotations
 
-import re
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
-_PHRASES = {
-    r"`whybox doctor DIR --search FOLDER` finds it": "“Check the files” in Project finds it",
-    r"`whybox doctor DIR` says more": "“Check the files” in Project says more",
-    r"Remove them first: whybox events remove DIR --video \S+": "Remove them first, under Events.",
-    r"`whybox events( pick)?`( or `whybox explain`)? adds some": "Pick some in Project",
-    r"`whybox events list` \w+ them": "Reload the page",
-    r"`whybox init` makes one": "Add a video or a model in Project",
-    r"(with `whybox add --unit`|with --units)": "with “Animals and groups” in Project",
-    r"Give --groups a table of their animals, or .*": (
-        "Add them in Project, and name their animals with “Animals and groups”."
-    ),
-    r"goes after --units": "goes under “Animals and groups”",
-    r"with `whybox add`": "in Project",
-    r"Add it, or name it with --video": "Add the video, or give the table its name",
-    r"with --recursive": "with “Include subfolders”",
-    r"--recursive takes": "“Include subfolders” takes",
-    r"Use --replace, or another name": "Remove it first, or use another name",
-    r"`whybox run DIR --resume` goes on": "“Resume” in Runs goes on",
-    r"`whybox run DIR --resume` finishes it": "“Resume” in Runs finishes it",
-    r"`whybox run DIR[^`]*` explains them all": "A new run of the sample explains them all",
-    r"Choose it with --run": "Choose it under “Run”",
-    r", or add --all-events": "",
-    r"Name such a file with --video": "Choose such a file under “Videos”",
-    r"with --config .*? in place of --resume": "with “Repeat”",
-    r"Repeat it with --config .*?, or name another with --run": "Use “Repeat”",
-    r"use `whybox run` with": "start a run with",
-    r"Run `whybox run DIR --method (\w+)` again": r"Start a new run of the method \1",
-    r"`whybox run DIR --method (\w+)`": r"a run of the method \1",
-    r"(?<= )--method (?=regions|occlusion|drise)": "the method ",
-    r"; `whybox plugins` lists (them|the kinds)": "",
-    r"(lower |see )--conf\b": r"\1“Conf”, which is set when a model is added",
-    r"--rgb switches": "To switch, add the model again with “RGB”",
-    r", or raise --limit": "",
-    r"as with `whybox events pick DIR --video NAME --frames (\S+)`": r"by picking with “Frames” set to \1",
-    r"--count 10 --per video": "“Count” 10 and “Per” video",
+from whybox import Selection
+from whybox.errors import Message, Remedy
+from whybox.registry import installed
+from whybox.request import RunOptions
+from whybox.settings import Settings
+
+SENTENCES = {
+    # The project's files
+    "make_project": "Add a video or a model in Project.",
+    "add_files": "You can add files in Project.",
+    "include_subfolders": "Take the files in the subfolders with “Include subfolders”.",
+    "find_moved_files": "If it has moved, “Check the files” in Project finds it.",
+    "check_files": "“Check the files” in Project says more.",
+    "remove_events_first": "Remove them first, under Events.",
+    "switch_rgb": "To switch, add the model again with “RGB”.",
+    "lower_conf": "You can lower “Conf”, which is set when a model is added.",
+    "name_animals": "Name the animals with “Animals and groups” in Project.",
+    "give_table_of_animals": "Add them in Project, and name their animals with “Animals and groups”.",
+    "table_is_for_animals": "A table of animals or groups goes under “Animals and groups”.",
+    "name_video_of_table": "Add the video, or give the table its name.",
+    # Events and regions
+    "add_events": "Pick some in Project.",
+    "pick_events": "Add one, or use “Pick with the model”.",
+    "pick_frames": "Add some by picking with {--frames} set to {frames}. Frames that were chosen by hand do not count.",
+    "list_events": "Reload the page.",
+    "name_video": "Choose such a file under “Videos” to draw from it.",
+    "replace_region": "Remove it first, or use another name.",
+    # Runs
+    "make_run": "Start one in Runs.",
+    "choose_run": "Choose it under “Run”.",
+    "resume_run": "“Resume” in Runs finishes it.",
+    "repeat_run": "To start afresh, use “Repeat” in Runs.",
+    "run_sample": "A new run of the sample explains them all.",
+    "run_method": "Start a new run of the method {method}.",
+    # Checks
+    "check_again": "Check the run again, under Checks.",
+    "check_all_events": "Choose another run.",
+    "check_more_events": "Explain more events.",
+    "run_other_method": "For one, start a run with another {--method}.",
+    "run_other_settings": "For one, start a run with another setting of this method, "
+    "such as its {--baseline}, {--patch-size} or {--layer}.",
+    "fill_holes": "They may be filled by smaller patches, by the method drise, "
+    "or by a lower “Conf”, which is set when a model is added.",
+    # Evaluation
+    "predict_first": "Choose a model.",
+    "predict_again": "Wait for “Predict”, or use it again if it was stopped.",
+    "move_confidence": "Move it to the second field, or choose a model.",
 }
-_FIELDS = (
-    "baseline baseline-sigma baseline-value batch-size class count frames identity include-ambiguous iou-threshold "
-    "layer method min-gap model passes patch-size path-from per region score seed shown stride track"
-)
-_FIELD = re.compile(rf"(?<=[ (])--({_FIELDS.replace(' ', '|')})(?![\w-])")
-_LITERAL = re.compile(r"([/\\][^/\\.,:;]*|`whybox [^`]*)$")
-"""Text that ends within a file's name or a command, where an option stays as it is."""
+"""For the `action` of a `Remedy`, the text that takes the place of its own."""
+
+MODEL_SETTINGS = ("conf", "iou", "rgb")
+"""The options of a model that can be set when it is added."""
+_MENUS = ("method", "model")
+_CAPITALS = {"iou": "IoU", "rgb": "RGB"}
 
 
-def reworded(value: Any) -> Any:
-    """A sentence, or all of those in some JSON."""
+def in_page_words(value: Any) -> Any:
+    """JSON values, with the remedy of each `Message` worded for the page. No other string is touched."""
+    return _each_string(value, _worded)
+
+
+def with_remedies(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored document, with a `Message` again for each sentence whose parts it lists under `remedies`."""
+    document = dict(stored)
+    listed = document.pop("remedies", None)
+    if not isinstance(listed, list):
+        return document
+    messages = {str(message): message for message in map(_stored_message, listed) if message}
+    return dict(_each_string(document, lambda text: messages.get(text, text)))
+
+
+def _stored_message(parts: Any) -> Message | None:
+    if not isinstance(parts, dict) or not isinstance(parts.get("cause"), str):
+        return None
+    return Message(parts["cause"], Remedy.from_json(parts.get("remedy")))
+
+
+def _each_string(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: reworded(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [reworded(part) for part in value]
-    if not isinstance(value, str) or not ("--" in value or "whybox " in value):
-        return value
-    for phrase, ours in _PHRASES.items():
-        value = re.sub(phrase, ours, value)
-    return _FIELD.sub(lambda flag: flag[0] if _LITERAL.search(value, 0, flag.start()) else as_field(flag[1]), value)
+        return {key: _each_string(part, change) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_each_string(part, change) for part in value]
+    return change(value) if isinstance(value, str) else value
 
 
-def as_field(option: str) -> str:
-    """`patch-size` is “Patch size” in a form."""
-    return f"“{option.replace('-', ' ').capitalize().replace('Iou', 'IoU')}”"
+def _worded(text: str) -> str:
+    if not isinstance(text, Message) or text.remedy is None:
+        return text
+    try:
+        advice = text.remedy.worded(_field_name, SENTENCES)
+    except KeyError:  # a stranger's remedy, or a stored one, may have one of our actions and lack its values
+        advice = text.remedy.worded(_field_name)
+    return f"{text.cause} {advice}".strip()
+
+
+def _field_name(setting: str) -> str | None:
+    """`patch_size` is “Patch size”, as static/lib/form.js labels it. None if no form has the setting."""
+    if setting not in _form_settings():
+        return None
+    label = " ".join(_CAPITALS.get(word, word) for word in setting.split("_"))
+    return f"“{label[0].upper()}{label[1:]}”"
+
+
+@functools.cache
+def _form_settings() -> set[str]:
+    forms: list[type[Settings]] = [Selection, RunOptions]
+    forms += [explainer.settings for explainer in installed().all("explainers").values()]
+    declared = [name for form in forms for name in form.model_fields]
+    return {*_MENUS, *MODEL_SETTINGS, *(name.removesuffix("_") for name in declared)}  # as in `class_`

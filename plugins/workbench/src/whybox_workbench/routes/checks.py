@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from fastapi import APIRouter
 
 import whybox_saliency
@@ -25,7 +23,7 @@ def stored(session: Current, run_id: str) -> Json:
 
 
 @router.post("")
-def start(session: Current, run_id: str) -> dict[str, Any]:
+def start(session: Current, run_id: str) -> Json:
     run = session.run(run_id)
 
     def work(job: Job) -> None:
@@ -36,4 +34,4 @@ def start(session: Current, run_id: str) -> dict[str, Any]:
         model = session.model(run.config["model_id"], "runs")
         whybox_saliency.check(session.root, run.run_id, model=model, progress=progress)
 
-    return session.jobs.start(f"Checking {run.config['method']}", work, "runs", about=f"check of {run.run_id}")
+    return session.jobs.start(f"Checking {run.config['method']}", work, "runs", subject=f"check of {run.run_id}")

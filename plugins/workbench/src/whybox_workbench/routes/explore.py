@@ -13,7 +13,7 @@ import whybox
 from whybox import Detection, WhyboxError
 from whybox.geometry import as_rotated, corners
 from whybox.settings import DEFAULT_BASELINE
-from whybox_workbench import click_maps as clicking
+from whybox_workbench import click_maps
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json, png
 from whybox_workbench.session import Current, Session
@@ -22,6 +22,8 @@ router = APIRouter(prefix="/api/explore")
 
 
 class Place(BaseModel):
+    """A frame, and the model that looks at it."""
+
     source: str
     frame: int
     model: str
@@ -32,28 +34,40 @@ class Click(Place):
     baseline: str = DEFAULT_BASELINE
 
 
-class Hiding(Click):
+class HiddenRect(Click):
     rect: tuple[float, float, float, float]
 
 
 @router.get("/baselines")
 def baselines(session: Current) -> dict[str, str]:
     """Those that need nothing but the frame."""
-    return {name: it.description for name, it in session.registry.all("baselines").items() if not it.gather}
+    offered = session.registry.all("baselines")
+    return {name: baseline.description for name, baseline in offered.items() if not baseline.gather}
 
 
 @router.get("/detections")
 def detections(session: Current, place: Annotated[Place, Query()]) -> Json:
-    found, pixels = _detections(session, place), session.frame(place.source, place.frame).pixels
+    found = _detections(session, place)
     if found:
-        session.trifles.get(("warm", place.model), lambda: clicking.warm_up(session, place.model, pixels, found[0]))
-    facts = ("class_id", "class_name", "score", "box")
-    return Json([{**{key: getattr(it, key) for key in facts}, "outline": corners(as_rotated(it))} for it in found])
+        pixels = session.frame(place.source, place.frame).pixels
+        session.cache.get(("warm", place.model), lambda: click_maps.warm_up(session, place.model, pixels, found[0]))
+    return Json([_detection_json(detection) for detection in found])
+
+
+def _detection_json(detection: Detection) -> dict[str, Any]:
+    return {
+        "class_id": detection.class_id,
+        "class_name": detection.class_name,
+        "score": detection.score,
+        "box": detection.box,
+        "outline": corners(as_rotated(detection)),
+    }
 
 
 def _detections(session: Session, place: Place) -> list[Detection]:
-    model, frame = session.model(place.model), session.frame(place.source, place.frame)
-    found: list[Detection] = session.trifles.get((place.model, frame.sha1), lambda: model.detect(frame.pixels))
+    model = session.model(place.model)
+    frame = session.frame(place.source, place.frame)
+    found: list[Detection] = session.cache.get((place.model, frame.sha1), lambda: model.detect(frame.pixels))
     return found
 
 
@@ -65,34 +79,45 @@ def _clicked(session: Session, click: Click) -> Detection:
 
 
 @router.post("/hide")
-def hide(session: Current, hiding: Hiding) -> Json:
+def hide(session: Current, asked: HiddenRect) -> Json:
     """`pixels` are those that the detector was shown."""
-    model, pixels = session.model(hiding.model), session.frame(hiding.source, hiding.frame).pixels
-    hidden = whybox.score_hidden(model, pixels, _clicked(session, hiding), hiding.rect, baseline=hiding.baseline)
+    model = session.model(asked.model)
+    pixels = session.frame(asked.source, asked.frame).pixels
+    hidden = whybox.score_hidden(model, pixels, _clicked(session, asked), asked.rect, baseline=asked.baseline)
     fill = hidden.edit.pixels
     picture = f"data:image/png;base64,{base64.b64encode(png(fill).body).decode()}" if fill.size else None
-    return Json({**{key: getattr(hidden, key) for key in ("before", "after", "detected", "rect")}, "pixels": picture})
+    return Json(
+        {
+            "before": hidden.before,
+            "after": hidden.after,
+            "detected": hidden.detected,
+            "rect": hidden.rect,
+            "pixels": picture,
+        }
+    )
 
 
 @router.post("/explain")
-def explain(session: Current, click: Click) -> dict[str, Any]:
+def explain(session: Current, click: Click) -> Json:
     """The job's result is first a quick map, and then the measured one."""
-    target, pixels = _clicked(session, click), session.frame(click.source, click.frame).pixels
+    target = _clicked(session, click)
+    pixels = session.frame(click.source, click.frame).pixels
     return session.jobs.start(
         "Measuring the occlusion map",
-        lambda job: clicking.explain(session, job, click.model, pixels, target, click.baseline),
+        lambda job: click_maps.explain(session, job, click.model, pixels, target, click.baseline),
         "clicks",
     )
 
 
 @router.post("/keep")
-def keep(session: Current, click: Click) -> dict[str, Any]:
-    target, place = _clicked(session, click), click.model_dump(exclude={"detection"})
-    return session.jobs.start("Keeping the detection", lambda job: clicking.save(session, job, target, **place))
+def keep(session: Current, click: Click) -> Json:
+    target = _clicked(session, click)
+    place = click.model_dump(exclude={"detection"})
+    return session.jobs.start("Keeping the detection", lambda job: click_maps.save(session, job, target, **place))
 
 
 @router.post("/index/{source_id}")
-def index(session: Current, source_id: str) -> dict[str, Any]:
+def index(session: Current, source_id: str) -> Json:
     """Read a video to its end, after which every reader can seek in it. A video that has been read takes one seek."""
     source = session.source(source_id)
 
@@ -101,6 +126,7 @@ def index(session: Current, source_id: str) -> dict[str, Any]:
         with contextlib.suppress(WhyboxError), session.project().open_source(source) as media:
             media.read(max(0, media.frame_count - 1), lambda done, total: job.progress("frames", done, total))
 
-    going = (job.to_json() for job in session.jobs.all() if job.about == source_id and job.wanted)
-    title = f"Reading {source.name} once, for quick jumps"
-    return next(going, None) or session.jobs.start(title, work, "indexing", about=source_id)
+    for job in session.jobs.all():
+        if job.subject == source_id and job.wanted:
+            return Json(job.to_json())
+    return session.jobs.start(f"Reading {source.name} once, for quick jumps", work, "indexing", subject=source_id)

@@ -6,47 +6,47 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
-from whybox_workbench.map_views import Shown, find
+from whybox_workbench.map_views import MapView, find
 from whybox_workbench.replies import Json, jpeg, png
 from whybox_workbench.session import Current
 
 router = APIRouter(prefix="/api/maps/{run_id}/{event_id}")
 
 
-def _shown(session: Current, run_id: str, event_id: str) -> Shown:
+def _view(session: Current, run_id: str, event_id: str) -> MapView:
     return find(session, run_id, event_id)
 
 
-Asked = Annotated[Shown, Depends(_shown)]
+Asked = Annotated[MapView, Depends(_view)]
 
 
 @router.get("")
-def about(shown: Asked) -> Json:
-    return Json(shown.to_json())
+def description(view: Asked) -> Json:
+    return Json(view.to_json())
 
 
 @router.get("/frame")
-def frame(shown: Asked) -> Response:
-    return jpeg(shown.frame)
+def frame(view: Asked) -> Response:
+    return jpeg(view.frame)
 
 
 @router.get("/map")
-def painted(shown: Asked) -> Response:
-    return png(shown.scale.paint(shown.levels))
+def painted(view: Asked) -> Response:
+    return png(view.scale.paint(view.levels))
 
 
 @router.get("/overlay")
-def overlay(shown: Asked) -> Response:
-    return jpeg(shown.scale.overlay(shown.levels, shown.frame))
+def overlay(view: Asked) -> Response:
+    return jpeg(view.scale.overlay(view.levels, view.frame))
 
 
 @router.get("/scale")
-def scale(shown: Asked) -> Response:
-    return png(shown.scale.bar(255))
+def scale(view: Asked) -> Response:
+    return png(view.scale.bar(255))
 
 
 @router.get("/value")
-def value(shown: Asked, x: int, y: int) -> Json:
+def value(view: Asked, x: int, y: int) -> Json:
     """The map's own number at a pixel; null where nothing was measured."""
-    values = shown.measured()
+    values = view.measured()
     return Json(values[y, x] if 0 <= y < values.shape[0] and 0 <= x < values.shape[1] else None)

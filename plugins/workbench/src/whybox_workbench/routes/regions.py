@@ -13,6 +13,9 @@ from whybox_workbench.session import Current
 
 router = APIRouter(prefix="/api")
 
+_FLIPS = {(False, False): "none", (True, False): "v", (False, True): "h", (True, True): "vh"}
+"""By whether a source is flipped vertically, and horizontally."""
+
 
 class Named(BaseModel):
     name: str
@@ -41,7 +44,7 @@ def regions(session: Current, video: str | None = None) -> Json:
 def add(session: Current, drawn: Drawn) -> None:
     """The flips are those that it was drawn with, so it is mirrored on a video that has others."""
     source = session.source(drawn.on)
-    flips = None if drawn.event else "v" * source.v_flip + "h" * source.h_flip or "none"
+    flips = None if drawn.event else _FLIPS[source.v_flip, source.h_flip]
     whybox_study.add_region(session.root, **drawn.model_dump(exclude={"on"}), flips=flips)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
+from collections.abc import Mapping
 from statistics import mean
 from typing import Any
 
@@ -18,14 +19,13 @@ from whybox_workbench.forms import as_text, declared, fields
 from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json
 from whybox_workbench.session import Current, Session
-from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api")
 
 _EVERYDAY = ("score", "baseline")
 
 
-class Asked(BaseModel):
+class NewRun(BaseModel):
     method: str
     model: str
     events: list[str] | None = None
@@ -38,11 +38,12 @@ class Asked(BaseModel):
 def methods(session: Current) -> Json:
     """Every installed explainer with its form. `common` settings are those that most methods have and few change."""
     common = {*whybox.PerturbationSettings.model_fields, *RunOptions.model_fields} - set(_EVERYDAY)
-    explainers, listed = session.registry.all("explainers"), []
+    explainers = session.registry.all("explainers")
+    listed = []
     for name in sorted(explainers, key=lambda name: (name != DEFAULT_METHOD, name)):
         form = [*fields(explainers[name].settings, session.registry), *fields(RunOptions, session.registry)]
-        about = {"name": name, "description": explainers[name].description}
-        listed.append({**about, "fields": [{**it, "common": it["name"] in common} for it in form]})
+        marked = [{**field, "common": field["name"] in common} for field in form]
+        listed.append({"name": name, "description": explainers[name].description, "fields": marked})
     return Json(listed)
 
 
@@ -71,13 +72,15 @@ def current_run(session: Current, view: str) -> str:
 def standing(session: Current, run_id: str) -> Json:
     """Its model, and how it falls short of the project as that is now."""
     found = session.standing(run_id)
-    return Json(reworded({"model_name": found.model_name, "shortfalls": found.shortfalls()}))
+    return Json({"model_name": found.model_name, "shortfalls": found.shortfalls()})
 
 
 def _going(run: Run, jobs: list[Job]) -> bool:
     """A manifest says `running` after a kill too, but not that of a run which is newer than a job that goes on."""
-    new = any(job.runs_before is not None and run.run_id not in job.runs_before for job in jobs)
-    return (new and run.manifest.get("status") == "running") or any(job.about == run.run_id for job in jobs)
+    if any(job.subject == run.run_id for job in jobs):
+        return True
+    is_new = any(job.runs_before is not None and run.run_id not in job.runs_before for job in jobs)
+    return is_new and run.manifest.get("status") == "running"
 
 
 def _unusual(session: Session, run: Run) -> list[str]:
@@ -91,30 +94,41 @@ def _unusual(session: Session, run: Run) -> list[str]:
 
 
 def _summary(session: Session, run: Run) -> dict[str, Any]:
-    manifest, counts = run.manifest, run.manifest.get("events")
-    about = {key: manifest.get(key) for key in ("method", "created", "status")}
+    manifest = run.manifest
+    status = manifest.get("status")
     try:
-        events = run.config.get("events", ())
-        if manifest.get("status") == "running" or not counts:  # the manifest has counts only from a sitting's end
-            counts = Counter(row["status"] for row in session.run(run.run_id).results)
-            counts["requested"] = len(events)
+        counts = _event_counts(session, run)
     except whybox.WhyboxError:
-        counts, about["status"] = {}, "damaged"
+        counts = {}
+        status = "damaged"
     return {
-        **about,
-        **{key: counts.get(key, 0) for key in ("requested", "ok", "failed")},
         "id": run.run_id,
+        "method": manifest.get("method"),
+        "created": manifest.get("created"),
+        "status": status,
+        **{key: counts.get(key, 0) for key in ("requested", "ok", "failed")},
         "model": (manifest.get("model") or {}).get("model_id"),
         "settings": _unusual(session, run),
         "unfinished": run.unfinished,
     }
 
 
+def _event_counts(session: Session, run: Run) -> Mapping[str, Any]:
+    """How many events were `requested`, and how many have each status."""
+    requested = len(run.config.get("events", ()))
+    stored: Mapping[str, Any] | None = run.manifest.get("events")
+    if stored and run.manifest.get("status") != "running":  # they are written only when a run stops
+        return stored
+    statuses = Counter(row["status"] for row in session.run(run.run_id).results)
+    return {**statuses, "requested": requested}
+
+
 @router.post("/runs")
-def start(session: Current, asked: Asked) -> dict[str, Any]:
+def start(session: Current, asked: NewRun) -> Json:
     settings = declared(asked.settings, session.registry.get("explainers", asked.method).settings, RunOptions)
     Request.create(session.registry, asked.method, settings)  # a bad value is refused now, not after the queue
-    project, events = session.project(), asked.events
+    project = session.project()
+    events = asked.events
     if events is None:
         events = [name for name, event in project.events.items() if project.in_sample(event)]
     chosen = {"method": asked.method, "events": events, "limit": asked.limit, **settings}
@@ -122,13 +136,13 @@ def start(session: Current, asked: Asked) -> dict[str, Any]:
 
 
 @router.post("/runs/{run_id}/resume")
-def resume(session: Current, run_id: str) -> dict[str, Any]:
+def resume(session: Current, run_id: str) -> Json:
     run = session.run(run_id)
     return _queue(session, f"Resuming {run.config['method']}", run.config["model_id"], {"resume": run.run_id})
 
 
 @router.post("/runs/{run_id}/repeat")
-def repeat(session: Current, run_id: str) -> dict[str, Any]:
+def repeat(session: Current, run_id: str) -> Json:
     """A new run of its events and settings, in which nothing is copied."""
     run = session.run(run_id)
     events = list(session.standing(run_id).present)
@@ -136,14 +150,22 @@ def repeat(session: Current, run_id: str) -> dict[str, Any]:
     return _queue(session, f"Repeating {run.config['method']}", run.config["model_id"], asked)
 
 
-def _queue(session: Session, title: str, model_id: str, asked: dict[str, Any]) -> dict[str, Any]:
+def _queue(session: Session, title: str, model_id: str, asked: dict[str, Any]) -> Json:
+    """Start a job that calls `whybox.run` with the keywords in `asked`."""
+
     def work(job: Job) -> dict[str, Any]:
         model = session.model(model_id, "runs")
-        job.heed()
+        job.stop_if_cancelled()
         job.runs_before = {run.run_id for run in Run.all(session.root)}
         run = whybox.run(session.root, model=model, progress=job.progress, **asked)
-        times = [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
-        trial = times and len(run.results) < (whole := len(asked.get("events", ())))
-        return {"id": run.run_id, "whole": {"events": whole, "seconds": mean(times) * whole} if trial else None}
+        return {"id": run.run_id, "whole": _estimate(run, len(asked.get("events", ())))}
 
-    return session.jobs.start(title, work, "runs", about=asked.get("resume"))
+    return session.jobs.start(title, work, "runs", subject=asked.get("resume"))
+
+
+def _estimate(run: Run, events: int) -> dict[str, float] | None:
+    """How long all the `events` would take, if the run has explained only the first of them."""
+    times = [row["elapsed_s"] for row in run.results if row["status"] == "ok" and not row["cached_from"]]
+    if not times or len(run.results) >= events:
+        return None
+    return {"events": events, "seconds": mean(times) * events}

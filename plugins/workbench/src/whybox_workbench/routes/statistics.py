@@ -12,20 +12,19 @@ from whybox_workbench.jobs import Job
 from whybox_workbench.replies import Json
 from whybox_workbench.session import Current
 from whybox_workbench.stored_results import stored_product
-from whybox_workbench.wording import reworded
 
 router = APIRouter(prefix="/api/runs/{run_id}")
 
 
 @router.post("/statistics")
-def statistics(session: Current, run_id: str, save: bool = False) -> dict[str, Any]:
+def statistics(session: Current, run_id: str, save: bool = False) -> Json:
     run = session.run(run_id)
     out = session.root / "stats" / run.run_id if save else None
 
     def work(job: Job) -> dict[str, Any]:
         result = whybox_study.stats(session.root, run=run.run_id, out=out, excel=save, progress=job.progress)
         files = [path.relative_to(session.root).as_posix() for path in result.files]
-        return {**reworded(result.to_json(without=("events", "animals"))), "files": files}
+        return {**result.to_json(without=("events", "animals")), "files": files}
 
     return session.jobs.start("Summing up over animals", work)
 
@@ -38,18 +37,18 @@ def drawn(session: Current, run_id: str) -> Json:
 
 
 @router.post("/figures")
-def draw(session: Current, run_id: str) -> dict[str, Any]:
+def draw(session: Current, run_id: str) -> Json:
     run = session.run(run_id).run_id
     return session.jobs.start(
         "Drawing the figures",
-        lambda job: reworded(whybox_study.figure(session.root, run=run, progress=job.progress).to_json()),
+        lambda job: whybox_study.figure(session.root, run=run, progress=job.progress).to_json(),
     )
 
 
 @router.post("/report")
-def report(session: Current, run_id: str) -> dict[str, Any]:
+def report(session: Current, run_id: str) -> Json:
     run = session.run(run_id).run_id
     return session.jobs.start(
         "Writing the report",
-        lambda job: reworded(whybox_study.report(session.root, run=run, progress=job.progress).to_json()),
+        lambda job: whybox_study.report(session.root, run=run, progress=job.progress).to_json(),
     )

@@ -3,22 +3,26 @@
 import { get, post, Refusal } from "./api.js";
 import { fill, h, set } from "./dom.js";
 import { duration } from "./format.js";
+import { toast } from "./notices.js";
 
 export const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 export const cancel = (job) => post(`api/jobs/${job.id}/cancel`);
 const started = new EventTarget();
 
 /**
- * Wait for a job that a route has started, and give its result. `slot` shows its progress meanwhile.
+ * Wait for a job that a route has started, and give its result. `slot` shows its progress meanwhile, and its warnings pass by as toasts.
  * A failure is thrown. So is a cancellation, or an abort of `signal` (the job goes on), as an AbortError that nobody is shown.
  */
 export async function follow(job, { slot, signal, onupdate } = {}) {
   const bar = new JobBar();
+  let warned = 0;
   slot?.append(bar.el);
   started.dispatchEvent(new Event("job"));
   try {
     for (let wait = 20; ; wait = Math.min(wait * 1.15, 400)) {
       signal?.throwIfAborted();
+      for (const warning of job.warnings.slice(warned)) toast(warning, "warn");
+      warned = job.warnings.length;
       if (job.state === "done") return job.result;
       if (job.state === "failed") throw new Refusal(job.error);
       if (job.state === "cancelled") throw new DOMException("The job was cancelled.", "AbortError");

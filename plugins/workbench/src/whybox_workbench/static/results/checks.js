@@ -30,7 +30,7 @@ export async function showChecks(body, { project, params: { run }, signal }) {
 
   const plot = ({ file, title }) => h(".card", h("img", { src: url`api/files/checks/${run}/${file}?${Date.now()}`, alt: title }));
   await show();
-  (await get("api/jobs")).filter(({ about }) => about === `check of ${run}`).forEach(watch);
+  (await get("api/jobs")).filter(({ subject }) => subject === `check of ${run}`).forEach(watch);
 }
 
 function findings({ verdict, summary, checks, events, errors = [] }) {

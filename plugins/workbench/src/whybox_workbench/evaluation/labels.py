@@ -8,16 +8,16 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 
 from whybox_evaluation import Change, click_to_box
-from whybox_workbench.evaluating.folders import Labels
+from whybox_workbench.evaluation.folders import Labels
 from whybox_workbench.replies import Json, jpeg
 from whybox_workbench.session import Current
 
-router = APIRouter()
+router = APIRouter(prefix="/api/evaluate")
 
 
 @router.get("/image")
 def picture(session: Current, labels: Labels, image: str) -> Response:
-    return jpeg(session.frame(labels.path(image), 0).pixels)
+    return jpeg(session.image(labels.path(image)))
 
 
 @router.get("/labels")
@@ -37,7 +37,7 @@ def classes(labels: Labels, names: Annotated[list[str], Body()], before: Annotat
 
 @router.get("/click")
 def click(session: Current, labels: Labels, image: str, x: float, y: float, rotated: bool) -> Json:
-    return Json(asdict(click_to_box(session.frame(labels.path(image), 0).pixels, x, y, rotated=rotated)))
+    return Json(asdict(click_to_box(session.image(labels.path(image)), x, y, rotated=rotated)))
 
 
 @router.get("/suggestions")

@@ -12,11 +12,12 @@ from pydantic import BaseModel
 
 import whybox_evaluation
 from whybox.files import new_folder
-from whybox_workbench.evaluating.folders import OWN, Place, labels_in
+from whybox_workbench.evaluation.folders import OWN, FolderPath, labels_in
 from whybox_workbench.jobs import Job
+from whybox_workbench.replies import Json
 from whybox_workbench.session import Current, Session
 
-router = APIRouter()
+router = APIRouter(prefix="/api/evaluate")
 
 
 class OneFrame(BaseModel):
@@ -24,7 +25,7 @@ class OneFrame(BaseModel):
     index: int
 
 
-class Picking(BaseModel):
+class ManyFrames(BaseModel):
     source: str
     count: int
     method: str
@@ -42,9 +43,9 @@ def _name(session: Session, source_id: str) -> str:
 
 
 @contextlib.contextmanager
-def _destination(session: Session, place: Path) -> Iterator[whybox_evaluation.LabelFolder]:
-    with new_folder(place) if place == session.root / OWN else contextlib.nullcontext():
-        yield labels_in(place)
+def _destination(session: Session, path: Path) -> Iterator[whybox_evaluation.LabelFolder]:
+    with new_folder(path) if path == session.root / OWN else contextlib.nullcontext():
+        yield labels_in(path)
 
 
 @router.get("/grab/name")
@@ -53,18 +54,19 @@ def name(session: Current, source: str) -> str:
 
 
 @router.post("/grab/frame")
-def one(session: Current, place: Place, asked: OneFrame) -> str:
+def one(session: Current, path: FolderPath, asked: OneFrame) -> str:
     pixels = session.frame(asked.source, asked.index).pixels
-    with _destination(session, place) as labels:
+    with _destination(session, path) as labels:
         return labels.add_frame(_name(session, asked.source), asked.index, pixels)
 
 
 @router.post("/grab")
-def pick(session: Current, place: Place, asked: Picking) -> dict[str, Any]:
-    record, options = session.source(asked.source), asked.model_dump(exclude={"source"})
+def pick(session: Current, path: FolderPath, asked: ManyFrames) -> Json:
+    record = session.source(asked.source)
+    options = asked.model_dump(exclude={"source"})
 
     def work(job: Job) -> dict[str, Any]:
-        with session.project().open_source(record) as media, _destination(session, place) as labels:
+        with session.project().open_source(record) as media, _destination(session, path) as labels:
             name = _name(session, asked.source)
             grabbed = whybox_evaluation.grab(media, labels.image_folder, name=name, progress=job.progress, **options)
         return {"frames": grabbed.frames, "warnings": grabbed.warnings}
