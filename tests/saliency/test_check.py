@@ -14,11 +14,12 @@ import whybox_saliency
 from support import marked_network as marks
 from support import toy
 from support.study import cli, refusal
+from whybox.errors import Message, Remedy
 from whybox.registry import Registry, installed
 from whybox.scrambling import explain_scrambled
 from whybox_saliency.checking import api, verdicts
 from whybox_saliency.checking import measurements as measuring
-from whybox_saliency.checking.comparisons import likeness, sample
+from whybox_saliency.checking.comparisons import rank_correlation, sample
 from whybox_saliency.checking.measurements import Measured
 from whybox_saliency.faithfulness import Curves
 
@@ -140,6 +141,16 @@ def test_the_command_and_its_files(project, runs):
     rows = toy.read_rows(folder / "events.csv")
     assert sorted(bool(row["scrambled_100"] or row["scrambled_10"]) for row in rows) == [False, True]
     assert stored["checks"][0]["figures"]["map"] == pytest.approx(np.mean([float(r["map_faithfulness"]) for r in rows]))
+
+
+def test_stored_advice_keeps_its_remedy(project, runs, unplotted):
+    (done,) = whybox_saliency.check(project, runs["hirescam"].run_id, limit=1, scramble=0)
+    stored = toy.read_json(done.folder / "check.json")
+    parts = {each["message"]: Message(each["cause"], Remedy.from_json(each["remedy"])) for each in stored["remedies"]}
+    sentences = [stored["summary"], *(finding["text"] for finding in stored["checks"])]
+    assert list(parts) == list(parts.values()) == [text for text in sentences if "--" in text]
+    assert [message.remedy.action for message in parts.values()] == ["check_more_events", None, "run_other_settings"]
+    assert not any("--" in message.cause for message in parts.values())
 
 
 def test_a_second_check_leaves_no_old_plot_and_reports_its_progress(project, runs, unplotted):
@@ -321,8 +332,8 @@ def test_samples_are_seeded_and_shared_between_runs():
 
 
 def test_likeness_is_spearmans_where_both_maps_are_defined():
-    assert likeness(np.array([1, 2, 30, 4, np.nan]), np.array([1, 2, 3, 4, 0.0])) == pytest.approx(0.8)
-    assert np.isnan(likeness(np.ones(4), np.arange(4.0)))
+    assert rank_correlation(np.array([1, 2, 30, 4, np.nan]), np.array([1, 2, 3, 4, 0.0])) == pytest.approx(0.8)
+    assert np.isnan(rank_correlation(np.ones(4), np.arange(4.0)))
 
 
 @pytest.mark.parametrize("margin", [2, 200])
@@ -334,6 +345,6 @@ def test_a_plateau_points_at_the_box_if_most_of_it_is_there(model, margin):
     for seed in range(20):
         found = Measured("ev-0001")
         measurer = SimpleNamespace(_seed=seed, _visit=SimpleNamespace(model=model))
-        measuring.Measurer._point(measurer, found, frame, target, values)
+        measuring.Measurer._add_pointing(measurer, found, frame, target, values)
         outcomes.add(found.peak_in_box)
     assert outcomes == {margin == 2}

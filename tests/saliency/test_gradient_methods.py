@@ -106,7 +106,7 @@ def test_integrated_gradients_add_up_to_the_change_whatever_the_frames_size(mode
 def test_a_wide_gap_is_pointed_out(model):
     frame = marks.scene()[0]
     frame[:16, :64] = frame[0, 0]  # so much red that the score has saturated half way
-    assert "raise --passes" in why(model, "integrated-gradients", frame=frame, passes=1).result.notes[0]
+    assert "Raise --passes" in why(model, "integrated-gradients", frame=frame, passes=1).result.notes[0]
 
 
 @pytest.mark.parametrize("method", ["smoothgrad", "hirescam", "gradcam++"])

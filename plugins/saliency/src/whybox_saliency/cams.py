@@ -40,7 +40,8 @@ def _dot(first: Array, second: Array) -> Array:
 class HiResCam(Cam[NeckSettings]):
     """Draelos and Carin 2020."""
 
-    name, title = "hirescam", "HiResCAM"
+    name = "hirescam"
+    title = "HiResCAM"
     description = "multiplies a layer's output by the score's gradient, cell by cell; fast, and of one animal"
     settings = NeckSettings
     formula = "the sum over channels of output times gradient"
@@ -52,7 +53,8 @@ class HiResCam(Cam[NeckSettings]):
 class LayerCam(Cam[NeckSettings]):
     """Jiang et al. 2021."""
 
-    name, title = "layercam", "LayerCAM"
+    name = "layercam"
+    title = "LayerCAM"
     description = "as hirescam, with the positive gradients alone; fast, and of one animal"
     settings = NeckSettings
     formula = "the sum over channels of output times positive gradient"
@@ -64,7 +66,8 @@ class LayerCam(Cam[NeckSettings]):
 class Odam(Cam[OdamSettings]):
     """Zhao and Chan 2023: the map of the score, without those of the box's edges."""
 
-    name, title = "odam", "ODAM"
+    name = "odam"
+    title = "ODAM"
     description = "as hirescam, with the gradient smoothed; fast, and of one animal"
     settings = OdamSettings
     formula = "the sum over channels of output times Gaussian-smoothed gradient"
@@ -77,7 +80,8 @@ class Odam(Cam[OdamSettings]):
 class SsGradCam(Cam[CamSettings]):
     """Yamauchi and Ishikawa 2022."""
 
-    name, title = "ssgradcam", "SSGrad-CAM"
+    name = "ssgradcam"
+    title = "SSGrad-CAM"
     description = "as gradcam, kept to where the gradient is large; fast, and of one animal"
     settings = CamSettings
     formula = "the channels, each weighted by its mean gradient and by the gradient's size relative to its largest"
@@ -91,7 +95,8 @@ class SsGradCam(Cam[CamSettings]):
 class GradCamPlusPlus(Cam[PlusPlusSettings]):
     """Chattopadhay et al. 2018."""
 
-    name, title = "gradcam++", "Grad-CAM++"
+    name = "gradcam++"
+    title = "Grad-CAM++"
     description = "as gradcam, with weights from the positive gradients; fast, but not specific to one animal"
     settings = PlusPlusSettings
     formula = "the channels, each weighted by a weighted sum of its positive gradients"
@@ -109,7 +114,8 @@ class GradCamPlusPlus(Cam[PlusPlusSettings]):
 class EigenCam(Cam[EigenSettings]):
     """Muhammad and Yeasin 2020. Of the component's two signs, that is taken whose farthest cell is positive."""
 
-    name, title = "eigencam", "EigenCAM"
+    name = "eigencam"
+    title = "EigenCAM"
     description = "a layer's first principal component; ignores the score, so it is the same for every detection"
     settings = EigenSettings
     formula = "the layer's first principal component over its cells, signed so that its largest magnitude is positive"
@@ -119,7 +125,8 @@ class EigenCam(Cam[EigenSettings]):
     def feature(self, found: Gradient, settings: EigenSettings) -> Array:
         centred = found.activation - found.activation.mean(axis=(1, 2), keepdims=True)
         rows = centred.reshape(len(centred), -1)
-        component = weighted(np.linalg.eigh(rows @ rows.T)[1][:, -1], centred)
+        eigenvectors = np.linalg.eigh(rows @ rows.T)[1]
+        component = weighted(eigenvectors[:, -1], centred)
         return component if component.max() >= -component.min() else -component
 
     def label(self, settings: EigenSettings) -> str:

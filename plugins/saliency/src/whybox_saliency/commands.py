@@ -10,6 +10,7 @@ import click
 import whybox_saliency
 from whybox.cli.options import DeclaredCommand, declared_options, given_options, json_option
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.progress import say
 
 if TYPE_CHECKING:
     from whybox_saliency import Check
@@ -38,35 +39,47 @@ def check(ctx: click.Context, /, project: str, run_id: str | None, as_json: bool
     its plots go into DIR/checks. The exit status is 1 if something could not be checked, not for a poor verdict.
     """
     with progress_bars() as progress:
-        done = whybox_saliency.check(project, run_id, progress=progress, **given_options(options))
+        checks = whybox_saliency.check(project, run_id, progress=progress, **given_options(options))
     if as_json:
-        echo_json({"runs": [{**each.document, "folder": each.folder} for each in done]})
+        echo_json({"runs": [{**judged.document, "folder": judged.folder} for judged in checks]})
     else:
-        for each in filter(lambda each: each.folder, done):
-            _details(each)
+        for judged in checks:
+            _echo_findings(judged)
         click.echo("Verdicts")
-        for each in done:
-            _say(f"{each.document['label']}, of {each.document['model_name']}: {each.summary}", "  ")
-            for note in (*each.document["notes"], *each.document["shortfalls"]):
-                _say(note, "    ")
-    failures = [(each.document["run_id"], error) for each in done for error in each.document["errors"]]
-    for run, error in failures:
-        where = " ".join(filter(None, (run, error["event_id"])))
-        click.echo(f"Error: {where}: {error['message']} [{error['error_code']}]", err=True)
-    if failures:
+        for judged in checks:
+            _echo_verdict(judged)
+    for judged in checks:
+        _report_errors(judged)
+    if any(judged.document["errors"] for judged in checks):
         ctx.exit(1)
 
 
-def _say(text: str, lead: str) -> None:
-    click.echo(textwrap.fill(text, _WIDTH, initial_indent=lead, subsequent_indent=" " * max(4, len(lead))))
+def _echo_wrapped(text: str, indent: str) -> None:
+    click.echo(textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent=" " * max(4, len(indent))))
 
 
-def _details(done: Check) -> None:
-    assert done.folder is not None
-    about = done.document
-    fills = f", hidden by {' or '.join(about['fills'])}" if about["fills"] else ""
-    click.echo(f"{about['label']}: {about['events']} of {about['events_in_run']} events{fills}")
-    click.echo(f"  Run {about['run_id']}, of the model {about['model_name']}")
-    for each in about["checks"]:
-        _say(f"{each['title']}. {each['text']}", f"  {_MARKS[each['outcome']]:5}")
-    click.echo(f"  Plots and table: {short(done.folder)}\n")
+def _echo_findings(judged: Check) -> None:
+    if judged.folder is None:
+        return
+    document = judged.document
+    fills = f", hidden by {' or '.join(document['fills'])}" if document["fills"] else ""
+    click.echo(f"{document['label']}: {document['events']} of {document['events_in_run']} events{fills}")
+    click.echo(f"  Run {document['run_id']}, of the model {document['model_name']}")
+    for finding in document["checks"]:
+        _echo_wrapped(f"{finding['title']}. {finding['text']}", f"  {_MARKS[finding['outcome']]:5}")
+    click.echo(f"  Plots and table: {short(judged.folder)}\n")
+
+
+def _echo_verdict(judged: Check) -> None:
+    document = judged.document
+    _echo_wrapped(f"{document['label']}, of {document['model_name']}: {judged.summary}", "  ")
+    for note in (*document["notes"], *document["shortfalls"]):
+        _echo_wrapped(note, "    ")
+
+
+def _report_errors(judged: Check) -> None:
+    for error in judged.document["errors"]:
+        where = judged.document["run_id"]
+        if error["event_id"]:
+            where += f" {error['event_id']}"
+        say(f"Error: {where}: {error['message']} [{error['error_code']}]")

@@ -23,12 +23,17 @@ BLUR_SIGMA = 30
 RANDOM_CELL = 16
 """The side of the random control's cells, in pixels."""
 
-FILLS: Mapping[str, Callable[[Image], Array]] = {
-    "mean": lambda frame: np.full_like(frame, np.rint(cv2.mean(frame)[:3])),
-    "blur": lambda frame: cv2.GaussianBlur(
-        frame, (0, 0), BLUR_SIGMA * max(1, max(frame.shape) / 640), borderType=cv2.BORDER_REFLECT
-    ),
-}
+
+def _mean_colour(frame: Image) -> Array:
+    return np.full_like(frame, np.rint(cv2.mean(frame)[:3]))
+
+
+def _blurred(frame: Image) -> Array:
+    sigma = BLUR_SIGMA * max(1, max(frame.shape) / 640)
+    return cv2.GaussianBlur(frame, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)
+
+
+FILLS: Mapping[str, Callable[[Image], Array]] = {"mean": _mean_colour, "blur": _blurred}
 """From a frame to the same frame with all of it hidden."""
 
 
@@ -78,8 +83,8 @@ def top_pixels(values: Array, count: int, seed: int = 0) -> Array:
     """Flat indices of a map's best pixels, best first. Undefined ones come last, and ties are broken at random."""
     keys = -np.where(np.isnan(values), -np.inf, values).ravel()
     count = min(count, keys.size)
-    rivals = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
-    shuffled = np.random.default_rng(seed).permutation(rivals)
+    contenders = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    shuffled = np.random.default_rng(seed).permutation(contenders)
     return shuffled[np.argsort(keys[shuffled], kind="stable")[:count]]
 
 
@@ -109,21 +114,28 @@ def curves(subject: Subject, maps: Mapping[str, Array], fill: str = "mean", seed
     rankings = [top_pixels(values, box_area(subject.target), seed) for values in maps.values()]
 
     def sweep(backdrop: Image | None, source: Image) -> Array:
-        scorer, start = subject.scorer_on(backdrop), frame if backdrop is None else backdrop
+        """One curve for each map, as pixels of `source` replace those of `backdrop`, or else of the frame."""
+        scorer = subject.scorer_on(backdrop)
+        start = frame if backdrop is None else backdrop
         edits = (edit for ranking in rankings for edit in _steps(start, source, ranking))
         scores = _confidences(scorer(edits, STEPS * len(rankings))).reshape(-1, STEPS)
-        return np.asarray(np.minimum(np.insert(scores, 0, _confidences([scorer.reference]), axis=1) / original, 1))
+        from_step_0 = np.insert(scores, 0, _confidences([scorer.reference]), axis=1)
+        return np.asarray(np.minimum(from_step_0 / original, 1))
 
-    return dict(zip(maps, map(Curves, sweep(None, hidden), sweep(hidden, frame)), strict=True))
+    deletions = sweep(None, hidden)
+    insertions = sweep(hidden, frame)
+    return {name: Curves(deletions[row], insertions[row]) for row, name in enumerate(maps)}
 
 
 def _steps(start: Image, source: Image, ranking: Array) -> Iterator[Edit]:
     """Edits of `start` that take ever more of the ranked pixels from `source`."""
     canvas = start.copy()
     for step in range(1, STEPS + 1):
-        rows, columns = np.divmod(ranking[: max(1, round(len(ranking) * step / STEPS))], start.shape[1])
+        taken = ranking[: max(1, round(len(ranking) * step / STEPS))]
+        rows, columns = np.divmod(taken, start.shape[1])
         canvas[rows, columns] = source[rows, columns]
-        x0, y0, x1, y1 = int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1
+        x0, y0 = int(columns.min()), int(rows.min())
+        x1, y1 = int(columns.max()) + 1, int(rows.max()) + 1
         yield Edit((x0, y0, x1, y1), canvas[y0:y1, x0:x1].copy())
 
 
@@ -142,7 +154,9 @@ def measure(
     found: dict[str, dict[str, Curves]] = {}
 
     class Measure(whybox.Explainer[PerturbationSettings]):
-        name, description, settings = "faithfulness", "deletion and insertion curves", PerturbationSettings
+        name = "faithfulness"
+        description = "deletion and insertion curves"
+        settings = PerturbationSettings
 
         def explain(self, subject: Subject, settings: PerturbationSettings) -> Result:
             found.update({fill: curves(subject, maps, fill, settings.seed) for fill in fills})

@@ -15,6 +15,7 @@ from whybox.adapter import Inputs
 from whybox.arena import floor_colour
 from whybox.arrays import Array
 from whybox.cams import Precision, Tolerance
+from whybox.errors import Message, Remedy
 from whybox.settings import StoredAs
 from whybox_saliency.faithfulness import FILLS
 
@@ -49,34 +50,42 @@ class _Passes:
     """The gradient passes of one explanation."""
 
     def __init__(self, subject: Subject, settings: PixelSettings) -> None:
-        self._subject, self._settings = subject, settings
+        self._subject = subject
+        self._settings = settings
         self.pixels, self._transform = subject.gradients.network_input(subject.frame)
         self.scores: list[float] = []
 
-    def seen(self, image: Array) -> Array:
+    def as_input(self, image: Array) -> Array:
         return self._subject.gradients.network_input(image)[0]
 
     def weighted_sum(self, inputs: Inputs, weights: Sequence[float]) -> Array:
         """Of the gradients at the inputs. A pass of the unchanged frame comes first, and must give its score."""
-        gradients, settings, total = self._subject.gradients, self._settings, np.zeros_like(self.pixels)
-        count, fp32 = 1 + len(weights), settings.precision == "fp32"
-        passes = gradients.at_inputs(lambda number: inputs(number - 1) if number else self.pixels, count, fp32=fp32)
+
+        def frame_then_inputs(number: int) -> Array:
+            return self.pixels if number == 0 else inputs(number - 1)
+
+        gradients = self._subject.gradients
+        count = 1 + len(weights)
+        total = np.zeros_like(self.pixels)
+        passes = gradients.at_inputs(frame_then_inputs, count, fp32=self._settings.precision == "fp32")
         with contextlib.closing(passes):  # none may still be running when an error leaves
             for weight, (score, gradient) in zip([0.0, *weights], passes, strict=True):
                 self.scores.append(score)
-                gradients.check_score(self.scores[0], settings.score_tolerance)
+                gradients.check_score(self.scores[0], self._settings.score_tolerance)
                 total += weight * gradient
                 self._subject.progress("passes", len(self.scores), count)
         if not total.any():
             raise WhyboxError(
                 "gradients_unavailable",
-                "The target's score has no gradient at the input. It is saturated: use --score cls_logit.",
+                "The target's score has no gradient at the input. It is saturated.",
+                Remedy("Use {--score} cls_logit."),
             )
         return total
 
     def to_frame(self, values: Array) -> Array:
         """From the input's 3×h×w to the frame's H×W, with the same sum."""
-        summed, sigma = values.sum(axis=0), self._settings.map_sigma
+        summed = values.sum(axis=0)
+        sigma = self._settings.map_sigma
         if sigma:  # of the frame's part alone, so that nothing leaks into the padding
             top, bottom, left, right = self._transform.padding
             part = summed[top : len(summed) - bottom, left : summed.shape[1] - right]
@@ -107,16 +116,21 @@ class IntegratedGradients(Explainer[PathSettings]):
 
     def explain(self, subject: Subject, settings: PathSettings) -> Result:
         passes = _Passes(subject, settings)
-        start = passes.seen(_path_start(subject, settings.path_from))
-        way = passes.pixels - start
-        if not way.any():
-            raise WhyboxError("invalid_config", "The frame is the same as the path's start. Try another --path-from.")
+        start = passes.as_input(_path_start(subject, settings.path_from))
+        path = passes.pixels - start
+        if not path.any():
+            remedy = Remedy("Try another {--path-from}.")
+            raise WhyboxError("invalid_config", "The frame is the same as the path's start.", remedy)
         nodes, weights = np.polynomial.legendre.leggauss(settings.passes)
         places = [*((nodes + 1) / 2).tolist(), 0.0]  # the last is for the start's score alone
-        slope = passes.weighted_sum(lambda number: start + places[number] * way, [*(weights / 2).tolist(), 0.0])
-        attribution, start_score = passes.to_frame(slope * way), passes.scores[-1]
-        change, total = passes.scores[0] - start_score, float(attribution.sum(dtype=np.float64))
-        advice = ": raise --passes" if abs(total - change) > WIDE_GAP * abs(change) else ""
+        slope = passes.weighted_sum(lambda number: start + places[number] * path, [*(weights / 2).tolist(), 0.0])
+        attribution = passes.to_frame(slope * path)
+        start_score = passes.scores[-1]
+        change = passes.scores[0] - start_score
+        total = float(attribution.sum(dtype=np.float64))
+        note = f"From {settings.path_from}, the score changes by {change:.3g}; the map adds up to {total:.3g}"
+        if abs(total - change) > WIDE_GAP * abs(change):
+            note = Message(f"{note}.", Remedy("Raise {--passes}."))
         return Result(
             arrays={"attribution": attribution},
             map="attribution",
@@ -124,9 +138,7 @@ class IntegratedGradients(Explainer[PathSettings]):
             "over the colours and smoothed by map_sigma. With enough passes it adds up to the score's change.",
             signed=True,
             scale_label=f"Share of {settings.score} per pixel",
-            notes=[
-                f"From {settings.path_from}, the score changes by {change:.3g}; the map adds up to {total:.3g}{advice}"
-            ],
+            notes=[note],
             columns={**passes.columns(), "perturbed_score": start_score, "delta_score": change},
             meta={"start_score": start_score, "attribution_sum": total, "completeness_gap": total - change},
         )
@@ -142,7 +154,9 @@ class SmoothGrad(Explainer[NoiseSettings]):
 
     def explain(self, subject: Subject, settings: NoiseSettings) -> Result:
         passes = _Passes(subject, settings)
-        span = passes.seen(np.full_like(subject.frame, 255)) - passes.seen(np.zeros_like(subject.frame))  # 0 in padding
+        white = passes.as_input(np.full_like(subject.frame, 255))
+        black = passes.as_input(np.zeros_like(subject.frame))
+        span = white - black  # 0 in the padding
         sigma = settings.noise * span
 
         def noisy(number: int) -> Array:

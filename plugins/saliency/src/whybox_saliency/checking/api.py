@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,15 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from whybox import Model, Project, Revisit, Run, Standing, WhyboxError, ranked_runs
+from whybox.errors import Message, Remedy
 from whybox.progress import Progress, silent
 from whybox.store.tables import table_bytes
 from whybox.study.run_settings import first_of_each
 from whybox.text import counted
 from whybox_saliency.checking import verdicts
-from whybox_saliency.checking.comparisons import Comparer, counting, explained, sample
-from whybox_saliency.checking.files import write_check
-from whybox_saliency.checking.measurements import COLUMNS, Measured, Measurer
-from whybox_saliency.checking.plots import plots
+from whybox_saliency.checking.comparisons import Comparer, eligible_events, explained_events, sample
+from whybox_saliency.checking.files import Failure, record_bytes, remedies_in, write_check
+from whybox_saliency.checking.measurements import COLUMNS, ControlCurves, Measured, Measurer
+from whybox_saliency.checking.plots import TITLES, plots
 from whybox_saliency.checking.settings import CheckSettings
 
 _UNSUITED = "regions"
@@ -28,10 +27,14 @@ _UNSUITED = "regions"
 
 @dataclass(frozen=True, repr=False)
 class Check:
-    """The judgement of one run. `document` is its `check.json`, which is in `folder`.
+    """The judgement of one run.
 
-    A run that could not be checked at all has the verdict `not_checked` and no folder. One that the checks do not
-    suit has the verdict `not_applicable` and no folder.
+    A run that could not be checked at all has the verdict `not_checked`. One that the checks do not suit has the
+    verdict `not_applicable`.
+
+    Args:
+        document: The content of its `check.json`.
+        folder: Where that file, the plots and the table are. None if the run was not checked.
     """
 
     document: dict[str, Any]
@@ -45,7 +48,7 @@ class Check:
     @property
     def summary(self) -> str:
         """The verdict in sentences."""
-        return str(self.document["summary"])
+        return Message(self.document["summary"])
 
     @property
     def outcomes(self) -> dict[str, str]:
@@ -68,39 +71,59 @@ def check(
     progress: Progress = silent,
     **options: Any,
 ) -> list[Check]:
-    """Judge the run with the id `run`, or else the current run of each model, method and settings.
+    """Judge whether a project's maps can be trusted, and store each result in its folder `checks`.
 
-    `options` are `limit`, `scramble`, `all_events` and `seed`, and a model's `device`. Each run's own model is
-    loaded, unless `model` is given, as a live one must be. If no run can be checked, the first one's error is raised.
+    Args:
+        project: The project's folder.
+        run: The run to check, or its id. Default: the current run of each model, method and settings.
+        model: The model that made the runs. Default: each run's own is loaded. A model that has no file must be given.
+        progress: Called as runs and events are done.
+        options: `limit` is the most events of a run to check (20), and `scramble` how many of them are explained again
+            with scrambled weights (3). `all_events` also takes events that were chosen by hand or are errors. `seed`
+            draws the events and the controls. `device` is where a model is loaded.
+
+    Returns:
+        One judgement for each run.
+
+    Raises:
+        WhyboxError: If no run can be checked. It is the first run's error.
     """
     settings = CheckSettings.create("the check", options)
     opened = Project.open(project)
-    distinct = first_of_each(ranked_runs(opened.root))
-    chosen = [Run.open(opened.root, run)] if run else [each for each in distinct if _has_maps(each)]
+    current = first_of_each(ranked_runs(opened.root))
+    chosen = [Run.open(opened.root, run)] if run else list(filter(_has_maps, current))
     if not chosen:
-        raise WhyboxError("missing_data", f"{project} has no run with maps to check. `whybox run` makes one.")
-    others = [Standing(each, opened) for each in distinct if not why_no_check(each)]
+        remedy = Remedy("`whybox run` makes one.", action="make_run")
+        raise WhyboxError("missing_data", f"{project} has no run with maps to check.", remedy)
+    others = [Standing(other, opened) for other in current if not why_no_check(other)]
     checker = _Checker(opened, settings, Comparer(others, settings), model, progress)
-    done, errors = [], []
+    checks = []
+    errors = []
     progress("runs", 0, len(chosen))
-    for each in chosen:
-        standing = Standing(each, opened)
+    for chosen_run in chosen:
+        standing = Standing(chosen_run, opened)
         try:
-            done.append(checker.check(standing))
+            checks.append(checker.check(standing))
         except WhyboxError as error:
             if error.code in ("cancelled", "output_failed"):
                 raise
             errors.append(error)
-            failure = {"event_id": None, "error_code": error.code, "message": error.message}
-            done.append(Check({**checker.document(standing, "not_checked", error.message), "errors": [failure]}, None))
-        progress("runs", len(done), len(chosen))
+            checks.append(checker.not_checked(standing, error))
+        progress("runs", len(checks), len(chosen))
     if len(errors) == len(chosen):
         raise errors[0]
-    return done
+    return checks
 
 
 def why_no_check(run: Run) -> str | None:
-    """Why the check does not apply to a run, in sentences. None if it does."""
+    """Why `check` does not apply to a run.
+
+    Args:
+        run: One of a project's runs.
+
+    Returns:
+        The reason in sentences, or None if the check applies.
+    """
     if run.manifest.get("method") != _UNSUITED:
         return None
     return (
@@ -112,7 +135,7 @@ def why_no_check(run: Run) -> str | None:
 def _has_maps(run: Run) -> bool:
     """A map file that cannot be read counts, so that its check reports it."""
     try:
-        return run.map(explained(run)[0]) is not None
+        return run.map(explained_events(run)[0]) is not None
     except WhyboxError:
         return True
 
@@ -126,11 +149,51 @@ class _Checker:
         self._project = project
         self._settings = settings
         self._comparer = comparer
-        self._given = model
+        self._given_model = model
         self._progress = progress
-        self._models: dict[str, tuple[Model | None, dict[Any, Any]]] = {}
+        self._models: dict[str, Model] = {}
+        self._controls: dict[str, ControlCurves] = {}
 
-    def document(self, standing: Standing, verdict: str, summary: str) -> dict[str, Any]:
+    def check(self, standing: Standing) -> Check:
+        """Measure a run's events, judge them, and write the files."""
+        run = standing.run
+        all_events = self._settings.all_events
+        if reason := why_no_check(run):
+            return Check(self._bare_document(standing, "not_applicable", reason), None)
+        eligible = self._eligible(standing)
+        made_from = standing.made_from(animals=False, other_runs_except=[_UNSUITED])
+        events, why_not_scrambled = self._measure(run, eligible)
+        failures = [_failure(event.event_id, event.error) for event in events if event.error]
+        agreements, gaps = self._comparer.agreements(standing)
+        findings = verdicts.findings(events, why_not_scrambled, agreements, gaps)
+        verdict, summary = verdicts.verdict(findings, events)
+        files = dict(plots(self._comparer.label(run), events, agreements))
+        document = {
+            **self._bare_document(standing, verdict, _with_reservations(summary, run, events)),
+            "events": len(events) - len(failures),
+            "checks": [dict(vars(finding)) for finding in findings],
+            "plots": [{"file": name, "title": TITLES[name]} for name in files],
+            "events_in_run": len(explained_events(run)),
+            "sample": standing.is_sample and set(eligible) == set(eligible_events(standing, all_events=False)),
+            "notes": standing.sample_notes(all_events=all_events),
+            "shortfalls": standing.shortfalls(),
+            "made_from": made_from,
+            "fills": sorted({event.fill for event in events if event.fill}),
+            "settings": self._settings.model_dump(),
+            "table": "events.csv",
+            "errors": failures,
+        }
+        document["remedies"] = remedies_in(document)
+        files["events.csv"] = table_bytes(COLUMNS, [event.row() for event in events], header=True)
+        return Check(document, write_check(self._project.root, run.run_id, record_bytes(document), files))
+
+    def not_checked(self, standing: Standing, error: WhyboxError) -> Check:
+        """What stands for a run whose check failed."""
+        document = self._bare_document(standing, "not_checked", error.message)
+        document["errors"] = [_failure(None, error)]
+        return Check(document, None)
+
+    def _bare_document(self, standing: Standing, verdict: str, summary: str) -> dict[str, Any]:
         run = standing.run
         return {
             "kind": "whybox_check",
@@ -149,68 +212,52 @@ class _Checker:
             "errors": [],
         }
 
-    def check(self, standing: Standing) -> Check:
+    def _eligible(self, standing: Standing) -> list[str]:
+        """The ids of the events to draw from. It is an error if there are none."""
         run = standing.run
-        all_events = self._settings.all_events
-        if reason := why_no_check(run):
-            return Check(self.document(standing, "not_applicable", reason), None)
-        if not (explained(run) and _has_maps(run)):
+        if not (explained_events(run) and _has_maps(run)):
             raise WhyboxError("missing_data", f"The run {run.run_id} has no maps to check. Choose another.")
-        eligible = counting(standing, all_events)
-        if not eligible:
-            raise WhyboxError(
-                "missing_data",
-                f"The events that {run.run_id} explained have been removed, or were not drawn. Choose another run"
-                f"{'' if all_events else ', or add --all-events'}.",
-            )
-        made_from = standing.made_from(animals=False, other_runs_except=[_UNSUITED])
-        events, unscrambled = self._measure(run, eligible)
-        if all(event.error for event in events):
-            raise next(event.error for event in events if event.error)
-        agreements, gaps = self._comparer.agreements(standing)
-        found = verdicts.findings(events, unscrambled, agreements, gaps)
-        drawn = list(plots(self._comparer.label(run), events, agreements))
-        rows = [event.row() for event in events]
-        verdict, summary = verdicts.verdict(found, events)
-        if (score := run.result(events[0].event_id)["score_type"]) != "confidence":
-            summary += f" The maps are of {score}, but are judged by the confidence, which may rest on other pixels."
-        if failed := sum(bool(event.error) for event in events):
-            summary += f" {failed:,} of the {counted(len(events), 'event')} could not be checked."
-        is_sample = standing.is_sample and set(eligible) == set(counting(standing, all_events=False))
-        document = {
-            **self.document(standing, verdict, summary),
-            "events": sum(not event.error for event in events),
-            "checks": [dataclasses.asdict(each) for each in found],
-            "plots": [{"file": name, "title": title} for name, title, _ in drawn],
-            "events_in_run": len(explained(run)),
-            "sample": is_sample,
-            "notes": standing.sample_notes(all_events=all_events),
-            "shortfalls": standing.shortfalls(),
-            "made_from": made_from,
-            "fills": sorted({event.fill for event in events if event.fill}),
-            "settings": self._settings.model_dump(),
-            "table": "events.csv",
-            "errors": [
-                {key: row[key] for key in ("event_id", "error_code", "message")} for row in rows if row["error_code"]
-            ],
-        }
-        files = {name: content for name, _, content in drawn}
-        files["events.csv"] = table_bytes(COLUMNS, rows, header=True)
-        record = (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
-        return Check(document, write_check(self._project.root, run.run_id, record, files))
+        if eligible := eligible_events(standing, self._settings.all_events):
+            return eligible
+        cause = f"The events that {run.run_id} explained have been removed, or were not drawn."
+        if self._settings.all_events:
+            raise WhyboxError("missing_data", f"{cause} Choose another run.")
+        remedy = Remedy("Choose another run, or add {--all-events}.", action="check_all_events")
+        raise WhyboxError("missing_data", cause, remedy)
 
-    def _measure(self, run: Run, eligible: Sequence[str]) -> tuple[Sequence[Measured], str | None]:
+    def _measure(self, run: Run, eligible: Sequence[str]) -> tuple[list[Measured], str | None]:
+        """A sample of the events, and the reason if the weights cannot be scrambled. One event must succeed."""
         settings = self._settings
-        events: list[Measured] = []
         chosen = sample(eligible, settings.limit, settings.seed)
-        model, controls = self._models.get(run.config["model_id"], (self._given, {}))
+        to_scramble = sample(chosen, settings.scramble, settings.seed)
+        model_id = run.config["model_id"]
+        model = self._models.get(model_id, self._given_model)
         device = {"device": settings.device} if settings.device else {}
+        events: list[Measured] = []
         with Revisit(run, model=model, progress=self._progress, **device) as visit:
-            self._models[run.config["model_id"]] = visit.model, controls
-            measurer = Measurer(visit, controls, settings.seed, self._progress)
-            scrambled = sample(chosen, settings.scramble, settings.seed)
+            self._models[model_id] = visit.model
+            measurer = Measurer(visit, self._controls.setdefault(model_id, {}), settings.seed, self._progress)
             for event_id in chosen:
                 self._progress("events", len(events), len(chosen))
-                events.append(measurer.measure(event_id, scramble=event_id in scrambled))
+                events.append(measurer.measure(event_id, scramble=event_id in to_scramble))
         self._progress("events", len(chosen), len(chosen))
-        return events, measurer.unscrambled
+        errors = [event.error for event in events if event.error]
+        if len(errors) == len(events):
+            raise errors[0]
+        return events, measurer.why_not_scrambled
+
+
+def _failure(event_id: str | None, error: WhyboxError) -> Failure:
+    return {"event_id": event_id, "error_code": error.code, "message": error.message}
+
+
+def _with_reservations(summary: str, run: Run, events: Sequence[Measured]) -> Message:
+    """The verdict's sentences, with what limits them. Its remedy stays last."""
+    message = Message(summary)
+    sentences = [message.cause]
+    score = run.result(events[0].event_id)["score_type"]
+    if score != "confidence":
+        sentences.append(f"The maps are of {score}, but are judged by the confidence, which may rest on other pixels.")
+    if failed := sum(bool(event.error) for event in events):
+        sentences.append(f"{failed:,} of the {counted(len(events), 'event')} could not be checked.")
+    return Message(" ".join(sentences), message.remedy)

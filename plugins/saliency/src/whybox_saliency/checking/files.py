@@ -1,17 +1,50 @@
-"""The folder of a run's check."""
+"""The folder of a run's check, and its record `check.json`."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, TypedDict
 
-from whybox.errors import writing
+from whybox.errors import Message, writing
 from whybox.files import DRAFTS, locked, new_folder, patiently, replacing
-from whybox_saliency.checking.plots import FILES
+from whybox_saliency.checking.plots import TITLES
 
 RECORD = "check.json"
 _LOCK_WAIT_S = 30
+
+
+class Failure(TypedDict):
+    """An entry of the record's `errors`. It has no event if the whole run failed."""
+
+    event_id: str | None
+    error_code: str
+    message: str
+
+
+class StoredRemedy(TypedDict):
+    """An entry of the record's `remedies`: the parts of a `message` that stands elsewhere in the record as text."""
+
+    message: str
+    cause: str
+    remedy: dict[str, Any]
+
+
+def remedies_in(value: object) -> list[StoredRemedy]:
+    """The parts of every message with a remedy in some JSON values, so that a front end can word it for itself."""
+    if isinstance(value, Message) and value.remedy:
+        return [{"message": str(value), "cause": value.cause, "remedy": value.remedy.to_json()}]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [remedy for part in value for remedy in remedies_in(part)]
+    return []
+
+
+def record_bytes(document: Mapping[str, Any]) -> bytes:
+    return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
 
 
 def write_check(root: Path, run_id: str, record: bytes, others: Mapping[str, bytes]) -> Path:
@@ -27,7 +60,7 @@ def write_check(root: Path, run_id: str, record: bytes, others: Mapping[str, byt
                 file = drafts.enter_context(replacing(folder / name))
                 file.write(content)
                 file.flush()
-            for name in (RECORD, *(FILES.keys() - others.keys())):
+            for name in (RECORD, *(TITLES.keys() - others.keys())):
                 _remove(folder / name)
     return folder
 

@@ -15,7 +15,7 @@ from whybox_saliency.checking.comparisons import Agreement
 from whybox_saliency.checking.measurements import ORDERS, SHARES, Measured
 from whybox_saliency.checking.verdicts import AGREES
 
-FILES = {
+TITLES = {
     "curves.png": "Confidence as the top pixels are hidden, or shown alone",
     "events.png": "Faithfulness of each event",
     "scrambling.png": "The map as the network's weights are scrambled",
@@ -26,23 +26,25 @@ _COLOURS = {"map": "#0072B2", "centre": "#E69F00", "random": "#777777"}
 _DASHES = {"map": "-", "centre": "--", "random": ":"}
 
 
-def plots(label: str, events: Sequence[Measured], agreements: Sequence[Agreement]) -> Iterator[tuple[str, str, bytes]]:
-    """Each plot's file name, title and content."""
-    traced, shown = [event for event in events if event.curves], [event for event in events if event.views][:3]
-    figures = (
-        traced and _curves(traced),
-        traced and _dots(traced),
-        shown and _strips(shown),
-        agreements and _bars(agreements),
-    )
-    for (name, title), figure in zip(FILES.items(), figures, strict=True):
-        if isinstance(figure, Figure):
-            figure.suptitle(f"{title}\n{textwrap.shorten(label, 70)}", parse_math=False)
-            for axes in figure.axes:
-                axes.spines[["top", "right"]].set_visible(False)
-            file = io.BytesIO()
-            figure.savefig(file, format="png", dpi=110, facecolor="white")
-            yield name, title, file.getvalue()
+def plots(label: str, events: Sequence[Measured], agreements: Sequence[Agreement]) -> Iterator[tuple[str, bytes]]:
+    """The file name and the content of each plot that has something to show."""
+    with_curves = [event for event in events if event.curves]
+    scrambled = [event for event in events if event.views]
+    figures = {}
+    if with_curves:
+        figures["curves.png"] = _curves(with_curves)
+        figures["events.png"] = _dots(with_curves)
+    if scrambled:
+        figures["scrambling.png"] = _strips(scrambled[:3])
+    if agreements:
+        figures["agreement.png"] = _bars(agreements)
+    for name, figure in figures.items():
+        figure.suptitle(f"{TITLES[name]}\n{textwrap.shorten(label, 70)}", parse_math=False)
+        for axes in figure.axes:
+            axes.spines[["top", "right"]].set_visible(False)
+        file = io.BytesIO()
+        figure.savefig(file, format="png", dpi=110, facecolor="white")
+        yield name, file.getvalue()
 
 
 def _curves(events: Sequence[Measured]) -> Figure:
@@ -79,7 +81,8 @@ def _dots(events: Sequence[Measured]) -> Figure:
 
 def _strips(events: Sequence[Measured]) -> Figure:
     figure = Figure((8.6, 1.1 + 1.8 * len(events)), layout="constrained")
-    titles = ["frame", "trained", *(f"{'last ' * (share < 1)}{share:.0%} of layers" for share in SHARES)]
+    titles = ["frame", "trained"]
+    titles += [f"last {share:.0%} of layers" if share < 1 else "100% of layers" for share in SHARES]
     for row, event in zip(figure.subplots(len(events), len(titles), squeeze=False), events, strict=True):
         captions = ["flat, or no map" if math.isnan(value) else f"correlation {value:.2f}" for value in event.scrambled]
         for axes, title, view, caption in zip(row, titles, event.views, [event.event_id, "", *captions], strict=True):
@@ -94,7 +97,8 @@ def _strips(events: Sequence[Measured]) -> Figure:
 
 def _bars(agreements: Sequence[Agreement]) -> Figure:
     figure = Figure((8, 1.7 + 0.42 * len(agreements)), layout="constrained")
-    axes, places = figure.subplots(), range(len(agreements))
+    axes = figure.subplots()
+    places = range(len(agreements))
     axes.axvline(0, color="black", linewidth=0.8)
     axes.axvline(AGREES, color=_COLOURS["random"], linestyle=":", zorder=0)
     bars = axes.barh(places, [each.correlation for each in agreements], height=0.6, color=_COLOURS["map"])

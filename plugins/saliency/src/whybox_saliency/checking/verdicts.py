@@ -9,19 +9,26 @@ from typing import Any, Literal
 import numpy as np
 from scipy.stats import t as student
 
+from whybox.errors import Message, Remedy
 from whybox.text import counted
 from whybox_saliency.checking.comparisons import Agreement, Gap, median
 from whybox_saliency.checking.measurements import SHARES, Measured
 from whybox_saliency.checking.settings import MIN_EVENTS
 
-LEAST_LEAD, CLEAR_LEAD = 0.01, 0.05
-"""Of faithfulness over a control: a lead under the first is none, and one of the second would matter."""
+LEAST_LEAD = 0.01
+"""A smaller lead in faithfulness over a control is none."""
+CLEAR_LEAD = 0.05
+"""A lead of this size would matter."""
 _LARGEST_LEAD = 2
 """Faithfulness goes from -1 to 1."""
 UNCHANGED = 0.8
 """The correlation from which a scrambled network's map counts as the same."""
 AGREES = 0.5
-PEAKS_IN_BOX, ON_OTHERS = 0.8, 0.1
+"""The correlation from which the maps of two runs agree."""
+PEAKS_IN_BOX = 0.8
+"""The least share of the events whose peak must be in the box."""
+ON_OTHERS = 0.1
+"""The share of the top pixels that must not be reached on other detections."""
 _DISCARD = "Do not draw conclusions from them: try another method or baseline."
 
 Outcome = Literal["passed", "failed", "undefined", "not_applicable"]
@@ -29,6 +36,8 @@ Outcome = Literal["passed", "failed", "undefined", "not_applicable"]
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check: an entry of `checks` in `check.json`."""
+
     name: str
     title: str
     outcome: Outcome
@@ -37,12 +46,12 @@ class Finding:
 
 
 def findings(
-    events: Sequence[Measured], unscrambled: str | None, agreements: Sequence[Agreement], gaps: Sequence[Gap] = ()
+    events: Sequence[Measured], why_not_scrambled: str | None, agreements: Sequence[Agreement], gaps: Sequence[Gap] = ()
 ) -> list[Finding]:
     return [
         _lead(events, "random", "Better than chance", "random cells"),
         _lead(events, "centre", "Better than a blob on the box", "a blob on the box's centre"),
-        _scrambling(events, unscrambled),
+        _scrambling(events, why_not_scrambled),
         _pointing(events),
         _others(events),
         _agreement(agreements, gaps, same_method=False),
@@ -50,34 +59,40 @@ def findings(
     ]
 
 
-def verdict(found: Sequence[Finding], events: Sequence[Measured]) -> tuple[str, str]:
+def verdict(findings: Sequence[Finding], events: Sequence[Measured]) -> tuple[str, str]:
     """A code, and one or two sentences."""
-    outcomes = {each.name: each.outcome for each in found}
-    count = sum(bool(event.curves) for event in events)
-    if outcomes["scrambling"] == "failed" and outcomes["random"] != "failed" and count >= MIN_EVENTS:
+    by_name = {finding.name: finding for finding in findings}
+    chance = by_name["random"]
+    blob = by_name["centre"]
+    scrambling = by_name["scrambling"]
+    judged = sum(bool(event.curves) for event in events)
+    if chance.outcome == "failed":
+        return "no_better_than_chance", (
+            f"The maps are no better than chance at finding the pixels that the score rests on. {_DISCARD}"
+        )
+    if scrambling.outcome == "failed" and judged >= MIN_EVENTS:
         return "ignores_the_model", (
             "The maps stay much the same when the network's weights are scrambled, so they show the image or the "
             "network's layout more than what it has learnt. Do not read from them which parts matter."
         )
-    if outcomes["random"] == "failed":
-        return "no_better_than_chance", (
-            f"The maps are no better than chance at finding the pixels that the score rests on. {_DISCARD}"
-        )
-    if count < min(MIN_EVENTS, sum(not event.error for event in events)):
+    if judged < min(MIN_EVENTS, sum(not event.error for event in events)):
         return "undefined", (
-            f"The maps could be judged on only {_events(count)}: on the others, no fill but the method's own takes "
-            "the detection away. Check more events, or explain with another baseline."
+            f"The maps could be judged on only {_events(judged)}. On the others, the detector still found the animal "
+            "after the check had hidden it. Check more events, or explain with another baseline."
         )
-    if outcomes["centre"] == "failed":
-        return "no_better_than_a_blob", _short_of_a_blob(*found[:2])
-    if outcomes["random"] == outcomes["centre"] == "passed":
-        rest = "They also change when the network's weights are scrambled."
-        if outcomes["scrambling"] != "passed":
-            rest = "Whether they depend on the trained weights could not be tested."
-        return "faithful", f"The maps find what the score rests on, better than chance and a blob on the box. {rest}"
-    open_question = "beat chance, but whether they beat a blob on the box" if outcomes["random"] == "passed" else ""
-    what = f"The maps {open_question} cannot be told" if open_question else "Nothing can be told"
-    return "too_few_events", f"{what} from {_events(count)}. Explain more events, or raise --limit."
+    if blob.outcome == "failed":
+        return "no_better_than_a_blob", _short_of_a_blob(chance, blob)
+    if chance.outcome == blob.outcome == "passed":
+        weights = "They also change when the network's weights are scrambled."
+        if scrambling.outcome != "passed":
+            weights = "Whether they depend on the trained weights could not be tested."
+        return "faithful", f"The maps find what the score rests on, better than chance and a blob on the box. {weights}"
+    if chance.outcome == "passed":
+        cause = f"The maps beat chance, but whether they beat a blob on the box cannot be told from {_events(judged)}."
+    else:
+        cause = f"Nothing can be told from {_events(judged)}."
+    remedy = Remedy("Explain more events, or raise {--limit}.", action="check_more_events")
+    return "too_few_events", Message(cause, remedy)
 
 
 def _short_of_a_blob(chance: Finding, blob: Finding) -> str:
@@ -96,68 +111,102 @@ def _events(count: int) -> str:
     return counted(count, "event")
 
 
-def _lead(events: Sequence[Measured], control: str, title: str, words: str) -> Finding:
+def _followed_by(opening: str, messages: Sequence[str]) -> Message:
+    """One text of them all. It ends with the first of their remedies."""
+    parts = [Message(message) for message in messages]
+    remedy = next((part.remedy for part in parts if part.remedy), None)
+    return Message(" ".join([opening, *(part.cause for part in parts)]).strip(), remedy)
+
+
+def _lead(events: Sequence[Measured], control: str, title: str, control_words: str) -> Finding:
     """The mean lead in faithfulness over a control on the same events, with its 95% t interval."""
-    pairs = np.array([[e.curves[order].faithfulness for order in ("map", control)] for e in events if e.curves])
-    if not len(pairs):
-        return Finding(control, title, "undefined", "No fill but the method's own takes a detection away.")
-    (ours, theirs), leads = pairs.mean(axis=0).tolist(), pairs[:, 0] - pairs[:, 1]
+    curves = [event.curves for event in events if event.curves]
+    if not curves:
+        return Finding(control, title, "undefined", "The detector still found the animal after it was hidden.")
+    pairs = np.array([(by_order["map"].faithfulness, by_order[control].faithfulness) for by_order in curves])
+    ours, theirs = pairs.mean(axis=0).tolist()
     figures: dict[str, Any] = {"events": len(pairs), "map": ours, "control": theirs, "interval": None}
-    text = f"Faithfulness is {ours:.2f}, against {theirs:.2f} for {words}"
+    text = f"Faithfulness is {ours:.2f}, against {theirs:.2f} for {control_words}"
     if len(pairs) < MIN_EVENTS:
         return Finding(control, title, "undefined", f"{text}, but it takes {MIN_EVENTS} events to tell.", figures)
-    lead, reach = ours - theirs, float(student.ppf(0.975, len(leads) - 1) * leads.std(ddof=1) / len(leads) ** 0.5)
-    outcome: Outcome = "failed" if lead < LEAST_LEAD or lead + reach < CLEAR_LEAD else "undefined"
-    if lead >= LEAST_LEAD and lead > reach:
-        outcome = "passed"
-    low, high = np.clip([lead - reach, lead + reach], -_LARGEST_LEAD, _LARGEST_LEAD).tolist()
+
+    lead = ours - theirs
+    leads = pairs[:, 0] - pairs[:, 1]
+    margin = float(student.ppf(0.975, len(leads) - 1) * leads.std(ddof=1) / len(leads) ** 0.5)
+    low, high = np.clip([lead - margin, lead + margin], -_LARGEST_LEAD, _LARGEST_LEAD).tolist()
+    figures["interval"] = [low, high]
     text += f": a lead of {lead:+.2f} (95% interval {low:+.2f} to {high:+.2f})."
-    if unhidden := sum(not event.curves and not event.error for event in events):
-        text += f" Left out: {_events(unhidden)} on which the detector still found the animal after it was hidden."
-    if control == "random" and (holes := sum(event.has_holes for event in events)):
-        text += (
-            f" In {_events(holes)} the map has holes, as where hiding a patch lost the detection. They rank last: "
-            "a lower --conf, smaller patches or --method drise may fill them."
+    if not_hidden := sum(not event.curves and not event.error for event in events):
+        text += f" Left out: {_events(not_hidden)} on which the detector still found the animal after it was hidden."
+    with_holes = sum(event.has_holes for event in events)
+    if control == "random" and with_holes:
+        text = Message(
+            f"{text} In {_events(with_holes)} the map has holes, as where hiding a patch lost the detection. "
+            "They rank last.",
+            Remedy("A lower {--conf}, smaller patches or {--method} drise may fill them.", action="fill_holes"),
         )
-    return Finding(control, title, outcome, text, {**figures, "interval": [low, high]})
+    return Finding(control, title, _outcome_of_lead(lead, margin), text, figures)
 
 
-def _scrambling(events: Sequence[Measured], unscrambled: str | None) -> Finding:
-    name, title = "scrambling", "Depends on the trained weights"
+def _outcome_of_lead(lead: float, margin: float) -> Outcome:
+    if lead >= LEAST_LEAD and lead > margin:
+        return "passed"
+    if lead < LEAST_LEAD or lead + margin < CLEAR_LEAD:
+        return "failed"
+    return "undefined"
+
+
+def _scrambling(events: Sequence[Measured], why_not_scrambled: str | None) -> Finding:
+    """Judged by the most scrambled network that still gives a map."""
+    name = "scrambling"
+    title = "Depends on the trained weights"
     tried = [event.scrambled for event in events if event.scrambled]
     if not tried:
-        return Finding(name, title, "not_applicable", unscrambled or "No event was tried: raise --scramble.")
+        reason = why_not_scrambled or Message("No event was tried.", Remedy("Raise {--scramble}."))
+        return Finding(name, title, "not_applicable", reason)
     medians = [median(column) for column in zip(*tried, strict=True)]
     figures = {"events": len(tried), "shares": list(SHARES), "correlations": medians}
-    stages = [(share, value) for share, value in zip(SHARES, medians, strict=True) if value is not None]
     errors = [message for event in events for message in event.scrambling_errors]
-    why = f" {counted(len(errors), 'scrambled map')} could not be made: {errors[0]}" if errors else ""
-    if not stages or (stages[-1][0] < 1 and stages[-1][1] >= UNCHANGED):
-        return Finding(name, title, "undefined", f"The scrambled network gives no map, or a flat one.{why}", figures)
-    share, value = stages[-1]
-    mapped = sum(bool(np.isfinite(each[SHARES.index(share)])) for each in tried)
+    problems = []
+    if errors:
+        problems.append(Message(errors[0]).after(f"{counted(len(errors), 'scrambled map')} could not be made:"))
+    no_map = _followed_by("The scrambled network gives no map, or a flat one.", problems)
+
+    correlations = {share: value for share, value in zip(SHARES, medians, strict=True) if value is not None}
+    if not correlations:
+        return Finding(name, title, "undefined", no_map, figures)
+    share = max(correlations)
+    correlation = correlations[share]
+    if share < 1 and correlation >= UNCHANGED:  # more scrambling might yet have changed it
+        return Finding(name, title, "undefined", no_map, figures)
+    with_map = sum(bool(np.isfinite(row[SHARES.index(share)])) for row in tried)
+    layers = "all layers" if share == 1 else f"the last {share:.0%} of the layers"
     text = (
-        f"With {'all' if share == 1 else f'the last {share:.0%} of the'} layers scrambled, the map's rank "
-        f"correlation with the trained one is {value:.2f} ({_events(mapped)}; under {UNCHANGED} passes).{why}"
+        f"With {layers} scrambled, the map's rank correlation with the trained one is {correlation:.2f} "
+        f"({_events(with_map)}; under {UNCHANGED} passes)."
     )
-    return Finding(name, title, "passed" if value < UNCHANGED else "failed", text, figures)
+    outcome: Outcome = "passed" if correlation < UNCHANGED else "failed"
+    return Finding(name, title, outcome, _followed_by(text, problems), figures)
 
 
 def _pointing(events: Sequence[Measured]) -> Finding:
-    name, title = "pointing", "Points at the box"
+    name = "pointing"
+    title = "Points at the box"
     hits = [event.peak_in_box for event in events if event.peak_in_box is not None]
     if not hits:
         return Finding(name, title, "undefined", "The maps are flat, and point nowhere.")
     share = median(event.share_in_box for event in events)
     text = f"The peak is in the box in {sum(hits)} of {_events(len(hits))}"
-    text += "" if share is None else f", and typically {share:.0%} of the positive map"
+    if share is not None:
+        text += f", and typically {share:.0%} of the positive map"
     figures = {"events": len(hits), "hits": sum(hits), "share_in_box": share}
     outcome: Outcome = "passed" if sum(hits) >= PEAKS_IN_BOX * len(hits) else "failed"
     return Finding(name, title, outcome, f"{text}. This measures place only.", figures)
 
 
 def _others(events: Sequence[Measured]) -> Finding:
-    name, title = "others", "Keeps off other animals"
+    name = "others"
+    title = "Keeps off other animals"
     shares = [event.share_on_others for event in events if event.share_on_others is not None]
     if not shares:
         return Finding(name, title, "not_applicable", "No event with a map has another detection apart from its own.")
@@ -167,28 +216,39 @@ def _others(events: Sequence[Measured]) -> Finding:
     return Finding(name, title, "passed" if share < ON_OTHERS else "failed", text, figures)
 
 
-def _agreement(every: Sequence[Agreement], gaps: Sequence[Gap], *, same_method: bool) -> Finding:
+def _agreement(all_agreements: Sequence[Agreement], gaps: Sequence[Gap], *, same_method: bool) -> Finding:
     """A map should survive every change of settings. Of other methods, some of which may be poor, one is enough."""
-    name, title, advice = "other_methods", "Agrees with another method", "another --method"
-    if same_method:
-        name, title = "other_settings", "Agrees under other settings"
-        advice = "another setting of this method, such as its --baseline, --patch-size or --layer"
-    agreements = [each for each in every if each.same_method == same_method]
+    name = "other_settings" if same_method else "other_methods"
+    title = "Agrees under other settings" if same_method else "Agrees with another method"
+    agreements = [agreement for agreement in all_agreements if agreement.same_method == same_method]
     unread = [gap.text for gap in gaps if gap.same_method == same_method]
     if unread and not agreements:
-        return Finding(name, title, "undefined", " ".join(unread))
+        return Finding(name, title, "undefined", _followed_by("", unread))
     if not agreements:
-        text = f"No such run shares its events. For one, use `whybox run` with {advice}."
+        text = Message("No such run shares its events.", _run_to_compare_with(same_method))
         return Finding(name, title, "not_applicable", text)
-    votes = [each.correlation >= AGREES for each in agreements if each.events >= MIN_EVENTS]
-    agreed = (all if same_method else any)(votes)
-    listed = "; ".join(
-        f"{each.correlation:.2f} with {each.label}" + f" on only {_events(each.events)}" * (each.events < MIN_EVENTS)
-        for each in agreements
-    )
-    runs = [vars(each) for each in agreements]
+    votes = [agreement.correlation >= AGREES for agreement in agreements if agreement.events >= MIN_EVENTS]
+    agreed = all(votes) if same_method else any(votes)
     outcome: Outcome = "passed" if agreed else "failed"
     # The run that could not be read might be the one that disagrees or, among other methods, the one that agrees.
     if not votes or (unread and agreed == same_method):
         outcome = "undefined"
-    return Finding(name, title, outcome, " ".join([f"Rank correlation: {listed}.", *unread]), {"runs": runs})
+    text = _followed_by(f"Rank correlation: {'; '.join(map(_in_words, agreements))}.", unread)
+    return Finding(name, title, outcome, text, {"runs": [dict(vars(agreement)) for agreement in agreements]})
+
+
+def _in_words(agreement: Agreement) -> str:
+    text = f"{agreement.correlation:.2f} with {agreement.label}"
+    if agreement.events < MIN_EVENTS:
+        text += f" on only {_events(agreement.events)}"
+    return text
+
+
+def _run_to_compare_with(same_method: bool) -> Remedy:
+    if same_method:
+        return Remedy(
+            "For one, use `whybox run` with another setting of this method, such as its {--baseline}, {--patch-size} "
+            "or {--layer}.",
+            action="run_other_settings",
+        )
+    return Remedy("For one, use `whybox run` with another {--method}.", action="run_other_method")

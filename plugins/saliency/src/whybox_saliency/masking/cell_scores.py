@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,21 +24,23 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return -(-self.height // self.side), -(-self.width // self.side)
+        return math.ceil(self.height / self.side), math.ceil(self.width / self.side)
 
     @property
     def count(self) -> int:
         return self.shape[0] * self.shape[1]
 
     def rect(self, cell: int) -> Rect:
-        y, x = (self.side * place for place in divmod(cell, self.shape[1]))
+        row, column = divmod(cell, self.shape[1])
+        x, y = column * self.side, row * self.side
         return x, y, min(x + self.side, self.width), min(y + self.side, self.height)
 
     def spread(self, values: Array, side: int = 1) -> Array:
         """A value for each cell, as one for each pixel or smaller cell, in two dimensions."""
         rows, columns = Grid(side, self.height, self.width).shape
         times = self.side // side
-        return np.ascontiguousarray(values.reshape(self.shape).repeat(times, 1)[:, :columns].repeat(times, 0)[:rows])
+        widened = values.reshape(self.shape).repeat(times, axis=1)[:, :columns]
+        return np.ascontiguousarray(widened.repeat(times, axis=0)[:rows])
 
     def sums(self, pixels: Array) -> Array:
         """The sum over each cell of a frame-sized array."""
@@ -50,18 +53,23 @@ class Grid:
         return np.flatnonzero(grown.ravel() > chosen)
 
 
-class Trials:
+class CellScorer:
     """Scores as shares of the target's own, and at least 0. A set of cells is a flat boolean array.
 
     With `alone`, only the set is shown; without, only the set is hidden.
     """
 
     def __init__(self, subject: Subject, hidden: Image) -> None:
-        self._subject, self._hidden = subject, hidden
-        self._scorer, self._backdrop = subject.scorer_on(), subject.frame
-        self.reference, self.original = self._scorer.reference, self._scorer.reference_score
+        self._subject = subject
+        self._hidden = hidden
+        self._backdrop = subject.frame
+        self._scorer = subject.scorer_on()
+        self.reference = self._scorer.reference
+        self.original = self._scorer.reference_score
         self.contrast = cv2.absdiff(subject.frame, hidden).sum(axis=2, dtype=np.uint16)
+        """How much hiding changes each pixel."""
         self.count = 0
+        """How many frames have been scored."""
 
     def effects(self, grid: Grid, chosen: Array, cells: Array, *, alone: bool) -> tuple[float, Array]:
         """The set's score, and its score with each of `cells` taken out of it or put into it."""
@@ -82,9 +90,11 @@ class Trials:
         return self.scores(grid, sets, alone=alone)
 
     def _start_from(self, backdrop: Image) -> None:
-        self._backdrop, self._scorer = backdrop, self._subject.scorer_on(backdrop)
+        self._backdrop = backdrop
+        self._scorer = self._subject.scorer_on(backdrop)
 
     def _layers(self, alone: bool) -> tuple[Image, Image]:
+        """The pixels outside a set, and those inside it."""
         return (self._hidden, self._subject.frame) if alone else (self._subject.frame, self._hidden)
 
     def _image(self, grid: Grid, chosen: Array, alone: bool) -> Image:
@@ -92,8 +102,10 @@ class Trials:
         return np.asarray(cv2.copyTo(inside, grid.spread(chosen).view(np.uint8), outside.copy()), np.uint8)
 
     def _change_to(self, image: Image) -> Edit:
-        left, top, width, height = cv2.boundingRect(cv2.absdiff(image, self._backdrop).reshape(len(image), -1))
-        return _cut(image, (left // 3, top, -(-(left + width) // 3), top + height))
+        """The smallest edit that makes `image` of the backdrop."""
+        channels_side_by_side = cv2.absdiff(image, self._backdrop).reshape(len(image), -1)
+        left, top, width, height = cv2.boundingRect(channels_side_by_side)
+        return _cut(image, (left // 3, top, math.ceil((left + width) / 3), top + height))
 
     def _shares(self, edits: Iterable[Edit]) -> Array:
         scores = scores_of(self._scorer(edits))

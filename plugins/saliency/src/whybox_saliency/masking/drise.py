@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import cv2
@@ -12,12 +13,14 @@ from pydantic import Field
 
 from whybox import Detection, Edit, Explainer, Outcome, Result, Subject
 from whybox.arrays import Array, Image
+from whybox.errors import Message, Remedy
 from whybox.settings import Size, Spelled
 from whybox_saliency.faithfulness import box_area, scores_of
 from whybox_saliency.masking.settings import MaskingSettings, check_positive, hidden_frame
 
 CELLS_ACROSS = 4
-AT_ONCE, PIXELS_AT_ONCE = 16, 2**23
+AT_ONCE = 16
+PIXELS_AT_ONCE = 2**23
 """The most masks that are held in memory, and the most pixels in them, unless a batch is larger."""
 
 
@@ -44,28 +47,21 @@ class Drise(Explainer[DriseSettings]):
 
     def explain(self, subject: Subject, settings: DriseSettings) -> Result:
         check_positive(subject, settings)
-        frame, hidden, scorer = subject.frame, hidden_frame(subject), subject.scorer_on()
         side = max(2, round(math.sqrt(box_area(subject.target)) / CELLS_ACROSS))
         cell = settings.mask_cell or (side, side)
-        masks, published = _masks(frame.shape[:2], cell, settings), settings.weighting == "published"
-        weighted, shown = np.zeros((2, *frame.shape[:2]), np.float64)
-        batches = math.ceil(min(AT_ONCE, PIXELS_AT_ONCE / shown.size) / settings.batch_size)
-        at_once, total, counted = batches * settings.batch_size, 0.0, 0
-        for done in range(0, settings.masks, at_once):
-            some = [next(masks) for _ in range(min(at_once, settings.masks - done))]
-            outcomes = scorer(_blend(frame, hidden, mask) for mask in some)
-            weights = _weights(subject.target, outcomes, published)
-            weighted += sum(mask * weight for mask, weight in zip(some, weights.tolist(), strict=True))
-            shown += sum(some)
-            total, counted = total + weights.sum(), counted + sum(each.score is not None for each in outcomes)
-            subject.progress("masks", done + len(some), settings.masks)
+        published = settings.weighting == "published"
+        hidden = hidden_frame(subject)
+        scorer = subject.scorer_on()
+        sums = _score_masks(subject, scorer, hidden, cell, settings)
 
-        mean = float(total / settings.masks)
+        mean = float(sums.weights / settings.masks)
         if published:
-            values, label = weighted / (settings.masks * settings.shown), "D-RISE as published"
+            values = sums.weighted_masks / (settings.masks * settings.shown)
+            label = "D-RISE as published"
             definition = "The masks' sum, weighted by IoU × class similarity × objectness, over its expected size."
         else:
-            values = np.divide(weighted, shown, out=np.full_like(shown, np.nan), where=shown > 0) - mean
+            undefined = np.full_like(sums.masks, np.nan)
+            values = np.divide(sums.weighted_masks, sums.masks, out=undefined, where=sums.masks > 0) - mean
             label = f"Rise in IoU × {settings.score} when shown"
             definition = (
                 "The mean of IoU × score over the masks that show a pixel, minus its mean over all masks. "
@@ -76,7 +72,8 @@ class Drise(Explainer[DriseSettings]):
             f"{mean:.3g} · faint colour far from the animal is sampling noise"
         ]
         if mean < 0.01 * scorer.reference_score:
-            notes.append("The target survived hardly any mask, so the map means little: raise --shown")
+            cause = "The target survived hardly any mask, so the map means little."
+            notes.append(Message(cause, Remedy("Raise {--shown}.")))
         return Result(
             arrays={"saliency": values.astype(np.float32)},
             map="saliency",
@@ -89,19 +86,56 @@ class Drise(Explainer[DriseSettings]):
                 "matching_status": scorer.reference.status,
                 "n_perturbations": settings.masks,
             },
-            meta={"mask_cell": list(cell), "mean_weight": mean, "masks_with_target": counted},
+            meta={"mask_cell": list(cell), "mean_weight": mean, "masks_with_target": sums.with_target},
         )
+
+
+@dataclass
+class _Sums:
+    """Totals over the masks that were scored."""
+
+    masks: Array
+    weighted_masks: Array
+    weights: float = 0.0
+    with_target: int = 0
+
+
+def _score_masks(
+    subject: Subject,
+    scorer: Callable[[Iterable[Edit]], Sequence[Outcome]],
+    hidden: Image,
+    cell: tuple[int, int],
+    settings: DriseSettings,
+) -> _Sums:
+    shape = subject.frame.shape[:2]
+    masks = _masks(shape, cell, settings)
+    sums = _Sums(np.zeros(shape), np.zeros(shape))
+    batches = math.ceil(min(AT_ONCE, PIXELS_AT_ONCE / sums.masks.size) / settings.batch_size)
+    at_once = batches * settings.batch_size
+    for done in range(0, settings.masks, at_once):
+        chunk = [next(masks) for _ in range(min(at_once, settings.masks - done))]
+        outcomes = scorer(_blend(subject.frame, hidden, mask) for mask in chunk)
+        weights = _weights(subject.target, outcomes, published=settings.weighting == "published")
+        sums.weighted_masks += sum(mask * weight for mask, weight in zip(chunk, weights.tolist(), strict=True))
+        sums.masks += sum(chunk)
+        sums.weights += weights.sum()
+        sums.with_target += sum(outcome.score is not None for outcome in outcomes)
+        subject.progress("masks", done + len(chunk), settings.masks)
+    return sums
 
 
 def _masks(shape: tuple[int, ...], cell: tuple[int, int], settings: DriseSettings) -> Iterator[Array]:
     """Random grids, enlarged smoothly and shifted by up to a cell. 1 shows the frame."""
-    generator, (height, width) = np.random.default_rng(settings.seed), shape
-    tall, wide = min(cell[0], height), min(cell[1], width)
-    rows, columns = math.ceil(height / tall) + 1, math.ceil(width / wide) + 1
+    generator = np.random.default_rng(settings.seed)
+    height, width = shape
+    cell_height = min(cell[0], height)
+    cell_width = min(cell[1], width)
+    rows = math.ceil(height / cell_height) + 1
+    columns = math.ceil(width / cell_width) + 1
     while True:
         grid = (generator.random((rows, columns)) < settings.shown).astype(np.float32)
-        y, x = generator.integers((tall, wide))
-        yield cv2.resize(grid, (columns * wide, rows * tall))[y : y + height, x : x + width]
+        y, x = generator.integers((cell_height, cell_width))
+        yield cv2.resize(grid, (columns * cell_width, rows * cell_height))[y : y + height, x : x + width]
 
 
 def _blend(frame: Image, hidden: Image, mask: Array) -> Edit:
@@ -110,10 +144,11 @@ def _blend(frame: Image, hidden: Image, mask: Array) -> Edit:
 
 
 def _weights(target: Detection, outcomes: Sequence[Outcome], published: bool) -> Array:
-    scores = np.maximum(scores_of(outcomes), 0)
     if published:
-        scores = np.array([_similarity(target, each.held or each.match) for each in outcomes])
-    return np.asarray(scores * [each.iou or 0.0 for each in outcomes])
+        scores = np.array([_similarity(target, outcome.held or outcome.match) for outcome in outcomes])
+    else:
+        scores = np.maximum(scores_of(outcomes), 0)
+    return np.asarray(scores * [outcome.iou or 0.0 for outcome in outcomes])
 
 
 def _similarity(target: Detection, found: Detection | None) -> float:
@@ -122,6 +157,11 @@ def _similarity(target: Detection, found: Detection | None) -> float:
         return 0.0
     if not (found.values and target.values):
         return float(found.class_id == target.class_id)
-    ours, theirs = (np.asarray(each.values.get("cls_prob", each.values["confidence"])) for each in (target, found))
+    ours = _class_vector(target)
+    theirs = _class_vector(found)
     lengths = np.linalg.norm(ours) * np.linalg.norm(theirs)
     return float(ours @ theirs / lengths * found.values.get("obj_prob", 1.0)) if lengths else 0.0
+
+
+def _class_vector(detection: Detection) -> Array:
+    return np.asarray(detection.values.get("cls_prob", detection.values["confidence"]))

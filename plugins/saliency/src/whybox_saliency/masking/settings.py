@@ -8,6 +8,7 @@ from pydantic import Field
 
 from whybox import PerturbationSettings, Subject, WhyboxError
 from whybox.arrays import Image
+from whybox.errors import Remedy
 from whybox.settings import DEFAULT_BASELINE, Spelled, StoredAs
 
 _FIELDS = PerturbationSettings.model_fields
@@ -31,6 +32,6 @@ def check_positive(subject: Subject, settings: MaskingSettings) -> None:
     if subject.original_score <= 0:
         raise WhyboxError(
             "invalid_config",
-            f"The target's {settings.score} is {subject.original_score:.3g}, and this method needs a score above 0. "
-            "Use a probability, such as --score confidence.",
+            f"The target's {settings.score} is {subject.original_score:.3g}, and this method needs a score above 0.",
+            Remedy("Use a probability, such as {--score} confidence."),
         )
