@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 
 import whybox
 from support.labels import BOX, ELSEWHERE, write_coco, write_folder
+from support.study import refusal
 from whybox.cli import program
 from whybox.conformance import demo_frame
 from whybox.demo._project import DETECTOR
@@ -177,3 +179,31 @@ def test_the_printed_threshold_keeps_the_prediction_that_sets_it(tmp_path):
     write_folder(tmp_path, {"a.txt": f"0 {BOX}", "a_yolo.txt": f"0 0.42509 {BOX}"})
     assert "from confidence 0.4250 up" in repr(evaluate(tmp_path))
     assert "--draws" in command("evaluate", tmp_path, "--draws", 10**12, status=2)["message"]
+
+
+def test_every_name_on_the_page_stays_text(tmp_path):
+    files = {"classes.txt": "<i>{{7*7}}\n<u>", "a&b.txt": f"0 {BOX}", "a&b_yolo.txt": f"1 0.9 {BOX}\n5 0.8 {ELSEWHERE}"}
+    folder = write_folder(tmp_path / "data", files, ["a&b.png"])
+    page = evaluate(folder, name="<s>").save(tmp_path / "out").read_text("utf-8")
+    assert not re.search("<[ius]>|a&b", page)
+    assert "<title>Evaluation of &lt;s&gt;</title>" in page
+    assert "(&lt;i&gt;{{7*7}}, &lt;u&gt;)" in page.partition('<p class="warning">')[2].partition("</p>")[0]
+    assert "IoU 1.000 with label &lt;i&gt;{{7*7}}\n" in page
+    assert "IoU 1.000 with prediction &lt;u&gt; 0.90\n" in page
+
+
+def test_jinja_is_loaded_only_for_a_page(tmp_path):
+    write_folder(tmp_path, {"a.txt": f"0 {BOX}", "a_yolo.txt": f"0 0.9 {BOX}"})
+    command_line = [sys.executable, "-X", "importtime", "-m", "whybox", "evaluate", str(tmp_path)]
+    imports = subprocess.run(command_line, capture_output=True, text=True, check=True).stderr
+    assert "whybox_evaluation.scores" in imports
+    assert "jinja2" not in imports
+
+
+def test_a_detection_that_is_not_finite_names_its_image(tmp_path):
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((100, 200, 3), number, np.uint8))
+    model = whybox.load_model(lambda frame: [(80, 40, 120, 60, np.nan if frame.max() == 1 else 0.5)])
+    with refusal("non_finite", "NaN or infinity on 1.png"):
+        predict(tmp_path, model)
+    assert not list(tmp_path.glob("*.txt"))

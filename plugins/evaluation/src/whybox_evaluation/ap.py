@@ -22,21 +22,27 @@ def curve_areas(curve: Array, rank: Array, positives: Array, recall_points: int 
     hits = np.bincount(curve, minlength=len(positives))
     starts = np.cumsum(hits) - hits
     precision = (np.arange(1, len(curve) + 1) - starts[curve]) / rank
-    total = np.where(positives > 0, positives, np.nan)
     if recall_points is None:
         # Complex numbers are ordered by their real part first, so the running maximum restarts with each curve.
         envelope = np.maximum.accumulate((1j * precision - curve)[::-1]).imag[::-1]
-        return np.asarray(np.bincount(curve, envelope, len(positives)) / total)
-    recalls, boxes = np.linspace(0, 1, recall_points), np.maximum(positives, 1)[:, None]
-    needed = np.ceil(recalls * boxes) - 1
-    for _ in range(2):  # as the division rounds, which is what the other tools compare
-        needed += needed / boxes < recalls
-    places = np.clip(needed.astype(int) - 1, 0, hits[:, None])
+        return np.asarray(np.bincount(curve, envelope, len(positives)) / np.where(positives > 0, positives, np.nan))
+    places = np.clip(_hits_needed(positives, recall_points) - 1, 0, hits[:, None])
     # The highest precision from each point to the next; a further point ends the curve.
     cuts = starts[:, None] + np.column_stack([places, hits])
     highest = np.maximum.reduceat(np.append(precision, 0), cuts.ravel()).reshape(cuts.shape)[:, :-1]
     highest[places == hits[:, None]] = 0
-    return np.where(positives > 0, np.maximum.accumulate(highest[:, ::-1], axis=1).mean(axis=1), np.nan)
+    envelope = np.maximum.accumulate(highest[:, ::-1], axis=1)
+    return np.where(positives > 0, envelope.mean(axis=1), np.nan)
+
+
+def _hits_needed(positives: Array, recall_points: int) -> Array:
+    """For each curve, how many true positives it takes to reach each of the evenly spaced recalls."""
+    recalls = np.linspace(0, 1, recall_points)
+    boxes = np.maximum(positives, 1)[:, None]
+    needed = np.ceil(recalls * boxes) - 1
+    for _ in range(2):  # as the division rounds, which is what the other tools compare
+        needed += needed / boxes < recalls
+    return np.asarray(needed.astype(int))
 
 
 def average_precision(
@@ -47,17 +53,20 @@ def average_precision(
     A prediction that took another box is ignored, and so is one that took none and is not `counted`.
     `copies` says how many times each image counts.
     """
-    classes, slot = len(matcher.class_ids), matcher.slot[matches.found]
-    curve, hit = matches.level * classes + slot, wanted[matches.true]
+    classes = len(matcher.class_ids)
+    slot = matcher.slot[matches.found]
+    curve = matches.level * classes + slot
     weight = np.ones(len(matcher.found), np.int32) if copies is None else copies[matcher.found.image]
-    gained = hit * weight[matches.found]
+    hits = wanted[matches.true] * weight[matches.found]
     if counted is not None:
         weight = weight * counted
+    # The predictions that outrank each match in its class. An earlier match counts by its hits, not by its weight.
     before = np.concatenate([[0], np.cumsum(weight)])
-    ahead = before[matches.found] - before[matcher.bounds][slot] + sums_before(gained - weight[matches.found], curve)
+    ahead = before[matches.found] - before[matcher.bounds][slot] + sums_before(hits - weight[matches.found], curve)
     positives = _positives(matcher, wanted if copies is None else wanted * copies[matcher.truth.image])
-    rows = np.flatnonzero(gained)
-    curve, rank = np.repeat(curve[rows], gained[rows]), spans(ahead[rows] + 1, gained[rows])
+    rows = np.flatnonzero(hits)
+    curve = np.repeat(curve[rows], hits[rows])
+    rank = spans(ahead[rows] + 1, hits[rows])
     areas = curve_areas(curve, rank, np.tile(positives, len(THRESHOLDS)), matcher.convention.recall_points)
     return areas.reshape(len(THRESHOLDS), classes)
 
@@ -85,15 +94,20 @@ def coco_numbers(
 
     precisions: dict[str, float | None] = {f"ap_{size}": None for size in AREAS}
     recalls: dict[str, float | None] = {f"ar_{size}": None for size in AREAS}
-    true_area, found_area = _areas(matcher.truth), _areas(matcher.found)
-    for size, (low, high) in AREAS.items() if in_pixels else ():
-        wanted = matcher.regular & (true_area >= low) & (true_area <= high)
-        again = matcher.match(wanted)
-        counted = (found_area >= low) & (found_area <= high)
-        precisions[f"ap_{size}"] = mean(average_precision(matcher, again, wanted, counted)[:, listed])
-        recalls[f"ar_{size}"] = recall(again, wanted, 100)
+    if in_pixels:
+        true_area = _areas(matcher.truth)
+        found_area = _areas(matcher.found)
+        for size, (low, high) in AREAS.items():
+            wanted = matcher.regular & (true_area >= low) & (true_area <= high)
+            counted = (found_area >= low) & (found_area <= high)
+            of_size = matcher.match(wanted)
+            precisions[f"ap_{size}"] = mean(average_precision(matcher, of_size, wanted, counted)[:, listed])
+            recalls[f"ar_{size}"] = recall(of_size, wanted, 100)
+    means = headline(ap[:, listed])
     return {
-        **dict(zip(("ap", "ap50", "ap75"), headline(ap[:, listed]).values(), strict=True)),
+        "ap": means["map"],
+        "ap50": means["ap50"],
+        "ap75": means["ap75"],
         **precisions,
         **{f"ar_{most}": recall(matches, matcher.regular, most) for most in (1, 10, 100)},
         **recalls,

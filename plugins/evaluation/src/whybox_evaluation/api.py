@@ -1,25 +1,29 @@
-"""An evaluation from start to finish."""
+"""`evaluate`: an evaluation from start to finish."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import whybox
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_evaluation.conventions import CONVENTIONS
-from whybox_evaluation.dataset import Predictions
+from whybox_evaluation.dataset import Dataset, Predictions
 from whybox_evaluation.inputs import Inputs, Source
-from whybox_evaluation.readers import some
+from whybox_evaluation.prediction_input import load_predictions
+from whybox_evaluation.readers import Unlabelled, first_few
 from whybox_evaluation.result import Evaluation
 from whybox_evaluation.scores import Scoring
 
 if TYPE_CHECKING:
-    from whybox_evaluation.readers.groups import Groups
+    from whybox_evaluation.lookalikes import NearDuplicate
+    from whybox_evaluation.readers.groups import Grouping, Groups
+
+_MOST_DRAWS = 10**6
 
 
 def evaluate(
@@ -44,105 +48,174 @@ def evaluate(
     out: Source | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score predictions against labels.
+    """Score a detector's predictions against labels. Files are written only into `out`.
 
-    `folder` holds labelled images, or is a project or a YORU `config.yaml`. `truth` and `predictions` are COCO files or
-    folders, for labels and predictions that lie elsewhere. A `model` predicts first, in memory, unless it has
-    `predicted` already. `groups` asks for intervals: `video`, `image`, or a table or mapping from images or videos to
-    animals. So does a `project`, or one that `folder` lies in, which names the animals. `compare` is the predictions of
-    one or more other models, and `train` the folder of training images. Files are written only into `out`.
+    Args:
+        folder: Images with YOLO, YOLO-OBB or VOC labels, a tree of `images` and `labels`, a project, or a YORU
+            `config.yaml`.
+        truth: The labels, if they are not in `folder`: a COCO file or another folder.
+        predictions: A COCO file, a folder of `_yolo.txt` files, or what `predict_in_memory` gave.
+            Default: the `_yolo.txt` files in `folder`.
+        model: A model or its file. It predicts first, in memory, and names the classes.
+        predicted: Whether `model` has made the predictions already, and so need not run.
+        ap: The kind of AP: `all-point`, `voc11` or `coco`.
+        classes: A file with one class name on each line. Default: `classes.txt` in `folder`.
+        allow_unlabelled: Take an image without a label file to show no objects.
+        skip_unlabelled: Leave out the images that have no label file.
+        top: Each k of precision@k.
+        groups: Gives 95% intervals over `"video"`, over `"image"`, or over the animals that a table or a mapping
+            names for each image or video.
+        project: A project that names the animals, which also gives intervals. Default: the one that `folder` lies in.
+        draws: Groups are left out one by one. If there are more than this, they are left out in so many random blocks.
+        seed: The seed of those blocks.
+        compare: The predictions of one or more other models, each as a COCO file or a folder.
+        train: The folder of training images, to warn of images that nearly duplicate them. Default: that of a YORU
+            `config.yaml`.
+        name: The start of the result files' names. Default: the name of the model, or of the predictions.
+        out: A folder for the result files, the plots and the page with the gallery of errors.
+        progress: Called as images and plots are done.
+
+    Returns:
+        The figures, the errors behind them, and any warnings.
+
+    Raises:
+        WhyboxError: If a file is missing or cannot be read. Nothing is left out silently.
     """
-    problems = {
-        f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.": ap not in CONVENTIONS,
-        "Give --top and --draws from 1, and --seed from 0.": min([*top, draws]) < 1 or seed < 0,
-        "Give at most 1,000,000 --draws.": draws > 10**6,
-        "Give --model or --predictions, not both.": not predicted and None not in (model, predictions),
-        "Give --allow-unlabelled or --skip-unlabelled, not both.": allow_unlabelled and skip_unlabelled,
-        "--model needs the folder of images.": model is not None and folder is None,
-    }
-    if any(problems.values()):
-        raise WhyboxError("invalid_config", next(problem for problem, found in problems.items() if found))
+    _check_settings(ap, top, draws, seed)
+    if model is not None:
+        _check_model_use(folder, would_predict_twice=predictions is not None and not predicted)
+    unlabelled = _unlabelled_rule(allow_unlabelled, skip_unlabelled)
     detector = whybox.load_model(model) if isinstance(model, str | os.PathLike) else model
-    names = detector.class_names if detector else {}
-    unlabelled = "allow" if allow_unlabelled else "skip" if skip_unlabelled else "refuse"
-    inputs = Inputs(folder, truth, classes=classes, model_names=names, unlabelled=unlabelled)
+    model_names = detector.class_names if detector else {}
+    inputs = Inputs(folder, truth, classes=classes, model_names=model_names, unlabelled=unlabelled)
     warnings = inputs.warnings
     if ap != "all-point" and not inputs.use_pixels():
         lost = "COCO's figures by area are null" if ap == "coco" else "VOC's pixel is not added to the boxes' sides"
         warnings.append(f"Without the images their sizes are unknown, so {lost}.")
-    label_folders = [inputs.folder.images, inputs.folder.labels] if inputs.folder else []
-    label_folders += [full_path(truth)] if truth else []
-    source = predictions.model if isinstance(predictions, Predictions) else predictions
-    source = detector.name if detector else source
-    name = name or (Path(source).stem if source else "") or "model"
-    deep = bool(inputs.folder and inputs.folder.is_tree)
+
+    # Whatever can be refused is refused before the model runs, which takes longest.
+    name = name or _default_name(detector, predictions)
     if out is not None:
         from whybox_evaluation.report.files import check_destination
 
-        check_destination(out, name, label_folders, deep=deep)
-    compared = [compare] if isinstance(compare, str | os.PathLike) else compare or []
-    project = project or (inputs.folder.project() if inputs.folder else None)
-    grouping = None
-    asked = groups is not None or bool(compared)
-    about_groups: list[str] = []
-    if asked or project:
-        from whybox_evaluation.readers.groups import groups_of
+        check_destination(out, name, inputs.label_folders, deep=inputs.is_tree)
+    compared = [compare] if isinstance(compare, str | os.PathLike) else list(compare or ())
+    wants_intervals = groups is not None or bool(compared)
+    grouping = _grouping(inputs, groups, project, wants_intervals)
+    other_boxes = {str(source): load_predictions(inputs, source) for source in compared}
 
-        grouping = groups_of(inputs.dataset, groups, full_path(project) if project else None, about_groups)
-    theirs = {str(other): inputs.predictions(other) for other in compared}
     if detector and folder is not None and not predicted:
         from whybox_evaluation.predictions import predict_in_memory
 
         predictions = predict_in_memory(folder, detector, progress=progress)
-    ours = inputs.predictions(predictions)
-    scoring = Scoring(inputs.dataset, ours, CONVENTIONS[ap])
-    others = {other: Scoring(inputs.dataset, boxes, CONVENTIONS[ap]) for other, boxes in theirs.items()}
-    doubts = _doubts(scoring)
-    warnings += doubts
-    warnings += [f"{other}: {doubt}" for other in others for doubt in _doubts(others[other]) if doubt not in doubts]
-    more = {}
+    boxes = load_predictions(inputs, predictions)
+    scoring = Scoring(inputs.dataset, boxes, CONVENTIONS[ap])
+    others = {source: Scoring(inputs.dataset, theirs, CONVENTIONS[ap]) for source, theirs in other_boxes.items()}
+    warnings += _warnings_of_all(scoring, others)
+
+    extras: dict[str, Any] = {}
     if grouping:
         from whybox_evaluation.uncertainty import uncertainty
 
-        more = uncertainty(scoring, others, grouping, draws=draws, seed=seed, progress=progress, warnings=warnings)
-        if asked or more["intervals"]["draws"]:
-            warnings += about_groups
-        if asked and more["intervals"]["note"]:
-            warnings.append(f"{more['intervals']['note']} Label frames of more {grouping.unit}s.")
-    if train := train or (inputs.folder.train if inputs.folder else None):
-        more["near_duplicates"] = _near_duplicates(inputs, train, progress)
-    result = Evaluation(name, scoring, tuple(top), more, warnings, detector, label_folders, deep)
+        extras = uncertainty(scoring, others, grouping, draws=draws, seed=seed, progress=progress, warnings=warnings)
+        intervals = extras["intervals"]
+        if wants_intervals or intervals["draws"]:
+            warnings += grouping.warnings
+        if wants_intervals and intervals["note"]:
+            warnings.append(f"{intervals['note']} Label frames of more {grouping.unit}s.")
+    if not train and inputs.folder:
+        train = inputs.folder.train
+    if train:
+        extras["near_duplicates"] = _near_duplicates(inputs.dataset, train, progress, warnings)
+    result = Evaluation(name, scoring, tuple(top), extras, warnings, detector, inputs.label_folders, inputs.is_tree)
     if out is not None:
         result.save(out, progress=progress)
     return result
 
 
-def _doubts(scoring: Scoring) -> list[str]:
-    matcher, doubts = scoring.matcher, []
+def _check_settings(ap: str, top: Sequence[int], draws: int, seed: int) -> None:
+    if ap not in CONVENTIONS:
+        raise WhyboxError("invalid_config", f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.")
+    if min([*top, draws]) < 1 or seed < 0:
+        raise WhyboxError("invalid_config", "", Remedy("Give {--top} and {--draws} from 1, and {--seed} from 0."))
+    if draws > _MOST_DRAWS:
+        raise WhyboxError("invalid_config", "", Remedy("Give at most {most} {--draws}.", most=f"{_MOST_DRAWS:,}"))
+
+
+def _check_model_use(folder: Source | None, *, would_predict_twice: bool) -> None:
+    if would_predict_twice:
+        raise WhyboxError("invalid_config", "", Remedy("Give {--model} or {--predictions}, not both."))
+    if folder is None:
+        raise WhyboxError("invalid_config", "", Remedy("{--model} needs the folder of images."))
+
+
+def _unlabelled_rule(allow: bool, skip: bool) -> Unlabelled:
+    if allow and skip:
+        raise WhyboxError("invalid_config", "", Remedy("Give {--allow-unlabelled} or {--skip-unlabelled}, not both."))
+    if allow:
+        return "allow"
+    return "skip" if skip else "refuse"
+
+
+def _default_name(detector: whybox.Model | None, predictions: Source | Predictions | None) -> str:
+    source: Source
+    if detector:
+        source = detector.name
+    elif isinstance(predictions, Predictions):
+        source = predictions.model
+    else:
+        source = predictions or ""
+    return Path(source).stem or "model"
+
+
+def _grouping(inputs: Inputs, groups: Groups | None, project: Source | None, wanted: bool) -> Grouping | None:
+    """None unless intervals are `wanted`, or there is a project to name the animals."""
+    if not project and inputs.folder:
+        project = inputs.folder.project()
+    if not (wanted or project):
+        return None
+    from whybox_evaluation.readers.groups import groups_of
+
+    return groups_of(inputs.dataset, groups, full_path(project) if project else None)
+
+
+def _warnings_of_all(scoring: Scoring, others: Mapping[str, Scoring]) -> list[str]:
+    """What holds for our model is not said again of the others."""
+    ours = _warnings_of(scoring)
+    warnings = list(ours)
+    for source, other in others.items():
+        warnings += [f"{source}: {warning}" for warning in _warnings_of(other) if warning not in ours]
+    return warnings
+
+
+def _warnings_of(scoring: Scoring) -> list[str]:
+    matcher = scoring.matcher
+    warnings = []
     if matcher.dropped:
-        doubts.append(f"COCO keeps 100 predictions per image and class, which leaves out {matcher.dropped}.")
+        warnings.append(f"COCO keeps 100 predictions per image and class, which leaves out {matcher.dropped}.")
     if not scoring.positives[scoring.listed].any():
-        doubts.append("No class has a label, so there is no AP.")
+        warnings.append("No class has a label, so there is no AP.")
     elif len(matcher.found) >= 5 and not scoring.at_50.hit.any():
-        doubts.append("No prediction matches a label. Check that they share their images and number the classes alike.")
-    if (matcher.truth.corners is None) != (matcher.found.corners is None) and len(matcher.found) and len(matcher.truth):
-        rotated, upright = ("labels", "predictions")[:: 1 if matcher.found.corners is None else -1]
-        doubts.append(f"The {rotated} are rotated and the {upright} upright, which lowers the IoU of slanted objects.")
-    return doubts
-
-
-def _near_duplicates(inputs: Inputs, train: Source, progress: Progress) -> list[dict[str, Any]]:
-    from whybox_evaluation.lookalikes import TrainingSet, thumbnails
-
-    dataset = inputs.dataset
-    paths = dataset.image_files("--train")
-    training = TrainingSet(train, progress)
-    twins = zip(dataset.images, map(training.lookalike, thumbnails(paths, "images compared", progress)), strict=True)
-    found = [{"image": name, "training_image": str(twin[0]), "difference": twin[1]} for name, twin in twins if twin]
-    if found:
-        pairs = [f"{pair['image']} ({Path(str(pair['training_image'])).name})" for pair in found]
-        inputs.warnings.append(
-            f"{len(found)} of {len(paths)} images nearly duplicate training images, which flatters the model: "
-            f"{some(pairs)}. Evaluate on other videos or animals."
+        warnings.append(
+            "No prediction matches a label. Check that they share their images and number the classes alike."
         )
-    return found
+    labels = "upright" if matcher.truth.corners is None else "rotated"
+    predictions = "upright" if matcher.found.corners is None else "rotated"
+    if labels != predictions and len(matcher.found) and len(matcher.truth):
+        warnings.append(
+            f"The labels are {labels} and the predictions {predictions}, which lowers the IoU of slanted objects."
+        )
+    return warnings
+
+
+def _near_duplicates(dataset: Dataset, train: Source, progress: Progress, warnings: list[str]) -> list[NearDuplicate]:
+    from whybox_evaluation.lookalikes import near_duplicates
+
+    duplicates = near_duplicates(dataset, train, progress)
+    if duplicates:
+        pairs = [f"{pair['image']} ({Path(pair['training_image']).name})" for pair in duplicates]
+        warnings.append(
+            f"{len(duplicates)} of {len(dataset.images)} images nearly duplicate training images, which flatters the "
+            f"model: {first_few(pairs)}. Evaluate on other videos or animals."
+        )
+    return duplicates

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +11,14 @@ import whybox_evaluation
 from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
 from whybox.cli.output import echo_json, progress_bars, short
 from whybox.files import full_path
+from whybox.progress import say, warn
 from whybox.text import counted
+
+if TYPE_CHECKING:
+    from whybox_evaluation.error_events import Added
+
+
+_OWN_OPTIONS_SUFFICE = "whybox_evaluation.own_options_suffice"
 
 
 def _whole_numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
@@ -27,11 +33,6 @@ def _fractions(ctx: click.Context, param: click.Parameter, text: str) -> tuple[f
         return float(start or 0), float(stop or 1)
     except ValueError:
         raise click.BadParameter("write two fractions of the video, such as 0.5:1 for its second half") from None
-
-
-def _warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        click.echo(f"Warning: {warning}", err=True)
 
 
 @click.command(context_settings={"show_default": True})
@@ -49,12 +50,14 @@ def _warn(warnings: Iterable[str]) -> None:
 @json_option
 def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **options: Any) -> None:
     """Save frames of a video, to label."""
-    given = click.get_current_context().get_parameter_source
-    if options["frames"] and {given("count"), given("method")} != {click.core.ParameterSource.DEFAULT}:
+    source_of = click.get_current_context().get_parameter_source
+    picks = any(source_of(name) != click.core.ParameterSource.DEFAULT for name in ("count", "method"))
+    if options["frames"] and picks:
         raise click.UsageError("--frames names the frames, so it goes without --count and --method.")
     with progress_bars() as progress:
         grabbed = whybox_evaluation.grab(video, out, start=part[0], stop=part[1], progress=progress, **options)
-    _warn(grabbed.warnings)
+    for warning in grabbed.warnings:
+        warn(warning)
     if as_json:
         echo_json(vars(grabbed))
     else:
@@ -74,13 +77,13 @@ def predict(folder: str, out: str | None, as_json: bool, **options: Any) -> None
     """
     model = open_model(split_options(options)[0])
     with progress_bars() as progress:
-        done = whybox_evaluation.predict(folder, model, out=out, progress=progress)
+        predicted = whybox_evaluation.predict(folder, model, out=out, progress=progress)
     if as_json:
-        echo_json(vars(done))
+        echo_json(vars(predicted))
     else:
-        click.echo(f"{done.detections} detections on {done.images} images, in {short(done.folder)}")
-    if done.replaced:
-        click.echo(f"They replace {counted(done.replaced, 'earlier file')}. --out keeps models apart.", err=True)
+        click.echo(f"{predicted.detections} detections on {predicted.images} images, in {short(predicted.folder)}")
+    if predicted.replaced:
+        say(f"They replace {counted(predicted.replaced, 'earlier file')}. --out keeps models apart.")
 
 
 def _optional_model() -> list[click.Option]:
@@ -95,13 +98,14 @@ class _QuickCommand(DeclaredCommand):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         own = {flag for param in self.params for flag in param.opts}
-        ctx.meta[__name__] = not ctx.resilient_parsing and all(
-            arg.partition("=")[0] in own for arg in args if arg.startswith("-")
-        )
+        given = {arg.partition("=")[0] for arg in args if arg.startswith("-")}
+        ctx.meta[_OWN_OPTIONS_SUFFICE] = given <= own and not ctx.resilient_parsing
         return super().parse_args(ctx, args)
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return click.Command.get_params(self, ctx) if ctx.meta.get(__name__) else super().get_params(ctx)
+        if ctx.meta.get(_OWN_OPTIONS_SUFFICE):
+            return click.Command.get_params(self, ctx)
+        return super().get_params(ctx)
 
 
 @click.command(cls=_QuickCommand, declared=[_optional_model], context_settings={"show_default": True})
@@ -134,27 +138,39 @@ def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_j
     """
     from whybox_evaluation.report.summary import summary
 
-    chosen, options = split_options(options) if "model" in options else ({}, options)
-    if chosen and "model" not in chosen:
-        raise click.UsageError(f"--{next(iter(chosen))} says how a model is run, so it needs --model.")
-    if explain_errors and not (project and chosen):
+    model_settings: dict[str, Any] = {}
+    if "model" in options:
+        model_settings, options = split_options(options)
+    if model_settings and "model" not in model_settings:
+        raise click.UsageError(f"--{next(iter(model_settings))} says how a model is run, so it needs --model.")
+    if explain_errors and not (project and model_settings):
         raise click.UsageError("Give --explain-errors together with --project and --model.")
-    out, model = options.get("out"), open_model(chosen) if chosen else None
+    model = open_model(model_settings) if model_settings else None
     if project and (not explain_errors or (full_path(project) / "project.json").is_file()):
         options["project"] = project
     with progress_bars() as progress:
         result = whybox_evaluation.evaluate(folder, model=model, progress=progress, **options)
         added = result.explain_errors(project, progress=progress) if project and explain_errors else None
-    facts = result.to_json()
-    _warn([*result.warnings, *(added.left_out if added else ())])
+    figures = result.to_json()
+    for warning in result.warnings:
+        warn(warning)
+    if added:
+        for sentence in added.left_out:
+            warn(sentence)
+        figures["explain_errors"] = vars(added)
     if as_json:
-        echo_json({**facts, **({"explain_errors": vars(added)} if added else {})})
+        echo_json(figures)
         return
-    click.echo(summary(facts))
-    if out:
+    click.echo(summary(figures))
+    if out := options.get("out"):
         click.echo(f"\nThe results are in {out}. Open its index.html for the plots and the gallery of errors.")
-    if added and not added.events:
+    if added:
+        _echo_added(added, str(project))
+
+
+def _echo_added(added: Added, project: str) -> None:
+    if not added.events:
         click.echo(f"\nNo event was added to {project}.")
-    elif added:
-        word = project if re.fullmatch(r"[\w./~:-]+", str(project)) else f'"{project}"'
-        click.echo(f"\n{len(added.events)} events in {project}. `whybox run {word}` explains them.")
+        return
+    quoted = project if re.fullmatch(r"[\w./~:-]+", project) else f'"{project}"'
+    click.echo(f"\n{len(added.events)} events in {project}. `whybox run {quoted}` explains them.")

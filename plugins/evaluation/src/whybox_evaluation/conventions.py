@@ -7,12 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
-AT_50, AT_75 = 0, 5
+AT_50 = 0
+AT_75 = 5
 """Places in `THRESHOLDS`."""
 
 
 @dataclass(frozen=True)
 class Convention:
+    """One kind of AP: how predictions are matched to labels, and how the curve's area is taken."""
+
     name: str
     description: str
     recall_points: int | None = None
@@ -32,7 +35,16 @@ CONVENTIONS = {
     convention.name: convention
     for convention in (
         Convention("all-point", "all-point interpolated precision envelope"),
-        Convention("voc11", "VOC 11-point interpolated precision", 11, best_box_only=True, extra_pixel=True),
-        Convention("coco", "COCO 101-point interpolated precision", 101, 0, later_box_wins=True, most_per_image=100),
+        Convention(
+            "voc11", "VOC 11-point interpolated precision", recall_points=11, best_box_only=True, extra_pixel=True
+        ),
+        Convention(
+            "coco",
+            "COCO 101-point interpolated precision",
+            recall_points=101,
+            slack=0,
+            later_box_wins=True,
+            most_per_image=100,
+        ),
     )
 }

@@ -85,13 +85,17 @@ class Dataset:
 
 @dataclass(frozen=True, repr=False)
 class Predictions:
-    """A model's predictions on a folder, held in memory as the text of their `_yolo.txt` files."""
+    """A model's predictions on a folder, held in memory. `predict_in_memory` makes them, and `evaluate` takes them.
+
+    Args:
+        model: The model's name.
+        images: Each image's path within the folder, by that path without its ending.
+        contents: What each image's `_yolo.txt` would hold, by the same keys.
+    """
 
     model: str
     images: dict[str, str]
-    """Each image's path within the folder, by its stem."""
     contents: dict[str, bytes]
-    """By the image's stem."""
 
 
 def distinct_names(names: dict[int, str]) -> dict[int, str]:

@@ -13,9 +13,9 @@ import whybox
 from whybox.arrays import Image
 from whybox.geometry import box_iou
 from whybox.progress import Progress
-from whybox_evaluation.lookalikes import read_image
 from whybox_evaluation.mistakes import Mistake
 from whybox_evaluation.readers import tidy
+from whybox_evaluation.readers.folder import read_image
 
 if TYPE_CHECKING:
     from whybox_evaluation.result import Evaluation
@@ -31,8 +31,10 @@ class Added:
 
 def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLike[str], progress: Progress) -> Added:
     """A false positive becomes its detection, and a miss the model's best candidate of that class at the label."""
-    dataset, targets, left_out = result.scoring.dataset, [], []
-    paths = dataset.image_files("--explain-errors")
+    dataset = result.scoring.dataset
+    paths = dataset.image_files("Explaining the errors")
+    targets = []
+    left_out: list[str] = []
     for image, mistakes in groupby(result.errors, lambda mistake: mistake.image_index):
         pixels = read_image(paths[image])
         detections = model.detect(pixels)
@@ -43,7 +45,7 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
             except whybox.WhyboxError as error:
                 if error.code not in ("score_unavailable", "model_unsupported", "invalid_config"):
                     raise
-                left_out.append(f"{mistake.image}, line {mistake.line} ({note}) has no event: {error.message}")
+                left_out.append(error.message.after(f"{mistake.image}, line {mistake.line} ({note}) has no event:"))
             else:
                 targets.append((paths[image], target, note))
             progress("errors", len(targets) + len(left_out), len(result.errors))
@@ -67,16 +69,16 @@ def explain_error(
 def _target(
     model: whybox.Model, pixels: Image, detections: list[whybox.Detection], mistake: Mistake, in_pixels: bool
 ) -> whybox.Detection:
-    points = np.array(mistake.corners) * (1 if in_pixels else pixels.shape[1::-1])
-    (x1, y1), (x2, y2) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-    box = x1, y1, x2, y2
+    """What is explained for a mistake."""
+    height, width = pixels.shape[:2]
+    points = np.array(mistake.corners) * (1 if in_pixels else (width, height))
+    x1, y1 = points.min(axis=0).tolist()
+    x2, y2 = points.max(axis=0).tolist()
+    box = (x1, y1, x2, y2)
     if mistake.type == "miss":
-        ids = {tidy(name): key for key, name in model.class_names.items()}
-        if mistake.class_name not in ids and mistake.class_name.endswith(f" ({mistake.class_id})"):
-            return model.candidate_at(pixels, box, mistake.class_id)  # one of several classes with the same name
-        return model.candidate_at(pixels, box, ids.get(mistake.class_name, mistake.class_name))
-    same = [found for found in detections if abs(found.score - (mistake.score or 0)) <= 1e-4]
-    best = max(same, key=lambda found: float(box_iou(found.box, box)), default=None)
+        return model.candidate_at(pixels, box, _class_in(model, mistake))
+    same_score = [found for found in detections if abs(found.score - (mistake.score or 0)) <= 1e-4]
+    best = max(same_score, key=lambda found: float(box_iou(found.box, box)), default=None)
     if best is None or (box_iou(best.box, box) < 0.9 and not np.allclose(best.box, box)):
         raise whybox.WhyboxError(
             "target_not_reproduced",
@@ -84,3 +86,13 @@ def _target(
             "Evaluate again with this model and its settings.",
         )
     return best
+
+
+def _class_in(model: whybox.Model, mistake: Mistake) -> int | str:
+    """The model's id of a label's class, or else its name."""
+    ids = {tidy(name): key for key, name in model.class_names.items()}
+    if mistake.class_name in ids:
+        return ids[mistake.class_name]
+    if mistake.class_name.endswith(f" ({mistake.class_id})"):  # one of several classes with the same name
+        return mistake.class_id
+    return mistake.class_name

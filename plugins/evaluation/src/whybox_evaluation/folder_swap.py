@@ -12,7 +12,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from whybox.errors import WhyboxError, reading, writing
+from whybox.errors import Remedy, WhyboxError, reading, writing
 from whybox.files import append, locked, new_folder, patiently
 from whybox_evaluation.readers.folder import walk
 
@@ -24,7 +24,7 @@ _LOCK_WAIT_S = 60
 def replace_files(folder: Path, contents: Mapping[str, bytes]) -> int:
     """Write files by their paths within `folder`, all or none. Gives how many replaced an earlier one."""
     aside = folder / _ASIDE
-    with new_folder(folder), _alone(folder):
+    with new_folder(folder), _locked_for_writing(folder):
         if _is_unfinished(folder):  # an earlier call was killed
             _swap(folder)
         _remove(aside)
@@ -47,8 +47,9 @@ def refuse_unfinished(folder: Path) -> None:
     if _is_unfinished(folder):
         raise WhyboxError(
             "missing_data",
-            f"`whybox predict` has not finished replacing the predictions in {folder}. Wait for it, or run it again if "
-            f"it was stopped. Until then, the earlier files that are missing lie in {folder / _ASIDE / 'old'}.",
+            f"whybox has not finished replacing the predictions in {folder}. Until it has, the earlier files that are "
+            f"missing lie in {folder / _ASIDE / 'old'}.",
+            Remedy("Wait for `whybox predict`, or run it again if it was stopped.", action="predict_again"),
         )
 
 
@@ -58,8 +59,8 @@ def unreplaced(first: Path) -> Iterator[None]:
 
     def stamp() -> tuple[int, int]:
         with reading(first):
-            facts = first.stat()
-        return facts.st_ino, facts.st_mtime_ns
+            status = first.stat()
+        return status.st_ino, status.st_mtime_ns
 
     before = stamp()
     yield
@@ -68,9 +69,9 @@ def unreplaced(first: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _alone(folder: Path) -> Iterator[None]:
+def _locked_for_writing(folder: Path) -> Iterator[None]:
     lock = folder / f"{_ASIDE}.lock"
-    with locked(lock, f"Another `whybox predict` is writing into {folder}. Wait for it.", wait_s=_LOCK_WAIT_S):
+    with locked(lock, f"Another whybox is writing predictions into {folder}. Wait for it.", wait_s=_LOCK_WAIT_S):
         try:
             yield
         finally:
@@ -84,7 +85,8 @@ def _swap(folder: Path) -> int:
     old = folder / _ASIDE / "old"
     names = walk(new, deep=True)
     earlier = [name for name in names if os.path.lexists(folder / name) and not (folder / name).is_dir()]
-    moves = [(folder / name, old / name) for name in earlier] + [(new / name, folder / name) for name in names]
+    moves = [(folder / name, old / name) for name in earlier]
+    moves += [(new / name, folder / name) for name in names]
     resumed = old.is_dir()
     begun = []
     try:

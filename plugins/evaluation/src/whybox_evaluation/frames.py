@@ -14,15 +14,18 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import Media, open_media
 from whybox.progress import Progress, silent
-from whybox_evaluation.lookalikes import TrainingSet, read_image, thumbnail
-from whybox_evaluation.readers.folder import key
+from whybox_evaluation.lookalikes import TrainingSet, thumbnail
+from whybox_evaluation.readers.folder import name_key, read_image
 
 METHODS = ("random", "kmeans")
-_MOST_CANDIDATES, _KMEANS_WIDTH, _KMEANS_ROUNDS = 5000, 30, 50
+_MOST_CANDIDATES = 5000
+"""Frames that are decoded to be compared. Of more, an evenly spaced part is taken."""
+_KMEANS_WIDTH = 30
+_KMEANS_ROUNDS = 50
 
 
 @dataclass(frozen=True)
@@ -52,21 +55,33 @@ def grab(
     gap: int = 30,
     progress: Progress = silent,
 ) -> Grabbed:
-    """Save the given `frames`, or `count` that `method` picks, as `<name>_<frame>.png`.
+    """Save frames of a video as `<name>_<frame>.png`, to label.
 
-    `start` and `stop` are fractions of the video. With `train`, a frame is left out if it looks like an image in that
-    folder, or lies within `gap` frames of one that is named after this video. An opened video keeps its flips.
+    Args:
+        video: A video file, or an opened video, which keeps its flips.
+        out: The folder for the images. A file with other pixels is never replaced.
+        frames: The frames to save, counted from 0. Default: `count` frames that `method` picks.
+        count: How many frames to pick.
+        method: `random`, or `kmeans` for frames that differ from each other.
+        start: Where the part to pick from starts, as a fraction of the video.
+        stop: Where that part ends.
+        seed: The same seed picks the same frames.
+        colour: Whether `kmeans` compares colours, and not only grey.
+        name: The start of the files' names. Default: the video's name.
+        train: A folder of training images. Frames that look like one of them are left out.
+        gap: With `train`, how many frames are also left out around each image that is named after this video.
+        progress: Called as frames are compared and saved.
+
+    Returns:
+        The `folder`, the numbers of the `frames`, their `files`, how many were `left_out`, and any `warnings`.
     """
     path = video.path if isinstance(video, Media) else Path(video)
-    name, folder = path.stem if name is None else name, full_path(out)
-    problems = {
-        f"The method is {' or '.join(METHODS)}, not {method!r}.": method not in METHODS,
-        f"The range is two fractions with 0 ≤ A < B ≤ 1, not {start:g}:{stop:g}.": not 0 <= start < stop <= 1,
-        "Give a count from 1, and a seed and a gap from 0.": count < 1 or min(seed, gap) < 0,
-        "Give frame numbers or a range, not both.": frames is not None and (start, stop) != (0, 1),
-    }
-    if any(problems.values()):
-        raise WhyboxError("invalid_config", next(problem for problem, found in problems.items() if found))
+    folder = full_path(out)
+    if name is None:
+        name = path.stem
+    _check_settings(method, start, stop, count, seed, gap)
+    if frames is not None and (start, stop) != (0, 1):
+        raise WhyboxError("invalid_config", "Give frame numbers or a range, not both.")
     _check_name(name)
     training = None if train is None else TrainingSet(train, progress)
     with contextlib.nullcontext(video) if isinstance(video, Media) else open_media(video) as media:
@@ -75,31 +90,53 @@ def grab(
             pool = np.arange(math.floor(round(length * start, 6)), math.ceil(round(length * stop, 6)))
         else:
             pool = np.unique(np.array(frames, int))
-            count, method = len(pool), "random"
-        allowed = np.ones(len(pool), bool)
-        for number in training.frames_of(key(name), key(path.stem)) if training else ():
-            allowed[np.searchsorted(pool, number - gap) : np.searchsorted(pool, number + gap, side="right")] = False
-        left_out, pool, random = int((~allowed).sum()), pool[allowed], np.random.default_rng(seed)
-        features = []
+            count = len(pool)
+            method = "random"
+
+        left_out = 0
+        if training:
+            near = _near(pool, training.frames_of(name_key(name), name_key(path.stem)), gap)
+            left_out += int(near.sum())
+            pool = pool[~near]
+        features = {}
         if training or method == "kmeans":
-            candidates, kept = pool[:: max(1, math.ceil(len(pool) / max(_MOST_CANDIDATES, count)))], []
-            for index, pixels in _read(media, candidates.tolist(), "frames compared", progress):
+            step = max(1, math.ceil(len(pool) / max(_MOST_CANDIDATES, count)))
+            candidates = pool[::step].tolist()
+            for index, pixels in _read(media, candidates, "frames compared", progress):
                 if not (training and training.lookalike(thumbnail(pixels))):
-                    kept.append(index)
-                    features.append(_features(pixels, colour))
-            left_out, pool = left_out + len(candidates) - len(kept), np.array(kept, int)
+                    features[index] = _features(pixels, colour)
+            left_out += len(candidates) - len(features)
+            pool = np.array(list(features), int)
         if not len(pool):
             reason = "are all near the training set" if left_out else "are none"
             raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
-        order = random.permutation(len(pool))
+
+        order = np.random.default_rng(seed).permutation(len(pool))
         if method == "kmeans" and len(pool) > count:
-            order = _one_per_cluster(np.array(features), count, order, seed)
-        chosen, files = sorted(pool[order[:count]].tolist()), []
+            order = _one_per_cluster(np.array(list(features.values())), count, order, seed)
+        chosen = sorted(pool[order[:count]].tolist())
         with new_folder(folder):
-            for index, pixels in _read(media, chosen, "frames saved", progress):
-                files.append(save_frame(folder, name, index, pixels))
+            decoded = _read(media, chosen, "frames saved", progress)
+            files = [save_frame(folder, name, index, pixels) for index, pixels in decoded]
     warnings = [f"Only {len(chosen)} of {count} frames could be taken."] if len(chosen) < count else []
     return Grabbed(folder, chosen, files, left_out, warnings)
+
+
+def _check_settings(method: str, start: float, stop: float, count: int, seed: int, gap: int) -> None:
+    if method not in METHODS:
+        raise WhyboxError("invalid_config", f"The method is {' or '.join(METHODS)}, not {method!r}.")
+    if not 0 <= start < stop <= 1:
+        raise WhyboxError("invalid_config", f"The range is two fractions with 0 ≤ A < B ≤ 1, not {start:g}:{stop:g}.")
+    if count < 1 or seed < 0 or gap < 0:
+        raise WhyboxError("invalid_config", "Give a count from 1, and a seed and a gap from 0.")
+
+
+def _near(pool: Array, frames: Sequence[int], gap: int) -> Array:
+    """Whether each frame of the sorted `pool` is within `gap` of one of `frames`."""
+    near = np.zeros(len(pool), bool)
+    for frame in frames:
+        near[np.searchsorted(pool, frame - gap) : np.searchsorted(pool, frame + gap, side="right")] = True
+    return near
 
 
 def _length(media: Media, progress: Progress) -> int:
@@ -137,7 +174,7 @@ def _one_per_cluster(features: Array, count: int, order: Array, seed: int) -> Ar
 
 def _check_name(name: str) -> None:
     if not re.fullmatch(r'[^.<>:"/\\|?*\0-\37][^<>:"/\\|?*\0-\37]*', name):
-        raise WhyboxError("invalid_config", f"{name!r} cannot start a file's name. Give another --name.")
+        raise WhyboxError("invalid_config", f"{name!r} cannot start a file's name.", Remedy("Give another {--name}."))
 
 
 def save_frame(folder: Path, name: str, index: int, pixels: Image) -> Path:
@@ -147,7 +184,6 @@ def save_frame(folder: Path, name: str, index: int, pixels: Image) -> Path:
     if not path.exists():
         write_atomically({path: cv2.imencode(".png", pixels)[1].tobytes()})
     elif not np.array_equal(read_image(path), pixels):
-        raise WhyboxError(
-            "output_failed", f"{path} exists with other pixels, and may have labels. Give another --name or folder."
-        )
+        remedy = Remedy("Give another {--name} or folder.")
+        raise WhyboxError("output_failed", f"{path} exists with other pixels, and may have labels.", remedy)
     return path

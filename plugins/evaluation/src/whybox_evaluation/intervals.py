@@ -39,31 +39,35 @@ class Jackknife:
         """How many groups have the labels, or the predictions, that each figure is a share of."""
         count = int(group.max(initial=0)) + 1
         self.without = np.empty((count if count >= MIN_ANIMALS else 0, len(FIGURES)))
+        """A row of `FIGURES` for each group that is left out. It has no rows if there are too few groups."""
         self.lacking_a_class = 0
+        """How many of those rows lack all labels of some class."""
         for left_out in range(len(self.without)):
-            self.without[left_out], whole = figures_of(scoring, (group != left_out).astype(int))
-            self.lacking_a_class += not whole
+            figures, has_every_class = figures_of(scoring, (group != left_out).astype(int))
+            self.without[left_out] = figures
+            if not has_every_class:
+                self.lacking_a_class += 1
             progress("draws", left_out + 1, count)
 
     def intervals(self) -> Intervals:
-        found: Intervals = dict.fromkeys(FIGURES)
+        intervals: Intervals = dict.fromkeys(FIGURES)
         for place, name in enumerate(FIGURES):
             if self.counts[name] >= MIN_ANIMALS:
                 margin = _margin(self.without[:, place], self.counts[name])
-                found[name] = _around_share(float(self.figures[place]), margin, self.counts[name])
-        return found
+                intervals[name] = _around_share(float(self.figures[place]), margin, self.counts[name])
+        return intervals
 
     def differences(self, other: Jackknife) -> Intervals:
         """Of these figures minus another model's, on the same groups."""
-        found: Intervals = dict.fromkeys(FIGURES)
+        intervals: Intervals = dict.fromkeys(FIGURES)
         for place, name in enumerate(FIGURES):
             count = min(self.counts[name], other.counts[name])
             if count >= MIN_ANIMALS:
                 difference = float(self.figures[place] - other.figures[place])
                 margin = _margin(self.without[:, place] - other.without[:, place], count)
                 ends = [max(difference - margin, -1.0), min(difference + margin, 1.0)]
-                found[name] = None if margin < _ROUNDING else ends
-        return found
+                intervals[name] = None if margin < _ROUNDING else ends
+        return intervals
 
 
 def _margin(without: Array, count: int) -> float:
@@ -86,16 +90,18 @@ def _around_share(value: float, margin: float, count: int) -> list[float] | None
         return [math.pow(_TAIL, 1 / count), 1.0]
     if margin < _ROUNDING:
         return None
-    reach = margin / (value * (1 - value))
-    return [float(expit(logit(value) - reach)), float(expit(logit(value) + reach))]
+    logit_margin = margin / (value * (1 - value))
+    return [float(expit(logit(value) - logit_margin)), float(expit(logit(value) + logit_margin))]
 
 
 def figures_of(scoring: Scoring, copies: Array) -> tuple[Array, bool]:
     """`FIGURES` if each image counted so many times, and whether every class with labels still has some."""
-    matcher, verdicts = scoring.matcher, scoring.at_50
+    matcher = scoring.matcher
     ap = average_precision(matcher, scoring.matches, matcher.regular, copies=copies)
     weight = copies[matcher.found.image]
-    correct, labels = weight @ verdicts.hit, copies[matcher.truth.image] @ matcher.regular
-    rates = correct / max(weight @ verdicts.counted, 1), correct / labels if labels else None
-    whole = not np.isnan(ap[0, scoring.listed & (scoring.positives > 0)]).any()
-    return np.array([*headline(ap[:, scoring.listed]).values(), *rates], float), whole
+    correct = weight @ scoring.at_50.hit
+    labels = copies[matcher.truth.image] @ matcher.regular
+    precision = correct / max(weight @ scoring.at_50.counted, 1)
+    recall = correct / labels if labels else None
+    has_every_class = not np.isnan(ap[0, scoring.labelled_slots]).any()
+    return np.array([*headline(ap[:, scoring.listed]).values(), precision, recall], float), has_every_class

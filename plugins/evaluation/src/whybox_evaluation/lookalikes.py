@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypedDict
 
 import cv2
 import numpy as np
@@ -12,9 +13,10 @@ import numpy as np
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
 from whybox.files import full_path
-from whybox.media import IMAGE_SUFFIXES, open_media
+from whybox.media import IMAGE_SUFFIXES
 from whybox.progress import Progress
-from whybox_evaluation.readers.folder import frame_of, walk
+from whybox_evaluation.dataset import Dataset
+from whybox_evaluation.readers.folder import frame_of, read_image, walk
 
 _SIDE = 64
 NEARLY_EQUAL = 16
@@ -22,9 +24,24 @@ NEARLY_EQUAL = 16
 so a mean or a perceptual hash would call them all alike; the largest difference is where an animal has moved."""
 
 
-def read_image(path: Path) -> Image:
-    with open_media(path) as media:
-        return media.read(0).pixels
+class NearDuplicate(TypedDict):
+    """An entry of `near_duplicates` in an evaluation's JSON."""
+
+    image: str
+    training_image: str
+    difference: float
+
+
+def near_duplicates(dataset: Dataset, train: str | os.PathLike[str], progress: Progress) -> list[NearDuplicate]:
+    """The labelled images that look like one in the folder `train`."""
+    paths = dataset.image_files("The comparison with the training set")
+    training = TrainingSet(train, progress)
+    duplicates: list[NearDuplicate] = []
+    for image, small in zip(dataset.images, _thumbnails(paths, "images compared", progress), strict=True):
+        if lookalike := training.lookalike(small):
+            path, difference = lookalike
+            duplicates.append({"image": image, "training_image": str(path), "difference": difference})
+    return duplicates
 
 
 def thumbnail(pixels: Image) -> Array:
@@ -33,7 +50,7 @@ def thumbnail(pixels: Image) -> Array:
     return np.asarray(small.ravel() - small.mean(), np.float32)
 
 
-def thumbnails(paths: Sequence[Path], what: str, progress: Progress) -> Array:
+def _thumbnails(paths: Sequence[Path], what: str, progress: Progress) -> Array:
     rows = np.empty((len(paths), _SIDE**2), np.float32)
     for done, path in enumerate(paths):
         rows[done] = thumbnail(read_image(path))
@@ -42,10 +59,16 @@ def thumbnails(paths: Sequence[Path], what: str, progress: Progress) -> Array:
 
 
 def _difference(first: Array, second: Array) -> float:
+    return max(_excess(first, second), _excess(second, first))
+
+
+def _excess(small: Array, other: Array) -> float:
     """How far a cell of one thumbnail is outside the range of the other's 3×3 cells there. A small move is free."""
-    a, b, around = first.reshape(_SIDE, _SIDE), second.reshape(_SIDE, _SIDE), np.ones((3, 3), np.uint8)
-    gaps = [np.abs(x - np.clip(x, cv2.erode(y, around), cv2.dilate(y, around))) for x, y in ((a, b), (b, a))]
-    return float(np.max(gaps))
+    cells = small.reshape(_SIDE, _SIDE)
+    other_cells = other.reshape(_SIDE, _SIDE)
+    around = np.ones((3, 3), np.uint8)
+    allowed = np.clip(cells, cv2.erode(other_cells, around), cv2.dilate(other_cells, around))
+    return float(np.abs(cells - allowed).max())
 
 
 class TrainingSet:
@@ -56,14 +79,16 @@ class TrainingSet:
         self.paths = [place / name for name in walk(place, deep=True) if Path(name).suffix.lower() in IMAGE_SUFFIXES]
         if not self.paths:
             raise WhyboxError("missing_data", f"There are no images in {folder}. Give the folder of training images.")
-        self._rows = thumbnails(self.paths, "training images", progress)
-        self._energy = np.einsum("ij,ij->i", self._rows, self._rows)
+        self._rows = _thumbnails(self.paths, "training images", progress)
+        self._squared_lengths = np.einsum("ij,ij->i", self._rows, self._rows)
 
     def lookalike(self, small: Array) -> tuple[Path, float] | None:
         """The training image that a `thumbnail` nearly duplicates, and their largest difference."""
-        nearest = np.argsort(self._energy - 2 * (self._rows @ small))[:16]
+        nearest = np.argsort(self._squared_lengths - 2 * (self._rows @ small))[:16]
         gaps = np.array([_difference(row, small) for row in self._rows[nearest]])
-        return (self.paths[nearest[gaps.argmin()]], float(gaps.min())) if gaps.min() <= NEARLY_EQUAL else None
+        if gaps.min() > NEARLY_EQUAL:
+            return None
+        return self.paths[nearest[gaps.argmin()]], float(gaps.min())
 
     def frames_of(self, *videos: str) -> list[int]:
         """The frames of a video that the images are named after."""

@@ -1,4 +1,4 @@
-"""The matcher, which serves every kind of AP."""
+"""`Matcher`, which pairs predictions with true boxes for every kind of AP."""
 
 from __future__ import annotations
 
@@ -32,33 +32,45 @@ class Matcher:
     """
 
     def __init__(self, found: Boxes, truth: Boxes, images: int, class_ids: Array, convention: Convention) -> None:
-        self.convention, self.images, self.class_ids = convention, images, class_ids
+        self.convention = convention
+        self.class_ids = class_ids
         self.truth = truth.take(stable_order(truth.image))
         self.true_slot = np.searchsorted(class_ids, self.truth.class_id)
         self.regular = ~(self.truth.flag("crowd") | self.truth.flag("difficult"))
         """The true boxes that must be found. The others excuse any number of predictions."""
-        ranking, slot = _ranking(found), np.searchsorted(class_ids, found.class_id)
+        ranking = _ranking(found)
+        slot = np.searchsorted(class_ids, found.class_id)
         self.rank = stable_order(slot[ranking])
         """Each prediction's rank among those of all classes."""
         rows = ranking[self.rank]
-        self.found, self.slot = found.take(rows), slot[rows]
-        self.dropped = 0
-        if convention.most_per_image and self.place_in_image.max(initial=0) >= convention.most_per_image:
-            kept = np.flatnonzero(self.place_in_image < convention.most_per_image)
-            self.found, self.slot, self.rank = self.found.take(kept), self.slot[kept], self.rank[kept]
-            self.place_in_image, self.dropped = self.place_in_image[kept], len(found) - len(kept)
+        self.found = found.take(rows)
+        self.slot = slot[rows]
+        if convention.most_per_image:
+            self._keep_best_per_image(convention.most_per_image)
+        self.dropped = len(found) - len(self.found)
         self.bounds = np.searchsorted(self.slot, np.arange(len(class_ids) + 1))
         """Where each class starts in `found`, and where the last ends."""
         self.pairs = overlaps(self.found, self.truth, images, extra_pixel=convention.extra_pixel)
         self.same_class = self.slot[self.pairs.found] == self.true_slot[self.pairs.true]
-        self._wishes = self._by_preference(self.pairs[self.same_class & self.reaches(self.pairs.iou, THRESHOLDS[0])])
+        self._options = self._by_preference(self.pairs[self.same_class & self.reaches(self.pairs.iou, THRESHOLDS[0])])
+        """The true boxes that each prediction could take, its best first."""
+
+    def _keep_best_per_image(self, most: int) -> None:
+        if self.place_in_image.max(initial=0) < most:
+            return
+        kept = np.flatnonzero(self.place_in_image < most)
+        self.found = self.found.take(kept)
+        self.slot = self.slot[kept]
+        self.rank = self.rank[kept]
+        self.place_in_image = self.place_in_image[kept]
 
     @cached_property
     def place_in_image(self) -> Array:
         """How many predictions of its class and image outrank each prediction."""
         order = stable_order(self.found.image)
         places = np.empty_like(order)
-        places[order] = sums_before(np.ones_like(order), (self.found.image * len(self.class_ids) + self.slot)[order])
+        image_and_class = self.found.image * len(self.class_ids) + self.slot
+        places[order] = sums_before(np.ones_like(order), image_and_class[order])
         return places
 
     def reaches(self, iou: Array, threshold: float) -> Array:
@@ -69,40 +81,51 @@ class Matcher:
             kept = self.truth.flag("crowd")[pairs.true]
             kept[best_of_each(pairs.found, np.where(kept, -1, pairs.iou))] = True
             pairs = pairs[kept]
-        order, alone = np.arange(len(pairs.found)), run_starts(pairs.found)
-        several = np.flatnonzero(~(alone & np.roll(alone, -1)))
+        # Most predictions have one option, so only the others are sorted.
+        order = np.arange(len(pairs.found))
+        is_first = run_starts(pairs.found)
+        is_last = np.roll(is_first, -1)
+        several = np.flatnonzero(~(is_first & is_last))
         tie = -several if self.convention.later_box_wins else several
         order[several] = several[np.lexsort((tie, -pairs.iou[several], pairs.found[several]))]
         return pairs[order]
 
     def match(self, wanted: Array) -> Matches:
         """In order of rank, each prediction takes its best free box: one of those `wanted` if it can."""
-        wishes = self._wishes
+        options = self._options
         if not wanted.all():
-            wishes = wishes[stable_order(2 * wishes.found + ~wanted[wishes.true])]
-        taken = []
+            options = options[stable_order(2 * options.found + ~wanted[options.true])]
+        found = []
+        true = []
         for threshold in THRESHOLDS:
-            wishes = wishes[self.reaches(wishes.iou, threshold)]
-            rows = self._greedy(wishes.found, wishes.true)
-            taken.append((wishes.found[rows], wishes.true[rows]))
-        level = np.repeat(np.arange(len(THRESHOLDS)), [len(found) for found, _ in taken])
-        return Matches(level, *map(np.concatenate, zip(*taken, strict=True)))
+            options = options[self.reaches(options.iou, threshold)]
+            rows = self._greedy(options.found, options.true)
+            found.append(options.found[rows])
+            true.append(options.true[rows])
+        level = np.repeat(np.arange(len(THRESHOLDS)), [len(part) for part in found])
+        return Matches(level, np.concatenate(found), np.concatenate(true))
 
     def _greedy(self, found: Array, true: Array) -> Array:
         """The pairs that a pass in this order would take, found in a few rounds over all images at once.
 
         A pair that is the first left for its prediction and for its box has no rival, so it is taken.
         """
-        taken, rows = np.zeros(len(found), bool), np.arange(len(found))
-        served, first = np.zeros(len(self.found), bool), np.empty(len(self.truth), int)
+        taken = np.zeros(len(found), bool)
+        rows = np.arange(len(found))
+        served = np.zeros(len(self.found), bool)
+        first = np.empty(len(self.truth), int)  # the first pair left for each box, or -1 once the box is taken
         while len(rows):
             first[true] = len(taken)
             np.minimum.at(first, true, rows)
             shared = ~self.regular[true]
             wins = np.flatnonzero(run_starts(found) & ((first[true] == rows) | shared))
-            taken[rows[wins]], served[found[wins]], first[true[wins]] = True, True, -1
+            taken[rows[wins]] = True
+            served[found[wins]] = True
+            first[true[wins]] = -1
             left = np.flatnonzero(~served[found] & ((first[true] >= 0) | shared))
-            rows, found, true = rows[left], found[left], true[left]
+            rows = rows[left]
+            found = found[left]
+            true = true[left]
         return np.flatnonzero(taken)
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.geometry import shared_areas
 from whybox_evaluation.dataset import Boxes
 from whybox_evaluation.rows import spans, stable_order
@@ -35,6 +36,15 @@ class Pairs:
         return Pairs(self.found[rows], self.true[rows], self.iou[rows])
 
 
+class _Edges(NamedTuple):
+    """The sides of many upright boxes."""
+
+    left: Array
+    top: Array
+    right: Array
+    bottom: Array
+
+
 def overlaps(found: Boxes, truth: Boxes, images: int, *, extra_pixel: bool = False) -> Pairs:
     """The overlapping pairs within each image, of any classes. `truth` is ordered by image.
 
@@ -42,72 +52,99 @@ def overlaps(found: Boxes, truth: Boxes, images: int, *, extra_pixel: bool = Fal
     """
     rotated = found.corners is not None or truth.corners is not None
     grow = 1.0 if extra_pixel and not rotated else 0.0
-    (a, area_a), (b, area_b) = _edges(found.xywh, grow), _edges(truth.xywh, grow)
+    found_edges, found_area = _edges_and_areas(found.xywh, grow)
+    true_edges, true_area = _edges_and_areas(truth.xywh, grow)
     if rotated:
-        hull_a, hull_b = hulls(found.outlines()), hulls(truth.outlines())
-        area_a, area_b = polygon_areas(hull_a), polygon_areas(hull_b)
+        found_hulls = hulls(found.outlines())
+        true_hulls = hulls(truth.outlines())
+        found_area = polygon_areas(found_hulls)
+        true_area = polygon_areas(true_hulls)
     crowd = truth.flag("crowd")
     parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
-    for i, j in _candidates(found.image, truth.image, images, a, b):
+    for i, j in _candidates(found.image, truth.image, images, found_edges, true_edges):
         if rotated:
-            shared = np.minimum(shared_areas(hull_a[i], hull_b[j]), np.minimum(area_a[i], area_b[j]))
+            shared = np.minimum(shared_areas(found_hulls[i], true_hulls[j]), np.minimum(found_area[i], true_area[j]))
         else:
-            width = np.minimum(a[2][i], b[2][j]) - np.maximum(a[0][i], b[0][j])
-            shared = width * (np.minimum(a[3][i], b[3][j]) - np.maximum(a[1][i], b[1][j]))
+            shared = _shared_upright(found_edges, i, true_edges, j)
         real = np.flatnonzero(shared > 0)
-        i, j, shared = i[real], j[real], shared[real]
-        parts.append((i, j, shared / np.where(crowd[j], area_a[i], area_a[i] + area_b[j] - shared)))
+        i, j = i[real], j[real]
+        shared = shared[real]
+        union = np.where(crowd[j], found_area[i], found_area[i] + true_area[j] - shared)
+        parts.append((i, j, shared / union))
     pairs = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
-    return pairs if (pairs.found[1:] >= pairs.found[:-1]).all() else pairs[stable_order(pairs.found)]
+    in_order = (pairs.found[1:] >= pairs.found[:-1]).all()
+    return pairs if in_order else pairs[stable_order(pairs.found)]
 
 
-def _edges(xywh: Array, grow: float) -> tuple[list[Array], Array]:
+def _edges_and_areas(xywh: Array, grow: float) -> tuple[_Edges, Array]:
     x, y, width, height = xywh.T
-    width, height = width + grow, height + grow
-    return [x.copy(), y.copy(), x + width, y + height], width * height
+    width = width + grow
+    height = height + grow
+    return _Edges(x.copy(), y.copy(), x + width, y + height), width * height
+
+
+def _shared_upright(found: _Edges, i: Array, true: _Edges, j: Array) -> Array:
+    width = np.minimum(found.right[i], true.right[j]) - np.maximum(found.left[i], true.left[j])
+    height = np.minimum(found.bottom[i], true.bottom[j]) - np.maximum(found.top[i], true.top[j])
+    return np.asarray(width * height)
 
 
 def _candidates(
-    image_a: Array, image_b: Array, images: int, a: list[Array], b: list[Array]
+    found_image: Array, true_image: Array, images: int, found: _Edges, true: _Edges
 ) -> Iterator[tuple[Array, Array]]:
-    """The pairs whose upright boxes meet."""
-    per_image = np.bincount(image_b, minlength=images)
-    first, dense = np.cumsum(per_image) - per_image, per_image >= _DENSE
-    counts = np.where(dense, 0, per_image)[image_a]
-    ends = np.cumsum(counts)
-    cuts = np.searchsorted(ends, np.arange(_CHUNK, counts.sum(), _CHUNK)).tolist()
-    for start, stop in pairwise([0, *cuts, len(counts)]):
-        count = counts[start:stop]
-        i, j = np.repeat(np.arange(start, stop), count), spans(first[image_a[start:stop]], count)
-        for low, high in ((0, 2), (1, 3)):
-            meet = np.flatnonzero((a[low].take(i) < b[high].take(j)) & (b[low].take(j) < a[high].take(i)))
-            i, j = i.take(meet), j.take(meet)
-        yield i, j
-    if dense.any():
-        import shapely
+    """The pairs whose upright boxes meet, as rows `i` of the predictions and rows `j` of the true boxes."""
+    per_image = np.bincount(true_image, minlength=images)
+    first = np.cumsum(per_image) - per_image
+    dense = per_image >= _DENSE
+    yield from _by_trying_all(found, true, first[found_image], np.where(dense, 0, per_image)[found_image])
+    if not dense.any():
+        return
+    order = stable_order(found_image)
+    bounds = np.searchsorted(found_image[order], np.arange(images + 1))
+    for image in np.flatnonzero(dense):
+        rows = order[bounds[image] : bounds[image + 1]]
+        yield from _by_spatial_index(found, rows, true, first[image], per_image[image])
 
-        order = stable_order(image_a)
-        bounds = np.searchsorted(image_a[order], np.arange(images + 1))
-        for image in np.flatnonzero(dense):
-            rows, start = order[bounds[image] : bounds[image + 1]], first[image]
-            tree = shapely.STRtree(shapely.box(*(edge[start : start + per_image[image]] for edge in b)))
-            pairs = 0
-            for part in np.array_split(rows, 1 + len(rows) // min(2048, 1 + 2 * _MOST_PAIRS // per_image[image])):
-                i, j = tree.query(shapely.box(*(edge[part] for edge in a)))
-                if (pairs := pairs + len(i)) > _MOST_PAIRS:
-                    raise WhyboxError(
-                        "missing_data",
-                        f"In the image with {per_image[image]:,} labels, over {_MOST_PAIRS:,} pairs of a label and a "
-                        "prediction overlap. Remove repeated boxes, or predict with suppression (--iou).",
-                    )
-                by_row = np.lexsort((j, i))
-                yield part[i[by_row]], j[by_row] + start
+
+def _by_trying_all(found: _Edges, true: _Edges, firsts: Array, counts: Array) -> Iterator[tuple[Array, Array]]:
+    """Each prediction is tried with its `counts` true boxes from `firsts` on."""
+    cuts = np.searchsorted(np.cumsum(counts), np.arange(_CHUNK, counts.sum(), _CHUNK)).tolist()
+    for start, stop in pairwise([0, *cuts, len(counts)]):
+        i = np.repeat(np.arange(start, stop), counts[start:stop])
+        j = spans(firsts[start:stop], counts[start:stop])
+        meet = np.flatnonzero((found.left.take(i) < true.right.take(j)) & (true.left.take(j) < found.right.take(i)))
+        i, j = i.take(meet), j.take(meet)
+        meet = np.flatnonzero((found.top.take(i) < true.bottom.take(j)) & (true.top.take(j) < found.bottom.take(i)))
+        yield i.take(meet), j.take(meet)
+
+
+def _by_spatial_index(
+    found: _Edges, rows: Array, true: _Edges, first: int, count: int
+) -> Iterator[tuple[Array, Array]]:
+    """For one image, which has the predictions `rows`, and `count` true boxes from `first` on."""
+    import shapely
+
+    tree = shapely.STRtree(shapely.box(*(edge[first : first + count] for edge in true)))
+    at_once = min(2048, 1 + 2 * _MOST_PAIRS // count)
+    total = 0
+    for part in np.array_split(rows, 1 + len(rows) // at_once):
+        i, j = tree.query(shapely.box(*(edge[part] for edge in found)))
+        total += len(i)
+        if total > _MOST_PAIRS:
+            raise WhyboxError(
+                "missing_data",
+                f"In the image with {count:,} labels, over {_MOST_PAIRS:,} pairs of a label and a prediction overlap.",
+                Remedy("Remove repeated boxes, or predict with suppression ({--iou})."),
+            )
+        by_row = np.lexsort((j, i))
+        yield part[i[by_row]], j[by_row] + first
 
 
 def hulls(corners: Array) -> Array:
     """The convex hull of each four points, as four corners that turn the same way."""
     offsets = corners - corners.mean(axis=1, keepdims=True)
-    ring = np.take_along_axis(corners, np.argsort(np.arctan2(offsets[..., 1], offsets[..., 0]))[..., None], axis=1)
+    angles = np.arctan2(offsets[..., 1], offsets[..., 0])
+    ring = np.take_along_axis(corners, np.argsort(angles)[..., None], axis=1)
     before = np.roll(ring, 1, axis=1)
     turns = _cross(ring - before, np.roll(ring, -1, axis=1) - ring)
     # At most one of four points lies within the others.

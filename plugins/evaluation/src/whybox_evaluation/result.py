@@ -33,15 +33,25 @@ _TRAINER = (
 
 @dataclass(eq=False, repr=False)
 class Evaluation:
-    """The figures of one model. Print it for a summary; a notebook shows it with its plots.
+    """The figures of one model, as `evaluate` gives them. Print it for a summary; a notebook shows it with its plots.
 
     A figure that does not exist, such as the AP of a class without labels, is None.
+
+    Args:
+        name: The start of the result files' names.
+        scoring: The matches of predictions and labels, from which the figures are computed.
+        top: Each k of precision@k.
+        extras: The keys of `to_json` for intervals, comparisons and near duplicates, if they were asked for.
+        warnings: What to know before trusting the figures.
+        model: The model that predicted, if it is at hand.
+        label_folders: Where `save` refuses to write.
+        is_tree: Whether it refuses their subfolders too.
     """
 
     name: str
     scoring: Scoring
     top: tuple[int, ...]
-    more: dict[str, Any]
+    extras: dict[str, Any]
     warnings: list[str]
     model: whybox.Model | None
     label_folders: list[Path]
@@ -84,33 +94,53 @@ class Evaluation:
 
     def curves(self) -> dict[str, dict[str, list[float]]]:
         """By each class that has labels: its precision envelope at IoU 0.5, and its AP at each threshold."""
-        scoring, curves = self.scoring, {}
-        for slot in np.flatnonzero(scoring.listed & (scoring.positives > 0)).tolist():
+        scoring = self.scoring
+        curves = {}
+        for slot in scoring.labelled_slots.tolist():
             recall, _, envelope = scoring.curve(scoring.at_50, slot)
             columns = {"recall": recall, "precision": envelope, "threshold": THRESHOLDS, "ap": scoring.ap[:, slot]}
             curves[scoring.names[slot]] = {key: np.nan_to_num(values).tolist() for key, values in columns.items()}
         return curves
 
     def picture(self, error: Mistake) -> bytes:
-        """One of `errors` with its surroundings, as a JPEG. Predictions are orange and labels blue."""
-        from whybox_evaluation.lookalikes import read_image
-        from whybox_evaluation.report.page import crop_of
+        """An error with its surroundings, as a JPEG. Predictions are orange and labels blue.
+
+        Args:
+            error: One of `errors`.
+        """
+        from whybox_evaluation.readers.folder import read_image
+        from whybox_evaluation.report.gallery import crop_of
 
         dataset = self.scoring.dataset
-        return crop_of(read_image(dataset.image_files("A picture")[error.image_index]), error, dataset.in_pixels)
+        pixels = read_image(dataset.image_files("A picture")[error.image_index])
+        return crop_of(pixels, error, dataset.in_pixels)
 
     def explain(self, error: Mistake, model: whybox.Model | None = None, **settings: Any) -> whybox.Explanation:
-        """Explain one of `errors` in memory. `settings` are those of `whybox.explain`."""
+        """Explain one error in memory: a false positive's detection, or the model's best candidate at a missed label.
+
+        Args:
+            error: One of `errors`.
+            model: The model that predicted. Default: the one that `evaluate` was given.
+            settings: Those of `whybox.explain`, such as `method`.
+        """
         from whybox_evaluation.error_events import explain_error
 
-        return explain_error(self, self._maker(model), error, settings)
+        return explain_error(self, self._model_to_explain(model), error, settings)
 
     def to_json(self) -> dict[str, Any]:
         """Every figure, as `whybox evaluate --json` prints it."""
-        return {**self._figures, **self.more, "warnings": list(self.warnings)}
+        return {**self._figures, **self.extras, "warnings": list(self.warnings)}
 
     def save(self, out: str | os.PathLike[str], *, progress: Progress = silent) -> Path:
-        """Write YORU's result files and plots, the table of errors and the page with their gallery, which it gives."""
+        """Write YORU's result files and plots, the table of errors, and the page with their gallery.
+
+        Args:
+            out: A folder apart from the labels. Only earlier results in it are replaced.
+            progress: Called as errors and plots are drawn.
+
+        Returns:
+            The path of the page, `index.html`.
+        """
         from whybox_evaluation.report.files import check_destination, write_results
 
         check_destination(out, self.name, self.label_folders, deep=self.is_tree)
@@ -119,13 +149,23 @@ class Evaluation:
     def explain_errors(
         self, project: str | os.PathLike[str], model: whybox.Model | None = None, *, progress: Progress = silent
     ) -> Added:
-        """Add the errors to a project as events, for `whybox run`. `model` is the one that predicted."""
+        """Add the errors to a project as events, which a run then explains.
+
+        Args:
+            project: The project's folder. It is made if need be.
+            model: The model that predicted. Default: the one that `evaluate` was given.
+            progress: Called as errors are found again and added.
+
+        Returns:
+            The ids of the `events`, and in `left_out` a sentence for each error that could not become one.
+        """
         from whybox_evaluation.error_events import add_errors
 
-        return add_errors(self, self._maker(model), project, progress)
+        return add_errors(self, self._model_to_explain(model), project, progress)
 
-    def _maker(self, model: whybox.Model | None) -> whybox.Model:
-        if not (model := model or self.model):
+    def _model_to_explain(self, model: whybox.Model | None) -> whybox.Model:
+        model = model or self.model
+        if not model:
             raise WhyboxError("invalid_config", "Errors are explained by the model that made them. Give the model.")
         return model
 
@@ -139,18 +179,10 @@ class Evaluation:
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
-        scoring, matcher, dataset = self.scoring, self.scoring.matcher, self.scoring.dataset
-        details = {}
-        for slot in np.flatnonzero(scoring.listed).tolist():
-            ap = headline(scoring.ap[:, slot : slot + 1])
-            details[scoring.names[slot]] = {
-                "id": int(matcher.class_ids[slot]),
-                "ap": ap.pop("map"),
-                **ap,
-                **scoring.rates(self.top, slot),
-            }
-        confusion: list[list[int | None]] = scoring.confusion.tolist()
-        confusion[-1][-1] = None
+        scoring = self.scoring
+        matcher = scoring.matcher
+        dataset = scoring.dataset
+        details = {scoring.names[slot]: self._class_figures(slot) for slot in np.flatnonzero(scoring.listed).tolist()}
         ties = "image id, then the order of the file" if dataset.coco_ids else "sorted file name, then line"
         figures = {
             "name": self.name,
@@ -159,14 +191,10 @@ class Evaluation:
             "images": len(dataset.images),
             **self._headline,
             **scoring.rates(self.top),
-            "classes": {name: {"ap": facts["ap"], "ap50": facts["ap50"]} for name, facts in details.items()},
+            "classes": {name: {"ap": row["ap"], "ap50": row["ap50"]} for name, row in details.items()},
             "class_details": details,
             "errors": self._mistakes.summary(),
-            "confusion": {
-                "definition": f"rows predicted, columns true; score > {CONFUSION_SCORE}, IoU > {CONFUSION_IOU}",
-                "classes": [*scoring.names, "background"],
-                "counts": confusion,
-            },
+            "confusion": self._confusion(),
             "notes": [f"Ties of confidence go by {ties}.", _TRAINER],
         }
         if matcher.convention.name == "coco":
@@ -174,6 +202,25 @@ class Evaluation:
                 matcher, scoring.matches, scoring.ap, scoring.listed, in_pixels=dataset.in_pixels
             )
         return figures
+
+    def _class_figures(self, slot: int) -> dict[str, Any]:
+        means = headline(self.scoring.ap[:, slot : slot + 1])
+        return {
+            "id": int(self.scoring.matcher.class_ids[slot]),
+            "ap": means["map"],
+            "ap50": means["ap50"],
+            "ap75": means["ap75"],
+            **self.scoring.rates(self.top, slot),
+        }
+
+    def _confusion(self) -> dict[str, Any]:
+        counts: list[list[int | None]] = self.scoring.confusion.tolist()
+        counts[-1][-1] = None  # background that was rightly left alone cannot be counted
+        return {
+            "definition": f"rows predicted, columns true; score > {CONFUSION_SCORE}, IoU > {CONFUSION_IOU}",
+            "classes": [*self.scoring.names, "background"],
+            "counts": counts,
+        }
 
     def __repr__(self) -> str:
         return "\n".join([summary(self.to_json()), *(f"Warning: {warning}" for warning in self.warnings)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -18,21 +18,40 @@ from whybox_evaluation.matcher import Matcher
 from whybox_evaluation.readers import MOST_CLASSES
 from whybox_evaluation.rows import best_of_each, run_starts, stable_order, sums_before
 
-CONFUSION_SCORE, CONFUSION_IOU = 0.25, 0.45
+CONFUSION_SCORE = 0.25
+CONFUSION_IOU = 0.45
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
+class Outcomes:
     """What became of each prediction and each true box at one threshold."""
 
     hit: Array
+    """The predictions that found a true box."""
     counted: Array
     """The predictions that are true or false, and not excused by a crowd or a difficult box."""
-    taker: Array
+    found_by: Array
     """For each true box, the prediction that found it, or -1."""
 
 
+class Rates(TypedDict):
+    precision: float
+    recall: float
+    f1: float
+
+
+class BestF1(TypedDict):
+    """The `threshold` of confidence from which F1 is highest, and the rates there."""
+
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+
+
 class Scoring:
+    """Predictions matched to labels. Arrays over the classes are by slot, as in `Matcher`."""
+
     def __init__(self, dataset: Dataset, found: Boxes, convention: Convention) -> None:
         self.dataset = dataset
         names = dataset.names or {}
@@ -49,32 +68,41 @@ class Scoring:
         self.matcher = Matcher(found, dataset.truth, len(dataset.images), class_ids, convention)
         self.matches = self.matcher.match(self.matcher.regular)
         self.ap = average_precision(self.matcher, self.matches, self.matcher.regular)
+        """By threshold and class."""
         self.positives = np.bincount(self.matcher.true_slot[self.matcher.regular], minlength=len(class_ids))
+        """How many true boxes of each class must be found."""
+        self.labelled_slots = np.flatnonzero(self.listed & (self.positives > 0))
+        """The listed classes that have such boxes."""
 
-    def verdicts(self, level: int) -> Verdicts:
-        matcher, rows = self.matcher, slice(*np.searchsorted(self.matches.level, [level, level + 1]))
-        found, true = self.matches.found[rows], self.matches.true[rows]
+    def outcomes(self, level: int) -> Outcomes:
+        """At one place in `THRESHOLDS`."""
+        matcher = self.matcher
+        start, stop = np.searchsorted(self.matches.level, [level, level + 1])
+        found = self.matches.found[start:stop]
+        true = self.matches.true[start:stop]
         regular = matcher.regular[true]
-        hit, counted = np.zeros(len(matcher.found), bool), np.ones(len(matcher.found), bool)
-        hit[found], counted[found] = regular, regular
-        taker = np.full(len(matcher.truth), -1)
-        taker[true[regular]] = found[regular]
-        return Verdicts(hit, counted, taker)
+        hit = np.zeros(len(matcher.found), bool)
+        hit[found] = regular
+        counted = np.ones(len(matcher.found), bool)
+        counted[found] = regular
+        found_by = np.full(len(matcher.truth), -1)
+        found_by[true[regular]] = found[regular]
+        return Outcomes(hit, counted, found_by)
 
     @cached_property
-    def at_50(self) -> Verdicts:
-        return self.verdicts(AT_50)
+    def at_50(self) -> Outcomes:
+        return self.outcomes(AT_50)
 
-    def ranked(self, verdicts: Verdicts, slot: int | None = None) -> tuple[Array, Array]:
+    def ranked(self, outcomes: Outcomes, slot: int | None = None) -> tuple[Array, Array]:
         """The scores of the counted predictions of a class, or of all, by rank, and which of them are true."""
         matcher = self.matcher
         rows = stable_order(matcher.rank) if slot is None else np.arange(*matcher.bounds[slot : slot + 2])
-        rows = rows[verdicts.counted[rows]]
-        return matcher.found.score[rows], verdicts.hit[rows]
+        rows = rows[outcomes.counted[rows]]
+        return matcher.found.score[rows], outcomes.hit[rows]
 
-    def curve(self, verdicts: Verdicts, slot: int) -> tuple[Array, Array, Array]:
+    def curve(self, outcomes: Outcomes, slot: int) -> tuple[Array, Array, Array]:
         """Recall, precision and its envelope at each true prediction of a class, after a first point at recall 0."""
-        ranks = np.flatnonzero(self.ranked(verdicts, slot)[1]) + 1
+        ranks = np.flatnonzero(self.ranked(outcomes, slot)[1]) + 1
         hits = np.arange(len(ranks) + 1)
         precision = np.concatenate([[np.nan], hits[1:] / ranks])
         return hits / self.positives[slot], precision, np.fmax.accumulate(precision[::-1])[::-1]
@@ -82,52 +110,56 @@ class Scoring:
     def rates(self, top: Sequence[int], slot: int | None = None) -> dict[str, Any]:
         """Precision, recall and their relatives at IoU 0.5, of a class or of all."""
         scores, hit = self.ranked(self.at_50, slot)
-        labels, places = int(self.positives.sum() if slot is None else self.positives[slot]), np.flatnonzero(hit)
-        best = None
-        if len(places):
-            kept = np.searchsorted(-scores, -scores[places], side="right")  # equal scores stay together
-            correct = np.searchsorted(places, kept)
-            at = np.argmax(correct / (kept + labels))
-            best = {"threshold": float(scores[places[at]]), **_rates(int(correct[at]), int(kept[at]), labels)}
+        labels = int(self.positives.sum() if slot is None else self.positives[slot])
+        hit_ranks = np.flatnonzero(hit)
         return {
             "labels": labels,
             "predictions": len(hit),
-            "correct": len(places),
-            **_rates(len(places), len(hit), labels),
-            "best_f1": best,
+            "correct": len(hit_ranks),
+            **_rates(len(hit_ranks), len(hit), labels),
+            "best_f1": _best_f1(scores, hit_ranks, labels),
             "precision_at": {str(k): int(hit[:k].sum()) / k if len(hit) >= k else None for k in top},
         }
 
     @cached_property
     def confusion(self) -> Array:
         """Counts by predicted class (rows) and true class (columns). The last of each is the background."""
-        matcher, size = self.matcher, len(self.names) + 1
-        pairs, confident = matcher.pairs, matcher.found.score > CONFUSION_SCORE
+        matcher = self.matcher
+        size = len(self.names) + 1
+        background = size - 1
+        confident = matcher.found.score > CONFUSION_SCORE
+        # Each prediction keeps its best true box, and then each true box its best prediction.
+        pairs = matcher.pairs
         pairs = pairs[(pairs.iou > CONFUSION_IOU) & matcher.regular[pairs.true] & confident[pairs.found]]
         pairs = pairs[best_of_each(pairs.found, pairs.iou)]
         pairs = pairs[stable_order(pairs.true)]
         pairs = pairs[best_of_each(pairs.true, pairs.iou)]
-        predicted = np.full(len(matcher.truth), size - 1)
+        predicted = np.full(len(matcher.truth), background)
         predicted[pairs.true] = matcher.slot[pairs.found]
-        spare = confident & self.at_50.counted
-        spare[pairs.found] = False
-        cells = [(predicted * size + matcher.true_slot)[matcher.regular], matcher.slot[spare] * size + size - 1]
-        return np.bincount(np.concatenate(cells), minlength=size * size).reshape(size, size)
+        unpaired = confident & self.at_50.counted
+        unpaired[pairs.found] = False
+        cells_of_labels = (predicted * size + matcher.true_slot)[matcher.regular]
+        cells_of_unpaired = matcher.slot[unpaired] * size + background
+        cells = np.concatenate([cells_of_labels, cells_of_unpaired])
+        return np.bincount(cells, minlength=size * size).reshape(size, size)
 
     @cached_property
     def free_ious(self) -> tuple[Array, Array]:
         """The predictions that had a free box of their class left at IoU 0.5, by image, and their best IoU with one."""
-        matcher, verdicts = self.matcher, self.at_50
+        matcher = self.matcher
+        outcomes = self.at_50
         pairs = matcher.pairs[matcher.same_class & matcher.regular[matcher.pairs.true]]
-        taker = verdicts.taker[pairs.true]
-        pairs = pairs[(taker < 0) | (taker >= pairs.found)]
+        found_by = outcomes.found_by[pairs.true]
+        pairs = pairs[(found_by < 0) | (found_by >= pairs.found)]
         best = np.zeros(len(matcher.found))
         np.maximum.at(best, pairs.found, pairs.iou)
         rows = stable_order(matcher.found.image)
+        # A group is one class in one image.
         group = (matcher.found.image * len(self.names) + matcher.slot)[rows]
         true_groups = np.sort((matcher.truth.image * len(self.names) + matcher.true_slot)[matcher.regular])
-        boxes = np.searchsorted(true_groups, group, side="right") - np.searchsorted(true_groups, group)
-        rows = rows[(boxes > sums_before(verdicts.hit[rows].astype(int), group)) & verdicts.counted[rows]]
+        in_group = np.searchsorted(true_groups, group, side="right") - np.searchsorted(true_groups, group)
+        taken_before = sums_before(outcomes.hit[rows].astype(int), group)
+        rows = rows[(in_group > taken_before) & outcomes.counted[rows]]
         return rows, best[rows]
 
 
@@ -136,7 +168,17 @@ def _distinct(values: Array) -> list[int]:
     return list(ordered[run_starts(ordered)].tolist())
 
 
-def _rates(correct: int, predictions: int, labels: int) -> dict[str, float]:
+def _best_f1(scores: Array, hit_ranks: Array, labels: int) -> BestF1 | None:
+    """From the scores by rank, and the ranks of the true predictions."""
+    if not len(hit_ranks):
+        return None
+    kept = np.searchsorted(-scores, -scores[hit_ranks], side="right")  # equal scores stay together
+    correct = np.searchsorted(hit_ranks, kept)
+    best = np.argmax(correct / (kept + labels))
+    return {"threshold": float(scores[hit_ranks[best]]), **_rates(int(correct[best]), int(kept[best]), labels)}
+
+
+def _rates(correct: int, predictions: int, labels: int) -> Rates:
     return {
         "precision": correct / max(predictions, 1),
         "recall": correct / max(labels, 1),

@@ -11,7 +11,7 @@ from whybox.arrays import Array
 from whybox.progress import Progress
 from whybox.study.animals import MIN_ANIMALS, too_few
 from whybox_evaluation.intervals import FIGURES, METHOD, TITLES, Intervals, Jackknife
-from whybox_evaluation.readers import some
+from whybox_evaluation.readers import first_few
 from whybox_evaluation.readers.groups import Grouping
 from whybox_evaluation.scores import Scoring
 
@@ -32,7 +32,7 @@ def uncertainty(
     blocks = _blocks(group, count, max(draws, MIN_ANIMALS), seed)
     ours = Jackknife(scoring, blocks, progress)
     intervals = ours.intervals()
-    facts: dict[str, Any] = {
+    extras: dict[str, Any] = {
         "intervals": {
             "unit": grouping.unit,
             "groups": count,
@@ -44,10 +44,11 @@ def uncertainty(
             **intervals,
         }
     }
-    if intervals["map"] and (rare := _rare_classes(scoring, group)):
+    rare = _rare_classes(scoring, group) if intervals["map"] else []
+    if rare:
         warnings.append(
-            f"Fewer than {MIN_ANIMALS} {grouping.unit}s have labels of {some(rare)}, so the intervals of AP may be too "
-            f"narrow. Label more {grouping.unit}s of each class."
+            f"Fewer than {MIN_ANIMALS} {grouping.unit}s have labels of {first_few(rare)}, so the intervals of AP may "
+            f"be too narrow. Label more {grouping.unit}s of each class."
         )
     comparisons = []
     for name, other in others.items():
@@ -56,10 +57,10 @@ def uncertainty(
         note = _note(counts, count, grouping.unit, ours.differences(theirs), "difference")
         comparisons.append({"other": name, "note": note, **_compared(ours, theirs)})
     if comparisons:
-        facts["comparisons"] = comparisons
+        extras["comparisons"] = comparisons
     if len(comparisons) == 1:
-        facts["comparison"] = comparisons[0]
-    return facts
+        extras["comparison"] = comparisons[0]
+    return extras
 
 
 def _blocks(group: Array, count: int, most: int, seed: int) -> Array:
@@ -73,21 +74,21 @@ def _note(counts: Mapping[str, int], groups: int, unit: str, intervals: Interval
     """Why some figures have no interval. Empty if all have one."""
     if groups < MIN_ANIMALS:
         return f"There are {too_few(groups, unit)}."
-    figures = {"AP": ("map", "labels"), "recall": ("recall", "labels"), "precision": ("precision", "predictions")}
-    notes = [
-        f"For {title}, there are {too_few(f'{counts[name]} with {needed}', unit)}."
-        for title, (name, needed) in figures.items()
-        if counts[name] < MIN_ANIMALS
-    ]
-    if alike := [TITLES[name] for name in FIGURES if counts[name] >= MIN_ANIMALS and intervals[name] is None]:
+    notes = []
+    rest_on = (("map", "AP", "labels"), ("recall", "recall", "labels"), ("precision", "precision", "predictions"))
+    for name, title, boxes in rest_on:
+        if counts[name] < MIN_ANIMALS:
+            notes.append(f"For {title}, there are {too_few(f'{counts[name]} with {boxes}', unit)}.")
+    if unvarying := [TITLES[name] for name in FIGURES if counts[name] >= MIN_ANIMALS and intervals[name] is None]:
         notes.append(
-            f"There is no interval for {', '.join(alike)}: the {what} is the same whichever {unit} is left out, so "
+            f"There is no interval for {', '.join(unvarying)}: the {what} is the same whichever {unit} is left out, so "
             f"these {unit}s cannot show how uncertain it is."
         )
     return " ".join(notes)
 
 
 def _rare_classes(scoring: Scoring, group: Array) -> list[str]:
+    """The classes that have labels in too few groups."""
     matcher = scoring.matcher
     pairs = np.column_stack([matcher.true_slot, group[matcher.truth.image]])[matcher.regular]
     slots, groups = np.unique(np.unique(pairs, axis=0)[:, 0], return_counts=True)

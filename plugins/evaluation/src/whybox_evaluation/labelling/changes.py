@@ -12,6 +12,8 @@ EMPTY: Final = "empty"
 
 @dataclass(frozen=True)
 class Merged:
+    """A file's lines after some changes, and where those met somebody else's."""
+
     lines: list[str] | None
     """None if the image is to have no file."""
     contested: list[str]
@@ -26,17 +28,25 @@ def merge(lines: Sequence[str] | None, changes: Sequence[tuple[str | None, str |
     Only a line that a change names is removed, and no new one is dropped. Applying the same changes again, or again
     with more after them, gives what applying them once does. So whoever is unsure that they arrived sends them again.
     """
-    now, empty, contested = list(lines or ()), lines is not None and not lines, set()
+    before = list(lines or ())
+    now = list(before)
+    marked_empty = lines is not None and not lines
+    contested = set()
     for old, new in changes:
         place = now.index(old) if old in now else None
         if place is not None:
             del now[place]
         if EMPTY in (old, new):
-            empty = new == EMPTY
-        if new not in (None, EMPTY, *now):
-            now.insert(len(now) if place is None else place, str(new))
-            if old in contested or (place is None and old not in (None, EMPTY)):
-                contested.add(new)
-    fresh = [line for line in now if line in contested and line not in (lines or ())]
-    not_empty = bool(now and changes and changes[-1][1] == EMPTY)
-    return Merged(now if now or empty else None, fresh, not_empty)
+            marked_empty = new == EMPTY
+        if new is None or new == EMPTY or new in now:
+            continue
+        now.insert(len(now) if place is None else place, new)
+        old_is_gone = place is None and old not in (None, EMPTY)
+        if old_is_gone or old in contested:
+            contested.add(new)
+    ends_by_marking_empty = bool(changes) and changes[-1][1] == EMPTY
+    return Merged(
+        lines=now if now or marked_empty else None,
+        contested=[line for line in now if line in contested and line not in before],
+        not_empty=bool(now) and ends_by_marking_empty,
+    )

@@ -20,19 +20,27 @@ Size = tuple[int, int]
 
 @dataclass(frozen=True)
 class Label:
-    """One box, as cx, cy, w, h and angle in the image's pixels and radians."""
+    """One labelled box.
+
+    Args:
+        class_id: The place of its class in the folder's list, from 0.
+        box: cx, cy, w, h in the image's pixels, and the angle in radians.
+        rotated: Whether it is saved as YOLO-OBB's four corners, and not as an upright box.
+        line: Its line as it was read, which is saved unchanged. A new or changed label must have none.
+        model: The model that suggested it, if one did.
+    """
 
     class_id: int
     box: Obb
     rotated: bool = False
     line: str | None = None
-    """As it is in its file, where it is kept so. A new or changed label has none."""
     model: str | None = None
-    """The model that suggested it, if one did."""
 
 
 def read_labels(path: Path, content: bytes, size: Size, warnings: list[str]) -> list[Label]:
-    boxes, lines, labels = parse_boxes([str(path)], [content], warnings), lines_of(content, str(path)), []
+    boxes = parse_boxes([str(path)], [content], warnings)
+    lines = lines_of(content, str(path))
+    labels = []
     for class_id, number, outline in zip(boxes.class_id.tolist(), boxes.line.tolist(), boxes.outlines(), strict=True):
         fields = lines[number - 1].split()
         rotated = len(fields) == 9
@@ -42,18 +50,23 @@ def read_labels(path: Path, content: bytes, size: Size, warnings: list[str]) -> 
 
 def _fitted(outline: Array, size: Size, rotated: bool) -> Obb:
     """The box of four corners. Its angle is that of the longest side whose ends the image's edge has not moved."""
-    points, free = outline * size, ((outline != 0) & (outline != 1)).all(axis=1)
+    points = outline * size
+    if not rotated:
+        return box_around(points, 0.0)
+    unmoved = ((outline != 0) & (outline != 1)).all(axis=1)
     sides = np.roll(points, -1, axis=0) - points
-    best = int(np.lexsort((np.hypot(*sides.T), free & np.roll(free, -1)))[-1])
+    both_ends_unmoved = unmoved & np.roll(unmoved, -1)
+    best = int(np.lexsort((np.hypot(*sides.T), both_ends_unmoved))[-1])
     angle = math.remainder(math.atan2(sides[best, 1], sides[best, 0]) - best * math.pi / 2, math.tau)
-    return box_around(points, angle if rotated else 0.0)
+    return box_around(points, angle)
 
 
 def box_around(points: Array, angle: float) -> Obb:
     """The smallest box at an angle that holds some points."""
     axes = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
     along = points @ axes.T
-    (cx, cy), (width, height) = ((along.min(0) + along.max(0)) / 2 @ axes).tolist(), np.ptp(along, axis=0).tolist()
+    cx, cy = ((along.min(0) + along.max(0)) / 2 @ axes).tolist()
+    width, height = np.ptp(along, axis=0).tolist()
     return cx, cy, width, height, angle
 
 
@@ -63,10 +76,12 @@ def line_of(label: Label, size: Size) -> str:
         return " ".join(fields)
     if np.shape(label.box) != (5,) or not all(abs(value) < 1e9 for value in label.box) or min(label.box[2:4]) <= 0:
         raise WhyboxError("invalid_config", f"{label.box} is no box. Give it a finite place, width and height.")
-    points = np.clip((corners(label.box) if label.rotated else enclosing_boxes(label.box).reshape(2, 2)), 0, size)
+    points = corners(label.box) if label.rotated else enclosing_boxes(label.box).reshape(2, 2)
+    points = np.clip(points, 0, size)
     if (np.ptp(points, axis=0) / size).min() < 1e-6:
         raise WhyboxError("invalid_config", f"The box {label.box} is outside the image. Move it inside.")
-    return " ".join([str(label.class_id), *(f"{value + 0.0:.6f}" for value in fields_of(points, size))])
+    numbers = [f"{value + 0.0:.6f}" for value in fields_of(points, size)]  # adding 0 makes -0 plain
+    return " ".join([str(label.class_id), *numbers])
 
 
 def fields_of(points: Array, size: Size) -> Sequence[float]:

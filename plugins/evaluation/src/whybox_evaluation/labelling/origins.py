@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from whybox.text import read_user_text
-from whybox_evaluation.readers import some, unreadable
+from whybox_evaluation.readers import first_few, unreadable
 from whybox_evaluation.readers.yolo import lines_of, read_content
 
 RECORD = "model-labelled.json"
@@ -36,7 +36,11 @@ def origin_warnings(folder: Path, files: set[str]) -> list[str]:
     models = []
     for name, lines in read_origins(folder).items():
         if name in files:
-            present = lines_of(read_content(str(folder / name)), name)
-            models += [lines[line] for text in present if (line := " ".join(text.split())) in lines]
+            for text in lines_of(read_content(str(folder / name)), name):
+                line = " ".join(text.split())
+                if line in lines:
+                    models.append(lines[line])
+    if not models:
+        return []
     count = "1 label is" if len(models) == 1 else f"{len(models)} labels are"
-    return [f"{count} model-labelled, by {some(sorted({*models}))}. {BIAS}"] if models else []
+    return [f"{count} model-labelled, by {first_few(sorted(set(models)))}. {BIAS}"]

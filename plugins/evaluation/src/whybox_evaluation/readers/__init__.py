@@ -4,29 +4,35 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading
 
 MOST_CLASSES = 5000
 """The confusion matrix grows with their square."""
 FARTHEST_PX = 1e9
 """Of a coordinate or a side. Products of larger ones could overflow."""
+Unlabelled = Literal["refuse", "allow", "skip"]
+"""What becomes of an image without a label file: it is an error, it shows no objects, or it is left out."""
 
 
 def read_at_most(path: Path | str, mib: int) -> bytes:
     """A file's content. One over the limit is refused unread."""
     with reading(path), open(path, "rb") as file:  # noqa: PTH123 - a Path costs more than a short file
-        if (size := os.fstat(file.fileno()).st_size) > mib << 20:
+        size = os.fstat(file.fileno()).st_size
+        if size > mib << 20:
             from whybox.files import check_size  # loading it would slow a small evaluation by a tenth
 
             check_size(Path(path), mib << 20)
         return file.read(size)
 
 
-def unreadable(path: Path | str, line: int | None, problem: str) -> WhyboxError:
-    return WhyboxError("missing_data", f"{path}{f', line {line}' if line else ''}: {problem}.")
+def unreadable(path: Path | str, line: int | None, problem: str, remedy: Remedy | None = None) -> WhyboxError:
+    """The error for a file, or for one of its lines. `problem` comes without its last full stop."""
+    where = f"{path}, line {line}" if line else path
+    return WhyboxError("missing_data", f"{where}: {problem}.", remedy)
 
 
 def tidy(name: str) -> str:
@@ -40,6 +46,8 @@ def brief(name: object) -> str:
     return text if len(text) <= 120 else f"{text[:60]}…{text[-50:]}"
 
 
-def some(names: Sequence[object]) -> str:
-    """The first few of a list, for a message."""
-    return ", ".join(map(brief, names[:3])) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+def first_few(items: Iterable[object]) -> str:
+    """The first three items and how many more there are, for a message."""
+    listed = list(items)
+    text = ", ".join(map(brief, listed[:3]))
+    return f"{text} and {len(listed) - 3} more" if len(listed) > 3 else text

@@ -6,9 +6,8 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -67,65 +66,89 @@ class _Predictions(msgspec.Struct):
     categories: list[_Category] = []
 
 
+class _Columns(NamedTuple):
+    """Some predictions, one per row."""
+
+    image: Array
+    class_id: Array
+    xywh: Array
+    score: Array
+
+
 def read_truth(path: Path, warnings: list[str]) -> Dataset:
+    """The labels of an annotation file, with the images in the order of their ids."""
     file = _decode(path, _content(path), _Truth)
     if not file.images:
         raise unreadable(path, None, "it lists no images. Give the file of labels")
     images = sorted(file.images, key=lambda image: (isinstance(image.id, str), image.id))
     ids = [image.id for image in images]
-    _once(path, "image", [str(image_id) for image_id in ids])
-    items, places = file.annotations, _Places(path, {str(image_id): place for place, image_id in enumerate(ids)})
-    xywh, stated = _sides(items), np.array([item.area for item in items], float)
-    _check(path, xywh, np.nan_to_num(stated, posinf=np.inf))
-    area = np.where(np.isnan(stated), xywh[:, 2] * xywh[:, 3], stated)
-    truth = Boxes(
-        *_keys(items, places),
-        xywh,
-        np.arange(1, len(items) + 1),
-        area=area,
-        crowd=np.array([item.iscrowd for item in items], bool),
-    )
-    sizes = np.array([(image.width or 0, image.height or 0) for image in images], float)
-    if not (fit := ((sizes == 0) | ((sizes >= 1) & (sizes <= FARTHEST_PX))).all(axis=1)).all():
-        raise unreadable(path, None, f"image {brief(ids[fit.argmin()])} has no possible size. Give it in pixels")
-    size = sizes[truth.image]
-    if (outside := ((xywh[:, :2] + xywh[:, 2:] > 1.1 * size) & (size > 0)).any(axis=1)).any():
+    _check_unique(path, "image", [str(image_id) for image_id in ids])
+    truth = _true_boxes(path, file.annotations, _ImagePlaces(path, _by_id(ids)))
+    sizes = _sizes(path, images)
+    size_of_box = sizes[truth.image]
+    far_corner = truth.xywh[:, :2] + truth.xywh[:, 2:]
+    outside = ((far_corner > 1.1 * size_of_box) & (size_of_box > 0)).any(axis=1)
+    if outside.any():
         warnings.append(
             f"{path}, box {outside.argmax() + 1}: it reaches far outside its image, as {outside.sum()} boxes do. "
             "A COCO bbox is left, top, width and height."
         )
-    names = [image.file_name or str(image.id) for image in images]
-    return Dataset(names, [None] * len(ids), truth, _names(path, file.categories) or None, True, sizes, ids)
+    return Dataset(
+        images=[image.file_name or str(image.id) for image in images],
+        paths=[None] * len(ids),
+        truth=truth,
+        names=_names(path, file.categories) or None,
+        in_pixels=True,
+        sizes=sizes,
+        coco_ids=ids,
+    )
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """`names` are the classes that a whole file lists."""
+def _true_boxes(path: Path, annotations: list[_Annotation], places: _ImagePlaces) -> Boxes:
+    xywh = _xywh(annotations)
+    stated_area = np.array([item.area for item in annotations], float)
+    _check_boxes(path, xywh, np.nan_to_num(stated_area, posinf=np.inf))
+    area = np.where(np.isnan(stated_area), xywh[:, 2] * xywh[:, 3], stated_area)
+    image, class_id = _images_and_classes(annotations, places)
+    crowd = np.array([item.iscrowd for item in annotations], bool)
+    return Boxes(image, class_id, xywh, np.arange(1, len(annotations) + 1), area=area, crowd=crowd)
 
-    boxes: Boxes
-    names: dict[int, str]
+
+def _sizes(path: Path, images: Sequence[_Image]) -> Array:
+    """Each image's width and height, which are 0 where the file gives none."""
+    sizes = np.array([(image.width or 0, image.height or 0) for image in images], float)
+    possible = ((sizes == 0) | ((sizes >= 1) & (sizes <= FARTHEST_PX))).all(axis=1)
+    if not possible.all():
+        image_id = images[possible.argmin()].id
+        raise unreadable(path, None, f"image {brief(image_id)} has no possible size. Give it in pixels")
+    return sizes
 
 
-def read_predictions(path: Path, dataset: Dataset) -> Predictions:
-    content, names = _content(path), {}
-    if dataset.coco_ids is not None:
-        known = {str(image_id): place for place, image_id in enumerate(dataset.coco_ids)}
-    else:
-        known = _by_stem(dataset.images)
+def read_predictions(path: Path, dataset: Dataset) -> tuple[Boxes, dict[int, str]]:
+    """The boxes, and the names of the classes. A bare list has no names."""
+    content = _content(path)
+    known = _by_stem(dataset.images) if dataset.coco_ids is None else _by_id(dataset.coco_ids)
+    names = {}
     if re.match(rb"\s*\[", content):
-        try:
-            places = _Places(path, known)
-            parts = [_columns(msgspec.json.decode(piece, type=list[_Prediction]), places) for piece in _pieces(content)]
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # cut within an object, or unusual
-            parts = [_columns(_decode(path, content, list[_Prediction]), _Places(path, known))]
+        parts = _columns_of_list(path, content, _ImagePlaces(path, known))
     else:
         file = _decode(path, content, _Predictions)
         names = _names(path, file.categories)
-        parts = [_columns(file.annotations, _Places(path, _own_images(path, file.images, dataset, known)))]
+        parts = [_columns(file.annotations, _ImagePlaces(path, _own_images(path, file.images, dataset, known)))]
     image, class_id, xywh, score = map(np.concatenate, zip(*parts, strict=True))
-    boxes = Boxes(image, class_id, xywh, np.arange(1, len(image) + 1), score=score)
-    _check(path, xywh, np.abs(score))
-    return Predictions(boxes, names)
+    _check_boxes(path, xywh, np.abs(score))
+    return Boxes(image, class_id, xywh, np.arange(1, len(image) + 1), score=score), names
+
+
+def _columns_of_list(path: Path, content: bytes, places: _ImagePlaces) -> list[_Columns]:
+    try:
+        return [_columns(msgspec.json.decode(piece, type=list[_Prediction]), places) for piece in _pieces(content)]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # cut within an object, or unusual
+        return [_columns(_decode(path, content, list[_Prediction]), places)]
+
+
+def _by_id(ids: Sequence[ImageId]) -> dict[str, int]:
+    return {str(image_id): place for place, image_id in enumerate(ids)}
 
 
 def _by_stem(images: Sequence[str]) -> dict[str, int]:
@@ -144,22 +167,26 @@ def _plain_id(text: str) -> str:
 
 def _own_images(path: Path, images: list[_Image], dataset: Dataset, known: dict[str, int]) -> dict[str, int]:
     """A whole file may number the images in its own way, so their names count first."""
-    _once(path, "image", [str(image.id) for image in images])
+    _check_unique(path, "image", [str(image.id) for image in images])
     named = [image for image in images if image.file_name]
-    theirs = [dataset.images[known[str(image.id)]] if str(image.id) in known else None for image in named]
-    if dataset.coco_ids and all(
-        name in (image.file_name, str(image.id)) for image, name in zip(named, theirs, strict=True)
-    ):
+
+    def is_numbered_alike(image: _Image) -> bool:
+        place = known.get(str(image.id))
+        return place is not None and dataset.images[place] in (image.file_name, str(image.id))
+
+    if not named or (dataset.coco_ids and all(map(is_numbered_alike, named))):
         return known
-    ours, own = _by_stem(dataset.images), _by_stem([str(image.file_name) for image in named])
-    return {str(named[place].id): ours[stem] for stem, place in own.items() if stem in ours} if named else known
+    in_labels = _by_stem(dataset.images)
+    in_file = _by_stem([str(image.file_name) for image in named])
+    return {str(named[place].id): in_labels[stem] for stem, place in in_file.items() if stem in in_labels}
 
 
-class _Places(dict[ImageId, int]):
+class _ImagePlaces(dict[ImageId, int]):
     """Each image's place, by its id as a number or as text."""
 
     def __init__(self, path: Path, known: Mapping[str, int]) -> None:
-        self._path, self._known = path, known
+        self._path = path
+        self._known = known
 
     def __missing__(self, image_id: ImageId) -> int:
         text = str(image_id)
@@ -175,12 +202,12 @@ class _Places(dict[ImageId, int]):
         return place
 
 
-def _keys(items: Sequence[_Annotation | _Prediction], places: _Places) -> tuple[Array, Array]:
+def _images_and_classes(items: Sequence[_Annotation | _Prediction], places: _ImagePlaces) -> tuple[Array, Array]:
     image = np.fromiter([places[item.image_id] for item in items], int, len(items))
     return image, np.fromiter([item.category_id for item in items], int, len(items))
 
 
-def _sides(items: Sequence[_Annotation | _Prediction]) -> Array:
+def _xywh(items: Sequence[_Annotation | _Prediction]) -> Array:
     # In MessagePack a box has a fixed size, so NumPy reads them all without a step in Python for each number.
     packed = msgspec.msgpack.encode([item.bbox for item in items])
     record = np.dtype([("array", "u1"), ("sides", [("float", "u1"), ("value", ">f8")], 4)])
@@ -188,16 +215,21 @@ def _sides(items: Sequence[_Annotation | _Prediction]) -> Array:
     return xywh.astype(float)
 
 
-def _columns(items: list[_Prediction], places: _Places) -> tuple[Array, ...]:
-    return *_keys(items, places), _sides(items), np.fromiter([item.score for item in items], float, len(items))
+def _columns(items: list[_Prediction], places: _ImagePlaces) -> _Columns:
+    image, class_id = _images_and_classes(items, places)
+    score = np.fromiter([item.score for item in items], float, len(items))
+    return _Columns(image, class_id, _xywh(items), score)
 
 
 def _pieces(content: bytes) -> Iterator[bytes]:
     """A list of objects as several lists. A cut that is not between two of its items leaves invalid JSON."""
-    view, start, opening = memoryview(content), 0, b""
+    view = memoryview(content)
+    start = 0
+    opening = b""
     while cut := _BETWEEN.search(content, start + _PIECE):
         yield b"".join((opening, view[start : cut.start(1)], b"]"))
-        start, opening = cut.end(1), b"["
+        start = cut.end(1)
+        opening = b"["
     yield opening + content[start:]
 
 
@@ -242,17 +274,17 @@ def _line_of(content: bytes, message: str) -> int | None:
 def _names(path: Path, categories: list[_Category]) -> dict[int, str]:
     if len(categories) > MOST_CLASSES:
         raise unreadable(path, None, f"it lists over {MOST_CLASSES:,} classes. Keep those that the model has")
-    _once(path, "category", [category.id for category in categories])
+    _check_unique(path, "category", [category.id for category in categories])
     return {item.id: tidy(str(item.id if item.name in (None, "") else item.name)) for item in categories}
 
 
-def _once(path: Path, what: str, ids: Sequence[Any]) -> None:
+def _check_unique(path: Path, what: str, ids: Sequence[Any]) -> None:
     if len(set(ids)) < len(ids):
         twice = Counter(ids).most_common(1)[0][0]
         raise unreadable(path, None, f"the {what} id {brief(twice)} is used twice. Give each its own")
 
 
-def _check(path: Path, xywh: Array, amount: Array) -> None:
+def _check_boxes(path: Path, xywh: Array, amount: Array) -> None:
     """`amount` is each box's area or score."""
     if not len(xywh):
         return

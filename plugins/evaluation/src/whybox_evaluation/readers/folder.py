@@ -10,9 +10,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from whybox.errors import WhyboxError, reading
-from whybox.media import IMAGE_SUFFIXES
-from whybox_evaluation.readers import some
+from whybox.arrays import Image
+from whybox.errors import Remedy, WhyboxError, reading
+from whybox.media import IMAGE_SUFFIXES, open_media
+from whybox_evaluation.readers import first_few
 
 PREDICTED = "_yolo.txt"
 _FRAMES_OF_PROJECT = "evaluation/data"
@@ -60,8 +61,11 @@ class Folder:
         if self.is_tree:
             root = Path(os.path.commonpath(places))
             places += [parent for parent in self.labels.parents if parent.is_relative_to(root)]
-        names = ("classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT")
-        return next((place / name for place in places for name in names if (place / name).is_file()), None)
+        for place in places:
+            for name in ("classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT"):
+                if (place / name).is_file():
+                    return place / name
+        return None
 
 
 def open_folder(source: str | os.PathLike[str]) -> Folder:
@@ -73,22 +77,33 @@ def open_folder(source: str | os.PathLike[str]) -> Folder:
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
         return _from_config(path)
     if not path.is_dir():
-        raise WhyboxError(
-            "invalid_config", f"{source} is not a folder or a config.yaml. Give a COCO file with --truth."
-        )
-    files = [name.lower().rpartition(".") for name in walk(path, deep=False)]
-    labelled = {stem for stem, _, suffix in files if suffix in ("txt", "xml")}
-    if any(stem in labelled and f".{suffix}" in IMAGE_SUFFIXES for stem, _, suffix in files):
+        remedy = Remedy("Give a COCO file with {--truth}.")
+        raise WhyboxError("invalid_config", f"{source} is not a folder or a config.yaml.", remedy)
+    if _has_labelled_image(path):
         return Folder(path, path)
     if (path / "project.json").is_file() and (path / _FRAMES_OF_PROJECT).is_dir():
         return open_folder(path / _FRAMES_OF_PROJECT)
+    return _tree_around(path) or Folder(path, path)
+
+
+def _has_labelled_image(folder: Path) -> bool:
+    files = [name.lower().rpartition(".") for name in walk(folder, deep=False)]
+    labelled = {stem for stem, _, suffix in files if suffix in ("txt", "xml")}
+    return any(stem in labelled and f".{suffix}" in IMAGE_SUFFIXES for stem, _, suffix in files)
+
+
+def _tree_around(path: Path) -> Folder | None:
+    """The twin folders of images and labels, if `path` is their root or lies in one of them."""
     for root in (path, *path.parents[:3]):
-        top, *rest = path.relative_to(root).parts or ("",)
+        is_root = root == path
+        below = path.relative_to(root).parts
         for twins in _TREES.items():
-            images, labels = (root.joinpath(twin, *rest) for twin in twins)
-            if top in ("", *twins) and (images.is_dir() or (labels.is_dir() and not top)):
+            if not is_root and below[0] not in twins:
+                continue
+            images, labels = (root.joinpath(twin, *below[1:]) for twin in twins)
+            if images.is_dir() or (is_root and labels.is_dir()):
                 return Folder(images, labels)
-    return Folder(path, path)
+    return None
 
 
 def _from_config(path: Path) -> Folder:
@@ -98,13 +113,13 @@ def _from_config(path: Path) -> Folder:
     named = config.locate("evaluate_data_dir")
     places = [named] if named else sorted(path.parent.glob("model_evaluation*/data"))
     if len(places) != 1:
-        found = f"several evaluation folders ({some(places)})" if places else "no evaluation folder"
+        found = f"several evaluation folders ({first_few(places)})" if places else "no evaluation folder"
         raise WhyboxError("missing_data", f"The project of {path} has {found}. Give the folder of labelled images.")
     folder = open_folder(places[0])
     return Folder(folder.images, folder.labels, config.class_names, config.locate("train"))
 
 
-def key(stem: str) -> str:
+def name_key(stem: str) -> str:
     """macOS writes the accents in a file's name as separate characters."""
     return unicodedata.normalize("NFC", stem)
 
@@ -132,7 +147,7 @@ def list_files(folder: Path, endings: Collection[str], *, deep: bool = False) ->
     for name in walk(folder, deep=deep):
         if not name.lower().endswith(endings):
             continue
-        stem = key(name[: -len(PREDICTED)] if endings == (PREDICTED,) else name.rpartition(".")[0])
+        stem = name_key(name[: -len(PREDICTED)] if endings == (PREDICTED,) else name.rpartition(".")[0])
         if files.setdefault(stem, name) != name:
             raise WhyboxError(
                 "missing_data",
@@ -145,7 +160,7 @@ def list_files(folder: Path, endings: Collection[str], *, deep: bool = False) ->
 def stem_of(image: str) -> str:
     """An image's name without its ending, if it has one."""
     stem, dot, suffix = image.rpartition(".")
-    return key(stem if (dot + suffix).lower() in IMAGE_SUFFIXES else image)
+    return name_key(stem if (dot + suffix).lower() in IMAGE_SUFFIXES else image)
 
 
 def in_reading_order(names: Collection[str]) -> list[str]:
@@ -157,15 +172,20 @@ def frame_of(image: str) -> tuple[str, int | None]:
     """The video and the frame number in a name of the form `<video>_<frame>`."""
     stem = stem_of(image)
     video, _, number = stem.rpartition("_")
-    return (video, int(number)) if video and number.isdecimal() and len(number) < 19 else (stem, None)
+    if video and number.isdecimal() and len(number) < 19:
+        return video, int(number)
+    return stem, None
+
+
+def read_image(path: Path) -> Image:
+    with open_media(path) as media:
+        return media.read(0).pixels
 
 
 def image_sizes(paths: Sequence[Path]) -> list[tuple[int, int]]:
     """Widths and heights as OpenCV decodes them. The header tells, unless a tag may turn the image."""
     from PIL.JpegImagePlugin import JpegImageFile
     from PIL.PngImagePlugin import PngImageFile
-
-    from whybox.media import open_media
 
     def size(path: Path) -> tuple[int, int]:
         with reading(path), path.open("rb") as file, contextlib.suppress(OSError, SyntaxError, ValueError):

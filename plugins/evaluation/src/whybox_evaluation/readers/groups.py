@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.media import VIDEO_SUFFIXES
 from whybox.store.animal_table import Animals, look_alike_warnings, read_animal_table
 from whybox.store.tables import NO_VALUE, as_name
 from whybox.text import encoding_hint
 from whybox_evaluation.dataset import Dataset
-from whybox_evaluation.readers import some
+from whybox_evaluation.readers import first_few
 from whybox_evaluation.readers.folder import frame_of, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
@@ -27,6 +27,8 @@ class Grouping:
 
     numbers: list[int]
     unit: str
+    warnings: list[str] = field(default_factory=list)
+    """They matter only if intervals are given."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ class Origin:
     video: str | None
 
 
-def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None, warnings: list[str]) -> Grouping:
+def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None) -> Grouping:
     """By the `video` in each name, each `image` alone, or by animals: those of a table or mapping, or the project's."""
     images = [image.replace("\\", "/") for image in dataset.images]
     if groups == "image":
         return Grouping(list(range(len(images))), "image")
+    warnings: list[str] = []
     origins = [_by_name(image) for image in images]
     if project is not None:
         from whybox_evaluation.readers.project import origins_in  # it loads pydantic
@@ -52,14 +55,18 @@ def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None, war
         origins = [Origin(set(), origin.video) for origin in origins]
     elif groups is not None:
         origins = _with_given_animals(images, origins, groups, warnings)
-    warnings += _doubts(images, origins)
+    warnings += _warnings_of(images, origins)
     keys: list[set[Hashable]] = []
     for image, origin in zip(images, origins, strict=True):
         recording = ("video", origin.video) if origin.video else ("folder", image.rpartition("/")[0])
         keys.append({*origin.animals} or {recording})
     if any(origin.animals for origin in origins):
-        return Grouping(_joined(keys), "animal")
-    return Grouping(_joined(keys), "video" if all(origin.video for origin in origins) else "recording")
+        unit = "animal"
+    elif all(origin.video for origin in origins):
+        unit = "video"
+    else:
+        unit = "recording"
+    return Grouping(_numbers_of_linked(keys), unit, warnings)
 
 
 def _by_name(image: str) -> Origin:
@@ -68,23 +75,25 @@ def _by_name(image: str) -> Origin:
     return Origin(set(), None if number is None else _folded(video))
 
 
-def _doubts(images: Sequence[str], origins: Sequence[Origin]) -> list[str]:
-    doubts = []
+def _warnings_of(images: Sequence[str], origins: Sequence[Origin]) -> list[str]:
+    warnings = []
     unnamed = {image: origin.video for image, origin in zip(images, origins, strict=True) if not origin.animals}
-    if loose := [image for image, video in unnamed.items() if video is None]:
-        doubts.append(
-            f"{some(loose)}: not named <video>_<frame>, so the images of one folder count as one recording. Give "
-            "--groups a table of their animals, or `--groups image` if each shows another animal."
+    if without_video := [image for image, video in unnamed.items() if video is None]:
+        cause = "not named <video>_<frame>, so the images of one folder count as one recording."
+        remedy = Remedy(
+            "Give {--groups} a table of their animals, or `{--groups} image` if each shows another animal.",
+            action="give_table_of_animals",
         )
+        warnings.append(Message(f"{first_few(without_video)}: {cause}", remedy))
     videos = sorted(set(filter(None, unnamed.values())))
     if videos and len(unnamed) < len(images):
-        doubts.append(f"No animal is named for {some(videos)}, so each counts as one of its own.")
+        warnings.append(f"No animal is named for {first_few(videos)}, so each counts as one of its own.")
     if together := sorted({name for origin in origins if len(origin.animals) > 1 for name in origin.animals}):
-        doubts.append(f"Labels have no tracks, so animals that share a video count as one: {some(together)}.")
-    return doubts + look_alike_warnings(name for origin in origins for name in origin.animals)
+        warnings.append(f"Labels have no tracks, so animals that share a video count as one: {first_few(together)}.")
+    return warnings + look_alike_warnings(name for origin in origins for name in origin.animals)
 
 
-def _joined(keys: Sequence[set[Hashable]]) -> list[int]:
+def _numbers_of_linked(keys: Sequence[set[Hashable]]) -> list[int]:
     """A number for each image, which is the same for all that are linked by a shared key."""
     leaders: dict[Hashable, Hashable] = {}
 
@@ -105,15 +114,13 @@ def _with_given_animals(
 ) -> list[Origin]:
     """An image's own row comes first, then its video's, and then the project's names."""
     if isinstance(groups, Mapping):
-        given = {_bare(name): {as_name(str(unit))} for name, unit in groups.items() if _is_name(str(unit))}
+        given = {_row_key(name): {as_name(str(unit))} for name, unit in groups.items() if _is_name(str(unit))}
     else:
         given = _table(groups, images, warnings)
     found = []
     unlisted = []
     for image, origin in zip(images, origins, strict=True):
-        wholes = (image, image.rpartition("/")[2])
-        names = [*(stem_of(whole) for whole in wholes), *(frame_of(whole)[0] for whole in wholes)]
-        listed = next(filter(None, (given.get(_folded(name)) for name in names)), None)
+        listed = _listed_for(image, given)
         found.append(Origin(listed or origin.animals, origin.video))
         if not listed:
             unlisted.append(image)
@@ -122,11 +129,20 @@ def _with_given_animals(
         hint = "" if isinstance(groups, Mapping) else encoding_hint(*missing)
         raise WhyboxError(
             "invalid_config",
-            f"{subject} name no unit_id for {some(missing)}. Give one for each image, or its video.{hint}",
+            f"{subject} name no unit_id for {first_few(missing)}. Give one for each image, or its video.{hint}",
         )
     if unlisted:
-        warnings.append(f"{subject} name no unit_id for {some(unlisted)}, which keep the animals of the project.")
+        warnings.append(f"{subject} name no unit_id for {first_few(unlisted)}, which keep the animals of the project.")
     return found
+
+
+def _listed_for(image: str, given: Mapping[str, set[str]]) -> set[str]:
+    """The animals of the image, or else of its video. A name with its folders comes before the bare one."""
+    bare = image.rpartition("/")[2]
+    for name in (stem_of(image), stem_of(bare), frame_of(image)[0], frame_of(bare)[0]):
+        if animals := given.get(_folded(name)):
+            return animals
+    return set()
 
 
 def _is_name(unit: str) -> bool:
@@ -137,20 +153,23 @@ def _folded(name: str) -> str:
     return as_name(name).casefold()
 
 
-def _bare(name: str) -> str:
-    stem, suffix = os.path.splitext(name := name.replace("\\", "/"))  # noqa: PTH122 - it keeps the folders
+def _row_key(name: str) -> str:
+    """A video's bare name, or an image's path, without the ending."""
+    name = name.replace("\\", "/")
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122 - it keeps the folders
     return _folded(stem.rpartition("/")[2] if suffix.lower() in VIDEO_SUFFIXES else stem_of(name))
 
 
 def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list[str]) -> dict[str, set[str]]:
     path = full_path(source)
     if not path.is_file():
-        raise WhyboxError("invalid_config", f"--groups is `video`, `image` or a table, and {source} is no file.")
+        remedy = Remedy("{--groups} is `video`, `image` or a table.")
+        raise WhyboxError("invalid_config", f"{source} is no file.", remedy)
     table = read_animal_table(path)
     warnings += table.warnings
     if any("group" in entry.names for entry in table.entries):
         warnings.append(f"The column group of {path.name} is not used here: the figures are of all groups together.")
     by_name = defaultdict(list)
     for entry in table.entries:
-        by_name[_bare(entry.name)].append(entry)
+        by_name[_row_key(entry.name)].append(entry)
     return {name: Animals.from_entries(entries).unit_ids for name, entries in by_name.items()}

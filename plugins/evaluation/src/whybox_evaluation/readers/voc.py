@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
@@ -14,33 +16,42 @@ from whybox.text import read_user_text
 from whybox_evaluation.dataset import Boxes
 from whybox_evaluation.readers import FARTHEST_PX, tidy, unreadable
 
-_DEEPEST, _MOST_ELEMENTS = 32, 200_000
+_DEEPEST = 32
+_MOST_ELEMENTS = 200_000
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
+
+
+def _bare(tag: str) -> str:
+    return tag.rpartition(":")[2].lower()
 
 
 class _Document:
     """A parsed file that knows the line of each element. Tags lose their namespace and letter case."""
 
     def __init__(self, path: str) -> None:
-        self.path, builder, parser = path, TreeBuilder(), expat.ParserCreate()
+        self.path = path
         self.lines: dict[Element, int] = {}
         self.depth = 0
+        builder = TreeBuilder()
+        parser = expat.ParserCreate()
 
         def start(tag: str, attributes: dict[str, str]) -> None:
             self.depth += 1
             if self.depth > _DEEPEST or len(self.lines) >= _MOST_ELEMENTS:
                 limits = f"over {_MOST_ELEMENTS:,} elements, or over {_DEEPEST} within each other"
                 raise unreadable(path, parser.CurrentLineNumber, f"{limits}. Check that it is the right file")
-            self.lines[builder.start(tag.rpartition(":")[2].lower(), attributes)] = parser.CurrentLineNumber
+            element = builder.start(_bare(tag), attributes)
+            self.lines[element] = parser.CurrentLineNumber
 
         def end(tag: str) -> None:
             self.depth -= 1
-            builder.end(tag.rpartition(":")[2].lower())
+            builder.end(_bare(tag))
 
         def entity(*_: object) -> None:
             raise unreadable(path, parser.CurrentLineNumber, "an entity, which labels do not have. Remove it")
 
-        parser.StartElementHandler, parser.CharacterDataHandler = start, builder.data
+        parser.StartElementHandler = start
+        parser.CharacterDataHandler = builder.data
         parser.EndElementHandler = end
         parser.EntityDeclHandler = entity
         text = read_user_text(path)
@@ -68,39 +79,63 @@ class _Document:
         element = self.one(parent, tag)
         text = "".join(element.itertext()).strip()
         try:
-            if abs(value := float(text)) <= FARTHEST_PX and "_" not in text:
-                return value
+            value = float(text)
         except ValueError:
-            pass
+            value = math.nan
+        if abs(value) <= FARTHEST_PX and "_" not in text:
+            return value
         raise self.error(element, f"<{tag}> is {text[:40]!r}. Write a number such as 12.5")
+
+
+class _Object(NamedTuple):
+    image: int
+    line: int
+    name: str
+    difficult: bool
+    xywh: tuple[float, float, float, float]
 
 
 def read_voc(paths: Sequence[str | None]) -> tuple[Boxes, list[str], Array]:
     """The boxes, each one's class name, and the images' sizes, which are 0 where a file gives none."""
-    rows, classes, sizes = [], [], np.zeros((len(paths), 2))
+    objects = []
+    sizes = np.zeros((len(paths), 2))
     for image, path in enumerate(paths):
         if path is None:
             continue
         document = _Document(path)
-        if (size := document.root.find("size")) is not None:
+        size = document.root.find("size")
+        if size is not None:
             sizes[image] = document.number(size, "width"), document.number(size, "height")
-        objects = document.root.findall("object")
-        known = {box for item in objects for box in [*item.findall("bndbox"), *item.findall("part/bndbox")]}
-        for stray in document.root.iter():
-            if stray.tag == "robndbox" or (stray.tag == "bndbox" and stray not in known):
-                raise document.error(stray, f"this <{stray.tag}> is not VOC's. Save the labels as VOC or YOLO-OBB")
-        for item in objects:
-            box, name = document.one(item, "bndbox"), tidy(document.one(item, "name").text or "")
-            x1, y1, x2, y2 = (document.number(box, tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
-            difficult = _FLAGS.get(item.findtext("difficult", "").strip().lower())
-            if x2 < x1 or y2 < y1:
-                raise document.error(box, "the box ends before it starts. Swap its min and max")
-            if 0 < max(x2, y2) <= 1 and (x2 % 1 or y2 % 1):
-                raise document.error(box, "the box seems to be in fractions of the image. Give it in pixels")
-            if not name or difficult is None:
-                raise document.error(item, "an <object> needs a <name>, and 0 or 1 as <difficult>. Correct it")
-            rows.append((image, document.lines[item], difficult, x1, y1, x2 - x1, y2 - y1))
-            classes.append(name)
-    table = np.array(rows, float).reshape(-1, 7)
-    image_of, line, flags = table[:, :3].astype(int).T
-    return Boxes(image_of, np.zeros_like(line), table[:, 3:], line, difficult=flags > 0), classes, sizes
+        _refuse_other_boxes(document)
+        objects += [_read_object(document, element, image) for element in document.root.findall("object")]
+    boxes = Boxes(
+        image=np.array([item.image for item in objects], int),
+        class_id=np.zeros(len(objects), int),
+        xywh=np.array([item.xywh for item in objects], float).reshape(-1, 4),
+        line=np.array([item.line for item in objects], int),
+        difficult=np.array([item.difficult for item in objects], bool),
+    )
+    return boxes, [item.name for item in objects], sizes
+
+
+def _refuse_other_boxes(document: _Document) -> None:
+    """A rotated box, or one in an unusual place, would otherwise be left out silently."""
+    root = document.root
+    known = {*root.findall("object/bndbox"), *root.findall("object/part/bndbox")}
+    for element in root.iter():
+        if element.tag == "robndbox" or (element.tag == "bndbox" and element not in known):
+            raise document.error(element, f"this <{element.tag}> is not VOC's. Save the labels as VOC or YOLO-OBB")
+
+
+def _read_object(document: _Document, element: Element, image: int) -> _Object:
+    box = document.one(element, "bndbox")
+    name = tidy(document.one(element, "name").text or "")
+    x1, y1, x2, y2 = (document.number(box, tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
+    difficult = _FLAGS.get(element.findtext("difficult", "").strip().lower())
+    if x2 < x1 or y2 < y1:
+        raise document.error(box, "the box ends before it starts. Swap its min and max")
+    if 0 < max(x2, y2) <= 1 and (x2 % 1 or y2 % 1):
+        raise document.error(box, "the box seems to be in fractions of the image. Give it in pixels")
+    if not name or difficult is None:
+        raise document.error(element, "an <object> needs a <name>, and 0 or 1 as <difficult>. Correct it")
+    return _Object(image, document.lines[element], name, difficult, (x1, y1, x2 - x1, y2 - y1))

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from whybox.arrays import Array
+from whybox.errors import Remedy, WhyboxError
 from whybox.text import decode, read_user_text
 from whybox_evaluation.dataset import Boxes, upright_corners
 from whybox_evaluation.readers import MOST_CLASSES, read_at_most, tidy, unreadable
 from whybox_evaluation.rows import sums_before
 
-MOST_LINES, _MOST_MIB, _MOST_FIELDS = 250_000, 32, 10
+MOST_LINES = 250_000
+_MOST_MIB = 32
+_MOST_FIELDS = 10
 _PLAIN = b"0123456789.e-+ \n"
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -25,6 +27,7 @@ _NUMBERS = msgspec.json.Decoder(list[float])
 _END = -1.25e300
 """Stands for a line end among the numbers of a file."""
 _END_TEXT = b" %r " % _END
+# These two are by whether the lines have a confidence.
 _LAYOUTS = {
     False: "`class cx cy w h` or `class x1 y1 … x4 y4`",
     True: "`class confidence cx cy w h` or `class confidence x1 y1 … x4 y4`",
@@ -63,41 +66,34 @@ def parse_boxes(
     scored: bool = False,
     score_last: bool = False,
 ) -> Boxes:
-    numbers = [_numbers(str(path), content, scored) for path, content in zip(paths, contents, strict=True)]
-    file_ends, values = np.cumsum([len(part) for part in numbers]), np.concatenate(numbers)
-    del numbers
-    ends = np.flatnonzero(values == _END)
-    fields, image = np.diff(ends, prepend=-1) - 1, np.searchsorted(file_ends, ends, side="right")
-    line, used = sums_before(np.ones_like(image), image) + 1, np.flatnonzero(fields)
-    starts, fields, image, line = (ends - fields)[used], fields[used], image[used], line[used]
+    """As `read_boxes`, from the files' contents. The `paths` serve only for messages."""
+    lines = _Lines(paths, contents, scored)
+    values = lines.values
+    advice = f"Write {_LAYOUTS[scored]}"
+    leading = 2 if scored else 1
+    rotated = lines.fields == leading + 8
+    lines.refuse(~rotated & (lines.fields != leading + 4), f"has the wrong number of fields. {advice}")
 
-    def refuse(wrong: Array, problem: str) -> None:
-        if wrong.any():
-            row = wrong.argmax()
-            shown = " ".join(f"{value:g}" for value in values[starts[row] : starts[row] + min(fields[row], 12)])
-            raise unreadable(str(paths[image[row]]), int(line[row]), f"`{shown}` {problem}")
+    class_id = values[lines.starts]
+    is_no_id = (class_id < 0) | (class_id >= 2**31) | (class_id != np.floor(class_id))
+    lines.refuse(is_no_id, f"does not start with a class id, a whole number from 0. {advice}")
+    box_starts = lines.starts + 1
+    score = np.empty(0)
+    if scored and score_last:
+        score = values[lines.starts + lines.fields - 1]
+    elif scored:
+        score = values[lines.starts + 1]
+        box_starts += 1
 
-    def warn(odd: Array, problem: str) -> None:
-        if odd.any():
-            others = f" So do {odd.sum() - 1} more." if odd.sum() > 1 else ""
-            warnings.append(unreadable(str(paths[image[odd][0]]), int(line[odd][0]), problem).message + others)
-
-    rotated = fields == 9 + scored
-    refuse(~rotated & (fields != 5 + scored), f"has the wrong number of fields. Write {_LAYOUTS[scored]}")
-    class_id, score = values[starts], values[starts + (fields - 1 if score_last else 1)] if scored else np.empty(0)
-    refuse(
-        (class_id < 0) | (class_id >= 2**31) | (class_id != np.floor(class_id)),
-        f"does not start with a class id, a whole number from 0. Write {_LAYOUTS[scored]}",
-    )
-    first = starts + 1 + (scored and not score_last)
-    xywh = np.column_stack([values[first + place] for place in range(4)])
-    points = values[first[rotated, None] + np.arange(8)].reshape(-1, 4, 2)
+    xywh = np.column_stack([values[box_starts + place] for place in range(4)])
+    points = values[box_starts[rotated, None] + np.arange(8)].reshape(-1, 4, 2)
     far = np.abs(xywh).max(axis=1) > _FARTHEST[scored]
     far[rotated] = np.abs(points).max(axis=(1, 2)) > _FARTHEST[scored]
-    refuse(far, "seems to be in pixel units. Divide x by the image's width, and y by its height")
-    refuse((score < 0) | (score > 1), "has a confidence, its second field, outside 0 to 1. Correct it")
-    refuse(~rotated & (np.minimum(xywh[:, 2], xywh[:, 3]) < 0), "has a negative width or height. Correct it")
-    xywh[:, :2] -= xywh[:, 2:] / 2
+    lines.refuse(far, "seems to be in pixel units. Divide x by the image's width, and y by its height")
+    lines.refuse((score < 0) | (score > 1), "has a confidence, its second field, outside 0 to 1. Correct it")
+    lines.refuse(~rotated & (np.minimum(xywh[:, 2], xywh[:, 3]) < 0), "has a negative width or height. Correct it")
+
+    xywh[:, :2] -= xywh[:, 2:] / 2  # from the centre to the corner
     corners = None
     if rotated.any():
         low = points.min(axis=1)
@@ -105,21 +101,65 @@ def parse_boxes(
         corners = upright_corners(xywh)
         corners[rotated] = points
     if not scored:
-        outside = (np.minimum(xywh[:, :2], 1 - xywh[:, :2] - xywh[:, 2:]) < -0.1).any(axis=1)
-        warn(outside & ~rotated, "the box reaches far outside the image; labels are centre and size, not corners")
-        warn((xywh[:, 2:] == 0).any(axis=1), "the box has no area, so nothing can match it")
-        askew = np.zeros_like(rotated)
-        askew[rotated] = _askew(points)
-        warn(askew, "the four points are not the corners of a box, in turn; they are scored by their convex hull")
-    return Boxes(image, class_id.astype(int), xywh, line, corners, score)
+        warnings += _odd_labels(lines, xywh, rotated, points)
+    return Boxes(lines.image, class_id.astype(int), xywh, lines.number, corners, score)
+
+
+class _Lines:
+    """The lines of many files that are not blank. The numbers of all lie end to end in `values`."""
+
+    def __init__(self, paths: Sequence[str | None], contents: Iterable[bytes], scored: bool) -> None:
+        self._paths = paths
+        by_file = [_numbers(str(path), content, scored) for path, content in zip(paths, contents, strict=True)]
+        file_ends = np.cumsum([len(numbers) for numbers in by_file])
+        self.values = np.concatenate(by_file)
+        del by_file  # or the numbers would be in memory twice
+        ends = np.flatnonzero(self.values == _END)
+        fields = np.diff(ends, prepend=-1) - 1
+        image = np.searchsorted(file_ends, ends, side="right")
+        used = np.flatnonzero(fields)
+        self.starts = (ends - fields)[used]
+        self.fields = fields[used]
+        """How many numbers each line has."""
+        self.image = image[used]
+        self.number = sums_before(np.ones_like(image), image)[used] + 1
+        """Of each line in its file, from 1."""
+
+    def error(self, row: int, problem: str) -> WhyboxError:
+        return unreadable(str(self._paths[self.image[row]]), int(self.number[row]), problem)
+
+    def refuse(self, wrong: Array, problem: str) -> None:
+        """Raise the error for the first line that is `wrong`, if one is."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            start = self.starts[row]
+            shown = " ".join(f"{value:g}" for value in self.values[start : start + min(self.fields[row], 12)])
+            raise self.error(row, f"`{shown}` {problem}")
+
+
+def _odd_labels(lines: _Lines, xywh: Array, rotated: Array, points: Array) -> Iterator[str]:
+    """A warning for each way in which some labels look mistaken."""
+    room = np.minimum(xywh[:, :2], 1 - xywh[:, :2] - xywh[:, 2:])
+    outside = (room < -0.1).any(axis=1) & ~rotated
+    askew = np.zeros_like(rotated)
+    askew[rotated] = _askew(points)
+    problems = {
+        "the box reaches far outside the image; labels are centre and size, not corners": outside,
+        "the box has no area, so nothing can match it": (xywh[:, 2:] == 0).any(axis=1),
+        "the four points are not the corners of a box, in turn; they are scored by their convex hull": askew,
+    }
+    for problem, odd in problems.items():
+        if odd.any():
+            others = f" So do {odd.sum() - 1} more." if odd.sum() > 1 else ""
+            yield lines.error(int(odd.argmax()), problem).message + others
 
 
 def _askew(points: Array) -> Array:
     """Whether opposite sides differ much, as in a pose label, although no corner is held back by the image's edge."""
     gap = np.abs(points[:, 0] + points[:, 2] - points[:, 1] - points[:, 3]).max(axis=1)
-    return np.asarray(
-        (gap > 0.25 * np.ptp(points, axis=1).max(axis=1)) & ((points > 0) & (points < 1)).all(axis=(1, 2))
-    )
+    size = np.ptp(points, axis=1).max(axis=1)
+    within_image = ((points > 0) & (points < 1)).all(axis=(1, 2))
+    return np.asarray((gap > 0.25 * size) & within_image)
 
 
 def read_content(path: str) -> bytes:
@@ -130,7 +170,8 @@ def lines_of(content: bytes, path: str) -> list[str]:
     text = decode(content, path)
     lines = _LINE_END.split(text.replace("\ufeff", " ").rstrip(), MOST_LINES)
     if len(lines) > MOST_LINES:
-        raise unreadable(path, None, f"it has over {MOST_LINES:,} lines. Cut the image into tiles, or raise --conf")
+        remedy = Remedy("Cut the image into tiles, or raise {--conf}.")
+        raise unreadable(path, None, f"it has over {MOST_LINES:,} lines", remedy)
     return lines
 
 
@@ -139,14 +180,25 @@ def _numbers(path: str, content: bytes, scored: bool) -> Array:
     plain = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip(b"\n")
     if not plain:
         return np.empty(0)
+    values = _quickly(plain)
+    return _line_by_line(path, content, scored) if values is None else values
+
+
+def _quickly(plain: bytes) -> Array | None:
+    """What programs write is a JSON list but for its separators, and that decoder is the fastest. None for the rest."""
     lines = plain.count(b"\n") + 1
-    if lines <= MOST_LINES and plain.count(b" ") < _MOST_FIELDS * lines and not plain.translate(None, _PLAIN):
-        # What programs write is a JSON list but for its separators, and that decoder is the fastest.
-        with contextlib.suppress(msgspec.DecodeError):
-            numbers = _NUMBERS.decode(b"[%b]" % (plain + b"\n").replace(b"\n", _END_TEXT)[:-1].replace(b" ", b","))
-            values = np.fromiter(numbers, float, len(numbers))
-            if np.count_nonzero(values == _END) == lines:
-                return values
+    if lines > MOST_LINES or plain.count(b" ") >= _MOST_FIELDS * lines or plain.translate(None, _PLAIN):
+        return None
+    spaced = (plain + b"\n").replace(b"\n", _END_TEXT)[:-1]
+    try:
+        numbers = _NUMBERS.decode(b"[%b]" % spaced.replace(b" ", b","))
+    except msgspec.DecodeError:
+        return None
+    values = np.fromiter(numbers, float, len(numbers))
+    return values if np.count_nonzero(values == _END) == lines else None
+
+
+def _line_by_line(path: str, content: bytes, scored: bool) -> Array:
     numbers = []
     for number, line in enumerate(lines_of(content, path), 1):
         words = line.split(maxsplit=_MOST_FIELDS)

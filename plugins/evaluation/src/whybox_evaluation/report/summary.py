@@ -8,13 +8,13 @@ import unicodedata
 from typing import Any
 
 from whybox_evaluation.intervals import TITLES
-from whybox_evaluation.mistakes import KINDS
+from whybox_evaluation.mistakes import KINDS, KindSummary
 
 Table = list[list[str]]
 """Its first row is the header."""
 
 
-def figure(value: float | None, sign: str = "") -> str:
+def _number(value: float | None, sign: str = "") -> str:
     return "-" if value is None else f"{value:{sign}.4f}"
 
 
@@ -23,66 +23,79 @@ def printable(name: str) -> str:
     return "".join(char if char.isprintable() or char == "\u3000" else ascii(char)[1:-1] for char in name)
 
 
-def sections(facts: dict[str, Any]) -> list[str | Table]:
+def sections(figures: dict[str, Any]) -> list[str | Table]:
     """Paragraphs and tables, from the keys of `Evaluation.to_json`."""
+    methods = f"AP: {figures['ap_method']}. IoU: {figures['iou_method']}."
     parts: list[str | Table] = [
-        f"{facts['name']} on {facts['images']} images. AP: {facts['ap_method']}. IoU: {facts['iou_method']}."
+        f"{figures['name']} on {figures['images']} images. {methods}",
+        _class_table(figures),
+        _rate_sentences(figures),
     ]
-    seen = facts["class_details"].items()
-    rows = [*seen, ("all", {**facts, "ap": facts["map"]})]
-    keys = ("ap", "ap50", "ap75", "precision", "recall", "f1")
-    parts.append(
-        [["class", "labels", "predictions", "AP .50:.95", "AP .50", "AP .75", "precision", "recall", "F1"]]
-        + [[name, str(row["labels"]), str(row["predictions"]), *(figure(row[k]) for k in keys)] for name, row in rows]
-    )
-    rates = [f"Precision@{k} is {figure(value)}." for k, value in facts["precision_at"].items() if value is not None]
-    if best := facts["best_f1"]:
-        lowest = math.floor(round(best["threshold"] * 1e4, 8)) / 1e4  # rounded up, it would lose a true prediction
-        rates.insert(0, f"F1 is best, {figure(best['f1'])}, from confidence {figure(lowest)} up.")
-    parts.append(" ".join(["Precision, recall and errors are at IoU 0.5.", *rates]))
-    if coco := facts.get("coco"):
-        parts.append(
-            [
-                ["COCO", "small", "medium", "large", "1 per image", "10", "100"],
-                [
-                    "AP",
-                    *(figure(coco[f"ap_{key}"]) for key in ("small", "medium", "large")),
-                    "",
-                    "",
-                    figure(coco["ap"]),
-                ],
-                ["AR", *(figure(coco[f"ar_{key}"]) for key in ("small", "medium", "large", 1, 10, 100))],
-            ]
-        )
-    if errors := [(kind, row) for kind, row in facts["errors"].items() if row["count"]]:
-        parts.append(
-            [["error", "count", "AP .50 if mended"]]
-            + [[f"{kind}: {KINDS[kind]}", str(row["count"]), figure(row["ap50_cost"], "+")] for kind, row in errors]
-        )
-    if "intervals" in facts:
-        parts += _intervals(facts)
-    for compared in facts.get("comparisons", ()):
+    if coco := figures.get("coco"):
+        parts.append(_coco_table(coco))
+    if any(kind["count"] for kind in figures["errors"].values()):
+        parts.append(_error_table(figures["errors"]))
+    if "intervals" in figures:
+        parts += _intervals(figures)
+    for compared in figures.get("comparisons", ()):
         parts += _comparison(compared)
-    if facts.get("near_duplicates") == []:
+    if figures.get("near_duplicates") == []:
         parts.append("No image nearly duplicates a training image.")
-    return [*parts, " ".join(facts["notes"])]
+    return [*parts, " ".join(figures["notes"])]
 
 
-def _intervals(facts: dict[str, Any]) -> list[str | Table]:
-    drawn = facts["intervals"]
-    if not any(drawn[key] for key in TITLES):
-        return [drawn["note"]]
-    blocks = f", in {drawn['draws']} random blocks" if drawn["draws"] < drawn["groups"] else ""
-    method = f"Intervals are over {drawn['groups']} {drawn['unit']}s{blocks}: {drawn['method']}."
-    rows = [[title, figure(facts[key]), _interval(drawn[key])] for key, title in TITLES.items()]
-    return [f"{method} {drawn['note']}".strip(), [["", "value", "95% interval"], *rows]]
+def _class_table(figures: dict[str, Any]) -> Table:
+    table = [["class", "labels", "predictions", "AP .50:.95", "AP .50", "AP .75", "precision", "recall", "F1"]]
+    of_all = {**figures, "ap": figures["map"]}
+    for name, row in [*figures["class_details"].items(), ("all", of_all)]:
+        shares = [_number(row[key]) for key in ("ap", "ap50", "ap75", "precision", "recall", "f1")]
+        table.append([name, str(row["labels"]), str(row["predictions"]), *shares])
+    return table
+
+
+def _rate_sentences(figures: dict[str, Any]) -> str:
+    sentences = ["Precision, recall and errors are at IoU 0.5."]
+    if best := figures["best_f1"]:
+        lowest = math.floor(round(best["threshold"] * 1e4, 8)) / 1e4  # rounded up, it would lose a true prediction
+        sentences.append(f"F1 is best, {_number(best['f1'])}, from confidence {_number(lowest)} up.")
+    for k, precision in figures["precision_at"].items():
+        if precision is not None:
+            sentences.append(f"Precision@{k} is {_number(precision)}.")
+    return " ".join(sentences)
+
+
+def _coco_table(coco: dict[str, float | None]) -> Table:
+    sizes = ("small", "medium", "large")
+    return [
+        ["COCO", *sizes, "1 per image", "10", "100"],
+        ["AP", *(_number(coco[f"ap_{size}"]) for size in sizes), "", "", _number(coco["ap"])],
+        ["AR", *(_number(coco[f"ar_{key}"]) for key in (*sizes, 1, 10, 100))],
+    ]
+
+
+def _error_table(errors: dict[str, KindSummary]) -> Table:
+    table = [["error", "count", "AP .50 if mended"]]
+    for kind, row in errors.items():
+        if row["count"]:
+            table.append([f"{kind}: {KINDS[kind]}", str(row["count"]), _number(row["ap50_cost"], "+")])
+    return table
+
+
+def _intervals(figures: dict[str, Any]) -> list[str | Table]:
+    intervals = figures["intervals"]
+    if not any(intervals[key] for key in TITLES):
+        return [intervals["note"]]
+    blocks = f", in {intervals['draws']} random blocks" if intervals["draws"] < intervals["groups"] else ""
+    method = f"Intervals are over {intervals['groups']} {intervals['unit']}s{blocks}: {intervals['method']}."
+    rows = [[title, _number(figures[key]), _interval(intervals[key])] for key, title in TITLES.items()]
+    return [f"{method} {intervals['note']}".strip(), [["", "value", "95% interval"], *rows]]
 
 
 def _comparison(compared: dict[str, Any]) -> list[str | Table]:
     table = [["", "this", "other", "difference", "95% interval"]]
     for key, title in TITLES.items():
         if row := compared.get(key):
-            values = figure(row["this"]), figure(row["other"]), figure(row["difference"], "+")
+            values = _number(row["this"]), _number(row["other"]), _number(row["difference"], "+")
             table.append([title, *values, _interval(row["interval"], "+")])
     if all(row[-1] == _interval(None) for row in table[1:]):
         table = [row[:-1] for row in table]
@@ -90,12 +103,13 @@ def _comparison(compared: dict[str, Any]) -> list[str | Table]:
 
 
 def _interval(ends: list[float] | None, sign: str = "") -> str:
-    return " to ".join(figure(end, sign) for end in ends) if ends else "-"
+    return " to ".join(_number(end, sign) for end in ends) if ends else "-"
 
 
-def summary(facts: dict[str, Any]) -> str:
+def summary(figures: dict[str, Any]) -> str:
+    """The `sections` as text for a terminal."""
     return "\n\n".join(
-        textwrap.fill(printable(part), 110) if isinstance(part, str) else _aligned(part) for part in sections(facts)
+        textwrap.fill(printable(part), 110) if isinstance(part, str) else _aligned(part) for part in sections(figures)
     )
 
 
@@ -104,10 +118,13 @@ def _aligned(table: Table) -> str:
     widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
     lines = []
     for row in table:
-        first, *gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-        lines.append("  ".join([row[0] + first, *(gap + cell for gap, cell in zip(gaps, row[1:], strict=True))]))
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        left_aligned = row[0] + gaps[0]
+        right_aligned = [gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True)]
+        lines.append("  ".join([left_aligned, *right_aligned]))
     return "\n".join(lines)
 
 
 def _width(text: str) -> int:
+    """In a terminal, where a Japanese or Chinese character takes two columns."""
     return len(text) + sum(unicodedata.east_asian_width(char) in "WF" for char in text)
