@@ -16,23 +16,33 @@ from whybox.arrays import Array, Image
 _SIDE = 320
 """The pictures are shrunk until their longer side is about this. Sizes below are in those pixels."""
 _TILE = 16
-_FINE, _COARSE = 0.8, 2.5
-"""The pattern is the difference between two blurs with these sigmas."""
+_FINE = 0.8
+_COARSE = 2.5
+"""The pattern is the difference between two blurs with these two sigmas."""
 _NOISE_IN_PATTERN = 0.092
 """The share of white noise's variance that the pattern keeps."""
 _MOST_NOISE = 12
 """A sigma in grey levels. What is rougher than this is the floor's own grain."""
-_FAINTEST_IN_ARENA, _FAINTEST_IN_FRAME = 0.7, 3
-"""The faintest pattern that counts, in grey levels. Compression leaves blotches in a frame, and few in a median."""
-_UNLIKE, _UNLIKE_SHARE = 24, 0.15
-"""Grey levels at which two pixels differ, and the share of the floor that may differ so."""
-_OF_PATTERNED, _GONE_OF_ALL = 0.3, 0.07
-"""The view has changed if the arena's pattern is gone from such shares of its patterned tiles and of all tiles."""
+_FAINTEST_IN_ARENA = 0.7
+"""The faintest pattern that counts, in grey levels."""
+_FAINTEST_IN_FRAME = 3
+"""Compression leaves blotches in a frame, and few in a median."""
+_UNLIKE = 24
+"""Grey levels at which two pixels differ."""
+_UNLIKE_SHARE = 0.15
+"""The share of the floor that may differ so."""
+_GONE_OF_PATTERNED = 0.3
+_GONE_OF_ALL = 0.07
+"""The view has changed if the arena's pattern is gone from these shares of its patterned tiles and of all tiles."""
 _NEW_OF_ALL = 0.4
 """It has also changed if this share of the tiles has a new pattern. Less may be lamps and overlooked animals."""
 _FEWEST_TILES = 8
-_LEAST_SHIFT, _BETTER, _SHIFTED_SHARE = 1.5, 0.15, 0.04
-"""A shift counts from so many frame pixels, if it raises the correlation by so much, on so much of the floor."""
+_LEAST_SHIFT = 1.5
+"""A shift counts from so many frame pixels."""
+_BETTER = 0.15
+"""It must raise the correlation by so much."""
+_SHIFTED_SHARE = 0.04
+"""And it must do so on this share of the floor."""
 
 
 def moved(frame: Image, arena: Image, open_floor: Array) -> str | None:
@@ -42,39 +52,60 @@ def moved(frame: Image, arena: Image, open_floor: Array) -> str | None:
     """
     if frame.shape[:2] != arena.shape[:2]:
         return "This frame has another size than the empty arena"
-    step = max(1, min(round(max(frame.shape[:2]) / _SIDE), min(frame.shape[:2]) // _TILE))
+    step = _shrinking_step(frame)
     is_open = _shrunk(open_floor.astype(np.uint8) * np.uint8(255), step) == 255
     if not is_open.any():
         return None
     now = _shrunk(frame, step)
     then = _in_light_of(now, _shrunk(arena, step), is_open)
     is_clear = cv2.erode(is_open.view(np.uint8), np.ones((5, 5), np.uint8))
-    patterns = _pattern(now) * is_clear, _pattern(then) * is_clear
-    if (far := step * _shift(*patterns, int(is_open.sum()))) > _LEAST_SHIFT:
-        return f"The floor's pattern lies {far:.0f} pixels from where the empty arena has it"
-    noises = _noise(now, is_open, step), _noise(then, is_open, step)
-    if share := _unmatched_share(*patterns, is_clear, noises):
-        return f"Outside the animals, {share:.0%} of the floor's pattern is not where the empty arena has it"
-    if (share := float((np.abs(cv2.blur(now - then, (3, 3)))[is_open] > _UNLIKE).mean())) > _UNLIKE_SHARE:
-        return f"Outside the animals, {share:.0%} of this frame is unlike the empty arena"
+    pattern_now = _pattern(now) * is_clear
+    pattern_then = _pattern(then) * is_clear
+
+    shift = step * _shift(pattern_now, pattern_then, int(is_open.sum()))
+    if shift > _LEAST_SHIFT:
+        return f"The floor's pattern lies {shift:.0f} pixels from where the empty arena has it"
+
+    noise_now = _noise(now, is_open, step)
+    noise_then = _noise(then, is_open, step)
+    unmatched = _unmatched_share(pattern_now, pattern_then, is_clear, noise_now, noise_then)
+    if unmatched:
+        return f"Outside the animals, {unmatched:.0%} of the floor's pattern is not where the empty arena has it"
+
+    levels = np.abs(cv2.blur(now - then, (3, 3)))
+    unlike = float((levels[is_open] > _UNLIKE).mean())
+    if unlike > _UNLIKE_SHARE:
+        return f"Outside the animals, {unlike:.0%} of this frame is unlike the empty arena"
     return None
+
+
+def _shrinking_step(frame: Image) -> int:
+    """How many pixels become one. The shorter side keeps room for a tile."""
+    shorter, longer = sorted(frame.shape[:2])
+    return max(1, min(round(longer / _SIDE), shorter // _TILE))
 
 
 def _shrunk(image: Array, step: int) -> Array:
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
-    height, width = grey.shape[0] // step, grey.shape[1] // step
+    height = grey.shape[0] // step
+    width = grey.shape[1] // step
     whole = grey[: height * step, : width * step].astype(np.float32)
     return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA))
 
 
 def _in_light_of(now: Array, then: Array, is_open: Array) -> Array:
     """`then` under the gain or the offset, whichever fits better, that makes it as bright as `now`."""
-    ours, theirs = now[is_open][::11], then[is_open][::11]
-    lit = theirs > theirs.max() / 8  # a black surround says nothing of the gain
-    gain = float(np.median(ours[lit] / theirs[lit])) if lit.any() else 1.0
-    offset = float(np.median(ours - theirs))
-    by_gain, by_offset = (np.abs(np.clip(guess, 0, 255) - ours).mean() for guess in (theirs * gain, theirs + offset))
-    return np.asarray(np.clip(then * gain if by_gain < by_offset else then + offset, 0, 255))
+    wanted = now[is_open][::11]
+    sample = then[is_open][::11]
+    lit = sample > sample.max() / 8  # a black surround says nothing of the gain
+    gain = float(np.median(wanted[lit] / sample[lit])) if lit.any() else 1.0
+    offset = float(np.median(wanted - sample))
+
+    def error(guess: Array) -> float:
+        return float(np.abs(np.clip(guess, 0, 255) - wanted).mean())
+
+    relit = then * gain if error(sample * gain) < error(sample + offset) else then + offset
+    return np.asarray(np.clip(relit, 0, 255))
 
 
 def _pattern(grey: Array) -> Array:
@@ -89,7 +120,7 @@ def _noise(grey: Array, is_open: Array, step: int) -> float:
     return _NOISE_IN_PATTERN * min(sigma, _MOST_NOISE / step) ** 2
 
 
-def _unmatched_share(now: Array, then: Array, is_clear: Array, noises: tuple[float, float]) -> float:
+def _unmatched_share(now: Array, then: Array, is_clear: Array, noise_now: float, noise_then: float) -> float:
     """The share of the tiles in which one picture has under half of the other's pattern. 0 if they are too few."""
     grid = max(1, now.shape[1] // _TILE), max(1, now.shape[0] // _TILE)
     clear = cv2.resize(is_clear.astype(np.float32), grid, interpolation=cv2.INTER_AREA)
@@ -98,24 +129,33 @@ def _unmatched_share(now: Array, then: Array, is_clear: Array, noises: tuple[flo
     def tile_means(values: Array) -> Array:
         return np.asarray(cv2.resize(values, grid, interpolation=cv2.INTER_AREA)[usable] / clear[usable])
 
-    shared, noise = tile_means(now * then), 2 * sum(noises)
-    in_frame, in_arena = tile_means(now * now) - noises[0], tile_means(then * then) - noises[1]
+    shared = tile_means(now * then)
+    in_frame = tile_means(now * now) - noise_now
+    in_arena = tile_means(then * then) - noise_then
+    noise = 2 * (noise_now + noise_then)
+    tiles = len(shared)
+
     patterned = in_arena > noise + _FAINTEST_IN_ARENA**2
     gone = np.count_nonzero(patterned & (shared < in_arena / 2))
-    new = np.count_nonzero((in_frame > noise + _FAINTEST_IN_FRAME**2) & (shared < in_frame / 2))
-    if gone > max(_OF_PATTERNED * patterned.sum(), _GONE_OF_ALL * len(shared), _FEWEST_TILES):
+    if gone > max(_GONE_OF_PATTERNED * patterned.sum(), _GONE_OF_ALL * tiles, _FEWEST_TILES):
         return float(gone / patterned.sum())
-    return float(new / len(shared)) if new > max(_NEW_OF_ALL * len(shared), _FEWEST_TILES) else 0.0
+
+    patterned_now = in_frame > noise + _FAINTEST_IN_FRAME**2
+    new = np.count_nonzero(patterned_now & (shared < in_frame / 2))
+    if new > max(_NEW_OF_ALL * tiles, _FEWEST_TILES):
+        return float(new / tiles)
+    return 0.0
 
 
 def _shift(now: Array, then: Array, open_area: int) -> float:
     """How far the whole pattern has moved, however faint it is. 0 unless another place clearly fits better."""
     # Clipped, an overlooked animal counts no more than as much of the floor.
-    now, then = np.clip(now, -1, 1), np.clip(then, -1, 1)
+    now = np.clip(now, -1, 1)
+    then = np.clip(then, -1, 1)
     height, width = (cv2.getOptimalDFTSize(side) for side in now.shape)
-    padding = (0, height - now.shape[0]), (0, width - now.shape[1])
-    first, second = (cv2.dft(np.pad(pattern, padding)) for pattern in (now, then))
-    fits = cv2.idft(cv2.mulSpectrums(first, second, 0, conjB=True), flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
+    padding = ((0, height - now.shape[0]), (0, width - now.shape[1]))
+    product = cv2.mulSpectrums(cv2.dft(np.pad(now, padding)), cv2.dft(np.pad(then, padding)), 0, conjB=True)
+    fits = cv2.idft(product, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)  # the correlation at each shift
     _, best, _, (x, y) = cv2.minMaxLoc(fits)
     perfect = cv2.norm(now) * cv2.norm(then)
     if best < perfect / 2 or best - fits[0, 0] <= max(_BETTER * perfect, _SHIFTED_SHARE * open_area):

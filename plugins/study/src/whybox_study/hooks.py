@@ -1,4 +1,4 @@
-"""What this plugin offers to whybox."""
+"""What this plugin offers to whybox. Each hook imports only the declarations, so that whybox starts quickly."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _COMMANDS = {
     "reporting": "report",
     "tutorial": "tutorial",
 }
+"""For each package, the command that its module `commands` has."""
 
 
 @whybox.hookimpl

@@ -24,7 +24,9 @@ def drop_blank_frames(sample: FrameSample) -> None:
     """Frames with the lights off, or white from a flash, show little of the arena and would pass for a plain floor."""
     means, spreads = np.array([(frame[::4, ::4].mean(), frame[::4, ::4].std()) for frame in sample]).T
     clear = spreads >= _BLANK * np.quantile(spreads, 0.75)
-    sample.keep(clear | (np.abs(means / max(np.median(means[clear]), 1) - 1) < _DIFFERENT))
+    usual_mean = max(np.median(means[clear]), 1)
+    in_usual_light = np.abs(means / usual_mean - 1) < _DIFFERENT
+    sample.keep(clear | in_usual_light)
 
 
 def empty_arena(sample: FrameSample) -> Image:
@@ -36,7 +38,7 @@ def empty_arena(sample: FrameSample) -> Image:
     brightest = max(sample, key=lambda frame: frame[::8, ::8].mean())
     lights = np.array([gain_of(frame, brightest) for frame in sample])
     rare = int(_RARE * sample.count)
-    ranks = sample.count // 2, rare, sample.count - 1 - rare
+    ranks = (sample.count // 2, rare, sample.count - 1 - rare)
     usual, darkest, lightest = sample.ranked(ranks, np.median(lights, axis=0) / lights)
     for other in (darkest, lightest):
         plainer = _plainer_places(other, usual)
@@ -45,12 +47,17 @@ def empty_arena(sample: FrameSample) -> Image:
 
 
 def _plainer_places(other: Image, usual: Image) -> Array:
+    """A mask of the places where `other` differs from `usual` and has fewer edges."""
     lighter = strongest(cv2.max(other, usual))
-    different = strongest(cv2.absdiff(smoothed(other), smoothed(usual))) > np.maximum(_DIFFERENT * lighter, 6)
+    levels = strongest(cv2.absdiff(smoothed(other), smoothed(usual)))
+    different = levels > np.maximum(_DIFFERENT * lighter, 6)
     count, places = numbered(grown(different, 4))
-    ours, theirs = (np.bincount(places.ravel(), _edges(picture).ravel(), count) for picture in (other, usual))
-    plainer = ours < _PLAINER * theirs
-    plainer[0] = False
+
+    def edges_in_each_place(picture: Image) -> Array:
+        return np.bincount(places.ravel(), _edges(picture).ravel(), count)
+
+    plainer = edges_in_each_place(other) < _PLAINER * edges_in_each_place(usual)
+    plainer[0] = False  # the number of all that does not differ
     return np.asarray(plainer[places])
 
 

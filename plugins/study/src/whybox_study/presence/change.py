@@ -19,15 +19,22 @@ _LEAST_LEVELS = 5
 _NOISE = 3
 """Or so many times the median difference."""
 _GAIN_VALUES = 12_000
+"""About so many values of a frame are enough to measure its light."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def gain_of(frame: Image, arena: Image) -> Array:
     """For each channel, the factor by which the frame's light differs from the arena's."""
     step = max(1, round(math.sqrt(frame.size / _GAIN_VALUES)))
-    ours, theirs = (picture[::step, ::step].reshape(-1, 3).astype(np.float32) + 1 for picture in (frame, arena))
-    lit = theirs.mean(axis=1) >= np.median(theirs.mean(axis=1))
-    return np.asarray(np.median(ours[lit] / theirs[lit], axis=0))
+
+    def colours(picture: Image) -> Array:
+        return picture[::step, ::step].reshape(-1, 3).astype(np.float32) + 1
+
+    in_frame = colours(frame)
+    in_arena = colours(arena)
+    brightness = in_arena.mean(axis=1)
+    lit = brightness >= np.median(brightness)
+    return np.asarray(np.median(in_frame[lit] / in_arena[lit], axis=0))
 
 
 def relit(picture: Image, gain: Array) -> Image:
@@ -41,7 +48,8 @@ def contrast_between(frame: Image, arena: Image) -> Array:
 
     A pixel that fits any neighbour in the arena has not changed, so a camera may tremble by a pixel.
     """
-    frame, arena = smoothed(frame), smoothed(arena)
+    frame = smoothed(frame)
+    arena = smoothed(arena)
     lighter = cv2.subtract(frame, cv2.dilate(arena, _NEIGHBOURS))
     darker = cv2.subtract(cv2.erode(arena, _NEIGHBOURS), frame)
     levels = strongest(cv2.max(lighter, darker))
@@ -53,7 +61,8 @@ def contrast_between(frame: Image, arena: Image) -> Array:
 def with_faint_parts(body: Array, contrast: Array) -> Array:
     """A body with its wings and legs. They have edges, which the soft shade around an animal has not."""
     reach = max(1, round(0.025 * math.sqrt(area(body))))
-    steps = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, np.ones((2 * reach + 1,) * 2, np.uint8))
+    side = 2 * reach + 1
+    steps = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
     changed = contrast > FAINT
     edges = joined_to(changed & (steps > _SHARP), body)
     return joined_to(closed(edges, 3 * reach) & changed, body)

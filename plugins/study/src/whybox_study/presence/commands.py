@@ -8,13 +8,15 @@ from typing import Any
 import click
 
 import whybox_study
-from whybox.cli.listing import echo_notes, echo_table
+from whybox.cli.listing import echo_table
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.progress import say
 from whybox.text import counted
 
 _project = click.argument("project", metavar="DIR")
 _ANSWERS = {"yes": True, "no": False, "forget": None}
+_HOLDS_ANIMAL = {"animal": "yes", "none": "no", "unsure": "not sure"}
 
 
 @click.command()
@@ -24,23 +26,28 @@ _ANSWERS = {"yes": True, "no": False, "forget": None}
 def animals(project: str, events: tuple[str, ...], as_json: bool) -> None:
     """Show whether each event's box holds an animal, with pictures. It needs no model."""
     with progress_bars() as progress:
-        found = whybox_study.find_animals(project, events, progress=progress)
+        boxes = whybox_study.find_animals(project, events, progress=progress)
     if as_json:
-        echo_json({"events": [vars(it) for it in found]})
+        echo_json({"events": [vars(box) for box in boxes]})
         return
-    words = {"animal": "yes", "none": "no", "unsure": "not sure"}
     echo_table(
         [
-            {"event": it.event, "video": it.video, "class": it.class_name, "animal": words[it.holds], "why": it.why}
-            for it in found
+            {
+                "event": box.event,
+                "video": box.video,
+                "class": box.class_name,
+                "animal": _HOLDS_ANIMAL[box.holds],
+                "why": box.why,
+            }
+            for box in boxes
         ]
     )
-    counts = Counter(it.holds for it in found)
+    counts = Counter(box.holds for box in boxes)
     click.echo(f"Boxes with an animal: {counts['animal']}. With none: {counts['none']}. Not sure: {counts['unsure']}.")
-    for path in dict.fromkeys(it.picture for it in found):
+    for path in dict.fromkeys(box.picture for box in boxes):
         click.echo(short(path))
     if counts["unsure"]:
-        echo_notes(["Look at the pictures, and give your answers with `whybox regions answer DIR yes|no ID...`."])
+        say("Look at the pictures, and give your answers with `whybox regions answer DIR yes|no ID...`.")
 
 
 @click.command()
@@ -75,4 +82,4 @@ def labels(project: str, folder: str, as_json: bool, **options: Any) -> None:
         f"Left to other evidence: {rest}."
     )
     if attached.off_label > attached.on_label:
-        echo_notes(["Most boxes lie on no label. Does every animal have one? Do the labels need --flipped?"])
+        say("Most boxes lie on no label. Does every animal have one? Do the labels need --flipped?")

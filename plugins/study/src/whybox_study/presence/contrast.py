@@ -13,7 +13,8 @@ from whybox_study.presence.masks import area, joined_to, opened, pieces, smoothe
 
 _CLEAR = 3.3
 """A body differs from the floor by so many times the floor's own spread."""
-_LEAST_CONTRAST, _LEAST_LEVELS = 0.15, 8
+_LEAST_CONTRAST = 0.15
+_LEAST_LEVELS = 8
 _LEAST_SHARE = 0.04
 """Of the box."""
 _STOUT = 0.22
@@ -40,36 +41,54 @@ def standing_out(picture: Image, box: Array, near: Array) -> Blob | None:
     beyond = ~near if area(~near) >= 20 else np.ones_like(near)
     soft = smoothed(picture)
     floor = np.full_like(soft, np.median(soft[beyond], axis=0))
-    ways = strongest(cv2.subtract(floor, soft)), strongest(cv2.subtract(soft, floor))
-    spread = 1.48 * float(np.median(np.maximum(*ways)[beyond]))
-    blobs = [blob for levels in ways if (blob := _blob(soft, floor, levels, spread, box, near))]
-    return max(blobs, key=lambda blob: (blob.apart, blob.contrast * math.sqrt(area(blob.body & box))), default=None)
+    darker = strongest(cv2.subtract(floor, soft))
+    lighter = strongest(cv2.subtract(soft, floor))
+    spread = 1.48 * float(np.median(np.maximum(darker, lighter)[beyond]))  # a normal's sigma, from its median size
+
+    def clearness(blob: Blob) -> tuple[bool, float]:
+        return blob.apart, blob.contrast * math.sqrt(area(blob.body & box))
+
+    blobs = [_blob(soft, floor, levels, spread, box, near) for levels in (darker, lighter)]
+    return max(filter(None, blobs), key=clearness, default=None)
 
 
 def _blob(soft: Image, floor: Image, levels: Array, spread: float, box: Array, near: Array) -> Blob | None:
+    """`levels` says of each pixel of `soft` how much darker than the floor it is, or else how much lighter."""
     peak = float(np.quantile(levels[box], 1 - _LEAST_SHARE))
     if peak < max(_LEAST_LEVELS, spread):
         return None
-    thinnest = max(1, round(0.03 * math.sqrt(area(box))))
-    # The second cut frees a body from a shadow or a rim that it touches.
-    for cut in (0.5, 0.75):
-        parts = list(pieces(opened(levels >= cut * peak, thinnest), box))
-        inside = [part for part in parts if area(part & near) >= _MOSTLY * area(part) and not _runs_on(part, near)]
-        inside = [part for part in inside if 6 * area(part) > max(map(area, inside)) and _is_stout(part)]
-        if apart := sum(area(part & box) for part in inside) >= _LEAST_SHARE * area(box):
-            break
-    body = np.any(inside if apart else parts, axis=0) & near
+    body, apart = _body(levels, peak, box, near)
     if area(body & box) < _LEAST_SHARE * area(box):
         return None
     colour = np.median(soft[body], axis=0)
     contrast = peak / max(float(colour.max()), float(floor[0, 0].max()), 1)
     clear = peak >= _CLEAR * spread
-    if contrast < (_LEAST_CONTRAST if clear else 2 * _LEAST_CONTRAST):
+    least_contrast = _LEAST_CONTRAST if clear else 2 * _LEAST_CONTRAST
+    if contrast < least_contrast:
         if not (apart and peak >= 2 * _CLEAR * spread):
             return None
         clear = False  # too faint to be sure of, but plain to see on so even a floor
     faint = strongest(cv2.absdiff(soft, floor)) > max(_FAINT_PART * peak, 2.5 * spread)
     return Blob(body, joined_to(faint & near, body), contrast, colour, apart and clear)
+
+
+def _body(levels: Array, peak: float, box: Array, near: Array) -> tuple[Array, bool]:
+    """The mask of what stands out, and whether that ends near the box."""
+    thinnest = max(1, round(0.03 * math.sqrt(area(box))))
+    # The second cut frees a body from a shadow or a rim that it touches.
+    for cut in (0.5, 0.75):
+        parts = list(pieces(opened(levels >= cut * peak, thinnest), box))
+        of_body = _parts_of_a_body(parts, near)
+        if sum(area(part & box) for part in of_body) >= _LEAST_SHARE * area(box):
+            return np.any(of_body, axis=0) & near, True
+    return np.any(parts, axis=0) & near, False
+
+
+def _parts_of_a_body(parts: list[Array], near: Array) -> list[Array]:
+    """Those that keep near the box, are stout, and are no specks beside the largest."""
+    inside = [part for part in parts if area(part & near) >= _MOSTLY * area(part) and not _runs_on(part, near)]
+    largest = max(map(area, inside), default=0)
+    return [part for part in inside if 6 * area(part) > largest and _is_stout(part)]
 
 
 def _is_stout(part: Array) -> bool:

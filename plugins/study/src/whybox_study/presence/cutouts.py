@@ -47,36 +47,52 @@ class Cutout:
         The body is copied. Faint parts keep their difference from the floor, so no old floor comes along.
         """
         x0, y0, x1, y1 = self.rect
-        wanted = np.zeros(2) if centre is None else centre - self.centre
-        across, down = np.clip(wanted.round(), (-x0, -y0), (host.shape[1] - x1, host.shape[0] - y1)).astype(int)
+        height, width = host.shape[:2]
+        shift = np.zeros(2) if centre is None else centre - self.centre
+        across, down = np.clip(shift.round(), (-x0, -y0), (width - x1, height - y1)).astype(int)
         picture = host.copy()
         window = picture[y0 + down : y1 + down, x0 + across : x1 + across]
         new_floor = (1 - self.solid[..., None]) * (window - gain * self.floor.astype(np.float32))
-        window[self.silhouette] = (
-            (gain * self.pixels.astype(np.float32) + new_floor).round().clip(0, 255)[self.silhouette]
-        )
+        blended = (gain * self.pixels.astype(np.float32) + new_floor).round().clip(0, 255)
+        window[self.silhouette] = blended[self.silhouette]
         left, top, right, bottom = self.box
         return picture, (left + across, top + down, right + across, bottom + down)
 
 
 def cut_out(finder: Finder, target: Detection, presence: Presence) -> tuple[Cutout | None, Image]:
     """The animal, if it has an outline, and the frame without the animals that have one. A lamp stays as it is."""
-    frame, body, silhouette = finder.frame, presence.body, presence.silhouette
-    vacated = frame.copy()
-    if finder.floor is not None and finder.arena is not None:
-        gone = grown(joined_to(finder.change > FAINT, finder.bodies), 2)
-        if finder.arena.blinking is not None:
-            gone &= ~finder.arena.blinking
-        gone = gone if silhouette is None else gone | silhouette
-        cv2.copyTo(finder.floor, gone.view(np.uint8), vacated)
-    if body is None or silhouette is None or not body.any():
+    vacated = _vacated(finder, presence.silhouette)
+    if presence.body is None or presence.silhouette is None or not presence.body.any():
         return None, vacated
-    if (finder.change[body] == 0).mean() > 0.1:  # it is in the empty arena too, or there is none
-        vacated[silhouette] = floor_colour(frame, target, [])
-    x0, y0, x1, y1 = rect = bounds(silhouette)
+    if (finder.change[presence.body] == 0).mean() > 0.1:  # it is in the empty arena too, or there is none
+        vacated[presence.silhouette] = floor_colour(finder.frame, target, [])
+    rect = bounds(presence.silhouette)
+    x0, y0, x1, y1 = rect
     window = np.s_[y0:y1, x0:x1]
-    pixels, floor, outline = frame[window].copy(), vacated[window].copy(), silhouette[window].copy()
+    pixels = finder.frame[window].copy()
+    floor = vacated[window].copy()
+    silhouette = presence.silhouette[window].copy()
+    solid = _solid(pixels, floor, presence.body[window], silhouette)
+    return Cutout(rect, target.box, pixels, floor, silhouette, solid), vacated
+
+
+def _vacated(finder: Finder, silhouette: Array | None) -> Image:
+    """A copy of the frame, with the empty arena in place of the animals if there is one."""
+    vacated = finder.frame.copy()
+    if finder.floor is None or finder.arena is None:
+        return vacated
+    animals = grown(joined_to(finder.change > FAINT, finder.bodies), 2)
+    if finder.arena.blinking is not None:
+        animals &= ~finder.arena.blinking
+    if silhouette is not None:
+        animals |= silhouette
+    cv2.copyTo(finder.floor, animals.view(np.uint8), vacated)
+    return vacated
+
+
+def _solid(pixels: Image, floor: Image, body: Array, silhouette: Array) -> Array:
     unlike = difference(pixels, floor).astype(np.float32)
-    edge = np.minimum(unlike / max(float(np.median(unlike[body[window]])), 1), 1)
-    solid = np.where(body[window], 1, edge * grown(body[window], 3) * outline)
-    return Cutout(rect, target.box, pixels, floor, outline, solid), vacated
+    usual = max(float(np.median(unlike[body])), 1)
+    covered = np.minimum(unlike / usual, 1)
+    edge = grown(body, 3) & silhouette
+    return np.where(body, 1, covered * edge)

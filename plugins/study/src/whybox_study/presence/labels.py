@@ -1,4 +1,4 @@
-"""A folder of YOLO labels, as a person's word on where the animals are."""
+"""A folder of YOLO labels, in which a person says where the animals are."""
 
 from __future__ import annotations
 
@@ -46,10 +46,13 @@ class LabelFolder:
             if numbered := re.fullmatch(r"(.+)_([0-9]+)", path.stem):
                 self._files[folded(numbered[1]), int(numbered[2])] = path
         self._from_models = _model_labelled(folder / _MODEL_LABELLED)
-        self._names = {(name, frame is None) for name, frame in self._files}
+        self._videos = {name for name, frame in self._files if frame is not None}
 
     def has(self, source: SourceRecord) -> bool:
-        return (_stem(source), source.kind == "image") in self._names
+        """Whether it has a file for this image, or for any frame of this video."""
+        if source.kind == "image":
+            return (_stem(source), None) in self._files
+        return _stem(source) in self._videos
 
     def file_for(self, source: SourceRecord, frame: int) -> Path | None:
         return self._files.get((_stem(source), None if source.kind == "image" else frame))
@@ -63,7 +66,8 @@ class LabelFolder:
         for number, line in enumerate(lines, 1):
             if line and line not in from_models:
                 points = _points(line, f"{path}, line {number}")
-                shapes.append(shapely.MultiPoint(np.where(flips, 1 - points, points) * size).convex_hull)
+                in_pixels = np.where(flips, 1 - points, points) * size
+                shapes.append(shapely.MultiPoint(in_pixels).convex_hull)
         return Labelled(shapes, complete=not any(line in from_models for line in lines))
 
 
@@ -72,11 +76,9 @@ def _stem(source: SourceRecord) -> str:
 
 
 def _points(line: str, where: str) -> Array:
-    try:
-        class_id, *values = map(float, line.split())
-    except ValueError:
-        class_id, values = -1, []
-    if len(values) not in (4, 8) or class_id < 0 or class_id % 1 or not (np.abs(values) <= _FARTHEST).all():
+    """The four corners of a label, in shares of the image's size."""
+    values = _coordinates(line)
+    if len(values) not in (4, 8) or not (np.abs(values) <= _FARTHEST).all():
         raise WhyboxError(
             "invalid_config",
             f"{where} is not a YOLO label. Write `class cx cy w h` or `class x1 y1 … x4 y4`, in shares of the image's "
@@ -86,6 +88,15 @@ def _points(line: str, where: str) -> Array:
         return np.reshape(values, (4, 2))
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
     return np.asarray(values[:2] + corners * values[2:] / 2)
+
+
+def _coordinates(line: str) -> list[float]:
+    """The numbers after the class. There are none unless the line has only numbers, and begins with a class."""
+    try:
+        class_id, *values = map(float, line.split())
+    except ValueError:
+        return []
+    return values if class_id >= 0 and class_id.is_integer() else []
 
 
 def _model_labelled(path: Path) -> dict[str, dict[str, str]]:

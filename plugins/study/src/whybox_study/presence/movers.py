@@ -43,12 +43,15 @@ class Movers:
 
 
 def _alike(colours: Array, colour: Array) -> Array:
+    """For each of the `colours`, whether it is like this one."""
     lighter = np.maximum(colours.max(axis=1), colour.max())
     return np.asarray(np.abs(colours - colour).max(axis=1) <= _ALIKE * lighter + 10)
 
 
 @dataclass(frozen=True, eq=False)
 class _Thing:
+    """A patch in which one frame differs from the empty arena. Its arrays cover `rect`."""
+
     frame: int
     rect: Rect
     mask: Array
@@ -69,6 +72,12 @@ class _Thing:
     def centre(self) -> tuple[float, float]:
         x0, y0, x1, y1 = self.rect
         return (x0 + x1) / 2, (y0 + y1) / 2
+
+    def mask_in(self, rect: Rect) -> Array:
+        """The part of its mask in a rectangle of the frame."""
+        left, top = self.rect[:2]
+        x0, y0, x1, y1 = rect
+        return self.mask[y0 - top : y1 - top, x0 - left : x1 - left]
 
 
 def find_movers(frames: Iterable[Image], arena: Image) -> tuple[Movers | None, Array]:
@@ -96,9 +105,12 @@ def _things(number: int, frame: Image, arena: Image) -> Iterator[_Thing]:
     contrast = contrast_between(frame, floor)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(opened(contrast > FAINT, 1).astype(np.uint8))
     largest = np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:_MOST_PER_FRAME] + 1
-    for label in largest[stats[largest, cv2.CC_STAT_AREA] >= _LEAST_PIXELS]:
-        x, y, width, height, _ = stats[label].tolist()
-        x0, y0, x1, y1 = rect = pixel_rect((x - 2, y - 2, x + width + 2, y + height + 2), frame.shape)
+    for label in largest:
+        x, y, width, height, area = stats[label].tolist()
+        if area < _LEAST_PIXELS:
+            break
+        rect = pixel_rect((x - 2, y - 2, x + width + 2, y + height + 2), frame.shape)
+        x0, y0, x1, y1 = rect
         window = np.s_[y0:y1, x0:x1]
         whole = labels[window] == label
         peak = float(np.quantile(contrast[window][whole], 0.9))
@@ -115,7 +127,8 @@ def _staying(things: Sequence[_Thing]) -> dict[_Thing, int]:
     staying = {}
     for thing in things:
         slack = 2 + 0.1 * max(thing.mask.shape)
-        near = (things[place] for place in np.flatnonzero(np.abs(rects - thing.rect).max(axis=1) <= slack).tolist())
+        is_near = np.abs(rects - thing.rect).max(axis=1) <= slack
+        near = [things[place] for place in np.flatnonzero(is_near).tolist()]
         frames = {other.frame for other in near if _iou(thing, other) >= _SAME_PLACE}
         if len(frames) > 1:
             staying[thing] = len(frames)
@@ -125,11 +138,8 @@ def _staying(things: Sequence[_Thing]) -> dict[_Thing, int]:
 def _iou(first: _Thing, second: _Thing) -> float:
     x0, y0 = np.maximum(first.rect[:2], second.rect[:2])
     x1, y1 = np.maximum(np.minimum(first.rect[2:], second.rect[2:]), (x0, y0))
-    one, other = (
-        thing.mask[y0 - thing.rect[1] : y1 - thing.rect[1], x0 - thing.rect[0] : x1 - thing.rect[0]]
-        for thing in (first, second)
-    )
-    shared = int(np.count_nonzero(one & other))
+    common = (x0, y0, x1, y1)
+    shared = int(np.count_nonzero(first.mask_in(common) & second.mask_in(common)))
     return shared / (first.area + second.area - shared)
 
 
@@ -139,10 +149,9 @@ def _summary(things: Sequence[_Thing]) -> Movers | None:
         return None
     things = _travelling(things) or things
     by_strength = sorted(things, key=lambda thing: thing.contrast**2 * math.sqrt(thing.area))
-    leaders = list({thing.frame: thing for thing in by_strength}.values())
-    contrast = float(np.quantile([thing.contrast for thing in leaders], 0.75))
-    leaders = [thing for thing in leaders if thing.contrast > contrast / 2]
-    area = float(np.median([thing.area for thing in leaders]))
+    strongest_on_frame = {thing.frame: thing for thing in by_strength}.values()
+    contrast = float(np.quantile([thing.contrast for thing in strongest_on_frame], 0.75))
+    area = float(np.median([thing.area for thing in strongest_on_frame if thing.contrast > contrast / 2]))
     animals = [thing for thing in things if thing.contrast > contrast / 2 and thing.area > area / 4]
     return Movers(
         contrast=float(np.median([thing.contrast for thing in animals])),
@@ -150,22 +159,29 @@ def _summary(things: Sequence[_Thing]) -> Movers | None:
         colours=[thing.colour.tolist() for thing in animals],
         places=[thing.centre for thing in animals],
         shadow=usual_shadow([thing.shadow_fit for thing in animals], math.sqrt(area)),
-        turn=_turn(animals),
+        turn=_face_many_ways(animals),
     )
 
 
 def _travelling(things: Sequence[_Thing]) -> list[_Thing]:
     """Those whose colour is seen in places far apart. A flash of a lamp, or a counter's digits, keep to one place."""
-    colours, centres = np.array([it.colour for it in things]), np.array([it.centre for it in things])
-    return [
-        thing
-        for thing in things
-        if np.ptp(centres[_alike(colours, thing.colour)], axis=0).max() > max(thing.mask.shape)
-    ]
+    colours = np.array([thing.colour for thing in things])
+    centres = np.array([thing.centre for thing in things])
+
+    def travels(thing: _Thing) -> bool:
+        places = centres[_alike(colours, thing.colour)]
+        return bool(np.ptp(places, axis=0).max() > max(thing.mask.shape))
+
+    return [thing for thing in things if travels(thing)]
 
 
-def _turn(animals: Sequence[_Thing]) -> bool:
-    """From the mean of their long axes, as unit vectors of twice the angle."""
-    moments = (cv2.moments(thing.mask.astype(np.uint8)) for thing in animals)
-    axes = np.array([complex(it["mu20"] - it["mu02"], 2 * it["mu11"]) for it in moments])
+def _long_axis(mask: Array) -> complex:
+    """As a vector of twice the angle, so that both of its ends give the same."""
+    moments = cv2.moments(mask.astype(np.uint8))
+    return complex(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])
+
+
+def _face_many_ways(animals: Sequence[_Thing]) -> bool:
+    """If they do, their long axes cancel in the sum."""
+    axes = np.array([_long_axis(thing.mask) for thing in animals])
     return bool(abs(axes.sum()) < 0.7 * np.abs(axes).sum())

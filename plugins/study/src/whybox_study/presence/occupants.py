@@ -28,18 +28,27 @@ class Occupants:
     undetected: Array
 
 
-def occupants(finder: Finder, target: Detection, others: Sequence[Detection], word: UserStatement | None) -> Occupants:
-    size, presence = finder.frame.shape, finder.presence(target, word)
-    others = [it for it in others if _may_hold_one(finder, it)]
-    theirs = boxes_mask(others, size) & ~inside_mask(target, size)
-    animals = _animals(finder) & ~theirs
+def occupants(
+    finder: Finder, target: Detection, others: Sequence[Detection], statement: UserStatement | None
+) -> Occupants:
+    """`others` are the frame's other boxes, and `statement` is what the user has said of the target's."""
+    size = finder.frame.shape
+    presence = finder.presence(target, statement)
+    others = [box for box in others if _may_hold_one(finder, box)]
+    in_other_boxes = boxes_mask(others, size) & ~inside_mask(target, size)
+    animals = _animals(finder) & ~in_other_boxes
     if presence.body is None or presence.silhouette is None:
-        return Occupants(presence, others, grown(animals, _EDGE) & ~boxes_mask([target], size, MARGIN))
-    body, silhouette = presence.body & ~theirs, presence.silhouette & ~theirs
+        undetected = grown(animals, _EDGE) & ~boxes_mask([target], size, MARGIN)
+        return Occupants(presence, others, undetected)
+
+    body = presence.body & ~in_other_boxes
+    silhouette = presence.silhouette & ~in_other_boxes
     whole = joined_to(animals, body)
     if finder.movers and area(whole) <= _ONE_ANIMAL * finder.movers.area:  # the box has only a part of it
-        body, silhouette = whole, silhouette | grown(whole & ~silhouette, _EDGE)
-    return Occupants(replace(presence, body=body, silhouette=silhouette), others, grown(animals & ~silhouette, _EDGE))
+        body = whole
+        silhouette |= grown(whole & ~silhouette, _EDGE)
+    undetected = grown(animals & ~silhouette, _EDGE)
+    return Occupants(replace(presence, body=body, silhouette=silhouette), others, undetected)
 
 
 def _may_hold_one(finder: Finder, box: Detection) -> bool:
@@ -54,11 +63,12 @@ def _animals(finder: Finder) -> Array:
     """All that moves about and has the size and colour of an animal."""
     if finder.movers is None or finder.arena is None or finder.arena.blinking is None:
         return np.zeros(finder.frame.shape[:2], bool)
-    labels = numbered(finder.bodies & ~finder.arena.blinking)[1]
+    _, labels = numbered(finder.bodies & ~finder.arena.blinking)
     inside = labels > 0
     areas = np.bincount(labels[inside], minlength=1)
-    totals = np.column_stack([np.bincount(labels[inside], channel, 1) for channel in finder.frame[inside].T])
+    channels = finder.frame[inside].T
+    colour_sums = np.column_stack([np.bincount(labels[inside], channel, minlength=1) for channel in channels])
     chosen = areas > finder.movers.area / 4
     for label in np.flatnonzero(chosen):
-        chosen[label] = finder.looks_like_the_animals(totals[label] / areas[label])
+        chosen[label] = finder.looks_like_the_animals(colour_sums[label] / areas[label])
     return np.asarray(chosen[labels])

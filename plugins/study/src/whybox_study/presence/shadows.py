@@ -19,7 +19,8 @@ def shadow_fit(body: Array, shade: Array) -> Array:
     """For each shift of the body, the shade that it then covers less the clear floor, in areas of the body."""
     zoom = _REACH / np.sqrt(np.count_nonzero(body))
     size = max(1, round(body.shape[1] * zoom)), max(1, round(body.shape[0] * zoom))
-    worth = np.where(grown(body, 1), 0, np.where(shade, 1, -1)).astype(np.float32)
+    worth = np.where(shade, 1, -1).astype(np.float32)
+    worth[grown(body, 1)] = 0
     small = cv2.resize(body.astype(np.float32), size, interpolation=cv2.INTER_AREA)
     around = np.pad(cv2.resize(worth, size, interpolation=cv2.INTER_AREA), _REACH, constant_values=-1)
     return np.asarray(cv2.matchTemplate(around, small, cv2.TM_CCORR) / small.sum())
@@ -29,7 +30,8 @@ def usual_shadow(fits: Sequence[Array], side: float) -> list[int] | None:
     """The shift in pixels that fits most animals. A blurred outline would fit as well the other way round."""
     fit = np.median(fits, axis=0)
     row, column = np.unravel_index(fit.argmax(), fit.shape)
-    if fit[row, column] < _LEAST_FIT or fit[-1 - row, -1 - column] > 0:
+    opposite = fit[-1 - row, -1 - column]
+    if fit[row, column] < _LEAST_FIT or opposite > 0:
         return None
     return [round((int(step) - _REACH) * side / _REACH) for step in (column, row)]
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely.affinity
@@ -27,8 +28,10 @@ _USUAL_CONTRAST = 0.4
 _CLEAR_CHANGE = 0.15
 _LIKE_ANIMALS = 0.65
 """A body has this share of the animals' contrast. What is fainter may be a shadow or a reflection."""
-FILLS_BOX, _TOUCHES_BOX = 0.12, 0.05
-"""The shares of a box from which a part of an animal counts as its content, and is worth asking about."""
+FILLS_BOX = 0.12
+"""The share of a box from which a part of an animal counts as its content."""
+_TOUCHES_BOX = 0.05
+"""The share from which it is worth asking about."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Arena:
 
 @dataclass(frozen=True)
 class UserStatement:
-    """What the user has said of a box."""
+    """What the user has said of a box: whether it holds an `animal`, and in which way that was said."""
 
     animal: bool
     evidence: Evidence
@@ -112,40 +115,59 @@ class Finder:
         assert self.arena is not None
         return gain_of(self.frame, self.arena.picture)
 
-    def presence(self, box: Detection, word: UserStatement | None = None) -> Presence:
-        view = _View(self, box)
+    def presence(self, box: Detection, statement: UserStatement | None = None) -> Presence:
+        """What a box holds. The user's `statement` decides that, and the frame then gives only the outline."""
+        view = _BoxView(self, box)
         if not view.box.any():
             return Presence("none", "contrast", "the box has no pixel on the frame")
-        if word is None:
+        if statement is None:
             return view.judge()
-        if word.animal:
-            return view.outlined("animal", word.evidence, "it is known to be there")
-        if word.evidence == "labels" and self.floor is not None and view.judge().holds == "animal":
+        if statement.animal:
+            return view.outlined("animal", statement.evidence, "it is known to be there")
+        if statement.evidence != "labels":
+            return Presence("none", statement.evidence, "you said so")
+        if self.floor is not None and view.judge().holds == "animal":
             return view.outlined("unsure", "labels", "something moves there, but it has no label")
-        return Presence("none", word.evidence, "it has no label" if word.evidence == "labels" else "you said so")
+        return Presence("none", "labels", "it has no label")
 
 
-class _View:
-    """A box and its surroundings."""
+class _Masks(NamedTuple):
+    """As those of a `Presence`, but of a box's surroundings only."""
+
+    body: Array
+    silhouette: Array
+    doubtful: Array
+
+
+class _BoxView:
+    """A box and its surroundings. Its masks and pictures cover only that window of the frame."""
 
     def __init__(self, finder: Finder, box: Detection) -> None:
-        self._finder, self._movers = finder, finder.movers
+        self._finder = finder
+        self._movers = finder.movers
         x0, y0, x1, y1 = pixel_rect(box_of(box, margin=0.5).bounds, finder.frame.shape)
         self._window = np.s_[y0:y1, x0:x1]
-        self.box, self._near = (
-            rasterise(shapely.affinity.translate(box_of(box, margin=margin), -x0, -y0), (y1 - y0, x1 - x0))
-            for margin in (0, 1.5 * MARGIN)
-        )
-        self._picture, self._change = finder.frame[self._window], finder.change[self._window]
+
+        def mask_of_box(margin: float) -> Array:
+            shape = shapely.affinity.translate(box_of(box, margin=margin), -x0, -y0)
+            return rasterise(shape, (y1 - y0, x1 - x0))
+
+        self.box = mask_of_box(0)
+        self._near = mask_of_box(1.5 * MARGIN)
+        self._picture = finder.frame[self._window]
+        self._change = finder.change[self._window]
         self._edge = max(2, round(0.025 * math.sqrt(area(self.box))))
 
     @cached_property
     def _moved(self) -> Array:
-        """The bodies that lie mostly in the box, or else the one that has most pixels in it."""
+        """The body that has most pixels in the box, and any others that lie mostly in it."""
         parts = list(pieces(self._finder.bodies[self._window], self.box))
-        parts.sort(key=lambda part: area(part & self.box), reverse=True)
-        own = [part for part in parts if part is parts[0] or 2 * area(part & self.box) >= area(part)]
-        return np.asarray(np.any([np.zeros_like(self.box), *own], axis=0))
+        largest = max(parts, key=lambda part: area(part & self.box), default=None)
+        moved = np.zeros_like(self.box)
+        for part in parts:
+            if part is largest or 2 * area(part & self.box) >= area(part):
+                moved |= part
+        return moved
 
     @cached_property
     def _blob(self) -> Blob | None:
@@ -154,93 +176,128 @@ class _View:
     @cached_property
     def _resting(self) -> Blob | None:
         """What looks like an animal, and for a good part is in the empty arena too."""
-        blob, movers, arena = self._blob, self._movers, self._finder.arena
+        blob = self._blob
+        arena = self._finder.arena
         if blob is None or arena is None or arena.given:
             return None
         if area(blob.body & (self._change == 0)) < area(blob.body) / 3:
             return None
-        if movers is None:
+        if self._movers is None:
             return blob if blob.apart or not self._moved.any() else None
-        same_way = (blob.colour.mean() > self._picture.mean()) == (
-            np.median(movers.colours) > arena.picture[self._window].mean()
-        )
-        alike = same_way and blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 10
-        return blob if blob.apart and alike else None
+        return blob if blob.apart and self._resembles(blob, self._movers, arena) else None
+
+    def _resembles(self, blob: Blob, movers: Movers, arena: Arena) -> bool:
+        is_light = blob.colour.mean() > self._picture.mean()
+        movers_are_light = np.median(movers.colours) > arena.picture[self._window].mean()
+        if is_light != movers_are_light:
+            return False
+        return blob.contrast >= _LIKE_ANIMALS * movers.contrast and area(blob.body) > movers.area / 10
 
     def judge(self) -> Presence:
         return self._by_contrast() if self._finder.floor is None else self._by_arena()
 
     def _by_arena(self) -> Presence:
-        moved, arena = self._moved, self._finder.arena
-        assert arena is not None
-        inside = area(moved & self.box)
-        share = inside / area(self.box)
-        whole = 2 * inside > area(moved) and inside > (self._movers.area / 4 if self._movers else 0.02 * area(self.box))
         if self._resting:
             return self.outlined("unsure", "empty arena", "what is there hardly moves, so it may be a mark")
-        if not whole and share < _TOUCHES_BOX and self._has_faint_stranger():
-            return self.outlined("unsure", "empty arena", "what is there is fainter than the animals that were seen")
-        if not whole and share < _TOUCHES_BOX:
-            return Presence("none", "empty arena", "it looks as in the empty arena")
-        if not whole and share < FILLS_BOX:
-            return self.outlined("unsure", "empty arena", "only the edge of an animal is in it")
-        if arena.blinking is not None and 2 * area(moved & arena.blinking[self._window]) > area(moved):
-            return self.outlined("unsure", "empty arena", "what is there comes and goes in one place, as a lamp does")
-        if self._movers and np.quantile(self._change[moved], 0.9) < _LIKE_ANIMALS * self._movers.contrast:
-            return self.outlined("unsure", "empty arena", "what is there is faint, as a shadow is")
-        if not self._finder.looks_like_the_animals(np.median(self._picture[moved], axis=0)):
-            return self.outlined("unsure", "empty arena", "what is there has another colour than the animals")
+        share = area(self._moved & self.box) / area(self.box)
+        if share < FILLS_BOX and not self._has_whole_body():
+            if share >= _TOUCHES_BOX:
+                doubt = "only the edge of an animal is in it"
+            elif self._has_faint_thing():
+                doubt = "what is there is fainter than the animals that were seen"
+            else:
+                return Presence("none", "empty arena", "it looks as in the empty arena")
+            return self.outlined("unsure", "empty arena", doubt)
+        if unlike := self._how_unlike_an_animal():
+            return self.outlined("unsure", "empty arena", unlike)
         return self.outlined("animal", "empty arena", "it differs from the empty arena")
 
-    def _has_faint_stranger(self) -> bool:
+    def _has_whole_body(self) -> bool:
+        """Whether most of what has moved is in the box, and is no speck."""
+        inside = area(self._moved & self.box)
+        least = self._movers.area / 4 if self._movers else 0.02 * area(self.box)
+        return 2 * inside > area(self._moved) and inside > least
+
+    def _has_faint_thing(self) -> bool:
         """Whether the box has a clear change that is no body, and is not the shade around one."""
         changed = opened(self._change > _CLEAR_CHANGE, 1)
         alone = changed & ~joined_to(changed, self._finder.bodies[self._window])
         return area(alone & self.box) >= _TOUCHES_BOX * area(self.box)
 
+    def _how_unlike_an_animal(self) -> str | None:
+        """Why what has moved may be no animal, if anything says so."""
+        moved = self._moved
+        blinking = self._finder.arena.blinking if self._finder.arena else None
+        if blinking is not None and 2 * area(moved & blinking[self._window]) > area(moved):
+            return "what is there comes and goes in one place, as a lamp does"
+        if self._movers and np.quantile(self._change[moved], 0.9) < _LIKE_ANIMALS * self._movers.contrast:
+            return "what is there is faint, as a shadow is"
+        if not self._finder.looks_like_the_animals(np.median(self._picture[moved], axis=0)):
+            return "what is there has another colour than the animals"
+        return None
+
     def _by_contrast(self) -> Presence:
-        blob, arena = self._blob, self._finder.arena
+        blob = self._blob
         if blob is None:
             return Presence("none", "contrast", "nothing stands out from the floor")
         if not blob.apart:
             return self.outlined("unsure", "contrast", "what is there has no clear body")
-        usual = arena and standing_out(arena.picture[self._window], self.box, self._near)
-        if usual and usual.apart and 2 * area(usual.body & blob.body) > area(usual.body | blob.body):
+        if self._is_in_empty_arena(blob):
             return self.outlined("unsure", "contrast", "other frames have the same thing there, so it may be a mark")
         return self.outlined("animal", "contrast", "it stands out from the floor")
 
+    def _is_in_empty_arena(self, blob: Blob) -> bool:
+        if self._finder.arena is None:
+            return False
+        usual = standing_out(self._finder.arena.picture[self._window], self.box, self._near)
+        if usual is None or not usual.apart:
+            return False
+        return 2 * area(usual.body & blob.body) > area(usual.body | blob.body)
+
     def outlined(self, holds: Holds, evidence: Evidence, why: str) -> Presence:
         """With the outline of what has moved or, where that is not all, of what stands out."""
-        moves = area(self._moved & self.box) >= 0.01 * area(self.box)
-        blob = self._resting if moves else self._blob
-        if not moves and not (blob and blob.apart):
+        if area(self._moved & self.box) >= 0.01 * area(self.box):
+            masks = self._masks_of_moved()
+            if self._resting:
+                masks = self._with_blob(masks, self._resting)
+        elif self._blob and self._blob.apart:
+            nothing = np.zeros_like(self.box)
+            masks = self._with_blob(_Masks(nothing, nothing, nothing), self._blob)
+        else:
             return Presence(holds, evidence, why)
-        nothing = np.zeros_like(self.box)
-        body, silhouette, doubtful = self._outline_of_moved() if moves else (nothing, nothing, nothing)
-        if blob:
-            around = grown(blob.with_faint_parts, self._edge)
-            body, silhouette = body | blob.body, silhouette | around
-            doubtful = (doubtful | around) & ~grown(blob.body, self._edge) & ~grown(body, 1)
-        masks = (self._on_frame(mask & self._near) for mask in (body, silhouette, doubtful))
-        return Presence(holds, evidence, why, *masks)
+        body, silhouette, doubtful = (self._on_frame(mask & self._near) for mask in masks)
+        return Presence(holds, evidence, why, body, silhouette, doubtful)
 
-    def _outline_of_moved(self) -> tuple[Array, Array, Array]:
-        """The body; it with wings and legs, but no neighbour and no sure shadow; and what may be its shadow."""
+    def _with_blob(self, masks: _Masks, blob: Blob) -> _Masks:
+        around = grown(blob.with_faint_parts, self._edge)
+        body = masks.body | blob.body
+        sure = grown(blob.body, self._edge) | grown(body, 1)
+        return _Masks(body, masks.silhouette | around, (masks.doubtful | around) & ~sure)
+
+    def _masks_of_moved(self) -> _Masks:
+        """The silhouette has wings and legs, but no neighbour and no sure shadow. What may be a shadow is doubtful."""
         assert self._finder.floor is not None
-        body, floor, movers = self._moved & self._near, self._finder.floor[self._window], self._movers
-        neighbours = grown(self._finder.bodies[self._window] & ~self._moved, self._edge)
-        strangers = joined_to(neighbours, neighbours & ~self._near)
-        whole = joined_to(with_faint_parts(body, self._change) & ~strangers, body)
+        floor = self._finder.floor[self._window]
+        body = self._moved & self._near
+        other_bodies = grown(self._finder.bodies[self._window] & ~self._moved, self._edge)
+        neighbours = joined_to(other_bodies, other_bodies & ~self._near)
+        whole = joined_to(with_faint_parts(body, self._change) & ~neighbours, body)
+        nothing = np.zeros_like(body)
+
         # The body was found in a smoothed picture. A shadow begins at its true edge.
         unlike = difference(self._picture, floor)
-        to_its_edge = grown(body | (grown(body, 2) & (unlike > 0.6 * np.median(unlike[body]))), 1)
-        if movers and movers.shadow and movers.turn:
-            shadow = shadow_of(body, movers.shadow, 2 * self._edge) & ~to_its_edge
-            return body, grown(joined_to(whole & ~shadow, body), self._edge) & ~shadow, np.zeros_like(body)
+        as_clear_as_body = unlike > 0.6 * np.median(unlike[body])
+        true_body = grown(body | (grown(body, 2) & as_clear_as_body), 1)
+
+        if self._movers and self._movers.shadow and self._movers.turn:
+            shadow = shadow_of(body, self._movers.shadow, 2 * self._edge) & ~true_body
+            silhouette = grown(joined_to(whole & ~shadow, body), self._edge) & ~shadow
+            return _Masks(body, silhouette, nothing)
+
         shade = whole & ~body & (self._picture.sum(axis=2) < floor.sum(axis=2))
         shift = usual_shadow([shadow_fit(body, shade)], math.sqrt(area(body)))
-        shadow = shadow_of(body, shift, 2 * self._edge) & grown(shade, self._edge) if shift else np.zeros_like(body)
-        return body, grown(whole, self._edge), shadow & ~to_its_edge
+        shadow = shadow_of(body, shift, 2 * self._edge) & grown(shade, self._edge) if shift else nothing
+        return _Masks(body, grown(whole, self._edge), shadow & ~true_body)
 
     def _on_frame(self, mask: Array) -> Array:
         whole = np.zeros(self._finder.frame.shape[:2], bool)

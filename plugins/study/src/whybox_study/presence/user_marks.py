@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-import shapely
 
 from whybox import Detection, Origin
-from whybox.arena import MARGIN, Shape, box_of
+from whybox.arena import box_of
 from whybox.geometry import box_iou, inside_mask
 from whybox_study.memo import once
 from whybox_study.presence.labels import LabelFolder
@@ -15,6 +14,7 @@ from whybox_study.presence.silhouette import UserStatement
 from whybox_study.regions.definitions import Answer, Labels
 from whybox_study.regions.marks import flips_for, frame_size, regions_file_of
 from whybox_study.regions.positions import Missing, Scene
+from whybox_study.regions.shapes import overlap, share_in_box
 
 _SAME_BOX = 0.8
 """The IoU from which an answer holds for a box, also for another model's."""
@@ -28,13 +28,13 @@ def answers_for(origin: Origin) -> list[Answer]:
     """The nearest comes first. An answer goes by the box and its frame, since an event's id may be used again."""
     event = origin.event
 
-    def overlap(answer: Answer) -> float:
+    def iou(answer: Answer) -> float:
         return float(box_iou(answer.box, event.detection.box))
 
     by_frame = once(origin, ("answers",), lambda: _answers_by_frame(origin))
     on_frame = by_frame.get((event.source_id, event.frame_index), [])
-    on_box = [answer for answer in on_frame if overlap(answer) >= _SAME_BOX]
-    return sorted(on_box, key=overlap, reverse=True)
+    on_box = [answer for answer in on_frame if iou(answer) >= _SAME_BOX]
+    return sorted(on_box, key=iou, reverse=True)
 
 
 def _answers_by_frame(origin: Origin) -> dict[tuple[str, int], list[Answer]]:
@@ -64,16 +64,12 @@ def statement_of_labels(origin: Origin) -> UserStatement | None:
         return None
     labelled = folder.read(file, frame_size(origin), flips_for(origin, entry))
     box = box_of(origin.event.detection)
-    share = max((_shared(box, label) for label in labelled.shapes), default=0)
+    share = max((overlap(box, label) for label in labelled.shapes), default=0)
     if share >= _ON_LABEL:
         return UserStatement(True, "labels")
     if share < _OFF_LABEL and labelled.complete:
         return UserStatement(False, "labels")
     return None
-
-
-def _shared(box: Shape, label: Shape) -> float:
-    return float(box.intersection(label).area / max(min(box.area, label.area), 1e-9))
 
 
 def strongest_statement(stored: UserStatement | None, scene: Scene, size: tuple[int, ...]) -> UserStatement | None:
@@ -91,10 +87,7 @@ def strongest_statement(stored: UserStatement | None, scene: Scene, size: tuple[
 
 
 def _mostly_in(box: Detection, points: list[tuple[float, float]]) -> bool:
-    if not points:
-        return False
-    inside = shapely.contains_xy(box_of(box, margin=MARGIN), *np.array(points).T)
-    return bool(inside.mean() > 0.5)
+    return bool(points) and share_in_box(box, np.array(points)) > 0.5
 
 
 def _has_drawn_part(scene: Scene, size: tuple[int, ...]) -> bool:

@@ -11,9 +11,10 @@ import click
 
 import whybox
 import whybox_study
-from whybox.cli.listing import echo_notes, echo_table
+from whybox.cli.listing import echo_table
 from whybox.cli.options import DeclaredCommand, given_options, json_option, model_options
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.progress import say
 from whybox_study.presence import commands as presence
 
 if TYPE_CHECKING:
@@ -25,18 +26,31 @@ _event = click.option("--event", metavar="ID", help="For this event only.")
 _flipped = click.option("--flipped", is_flag=True, help="The file has the project's flips already.")
 
 
-def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[Any] | None:
+def _split_numbers(text: str) -> list[float]:
+    """There are none if any word is not a number."""
+    try:
+        return [float(word) for word in re.split(r"[\s,;]+", text.strip())]
+    except ValueError:
+        return []
+
+
+def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[float] | None:
+    """As many as the option's metavar names."""
     if text is None:
         return None
-    try:
-        numbers = [float(word) for word in re.split(r"[\s,;]+", text.strip())]
-        if param.name == "polygon":
-            return list(zip(numbers[::2], numbers[1::2], strict=True))
-    except ValueError:
-        numbers = []
-    if len(numbers) != len(str(param.metavar).split(",")) or not numbers:
+    numbers = _split_numbers(text)
+    if len(numbers) != len(str(param.metavar).split(",")):
         raise click.BadParameter(f"write it as {param.metavar}")
     return numbers
+
+
+def _corners(ctx: click.Context, param: click.Parameter, text: str | None) -> list[tuple[float, float]] | None:
+    if text is None:
+        return None
+    numbers = _split_numbers(text)
+    if not numbers or len(numbers) % 2:
+        raise click.BadParameter(f"write it as {param.metavar}")
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> list[str] | None:
@@ -51,7 +65,7 @@ def regions() -> None:
 @regions.command()
 @_project
 @click.argument("name")
-@click.option("--polygon", callback=_numbers, metavar='"X,Y X,Y X,Y ..."', help="Its corners, in frame pixels.")
+@click.option("--polygon", callback=_corners, metavar='"X,Y X,Y X,Y ..."', help="Its corners, in frame pixels.")
 @click.option("--circle", callback=_numbers, metavar="X,Y,R", help="Its centre and radius.")
 @click.option("--ring", callback=_numbers, metavar="X,Y,INNER,OUTER", help="Its centre and radii.")
 @click.option("--mask", metavar="IMAGE", help="An image of the frame's size, white where the region is.")
@@ -77,7 +91,8 @@ def add(project: str, name: str, as_json: bool, **options: Any) -> None:
 
     region = whybox_study.add_region(project, name, **given_options(options))
     _show(project, [region], as_json, "`whybox regions show` draws it.")
-    echo_notes(cautions(project, region))
+    for caution in cautions(project, region):
+        say(caution)
 
 
 @regions.command("list")
@@ -113,7 +128,10 @@ def show(project: str, event: str | None, as_json: bool, **options: Any) -> None
     """Draw the regions on an event's frame, or on the first event's. The model finds the other animals."""
     with progress_bars() as progress:
         shown = whybox_study.show_regions(project, event, progress=progress, **given_options(options))
-    rows = [{"region": it.name, "kind": it.kind, "pixels": it.area_px, "missing": it.missing} for it in shown.regions]
+    rows = [
+        {"region": region.name, "kind": region.kind, "pixels": region.area_px, "missing": region.missing}
+        for region in shown.regions
+    ]
     if as_json:
         echo_json({"event": shown.event, "picture": shown.picture, "regions": rows})
     else:
@@ -134,22 +152,26 @@ def tracks(project: str, files: tuple[str, ...], as_json: bool, **options: Any) 
     """Attach CSV files of keypoints, from DeepLabCut or SLEAP, or of headings. A FILE may be a folder of them."""
     attached = whybox_study.attach_tracks(project, files, **given_options(options))
     if as_json:
-        echo_json({"tracks": [vars(each) for each in attached]})
+        echo_json({"tracks": [vars(table) for table in attached]})
         return
     echo_table(
         [
             {
-                "video": each.video,
-                "file": Path(each.file).name,
-                "of": each.form,
-                "events matched": f"{each.matched} of {each.events}",
-                "keypoints": ", ".join(each.keypoints),
+                "video": table.video,
+                "file": Path(table.file).name,
+                "of": table.form,
+                "events matched": f"{table.matched} of {table.events}",
+                "keypoints": ", ".join(table.keypoints),
             }
-            for each in attached
+            for table in attached
         ]
     )
-    advice = "few events have a tracked animal in their box. Is it of this video, uncropped? Does it need --flipped?"
-    echo_notes(f"{Path(each.file).name}: {advice}" for each in attached if 2 * each.matched < each.events)
+    for table in attached:
+        if 2 * table.matched < table.events:
+            say(
+                f"{Path(table.file).name}: few events have a tracked animal in their box. "
+                "Is it of this video, uncropped? Does it need --flipped?"
+            )
 
 
 @regions.command()

@@ -34,17 +34,18 @@ def relit_frames(finder: Finder, animal: Cutout) -> Iterator[tuple[str, Image]]:
     if np.ptp(colour) >= _COLOURED:
         yield GREY_FLOOR, _floor_changed(frame, animal, colour.mean() - colour)
         yield NO_TINT, with_levels_added(frame, colour.mean() - colour)
-    if (gain := _other_light(finder)) is not None:
+    gain = _other_light(finder)
+    if gain is not None:
         yield OTHER_LIGHT, relit(frame, gain)
 
 
 def _floor_changed(frame: Image, animal: Cutout, levels: Array) -> Image:
     """All but the animal gets these grey levels added. The floor shines through its faint parts."""
     x0, y0, x1, y1 = animal.rect
-    unlike = np.minimum(difference(animal.pixels, animal.floor) / LIGHT_STEP, 1)
-    own = np.maximum(animal.solid, unlike * animal.silhouette)
+    unlike_floor = np.minimum(difference(animal.pixels, animal.floor) / LIGHT_STEP, 1)
+    opacity = np.maximum(animal.solid, unlike_floor * animal.silhouette)
     picture = with_levels_added(frame, levels)
-    picture[y0:y1, x0:x1] = (animal.pixels + levels * (1 - own[..., None])).round().clip(0, 255)
+    picture[y0:y1, x0:x1] = (animal.pixels + levels * (1 - opacity[..., None])).round().clip(0, 255)
     return picture
 
 
@@ -52,7 +53,8 @@ def _other_light(finder: Finder) -> Array | None:
     """For each channel, the factor that takes this frame to the most different light of its video."""
     if finder.arena is None or not finder.arena.lights or finder.floor is None:
         return None
-    gains = sorted(np.divide(finder.arena.lights, gain_of(finder.frame, finder.arena.picture)), key=_unlikeness)
+    own_light = gain_of(finder.frame, finder.arena.picture)
+    gains = sorted(np.divide(finder.arena.lights, own_light), key=_unlikeness)
     gain = gains[-1 - int(_RARE * len(gains))]
     gain = gain * np.clip(gain.mean(), 1 / _MOST_GAIN, _MOST_GAIN) / gain.mean()
     return gain if _unlikeness(gain) >= _OTHER_LIGHT else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,21 +11,27 @@ import shapely
 import shapely.affinity
 
 from whybox import Detection, WhyboxError
-from whybox.arena import MARGIN, Shape, box_of, rasterise
+from whybox.arena import Shape, box_of, rasterise
 from whybox.arrays import Array
 from whybox.geometry import as_rotated
 from whybox_study.regions.definitions import Region
-from whybox_study.regions.shapes import centre_of, disc
+from whybox_study.regions.shapes import centre_of, disc, share_in_box
 from whybox_study.regions.tracks import CENTRE, Animal, key_of
 
-_MOSTLY, _CLEARLY = 0.6, 0.25
-"""The share of an animal's keypoints that lie in its box, and by how much that must beat a rival's."""
+_MOSTLY = 0.6
+"""The share of an animal's keypoints that must lie in its box."""
+_CLEARLY = 0.25
+"""By how much that share must beat a rival's."""
 _ELONGATED = 1.15
+"""The ratio of its sides from which a box has a long axis."""
 
 
 @dataclass(frozen=True)
 class Marks:
-    """All that is known of one event's regions. `animals` is None without tracks, and `masks` are by region name."""
+    """All that is known of one event's regions. `animals` is None without tracks, and `masks` are by region name.
+
+    Stored runs hold a hash in which the fields' names have a part.
+    """
 
     regions: Sequence[Region] = ()
     masks: dict[str, Array] = field(default_factory=dict)
@@ -42,45 +47,62 @@ class Scene:
     """A target among the other animals, and which of the tracked animals it is."""
 
     def __init__(self, target: Detection, others: Sequence[Detection], marks: Marks) -> None:
-        self.target, self.others, self.marks = target, others, marks
+        self.target = target
+        self.others = others
+        self.marks = marks
 
     def animal(self) -> Animal:
-        animals, track = self.marks.animals, self.marks.track_id
+        """The tracked animal that is the target. It raises `Missing` unless exactly one fits."""
+        fitting = self._fitting_animals()
+        if not fitting:
+            raise Missing("no tracked animal fits the box")
+        if len(fitting) > 1:
+            raise Missing("several tracked animals fit the box")
+        return fitting[0]
+
+    def _fitting_animals(self) -> list[Animal]:
+        animals = self.marks.animals
         if animals is None:
             raise Missing("the video has no keypoints or headings")
         if not animals:
             raise Missing("nothing is tracked on this frame")
         if any(animal.points for animal in animals):
-            # A neighbour's one sure point, all of which is in the box, must not beat most of the target's many.
-            fits = [(share := self._fit(it), share * len(it.points)) for it in animals]
-            best, inside = max(fits)
-            close = [share > 0 and (share > best - _CLEARLY or count >= inside) for share, count in fits]
-            fitting = list(itertools.compress(animals, close))
-        elif track is not None and any(animal.track is not None for animal in animals):
-            fitting = [animal for animal in animals if animal.track == track]
-        elif self.others:
+            return self._fitting_by_keypoints(animals)
+        if self.marks.track_id is not None and any(animal.track is not None for animal in animals):
+            return [animal for animal in animals if animal.track == self.marks.track_id]
+        if self.others:
             raise Missing("without x and y or track_id, the heading may be another animal's")
-        else:
-            fitting = list(animals)
-        if len(fitting) != 1:
-            raise Missing("several tracked animals fit the box" if fitting else "no tracked animal fits the box")
-        return fitting[0]
+        return list(animals)
 
-    def _fit(self, animal: Animal) -> float:
+    def _fitting_by_keypoints(self, animals: Sequence[Animal]) -> list[Animal]:
+        """The animal with the largest share of its keypoints in the box, and its close rivals."""
+        shares = [self._share_in_target(animal) for animal in animals]
+        counts = [share * len(animal.points) for share, animal in zip(shares, animals, strict=True)]
+        best_share, best_count = max(zip(shares, counts, strict=True))
+        fitting = []
+        for animal, share, count in zip(animals, shares, counts, strict=True):
+            # A neighbour's one sure point, all of which is in the box, must not beat most of the target's many.
+            if share > 0 and (share > best_share - _CLEARLY or count >= best_count):
+                fitting.append(animal)
+        return fitting
+
+    def _share_in_target(self, animal: Animal) -> float:
         """The share of its keypoints in the target's box; 0 if that is few, or they may as well be another's."""
         if not animal.points:
             return 0.0
         points = np.array(list(animal.points.values()))
-
-        def measure(found: Detection) -> tuple[float, float]:
-            inside = shapely.contains_xy(box_of(found, margin=MARGIN), *points.T)
-            return float(inside.mean()), math.dist(points.mean(axis=0), centre_of(found))
-
-        share, distance = measure(self.target)
-        doubt = any(theirs > share - _CLEARLY and far < 2 * distance for theirs, far in map(measure, self.others))
-        return 0.0 if share < _MOSTLY or doubt else share
+        share = share_in_box(self.target, points)
+        if share < _MOSTLY:
+            return 0.0
+        middle = points.mean(axis=0)
+        distance = math.dist(middle, centre_of(self.target))
+        for other in self.others:
+            if share_in_box(other, points) > share - _CLEARLY and math.dist(middle, centre_of(other)) < 2 * distance:
+                return 0.0
+        return share
 
     def heading(self) -> float | None:
+        """The target's, in radians from +x towards +y, if it is known."""
         try:
             return self.animal().heading
         except Missing:
@@ -88,25 +110,33 @@ class Scene:
 
     def axes(self, region: Region) -> Array:
         """The 2×3 matrix from a following region's coordinates to the frame's."""
-        x, y, length, width, angle = as_rotated(self.target)
-        if region.follows == "heading":
-            animal = self.animal()
-            if animal.heading is None:
-                raise Missing("the heading is not known on this frame")
-            (x, y), length, width, angle = animal.points.get(CENTRE, (x, y)), 1.0, 1.0, animal.heading
-        elif self.target.obb is None:
+        return self._axes_of_heading() if region.follows == "heading" else self._axes_of_box()
+
+    def _axes_of_heading(self) -> Array:
+        animal = self.animal()
+        if animal.heading is None:
+            raise Missing("the heading is not known on this frame")
+        x, y = animal.points.get(CENTRE, as_rotated(self.target)[:2])
+        return _axes(x, y, 1.0, 1.0, animal.heading)
+
+    def _axes_of_box(self) -> Array:
+        """x runs along the side of the box that is nearest to the heading, or else along its longer side."""
+        if self.target.obb is None:
             raise Missing("the model gives no rotated box to follow")
+        x, y, length, width, angle = as_rotated(self.target)
+        heading = self.heading()
+        if heading is not None:
+            quarter_turns = round((heading - angle) / (math.pi / 2))
+        elif max(length, width) < _ELONGATED * min(length, width):
+            raise Missing("the box is nearly square, so its long axis is in doubt")
         else:
-            heading = self.heading()
-            if heading is None and max(length, width) < _ELONGATED * min(length, width):
-                raise Missing("the box is nearly square, so its long axis is in doubt")
-            quarters = int(width > length) if heading is None else round((heading - angle) / (math.pi / 2))
-            length, width = (width, length) if quarters % 2 else (length, width)
-            angle += quarters * math.pi / 2
-        cos, sin = math.cos(angle), math.sin(angle)
-        return np.array([[length * cos, -width * sin, x], [length * sin, width * cos, y]])
+            quarter_turns = 1 if width > length else 0
+        if quarter_turns % 2:
+            length, width = width, length
+        return _axes(x, y, length, width, angle + quarter_turns * math.pi / 2)
 
     def shape(self, region: Region) -> Shape:
+        """In frame pixels, of any region but a mask."""
         if region.keypoints:
             return self._around_keypoints(region, [key_of(name) for name in region.keypoints])
         shape = plain_shape(region)
@@ -121,7 +151,12 @@ class Scene:
 
     def _around_keypoints(self, region: Region, names: list[str]) -> Shape:
         target = self.animal()
-        animals = [target] if region.kind == "target" else [it for it in self.marks.animals or () if it is not target]
+        if region.kind == "target":
+            animals = [target]
+        else:
+            animals = [animal for animal in self.marks.animals or () if animal is not target]
+        if not animals:
+            raise Missing("no other animal is tracked")
         hulls = [
             shapely.MultiPoint([animal.points[name] for name in names]).convex_hull
             for animal in animals
@@ -129,7 +164,7 @@ class Scene:
         ]
         if not hulls:
             unsure = ", ".join(name for name in names if any(name not in animal.points for animal in animals))
-            raise Missing(f"{unsure} is not tracked with certainty" if animals else "no other animal is tracked")
+            raise Missing(f"{unsure} is not tracked with certainty")
         if region.kind == "target":
             if not box_of(self.target, margin=0.5).covers(hulls[0]):
                 raise Missing("a keypoint lies far from the box")
@@ -138,6 +173,7 @@ class Scene:
         return shapely.union_all([hull.buffer(region.radius or 0, quad_segs=16) for hull in hulls])
 
     def mask(self, region: Region, size: tuple[int, ...]) -> Array:
+        """The region's pixels on a frame of this `size`. It raises `Missing` if the region has no place there."""
         if not region.mask:
             return rasterise(self.shape(region), size)
         mask = self.marks.masks.get(region.name)
@@ -150,12 +186,19 @@ class Scene:
         return mask
 
 
+def _axes(x: float, y: float, length: float, width: float, angle: float) -> Array:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[length * cos, -width * sin, x], [length * sin, width * cos, y]])
+
+
 def plain_shape(region: Region) -> Shape:
     """A polygon, circle or ring in its own coordinates."""
     if region.ring:
         x, y, inner, outer = region.ring
         return disc(x, y, outer).difference(disc(x, y, inner))
-    return disc(*region.circle) if region.circle else shapely.make_valid(shapely.Polygon(region.polygon)).buffer(0)
+    if region.circle:
+        return disc(*region.circle)
+    return shapely.make_valid(shapely.Polygon(region.polygon)).buffer(0)
 
 
 def _turned(shape: Shape) -> Shape:

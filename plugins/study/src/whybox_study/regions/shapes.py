@@ -9,15 +9,17 @@ import numpy as np
 import shapely
 
 from whybox import Detection
-from whybox.arena import Shape, box_of
+from whybox.arena import MARGIN, Shape, box_of
 from whybox.arrays import Array, Rect
 from whybox.geometry import as_rotated
 
 _SAME_ANIMAL = 0.7
+"""The `overlap` from which two boxes are of one animal."""
 _RINGS_KEPT = 40
 
 
 def bounds(mask: Array) -> Rect:
+    """The smallest rectangle that holds a mask."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     return x, y, x + width, y + height
 
@@ -37,13 +39,23 @@ def centre_of(animal: Detection) -> Array:
     return np.array(as_rotated(animal)[:2])
 
 
-def overlap(first: Detection, second: Detection) -> float:
-    """The share of the smaller box that lies in the other."""
-    one, other = box_of(first), box_of(second)
-    smaller = min(one.area, other.area)
-    return float(one.intersection(other).area / smaller) if smaller > 0 else 0.0
+def share_in_box(animal: Detection, points: Array) -> float:
+    """The share of these points, each an x and a y, that lie in the animal's box or its margin."""
+    return float(shapely.contains_xy(box_of(animal, margin=MARGIN), *points.T).mean())
+
+
+def overlap(first: Shape, second: Shape) -> float:
+    """The share of the smaller shape that lies in the other."""
+    smaller = min(first.area, second.area)
+    return float(first.intersection(second).area / smaller) if smaller > 0 else 0.0
 
 
 def other_animals(target: Detection, detections: Sequence[Detection]) -> list[Detection]:
     """A detector may box one animal twice, as `fly` and as `wing extension`. That is no other animal."""
-    return [found for found in detections if box_of(found).area > 0 and overlap(target, found) < _SAME_ANIMAL]
+    target_box = box_of(target)
+    others = []
+    for detection in detections:
+        box = box_of(detection)
+        if box.area > 0 and overlap(target_box, box) < _SAME_ANIMAL:
+            others.append(detection)
+    return others

@@ -14,8 +14,9 @@ from whybox.arrays import Array, Image, Rect
 from whybox.geometry import pixel_rect
 from whybox_study.regions.shapes import bounds
 
-# On the fast engine with YOLOv5n, in edits of the whole frame: a change of backdrop, and the smallest edit.
-_BACKDROP, _LEAST = 2.0, 0.16
+# Costs on the fast engine with YOLOv5n, where an edit of the whole frame costs 1.
+_BACKDROP_COST = 2.0
+_SMALLEST_EDIT_COST = 0.16
 
 
 def coalitions(players: Sequence[int]) -> list[int]:
@@ -34,7 +35,9 @@ def shapley_values(worth: Array) -> Array:
     values = []
     for player in range(count):
         without = np.flatnonzero(members[:, player] == 0)
-        values.append(weights[members[without].sum(axis=1)] @ (worth[without + (1 << player)] - worth[without]))
+        gains = worth[without + (1 << player)] - worth[without]
+        sizes = members[without].sum(axis=1)
+        values.append(weights[sizes] @ gains)
     return np.array(values)
 
 
@@ -42,68 +45,94 @@ class Hider:
     """Hides regions of the subject's frame, whose pixels `labels` gives, with those of `fill`."""
 
     def __init__(self, subject: Subject, labels: Array, fill: Image, changed: Array) -> None:
-        self._subject, self._labels, self._fill = subject, labels, fill
+        self._subject = subject
+        self._labels = labels
+        self._fill = fill
         rects = {label: bounds((labels == label) & changed) for label in range(int(labels.max()) + 1)}
         self._rects = {1 << label: rect for label, rect in rects.items() if rect[0] < rect[2]}
         self.effective = sum(self._rects)
         """The regions whose hiding changes any pixel. No pass is spent on the others."""
 
-    def score(self, sets: Collection[int], tick: Callable[[], None]) -> dict[int, Outcome]:
-        """Sets that differ only in regions near the target are small edits of one backdrop, which is cheap."""
-        near = min(self._nested(), key=lambda near: self._cost(sets, near))
-        groups = _grouped(sets, near)
-        own = {far: group for far, group in groups.items() if far and self._on_backdrop(group, near) < len(group)}
-        direct = [each for far, group in groups.items() if far not in own for each in group]
-        frame = self._subject.frame
-        outcomes = dict(zip(direct, self._subject.scorer_on()(self._edits(frame, direct, tick)), strict=True))
-        for far, group in own.items():
-            backdrop = self.edit(frame, far).apply(frame)
-            scorer, rest = self._subject.scorer_on(backdrop), [each for each in group if each != far]
-            outcomes.update(zip(rest, scorer(self._edits(backdrop, (each & near for each in rest), tick)), strict=True))
-            if far in group:
-                outcomes[far] = scorer.reference
-                tick()
+    def score(self, sets: Collection[int], count_one: Callable[[], None]) -> dict[int, Outcome]:
+        """The outcome with each set hidden.
+
+        The regions are divided into those near the target and those far from it. Sets that share their far regions
+        are small edits of one backdrop, on which those are hidden. That is cheaper if there are enough of them.
+        """
+        near = min(self._near_sets(), key=lambda near: self._total_cost(sets, near))
+        on_frame = []
+        on_backdrops = {}
+        for far, group in _by_far_regions(sets, near).items():
+            if far and self._cost_on_backdrop(group, near) < len(group):
+                on_backdrops[far] = group
+            else:
+                on_frame += group
+        edits = self._edits(self._subject.frame, on_frame, count_one)
+        outcomes = dict(zip(on_frame, self._subject.scorer_on()(edits), strict=True))
+        for far, group in on_backdrops.items():
+            outcomes |= self._score_on_backdrop(far, group, count_one)
         return outcomes
 
-    def edit(self, image: Image, regions: int) -> Edit:
-        x0, y0, x1, y1 = rect = self.rect(regions)
-        window = slice(y0, y1), slice(x0, x1)
-        pixels = image[window].copy()
-        if pixels.size:
-            chosen = np.unpackbits(np.frombuffer(regions.to_bytes(32, "little"), np.uint8), bitorder="little")
-            cv2.copyTo(self._fill[window], cv2.LUT(self._labels[window], chosen), pixels)
-        return Edit(rect, pixels)
-
     def rect(self, regions: int) -> Rect:
+        """Around the pixels that change when this set is hidden."""
         return _around([rect for bit, rect in self._rects.items() if regions & bit])
 
-    def _edits(self, image: Image, sets: Iterable[int], tick: Callable[[], None]) -> Iterator[Edit]:
-        for regions in sets:
-            yield self.edit(image, regions)
-            tick()
+    def _score_on_backdrop(self, far: int, group: Sequence[int], count_one: Callable[[], None]) -> dict[int, Outcome]:
+        frame = self._subject.frame
+        backdrop = self._edit(frame, far).apply(frame)
+        scorer = self._subject.scorer_on(backdrop)
+        edited = [regions for regions in group if regions != far]
+        edits = self._edits(backdrop, (regions & ~far for regions in edited), count_one)
+        outcomes = dict(zip(edited, scorer(edits), strict=True))
+        if far in group:
+            outcomes[far] = scorer.reference
+            count_one()
+        return outcomes
 
-    def _nested(self) -> Iterator[int]:
+    def _edit(self, image: Image, regions: int) -> Edit:
+        rect = self.rect(regions)
+        x0, y0, x1, y1 = rect
+        window = np.s_[y0:y1, x0:x1]
+        pixels = image[window].copy()
+        if pixels.size:
+            # A table with a 1 for each label in the set, and a 0 for the rest of the 256.
+            is_hidden = np.unpackbits(np.frombuffer(regions.to_bytes(32, "little"), np.uint8), bitorder="little")
+            cv2.copyTo(self._fill[window], cv2.LUT(self._labels[window], is_hidden), pixels)
+        return Edit(rect, pixels)
+
+    def _edits(self, image: Image, sets: Iterable[int], count_one: Callable[[], None]) -> Iterator[Edit]:
+        for regions in sets:
+            yield self._edit(image, regions)
+            count_one()
+
+    def _near_sets(self) -> Iterator[int]:
         """Ever larger sets of regions, each the most compact around the target."""
-        near, left = 0, dict(self._rects)
+        near = 0
+        remaining = dict(self._rects)
         reach = pixel_rect(self._subject.target.box, self._labels.shape)
         yield near
-        while left:
-            _, bit = min((_area(_around([reach, rect])), bit) for bit, rect in left.items())
-            near, reach = near | bit, _around([reach, left.pop(bit)])
+        while remaining:
+            _, bit = min((_area(_around([reach, rect])), bit) for bit, rect in remaining.items())
+            near |= bit
+            reach = _around([reach, remaining.pop(bit)])
             yield near
 
-    def _cost(self, sets: Collection[int], near: int) -> float:
-        groups = _grouped(sets, near)
-        return sum(
-            min(len(group), self._on_backdrop(group, near) - _BACKDROP * (not far)) for far, group in groups.items()
-        )
+    def _total_cost(self, sets: Collection[int], near: int) -> float:
+        costs = []
+        for far, group in _by_far_regions(sets, near).items():
+            on_backdrop = self._cost_on_backdrop(group, near)
+            if not far:
+                on_backdrop -= _BACKDROP_COST  # the frame itself is their backdrop
+            costs.append(min(len(group), on_backdrop))
+        return sum(costs)
 
-    def _on_backdrop(self, group: Sequence[int], near: int) -> float:
+    def _cost_on_backdrop(self, group: Sequence[int], near: int) -> float:
         share = _area(self.rect(near)) / self._labels.size
-        return _BACKDROP + len(group) * (_LEAST + (1 - _LEAST) * math.pow(share, 0.75))
+        edit_cost = _SMALLEST_EDIT_COST + (1 - _SMALLEST_EDIT_COST) * math.pow(share, 0.75)
+        return _BACKDROP_COST + len(group) * edit_cost
 
 
-def _grouped(sets: Collection[int], near: int) -> dict[int, list[int]]:
+def _by_far_regions(sets: Collection[int], near: int) -> dict[int, list[int]]:
     groups = defaultdict(list)
     for regions in sorted(sets):
         groups[regions & ~near].append(regions)
@@ -111,7 +140,9 @@ def _grouped(sets: Collection[int], near: int) -> dict[int, list[int]]:
 
 
 def _around(rects: Sequence[Rect]) -> Rect:
-    x0, y0, x1, y1 = zip(*(rects or [(0, 0, 0, 0)]), strict=True)
+    if not rects:
+        return 0, 0, 0, 0
+    x0, y0, x1, y1 = zip(*rects, strict=True)
     return min(x0), min(y0), max(x1), max(y1)
 
 

@@ -6,8 +6,9 @@ import click
 
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json, progress_bars
+from whybox.progress import say
 
-_ABOUT = {
+_DESCRIPTIONS = {
     "videos": "a video of each male",
     "keypoints": "his head, tail and wing on every frame, in DeepLabCut's layout",
     "labelled": "frames of those videos, with their true boxes",
@@ -27,12 +28,12 @@ def tutorial(out: str, seed: int, as_json: bool) -> None:
     """Draw the tutorial's videos and train its two detectors. It needs torch and onnx."""
     from whybox_study.tutorial import api
 
-    click.echo("Drawing singing flies, and training two detectors on them. It takes about half a minute.", err=True)
+    say("Drawing singing flies, and training two detectors on them. It takes about half a minute.")
     with progress_bars() as progress:
         parts = api.tutorial(out, seed=seed, progress=progress)
     if as_json:
         echo_json(parts)
         return
     for name, path in parts.items():
-        click.echo(f"{path}: {_ABOUT[name]}")
-    click.echo("Go on with docs/tutorial.md.", err=True)
+        click.echo(f"{path}: {_DESCRIPTIONS[name]}")
+    say("Go on with docs/tutorial.md.")

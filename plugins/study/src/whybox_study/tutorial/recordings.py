@@ -11,9 +11,16 @@ import numpy as np
 from whybox.arrays import Array, Image
 from whybox.demo.scene import Fly, draw_arena, draw_scene
 
-SIZE, FRAMES, FPS = 256, 48, 6
-LAMP, LAMP_RADIUS = (24, 24), 15
-_BOUTS, _BOUT_FRAMES = 2, 9
+SIZE = 256
+FRAMES = 48
+FPS = 6
+LAMP = (24, 24)
+_LAMP_RADIUS = 15
+_LAMP_ON = ((50, 50, 55), (40, 70, 255), (190, 225, 255))
+_LAMP_OFF = ((50, 50, 55), (45, 45, 75), (55, 55, 90))
+"""The colours of its rings, from the outside."""
+_BOUTS = 2
+_BOUT_FRAMES = 9
 """He sings for less than half of a video, so the lamp is off in the median of its frames."""
 
 
@@ -53,8 +60,10 @@ def bouts(rng: np.random.Generator) -> Array:
 
 def _walk(rng: np.random.Generator) -> list[Fly]:
     """He goes round the arena, swerving, so that no place is covered for long."""
-    length, brightness, way = rng.uniform(54, 64), rng.uniform(0.85, 1.15), rng.choice([-1, 1])
-    bearings = rng.uniform(0, 2 * math.pi) + way * np.cumsum(rng.uniform(0.1, 0.25, FRAMES))
+    length = rng.uniform(54, 64)
+    brightness = rng.uniform(0.85, 1.15)
+    direction = rng.choice([-1, 1])
+    bearings = rng.uniform(0, 2 * math.pi) + direction * np.cumsum(rng.uniform(0.1, 0.25, FRAMES))
     swerve = rng.uniform(0, 2 * math.pi) + rng.uniform(0.3, 0.5) * np.arange(FRAMES)
     sides = rng.choice([-1, 1], _BOUTS).repeat(FRAMES // _BOUTS)
     wings = sides * np.where(bouts(rng), rng.uniform(70, 95, FRAMES), rng.uniform(0, 12, FRAMES))
@@ -62,7 +71,7 @@ def _walk(rng: np.random.Generator) -> list[Fly]:
         Fly(
             x=SIZE / 2 + (56 + 14 * math.sin(phase)) * math.cos(bearing),
             y=SIZE / 2 + (56 + 14 * math.sin(phase)) * math.sin(bearing),
-            heading=bearing + way * (math.pi / 2 - 0.5 * math.cos(phase)),
+            heading=bearing + direction * (math.pi / 2 - 0.5 * math.cos(phase)),
             length=length,
             wing_deg=wing,
             gait=rng.uniform(0, 2 * math.pi),
@@ -77,6 +86,7 @@ def _picture(floor: Image, pose: Fly) -> Image:
     """He has a dark spot near the tip of each wing, as males of Drosophila suzukii do."""
     picture = draw_scene(floor, [pose]).image
     for side in (-1, 1):
+        # In sixteenths of a pixel, which is what `shift=4` means.
         x, y = np.rint(16 * pose.wing(side)[12:28].mean(axis=0)).astype(int).tolist()
         cv2.circle(picture, (x, y), round(16 * 0.075 * pose.length), (48, 52, 60), cv2.FILLED, cv2.LINE_AA, shift=4)
     return picture
@@ -84,7 +94,7 @@ def _picture(floor: Image, pose: Fly) -> Image:
 
 def _with_lamp(picture: Image, on: bool) -> Image:
     frame = picture.copy()
-    rings = ((50, 50, 55), (40, 70, 255), (190, 225, 255)) if on else ((50, 50, 55), (45, 45, 75), (55, 55, 90))
+    rings = _LAMP_ON if on else _LAMP_OFF
     for share, colour in zip((1, 0.85, 0.5), rings, strict=True):
-        cv2.circle(frame, LAMP, round(share * LAMP_RADIUS), colour, cv2.FILLED, cv2.LINE_AA)
+        cv2.circle(frame, LAMP, round(share * _LAMP_RADIUS), colour, cv2.FILLED, cv2.LINE_AA)
     return frame

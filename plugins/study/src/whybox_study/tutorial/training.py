@@ -14,7 +14,9 @@ from whybox.progress import Progress
 from whybox_study.tutorial.network import Detector, Example, cxcywh, exported, fit, targets
 from whybox_study.tutorial.recordings import SIZE
 
-_INPUT, _BATCH, _STEPS = SIZE // 2, 16, 500
+_INPUT = SIZE // 2
+_BATCH = 16
+_STEPS = 500
 
 
 def train(frames: Sequence[Image], labels: Sequence[Fly], seed: int, progress: Progress) -> bytes:
@@ -25,16 +27,20 @@ def train(frames: Sequence[Image], labels: Sequence[Fly], seed: int, progress: P
 
     def example(index: int) -> Example:
         light = rng.uniform(0.8, 1.15) + rng.uniform(-0.07, 0.07, 3)
-        picture, box = cv2.transform(pictures[index], np.diag(light)), boxes[index].copy()
+        picture = cv2.transform(pictures[index], np.diag(light))
+        box = boxes[index].copy()
         for axis in (0, 1):
             if rng.random() < 0.5:
-                picture, box[axis] = np.flip(picture, 1 - axis), _INPUT - box[axis]
+                picture = np.flip(picture, 1 - axis)
+                box[axis] = _INPUT - box[axis]
         return np.asarray(picture, np.uint8), targets(_INPUT, [(box, labels[index].class_id)])
+
+    def batch() -> list[Example]:
+        return [example(index) for index in rng.integers(len(frames), size=_BATCH)]
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         model = Detector(_INPUT, whole_view=True)
-    losses = fit(model, lambda: [example(index) for index in rng.integers(len(frames), size=_BATCH)], _STEPS)
-    for step, _ in enumerate(losses, 1):
+    for step, _ in enumerate(fit(model, batch, _STEPS), 1):
         progress("training", step, _STEPS)
     return exported(model)
