@@ -8,6 +8,7 @@ from typing import Any
 
 from whybox.errors import WhyboxError
 from whybox.registry import installed
+from whybox.settings import Settings
 from whybox.store._runs import Run
 
 __all__ = ["first_of_each", "settings_of"]
@@ -43,7 +44,7 @@ def _values_if_absent(method: object) -> dict[str, Any]:
     """What a `config.json` means by leaving out each setting. Only a method that is installed can say."""
     name = str(method)
     try:
-        settings = installed().get("explainers", name).settings
+        settings: type[Settings] = installed().get("explainers", name).settings
         return settings.create(name, settings.values_from_config(name, {})).to_config()
     except WhyboxError:
         return {}
