@@ -11,7 +11,7 @@ from whybox import WhyboxError
 from whybox_study.figures.alignment import Pose, best_alignment, poses_of, read_orientations
 from whybox_study.figures.canvas import lettered
 from whybox_study.figures.colours import Colours
-from whybox_study.figures.mean_maps import Whose, average, on_body
+from whybox_study.figures.mean_maps import EventMaps, Membership, average, on_body
 from whybox_study.figures.video import write_video
 
 NAN = math.nan
@@ -63,7 +63,8 @@ def test_what_a_box_allows():
 def test_each_animal_counts_once_and_nan_is_not_0():
     maps = [("busy", "wt", [1, 1, NAN, NAN])] * 9 + [("busy", "wt", [11, NAN, NAN, NAN])]
     maps += [("quiet", "mut", [4, 3, 5, NAN]), ("third", "mut", [0, NAN, NAN, NAN])]
-    means = average((Whose("song", unit, group), "", {"body": np.array(values)}) for unit, group, values in maps).maps
+    events = [EventMaps(Membership("song", unit, group), "", {"body": np.array(row)}) for unit, group, row in maps]
+    means = average(events).maps
     pooled = means["body", "song", "all"]
     np.testing.assert_allclose(pooled.values, [2, 2, 5, NAN])
     np.testing.assert_allclose(pooled.shown, [2, 2, NAN, NAN])
@@ -73,7 +74,8 @@ def test_each_animal_counts_once_and_nan_is_not_0():
 
 def test_an_animal_in_two_groups_counts_once_among_all():
     maps = [("a", "after", 0), ("a", "before", 2), ("b", "before", 7)]
-    means = average((Whose("song", unit, group), "", {"body": np.array([value])}) for unit, group, value in maps).maps
+    events = [EventMaps(Membership("song", unit, group), "", {"body": np.array([one])}) for unit, group, one in maps]
+    means = average(events).maps
     assert (means["body", "song", "all"].members, means["body", "song", "all"].values) == (2, [4])
 
 

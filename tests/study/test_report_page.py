@@ -12,7 +12,8 @@ import whybox
 from support import toy, wings
 from support.study import cli, refusal
 from whybox_study import attach_background, report, stats
-from whybox_study.reporting import sentences as wording
+from whybox_study.reporting import sentences
+from whybox_study.reporting.evidence import evidence as sentences_of_evidence
 from whybox_study.reporting.verdicts import judge
 
 
@@ -46,7 +47,7 @@ def study(made, tmp_path):
 def verdict(run, **options):
     result = stats(run.folder, run=run, **options)
     (found,) = judge(result)
-    return found, wording.headline(found, result), " ".join(wording.evidence(found, result))
+    return found, sentences.headline(found, result), " ".join(sentences_of_evidence(found, result))
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from whybox.errors import WhyboxError, reading, writing
+from whybox.errors import Message, Remedy, WhyboxError, reading, writing
 from whybox.files import locked, new_folder, patiently, write_atomically
 from whybox.hashes import file_sha256
 from whybox.store.documents import parse_nested, read_text
 
 VERSION = 1
+MOVE_OR_FORCE = Remedy("Move it, choose another {--out}, or add {--force}.")
 _WAIT_S = 60
 
 
@@ -38,19 +39,20 @@ class Output:
         self._new: dict[str, str] = {}
         self._to_remove: list[str] = []
         self._stored = self._read_record()
-        self._unrecorded: dict[str, Any] = {}
+        self._journal_hashes: dict[str, Any] = {}
         self._stack = contextlib.ExitStack()
 
     def __enter__(self) -> Output:
         with contextlib.ExitStack() as stack:
             stack.enter_context(new_folder(self._hidden))
             stack.callback(self._remove_hidden_folder)
-            busy = f"Another whybox is writing to {self.folder}. Wait for it, or choose another --out."
+            remedy = Remedy("Wait for it, or choose another {--out}.")
+            busy = Message(f"Another whybox is writing to {self.folder}.", remedy)
             stack.enter_context(locked(self._hidden / "lock", busy, wait_s=_WAIT_S))
             shutil.rmtree(self.drafts, ignore_errors=True)
             stack.callback(shutil.rmtree, self.drafts, ignore_errors=True)
             self._stored = self._read_record()
-            self._unrecorded = _read_object(self._journal)
+            self._journal_hashes = _read_object(self._journal)
             self._stack = stack.pop_all()
         return self
 
@@ -63,30 +65,36 @@ class Output:
 
     def _read_record(self) -> dict[str, Any]:
         stored = _read_object(self.record)
-        if stored.get("kind") != self._kind:
+        is_own_kind = stored.get("kind") == self._kind
+        if is_own_kind and stored.get("version") == VERSION and isinstance(stored.get("sha256"), dict):
+            return stored
+        if is_own_kind:
+            self._refuse(f"{self.record} is damaged, or of another version than {VERSION}")
+        else:
             with reading(self.record):
                 if self.record.exists():
                     self._refuse(f"{self.record} was changed, or not written by whybox")
-        elif stored.get("version") == VERSION and isinstance(stored.get("sha256"), dict):
-            return stored
-        else:
-            self._refuse(f"{self.record} is damaged, or of another version than {VERSION}")
         return {"sha256": {}}
 
     def _refuse(self, why: str) -> None:
         if not self._force:
-            raise WhyboxError("output_failed", f"{why}. Move it, choose another --out, or add --force.")
+            raise WhyboxError("output_failed", f"{why}.", MOVE_OR_FORCE)
 
     def _own_hashes(self, name: str) -> list[str]:
-        unrecorded = self._unrecorded.get(name)
-        known = [self._stored["sha256"].get(name), *(unrecorded if isinstance(unrecorded, list) else ())]
-        return [it for it in known if isinstance(it, str)]
+        """The hashes that show a file to be whybox's own: that in the record, and those of a killed attempt."""
+        known = [self._stored["sha256"].get(name)]
+        unrecorded = self._journal_hashes.get(name)
+        if isinstance(unrecorded, list):
+            known += unrecorded
+        return [digest for digest in known if isinstance(digest, str)]
 
-    def _check(self, name: str) -> None:
+    def _check_replaceable(self, name: str) -> None:
         path = self.folder / name
         with reading(path):
             if path.is_dir():
-                raise WhyboxError("output_failed", f"{path} is a folder. Move it, or choose another --out.")
+                raise WhyboxError(
+                    "output_failed", f"{path} is a folder.", Remedy("Move it, or choose another {--out}.")
+                )
             if path.exists() and file_sha256(path) not in (*self._own_hashes(name), self._new[name]):
                 self._refuse(f"{path} was changed, or not written by whybox")
 
@@ -100,7 +108,7 @@ class Output:
         for draft in drafts:
             name = draft.relative_to(self.drafts).as_posix()
             self._new[name] = file_sha256(draft)
-            self._check(name)
+            self._check_replaceable(name)
 
     @contextlib.contextmanager
     def making(self, name: str) -> Iterator[Path]:
@@ -111,6 +119,7 @@ class Output:
         self.add([draft])
 
     def write(self, name: str, content: bytes) -> None:
+        """Make a draft with this content."""
         with self.making(name) as draft:
             write_atomically({draft: content})
 
@@ -134,10 +143,10 @@ class Output:
     def publish(self, document: Mapping[str, Any]) -> None:
         """Put the new files in place, and write the record."""
         for name in self._new:
-            self._check(name)
+            self._check_replaceable(name)
         kept = {name: digest for name, digest in self.earlier().items() if name not in self._to_remove}
         coming = {name: [*self._own_hashes(name), digest] for name, digest in self._new.items()}
-        write_atomically({self._journal: json.dumps(self._unrecorded | coming).encode()})
+        write_atomically({self._journal: json.dumps(self._journal_hashes | coming).encode()})
         for name in self._new:
             self._put_in_place(name)
         with writing(self.folder):

@@ -13,7 +13,7 @@ import numpy as np
 
 from whybox import WhyboxError
 from whybox.arrays import Array, Obb
-from whybox.store.tables import parse_table
+from whybox.store.tables import Row, parse_table
 from whybox.text import read_user_text
 from whybox_study.figures.kinds import ALIGNMENTS
 
@@ -22,7 +22,8 @@ SPAN = 2.5
 """The side of the square, in lengths of the animal."""
 _UP = -math.pi / 2
 _LEAST_ELONGATION = 1.1
-_ORIENTATION_COLUMNS = ("event_id", "cx", "cy", "angle_deg", "length", "directed")
+_NUMBER_COLUMNS = ("cx", "cy", "angle_deg", "length")
+_COLUMNS = ("event_id", *_NUMBER_COLUMNS, "directed")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Pose:
 
     def matrix(self, cells: int) -> Array:
         """The 2×3 matrix from a square of so many cells to the frame, both with their corner at 0, 0."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        cos = math.cos(self.angle)
+        sin = math.sin(self.angle)
         turn = np.array([(-sin, -cos), (cos, -sin)]) * SPAN * self.length / cells
         return np.column_stack([turn, (self.x, self.y) - turn.sum(axis=1) * cells / 2])
 
@@ -44,7 +46,9 @@ class Pose:
         """A map at the nearest pixels, with NaN beyond the frame; or a picture, smoothly, with white beyond it."""
         matrix = self.matrix(cells)
         matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5  # OpenCV counts from the middle of a pixel
-        method, beyond = (cv2.INTER_LINEAR, 255) if array.ndim == 3 else (cv2.INTER_NEAREST, math.nan)
+        is_picture = array.ndim == 3
+        method = cv2.INTER_LINEAR if is_picture else cv2.INTER_NEAREST
+        beyond = 255 if is_picture else math.nan
         flags = method | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(array, matrix, (cells, cells), flags=flags, borderValue=(beyond,) * 3))
 
@@ -58,7 +62,8 @@ def box_of(row: Mapping[str, Any]) -> Obb:
     """The rotated box of a row of `results.csv`, or its upright one at angle 0."""
     if row["obb_angle"] is not None:
         return row["obb_cx"], row["obb_cy"], row["obb_w"], row["obb_h"], row["obb_angle"]
-    return (row["x1"] + row["x2"]) / 2, (row["y1"] + row["y2"]) / 2, row["x2"] - row["x1"], row["y2"] - row["y1"], 0.0
+    x1, y1, x2, y2 = (row[name] for name in ("x1", "y1", "x2", "y2"))
+    return (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1, 0.0
 
 
 def poses_of(row: Mapping[str, Any], heading: float | None) -> dict[str, Pose]:
@@ -75,25 +80,28 @@ def poses_of(row: Mapping[str, Any], heading: float | None) -> dict[str, Pose]:
 
 def read_orientations(path: Path, events: Collection[str]) -> dict[str, dict[str, Pose]]:
     """The poses in a table of YORU-Explain's layout, for each of the project's `events` that it lists."""
-    columns = _ORIENTATION_COLUMNS
-    table = parse_table(path, read_user_text(path), columns, "event_id", columns[1:5])
-    if not table.rows or not set(columns) <= set(table.columns):
-        raise WhyboxError("invalid_config", f"{path} needs rows under the columns {', '.join(columns)}.")
+    table = parse_table(path, read_user_text(path), _COLUMNS, "event_id", _NUMBER_COLUMNS)
+    if not table.rows or not set(_COLUMNS) <= set(table.columns):
+        raise WhyboxError("invalid_config", f"{path} needs rows under the columns {', '.join(_COLUMNS)}.")
     poses: dict[str, dict[str, Pose]] = {}
     for row in table.rows:
-        event_id, directed, numbers = row.word("event_id") or "", row.flag("directed"), []
+        event_id = row.word("event_id") or ""
+        directed = row.flag("directed")
         if event_id not in events or event_id in poses:
             raise row.error("event_id", "an event of the project that no other row has")
-        for name in columns[1:5]:
-            number = row.number(name)
-            if number is None or abs(number) > 1e6 or (name == "length" and number < 1):
-                raise row.error(name, "degrees" if name == "angle_deg" else "a number of pixels")
-            numbers.append(number)
+        x, y, degrees, length = (_number(row, column) for column in _NUMBER_COLUMNS)
         if directed is None:
             raise row.error("directed", "true if the angle points to the head, else false")
-        x, y, degrees, length = numbers
-        poses[event_id] = dict.fromkeys(ALIGNMENTS[not directed : 2], Pose(x, y, length, math.radians(degrees)))
+        alignments = ("heading", "axis") if directed else ("axis",)
+        poses[event_id] = dict.fromkeys(alignments, Pose(x, y, length, math.radians(degrees)))
     return poses
+
+
+def _number(row: Row, column: str) -> float:
+    number = row.number(column)
+    if number is None or abs(number) > 1e6 or (column == "length" and number < 1):
+        raise row.error(column, "degrees" if column == "angle_deg" else "a number of pixels")
+    return number
 
 
 def best_alignment(poses: Collection[Mapping[str, Pose]]) -> str:

@@ -15,11 +15,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from whybox.errors import Message, Remedy
 from whybox.preview import plot_fonts
 
 POINTS = 7
 """The size of the lettering. Journals ask for 5 to 8 points in print."""
-INK, FAINT = "#222222", "#8a8a8a"
+INK = "#222222"
+FAINT = "#8a8a8a"
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#999933", "#882255", "#000000")
 """Okabe and Ito's colours, then three of Paul Tol's. Both sets are made for colour-blind readers."""
 MARKERS = "os^Dv<>PXp"
@@ -31,7 +33,11 @@ _saving = threading.Lock()
 
 
 class Unavailable(Exception):
-    """The run does not allow a figure. The text says why, and what would."""
+    """The run does not allow a figure. The `message` says why, and what would."""
+
+    def __init__(self, cause: str, remedy: Remedy | None = None) -> None:
+        self.message = Message(cause, remedy)
+        super().__init__(self.message)
 
 
 @dataclass(frozen=True)
@@ -45,22 +51,22 @@ class Drawing:
     figure: Figure
 
     def __post_init__(self) -> None:
+        families = [*plot_fonts(_FONT).families, "sans-serif"]
         for text in self.figure.findobj(Text):
-            text.set(
-                fontfamily=[*plot_fonts(_FONT).families, "sans-serif"], fontsize=POINTS, parse_math=False, usetex=False
-            )
+            text.set(fontfamily=families, fontsize=POINTS, parse_math=False, usetex=False)
 
     def render(self, suffix: str = "png", *, dpi: int = 300) -> bytes:
         """The content of a `png`, `svg` or `pdf` file. In the last two, text stays text."""
         file = io.BytesIO()
         # matplotlib takes these from its settings alone. They are put back afterwards.
-        editable: Any = {
+        settings: Any = {
             "pdf.fonttype": 42,
             "svg.fonttype": "none",
             "svg.image_inline": True,
             "svg.hashsalt": self.name,
+            "savefig.bbox": None,
         }
-        with _saving, matplotlib.rc_context(editable | {"savefig.bbox": None}):
+        with _saving, matplotlib.rc_context(settings):
             self.figure.savefig(file, format=suffix, dpi=dpi, facecolor="white", metadata=_UNDATED.get(suffix))
         return file.getvalue()
 
@@ -85,15 +91,19 @@ def lettered(text: str, letters: int = 28, lines: int = 2) -> str:
     wrapped = textwrap.wrap(text, max(letters, 6))
     if len(wrapped) > lines:
         half = letters // 2
-        wrapped[lines - 1 :] = [f"{wrapped[lines - 1][:half]}…{text[1 - half :]}"]
+        start = wrapped[lines - 1][:half]
+        end = text[1 - half :]
+        wrapped[lines - 1 :] = [f"{start}…{end}"]
     return "\n".join(wrapped)
 
 
 def letters_in(millimetres: float) -> int:
+    """About how many letters fit side by side."""
     return int(millimetres / 1.5)
 
 
 def page(width_mm: float, height_mm: float) -> Figure:
+    """An empty figure that lays its panels out by itself."""
     figure = Figure((width_mm / 25.4, height_mm / 25.4), facecolor="white", layout="constrained")
     figure.get_layout_engine().set(w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)  # type: ignore[union-attr, call-arg]
     return figure
@@ -118,6 +128,7 @@ def as_plot(axes: Axes) -> None:
 
 
 def as_picture(axes: Axes) -> None:
+    """A faint frame, and no numbers."""
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set(linewidth=0.4, color=FAINT)
 

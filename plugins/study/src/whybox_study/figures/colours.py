@@ -42,10 +42,12 @@ class Colours:
         rows, columns = np.indices(values.shape)
         step = max(6, max(values.shape) // _STRIPES)
         stripes = np.isnan(values) & ((rows + columns) % step < max(1, step // 6))
-        mixed[stripes] = np.where(picture[stripes].max(axis=1, keepdims=True) > 70, mixed[stripes] * 0.65, 150)
+        is_light = picture[stripes].max(axis=1, keepdims=True) > 70
+        mixed[stripes] = np.where(is_light, mixed[stripes] * 0.65, 150)
         return mixed
 
     def add_bar(self, under: Sequence[Axes], width_mm: float) -> None:
+        """Draw the scale below these panels, on a page of that width."""
         room, _ = make_axes(list(under), "bottom", shrink=min(0.9, 75 / width_mm), aspect=32, pad=0.02)
         self.draw_bar(room)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.progress import say, warn
 from whybox_study.figures.kinds import ALIGNMENTS, FORMATS, KINDS
 from whybox_study.statistics.commands import all_events_option
 
@@ -40,25 +43,30 @@ _LISTED = 60
 def figure(project: str, as_json: bool, **options: Any) -> None:
     """Draw a run's figures for a paper: region effects, mean maps, galleries, a track and its video."""
     from whybox_study.figures import api
-    from whybox_study.statistics import text_tables as printing
+    from whybox_study.statistics import text_tables
 
     with progress_bars() as progress:
-        made = api.figure(project, progress=progress, **options)
-    for warning in made.warnings:
-        click.echo(f"Warning: {warning}", err=True)
-    for kind, why in made.skipped.items():
-        click.echo(f"{'Error' if kind in made.failed else 'Not made'}: {kind}: {why}", err=True)
+        figures = api.figure(project, progress=progress, **options)
+    for warning in figures.warnings:
+        warn(warning)
+    for kind, why in figures.skipped.items():
+        outcome = "Error" if kind in figures.failed else "Not made"
+        say(f"{outcome}: {kind}: {why}")
     if as_json:
-        echo_json({**made.to_json(), "folder": made.folder, "files": made.files})
-    elif made.folder and made.files:
-        stems: dict[str, list[str]] = {}
-        for path in made.files[:_LISTED]:
-            stems.setdefault(path.stem if path.parent == made.folder else f"{path.parent.name}/", []).append(
-                path.suffix
-            )
-        for stem, suffixes in stems.items():
-            click.echo(f"{stem:16}{' '.join(dict.fromkeys(suffixes))}")
-        click.echo(f"They are from the run {printing.origin(made.statistics)}.")
-        click.echo(f"{len(made.files)} files are in {short(made.folder)}. A .txt file is a figure's caption.")
-    if made.failed or (options["only"] and made.skipped):
+        echo_json({**figures.to_json(), "folder": figures.folder, "files": figures.files})
+    elif figures.folder and figures.files:
+        _echo_files(figures.folder, figures.files[:_LISTED])
+        click.echo(f"They are from the run {text_tables.origin(figures.statistics)}.")
+        click.echo(f"{len(figures.files)} files are in {short(figures.folder)}. A .txt file is a figure's caption.")
+    if figures.failed or (options["only"] and figures.skipped):
         click.get_current_context().exit(1)
+
+
+def _echo_files(folder: Path, files: Sequence[Path]) -> None:
+    """A line for each figure or subfolder, with the suffixes of its files."""
+    suffixes: dict[str, list[str]] = {}
+    for path in files:
+        name = path.stem if path.parent == folder else f"{path.parent.name}/"
+        suffixes.setdefault(name, []).append(path.suffix)
+    for name, found in suffixes.items():
+        click.echo(f"{name:16}{' '.join(dict.fromkeys(found))}")

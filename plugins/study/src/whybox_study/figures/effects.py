@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from whybox.arrays import Array
 from whybox.study.animals import MIN_ANIMALS
 from whybox.text import counted
 from whybox_study.figures.canvas import (
@@ -25,126 +29,203 @@ from whybox_study.figures.canvas import (
     letters_in,
     page,
 )
-from whybox_study.figures.run_data import Material, left_out_text
-from whybox_study.statistics.result import ALL, Statistics
+from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, left_out_text
+from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.run_choice import run_names
 from whybox_study.statistics.text_tables import marked_as_skewed
 
-_CONTROLS = {"lost": ("control", "equal area of bare floor"), "share": ("area", "its share of the area")}
+_CONTROLS = {"lost": "control", "share": "area"}
+"""The measure that each is held against."""
+_CONTROL_LABELS = {"control": "equal area of bare floor", "area": "its share of the area"}
 _ROW_MM = 3.4
-_Panel = tuple[Statistics, str, str]
-"""The statistics of a run, one of its classes, and the panel's title."""
+_NAMES_MM = 30
+"""The room for the regions' names, at the left."""
 
 
-def region_effects(material: Material, others: Sequence[Statistics]) -> Iterator[Drawing]:
-    yield _drawing(material, others, material.statistics.main, "region_effects")
+class _Panel(NamedTuple):
+    """One class of one run. `run_name` is empty if there is only one run."""
+
+    statistics: Statistics
+    class_name: str
+    run_name: str
 
 
-def region_details(material: Material, others: Sequence[Statistics]) -> Iterator[Drawing]:
-    measures = [name for name in ("kept", "shapley") if name in material.statistics.measures]
+@dataclass(frozen=True)
+class _Layout:
+    """What each panel shows. A region has a band, with a strip of dots for each group and for its control."""
+
+    measure: str
+    control: str | None
+    regions: list[str]
+    groups: list[str]
+
+    @property
+    def strips(self) -> list[tuple[str, str]]:
+        """The group and the measure of each strip in a band, from the top."""
+        measures = [self.measure, self.control] if self.control else [self.measure]
+        return [(group, measure) for group in self.groups for measure in measures]
+
+
+def region_effects(data: RunData, others: Sequence[Statistics]) -> Iterator[Drawing]:
+    """The figure of the run's main measure. The `others` are the runs that it is compared with."""
+    yield _drawing(data, others, data.statistics.main, "region_effects")
+
+
+def region_details(data: RunData, others: Sequence[Statistics]) -> Iterator[Drawing]:
+    """The figures of the score that each region keeps alone, and of the Shapley values."""
+    measures = [name for name in ("kept", "shapley") if name in data.statistics.measures]
     if not measures:
-        raise Unavailable("Only `whybox run DIR --method regions` shows regions alone, and gives Shapley values.")
+        raise Unavailable("Only a regions run shows regions alone, and gives Shapley values.", MAKE_REGIONS_RUN)
     for measure in measures:
-        yield _drawing(material, others, measure, f"region_{measure}")
+        yield _drawing(data, others, measure, f"region_{measure}")
 
 
-def _drawing(material: Material, others: Sequence[Statistics], measure: str, name: str) -> Drawing:
-    ours, runs = material.statistics, [material.statistics, *others]
-    panels = [
-        (it, class_name, run_name)
-        for class_name in material.classes
-        for it, run_name in zip(runs, _run_names(runs), strict=True)
-        if class_name in it.classes
-    ]
-    rows = [row for it in runs for row in it.groups if row.measure == measure and row.class_name in material.classes]
-    order = dict.fromkeys(region for it in runs for region in (*it.regions, *it.wholes))
-    regions = [region for region in order if any(row.region == region for row in rows)]
-    if not regions:
-        raise Unavailable("No region has a number to draw, as when hiding changed no pixel or no score.")
-    groups = sorted({row.group for row in rows} - {ALL})
-    groups = [ALL, *groups] if 1 < len(groups) < len(PALETTE) else [ALL]
-    control, control_name = _CONTROLS.get(measure, ("", ""))
+def _drawing(data: RunData, others: Sequence[Statistics], measure: str, name: str) -> Drawing:
+    ours = data.statistics
+    runs = [ours, *others]
+    means = [row for run in runs for row in run.groups if row.measure == measure and row.class_name in data.classes]
+    layout = _layout(runs, measure, means)
+    panels = _panels(runs, data.classes)
 
-    columns = min(len(panels), max(1, int(material.options.width // 55)), len(runs) if others else 3)
-    width, lines = min(material.options.width, 30 + 62 * columns), -(-len(panels) // columns)
-    strips = len(groups) * (1 + bool(control))
-    figure = page(width, lines * (max(2, len(regions)) * (strips + 0.8) * _ROW_MM + 20) + 4 * (len(groups) // 2 + 2))
-    grid = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
-    letters = letters_in((width - 30) / columns)
-    for axes, (statistics, class_name, run_name) in zip(grid, panels, strict=False):
-        as_plot(axes)
-        axes.axvline(0, color=FAINT, linewidth=0.5, zorder=0)
-        for line, region in enumerate(regions):
-            if line % 2 == 0:
-                axes.axhspan(line - 0.5, line + 0.5, color="#f3f3f3", linewidth=0, zorder=-1)
-            cells = [(group, it) for group in groups for it in (measure, control) if it]
-            for strip, (group, shown) in enumerate(cells):
-                y = line + (strip - (strips - 1) / 2) / (strips + 0.5)
-                style = _style(groups.index(group), shown == control)
-                _strip(axes, statistics, (group, class_name, region, shown), y, 0.3 / (strips + 0.5), style)
-        count = len({row.unit_id for row in statistics.animals if row.class_name == class_name})
-        titles = [lettered(it, letters, 1) for it in (run_name, class_name) if it]
-        axes.set_title("\n".join([*titles, counted(count, statistics.unit)]), pad=3)
-        axes.set_xlabel(lettered(ours.measures[measure], letters))
-        axes.tick_params(labelbottom=True)
-        axes.tick_params(axis="y", length=0)
+    most_columns = len(runs) if others else 3
+    columns = min(len(panels), max(1, int(data.options.width // 55)), most_columns)
+    rows = math.ceil(len(panels) / columns)
+    width = min(data.options.width, _NAMES_MM + 62 * columns)
+    panel_height = max(2, len(layout.regions)) * (len(layout.strips) + 0.8) * _ROW_MM + 20
+    legend_height = 4 * (len(layout.groups) // 2 + 2)
+    figure = page(width, rows * panel_height + legend_height)
+    grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+
+    letters = letters_in((width - _NAMES_MM) / columns)
+    for axes, panel in zip(grid, panels, strict=False):
+        _draw_bands(axes, panel, layout)
+        _label_panel(axes, panel, ours.measures[measure], letters)
     for axes in grid[len(panels) :]:
         axes.remove()
-    grid[0].set_yticks(range(len(regions)), [lettered(region, 18) for region in regions])
-    grid[0].set_ylim(len(regions) - 0.5, -0.5)
-    grid[0].update_datalim([(ours.relevant, 0)])  # or else noise would fill the axis
-    grid[0].autoscale_view(scaley=False)
+    first = grid[0]  # the others share its axes
+    first.set_yticks(range(len(layout.regions)), [lettered(region, 18) for region in layout.regions])
+    first.set_ylim(len(layout.regions) - 0.5, -0.5)
+    first.update_datalim([(ours.relevant, 0)])  # or else noise would fill the axis
+    first.autoscale_view(scaley=False)
 
-    keys = [
-        (_style(place, False), lettered(group) if len(groups) > 1 else f"one {ours.unit}")
-        for place, group in enumerate(groups)
-    ]
-    keys += [(_style(0, True), control_name)] * bool(control)
-    interval = "mean and 95% interval" if any(row.low is not None for row in rows) else "mean"
-    mean = Line2D([], [], color=INK, linewidth=float(interval != "mean"), marker="|", markersize=6, markeredgewidth=1.2)
-    add_legend(figure, [*((Line2D([], [], **style), label) for style, label in keys), (mean, interval)], width)
-    caption = (
-        f"{ours.measures[measure]}, for each region. A dot is the mean of one {ours.unit}'s events. The black mark is "
-        f"the mean of the dots, and the line its 95% interval, which takes at least {MIN_ANIMALS} {ours.unit}s."
-    )
-    if any(axes.texts for axes in grid):
-        caption += " † marks a very skewed sample, whose interval is rough."
-    if control:
-        caption += f" Open dots below are the control: {ours.measures.get(control, control_name).lower()}."
-    if measure == "lost":
-        caption += " A large region may have no room for one."
-    if wholes := [it for it in ours.wholes if it in regions]:
-        caption += f" In {' and '.join(wholes)}, all regions of that kind are taken together."
-    if left_out := left_out_text(material.left_out()):
-        caption += f" {left_out}"
+    _add_key(figure, layout, ours.unit, width, has_intervals=any(row.low is not None for row in means))
+    caption = _caption(data, layout, has_skew_marks=any(axes.texts for axes in grid))
     return Drawing(name, ours.measures[measure], caption, figure)
+
+
+def _layout(runs: Sequence[Statistics], measure: str, means: Sequence[GroupMean]) -> _Layout:
+    in_order = dict.fromkeys(region for run in runs for region in (*run.regions, *run.wholes))
+    measured = {row.region for row in means}
+    regions = [region for region in in_order if region in measured]
+    if not regions:
+        raise Unavailable("No region has a number to draw, as when hiding changed no pixel or no score.")
+    groups = sorted({row.group for row in means} - {ALL})
+    if not 1 < len(groups) < len(PALETTE):
+        groups = []
+    return _Layout(measure, _CONTROLS.get(measure), regions, [ALL, *groups])
+
+
+def _panels(runs: Sequence[Statistics], classes: Sequence[str]) -> list[_Panel]:
+    names = _run_names(runs)
+    panels = []
+    for class_name in classes:
+        for run, run_name in zip(runs, names, strict=True):
+            if class_name in run.classes:
+                panels.append(_Panel(run, class_name, run_name))
+    return panels
 
 
 def _run_names(runs: Sequence[Statistics]) -> list[str]:
     """Several runs go by their weights' names, if those differ."""
     if len(runs) == 1:
         return [""]
-    weights = [PureWindowsPath(str(it.run.manifest["model"].get("weights"))).name for it in runs]
-    return weights if len(set(weights)) == len(runs) else run_names([it.run for it in runs])
+    weights = [PureWindowsPath(str(each.run.manifest["model"].get("weights"))).name for each in runs]
+    return weights if len(set(weights)) == len(runs) else run_names([each.run for each in runs])
 
 
-def _style(group: int, control: bool) -> dict[str, Any]:
-    colour = FAINT if control else PALETTE[group]
-    dots = {"linestyle": "none", "marker": MARKERS[group], "markersize": 3, "markeredgewidth": 0.5}
-    return {**dots, "markeredgecolor": colour, "markerfacecolor": "none" if control else (colour, 0.5)}
+def _draw_bands(axes: Axes, panel: _Panel, layout: _Layout) -> None:
+    as_plot(axes)
+    axes.axvline(0, color=FAINT, linewidth=0.5, zorder=0)
+    count = len(layout.strips)
+    for band, region in enumerate(layout.regions):
+        if band % 2 == 0:
+            axes.axhspan(band - 0.5, band + 0.5, color="#f3f3f3", linewidth=0, zorder=-1)
+        for strip, (group, measure) in enumerate(layout.strips):
+            y = band + (strip - (count - 1) / 2) / (count + 0.5)
+            cell = (panel.class_name, region, measure)
+            animals = [row for row in panel.statistics.animals if (row.class_name, row.region, row.measure) == cell]
+            dots = [row.mean for row in animals if group in (ALL, row.group)]
+            style = _dot_style(layout.groups.index(group), is_control=measure == layout.control)
+            axes.plot(dots, y + 0.3 / (count + 0.5) * _scatter(len(dots)), **style)
+            for row in panel.statistics.groups:
+                if row.group == group and (row.class_name, row.region, row.measure) == cell:
+                    _draw_mean(axes, row, y)
 
 
-def _strip(
-    axes: Axes, statistics: Statistics, key: tuple[str, str, str, str], y: float, reach: float, style: dict[str, Any]
-) -> None:
-    """The animals of one group, class, region and measure."""
-    dots = [row.mean for row in statistics.animals if key[0] in (ALL, row.group) and row[2:5] == key[1:]]
-    # Steps of the golden ratio scatter the dots evenly, and alike in every panel.
-    axes.plot(dots, y + reach * (2 * ((0.5 + 0.618 * np.arange(len(dots))) % 1) - 1), **style)
-    for row in statistics.groups:
-        if row[:4] == key:
-            axes.plot(row.mean, y, color=INK, marker="|", markersize=7, markeredgewidth=1.2)
-            if row.low is not None and row.high is not None:
-                axes.plot([row.low, row.high], [y, y], color=INK, linewidth=1, solid_capstyle="butt")
-                if marked_as_skewed(row):
-                    axes.annotate("†", (row.high, y), (2, 0), textcoords="offset points", va="center")
+def _scatter(count: int) -> Array:
+    """Offsets from -1 to 1. Steps of the golden ratio scatter the dots evenly, and alike in every panel."""
+    return np.asarray(2 * ((0.5 + 0.618 * np.arange(count)) % 1) - 1)
+
+
+def _dot_style(group_index: int, *, is_control: bool) -> dict[str, Any]:
+    colour = FAINT if is_control else PALETTE[group_index]
+    return {
+        "linestyle": "none",
+        "marker": MARKERS[group_index],
+        "markersize": 3,
+        "markeredgewidth": 0.5,
+        "markeredgecolor": colour,
+        "markerfacecolor": "none" if is_control else (colour, 0.5),
+    }
+
+
+def _draw_mean(axes: Axes, row: GroupMean, y: float) -> None:
+    axes.plot(row.mean, y, color=INK, marker="|", markersize=7, markeredgewidth=1.2)
+    if row.low is None or row.high is None:
+        return
+    axes.plot([row.low, row.high], [y, y], color=INK, linewidth=1, solid_capstyle="butt")
+    if marked_as_skewed(row):
+        axes.annotate("†", (row.high, y), (2, 0), textcoords="offset points", va="center")
+
+
+def _label_panel(axes: Axes, panel: _Panel, measure_label: str, letters: int) -> None:
+    animals = {row.unit_id for row in panel.statistics.animals if row.class_name == panel.class_name}
+    lines = [lettered(name, letters, 1) for name in (panel.run_name, panel.class_name) if name]
+    lines.append(counted(len(animals), panel.statistics.unit))
+    axes.set_title("\n".join(lines), pad=3)
+    axes.set_xlabel(lettered(measure_label, letters))
+    axes.tick_params(labelbottom=True)
+    axes.tick_params(axis="y", length=0)
+
+
+def _add_key(figure: Figure, layout: _Layout, unit: str, width: float, *, has_intervals: bool) -> None:
+    entries = []
+    for index, group in enumerate(layout.groups):
+        label = lettered(group) if len(layout.groups) > 1 else f"one {unit}"
+        entries.append((Line2D([], [], **_dot_style(index, is_control=False)), label))
+    if layout.control:
+        entries.append((Line2D([], [], **_dot_style(0, is_control=True)), _CONTROL_LABELS[layout.control]))
+    mean = Line2D([], [], color=INK, linewidth=1 if has_intervals else 0, marker="|", markersize=6, markeredgewidth=1.2)
+    entries.append((mean, "mean and 95% interval" if has_intervals else "mean"))
+    add_legend(figure, entries, width)
+
+
+def _caption(data: RunData, layout: _Layout, *, has_skew_marks: bool) -> str:
+    labels = data.statistics.measures
+    unit = data.statistics.unit
+    caption = (
+        f"{labels[layout.measure]}, for each region. A dot is the mean of one {unit}'s events. The black mark is "
+        f"the mean of the dots, and the line its 95% interval, which takes at least {MIN_ANIMALS} {unit}s."
+    )
+    if has_skew_marks:
+        caption += " † marks a very skewed sample, whose interval is rough."
+    if layout.control:
+        control_label = labels.get(layout.control, _CONTROL_LABELS[layout.control])
+        caption += f" Open dots below are the control: {control_label.lower()}."
+    if layout.measure == "lost":
+        caption += " A large region may have no room for one."
+    if wholes := [name for name in data.statistics.wholes if name in layout.regions]:
+        caption += f" In {' and '.join(wholes)}, all regions of that kind are taken together."
+    if left_out := left_out_text(data.left_out()):
+        caption += f" {left_out}"
+    return caption

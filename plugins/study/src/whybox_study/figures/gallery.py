@@ -2,88 +2,119 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.lines import Line2D
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
+from whybox.arrays import Array
 from whybox.text import counted
 from whybox_study.figures.canvas import INK, PALETTE, Drawing, Unavailable, add_legend, lettered, page
-from whybox_study.figures.mean_maps import shrunk
-from whybox_study.figures.run_data import Material, spread
+from whybox_study.figures.mean_maps import shrunk, zoom_between
+from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, spread
 from whybox_study.figures.views import ALIGNED, SQUARE, show
-from whybox_study.regions.results import BACKGROUND, METHOD, SURROUND, region_results
+from whybox_study.regions.results import BACKGROUND, METHOD, SURROUND, RegionResult, region_results
 
 _TILE_MM = 28
 STRIPED = "Striped: not measured."
 
 
-def galleries(material: Material) -> Iterator[Drawing]:
-    colours, width = material.colours, material.options.width
-    for class_name in material.classes:
-        names = material.examples(class_name, material.options.examples)
-        if not names:
+def galleries(data: RunData) -> Iterator[Drawing]:
+    """A figure for each class."""
+    for class_name in data.classes:
+        event_ids = data.examples(class_name, data.options.examples)
+        if not event_ids:
             continue
-        views, columns = material.views(names), min(len(names), int(width // _TILE_MM))
-        bands, side = -(-len(names) // columns), width / max(columns, int(width // _TILE_MM))
-        tall = min(1.5, max(np.divide(*view.whole.values.shape) for view in views))
-        breadth = max(min(width, 85), side * columns)
-        figure = page(breadth, bands * ((2 + tall) * side + 6) + 17)
-        figure.suptitle(lettered(class_name, 50, 1))
-        grid = figure.add_gridspec(3 * bands, columns, height_ratios=[1, 1, tall] * bands)
-        for place, (name, view) in enumerate(zip(names, views, strict=True)):
-            band, column = divmod(place, columns)
-            plain, close, whole = (figure.add_subplot(grid[3 * band + row, column]) for row in range(3))
-            show(plain, view.close.picture, view.close.box)
-            show(close, colours.overlay(view.close.values, view.close.picture))
-            show(whole, colours.overlay(view.whole.values, view.whole.picture), view.whole.box)
-            plain.set_title(f"{lettered(name, 18, 1)}\nscore {material.row(name)['original_score']:.2f}", pad=3)
-        colours.add_bar(list(figure.axes), breadth)
-        unturned = [name for name in names if material.alignment not in material.poses[name]]
-        but = f" (but for {', '.join(unturned)})" if unturned else ""
-        caption = (
-            f"{counted(len(names), 'event')} of {class_name}, at even steps from the highest {material.score_name} to "
-            f"the lowest. From the top: the animal and its box, the map on it, and the map on the whole frame. "
-            f"Close-ups are {SQUARE}, and {ALIGNED[material.alignment]}"
-            f"{but}. {colours.meaning} {STRIPED}"
-        )
-        number = material.statistics.classes.index(class_name) + 1
+        number = data.statistics.classes.index(class_name) + 1
+        figure = _gallery(data, class_name, event_ids)
+        caption = _gallery_caption(data, class_name, event_ids)
         yield Drawing(f"gallery_{number}", f"Examples of {class_name}", caption, figure)
 
 
-def region_key(material: Material) -> Iterator[Drawing]:
-    if material.run.manifest["method"] != METHOD:
-        raise Unavailable("The run has no regions. Make one with `whybox run DIR --method regions`.")
-    # Of a few events, the one that has the most regions.
-    tried = spread(list(material.whose), 9)
-    found = {name: [it for it in region_results(material.run, name).regions if it.present] for name in tried}
-    name = max(found, key=lambda it: len(found[it]))
-    frame = material.revisit.frame(name)
-    picture, width = shrunk(frame, 640), min(material.options.width, 140)
-    zoom = np.divide(picture.shape[1::-1], frame.shape[1::-1])
+def _gallery(data: RunData, class_name: str, event_ids: Sequence[str]) -> Figure:
+    """Each event is a column of three tiles. Those that do not fit side by side go into a further band."""
+    colours = data.colours
+    views = data.views(event_ids)
+    most_columns = int(data.options.width // _TILE_MM)
+    columns = min(len(event_ids), most_columns)
+    bands = math.ceil(len(event_ids) / columns)
+    side = data.options.width / most_columns
+    frame_height = min(1.5, max(np.divide(*view.whole.values.shape) for view in views))  # in sides of a tile
+    width = max(min(data.options.width, 85), side * columns)
+
+    figure = page(width, bands * ((2 + frame_height) * side + 6) + 17)
+    figure.suptitle(lettered(class_name, 50, 1))
+    grid = figure.add_gridspec(3 * bands, columns, height_ratios=[1, 1, frame_height] * bands)
+    for index, (event_id, view) in enumerate(zip(event_ids, views, strict=True)):
+        band, column = divmod(index, columns)
+        plain, close, whole = (figure.add_subplot(grid[3 * band + row, column]) for row in range(3))
+        show(plain, view.close.picture, view.close.box)
+        show(close, colours.overlay(view.close.values, view.close.picture))
+        show(whole, colours.overlay(view.whole.values, view.whole.picture), view.whole.box)
+        plain.set_title(f"{lettered(event_id, 18, 1)}\nscore {data.row(event_id)['original_score']:.2f}", pad=3)
+    colours.add_bar(list(figure.axes), width)
+    return figure
+
+
+def _gallery_caption(data: RunData, class_name: str, event_ids: Sequence[str]) -> str:
+    unturned = [event_id for event_id in event_ids if not data.is_aligned(event_id)]
+    exceptions = f" (but for {', '.join(unturned)})" if unturned else ""
+    return (
+        f"{counted(len(event_ids), 'event')} of {class_name}, at even steps from the highest {data.score_name} to "
+        "the lowest. From the top: the animal and its box, the map on it, and the map on the whole frame. "
+        f"Close-ups are {SQUARE}, and {ALIGNED[data.alignment]}{exceptions}. {data.colours.meaning} {STRIPED}"
+    )
+
+
+def region_key(data: RunData) -> Iterator[Drawing]:
+    """One frame with its regions and, beside it, with their controls."""
+    if data.run.manifest["method"] != METHOD:
+        raise Unavailable("The run has no regions.", MAKE_REGIONS_RUN)
+    event_id, regions = _event_with_most_regions(data)
+    frame = data.revisit.frame(event_id)
+    picture = shrunk(frame, 640)
+    zoom = zoom_between(frame, picture)
+
+    width = min(data.options.width, 140)
     figure = page(width, min(1.5, len(picture) / picture.shape[1]) * width / 2 + 18)
-    panels = figure.subplots(1, 2)
-    for axes, title in zip(panels, ("Regions", "Their controls on bare floor"), strict=True):
+    left, right = figure.subplots(1, 2)
+    for axes, title in ((left, "Regions"), (right, "Their controls on bare floor")):
         show(axes, picture)
         axes.set_title(title, pad=3)
-    entries: list[tuple[Patch | Line2D, str]] = []
-    for region in found[name]:
-        colour = (
-            PALETTE[material.statistics.regions.index(region.name) % len(PALETTE)]
-            if region.name in material.statistics.regions
-            else INK
-        )
+    entries = []
+    for region in regions:
+        colour = _colour_of(region.name, data.statistics.regions)
         fill = (colour, 0.12 if region.name in (SURROUND, BACKGROUND) else 0.4)
         entries.append((Patch(facecolor=fill, edgecolor=colour, linewidth=0.7), lettered(region.name)))
-        for axes, rings in zip(panels, (region.outline, region.control_outline), strict=True):
-            closed = [Path(np.array([*ring, ring[0]]) * zoom, closed=True) for ring in rings]
-            if closed:
-                axes.add_artist(PathPatch(Path.make_compound_path(*closed), fc=fill, ec=colour, linewidth=0.7))
+        _draw_rings(left, region.outline, zoom, colour, fill)
+        _draw_rings(right, region.control_outline, zoom, colour, fill)
     add_legend(figure, entries, width)
     caption = (
-        f"Where the regions lie on one event ({name}, {material.whose[name].class_name}), and the areas of bare floor "
-        "that were hidden as their controls. A large region may have no room for a control."
+        f"Where the regions lie on one event ({event_id}, {data.members[event_id].class_name}), and the areas of bare "
+        "floor that were hidden as their controls. A large region may have no room for a control."
     )
     yield Drawing("region_key", "The regions on one frame", caption, figure)
+
+
+def _event_with_most_regions(data: RunData) -> tuple[str, list[RegionResult]]:
+    """Only a few events are tried."""
+    present = {}
+    for event_id in spread(list(data.members), 9):
+        present[event_id] = [region for region in region_results(data.run, event_id).regions if region.present]
+    best = max(present, key=lambda event_id: len(present[event_id]))
+    return best, present[best]
+
+
+def _colour_of(region: str, regions: Sequence[str]) -> str:
+    return PALETTE[regions.index(region) % len(PALETTE)] if region in regions else INK
+
+
+def _draw_rings(axes: Axes, rings: Sequence[Any], zoom: Array, colour: str, fill: tuple[str, float]) -> None:
+    paths = [Path(np.array([*ring, ring[0]]) * zoom, closed=True) for ring in rings]
+    if paths:
+        axes.add_artist(PathPatch(Path.make_compound_path(*paths), fc=fill, ec=colour, linewidth=0.7))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -19,17 +20,32 @@ _SPIKES = 8
 """So many of an event's strongest cells do not set the colour scale. Gradient maps have lone spikes."""
 
 
-class Whose(NamedTuple):
+Place = Literal["body", "arena"]
+"""What a mean map is laid on: a square around the animal, or the whole frame."""
+
+
+class Membership(NamedTuple):
+    """The class, the animal and the group that an event belongs to."""
+
     class_name: str
     unit_id: str
     group: str
 
 
-class Mean:
+class EventMaps(NamedTuple):
+    """An event's map in each place where it has one. `maps` is None if its file cannot be read."""
+
+    membership: Membership
+    event_id: str
+    maps: dict[Place, Array] | None
+
+
+class RunningMean:
     """A running mean of arrays of one shape, in which NaN is left out cell by cell."""
 
     def __init__(self) -> None:
-        self.members = self.events = 0
+        self.members = 0
+        self.events = 0
         self._total: Array = np.zeros(())
         self.count: Array = np.zeros((), np.int32)
         """For each cell, the members that have a value there."""
@@ -38,9 +54,10 @@ class Mean:
         measured = np.isfinite(values)
         self._total = self._total + np.where(measured, values, 0)
         self.count = self.count + measured
-        self.members, self.events = self.members + 1, self.events + events
+        self.members += 1
+        self.events += events
 
-    def add_mean(self, other: Mean) -> None:
+    def add_mean(self, other: RunningMean) -> None:
         if other.members:
             self.add(other.values, other.events)
 
@@ -55,13 +72,21 @@ class Mean:
 
 
 @dataclass
-class Means:
-    """By place (`body` or `arena`), class and group. Their members are animals."""
+class MeanMaps:
+    """Mean maps by place, class and group. Their members are animals."""
 
-    maps: dict[tuple[str, str, str], Mean] = field(default_factory=dict)
+    maps: dict[tuple[Place, str, str], RunningMean] = field(default_factory=dict)
     peaks: list[float] = field(default_factory=list)
     """The greatest magnitude in each event's map, but for spikes."""
     unread: set[str] = field(default_factory=set)
+
+    def of_place(self, place: Place) -> dict[tuple[str, str], RunningMean]:
+        """The maps of one place, by class and group."""
+        return {(name, group): mean for (where, name, group), mean in self.maps.items() if where == place}
+
+    def add_animal(self, class_name: str, group: str, animal: Mapping[Place, RunningMean]) -> None:
+        for place, mean in animal.items():
+            self.maps.setdefault((place, class_name, group), RunningMean()).add_mean(mean)
 
 
 def on_body(values: Array, pose: Pose, alignment: str) -> Array:
@@ -69,7 +94,7 @@ def on_body(values: Array, pose: Pose, alignment: str) -> Array:
     cut = pose.cut(values)
     if alignment != "axis":
         return cut
-    both = Mean()
+    both = RunningMean()
     both.add(cut)
     both.add(cut[::-1, ::-1])
     return both.values
@@ -77,34 +102,54 @@ def on_body(values: Array, pose: Pose, alignment: str) -> Array:
 
 def shrunk(array: Array, cells: int = _ARENA_CELLS) -> Array:
     """A whole map at the nearest pixels, or a whole picture smoothly, with so many cells along its longer side."""
-    size = [max(1, round(side * cells / max(array.shape[:2]))) for side in array.shape[1::-1]]
-    smooth = cv2.INTER_AREA if cells < max(array.shape[:2]) else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(array, size, interpolation=smooth if array.ndim == 3 else cv2.INTER_NEAREST_EXACT))
+    height, width = array.shape[:2]
+    longer = max(height, width)
+    size = [max(1, round(side * cells / longer)) for side in (width, height)]
+    if array.ndim == 2:
+        method = cv2.INTER_NEAREST_EXACT
+    elif cells < longer:
+        method = cv2.INTER_AREA
+    else:
+        method = cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(array, size, interpolation=method))
 
 
-def average(events: Iterable[tuple[Whose, str, dict[str, Array] | None]]) -> Means:
-    """Of events in the order of `Whose`, each with its id and its map in the places where it has one."""
-    means = Means()
-    for (class_name, _), of_animal in itertools.groupby(events, lambda event: event[0][:2]):
-        animal: dict[str, Mean] = {}
-        for whose, of_group in itertools.groupby(of_animal, lambda event: event[0]):
-            own: dict[str, Mean] = {}
-            for _, event_id, maps in of_group:
-                if maps is None:
-                    means.unread.add(event_id)
-                    continue
-                means.peaks.append(_peak(list(maps.values())))
-                for place, values in maps.items():
-                    own.setdefault(place, Mean()).add(values)
-            for place, mean in own.items():
-                animal.setdefault(place, Mean()).add_mean(mean)
-                if whose.group not in ("", ALL):
-                    means.maps.setdefault((place, class_name, whose.group), Mean()).add_mean(mean)
-        for place, mean in animal.items():
-            means.maps.setdefault((place, class_name, ALL), Mean()).add_mean(mean)
+def zoom_between(original: Array, resized: Array) -> Array:
+    """The factors for x and y that take a point from one picture to the other."""
+    return np.asarray(np.divide(resized.shape[1::-1], original.shape[1::-1]))
+
+
+def average(events: Iterable[EventMaps]) -> MeanMaps:
+    """The events must be sorted by their `membership`. An animal that was in several groups counts once in `ALL`."""
+    means = MeanMaps()
+    by_animal = itertools.groupby(events, lambda event: (event.membership.class_name, event.membership.unit_id))
+    for (class_name, _), of_animal in by_animal:
+        in_all_groups: dict[Place, RunningMean] = defaultdict(RunningMean)
+        for group, of_group in itertools.groupby(of_animal, lambda event: event.membership.group):
+            in_group = _mean_of_events(of_group, means)
+            for place, mean in in_group.items():
+                in_all_groups[place].add_mean(mean)
+            if group not in ("", ALL):
+                means.add_animal(class_name, group, in_group)
+        means.add_animal(class_name, ALL, in_all_groups)
     return means
 
 
-def _peak(maps: Sequence[Array]) -> float:
-    sizes = np.abs(np.concatenate([[0], *(values[np.isfinite(values)] for values in maps)]))
-    return float(np.sort(sizes)[-min(_SPIKES, len(sizes))] or sizes.max())
+def _mean_of_events(events: Iterable[EventMaps], means: MeanMaps) -> dict[Place, RunningMean]:
+    """Each event is also noted in the `peaks` or the `unread` of `means`."""
+    by_place: dict[Place, RunningMean] = defaultdict(RunningMean)
+    for event in events:
+        if event.maps is None:
+            means.unread.add(event.event_id)
+            continue
+        means.peaks.append(_peak(event.maps.values()))
+        for place, values in event.maps.items():
+            by_place[place].add(values)
+    return by_place
+
+
+def _peak(maps: Iterable[Array]) -> float:
+    measured = [values[np.isfinite(values)] for values in maps]
+    sizes = np.sort(np.abs(np.concatenate([[0], *measured])))
+    without_spikes = sizes[-min(_SPIKES, len(sizes))]
+    return float(without_spikes or sizes[-1])

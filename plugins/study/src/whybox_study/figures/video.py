@@ -12,7 +12,7 @@ import numpy as np
 
 from whybox import WhyboxError
 from whybox.arrays import Image
-from whybox.errors import describe
+from whybox.errors import Remedy, describe
 from whybox.files import replacing
 
 _BT_601 = 6
@@ -29,11 +29,11 @@ def write_video(path: Path, frames: Iterable[Image], fps: float) -> None:
             rate = Fraction(fps).limit_denominator(1001)
             stream = container.add_stream("libx264", rate, {"crf": "16", "preset": "veryfast"})
             stream.height, stream.width = first.shape[:2]
-            stream.pix_fmt, stream.codec_context.colorspace = "yuv420p", _BT_601
+            stream.pix_fmt = "yuv420p"
+            stream.codec_context.colorspace = _BT_601
             for frame in itertools.chain([first], even):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
             container.mux(stream.encode())
     except av.FFmpegError as error:
-        raise WhyboxError(
-            "output_failed", f"Cannot encode {path} ({describe(error)}). Reinstall PyAV: pip install --force av"
-        ) from error
+        remedy = Remedy("Reinstall PyAV: pip install --force av")
+        raise WhyboxError("output_failed", f"Cannot encode {path} ({describe(error)}).", remedy) from error

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
@@ -12,7 +11,7 @@ from whybox.arrays import Array, Image, Obb
 from whybox.geometry import corners
 from whybox_study.figures.alignment import SPAN, Pose
 from whybox_study.figures.canvas import INK, as_picture
-from whybox_study.figures.mean_maps import shrunk
+from whybox_study.figures.mean_maps import shrunk, zoom_between
 
 ALIGNED = {
     "heading": "turned so that the head points up",
@@ -23,7 +22,7 @@ SQUARE = f"{SPAN:g} times as wide as the animal's box is long"
 
 
 @dataclass(frozen=True)
-class Part:
+class Cutout:
     """A picture, the map on it, and the corners of the target's box in its pixels."""
 
     picture: Image
@@ -33,17 +32,20 @@ class Part:
 
 @dataclass(frozen=True)
 class View:
-    close: Part
-    whole: Part
+    """An event close up, and on its whole frame."""
+
+    close: Cutout
+    whole: Cutout
 
     @classmethod
     def of(cls, frame: Image, values: Array, pose: Pose, box: Obb, cells: int) -> View:
         """`cells` is the longer side of the whole frame. The close-up is a square of three quarters of that."""
-        points, side, small = corners(box), cells * 3 // 4, shrunk(frame, cells)
-        close = Part(pose.cut(frame, side), pose.cut(values, side), pose.place(points, side))
-        return cls(
-            close, Part(small, shrunk(values, cells), points * np.divide(small.shape[1::-1], frame.shape[1::-1]))
-        )
+        points = corners(box)
+        side = cells * 3 // 4
+        close = Cutout(pose.cut(frame, side), pose.cut(values, side), pose.place(points, side))
+        small = shrunk(frame, cells)
+        whole = Cutout(small, shrunk(values, cells), points * zoom_between(frame, small))
+        return cls(close, whole)
 
 
 def show(axes: Axes, picture: Image, box: Array | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import re
 from collections.abc import Sequence
@@ -10,17 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import whybox
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Progress, silent
+from whybox_study.output import MOVE_OR_FORCE
 from whybox_study.regions.results import METHOD
-from whybox_study.reporting import methods, page
-from whybox_study.reporting import sentences as wording
+from whybox_study.reporting import methods, page, sentences
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics.api import stats
 from whybox_study.statistics.measurements import measures_change
 from whybox_study.statistics.result import Statistics
-from whybox_study.statistics.run_choice import PathLike, RunNames, choose_run, current_runs
+from whybox_study.statistics.run_choice import PathLike, RunNames, choose_run, current_runs, project_folder
 
 _SEAL = re.compile(rb"<!-- whybox report ([0-9a-f]{64}) -->\n")
 _MAX_FILLS = 3
@@ -28,7 +29,17 @@ _MAX_FILLS = 3
 
 @dataclass(frozen=True)
 class Report:
-    """`verdicts` and `statistics` are of the first of the `runs`."""
+    """What a report says.
+
+    Attributes:
+        path: The HTML file.
+        replaced: Whether an earlier file was there.
+        runs: The ids of the runs that it shows.
+        statistics: The tables of the first run.
+        verdicts: The first run's verdict for each class.
+        methods: A paragraph for the methods of a paper.
+        warnings: What a reader must know before the verdicts.
+    """
 
     path: Path
     replaced: bool
@@ -39,9 +50,17 @@ class Report:
     warnings: list[str]
 
     def to_json(self) -> dict[str, Any]:
-        verdicts = [wording.to_json(verdict, self.statistics) for verdict in self.verdicts]
-        facts = {"path": str(self.path), "runs": self.runs, **self.statistics.origin, "verdicts": verdicts}
-        return {"kind": "whybox_report", "version": 1, **facts, "methods": self.methods, "warnings": self.warnings}
+        """The verdicts with their sentences, the methods and the warnings, as JSON values."""
+        return {
+            "kind": "whybox_report",
+            "version": 1,
+            "path": str(self.path),
+            "runs": self.runs,
+            **self.statistics.origin,
+            "verdicts": [sentences.to_json(verdict, self.statistics) for verdict in self.verdicts],
+            "methods": self.methods,
+            "warnings": self.warnings,
+        }
 
 
 def report(
@@ -58,55 +77,98 @@ def report(
     force: bool = False,
     progress: Progress = silent,
 ) -> Report:
-    """Write the report to `out`, or as `report.html` in the project. The first `run` gives the verdict."""
-    named = list(dict.fromkeys([run] if isinstance(run, str | whybox.Run) else run or ()))
-    runs = [choose_run(project, name) for name in named] or _sensible_runs(project)
+    """Write one HTML file with the verdict, the figures, the checks and the methods, as `whybox report` does.
+
+    Args:
+        project: The folder of a project, or of one of its runs.
+        run: A run, its id, or several ids of one model. The first gives the verdict. By default it is the run that
+            `stats` takes, and the model's current runs with other fills or with maps are shown after it.
+        compare: One or several runs of other models. Each is an id, a run's folder, or another project's folder.
+        all_events: Also count the events that were not drawn. The report then says that they are not a sample.
+        unit: What counts once: `animal`, `video`, `track` or `image`.
+        units: A CSV file with the animal and the group of each video, as for `stats`.
+        relevant: The smallest change of the score that matters. By default 0.1, or 0.5 for a logit.
+        seed: The seed of the permutation tests, and of the sample of events behind the mean maps.
+        out: The file to write. By default `report.html` in the project.
+        force: Also replace a file that whybox did not write, or that was changed.
+        progress: Called as events, maps and frames are read.
+
+    Returns:
+        The file's `path`, with the `verdicts`, the `methods` paragraph and the `warnings`.
+
+    Raises:
+        WhyboxError: `invalid_config` for a wrong option, `missing_data` if no event can be used, and `output_failed`
+            if the file cannot be written.
+    """
+    named = _named_runs(project, run)
+    runs = named or _default_runs(project)
     if len(set(map(methods.model_key, runs))) > 1:
-        raise WhyboxError("invalid_config", "A report is of one model. Give the other model's run with --compare.")
-    path = runs[0].folder.parent.parent / "report.html" if out is None else full_path(out)
+        remedy = Remedy("Give the other model's run with {--compare}.")
+        raise WhyboxError("invalid_config", "A report is of one model.", remedy)
+    path = project_folder(runs[0]) / "report.html" if out is None else full_path(out)
     replaced = _may_replace(path, force)
-    options: dict[str, Any] = {"unit": unit, "units": units, "relevant": relevant, "seed": seed, "progress": progress}
-    options["all_events"] = all_events
-    results = [stats(project, run=runs[0], compare=compare, **options)]
-    warnings = list(results[0].warnings)
+
+    summarise = functools.partial(
+        stats, project, all_events=all_events, unit=unit, units=units, relevant=relevant, seed=seed, progress=progress
+    )
+    first = summarise(run=runs[0], compare=compare)
+    results = [first]
+    warnings = list(first.warnings)
     for further in runs[1:]:
         try:
-            results.append(stats(project, run=further, **options))
+            results.append(summarise(run=further))
         except WhyboxError as error:
             if named:
                 raise
-            warnings.append(f"Not shown for comparison: {error.message}")
-    if not named and results[0].is_sample:
-        results = [it for it in results if it.is_sample]
+            warnings.append(error.message.after("Not shown for comparison:"))
+    if not named and first.is_sample:
+        results = [result for result in results if result.is_sample]
+
     verdicts = [judge(result) for result in results]
     paragraph = methods.paragraph(results)
-    others = [stats(project, run=other, **options) for other in results[0].compared_runs]
-    content = page.render(results, verdicts, paragraph, warnings, others=others, chosen=not named, progress=progress)
-    body = content.encode("utf-8", "backslashreplace")
-    with new_folder(path.parent):
-        write_atomically({path: f"<!-- whybox report {hashlib.sha256(body).hexdigest()} -->\n".encode() + body})
-    return Report(path, replaced, [it.run.run_id for it in results], results[0], verdicts[0], paragraph, warnings)
+    others = [summarise(run=other) for other in first.compared_runs]
+    html = page.render(results, verdicts, paragraph, warnings, others=others, chosen=not named, progress=progress)
+    _write_sealed(path, html)
+    run_ids = [result.run.run_id for result in results]
+    return Report(path, replaced, run_ids, first, verdicts[0], paragraph, warnings)
 
 
-def _sensible_runs(project: PathLike) -> list[whybox.Run]:
+def _named_runs(project: PathLike, run: str | whybox.Run | Sequence[str] | None) -> list[whybox.Run]:
+    if isinstance(run, str | whybox.Run):
+        return [choose_run(project, run)]
+    return [choose_run(project, name) for name in dict.fromkeys(run or ())]
+
+
+def _default_runs(project: PathLike) -> list[whybox.Run]:
     """The best run. Of its model's runs that are not out of date: regions with other fills, and the best with maps."""
     first = choose_run(project)
-    model = methods.model_key(first)
-    root = first.folder.parent.parent
-    ours = current_runs(root, lambda it: it.folder != first.folder and methods.model_key(it) == model)
-    fills: dict[str | None, whybox.Run] = {}
-    maps = []
-    for run in (first, *ours):
+
+    def is_of_the_same_model(run: whybox.Run) -> bool:
+        return run.folder != first.folder and methods.model_key(run) == methods.model_key(first)
+
+    by_fill: dict[str | None, whybox.Run] = {}
+    with_maps = []
+    for run in (first, *current_runs(project_folder(first), is_of_the_same_model)):
         if run.manifest["method"] == METHOD:
-            fills.setdefault(methods.fill(run), run)
+            by_fill.setdefault(methods.fill(run), run)
         else:
-            maps.append(run)
-    maps.sort(key=lambda it: it is not first and not measures_change(it))
-    return sorted([*list(fills.values())[:_MAX_FILLS], *maps[:1]], key=lambda it: it is not first)
+            with_maps.append(run)
+    # A map of changes of the score says more than a map of gradients.
+    with_maps.sort(key=lambda run: run is not first and not measures_change(run))
+    shown = list(by_fill.values())[:_MAX_FILLS] + with_maps[:1]
+    return [first, *(run for run in shown if run is not first)]
+
+
+def _write_sealed(path: Path, html: str) -> None:
+    """A report begins with the hash of its rest, which shows later that nobody has edited it."""
+    body = html.encode("utf-8", "backslashreplace")
+    seal = f"<!-- whybox report {hashlib.sha256(body).hexdigest()} -->\n"
+    with new_folder(path.parent):
+        write_atomically({path: seal.encode() + body})
 
 
 def _may_replace(path: Path, force: bool) -> bool:
-    """Whether there is a file to replace. A report begins with the hash of its rest, to show it is untouched."""
+    """Whether there is a file to replace. Without `force`, one that is not an untouched report is refused."""
     with reading(path):
         if not path.exists():
             return False
@@ -116,7 +178,4 @@ def _may_replace(path: Path, force: bool) -> bool:
             seal = _SEAL.fullmatch(file.readline(100))
             if force or (seal and hashlib.sha256(file.read()).hexdigest().encode() == seal[1]):
                 return True
-    raise WhyboxError(
-        "output_failed",
-        f"{path} was changed, or not written by whybox report. Move it, choose another --out, or add --force.",
-    )
+    raise WhyboxError("output_failed", f"{path} was changed, or not written by whybox report.", MOVE_OR_FORCE)

@@ -37,6 +37,7 @@ class Boxes:
     means: Mapping[str, GroupMean]
 
     def share(self, *measures: str) -> float:
+        """The share of the boxes that are of any of these kinds, which must exclude each other."""
         return sum(self.means[measure].mean for measure in measures)
 
     @property
@@ -56,6 +57,7 @@ class Boxes:
 
     @property
     def doubtful(self) -> GroupMean | None:
+        """The score lost when only the faint parts beside the body are hidden."""
         return self.means.get(DOUBTFUL)
 
 
@@ -68,16 +70,23 @@ def boxes_of(result: Statistics, class_name: str, means: Mapping[str, GroupMean]
     def having(measure: str) -> list[str]:
         return [row.event_id for row in rows if row.measure == measure and row.value]
 
-    events, empty = [row.event_id for row in rows if row.measure == NO_ANIMAL], having(NO_ANIMAL)
+    empty = having(NO_ANIMAL)
     sizes = frame_sizes(result.run)
     places = Counter(_ninth(row, sizes[row["video_id"]]) for row in map(result.run.result, empty))
-    lists = empty, having(UNSURE), having(NO_OUTLINE), having(BY_CONTRAST)
-    return Boxes(events, *lists, dict(places.most_common()), means)
+    return Boxes(
+        events=[row.event_id for row in rows if row.measure == NO_ANIMAL],
+        empty=empty,
+        unsure=having(UNSURE),
+        no_outline=having(NO_OUTLINE),
+        by_contrast=having(BY_CONTRAST),
+        places=dict(places.most_common()),
+        means=means,
+    )
 
 
 def frame_sizes(run: Run) -> dict[str, tuple[int, int]]:
     """The width and height of each of a run's videos and images, by its id."""
-    return {it["source_id"]: (it["width"], it["height"]) for it in run.manifest["inputs"]}
+    return {source["source_id"]: (source["width"], source["height"]) for source in run.manifest["inputs"]}
 
 
 def _ninth(row: Mapping[str, Any], size: tuple[int, int]) -> str:

@@ -10,17 +10,21 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 import whybox
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Message, Remedy, WhyboxError, reading
 from whybox.text import counted, read_user_text
 from whybox_study.regions.results import METHOD
+from whybox_study.statistics.run_choice import project_folder
 
-_PNG, _MAX_PLOT_BYTES = b"\x89PNG\r\n\x1a\n", 20 * 2**20
+_PNG = b"\x89PNG\r\n\x1a\n"
+_MAX_PLOT_BYTES = 20 * 2**20
+_CHECK_AGAIN = Remedy("Run `whybox check` again.", action="check_again")
+Outcome = Literal["passed", "failed", "undefined", "not_applicable"]
 
 
 class Check(BaseModel):
     name: str
     title: str
-    outcome: Literal["passed", "failed", "undefined", "not_applicable"]
+    outcome: Outcome
     text: str
 
 
@@ -30,6 +34,8 @@ class Plot(BaseModel):
 
 
 class CheckFile(BaseModel):
+    """What the report reads of a `check.json`."""
+
     kind: Literal["whybox_check"]
     version: Literal[1]
     run_id: str
@@ -41,10 +47,11 @@ class CheckFile(BaseModel):
 
 
 def check_path(run: whybox.Run) -> Path:
-    return run.folder.parent.parent / "checks" / run.run_id / "check.json"
+    return project_folder(run) / "checks" / run.run_id / "check.json"
 
 
 def read_checks(run: whybox.Run, warnings: list[str]) -> CheckFile | None:
+    """None if the run has no `check.json`, and also, with a warning, if that cannot be used."""
     path = check_path(run)
     if not path.is_file():
         return None
@@ -70,15 +77,13 @@ def current_checks(standing: whybox.Standing, warnings: list[str]) -> CheckFile 
         return None
     changes = standing.changes_since(found.made_from)
     if found.made_from is None:
-        found.notes.append(f"This is an earlier check. {' '.join(changes)} Run `whybox check` again.")
+        found.notes.append(Message(f"This is an earlier check. {' '.join(changes)}", _CHECK_AGAIN))
         found.summary = f"The earlier check said: {found.summary}"
         for check in found.checks:
             check.title = f"Earlier check: {check.title}"
     elif changes:
-        warnings.append(
-            f"The check of the run {standing.run.run_id} is out of date, and is not shown. {' '.join(changes)} "
-            "Run `whybox check` again."
-        )
+        cause = f"The check of the run {standing.run.run_id} is out of date, and is not shown. {' '.join(changes)}"
+        warnings.append(Message(cause, _CHECK_AGAIN))
         return None
     return found
 
@@ -104,36 +109,47 @@ def plot_uri(run: whybox.Run, plot: Plot, warnings: list[str]) -> str | None:
 
 
 def identity_checks(standing: whybox.Standing) -> list[Check]:
+    """Whether the run explained the same detector, pixels, detection and score as the user saw."""
     run = standing.run
-    detector, rows = run.manifest.get("identity_check") or {}, run.results
-    explained, errors = [row for row in rows if row["status"] == "ok"], Counter(row["error_code"] for row in rows)
-    text = f"Not compared: {detector.get('reason') or 'the check was turned off'}."
-    if detector.get("status") in ("passed", "failed"):
-        finds = "the same boxes and scores as" if detector["status"] == "passed" else "other results than"
-        text = f"On the first frame, whybox gets {finds} {detector.get('reference') or 'the reference detector'}."
-    checks = [
-        Check(name="detector", title="The same detector", outcome=detector.get("status", "not_applicable"), text=text)
+    explained = [row for row in run.results if row["status"] == "ok"]
+    errors = Counter(row["error_code"] for row in run.results)
+    hashes = {name: event.frame_sha1 for name, event in standing.present.items() if event.frame_sha1}
+    same_pixels = sum(row["frame_sha1"] == hashes.get(row["event_id"], "") for row in explained)
+    found_again = sum(bool(row["reproduction"]) for row in explained)
+    same_score = sum(row["noop_delta"] == 0 for row in explained)
+    score_claim = "The unchanged frame changes the score by exactly 0"
+    if not same_score:
+        same_score = sum(row["gradient_score"] is not None for row in explained)
+        score_claim = "The gradient pass gives the same score"
+    pixels_claim = "The frame had the hash on record"
+    return [
+        _detector_check(run),
+        _event_check("pixels", "The same pixels", pixels_claim, same_pixels, errors["frame_mismatch"]),
+        _event_check(
+            "target", "The same detection", "It was found again", found_again, errors["target_not_reproduced"]
+        ),
+        _event_check("pipeline", "The same score", score_claim, same_score, errors["score_mismatch"]),
     ]
 
-    def add(name: str, title: str, passed: int, failed: int, text: str) -> None:
-        text = text.format(counted(passed, "event")) if passed else "Not checked in this run."
-        text += f" {counted(failed, 'event')} failed this, and had no part in the results." if failed else ""
-        checks.append(
-            Check(
-                name=name,
-                title=title,
-                outcome="failed" if failed else "passed" if passed else "not_applicable",
-                text=text,
-            )
-        )
 
-    chosen = {name: event.frame_sha1 for name, event in standing.present.items() if event.frame_sha1}
-    hashed = sum(row["frame_sha1"] == chosen.get(row["event_id"], "") for row in explained)
-    add("pixels", "The same pixels", hashed, errors["frame_mismatch"], "The frame had the hash on record for {}.")
-    found = sum(bool(row["reproduction"]) for row in explained)
-    add("target", "The same detection", found, errors["target_not_reproduced"], "It was found again for {}.")
-    still = sum(row["noop_delta"] == 0 for row in explained)
-    graded = sum(row["gradient_score"] is not None for row in explained)
-    text = "The unchanged frame changes the score by exactly 0" if still else "The gradient pass gives the same score"
-    add("pipeline", "The same score", still or graded, errors["score_mismatch"], text + " for {}.")
-    return checks
+def _detector_check(run: whybox.Run) -> Check:
+    stored = run.manifest.get("identity_check") or {}
+    outcome = stored.get("status", "not_applicable")
+    reference = stored.get("reference") or "the reference detector"
+    if outcome == "passed":
+        text = f"On the first frame, whybox gets the same boxes and scores as {reference}."
+    elif outcome == "failed":
+        text = f"On the first frame, whybox gets other results than {reference}."
+    else:
+        text = f"Not compared: {stored.get('reason') or 'the check was turned off'}."
+    return Check(name="detector", title="The same detector", outcome=outcome, text=text)
+
+
+def _event_check(name: str, title: str, claim: str, passed: int, failed: int) -> Check:
+    """A check that is made of each event. The `claim` holds for those that passed."""
+    outcome: Outcome = "passed" if passed else "not_applicable"
+    text = f"{claim} for {counted(passed, 'event')}." if passed else "Not checked in this run."
+    if failed:
+        outcome = "failed"
+        text += f" {counted(failed, 'event')} failed this, and had no part in the results."
+    return Check(name=name, title=title, outcome=outcome, text=text)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from whybox.errors import Message, Remedy
 from whybox.text import counted
 from whybox_study.regions import results
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.reporting.boxes import MANY_BOXES, Boxes
 from whybox_study.reporting.findings import CHANGES, COLOUR, FLOOR_LOOKS, Finding
-from whybox_study.reporting.phrases import change, is_of_an_animal, listed, negated, percents, phrase
+from whybox_study.reporting.phrases import change, is_of_an_animal, negated, percents, phrase
 from whybox_study.reporting.verdicts import Verdict
+from whybox_study.statistics.names import first_few, listed
 from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.region_readings import NO_ANIMAL
 from whybox_study.statistics.result import GroupMean, Statistics
-from whybox_study.statistics.sample import some
-from whybox_study.statistics.summaries import split
+from whybox_study.statistics.summaries import group_by
 from whybox_study.statistics.text_tables import number, span
 
 _MOVES = {
@@ -24,52 +25,71 @@ _MOVES = {
     results.MIDDLE: "Moving it to the middle of the arena",
     results.OTHER_ARENA: "Moving it into another recording's arena",
 }
-ASK = "`whybox regions animals` shows these boxes. Answer yes or no with `whybox regions answer`, and run again."
+ANSWER_BOXES = Remedy(
+    "`whybox regions animals` shows these boxes. Answer yes or no with `whybox regions answer`, and run again."
+)
 
 
 def evidence(verdict: Verdict, result: Statistics) -> list[str]:
-    """A sentence for each region, those that change the score first, and one for all that are shown not to."""
-    present = [it for it in verdict.findings if it.status != "absent"]
+    """What the boxes hold, and then what the regions, the moves and the light did."""
+    present = [finding for finding in verdict.findings if finding.status != "absent"]
     if verdict.reason == "not_measured":
-        return [_share(it, present[0], verdict) for it in present if "share" in it.measures]
+        return [_share(finding, present[0], verdict) for finding in present if "share" in finding.measures]
     sentences = list(_of_boxes(verdict.boxes, result)) if verdict.boxes else []
-    told = [it for it in present if it.region not in result.wholes or _adds_to_its_parts(it, present)]
-    told.sort(key=lambda it: it.status not in CHANGES)
-    sentences += [_of_region(it, verdict, result) for it in told if it.status != "no_effect"]
-    if idle := [phrase(it.region, verdict) for it in told if it.status == "no_effect"]:
-        sentences.append(
-            f"{_hiding(listed(idle, 'or'), result)} changes the score by less than {result.relevant:g} on average: "
-            f"{'each' if len(idle) > 1 else 'the'} 95% interval lies within that."
-        )
-    sentences += [_of_move(it, it.effect) for it in verdict.moves if it.effect and _is_worth_telling(it)]
+    sentences += _of_regions(present, verdict, result)
+    for move in verdict.moves:
+        is_harmless_floor = move.region in FLOOR_LOOKS and move.status == "no_effect"
+        if move.effect and not is_harmless_floor:
+            sentences.append(_of_move(move, move.effect))
     if verdict.light and verdict.light.effect:
         sentences.append(_light(verdict.light, verdict.light.effect))
-    odd = (row for row in result.videos if row.stands_out and row.class_name == verdict.class_name)
-    return sentences + [
-        f"For {phrase(region, verdict)}, this may not hold in {some([row.video for row in rows])}, which "
-        f"{'differ' if len(rows) > 1 else 'differs'} from the other videos."
-        for region, rows in split(odd, lambda row: row.region).items()
-        if region in result.regions
-    ]
+    sentences += _of_outlying_videos(verdict, result)
+    return sentences
+
+
+def _of_regions(findings: Sequence[Finding], verdict: Verdict, result: Statistics) -> Iterator[str]:
+    """A sentence for each region, those that change the score first, and one for all that are shown not to."""
+    shown = [each for each in findings if each.region not in result.wholes or _adds_to_its_parts(each, findings)]
+    shown.sort(key=lambda finding: finding.status not in CHANGES)
+    without_effect = []
+    for finding in shown:
+        if finding.status == "no_effect":
+            without_effect.append(phrase(finding.region, verdict))
+        else:
+            yield _of_region(finding, verdict, result)
+    if without_effect:
+        which = "each" if len(without_effect) > 1 else "the"
+        yield (
+            f"{_hiding(listed(without_effect, 'or'), result)} changes the score by less than {result.relevant:g} on "
+            f"average: {which} 95% interval lies within that."
+        )
+
+
+def _of_outlying_videos(verdict: Verdict, result: Statistics) -> Iterator[str]:
+    outliers = [row for row in result.videos if row.stands_out and row.class_name == verdict.class_name]
+    for region, rows in group_by(outliers, lambda row: row.region).items():
+        if region in result.regions:
+            videos = first_few([row.video for row in rows])
+            verb = "differ" if len(rows) > 1 else "differs"
+            yield f"For {phrase(region, verdict)}, this may not hold in {videos}, which {verb} from the other videos."
 
 
 def _of_boxes(boxes: Boxes, result: Statistics) -> Iterator[str]:
-    total, held = len(boxes.events), len(boxes.events) - len(boxes.empty) - len(boxes.unsure)
+    total = len(boxes.events)
+    held = total - len(boxes.empty) - len(boxes.unsure)
     yield f"An animal was found, without the detector, in {held} of {counted(total, 'event')}."
     if boxes.empty:
         share = boxes.means[NO_ANIMAL]
+        rest = " The numbers below are of the other events." if len(boxes.empty) < total else ""
         yield (
             f"In {counted(len(boxes.empty), 'event')} the box holds no animal: {share.mean:.0%} as a mean over "
-            f"{result.unit}s{percents(share)}. {_where_empty(boxes)}"
-            + (" The numbers below are of the other events." if len(boxes.empty) < total else "")
+            f"{result.unit}s{percents(share)}. {_where_empty(boxes)}{rest}"
         )
     if boxes.share(NO_ANIMAL) >= MANY_BOXES:
-        yield (
-            "An animal that never moves may be taken for floor. If the pictures show one, say so with "
-            "`whybox regions answer`."
-        )
+        remedy = Remedy("If the pictures show one, say so with `whybox regions answer`.")
+        yield Message("An animal that never moves may be taken for floor.", remedy)
     if boxes.unsure:
-        yield f"whybox cannot tell whether the box holds an animal in {some(boxes.unsure)}. {ASK}"
+        yield Message(f"whybox cannot tell whether the box holds an animal in {first_few(boxes.unsure)}.", ANSWER_BOXES)
     if boxes.no_outline:
         events = counted(len(boxes.no_outline), "event")
         yield f"In {events} the animal has no clear outline, so its whole box was hidden."
@@ -85,12 +105,10 @@ def _of_boxes(boxes: Boxes, result: Statistics) -> Iterator[str]:
 def _where_empty(boxes: Boxes) -> str:
     fullest = list(boxes.places.items())[:3]
     rest = len(boxes.empty) - sum(count for _, count in fullest)
-    parts = [f"{count} {place}" for place, count in fullest] + ([f"{rest} elsewhere"] if rest else [])
+    parts = [f"{count} {place}" for place, count in fullest]
+    if rest:
+        parts.append(f"{rest} elsewhere")
     return f"Their places in the frame: {listed(parts)}."
-
-
-def _is_worth_telling(move: Finding) -> bool:
-    return move.region not in FLOOR_LOOKS or move.status != "no_effect"
 
 
 def _of_move(move: Finding, effect: GroupMean) -> str:
@@ -100,7 +118,8 @@ def _of_move(move: Finding, effect: GroupMean) -> str:
     if move.region == results.OTHER_LIGHT:
         return f"The most different light of the same video {change(effect)}."
     if move.region in FLOOR_LOOKS:
-        way = "grey" if move.region == COLOUR else "lighter" if "lighter" in effect.measure else "darker"
+        brightness = "lighter" if "lighter" in effect.measure else "darker"
+        way = "grey" if move.region == COLOUR else brightness
         return f"Making the floor {way}, whether or not the animal changes with it, {change(effect)} or more."
     return f"{_MOVES[move.region]} {change(effect, 'confidence')}."
 
@@ -115,14 +134,15 @@ def _light(light: Finding, effect: GroupMean) -> str:
 
 
 def _adds_to_its_parts(whole: Finding, findings: Sequence[Finding]) -> bool:
-    parts = {it.status for it in findings if it.kind == whole.kind and it is not whole}
+    parts = {part.status for part in findings if part.kind == whole.kind and part is not whole}
     if whole.status in CHANGES:
         return parts.isdisjoint(CHANGES)
     return whole.status == "unclear" and parts == {"no_effect"}
 
 
 def _share(finding: Finding, target: Finding, verdict: Verdict) -> str:
-    share, area = finding.measures["share"], finding.measures["area"]
+    share = finding.measures["share"]
+    area = finding.measures["area"]
     where = phrase(finding.region, verdict)
     fewer = target.effect and share.n_events < target.effect.n_events
     start = f"In the {counted(share.n_events, 'event')} with that region, " if fewer else ""
@@ -134,31 +154,46 @@ def _hiding(what: str, result: Statistics) -> str:
 
 
 def _of_region(finding: Finding, verdict: Verdict, result: Statistics) -> str:
-    effect, rows, name = finding.effect, finding.measures, phrase(finding.region, verdict)
+    effect = finding.effect
+    rows = finding.measures
+    name = phrase(finding.region, verdict)
     if effect is None:
         why = "It looks like the fill already" if result.main == "lost" else "The map does not reach it"
         return f"{name[0].upper()}{name[1:]} was not tested. {why}."
     start = f"{_hiding(name, result)} {change(effect)}"
-    floor = f" Hiding as much bare floor {change(rows['control'], with_interval=False)}." if "control" in rows else ""
     match finding.status:
         case "too_few":
-            where = f" in the {counted(effect.n_animals, result.unit)} at hand"
-            rest = "" if verdict.reason == "too_few" else ", too few for an interval"
-            return f"{start}{where}{rest}.{floor if abs(effect.mean) >= result.relevant else ''}"
+            too_few = "" if verdict.reason == "too_few" else ", too few for an interval"
+            control = _of_control(finding) if abs(effect.mean) >= result.relevant else ""
+            return f"{start} in the {counted(effect.n_animals, result.unit)} at hand{too_few}.{control}"
         case "in_combination":
             shapley = f"{number(rows['shapley'].mean)} (95% interval {span(rows['shapley'])})"
             return f"{start}, but it counts when other regions are hidden too: its Shapley value is {shapley}."
         case "untested":
             return f"{start}, but the map covers only {rows['covered'].mean:.0%} of it."
         case "like_floor":
-            return f"{start}, which cannot be told from its control.{floor}"
+            return f"{start}, which cannot be told from its control.{_of_control(finding)}"
         case "unclear":
             return f"{start}, which neither shows a change of {result.relevant:g} nor rules it out."
+    return f"{start}.{_of_control(finding)}{_cautions(finding, verdict)}"
+
+
+def _of_control(finding: Finding) -> str:
+    if "control" not in finding.measures:
+        return ""
+    return f" Hiding as much bare floor {change(finding.measures['control'], with_interval=False)}."
+
+
+def _cautions(finding: Finding, verdict: Verdict) -> str:
+    """Why a region that changes the score may still not be a cue. Each sentence begins with a space."""
+    rows = finding.measures
+    text = ""
     if "bare" in rows and "control" not in rows:
-        floor = f" Hiding only its bare floor, without any marks, {change(rows['bare'])}."
+        text += f" Hiding only its bare floor, without any marks, {change(rows['bare'])}."
     if finding.region == results.SURROUND:
-        legs = "" if is_of_an_animal(verdict) else "The strip may hold legs or wing tips. "
-        floor += f" {legs}Hiding the strip draws a new edge, so this need not be a cue in the arena."
+        if not is_of_an_animal(verdict):
+            text += " The strip may hold legs or wing tips."
+        text += " Hiding the strip draws a new edge, so this need not be a cue in the arena."
     elif finding.kind == "arena" and "control" not in rows and "bare" not in rows:
-        floor += " There is no equal control, so the fill itself may be the cause: repeat with another baseline."
-    return f"{start}.{floor}"
+        text += " There is no equal control, so the fill itself may be the cause: repeat with another baseline."
+    return text

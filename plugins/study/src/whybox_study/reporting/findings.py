@@ -28,11 +28,14 @@ Status = Literal[
 CHANGES = ("lowers", "raises")
 WHOLE_MAP = 0.95
 """A map that covers less of a region does not rule it out."""
-_MOST_EVENTS, _FEW_EVENTS = 0.5, 0.1
-"""Of the events without a score: the share that shows an effect, and that which must be ruled out to show none."""
+_MOST_EVENTS = 0.5
+"""If hiding leaves this share of the events without a score, it has an effect."""
+_FEW_EVENTS = 0.1
+"""To show that hiding has no effect, the share of the events without a score must be surely below this."""
 RELEVANT_CONFIDENCE = 0.1
 """For the moves of a run that explains a logit, since moves are always measured in confidence."""
-BRIGHTNESS, COLOUR = "floor's brightness", "floor's colour"
+BRIGHTNESS = "floor's brightness"
+COLOUR = "floor's colour"
 FLOOR_LOOKS = {BRIGHTNESS: ((LIGHTER_FLOOR, "lighter"), (DARKER_FLOOR, "darker")), COLOUR: ((GREY_FLOOR, NO_TINT),)}
 """The measures of each change: made to the floor alone, and to the whole frame."""
 
@@ -57,25 +60,46 @@ class Finding:
     @property
     def bound(self) -> float:
         """The largest size that the interval allows."""
-        return max(self.size, abs(self.effect.low or 0), abs(self.effect.high or 0)) if self.effect else 0.0
+        if self.effect is None:
+            return 0.0
+        return max(self.size, abs(self.effect.low or 0), abs(self.effect.high or 0))
 
 
-def finding_of(result: Statistics, name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
-    kind, status = result.kinds.get(region, "arena"), None
-    if effect := rows.get("lost") or _worst_light(rows, result.relevant):
+def finding_of(result: Statistics, class_name: str, region: str, rows: Mapping[str, GroupMean]) -> Finding:
+    """`rows` are the means of all animals for this class and region, by their measure."""
+    kind = result.kinds.get(region, "arena")
+    status: Status | None = None
+    effect = rows.get("lost") or _worst_light(rows, result.relevant)
+    if effect:
         status = status_of(effect, rows, result.relevant)
     elif "peak" in rows:
         status, effect = _of_a_map(rows, result.relevant)
-    if (gone := rows.get(UNSCORED)) and gone.mean and status not in CHANGES:
-        if status_of(gone, {}, _MOST_EVENTS) == "lowers":
-            status, effect = "lowers", gone
-        elif status in (None, "no_effect") and (few := status_of(gone, {}, _FEW_EVENTS)) != status:
-            status, effect = "too_few" if few == "too_few" else "unclear", gone
-    if status is None:
-        reasons = [it.reason for it in result.exclusions if it[:3] == (result.run.run_id, name, region)]
-        there = UNCHANGED in reasons or UNREACHED in reasons
-        return Finding(region, kind, "untested" if there else "absent", None)
-    return Finding(region, kind, status, effect, rows)
+
+    unscored = rows.get(UNSCORED)
+    if unscored and (overruling := _status_by_unscored(unscored, status)):
+        return Finding(region, kind, overruling, unscored, rows)
+    if status is not None:
+        return Finding(region, kind, status, effect, rows)
+    return Finding(region, kind, "untested" if _was_there(result, class_name, region) else "absent", None)
+
+
+def _status_by_unscored(unscored: GroupMean, status: Status | None) -> Status | None:
+    """What the events that lost their score show, if that overrules the `status` from the other events."""
+    if not unscored.mean or status in CHANGES:
+        return None
+    if status_of(unscored, {}, _MOST_EVENTS) == "lowers":
+        return "lowers"
+    against_few = status_of(unscored, {}, _FEW_EVENTS)
+    if status not in (None, "no_effect") or against_few == status:
+        return None
+    return "too_few" if against_few == "too_few" else "unclear"
+
+
+def _was_there(result: Statistics, class_name: str, region: str) -> bool:
+    """Whether a region that has no numbers was on any frame."""
+    wanted = (result.run.run_id, class_name, region)
+    reasons = {row.reason for row in result.exclusions if (row.run_id, row.class_name, row.region) == wanted}
+    return UNCHANGED in reasons or UNREACHED in reasons
 
 
 def _worst_light(rows: Mapping[str, GroupMean], relevant: float) -> GroupMean | None:
@@ -88,15 +112,19 @@ def _worst_light(rows: Mapping[str, GroupMean], relevant: float) -> GroupMean | 
 
 def _of_a_map(rows: Mapping[str, GroupMean], relevant: float) -> tuple[Status, GroupMean]:
     """The patch that lowers the score most decides or, if that is harmless, the one that raises it most."""
-    peak, trough = (status_of(rows[name], {}, relevant) for name in ("peak", "trough"))
+    peak = status_of(rows["peak"], {}, relevant)
+    trough = status_of(rows["trough"], {}, relevant)
     if peak not in ("no_effect", "raises"):
         return peak, rows["peak"]
     if trough != "no_effect":
         return trough, rows["trough"]
-    return "untested" if rows["covered"].mean < WHOLE_MAP else peak, rows["peak"]
+    if rows["covered"].mean < WHOLE_MAP:
+        return "untested", rows["peak"]
+    return peak, rows["peak"]
 
 
 def status_of(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float) -> Status:
+    """What an effect's interval shows. `rows` are the region's other measures, such as its control."""
     if effect.low is None or effect.high is None:
         return "too_few"
     if abs(effect.mean) >= relevant and _sign(effect):
@@ -107,12 +135,18 @@ def status_of(effect: GroupMean, rows: Mapping[str, GroupMean], relevant: float)
     if not -relevant < effect.low <= effect.high < relevant:
         return "unclear"
     shapley = rows.get("shapley")
-    return "in_combination" if shapley and _sign(shapley) and abs(shapley.mean) >= relevant else "no_effect"
+    if shapley and _sign(shapley) and abs(shapley.mean) >= relevant:
+        return "in_combination"
+    return "no_effect"
 
 
 def _sign(row: GroupMean) -> int:
     """Of the whole interval, or else 0."""
-    return ((row.low or 0) > 0) - ((row.high or 0) < 0)
+    if row.low is not None and row.low > 0:
+        return 1
+    if row.high is not None and row.high < 0:
+        return -1
+    return 0
 
 
 def moves_of(rows: Mapping[str, GroupMean], relevant: float, relevant_confidence: float) -> list[Finding]:
@@ -124,7 +158,9 @@ def moves_of(rows: Mapping[str, GroupMean], relevant: float, relevant_confidence
     ]
     if OTHER_LIGHT in rows:
         moves.append(Finding(OTHER_LIGHT, "move", _move_status(rows[OTHER_LIGHT], relevant), rows[OTHER_LIGHT]))
-    return moves + [finding for name in FLOOR_LOOKS for finding in _of_the_floor(name, rows, relevant)]
+    for name in FLOOR_LOOKS:
+        moves += _of_the_floor(name, rows, relevant)
+    return moves
 
 
 def _move_status(effect: GroupMean, relevant: float) -> Status:
@@ -137,18 +173,24 @@ def _move_status(effect: GroupMean, relevant: float) -> Status:
 
 
 def _of_the_floor(name: str, rows: Mapping[str, GroupMean], relevant: float) -> list[Finding]:
+    """The most telling of the changes to the floor's brightness or colour, if any was tried."""
+    findings = []
+    for floor_alone, whole_frame in FLOOR_LOOKS[name]:
+        if floor_alone in rows and whole_frame in rows:
+            status = _floor_status(rows[floor_alone], rows[whole_frame], relevant)
+            weaker = min(rows[floor_alone], rows[whole_frame], key=lambda row: abs(row.mean))
+            findings.append(Finding(name, "move", status, weaker))
+    findings.sort(key=lambda finding: (finding.status in CHANGES, finding.status != "no_effect", finding.size))
+    return findings[-1:]
+
+
+def _floor_status(floor_alone: GroupMean, whole_frame: GroupMean, relevant: float) -> Status:
     """The floor's look counts only if it changes the score alike, whether or not the animal changes with it.
 
     The floor alone also changes the animal's contrast, and the whole frame also changes the animal's own colour.
     """
-    findings = []
-    for floor, whole in FLOOR_LOOKS[name]:
-        if floor in rows and whole in rows:
-            both = rows[floor], rows[whole]
-            statuses = {status_of(row, {}, relevant) for row in both}
-            weaker = min(both, key=lambda row: abs(row.mean))
-            opposed = "no_effect" in statuses or both[0].mean * both[1].mean < 0
-            status: Status = "no_effect" if opposed else statuses.pop() if len(statuses) == 1 else "unclear"
-            findings.append(Finding(name, "move", status, weaker))
-    findings.sort(key=lambda it: (it.status in CHANGES, it.status != "no_effect", it.size))
-    return findings[-1:]
+    first = status_of(floor_alone, {}, relevant)
+    second = status_of(whole_frame, {}, relevant)
+    if "no_effect" in (first, second) or floor_alone.mean * whole_frame.mean < 0:
+        return "no_effect"
+    return first if first == second else "unclear"

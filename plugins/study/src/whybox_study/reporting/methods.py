@@ -20,29 +20,32 @@ from whybox_study.statistics.text_tables import marked_as_skewed, size
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
 _MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
+_THRESHOLDS = {"conf_thresh": "confidence threshold", "iou_thresh": "NMS IoU threshold"}
 _MOST_SOURCES = 60
 
 
 def model_name(run: whybox.Run) -> str:
-    return _live(run) or PureWindowsPath(str(run.manifest["model"].get("weights") or "")).name
+    """The name of the weights' file, without its folder."""
+    return _live_name(run) or PureWindowsPath(str(run.manifest["model"].get("weights") or "")).name
 
 
-def _live(run: whybox.Run) -> str | None:
+def _live_name(run: whybox.Run) -> str | None:
+    """The name of a model that was a Python object, and had no file."""
     name: str | None = run.manifest.get("setup", {}).get("live_model")
     return name
 
 
 def model_key(run: whybox.Run) -> str:
     """Equal for runs of the same weights."""
-    return _live(run) or str(run.manifest["model"]["sha256"])
+    return _live_name(run) or str(run.manifest["model"]["sha256"])
 
 
 def _hash(run: whybox.Run) -> str:
-    return "a Python object, without a hash" if _live(run) else f"SHA-256 {model_key(run)}"
+    return "a Python object, without a hash" if _live_name(run) else f"SHA-256 {model_key(run)}"
 
 
 def fill(run: whybox.Run) -> str | None:
-    """A colour that has a name goes by that."""
+    """What replaced the hidden pixels, if any were hidden. A colour that has a name goes by that."""
     label = next((str(row["baseline"]) for row in run.results if row["baseline"]), None)
     return label and re.sub(r".*\) \((.*)\)$", r"\1", label)
 
@@ -50,39 +53,45 @@ def fill(run: whybox.Run) -> str | None:
 def paragraph(results: Sequence[Statistics]) -> str:
     """The first of the `results` gave the verdict."""
     first = results[0]
-    model, software = first.run.manifest["model"], first.run.manifest.get("software", {})
-    program = (
-        f"whybox {software['whybox']}" if software.get("whybox") else f"YORU-Explain {software.get('yoru_explain')}"
+    sentences = [_opening(first.run), *_events(first), _score(first.run)]
+    for index, result in enumerate(results):
+        sentences.append(_method(result, earlier=results[:index]))
+    sentences.append(
+        f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s."
     )
-    libraries = ", ".join(f"{name} {software[key]}" for key, name in _SOFTWARE.items() if software.get(key))
-    limits = {"confidence threshold": model.get("conf_thresh"), "NMS IoU threshold": model.get("iou_thresh")}
-    facts = [
-        _hash(first.run),
-        *(f"{name} {value:g}" for name, value in limits.items() if value is not None),
-    ]
-    sentences = [
-        f"We examined what changes the score of the detector {model_name(first.run)} ({'; '.join(facts)}) with "
-        f"{program} ({libraries}).",
-        *_events(first),
-        _score(first.run),
-        *(_method(result, results[:place]) for place, result in enumerate(results)),
-        f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s.",
-        *_inference(first),
-        *(
-            f"The detector was compared with {model_name(it)} ({_hash(it)}; run {it.run_id})."
-            for it in first.compared_runs
-        ),
+    sentences += _inference(first)
+    for other in first.compared_runs:
+        sentences.append(f"The detector was compared with {model_name(other)} ({_hash(other)}; run {other.run_id}).")
+    sentences += [
         f"Statistics were computed with whybox-study {version('whybox-study')} and SciPy {version('scipy')}.",
         "These measures show what changes the score under the chosen fill, not that a detection is correct.",
     ]
     return " ".join(sentences)
 
 
+def _opening(run: whybox.Run) -> str:
+    software = run.manifest.get("software", {})
+    if software.get("whybox"):
+        program = f"whybox {software['whybox']}"
+    else:
+        program = f"YORU-Explain {software.get('yoru_explain')}"
+    libraries = ", ".join(f"{name} {software[key]}" for key, name in _SOFTWARE.items() if software.get(key))
+    facts = [_hash(run)]
+    for key, name in _THRESHOLDS.items():
+        value = run.manifest["model"].get(key)
+        if value is not None:
+            facts.append(f"{name} {value:g}")
+    return (
+        f"We examined what changes the score of the detector {model_name(run)} ({'; '.join(facts)}) with "
+        f"{program} ({libraries})."
+    )
+
+
 def _events(result: Statistics) -> Iterator[str]:
     yield f"We analysed {size(result)}, an event being one detection on one frame."
     if not result.is_sample:
         yield "These events are not a sample, as they include some that were not drawn; the results hold for them only."
-    reasons = Counter(it.excluded for it in result.event_facts.values() if it.excluded)
+    reasons = Counter(event.excluded for event in result.event_facts.values() if event.excluded)
     if reasons:
         counts = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
         yield f"We excluded {reasons.total():,} of the run's {len(result.event_facts):,} events ({counts})."
@@ -94,24 +103,37 @@ def _events(result: Statistics) -> Iterator[str]:
 
 def _score(run: whybox.Run) -> str:
     row = next(row for row in run.results if row["status"] == "ok")
-    how = "of the same candidate before non-maximum suppression"
-    how = how if row["identity_mode"] == "fixed_candidate" else "of the matching detection after detecting again"
-    return f"The score was the {row['score_type']} {how}."
+    if row["identity_mode"] == "fixed_candidate":
+        return f"The score was the {row['score_type']} of the same candidate before non-maximum suppression."
+    return f"The score was the {row['score_type']} of the matching detection after detecting again."
 
 
 def _method(result: Statistics, earlier: Sequence[Statistics]) -> str:
-    run, settings = result.run, result.run.config.get("method_config", {})
-    seed = "" if run.config.get("seed") is None else f"; seed {run.config['seed']}"
-    facts = f"(run {run.run_id}{f'; fill: {fill(run)}' if fill(run) else ''}{seed})"
-    if result.main != "lost":
-        pixels = {key.replace("_", " "): settings[key] for key in ("patch_size", "stride") if settings.get(key)}
-        patches = ", ".join(f"{name} {_plain(value)} px" for name, value in pixels.items())
-        patches = f" with {patches} and region “{settings.get('region')}”" if patches else ""
-        return (
-            f"{f'For {size(result)} we also' if earlier else 'We'} computed {run.manifest['method']} maps{patches} "
-            f"{facts}, and took the share of each map's positive values that lay in and around the animal's box."
-        )
-    return region_methods.hiding(result, earlier, facts)
+    run = result.run
+    if result.main == "lost":
+        return region_methods.hiding(result, earlier, _in_brackets(run))
+    subject = f"For {size(result)} we also" if earlier else "We"
+    return (
+        f"{subject} computed {run.manifest['method']} maps{_patches(run)} {_in_brackets(run)}, and took the share of "
+        "each map's positive values that lay in and around the animal's box."
+    )
+
+
+def _in_brackets(run: whybox.Run) -> str:
+    facts = [f"run {run.run_id}"]
+    if fill(run):
+        facts.append(f"fill: {fill(run)}")
+    if run.config.get("seed") is not None:
+        facts.append(f"seed {run.config['seed']}")
+    return f"({'; '.join(facts)})"
+
+
+def _patches(run: whybox.Run) -> str:
+    """Empty for a method that has no patches."""
+    settings = run.config.get("method_config", {})
+    names = {"patch_size": "patch size", "stride": "stride"}
+    sizes = [f"{name} {_plain(settings[key])} px" for key, name in names.items() if settings.get(key)]
+    return f" with {', '.join(sizes)} and region “{settings.get('region')}”" if sizes else ""
 
 
 def _inference(result: Statistics) -> Iterator[str]:
@@ -137,7 +159,8 @@ def _inference(result: Statistics) -> Iterator[str]:
 
 def record(run: whybox.Run) -> dict[str, str]:
     """Files are named without their folders, since the report goes to other people."""
-    manifest, model = run.manifest, run.manifest["model"]
+    manifest = run.manifest
+    model = manifest["model"]
     software = {**manifest.get("software", {})}
     software |= software.pop("plugins", None) or {}
     return {
@@ -150,16 +173,22 @@ def record(run: whybox.Run) -> dict[str, str]:
     }
 
 
-def sources(run: whybox.Run) -> list[dict[str, str]]:
-    """The start of each file's hash, unless they are too many to print."""
+def sources(run: whybox.Run) -> list[tuple[str, str]]:
+    """Each file's name and the start of its hash, unless they are too many to print."""
     inputs = run.manifest.get("inputs", ())
-    names = [(PureWindowsPath(it["path"]).name, str(it.get("quick_id") or "")[:19]) for it in inputs]
-    return [{"name": name, "hash": start} for name, start in names] if len(names) <= _MOST_SOURCES else []
+    if len(inputs) > _MOST_SOURCES:
+        return []
+    return [(PureWindowsPath(source["path"]).name, str(source.get("quick_id") or "")[:19]) for source in inputs]
 
 
 def _pairs(values: Mapping[str, Any]) -> str:
-    given = {key: value for key, value in values.items() if value is not None}
-    return ", ".join(f"{key} {f'({_pairs(it)})' if isinstance(it, dict) else _plain(it)}" for key, it in given.items())
+    pairs = []
+    for key, value in values.items():
+        if isinstance(value, dict):
+            pairs.append(f"{key} ({_pairs(value)})")
+        elif value is not None:
+            pairs.append(f"{key} {_plain(value)}")
+    return ", ".join(pairs)
 
 
 def _plain(value: Any) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from whybox_study.regions import results
 from whybox_study.reporting.findings import BRIGHTNESS, COLOUR
 from whybox_study.reporting.verdicts import Verdict
@@ -46,25 +44,27 @@ MOVES = {
 """What the score depends on, if a move changes it."""
 
 
-def listed(items: Sequence[str], word: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
 def is_of_an_animal(verdict: Verdict) -> bool:
     """Whether the target was an animal that was found, and not just the detector's box."""
     return verdict.boxes is not None and verdict.code != "box" and not verdict.boxes.mostly_unknown
 
 
 def phrase(region: str, verdict: Verdict) -> str:
-    return (_OF_AN_ANIMAL if is_of_an_animal(verdict) else _OF_A_BOX).get(region, f"“{region}”")
+    """What a sentence calls the region. A user's own name goes into quotes."""
+    phrases = _OF_AN_ANIMAL if is_of_an_animal(verdict) else _OF_A_BOX
+    return phrases.get(region, f"“{region}”")
 
 
 def is_named(region: str) -> bool:
+    """Whether it is a region that the user has named."""
     return region not in _OF_AN_ANIMAL
 
 
 def percents(row: GroupMean) -> str:
-    return "" if row.low is None or row.high is None else f" (95% interval {row.low:.0%} to {row.high:.0%})"
+    """The interval of a share, to follow its mean."""
+    if row.low is None or row.high is None:
+        return ""
+    return f" (95% interval {row.low:.0%} to {row.high:.0%})"
 
 
 def change(row: GroupMean, what: str = "score", *, with_interval: bool = True) -> str:
@@ -72,10 +72,17 @@ def change(row: GroupMean, what: str = "score", *, with_interval: bool = True) -
     if row.measure == UNSCORED:
         return f"leaves the target without a score in {row.mean:.0%} of the events{percents(row)}"
     size = number(abs(row.mean))
-    verb = "changes" if float(size) == 0 else "lowers" if row.mean > 0 else "raises"
-    if verb == "raises":
+    if float(size) == 0:
+        verb = "changes"
+    elif row.mean > 0:
+        verb = "lowers"
+    else:
+        verb = "raises"
         row = negated(row)
-    return f"{verb} the {what} by {size}" + (f" (95% interval {span(row)})" if with_interval and span(row) else "")
+    text = f"{verb} the {what} by {size}"
+    if with_interval and span(row):
+        text += f" (95% interval {span(row)})"
+    return text
 
 
 def negated(row: GroupMean) -> GroupMean:

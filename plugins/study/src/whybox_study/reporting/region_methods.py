@@ -9,9 +9,9 @@ from whybox.text import counted
 from whybox_study.presence.recordings import SAMPLE
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.regions.results import FRAME, OTHER_ANIMAL, OTHER_ARENA, OTHER_PLACE, PASTED_BACK
-from whybox_study.reporting.phrases import listed
 from whybox_study.reporting.verdicts import relevant_confidence
 from whybox_study.statistics.measurements import measures_change
+from whybox_study.statistics.names import listed
 from whybox_study.statistics.region_readings import BY_ARENA, BY_CONTRAST, BY_USER, NO_ANIMAL, UNSURE
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.text_tables import size
@@ -31,21 +31,20 @@ _MOVES = {
 
 def hiding(result: Statistics, earlier: Sequence[Statistics], facts: str) -> str:
     """What a regions run did. The `earlier` runs are described already, and `facts` names this one in brackets."""
-    settings = result.run.config.get("method_config", {})
-    if any(it.regions == result.regions and it.main == "lost" for it in earlier):
+    if any(other.regions == result.regions and other.main == "lost" for other in earlier):
         return f"We repeated the hiding of regions for {size(result)} {facts}."
     shapley = ", and computed exact Shapley values over the regions" if "shapley" in result.measures else ""
-    light = ""
-    if "lighter" in result.measures:
-        light = f" We also changed the whole frame's light by {LIGHT_STEP} grey levels."
-    zero = settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items()
-    return (
+    text = (
         f"{_finding(result)} Each frame was divided into regions ({listed(result.regions)}). We hid each region in "
         f"turn {facts}, measured the score lost, did the same for an equal area of bare floor where there was "
-        f"room{shapley}.{light}"
-        + (" A target that was no longer detected counted as a score of 0." if zero else "")
-        + _moving(result)
+        f"room{shapley}."
     )
+    if "lighter" in result.measures:
+        text += f" We also changed the whole frame's light by {LIGHT_STEP} grey levels."
+    settings = result.run.config.get("method_config", {})
+    if settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items():
+        text += " A target that was no longer detected counted as a score of 0."
+    return text + _moving(result)
 
 
 def _finding(result: Statistics) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -30,10 +31,25 @@ from whybox_study.reporting.findings import (
 )
 from whybox_study.statistics.measurements import explains_a_logit, measures_change
 from whybox_study.statistics.region_readings import NO_ANIMAL, NO_OUTLINE, UNSURE
-from whybox_study.statistics.result import ALL, Statistics
-from whybox_study.statistics.summaries import split
+from whybox_study.statistics.result import ALL, GroupMean, Statistics
+from whybox_study.statistics.summaries import group_by
 
 Code = Literal["part", "animal", "box", "no_animal", "other_animals", "arena", "outside_box", "surround", "cannot_tell"]
+Reason = Literal[
+    "too_few",
+    "no_effect",
+    "unclear",
+    "unchanged",
+    "not_measured",
+    "arena_not_measured",
+    "animal_unsure",
+    "faint_parts",
+    "arena_unclear",
+    "not_moved",
+]
+ArenaState = Literal["matters", "ruled_out", "undecided"]
+_CLEARING = ("part", "animal")
+"""The codes that clear the detector."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +62,8 @@ class Verdict:
 
     class_name: str
     code: Code
-    reason: str | None
-    arena: str
+    reason: Reason | None
+    arena: ArenaState
     rests_on: list[str]
     findings: list[Finding]
     light: Finding | None = None
@@ -57,73 +73,106 @@ class Verdict:
 
 
 def judge(result: Statistics) -> list[Verdict]:
-    pooled = split((row for row in result.groups if row.group == ALL), lambda row: (row.class_name, row.region))
+    """A verdict for each class, from the means of all animals."""
+    pooled = group_by((row for row in result.groups if row.group == ALL), lambda row: (row.class_name, row.region))
     verdicts = []
-    for name in result.classes:
-        rows = {region: {it.measure: it for it in pooled.get((name, region), ())} for region in (*result.kinds, FRAME)}
-        findings = [finding_of(result, name, region, rows[region]) for region in result.kinds if region != EMPTY_BOX]
-        light = finding_of(result, name, FRAME, rows[FRAME])
-        evidence = Verdict(
-            name,
-            "cannot_tell",
-            "not_measured",
-            "undecided",
-            [],
-            findings,
-            light=light if light.effect else None,
-            boxes=boxes_of(result, name, rows[FRAME]),
-            moves=moves_of(rows[FRAME], result.relevant, relevant_confidence(result)),
-        )
-        verdicts.append(_decided(result, evidence) if measures_change(result.run) else evidence)
+    for class_name in result.classes:
+        means = {}
+        for region in (*result.kinds, FRAME):
+            means[region] = {row.measure: row for row in pooled.get((class_name, region), ())}
+        draft = _draft(result, class_name, means)
+        verdicts.append(_decided(result, draft) if measures_change(result.run) else draft)
     return verdicts
 
 
+def _draft(result: Statistics, class_name: str, means: Mapping[str, Mapping[str, GroupMean]]) -> Verdict:
+    """A verdict that has all its findings, and decides nothing. `means` is by region and then by measure."""
+    regions = [region for region in result.kinds if region != EMPTY_BOX]
+    light = finding_of(result, class_name, FRAME, means[FRAME])
+    return Verdict(
+        class_name=class_name,
+        code="cannot_tell",
+        reason="not_measured",
+        arena="undecided",
+        rests_on=[],
+        findings=[finding_of(result, class_name, region, means[region]) for region in regions],
+        light=light if light.effect else None,
+        boxes=boxes_of(result, class_name, means[FRAME]),
+        moves=moves_of(means[FRAME], result.relevant, relevant_confidence(result)),
+    )
+
+
 def relevant_confidence(result: Statistics) -> float:
+    """The smallest change of the confidence that matters in a move."""
     return RELEVANT_CONFIDENCE if explains_a_logit(result.run) else result.relevant
 
 
-def _decided(result: Statistics, evidence: Verdict) -> Verdict:
-    findings, boxes = evidence.findings, evidence.boxes
+def _decided(result: Statistics, draft: Verdict) -> Verdict:
+    findings = draft.findings
+    boxes = draft.boxes
     if boxes and boxes.share(NO_ANIMAL) >= MANY_BOXES:
-        return replace(evidence, code="no_animal", reason=None, arena="matters", rests_on=[EMPTY_BOX])
-    unsure = boxes is not None and boxes.share(NO_ANIMAL, UNSURE) >= MANY_BOXES
-    statuses = {it.status for it in findings} - {"absent", "untested"}
-    if statuses <= {"too_few"}:
-        return replace(evidence, reason="too_few" if statuses else "animal_unsure" if unsure else "unchanged")
-    code, causes = _cause(result, evidence, unsure)
+        return replace(draft, code="no_animal", reason=None, arena="matters", rests_on=[EMPTY_BOX])
+    animal_unsure = boxes is not None and boxes.share(NO_ANIMAL, UNSURE) >= MANY_BOXES
+    statuses = {finding.status for finding in findings} - {"absent", "untested"}
+    if not statuses:
+        return replace(draft, reason="animal_unsure" if animal_unsure else "unchanged")
+    if statuses == {"too_few"}:
+        return replace(draft, reason="too_few")
+
+    code, causes = _cause(result, draft, animal_unsure)
     if result.main != "lost" and code not in ("outside_box", "other_animals") and _cut_short(findings):
-        return replace(evidence, reason="arena_not_measured")
-    evidence = replace(evidence, arena=_arena_state(result, evidence, code))
-    if unsure and code in (None, "part", "animal"):
-        return replace(evidence, reason="animal_unsure")
+        return replace(draft, reason="arena_not_measured")
+    draft = replace(draft, arena=_arena_state(result, draft, code))
+    if animal_unsure and code in (None, *_CLEARING):
+        return replace(draft, reason="animal_unsure")
     if code is None:
-        idle = statuses == {"no_effect"} and any(it.kind == "target" and it.effect for it in findings)
-        return replace(evidence, reason="no_effect" if idle else "unclear")
-    causes = sorted(causes, key=lambda it: it.size, reverse=True)
-    names = [it.region for it in causes if it.region not in result.wholes] or [causes[0].region]
-    verdict = replace(evidence, code=code, reason=None, rests_on=names)
-    return _if_cleared(result, verdict) if code in ("part", "animal") else verdict
+        target_tested = any(finding.kind == "target" and finding.effect for finding in findings)
+        return replace(draft, reason="no_effect" if statuses == {"no_effect"} and target_tested else "unclear")
+
+    verdict = replace(draft, code=code, reason=None, rests_on=_names_by_size(causes, result.wholes))
+    return _if_cleared(result, verdict) if code in _CLEARING else verdict
 
 
-def _cause(result: Statistics, evidence: Verdict, unsure: bool) -> tuple[Code | None, list[Finding]]:
+def _names_by_size(causes: list[Finding], wholes: list[str]) -> list[str]:
+    """The largest effect first. A whole is named only if none of the causes is a single region."""
+    names = [cause.region for cause in sorted(causes, key=lambda cause: cause.size, reverse=True)]
+    return [name for name in names if name not in wholes] or names[:1]
+
+
+def _cause(result: Statistics, draft: Verdict, animal_unsure: bool) -> tuple[Code | None, list[Finding]]:
     """The order is that of a reviewer's worries: what lies outside the animal comes first."""
-    findings = evidence.findings
-    changing = [it for it in findings if it.status in CHANGES]
-    target = [it for it in changing if it.kind == "target" and it.status == "lowers"]
-    others = [it for it in changing if it.kind == "others"]
-    # A thing that may be a mark proves nothing by failing elsewhere.
-    moves = [it for it in evidence.moves if it.status in CHANGES and it.region != PASTED_BACK and not unsure]
-    together = [it for it in findings if it.kind == "arena" and _counts_together(it, findings, result.relevant)]
-    candidates: list[tuple[Code, list[Finding]]] = [
-        ("arena" if result.main == "lost" else "outside_box", [it for it in changing if _is_a_cue(it, findings)]),
-        ("other_animals", [it for it in others if _how_often(it, findings) * it.size >= result.relevant / 2]),
-        ("arena", moves),
-        ("surround", [it for it in changing if it.region == SURROUND and (evidence.boxes or not target)]),
-        ("arena", together if evidence.boxes else []),
-        ("part", [it for it in target if it.region in result.regions and it.region not in BUILT_IN]),
-        ("animal", target),
-    ]
-    return next(((code, causes) for code, causes in candidates if causes), (None, []))
+    findings = draft.findings
+    changing = [finding for finding in findings if finding.status in CHANGES]
+    target = [finding for finding in changing if finding.kind == "target" and finding.status == "lowers"]
+
+    cues = [finding for finding in changing if _is_a_cue(finding, findings)]
+    if cues:
+        return ("arena" if result.main == "lost" else "outside_box"), cues
+
+    others = [finding for finding in changing if finding.kind == "others"]
+    weighty = [finding for finding in others if _how_often(finding, findings) * finding.size >= result.relevant / 2]
+    if weighty:
+        return "other_animals", weighty
+
+    moves = [move for move in draft.moves if move.status in CHANGES and move.region != PASTED_BACK]
+    if moves and not animal_unsure:  # a thing that may be a mark proves nothing by failing elsewhere
+        return "arena", moves
+
+    surround = [finding for finding in changing if finding.region == SURROUND]
+    if surround and (draft.boxes or not target):
+        return "surround", surround
+
+    arena = [finding for finding in findings if finding.kind == "arena"]
+    together = [finding for finding in arena if _counts_together(finding, findings, result.relevant)]
+    if together and draft.boxes:
+        return "arena", together
+
+    parts = [finding for finding in target if finding.region in result.regions and finding.region not in BUILT_IN]
+    if parts:
+        return "part", parts
+    if target:
+        return "animal", target
+    return None, []
 
 
 def _if_cleared(result: Statistics, verdict: Verdict) -> Verdict:
@@ -136,14 +185,14 @@ def _if_cleared(result: Statistics, verdict: Verdict) -> Verdict:
         return replace(undecided, reason="faint_parts")
     if doubts := _doubts(result, verdict):
         return replace(undecided, reason="arena_unclear", doubts=doubts)
-    if not any(it.region in (OTHER_PLACE, OTHER_ARENA) and it.status != "too_few" for it in verdict.moves):
+    if not any(move.region in (OTHER_PLACE, OTHER_ARENA) and move.status != "too_few" for move in verdict.moves):
         return replace(undecided, reason="not_moved")
     return verdict
 
 
 def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
     """What is not shown to matter, but has a relevant mean, or may be half as weighty as the animal."""
-    half = max(it.size for it in verdict.findings if it.kind == "target") / 2
+    half = max(finding.size for finding in verdict.findings if finding.kind == "target") / 2
 
     def in_doubt(finding: Finding, relevant: float, size: float, bound: float) -> bool:
         return finding.status != "no_effect" and (size >= relevant or bound >= max(half, relevant))
@@ -151,8 +200,8 @@ def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
     doubts = []
     for region in verdict.findings:
         if region.kind != "target" and region.effect:
-            there = _how_often(region, verdict.findings)
-            if in_doubt(region, result.relevant, there * region.size, there * region.bound):
+            share = _how_often(region, verdict.findings)
+            if in_doubt(region, result.relevant, share * region.size, share * region.bound):
                 doubts.append(region.region)
     for move in verdict.moves:
         if move.region in FLOOR_LOOKS:
@@ -167,7 +216,9 @@ def _doubts(result: Statistics, verdict: Verdict) -> list[str]:
 
 def _how_often(region: Finding, findings: list[Finding]) -> float:
     """The share of the events that have a region. What is seldom on the frame can carry little of the score."""
-    return region.effect.n_events / max(it.effect.n_events for it in findings if it.effect) if region.effect else 0
+    if region.effect is None:
+        return 0
+    return region.effect.n_events / max(other.effect.n_events for other in findings if other.effect)
 
 
 def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
@@ -178,9 +229,11 @@ def _is_a_cue(finding: Finding, findings: list[Finding]) -> bool:
     """
     if finding.kind != "arena" or finding.region in (SURROUND, WHOLES["arena"]):
         return False
-    whole = (it.status for it in findings if it.region == WHOLES["arena"])
-    outweighs = all(finding.size > it.size for it in findings if it.kind == "target")
-    return finding.region != BACKGROUND or outweighs or all(status == finding.status for status in whole)
+    if finding.region != BACKGROUND:
+        return True
+    whole_agrees = all(other.status == finding.status for other in findings if other.region == WHOLES["arena"])
+    outweighs = all(finding.size > other.size for other in findings if other.kind == "target")
+    return whole_agrees or outweighs
 
 
 def _counts_together(finding: Finding, findings: list[Finding], relevant: float) -> bool:
@@ -190,24 +243,29 @@ def _counts_together(finding: Finding, findings: list[Finding], relevant: float)
     """
     if finding.region != WHOLES["arena"]:
         return finding.status == "in_combination"
-    parts = (it for it in findings if it.region in (SURROUND, BACKGROUND))
-    bare = [it.measures[name] for it in parts for name in ("bare", "control") if name in it.measures]
-    return finding.status == "lowers" and {status_of(row, {}, relevant) for row in bare} - {"too_few"} == {"no_effect"}
+    parts = [part for part in findings if part.region in (SURROUND, BACKGROUND)]
+    bare_floor = [part.measures[name] for part in parts for name in ("bare", "control") if name in part.measures]
+    statuses = {status_of(row, {}, relevant) for row in bare_floor} - {"too_few"}
+    return finding.status == "lowers" and statuses == {"no_effect"}
 
 
-def _arena_state(result: Statistics, evidence: Verdict, code: Code | None) -> str:
+def _arena_state(result: Statistics, draft: Verdict, code: Code | None) -> ArenaState:
     if code in ("arena", "outside_box"):
         return "matters"
-    hidden = arena_ruled_out(result, evidence.findings) and evidence.class_name not in result.faint
-    moves = (it for it in evidence.moves if it.effect and it.status != "no_effect" and it.region != PASTED_BACK)
-    moved = all(it.effect and it.effect.mean < relevant_confidence(result) for it in moves)
-    return "ruled_out" if hidden and moved else "undecided"
+    if not arena_ruled_out(result, draft.findings) or draft.class_name in result.faint:
+        return "undecided"
+    for move in draft.moves:
+        if move.status == "no_effect" or move.region == PASTED_BACK:
+            continue
+        if move.effect and move.effect.mean >= relevant_confidence(result):
+            return "undecided"
+    return "ruled_out"
 
 
 def arena_ruled_out(result: Statistics, findings: list[Finding], *but: str) -> bool:
     """A region that looks like its fill already does not stand in the way: hiding the arena leaves it as it is."""
-    arena = [it for it in findings if it.kind == "arena" and it.region not in but and it.status != "absent"]
-    statuses = {it.status for it in arena if it.effect or result.main != "lost"}
+    arena = [finding for finding in findings if finding.kind == "arena" and finding.region not in but]
+    statuses = {finding.status for finding in arena if finding.effect or result.main != "lost"} - {"absent"}
     return statuses == {"no_effect"} and not keeps_the_arena(result)
 
 
@@ -218,5 +276,6 @@ def keeps_the_arena(result: Statistics) -> bool:
 
 
 def _cut_short(findings: list[Finding]) -> bool:
-    rest = next(it for it in findings if it.region == BACKGROUND)
+    """Whether the maps stop before the edge of the frame."""
+    rest = next(finding for finding in findings if finding.region == BACKGROUND)
     return rest.status == "untested" or ("covered" in rest.measures and rest.measures["covered"].mean < WHOLE_MAP)

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from whybox.cli.options import json_option
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.progress import warn
+
+if TYPE_CHECKING:
+    from whybox_study.statistics.result import Statistics
+
+_MOST_ROWS = 30
 
 all_events_option = click.option(
     "--all-events", is_flag=True, help="Also count events that were not drawn. The result is then not a sample."
@@ -61,18 +67,40 @@ def stats(project: str, run: str | None, out: str | None, as_json: bool, **optio
     """Summarise a run over animals: tables, intervals, tests, and videos that differ."""
     from whybox.files import full_path
     from whybox_study.statistics import api
-    from whybox_study.statistics import run_choice as choosing
-    from whybox_study.statistics import text_tables as printing
+    from whybox_study.statistics.run_choice import choose_run, project_folder
 
-    chosen = choosing.choose_run(project, run)
-    folder = full_path(out) if out else chosen.folder.parent.parent / "stats" / chosen.run_id
-    again = (folder / "stats.json").exists()
+    chosen = choose_run(project, run)
+    folder = full_path(out) if out else project_folder(chosen) / "stats" / chosen.run_id
+    replaced = (folder / "stats.json").exists()
     with progress_bars() as progress:
         result = api.stats(project, run=chosen, out=folder, progress=progress, **options)
     for warning in result.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        warn(warning)
     if as_json:
         echo_json(result.to_json(without=("events",)))
     else:
-        printing.echo_summary(result)
-        click.echo(f"\nThe tables are in {short(folder)}{', in place of the earlier ones' if again else ''}.")
+        _echo_summary(result)
+        ending = ", in place of the earlier ones" if replaced else ""
+        click.echo(f"\nThe tables are in {short(folder)}{ending}.")
+
+
+def _echo_summary(result: Statistics) -> None:
+    from whybox.cli.listing import echo_table
+    from whybox_study.statistics import text_tables
+
+    click.echo(f"Run {text_tables.origin(result)}. {result.sample}")
+    compared_measure = result.comparisons[0].measure if result.comparisons else ""
+    tables = {
+        result.measures[result.main]: text_tables.group_rows(result),
+        f"Differences in {compared_measure}": text_tables.comparison_rows(result),
+        "Videos that differ from the rest": text_tables.outlier_rows(result),
+        "Left out": text_tables.exclusion_rows(result),
+    }
+    for title, rows in tables.items():
+        if rows:
+            click.echo(f"\n{title}")
+            echo_table(rows[:_MOST_ROWS])
+        if len(rows) > _MOST_ROWS:
+            click.echo(f"and {len(rows) - _MOST_ROWS} more")
+    if sentences := text_tables.other_comparisons(result):
+        click.echo("\n".join(["", *sentences]))

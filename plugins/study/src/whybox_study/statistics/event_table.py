@@ -13,11 +13,11 @@ import whybox
 from whybox.hashes import json_sha256
 from whybox.progress import Progress
 from whybox_study.regions.results import BUILT_IN, FRAME, KINDS, WHOLES
-from whybox_study.statistics.measurements import measurer
+from whybox_study.statistics.measurements import measurer_for
 from whybox_study.statistics.readings import UNSCORED, Reading
 from whybox_study.statistics.result import EventFacts, EventValue, Exclusion
 from whybox_study.statistics.run_choice import out_of_date
-from whybox_study.statistics.sample import Sample
+from whybox_study.statistics.sample import EventPlace, Member, Sample
 
 _FAILURES = ("error", "non_finite")
 _UNREADABLE = {
@@ -26,8 +26,16 @@ _UNREADABLE = {
 }
 
 
-class Gathered:
-    """`wanted` are the events that should count. `facts` has these and all others of the run."""
+class EventTable:
+    """Reads all events of a run.
+
+    Attributes:
+        wanted: The events that should count, by their ids.
+        facts: Whose each event of the run is and, if it is left out, why.
+        events: The table, with a row for each event, region and measure.
+        not_finite: The ids of the events of which some values are left out.
+        classes, regions, wholes, kinds, measures, exclusions: As in `Statistics`.
+    """
 
     def __init__(self, run: whybox.Run, unit: str, units: Path | None, all_events: bool, progress: Progress) -> None:
         self.run = run
@@ -36,11 +44,12 @@ class Gathered:
         self.project = self.standing.project
         self.out_of_date = out_of_date(self.standing)
         self._not_wanted = self.standing.left_out(all_events=all_events)
-        self.wanted = {name: it for name, it in self.standing.present.items() if name not in self._not_wanted}
+        self.wanted = {name: event for name, event in self.standing.present.items() if name not in self._not_wanted}
         self.is_sample = all(map(self.project.in_sample, self.wanted.values()))
-        self.measurer = measurer(self.standing)
+        self.measurer = measurer_for(self.standing)
         places = [
-            {"event_id": name, "video_id": it.source_id, "track_id": it.track_id} for name, it in self.wanted.items()
+            EventPlace(event_id=name, video_id=event.source_id, track_id=event.track_id)
+            for name, event in self.wanted.items()
         ]
         self.sample = Sample(self.project, places, unit, units)
         self.events: list[EventValue] = []
@@ -50,9 +59,13 @@ class Gathered:
         self._left_out: Counter[tuple[str, str, str]] = Counter()
         self._read_all(progress)
         self._add_unreached()
-        self._order()
+        self._choose_regions()
+        self._drop_needless_rows()
+        self.classes = sorted({row.class_name for row in self.events})
+        self.measures = self._measures()
+        self.exclusions = self._exclusions()
         if not self.events:
-            reasons = "; ".join(f"{it.reason}: {it.n_events}" for it in self.exclusions[:5]) or "it has none"
+            reasons = "; ".join(f"{row.reason}: {row.n_events}" for row in self.exclusions[:5]) or "it has none"
             raise whybox.WhyboxError("missing_data", f"No event of the run {run.run_id} can be used ({reasons}).")
 
     @property
@@ -69,8 +82,9 @@ class Gathered:
         # Two threads, because most of the time goes into inflating the map files.
         pool = ThreadPoolExecutor(2)
         try:
-            for done, (row, found) in enumerate(zip(rows, pool.map(self._read, rows), strict=True), 1):
-                self._add(row, found)
+            outcomes = pool.map(self._read, rows)
+            for done, (row, outcome) in enumerate(zip(rows, outcomes, strict=True), 1):
+                self._add(row, outcome)
                 progress("events", done, len(rows))
         finally:
             pool.shutdown(cancel_futures=True)
@@ -91,67 +105,98 @@ class Gathered:
                 raise
             return _UNREADABLE[error.code]
 
-    def _note(self, event_id: str, class_name: str, excluded: str) -> EventFacts:
+    def _record_facts(self, event_id: str, class_name: str, excluded: str) -> EventFacts:
         event = self.standing.present.get(event_id)
-        video, unit_id, group = self.sample.members.get(event_id, ("", "", ""))
-        self.facts[event_id] = EventFacts(video, unit_id, group, class_name, excluded, event.purpose if event else "")
+        member = self.sample.members.get(event_id, Member("", "", ""))
+        purpose = event.purpose if event else ""
+        self.facts[event_id] = EventFacts(member.video, member.unit_id, member.group, class_name, excluded, purpose)
         return self.facts[event_id]
 
     def _add_unreached(self) -> None:
+        """The events that the run was asked for, and that have no row in `results.csv`."""
         for event_id in self.run.config.get("events", ()):
             if event_id in self.facts:
                 continue
-            name = ""
+            class_name = ""
             if event := self.standing.present.get(event_id):
-                found = event.detection
-                name = self._class_name(event_id, found.class_name, found.class_id, event.target_class)
-            self._note(event_id, name, self._not_wanted.get(event_id, "the run has not reached it"))
+                detection = event.detection
+                class_name = self._class_name(event_id, detection.class_name, detection.class_id, event.target_class)
+            self._record_facts(event_id, class_name, self._not_wanted.get(event_id, "the run has not reached it"))
 
-    def _add(self, row: Mapping[str, Any], found: list[Reading] | str) -> None:
+    def _add(self, row: Mapping[str, Any], outcome: list[Reading] | str) -> None:
         event_id = row["event_id"]
-        name = self._class_name(event_id, row["behavior_class"], row["class_id"], row["target_class"])
-        facts = self._note(event_id, name, found if isinstance(found, str) else "")
-        if isinstance(found, str):
+        class_name = self._class_name(event_id, row["behavior_class"], row["class_id"], row["target_class"])
+        if isinstance(outcome, str):
+            self._record_facts(event_id, class_name, excluded=outcome)
             return
-        where = (event_id, row["video_id"], facts.video, row["frame_index"], row["timestamp_ms"], row["track_id"])
-        whose = (*where, facts.unit_id, facts.group, name, row["original_score"])
-        for region, kind, values, reason in found:
+        facts = self._record_facts(event_id, class_name, excluded="")
+        first_columns = (
+            event_id,
+            row["video_id"],
+            facts.video,
+            row["frame_index"],
+            row["timestamp_ms"],
+            row["track_id"],
+            facts.unit_id,
+            facts.group,
+            class_name,
+            row["original_score"],
+        )
+        for region, kind, values, reason in outcome:
             self._kinds.setdefault(region, kind)
             if reason:
-                self._left_out[name, region, reason] += 1
+                self._left_out[class_name, region, reason] += 1
             measured = {measure: value for measure, value in values.items() if value is not None}
             finite = {measure: value for measure, value in measured.items() if math.isfinite(value)}
             if len(finite) < len(measured):
                 self.not_finite.add(event_id)
-                self._left_out[name, region, "a value is not finite"] += 1
-            self.events += [EventValue(*whose, region, measure, value) for measure, value in finite.items()]
+                self._left_out[class_name, region, "a value is not finite"] += 1
+            self.events += [EventValue(*first_columns, region, measure, value) for measure, value in finite.items()]
 
-    def _class_name(self, event_id: str, detected: str | None, class_id: int, target: int | None) -> str:
+    def _class_name(self, event_id: str, detected: str | None, class_id: int, target_class: int | None) -> str:
         """Misses, and scores of another class than the detected one, are not pooled with that class's detections."""
         name = str(detected or class_id)
-        if target not in (None, class_id):
+        if target_class not in (None, class_id):
             names = self.run.manifest["model"].get("class_names") or {}
-            names = names if isinstance(names, dict) else {str(place): it for place, it in enumerate(names)}
-            name += f" scored as {names.get(str(target), f'class {target}')}"
+            if not isinstance(names, dict):
+                names = {str(index): each for index, each in enumerate(names)}
+            target_name = names.get(str(target_class), f"class {target_class}")
+            name += f" scored as {target_name}"
         event = self.standing.present.get(event_id)
-        return f"{name} (missed)" if event and event.origin == "box" else name
+        if event and event.origin == "box":
+            name += " (missed)"
+        return name
 
-    def _order(self) -> None:
-        """Sort the tables by class and region. A whole that is only ever one region would repeat it, and goes."""
-        parts = [name for name in self._kinds if name not in (*WHOLES.values(), FRAME)]
-        self.regions = sorted(
-            parts, key=lambda it: (KINDS.index(self._kinds[it]), BUILT_IN.index(it) if it in BUILT_IN else -1, it)
-        )
-        counts = Counter(self._kinds[name] for name in parts)
+    def _choose_regions(self) -> None:
+        """Put the regions in the order for showing them. A whole that is only one region would repeat it, and goes."""
+
+        def position(region: str) -> tuple[int, int, str]:
+            among_built_in = BUILT_IN.index(region) if region in BUILT_IN else -1
+            return KINDS.index(self._kinds[region]), among_built_in, region
+
+        self.regions = sorted(self._kinds.keys() - {*WHOLES.values(), FRAME}, key=position)
+        counts = Counter(self._kinds[name] for name in self.regions)
         self.wholes = [name for kind, name in WHOLES.items() if counts[kind] > 1 and name in self._kinds]
         self.kinds = {name: self._kinds[name] for name in (*self.regions, *self.wholes)}
-        idle = None if any(row.measure == UNSCORED and row.value for row in self.events) else UNSCORED
-        self.events = [
-            it for it in self.events if it.measure != idle and (it.region in self.kinds or it.region == FRAME)
-        ]
-        self.classes = sorted({row.class_name for row in self.events})
-        dropped = Counter((it.class_name, "", it.excluded) for it in self.facts.values() if it.excluded)
-        partly = {key: count for key, count in self._left_out.items() if key[1] in self.kinds}
-        self.exclusions = [
-            Exclusion(self.run.run_id, *key, count) for part in (dropped, partly) for key, count in sorted(part.items())
-        ]
+
+    def _drop_needless_rows(self) -> None:
+        """Those of the wholes that are not shown, and of the measure `unscored` if every edit gave a score."""
+        if not any(row.measure == UNSCORED and row.value for row in self.events):
+            self.events = [row for row in self.events if row.measure != UNSCORED]
+        self.events = [row for row in self.events if row.region in self.kinds or row.region == FRAME]
+
+    def _measures(self) -> dict[str, str]:
+        present = {self.measurer.main} | {row.measure for row in self.events}
+        return {name: label for name, label in self.measurer.measures.items() if name in present}
+
+    def _exclusions(self) -> list[Exclusion]:
+        """First the events that are left out of everything, then those that are left out of a region."""
+        run_id = self.run.run_id
+        dropped = Counter((event.class_name, event.excluded) for event in self.facts.values() if event.excluded)
+        rows = []
+        for (class_name, reason), count in sorted(dropped.items()):
+            rows.append(Exclusion(run_id, class_name, "", reason, count))
+        for (class_name, region, reason), count in sorted(self._left_out.items()):
+            if region in self.kinds:
+                rows.append(Exclusion(run_id, class_name, region, reason, count))
+        return rows

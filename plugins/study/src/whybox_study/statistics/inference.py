@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -44,11 +43,11 @@ def all_alike(values: Array) -> bool:
 
 def t_interval(*samples: Array) -> tuple[float, float]:
     """Student's interval for the mean of one sample, or Welch's for the first sample's mean minus the second's."""
-    centre = float(samples[0].mean() - sum(it.mean() for it in samples[1:]))
+    centre = float(samples[0].mean() - sum(sample.mean() for sample in samples[1:]))
     if all(map(all_alike, samples)):
         return centre, centre
-    sizes = np.array([len(it) for it in samples])
-    variances = np.array([it.var(ddof=1) for it in samples]) / sizes
+    sizes = np.array([len(sample) for sample in samples])
+    variances = np.array([sample.var(ddof=1) for sample in samples]) / sizes
     freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
     low, high = stats.t.interval(_LEVEL, freedom, loc=centre, scale=math.sqrt(variances.sum()))
     return float(low), float(high)
@@ -77,11 +76,11 @@ def shuffle_test(first: Array, second: Array, seed: int) -> float:
     pooled = np.concatenate([first, second])
     if all_alike(pooled):
         return 1.0
-    least = 1e-12 * pooled.var()  # so that t is finite where neither group has any spread
+    least_variance = 1e-12 * pooled.var()  # so that t is finite where neither group has any spread
 
     def welch_t(ours: Array, theirs: Array, axis: int) -> Array:
-        variance = sum(it.var(axis, ddof=1) / it.shape[axis] for it in (ours, theirs))
-        return np.asarray((ours.mean(axis) - theirs.mean(axis)) / np.sqrt(np.maximum(variance, least)))
+        variance = sum(side.var(axis, ddof=1) / side.shape[axis] for side in (ours, theirs))
+        return np.asarray((ours.mean(axis) - theirs.mean(axis)) / np.sqrt(np.maximum(variance, least_variance)))
 
     return _permutation_test([first, second], welch_t, "independent", seed)
 
@@ -101,10 +100,14 @@ def _permutation_test(samples: Sequence[Array], statistic: Callable[..., Array],
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's step-down correction, over those that are not None."""
-    ranked = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
-    scaled = itertools.accumulate((min(1.0, p * (len(ranked) - rank)) for rank, (p, _) in enumerate(ranked)), max)
-    adjusted = {place: p for (_, place), p in zip(ranked, scaled, strict=True)}
-    return [adjusted.get(place) for place in range(len(p_values))]
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    largest = 0.0
+    for rank, (p, index) in enumerate(ranked):
+        scaled = min(1.0, p * (len(ranked) - rank))
+        largest = max(largest, scaled)
+        adjusted[index] = largest
+    return adjusted
 
 
 def outliers(means: Array, relevant: float) -> Array:
@@ -113,8 +116,9 @@ def outliers(means: Array, relevant: float) -> Array:
     The fences are also drawn on a scale that is logarithmic for changes that matter. Otherwise the long tail of
     a skewed study would stand out more often than not.
     """
-    far = np.abs(means - np.median(means)) >= relevant
-    return np.asarray(far & _beyond_the_fences(means) & _beyond_the_fences(np.arcsinh(2 * means / relevant)))
+    is_far = np.abs(means - np.median(means)) >= relevant
+    on_log_scale = np.arcsinh(2 * means / relevant)
+    return np.asarray(is_far & _beyond_the_fences(means) & _beyond_the_fences(on_log_scale))
 
 
 def _beyond_the_fences(values: Array) -> Array:

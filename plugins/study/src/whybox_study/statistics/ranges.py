@@ -25,6 +25,7 @@ class Ranges:
 
     @classmethod
     def of(cls, runs: Iterable[whybox.Run], declared: Mapping[str, Range], events: Iterable[EventValue]) -> Ranges:
+        """The limits that a measurer has `declared`, less those that any of the `events` breaks."""
         scores = {row["score_type"] for run in runs for row in run.results if row["status"] == "ok"}
         score = _SHARE if scores.issubset(_FROM_0_TO_1) else Limits()
         known: dict[Range, Limits] = {

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 UNCHANGED = "hiding it changed no pixel"
 UNREACHED = "the map does not reach it"
+NOT_ON_FRAME = "it is not on the frame"
 NO_SCORE = "hiding it left no score"
 UNSCORED = "unscored"
 """The edits that lose the target are the most telling, and are in no mean. So this measure counts them."""

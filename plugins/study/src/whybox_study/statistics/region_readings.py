@@ -28,10 +28,16 @@ from whybox_study.regions.results import (
     KindResult,
     RegionResult,
 )
-from whybox_study.statistics.readings import NO_SCORE, UNCHANGED, UNSCORED, UNSCORED_LABEL, Range, Reading
+from whybox_study.statistics.readings import NO_SCORE, NOT_ON_FRAME, UNCHANGED, UNSCORED, UNSCORED_LABEL, Range, Reading
 
-NO_ANIMAL, UNSURE, NO_OUTLINE, DOUBTFUL = "no animal", "unsure", "no outline", "doubtful"
-BY_USER, BY_ARENA, BY_CONTRAST = "by the user", "by the arena", "by contrast"
+# The measures of what the box holds.
+NO_ANIMAL = "no animal"
+UNSURE = "unsure"
+NO_OUTLINE = "no outline"
+DOUBTFUL = "doubtful"
+BY_USER = "by the user"
+BY_ARENA = "by the arena"
+BY_CONTRAST = "by contrast"
 _BOX_SHARES = {
     NO_ANIMAL: "Share of the boxes that hold no animal",
     UNSURE: "Share of the boxes of which it is not known whether they hold an animal",
@@ -55,6 +61,8 @@ _MOVES = {
 
 
 class RegionMeasurer:
+    """Reads what a regions run has stored for each event."""
+
     main = "lost"
     measures: Mapping[str, str] = {
         "lost": "Score lost when it is hidden",
@@ -81,35 +89,55 @@ class RegionMeasurer:
     def __init__(self, run: whybox.Run) -> None:
         self._run = run
         self._as_zero: set[str] = set()
-        self.given: dict[str, str | None] = {}
+        self.input_hashes: dict[str, str | None] = {}
         """For each event, the hash of the regions, keypoints and background that it was explained with."""
 
     def __call__(self, row: Mapping[str, Any]) -> list[Reading] | str:
-        meta = self._run.meta(row["event_id"])
-        found, readings = EventRegions.from_meta(meta), []
-        self.given[row["event_id"]] = found.user_hash or meta.get("given_hash")
-        if meta[METHOD].get("version", 1) == 1 and None in found.light.values():  # it kept no record of the cause
+        """The readings for a row of `results.csv`, or the reason why it has none."""
+        event_id = row["event_id"]
+        meta = self._run.meta(event_id)
+        stored = EventRegions.from_meta(meta)
+        self.input_hashes[event_id] = stored.user_hash or meta.get("given_hash")
+        if meta[METHOD].get("version", 1) == 1 and None in stored.light.values():  # it kept no record of the cause
             return "the detector gave no score in another light, and may have failed there"
-        if found.n_as_zero:
-            self._as_zero.add(row["event_id"])
-        for it in found.regions:
-            excess = None if it.lost is None or it.control_lost is None else it.lost - it.control_lost
-            more = {"control": it.control_lost, "excess": excess, "bare": it.bare_lost, "shapley": it.shapley}
-            absent = Reading(it.name, it.kind, {}, it.missing or "it is not on the frame")
-            readings.append(_hidden(it.name, it.kind, it, more) if it.present else absent)
-        readings += [_hidden(WHOLES[kind], kind, whole, {}) for kind, whole in found.kinds.items()]
-        of_frame = {**found.light, **found.moves}
-        of_frame[UNSCORED] = float(None in of_frame.values())
-        if found.box and found.box.holds == "none":
-            return [*_of_an_empty_box(readings), Reading(FRAME, "arena", _of_box(found.box))]
-        if found.light:
-            readings.append(Reading(FRAME, "arena", of_frame | (_of_box(found.box) if found.box else {})))
+        if stored.n_as_zero:
+            self._as_zero.add(event_id)
+
+        readings = [_of_region(region) for region in stored.regions]
+        readings += [_of_hiding(WHOLES[kind], kind, whole, {}) for kind, whole in stored.kinds.items()]
+        if stored.box and stored.box.holds == "none":
+            return [*_of_an_empty_box(readings), Reading(FRAME, "arena", _of_box(stored.box))]
+        if stored.light:
+            readings.append(_of_frame(stored))
         return readings
 
     @property
     def warnings(self) -> list[str]:
-        text = "In {} events the target was not detected again on some edited frames, which count as a score of 0."
-        return [text.format(len(self._as_zero))] if self._as_zero else []
+        if not self._as_zero:
+            return []
+        return [
+            f"In {len(self._as_zero)} events the target was not detected again on some edited frames, which count as "
+            "a score of 0."
+        ]
+
+
+def _of_region(region: RegionResult) -> Reading:
+    if not region.present:
+        return Reading(region.name, region.kind, {}, region.missing or NOT_ON_FRAME)
+    excess = None
+    if region.lost is not None and region.control_lost is not None:
+        excess = region.lost - region.control_lost
+    further = {"control": region.control_lost, "excess": excess, "bare": region.bare_lost, "shapley": region.shapley}
+    return _of_hiding(region.name, region.kind, region, further)
+
+
+def _of_frame(stored: EventRegions) -> Reading:
+    """The tests of the light, the moves, and what the box holds."""
+    values = {**stored.light, **stored.moves}
+    values[UNSCORED] = float(None in values.values())
+    if stored.box:
+        values |= _of_box(stored.box)
+    return Reading(FRAME, "arena", values)
 
 
 def _of_box(box: BoxContent) -> dict[str, float | None]:
@@ -126,12 +154,16 @@ def _of_box(box: BoxContent) -> dict[str, float | None]:
 
 def _of_an_empty_box(readings: list[Reading]) -> list[Reading]:
     """What a false box rests on says nothing of the boxes on animals, so it stays out of their means."""
-    return [it if it.region == EMPTY_BOX else Reading(it.region, it.kind, {}, EMPTY) for it in readings]
+    return [
+        reading if reading.region == EMPTY_BOX else Reading(reading.region, reading.kind, {}, EMPTY)
+        for reading in readings
+    ]
 
 
-def _hidden(name: str, kind: str, it: RegionResult | KindResult, more: Mapping[str, float | None]) -> Reading:
-    if not it.changed_px:
+def _of_hiding(name: str, kind: str, hidden: RegionResult | KindResult, further: Mapping[str, float | None]) -> Reading:
+    """The `further` measures count only if hiding changed a pixel and left a score."""
+    if not hidden.changed_px:
         return Reading(name, kind, {}, UNCHANGED)
-    if it.lost is None:
+    if hidden.lost is None:
         return Reading(name, kind, {UNSCORED: 1.0}, NO_SCORE)
-    return Reading(name, kind, {"lost": it.lost, "kept": it.kept, **more, UNSCORED: 0.0})
+    return Reading(name, kind, {"lost": hidden.lost, "kept": hidden.kept, **further, UNSCORED: 0.0})

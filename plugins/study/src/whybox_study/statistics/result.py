@@ -24,6 +24,8 @@ NOT_A_SAMPLE = "not a sample"
 
 
 class EventValue(NamedTuple):
+    """One number of one event. `score` is the event's score on its unchanged frame."""
+
     event_id: str
     video_id: str
     video: str
@@ -87,11 +89,11 @@ class GroupMean(NamedTuple):
     n_events: int
     mean: float
     sd: float | None
-    low: float | None
-    high: float | None
-    p_value: float | None
-    p_adjusted: float | None
-    note: str
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    note: str = ""
 
 
 class Comparison(NamedTuple):
@@ -103,15 +105,16 @@ class Comparison(NamedTuple):
     class_name: str
     region: str
     measure: str
-    design: str
-    n_first: int
-    n_second: int
-    difference: float | None
-    low: float | None
-    high: float | None
-    p_value: float | None
-    p_adjusted: float | None
-    note: str
+    design: str = ""
+    """`paired` or `unpaired`. It is empty if there are too few animals for a test."""
+    n_first: int = 0
+    n_second: int = 0
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    note: str = ""
 
 
 class Exclusion(NamedTuple):
@@ -177,13 +180,22 @@ class Statistics:
     @property
     def marks(self) -> list[str]:
         """A few words that go with the numbers wherever they are shown."""
-        marks = [] if self.is_sample else [NOT_A_SAMPLE]
-        return [*marks, "out of date"] if self.out_of_date else marks
+        marks = []
+        if not self.is_sample:
+            marks.append(NOT_A_SAMPLE)
+        if self.out_of_date:
+            marks.append("out of date")
+        return marks
 
     @property
     def origin(self) -> dict[str, Any]:
         """What every file that is made from these numbers records of them."""
-        return {name: getattr(self, name) for name in ("model", "is_sample", "out_of_date", "made_from")}
+        return {
+            "model": self.model,
+            "is_sample": self.is_sample,
+            "out_of_date": self.out_of_date,
+            "made_from": self.made_from,
+        }
 
     @property
     def tables(self) -> dict[str, tuple[Sequence[str], Sequence[Any]]]:
@@ -198,19 +210,30 @@ class Statistics:
         }
 
     def to_json(self, *, without: Sequence[str] = ()) -> dict[str, Any]:
-        """Each table as a list of dictionaries, but for those named in `without`."""
-        facts = ("unit", "sample", "seed", "relevant", "main", "measures", "regions", "wholes", "kinds", "classes")
-        return {
+        """All of it as JSON values. Each table is a list of dictionaries, and those named in `without` are left out."""
+        document = {
             "kind": "whybox_stats",
             "version": VERSION,
             "run_id": self.run.run_id,
             "method": self.run.manifest["method"],
-            "compared_run_id": self.compared and self.compared.run_id,
+            "compared_run_id": self.compared.run_id if self.compared else None,
             "compared_run_ids": [run.run_id for run in self.compared_runs],
             **self.origin,
             "caveats": self.caveats,
-            **{name: getattr(self, name) for name in facts},
+            "unit": self.unit,
+            "sample": self.sample,
+            "seed": self.seed,
+            "relevant": self.relevant,
+            "main": self.main,
+            "measures": self.measures,
+            "regions": self.regions,
+            "wholes": self.wholes,
+            "kinds": self.kinds,
+            "classes": self.classes,
             "warnings": self.warnings,
             "files": [str(path) for path in self.files],
-            **{name: [row._asdict() for row in rows] for name, (_, rows) in self.tables.items() if name not in without},
         }
+        for name, (_, rows) in self.tables.items():
+            if name not in without:
+                document[name] = [row._asdict() for row in rows]
+        return document

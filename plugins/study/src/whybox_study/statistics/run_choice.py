@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import whybox
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.files import full_path
 from whybox_study.regions.changes import changed_since
 from whybox_study.regions.results import METHOD
-from whybox_study.statistics.sample import some
+from whybox_study.statistics.names import first_few
 
 PathLike = str | os.PathLike[str]
 RunNames = PathLike | Sequence[PathLike] | None
@@ -20,6 +21,11 @@ RunNames = PathLike | Sequence[PathLike] | None
 def choose_run(project: PathLike, run: str | whybox.Run | None = None) -> whybox.Run:
     """The run that is named, whose folder is given, or else the one that describes the project best."""
     return whybox.current_run(project, run, prefer=METHOD, stale=_is_stale)
+
+
+def project_folder(run: whybox.Run) -> Path:
+    """The folder of the project that a run is in."""
+    return run.folder.parent.parent
 
 
 def _is_stale(run: whybox.Run) -> bool:
@@ -39,28 +45,35 @@ def out_of_date(standing: whybox.Standing) -> list[str]:
     try:
         changed = changed_since(standing.run, standing.project)
     except WhyboxError as error:
-        cause = f"The project's regions, keypoints or labels cannot be read ({error.code})"
-        return [*sentences, f"{cause}, so this run may be out of date. `whybox regions list DIR` says more."]
-    if changed:
-        sentences.append(
-            f"This run is out of date: the regions, keypoints, labels or answers of {some(changed)} have changed "
-            "since it was made. Run `whybox run DIR --method regions` again."
+        cause = (
+            f"The project's regions, keypoints or labels cannot be read ({error.code}), so this run may be out of date."
         )
+        return [*sentences, Message(cause, Remedy("`whybox regions list DIR` says more."))]
+    if changed:
+        cause = (
+            f"This run is out of date: the regions, keypoints, labels or answers of {first_few(changed)} have changed "
+            "since it was made."
+        )
+        remedy = Remedy("Run `whybox run DIR --method {method}` again.", action="run_method", method=METHOD)
+        sentences.append(Message(cause, remedy))
     return sentences
 
 
 def other_runs(run: whybox.Run, names: RunNames) -> list[whybox.Run]:
     """The runs to compare `run` with, each once."""
-    given = [names] if isinstance(names, str | os.PathLike) else names or ()
-    found = [_other_run(run, name) for name in given]
-    return list({other.folder: other for other in found}.values())
+    if isinstance(names, str | os.PathLike):
+        names = [names]
+    others = [_other_run(run, name) for name in names or ()]
+    by_folder = {other.folder: other for other in others}
+    return list(by_folder.values())
 
 
 def _other_run(run: whybox.Run, name: PathLike) -> whybox.Run:
     is_folder = os.path.isdir(full_path(name))  # noqa: PTH112 - never raises
-    other = choose_run(name) if is_folder else whybox.Run.open(run.folder.parent.parent, os.fspath(name))
+    other = choose_run(name) if is_folder else whybox.Run.open(project_folder(run), os.fspath(name))
     if other.folder == run.folder:
-        raise WhyboxError("invalid_config", f"{run.run_id} would be compared with itself. Name the other with --run.")
+        remedy = Remedy("Name the other with {--run}.")
+        raise WhyboxError("invalid_config", f"{run.run_id} would be compared with itself.", remedy)
     if (other.manifest["method"] == METHOD) != (run.manifest["method"] == METHOD):
         raise WhyboxError(
             "invalid_config",
@@ -73,4 +86,4 @@ def _other_run(run: whybox.Run, name: PathLike) -> whybox.Run:
 def run_names(runs: Sequence[whybox.Run]) -> list[str]:
     """Their ids. A copy of a project has the same ones, so an id that comes again gets its place in the list."""
     ids = [run.run_id for run in runs]
-    return [f"{name} ({place + 1})" if name in ids[:place] else name for place, name in enumerate(ids)]
+    return [f"{name} ({index + 1})" if name in ids[:index] else name for index, name in enumerate(ids)]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import whybox
-from whybox.errors import WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.store.animal_table import look_alike_warnings
 from whybox.study.units import project_animals, read_units, recordings
+from whybox_study.statistics.names import first_few
 from whybox_study.statistics.result import ALL
 
 UNITS = ("animal", "video", "track", "image")
@@ -24,22 +25,28 @@ class Member(NamedTuple):
     group: str
 
 
-def some(names: Collection[str]) -> str:
-    first = sorted(names)[:3]
-    return ", ".join(first) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+class EventPlace(TypedDict):
+    """The columns of `results.csv` that tell which animal an event is of."""
+
+    event_id: str
+    video_id: str
+    track_id: int | None
 
 
 class Sample:
     """Tells for the rows of a run which animal each is of. `members` lacks the events in `refused`."""
 
-    def __init__(
-        self, project: whybox.Project, rows: Iterable[Mapping[str, Any]], unit: str, table: Path | None
-    ) -> None:
+    def __init__(self, project: whybox.Project, rows: Iterable[EventPlace], unit: str, table: Path | None) -> None:
         if unit not in UNITS:
             raise WhyboxError("invalid_config", f"The unit is one of {', '.join(UNITS)}, not {unit!r}.")
-        self._project, self._unit, self._videos = project, unit, recordings(project)
-        listed, self._table_warnings = read_units(project, table) if table else ({}, [])
-        self._animals = project_animals(project) | listed
+        self._project = project
+        self._unit = unit
+        self._videos = recordings(project)
+        self._animals = project_animals(project)
+        self._table_warnings: list[str] = []
+        if table:
+            in_table, self._table_warnings = read_units(project, table)
+            self._animals = self._animals | in_table
         self._given_ids = {unit_id for animals in self._animals.values() for unit_id in animals.unit_ids}
         self._unnamed: set[str] = set()
         self._guessed: set[str] = set()
@@ -57,31 +64,40 @@ class Sample:
             raise WhyboxError("invalid_config", f"A group is called {ALL}, as the rows for all animals are. Rename it.")
 
     def _member(self, source_id: str, track: int | None) -> Member | str:
+        """Whose the events of this track are, or the reason why that is not known."""
         source = self._project.sources.get(source_id)
         if source is None:
             return "its video is no longer in the project"
         keys = self._animals[source_id].of_track(track)
         if keys is None:
             return "its track is not in the table of animals"
-        video, group, still = self._videos[source_id], keys.get("group", ""), source.kind == "image"
+        video = self._videos[source_id]
+        group = keys.get("group", "")
+        is_still = source.kind == "image"
         if self._unit == "animal" and keys.get("unit_id"):
             self._any_named = True
             return Member(video, keys["unit_id"], group)
         if self._unit == "track":
-            return "it has no track" if track is None else Member(video, f"{video} track {track}", group)
-        if self._unit == "image" and still:
+            if track is None:
+                return "it has no track"
+            return Member(video, f"{video} track {track}", group)
+        if self._unit == "image" and is_still:
             return Member(video, f"{source.name} ({source_id})", group)
         self._unnamed.add(video)
-        if still:
+        if is_still:
             self._guessed.add(video)
-        return Member(video, f"video {video}" if video in self._given_ids else video, group)
+        # An animal of another video may have this video's name.
+        unit_id = f"video {video}" if video in self._given_ids else video
+        return Member(video, unit_id, group)
 
     @property
     def word(self) -> str:
         """What one member of the sample is called."""
         if self._unit in ("track", "image"):
             return self._unit
-        return "animal" if self._any_named else "recording" if self._guessed else "video"
+        if self._any_named:
+            return "animal"
+        return "recording" if self._guessed else "video"
 
     @property
     def description(self) -> str:
@@ -95,22 +111,46 @@ class Sample:
 
     @property
     def warnings(self) -> list[str]:
-        units, groups = defaultdict(set), defaultdict(set)
-        for video, unit_id, group in self.members.values():
-            units[video].add(unit_id)
-            groups[unit_id].add(group)
-        grouped = any(map(any, groups.values()))
-        doubts: dict[str, Collection[str]] = {
-            "Still images were put together by their names (<recording>_<frame>), or else by their folder, as: {}. "
-            "If that is wrong, name the animals with --units.": self._guessed,
-            f"Several {self.word}s of one recording count as independent, in {{}}. They share an arena and may be "
-            "one animal, so the intervals may be too narrow.": {it for it in units if len(units[it]) > 1},
-            "No animal is named for {}, so each counts as one of its own.": self._unnamed if self._any_named else (),
-            "In several groups, and taken for one animal that was tested in each: {}. If they are different "
-            "animals, give them different names.": {it for it in groups if len(groups[it] - {""}) > 1},
-            "In no group, and so only in the rows for all animals: {}.": [
-                it for it in groups if grouped and not any(groups[it])
-            ],
-        }
-        told = [text.format(some(names)) for text, names in doubts.items() if names]
-        return [*self._table_warnings, *told, *look_alike_warnings(groups.keys(), set().union(*groups.values()))]
+        """The ways in which the animals or the groups may have been told apart wrongly."""
+        groups_of_unit = defaultdict(set)
+        for member in self.members.values():
+            groups_of_unit[member.unit_id].add(member.group)
+        all_groups = {member.group for member in self.members.values()}
+        return [
+            *self._table_warnings,
+            *self._unit_warnings(),
+            *_group_warnings(groups_of_unit),
+            *look_alike_warnings(groups_of_unit.keys(), all_groups),
+        ]
+
+    def _unit_warnings(self) -> Iterator[str]:
+        if self._guessed:
+            yield Message(
+                "Still images were put together by their names (<recording>_<frame>), or else by their folder, as: "
+                f"{first_few(self._guessed)}.",
+                Remedy("If that is wrong, name the animals with {--units}.", action="name_animals"),
+            )
+        units_of_video = defaultdict(set)
+        for member in self.members.values():
+            units_of_video[member.video].add(member.unit_id)
+        shared = [video for video, units in units_of_video.items() if len(units) > 1]
+        if shared:
+            yield (
+                f"Several {self.word}s of one recording count as independent, in {first_few(shared)}. They share an "
+                "arena and may be one animal, so the intervals may be too narrow."
+            )
+        if self._unnamed and self._any_named:
+            yield f"No animal is named for {first_few(self._unnamed)}, so each counts as one of its own."
+
+
+def _group_warnings(groups_of_unit: Mapping[str, set[str]]) -> Iterator[str]:
+    """The group is an empty string for an event that has none."""
+    in_several = [unit for unit, groups in groups_of_unit.items() if len(groups - {""}) > 1]
+    if in_several:
+        yield (
+            f"In several groups, and taken for one animal that was tested in each: {first_few(in_several)}. If they "
+            "are different animals, give them different names."
+        )
+    in_none = [unit for unit, groups in groups_of_unit.items() if groups == {""}]
+    if 0 < len(in_none) < len(groups_of_unit):
+        yield f"In no group, and so only in the rows for all animals: {first_few(in_none)}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from statistics import fmean, median
 from typing import TypeVar
 
@@ -30,7 +30,8 @@ _Row = TypeVar("_Row")
 _Test = TypeVar("_Test", GroupMean, Comparison)
 
 
-def split(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
+def group_by(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[_Row]]:
+    """The rows that have each key, in their order."""
     parts: dict[_Key, list[_Row]] = defaultdict(list)
     for row in rows:
         parts[key(row)].append(row)
@@ -38,22 +39,25 @@ def split(rows: Iterable[_Row], key: Callable[[_Row], _Key]) -> dict[_Key, list[
 
 
 def animal_means(events: Iterable[EventValue]) -> list[AnimalMean]:
-    parts = split(events, lambda row: (row.unit_id, row.group, row.class_name, row.region, row.measure))
+    """The mean of each animal's events, for each class, region and measure."""
+    parts = group_by(events, lambda row: (row.unit_id, row.group, row.class_name, row.region, row.measure))
     return [AnimalMean(*key, len(rows), fmean(row.value for row in rows)) for key, rows in parts.items()]
 
 
 def mean_scores(events: Iterable[EventValue]) -> dict[str, float]:
     """For each class, the mean of the animals' mean scores."""
-    classes = split({row.event_id: row for row in events}.values(), lambda row: row.class_name)
-    return {
-        name: fmean(fmean(row.score for row in part) for part in split(rows, lambda row: row.unit_id).values())
-        for name, rows in classes.items()
-    }
+    one_row_each = {row.event_id: row for row in events}.values()
+    scores = {}
+    for class_name, of_class in group_by(one_row_each, lambda row: row.class_name).items():
+        animals = group_by(of_class, lambda row: row.unit_id).values()
+        animal_scores = [fmean(row.score for row in rows) for rows in animals]
+        scores[class_name] = fmean(animal_scores)
+    return scores
 
 
 def by_animal(rows: Iterable[AnimalMean]) -> dict[str, float]:
     """One mean for each animal, also if it was tested in several groups. Sorted, so that a seed gives one answer."""
-    parts = split(rows, lambda row: row.unit_id)
+    parts = group_by(rows, lambda row: row.unit_id)
     return {name: fmean(row.mean for row in parts[name]) for name in sorted(parts)}
 
 
@@ -61,14 +65,16 @@ def group_means(
     animals: Sequence[AnimalMean], tested: str, unit: str, seed: int, ranges: Ranges = UNLIMITED
 ) -> list[GroupMean]:
     """The measure `tested` is tested against 0. The tests of all animals are one family, and the groups' another."""
-    groups = split(animals, lambda row: row.group)
-    members = {ALL: animals, **{name: groups[name] for name in sorted(groups) if name not in ("", ALL)}}
-    found = [
-        _group_mean(group, rows, tested, unit, seed, ranges)
-        for group, part in members.items()
-        for rows in split(part, lambda row: (row.class_name, row.region, row.measure)).values()
-    ]
-    return [row for family in split(found, lambda row: row.group == ALL).values() for row in corrected(family)]
+
+    def means_of(group: str, members: Sequence[AnimalMean]) -> list[GroupMean]:
+        cells = group_by(members, lambda row: (row.class_name, row.region, row.measure))
+        return [_group_mean(group, rows, tested, unit, seed, ranges) for rows in cells.values()]
+
+    groups = group_by(animals, lambda row: row.group)
+    of_groups = []
+    for group in sorted(groups.keys() - {"", ALL}):
+        of_groups += means_of(group, groups[group])
+    return [*corrected(means_of(ALL, animals)), *corrected(of_groups)]
 
 
 def _group_mean(group: str, rows: Sequence[AnimalMean], tested: str, unit: str, seed: int, ranges: Ranges) -> GroupMean:
@@ -79,14 +85,9 @@ def _group_mean(group: str, rows: Sequence[AnimalMean], tested: str, unit: str, 
         region=rows[0].region,
         measure=rows[0].measure,
         n_animals=len(means),
-        n_events=sum(it.n_events for it in rows),
+        n_events=sum(animal.n_events for animal in rows),
         mean=float(means.mean()),
         sd=float(means.std(ddof=1)) if len(means) > 1 else None,
-        low=None,
-        high=None,
-        p_value=None,
-        p_adjusted=None,
-        note="",
     )
     if len(means) < MIN_ANIMALS:
         return row._replace(note=too_few(len(means), unit))
@@ -108,28 +109,53 @@ def shape_note(*samples: Array) -> str:
 
 
 def corrected(family: Sequence[_Test]) -> list[_Test]:
+    """The rows with `p_adjusted` filled in, by Holm's method."""
     adjusted = inference.holm([row.p_value for row in family])
     return [row._replace(p_adjusted=p) for row, p in zip(family, adjusted, strict=True)]
 
 
 def video_means(events: Iterable[EventValue], judged: str, relevant: float) -> list[VideoMean]:
     """In the measure `judged`, each video is held against the others of its group. Small groups are pooled."""
-    found = []
-    for key, rows in split(events, lambda row: (row.class_name, row.region, row.measure)).items():
-        videos = split(rows, lambda row: row.video)
-        means = {name: fmean(row.value for row in part) for name, part in videos.items()}
-        typical: dict[str, float] = {}
-        odd: dict[str, bool] = {}
-        groups = split(videos, lambda name: frozenset(row.group for row in videos[name]))  # noqa: B023
-        for peers in [list(videos), *groups.values()] if key[2] == judged else ():
-            if len(peers) >= MIN_ANIMALS:
-                stand_out = inference.outliers(np.array([means[name] for name in peers]), relevant)
-                odd.update(zip(peers, stand_out, strict=True))
-                typical |= dict.fromkeys(peers, median(means[name] for name in peers))
-        for name, part in videos.items():
-            ids = {row.video_id for row in part}
-            video_id = ids.pop() if len(ids) == 1 else ""
-            found.append(
-                VideoMean(video_id, name, *key, len(part), means[name], typical.get(name), bool(odd.get(name)))
-            )
+    found: list[VideoMean] = []
+    cells = group_by(events, lambda row: (row.class_name, row.region, row.measure))
+    for (_, _, measure), rows in cells.items():
+        videos = group_by(rows, lambda row: row.video)
+        means = {name: _video_mean(of_video) for name, of_video in videos.items()}
+        if measure == judged:
+            for peers in _peer_sets(videos):
+                means |= _held_against_each_other([means[name] for name in peers], relevant)
+        found += means.values()
     return found
+
+
+def _video_mean(rows: Sequence[EventValue]) -> VideoMean:
+    """A recording that is made of several files has no `video_id`."""
+    first = rows[0]
+    is_one_file = all(row.video_id == first.video_id for row in rows)
+    return VideoMean(
+        video_id=first.video_id if is_one_file else "",
+        video=first.video,
+        class_name=first.class_name,
+        region=first.region,
+        measure=first.measure,
+        n_events=len(rows),
+        mean=fmean(row.value for row in rows),
+        typical=None,
+        stands_out=False,
+    )
+
+
+def _peer_sets(videos: Mapping[str, Sequence[EventValue]]) -> list[list[str]]:
+    """All videos, and then those of each group, where they are enough. A later set overrules an earlier one."""
+    groups = group_by(videos, lambda name: frozenset(row.group for row in videos[name]))
+    return [peers for peers in (list(videos), *groups.values()) if len(peers) >= MIN_ANIMALS]
+
+
+def _held_against_each_other(peers: Sequence[VideoMean], relevant: float) -> dict[str, VideoMean]:
+    means = [row.mean for row in peers]
+    typical = median(means)
+    outliers = inference.outliers(np.array(means), relevant)
+    return {
+        row.video: row._replace(typical=typical, stands_out=bool(is_outlier))
+        for row, is_outlier in zip(peers, outliers, strict=True)
+    }

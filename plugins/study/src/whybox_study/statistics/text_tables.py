@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import click
-
-from whybox.cli.listing import echo_table
 from whybox.text import counted
 from whybox_study.statistics.result import ALL, RELEVANT_SHARE, SKEWED, Comparison, GroupMean, Statistics
-from whybox_study.statistics.summaries import split
+from whybox_study.statistics.summaries import group_by
 
-_LISTED = 30
 Rows = list[dict[str, str]]
 
 
@@ -22,7 +18,8 @@ def span(row: GroupMean | Comparison) -> str:
     """The interval, with a mark if its sample is very skewed."""
     if row.low is None:
         return ""
-    return f"{number(row.low)} to {number(row.high)}" + (", very skewed" if marked_as_skewed(row) else "")
+    text = f"{number(row.low)} to {number(row.high)}"
+    return f"{text}, very skewed" if marked_as_skewed(row) else text
 
 
 def marked_as_skewed(row: GroupMean | Comparison) -> bool:
@@ -30,13 +27,19 @@ def marked_as_skewed(row: GroupMean | Comparison) -> bool:
     return SKEWED in row.note and number(row.low) != number(row.high)
 
 
-def p_text(value: float | None) -> str:
-    return "" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+def _p_text(value: float | None) -> str:
+    if value is None:
+        return ""
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def size(result: Statistics, class_name: str | None = None) -> str:
-    used = [it for it in result.event_facts.values() if not it.excluded and class_name in (None, it.class_name)]
-    return f"{counted(len(used), 'event')} of {counted(len({it.unit_id for it in used}), result.unit)}"
+    """Such as `12 events of 6 animals`, for one class or for all."""
+    used = [event for event in result.event_facts.values() if not event.excluded]
+    if class_name is not None:
+        used = [event for event in used if event.class_name == class_name]
+    animals = {event.unit_id for event in used}
+    return f"{counted(len(used), 'event')} of {counted(len(animals), result.unit)}"
 
 
 def origin(result: Statistics) -> str:
@@ -46,44 +49,53 @@ def origin(result: Statistics) -> str:
 
 def group_rows(result: Statistics) -> Rows:
     """For all animals, a row for each class and region: the main measure, and what it is held against."""
-    rows, against = [], "control" if result.main == "lost" else "area"
-    for (group, name, region), part in split(result.groups, lambda it: it[:3]).items():
-        measures = {row.measure: row for row in part}
-        if (main := measures.get(result.main)) and group == ALL:
-            means = {key: number(measures[key].mean) if key in measures else "" for key in (against, "kept", "shapley")}
-            rows.append(
-                {
-                    "class": name,
-                    "region": region,
-                    f"{result.unit}s": str(main.n_animals),
-                    "events": str(main.n_events),
-                    result.main: number(main.mean),
-                    "95% interval": span(main),
-                    against: means.pop(against),
-                    "p (Holm)": p_text(measures["excess"].p_adjusted if "excess" in measures else None),
-                    **means,
-                }
-            )
+    pooled = [row for row in result.groups if row.group == ALL]
+    rows = []
+    for of_region in group_by(pooled, lambda row: (row.class_name, row.region)).values():
+        measures = {row.measure: row for row in of_region}
+        if result.main in measures:
+            rows.append(_group_row(result, measures))
     return rows
+
+
+def _group_row(result: Statistics, measures: dict[str, GroupMean]) -> dict[str, str]:
+    def mean_of(measure: str) -> str:
+        return number(measures[measure].mean) if measure in measures else ""
+
+    main = measures[result.main]
+    control = "control" if result.main == "lost" else "area"
+    return {
+        "class": main.class_name,
+        "region": main.region,
+        f"{result.unit}s": str(main.n_animals),
+        "events": str(main.n_events),
+        result.main: number(main.mean),
+        "95% interval": span(main),
+        control: mean_of(control),
+        "p (Holm)": _p_text(measures["excess"].p_adjusted) if "excess" in measures else "",
+        "kept": mean_of("kept"),
+        "shapley": mean_of("shapley"),
+    }
 
 
 def comparison_rows(result: Statistics) -> Rows:
     """Those that were tested, and that leave room for a relevant difference."""
-    return [
-        {
-            "compared": f"this run − {row.second}" if row.between == "runs" else f"{row.first} − {row.second}",
-            "class": row.class_name,
-            "region": row.region,
-            f"{result.unit}s": f"{row.n_first} paired"
-            if row.design == "paired"
-            else f"{row.n_first} and {row.n_second}",
-            "difference": number(row.difference),
-            "95% interval": span(row),
-            "p (Holm)": p_text(row.p_adjusted),
-        }
-        for row in result.comparisons
-        if row.design and not _is_small(row, result)
-    ]
+    shown = [row for row in result.comparisons if row.design and not _is_small(row, result)]
+    return [_comparison_row(row, result.unit) for row in shown]
+
+
+def _comparison_row(row: Comparison, unit: str) -> dict[str, str]:
+    first = "this run" if row.between == "runs" else row.first
+    sizes = f"{row.n_first} paired" if row.design == "paired" else f"{row.n_first} and {row.n_second}"
+    return {
+        "compared": f"{first} − {row.second}",
+        "class": row.class_name,
+        "region": row.region,
+        f"{unit}s": sizes,
+        "difference": number(row.difference),
+        "95% interval": span(row),
+        "p (Holm)": _p_text(row.p_adjusted),
+    }
 
 
 def _is_small(row: Comparison, result: Statistics) -> bool:
@@ -98,11 +110,12 @@ def other_comparisons(result: Statistics) -> list[str]:
     """What `comparison_rows` leaves out."""
     small = sum(_is_small(row, result) for row in result.comparisons)
     untested = sum(not row.design for row in result.comparisons)
-    texts = {
-        f"Comparisons not listed, as their interval lies within ±{_relevant(result):g}: {small}.": small,
-        f"Comparisons of classes, groups or runs with too few {result.unit}s for a test: {untested}.": untested,
-    }
-    return [text for text, number in texts.items() if number]
+    sentences = []
+    if small:
+        sentences.append(f"Comparisons not listed, as their interval lies within ±{_relevant(result):g}: {small}.")
+    if untested:
+        sentences.append(f"Comparisons of classes, groups or runs with too few {result.unit}s for a test: {untested}.")
+    return sentences
 
 
 def outlier_rows(result: Statistics) -> Rows:
@@ -131,21 +144,3 @@ def exclusion_rows(result: Statistics) -> Rows:
         }
         for row in result.exclusions
     ]
-
-
-def echo_summary(result: Statistics) -> None:
-    click.echo(f"Run {origin(result)}. {result.sample}")
-    tables = {
-        result.measures[result.main]: group_rows(result),
-        f"Differences in {result.comparisons[0].measure if result.comparisons else ''}": comparison_rows(result),
-        "Videos that differ from the rest": outlier_rows(result),
-        "Left out": exclusion_rows(result),
-    }
-    for title, rows in tables.items():
-        if rows:
-            click.echo(f"\n{title}")
-            echo_table(rows[:_LISTED])
-        if len(rows) > _LISTED:
-            click.echo(f"and {len(rows) - _LISTED} more")
-    if others := other_comparisons(result):
-        click.echo("\n".join(["", *others]))
