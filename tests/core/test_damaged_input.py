@@ -9,6 +9,7 @@ import whybox
 from support import toy
 from support.study import cli, refusal
 from support.toy_study import REALTIME, start, write_table
+from whybox.store._run_types import Config, Manifest
 from whybox.store.tables import as_number
 from whybox.store.yoru_config import read_yoru_config
 
@@ -78,3 +79,29 @@ def test_yaml_that_its_parser_does_not_refuse_itself(tmp_path, text):
     (tmp_path / "config.yaml").write_text(text)
     with refusal("invalid_config", r"config\.yaml: "):
         read_yoru_config(tmp_path).locate("path")
+
+
+def test_unknown_keys_and_odd_values_that_whybox_does_not_read_are_kept(study):
+    run = study.explain()
+    own = {"fourcc": 7, "added": [], "lab": {"a": None}, "seek_check": {"status": "passed", "samples": "all"}}
+    with study.editing_json() as project:
+        project["sources"][0] |= own
+        project["models"][0]["lab"] = 1
+        stored = dict(project["sources"][0])
+    with whybox.Project.editing("study") as project:
+        project.update("src-001", group="wt")
+    project = whybox.Project.open("study")
+    dumped = project.sources["src-001"].model_dump()
+    assert json.dumps(dumped, sort_keys=True) == json.dumps({**stored, "group": "wt"}, sort_keys=True)
+    assert project.models["mdl-001"].get("lab") == 1
+
+    path = run.folder / "manifest.json"
+    odd = {**toy.read_json(path), "hardware": "a laptop", "lab": [1]}
+    path.write_text(json.dumps(odd), "utf-8")
+    assert whybox.Run.open(run.folder).manifest == odd
+
+
+def test_the_types_of_a_runs_files_name_every_key_that_is_written(study):
+    run = study.explain()
+    assert run.config.keys() <= Config.__annotations__.keys()
+    assert run.manifest.keys() <= Manifest.__annotations__.keys()

@@ -16,19 +16,18 @@ from whybox.files import full_path
 from whybox.registry import Registry
 from whybox.request import Request
 from whybox.settings import with_implied_baseline
+from whybox.store import _run_types as run_types
 from whybox.store._fingerprints import Fingerprint
 from whybox.store._runs import Run
-from whybox.store._schema import CONFIG_KIND
-from whybox.store.documents import read_json
 from whybox.text import counted
 
 
-def read_config(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Path]:
+def read_config(path: str | os.PathLike[str]) -> tuple[run_types.Config, Path]:
     """A `config.json`, named by its own path or by its run's folder; and its path."""
     file = full_path(path)
     if file.is_dir():
         file /= "config.json"
-    return read_json(file, CONFIG_KIND), file
+    return run_types.read_config(file), file
 
 
 def repeated_request(

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from whybox._explain.explanation import Explanation, explain_target
 from whybox._identity.audit import EngineRecord
@@ -28,7 +28,7 @@ from whybox.store._events import Event
 from whybox.store._journal import Products
 from whybox.store._maps import map_bytes, read_result
 from whybox.store._project import ModelRecord, SourceRecord
-from whybox.store._schema import PERTURBATION_COLUMNS, RESULT_COLUMNS
+from whybox.store._rows import PERTURBATION_COLUMNS, RESULT_COLUMNS
 from whybox.store.tables import table_bytes
 
 log = logging.getLogger("whybox")
@@ -43,20 +43,28 @@ class Task:
     frame: Frame
     earlier: Mapping[str, Hit]
     first: bool
-    """The detector is checked on the first frame of a sitting, even by a worker that was given another before."""
+    """The detector is checked on the first frame that a runner reads, even by a worker that was given another before."""
     given: Mapping[str, Any]
     given_hash: str | None
 
 
+class CheckedFrame(TypedDict):
+    """The frame on which a detector was checked, as the manifest names it."""
+
+    source_id: str
+    frame_index: int
+    sha1: str
+
+
 @dataclass(frozen=True)
-class Proof:
-    """What a worker has shown: the hash of the weights that it loaded, and their check on one `frame`."""
+class WorkerCheck:
+    """What a worker reports of its model: the hash of the weights that it loaded, and their check on one `frame`."""
 
     worker: str
     model_sha256: str | None
     gpus: list[str]
     check: DetectorCheck | None = None
-    frame: dict[str, Any] | None = None
+    frame: CheckedFrame | None = None
 
 
 @dataclass
@@ -66,13 +74,17 @@ class Answer:
     row: dict[str, Any] = field(default_factory=dict)
     products: Products | None = None
     engine: EngineRecord = field(default_factory=EngineRecord)
-    proof: Proof | None = None
+    worker_check: WorkerCheck | None = None
     seconds: float = 0.0
 
     def fail(self, event_id: str, error: Exception) -> Answer:
-        unexpected = WhyboxError("internal_error", f"{describe(error)}. The traceback is in the run's logs/run.log.")
-        failure = error if isinstance(error, WhyboxError) else unexpected
-        log.error("%s failed: %s", event_id, failure, exc_info=error if failure is unexpected else None)
+        """Log the error, and make it the outcome."""
+        if isinstance(error, WhyboxError):
+            failure = error
+            log.error("%s failed: %s", event_id, failure)
+        else:
+            failure = WhyboxError("internal_error", f"{describe(error)}. The traceback is in the run's logs/run.log.")
+            log.error("%s failed: %s", event_id, failure, exc_info=error)
         self.row.update(status="failed", error_code=failure.code, message=failure.message)
         return self
 
@@ -108,15 +120,19 @@ class Worker:
     def __init__(
         self, model: Model, record: ModelRecord, request: Request, progress: Progress = silent, name: str = "local"
     ) -> None:
-        self._model, self._record, self._request, self._progress = model, record, request, progress
+        self._model = model
+        self._record = record
+        self._request = request
+        self._progress = progress
         self.setup = provenance.setup(request, model)
-        self._proof = Proof(name, model.sha256, model.adapter.hardware().get("gpus", []))
+        self._worker_check = WorkerCheck(name, model.sha256, model.adapter.hardware().get("gpus", []))
         self.detected: tuple[str, list[Detection]] = ("", [])
         """The last frame's hash and its detections."""
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        about = self._request, self._model, self._record
-        return provenance.config(*about), provenance.manifest(*about)
+        config = provenance.config(self._request, self._model, self._record)
+        manifest = provenance.manifest(self._request, self._model, self._record)
+        return config, manifest
 
     def workers(self) -> int:
         return 1
@@ -128,7 +144,9 @@ class Worker:
         return lambda: self.answer(task)
 
     def answer(self, task: Task) -> Answer:
-        answer, started = Answer(), None
+        """Do a task. Whatever goes wrong becomes the answer's error."""
+        answer = Answer()
+        started = None
         try:
             with self._model.lock:
                 self._verify(task)
@@ -136,7 +154,9 @@ class Worker:
                 self._explain(task, answer)
         except Exception as error:
             answer.fail(task.event.event_id, error)
-        answer.proof, answer.seconds = self._proof, time.perf_counter() - started if started else 0.0
+        answer.worker_check = self._worker_check
+        if started is not None:
+            answer.seconds = time.perf_counter() - started
         return answer
 
     def _detect(self, frame: Frame) -> list[Detection]:
@@ -145,47 +165,75 @@ class Worker:
         return self.detected[1]
 
     def _verify(self, task: Task) -> None:
-        check, frame = self._proof.check, task.frame
-        # A frame on which neither side detects anything proves nothing, so the next one is tried.
-        if self._request.options.verify and (
-            check is None or check.inconclusive or (task.first and check.status != "failed")
-        ):
+        """Check the detector if that is due, and raise if it has ever failed its check."""
+        if self._check_is_due(task):
+            frame = task.frame
             check = check_detector(self._model.adapter, frame.pixels, self._detect(frame))
-            where = {"source_id": task.event.source_id, "frame_index": frame.index, "sha1": frame.sha1}
-            self._proof = dataclasses.replace(self._proof, check=check, frame=where)
+            where = CheckedFrame(source_id=task.event.source_id, frame_index=frame.index, sha1=frame.sha1)
+            self._worker_check = dataclasses.replace(self._worker_check, check=check, frame=where)
             log.info("Identity check: %s on %s", check.to_json(), where)
-        if check:
-            check.enforce()
+        if self._worker_check.check:
+            self._worker_check.check.enforce()
+
+    def _check_is_due(self, task: Task) -> bool:
+        if not self._request.options.verify:
+            return False
+        check = self._worker_check.check
+        # A frame on which neither side detects anything proves nothing, so the next one is tried.
+        if check is None or check.inconclusive:
+            return True
+        return task.first and check.status != "failed"
 
     def _explain(self, task: Task, answer: Answer) -> None:
         """`answer.row` learns what is found out on the way, so that a failure's row has it too."""
-        model, request, event, frame = self._model, self._request, task.event, task.frame
-        found = find_event(model, self._record.model_id, event, frame.pixels, self._detect(frame))
+        frame = task.frame
+        detections = self._detect(frame)
+        found = find_event(self._model, self._record.model_id, task.event, frame.pixels, detections)
         target = found.target
         key = cache_key(self.setup, frame.sha1, target, found.detection.class_id, task.given_hash)
-        description = f"{request.settings.score} of {target.class_name}: {model.scores[request.settings.score]}"
+        score = self._request.settings.score
+        description = f"{score} of {target.class_name}: {self._model.scores[score]}"
         answer.row.update(found_cells(frame, found), cache_key=key, given_hash=task.given_hash, message=description)
 
-        place = f" · frame {frame.index}" if task.source.kind == "video" else ""
-        caption = f"{event.event_id} · {Path(task.source.path).name}{place} · {model.name}"
-        transform = model.adapter.transform(frame.pixels.shape[:2])
+        transform = self._model.adapter.transform(frame.pixels.shape[:2])
         meta = {
-            "target": target_json(event, task.source, frame, found, self._record.model_id, transform),
+            "target": target_json(task.event, task.source, frame, found, self._record.model_id, transform),
             "score_description": description,
             "cache_key": key,
-            **({"given_hash": task.given_hash} if task.given_hash else {}),
         }
+        if task.given_hash:
+            meta["given_hash"] = task.given_hash
+
+        caption = self._caption(task)
         if hit := task.earlier.get(key or ""):
             entry, stored = hit
-            explanation = Explanation(frame.pixels, target, request, read_result(stored.map), caption, entry.engine)
-            rows, origin = stored.rows, entry.row["cached_from"]
+            result = read_result(stored.map)
+            explanation = Explanation(frame.pixels, target, self._request, result, caption, entry.engine)
+            rows = stored.rows
+            cached_from = entry.row["cached_from"]
         else:
-            about = model, frame.pixels, target, request, caption, self._progress
-            explanation = explain_target(*about, detections=self._detect(frame), given=task.given)
-            rows, origin = table_bytes(PERTURBATION_COLUMNS[3:], explanation.result.rows), None
-        picture = explanation.png() if request.options.previews else None
-        others = [it for index, it in enumerate(self._detect(frame)) if index != found.index]
+            explanation = explain_target(
+                self._model,
+                frame.pixels,
+                target,
+                self._request,
+                caption,
+                self._progress,
+                detections=detections,
+                given=task.given,
+            )
+            rows = table_bytes(PERTURBATION_COLUMNS[3:], explanation.result.rows)
+            cached_from = None
+
+        picture = explanation.png() if self._request.options.previews else None
+        others = [other for index, other in enumerate(detections) if index != found.index]
         answer.products = Products(map_bytes(explanation, meta, others), rows, picture)
         answer.engine = explanation.engine
         figures = {name: value for name, value in explanation.summary.items() if name in RESULT_COLUMNS}
-        answer.row = {**figures, **answer.row, "status": "ok", "cached_from": origin}
+        answer.row = {**figures, **answer.row, "status": "ok", "cached_from": cached_from}
+
+    def _caption(self, task: Task) -> str:
+        parts = [task.event.event_id, Path(task.source.path).name]
+        if task.source.kind == "video":
+            parts.append(f"frame {task.frame.index}")
+        return " · ".join([*parts, self._model.name])

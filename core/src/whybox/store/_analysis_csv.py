@@ -18,12 +18,15 @@ _COLUMNS = (*BOX_COLUMNS, *_SHAPE, "confidence", "class", "class_name")
 
 def write_detections(path: Path, key: str, frames: Iterable[tuple[int | str, Sequence[Detection]]]) -> tuple[int, int]:
     """Write a row per detection, and count the frames and the rows. `key` is `frame` or `file_name`."""
-    columns, n_frames, n_rows = (key, *_COLUMNS), 0, 0
+    columns = (key, *_COLUMNS)
+    n_frames = 0
+    n_rows = 0
     with new_folder(path.parent), replacing(path) as file:
         file.write(table_bytes(columns, [], header=True))
         for label, detections in frames:
             file.write(table_bytes(columns, ({key: label, **_cells(found)} for found in detections)))
-            n_frames, n_rows = n_frames + 1, n_rows + len(detections)
+            n_frames += 1
+            n_rows += len(detections)
     return n_frames, n_rows
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,15 +10,15 @@ from typing import Any, TypeAlias
 from whybox.detections import Detection
 from whybox.errors import describe
 from whybox.hashes import json_sha256
+from whybox.progress import warn
 from whybox.store._journal import Entry, Journal, Products
 from whybox.store._runs import Run
 from whybox.store.documents import plain
 
-log = logging.getLogger("whybox")
-
 Hit: TypeAlias = tuple[Entry, Products]
 """An earlier result with its files. Its row's `cached_from` names the run that computed it."""
 _Place: TypeAlias = tuple[Journal, int]
+"""A journal, and the first byte of an entry in it."""
 
 
 def cache_key(
@@ -28,14 +27,14 @@ def cache_key(
     """A hash of all that can change a number. None for a live model, which has no hash."""
     if setup["model_sha256"] is None:
         return None
-    about = {
+    target_facts = {
         "candidate": target.candidate and target.candidate.index,
         "class_id": class_id,
         "target_class": target.class_id,
         "box": [round(side, 3) for side in target.box],
         "obb": target.obb and [round(value, 3) for value in target.obb],
     }
-    return json_sha256(plain({**setup, "frame_sha1": frame_sha1, "target": about, "given": given_hash}))
+    return json_sha256(plain({**setup, "frame_sha1": frame_sha1, "target": target_facts, "given": given_hash}))
 
 
 class Cache:
@@ -47,15 +46,19 @@ class Cache:
         for run in Run.all(project_root):
             if run.manifest.get("setup") != setup:
                 continue
-            journal = Journal(run.folder)
             try:
-                for start, entry in journal.entries():
-                    if entry.row["status"] == "ok" and (key := entry.row.get("cache_key")):
-                        self._by_frame[entry.row["frame_sha1"]].setdefault(key, []).append((journal, start))
-                        if entry.drawn or not previews:
-                            self._by_event[entry.event_key].append((journal, start))
+                self._index(Journal(run.folder), previews)
             except Exception as error:
-                log.warning("%s is not used as a cache: %s", run.run_id, describe(error))
+                warn(f"{run.run_id} is not used as a cache: {describe(error)}")
+
+    def _index(self, journal: Journal, previews: bool) -> None:
+        for start, entry in journal.entries():
+            key = entry.row.get("cache_key")
+            if entry.row["status"] != "ok" or not key:
+                continue
+            self._by_frame[entry.row["frame_sha1"]].setdefault(key, []).append((journal, start))
+            if entry.drawn or not previews:
+                self._by_event[entry.event_key].append((journal, start))
 
     def __bool__(self) -> bool:
         return bool(self._by_frame)
@@ -71,8 +74,12 @@ class Cache:
 
     def on_frame(self, frame_sha1: str) -> dict[str, Hit]:
         """The results on these pixels, by their cache key."""
-        hits = filter(None, map(_oldest_whole, self._by_frame.get(frame_sha1, {}).values()))
-        return {entry.row["cache_key"]: (entry, products) for entry, products in hits}
+        hits = {}
+        for places in self._by_frame.get(frame_sha1, {}).values():
+            if hit := _oldest_whole(places):
+                entry, _ = hit
+                hits[entry.row["cache_key"]] = hit
+        return hits
 
 
 def _oldest_whole(places: list[_Place]) -> Hit | None:
@@ -81,7 +88,7 @@ def _oldest_whole(places: list[_Place]) -> Hit | None:
             entry = journal.at(start)
             products = journal.products(entry)
         except Exception as error:  # whatever is wrong with old files, computing afresh mends it
-            log.warning("A result in %s cannot be reused: %s", journal.folder.name, describe(error))
+            warn(f"A result in {journal.folder.name} cannot be reused: {describe(error)}")
             continue
         entry.row.setdefault("cached_from", entry.row["run_id"])
         return entry, products

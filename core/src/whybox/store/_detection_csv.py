@@ -35,6 +35,8 @@ _NEEDED = (*BOX_COLUMNS, "confidence", "class")
 _OPTIONAL = ("class_name", "tracking_id", "predicted", "x_center", "y_center", "cx", "cy", "w", "h", "angle")
 _KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
 _BLOCK_ROWS = 2000
+_NOT_WHOLE = -2
+"""Stands for a cell that is no whole number. Trackers write -1 for a detection without a track."""
 # Where the comma is the decimal mark, a point separates thousands or is Excel's damage, and spoils the number.
 _COMMA_TO_POINT = str.maketrans(",.", ".!")
 
@@ -81,30 +83,41 @@ class DetectionRows:
     def note_rejected(self, lines: Array, reason: str, cells: Sequence[str] = ()) -> None:
         self.rejected += Counter({reason: len(lines)})
         for place, line in enumerate(lines[: MAX_LISTED - len(self.rejections)]):
-            self.rejections.append(Rejection(int(line), f"{reason}: {cells[place][:40]!r}" if cells else reason))
+            detail = f": {cells[place][:40]!r}" if cells else ""
+            self.rejections.append(Rejection(int(line), reason + detail))
 
     def rotated(self, line: int) -> Any:
         """The rotated box of the row on a line, or None."""
         lines, boxes = self.obb
         place = int(np.searchsorted(lines, line))
-        return tuple(boxes[place].tolist()) if place < len(lines) and lines[place] == line else None
+        if place < len(lines) and lines[place] == line:
+            return tuple(boxes[place].tolist())
+        return None
 
 
 def read_detections(path: Path) -> DetectionRows:
+    """Read a table in any of the `LAYOUTS`."""
     with open_user_text(path) as file, open_records(path, file, _KNOWN, "x1") as (header, reader):
         rows = DetectionRows(path, _layout(path, header))
         parts: dict[str, list[Array]] = {}
-        commas = None
-        for lines, heights, records in _blocks(header, reader):
-            block = _Block(rows, header, lines, heights, records)
-            if commas is None:
-                scores = "".join(block.cells["confidence"])
-                commas = scores.count(",") > scores.count(".") if "," in scores or "." in scores else None
-            for name, values in block.parse(bool(commas)).items():
+        decimal_comma = None
+        for lines, line_counts, records in _blocks(header, reader):
+            block = _Block(rows, header, lines, line_counts, records)
+            if decimal_comma is None:
+                decimal_comma = _has_decimal_comma(block.cells["confidence"])
+            for name, values in block.parse(bool(decimal_comma)).items():
                 parts.setdefault(name, []).append(values)
     rows.arrays = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     rows.obb = rows.arrays.pop("obb_line"), rows.arrays.pop("obb")
     return rows
+
+
+def _has_decimal_comma(scores: Sequence[str]) -> bool | None:
+    """None if these cells have no decimal mark."""
+    text = "".join(scores)
+    if "," not in text and "." not in text:
+        return None
+    return text.count(",") > text.count(".")
 
 
 def is_detection_table(path: Path) -> bool:
@@ -117,7 +130,8 @@ def is_detection_table(path: Path) -> bool:
 def _layout(path: Path, header: Header) -> str:
     fitting = [name for name, own in LAYOUTS.items() if set(own) <= set(header.columns)]
     lacking = [name for name in _NEEDED if name not in header.columns]
-    lacking += [] if fitting else ["frame (or frame_id, file_name or total_time)"]
+    if not fitting:
+        lacking.append("frame (or frame_id, file_name or total_time)")
     if lacking:
         raise WhyboxError(
             "invalid_config",
@@ -129,11 +143,12 @@ def _layout(path: Path, header: Header) -> str:
 def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, Array, list[list[str]]]]:
     """The records with the line on which each ends, and how many it takes. The last block is short, if not empty."""
     while True:
-        before, records = reader.line_num, list(itertools.islice(reader, _BLOCK_ROWS))
-        heights = np.ones(len(records), np.int64)
+        before = reader.line_num
+        records = list(itertools.islice(reader, _BLOCK_ROWS))
+        line_counts = np.ones(len(records), np.int64)
         if reader.line_num - before != len(records):
-            heights += ["".join(record).count("\n") for record in records]
-        yield header.line + before + np.cumsum(heights), heights, records
+            line_counts += ["".join(record).count("\n") for record in records]
+        yield header.line + before + np.cumsum(line_counts), line_counts, records
         if len(records) < _BLOCK_ROWS:
             return
 
@@ -142,42 +157,54 @@ class _Block:
     """Some records by column. `good` marks those that have been neither rejected nor skipped."""
 
     def __init__(
-        self, rows: DetectionRows, header: Header, lines: Array, heights: Array, records: list[list[str]]
+        self, rows: DetectionRows, header: Header, lines: Array, line_counts: Array, records: list[list[str]]
     ) -> None:
-        self.rows, self.lines, self.commas = rows, lines, False
+        self.rows = rows
+        self.lines = lines
+        self.decimal_comma = False
         self.good = np.ones(len(records), bool)
         width = len(header.columns)
         named = max(place + 1 for place, name in enumerate(header.columns) if name)
         lengths = np.fromiter(map(len, records), np.int64, len(records))
-        self.short, self.long = lengths < named, lengths > named
+        self.short = lengths < named
+        self.long = lengths > named
         for place in np.flatnonzero(self.long):
             self.long[place] = any(text.strip() for text in records[place][named:])
         for place in np.flatnonzero(lengths != width):
             records[place] = (records[place] + [""] * width)[:width]
-        self.records, self.tall = records, heights > 1
+        self.records = records
+        self.multiline = line_counts > 1
         self._parsed: dict[str, Array] = {}
-        self.cells = dict(zip(header.columns, zip(*records, strict=True) if records else [()] * width, strict=True))
+        by_column = zip(*records, strict=True) if records else [()] * width
+        self.cells = dict(zip(header.columns, by_column, strict=True))
 
-    def parse(self, commas: bool) -> dict[str, Array]:
-        self.commas = commas
+    def parse(self, decimal_comma: bool) -> dict[str, Array]:
+        self.decimal_comma = decimal_comma
         self._skip_what_is_no_detection(self._floats("x1"))
         self._reject(self.short, "the row is cut short")
-        self._reject(self.tall, "a quotation mark joins several lines into one row")
+        self._reject(self.multiline, "a quotation mark joins several lines into one row")
         self._reject(self.long, "the row has more cells than the header")
-        where = LAYOUTS[self.rows.layout][0]
-        if where == "file_name":
-            found = {"image": self._texts(where)}
-        else:
-            found = {"time": self._numbers(where)} if where == "total_time" else {"frame": self._whole(where)}
-        box = found["box"] = np.stack([self._numbers(name) for name in BOX_COLUMNS], axis=1)
+        found = self._origins()
+        box = np.stack([self._numbers(name) for name in BOX_COLUMNS], axis=1)
         self._reject((box[:, 2] <= box[:, 0]) | (box[:, 3] <= box[:, 1]), "the box has no area")
-        score = found["score"] = self._numbers("confidence")
+        score = self._numbers("confidence")
         self._reject((score < 0) | (score > 1), "confidence is not from 0 to 1", "confidence")
-        found |= {"class_id": self._whole("class"), "name": self._texts("class_name"), "line": self.lines}
+        found |= {"box": box, "score": score, "line": self.lines}
+        found["class_id"] = self._whole("class")
+        found["name"] = self._texts("class_name")
         found["track"] = self._whole("track_id" if "track_id" in self.cells else "tracking_id", track=True)
         turned, obb = self._rotated()
         kept = {name: values[self.good] for name, values in found.items()}
         return {**kept, "obb_line": self.lines[turned & self.good], "obb": obb[turned & self.good]}
+
+    def _origins(self) -> dict[str, Array]:
+        """Each row's `image`, `time` or `frame`, whichever the layout has."""
+        column = LAYOUTS[self.rows.layout][0]
+        if column == "file_name":
+            return {"image": self._texts(column)}
+        if column == "total_time":
+            return {"time": self._numbers(column)}
+        return {"frame": self._whole(column)}
 
     def _skip_what_is_no_detection(self, x1: Array) -> None:
         for place in np.flatnonzero(np.isnan(x1)):
@@ -194,12 +221,13 @@ class _Block:
                 self.good[place] = False
                 self.rows.skipped["frames without a detection"] += 1
         if "predicted" in self.cells:
-            guessed = self._mapped("predicted", _is_guess, bool) & self.good
-            self.rows.skipped += Counter({"positions that the tracker predicted": int(guessed.sum())})
-            self.good &= ~guessed
+            predicted = self._mapped("predicted", _is_predicted, bool) & self.good
+            self.rows.skipped += Counter({"positions that the tracker predicted": int(predicted.sum())})
+            self.good &= ~predicted
 
     def _reject(self, mask: Array, reason: str, column: str | None = None) -> None:
-        if len(places := np.flatnonzero(mask & self.good)):
+        places = np.flatnonzero(mask & self.good)
+        if len(places):
             cells = [self.cells[column][place] for place in places] if column else ()
             self.rows.note_rejected(self.lines[places], reason, cells)
             self.good[places] = False
@@ -215,11 +243,16 @@ class _Block:
 
     def _whole(self, name: str, *, track: bool = False) -> Array:
         def convert(text: str) -> int:
-            value = as_integer(text.translate(_COMMA_TO_POINT) if self.commas and "," in text else text)
-            return NO_TRACK if track and not text.strip() else -2 if value is None else max(value, -2)
+            if track and not text.strip():
+                return NO_TRACK
+            if self.decimal_comma and "," in text:
+                text = text.translate(_COMMA_TO_POINT)
+            value = as_integer(text)
+            return _NOT_WHOLE if value is None else max(value, _NOT_WHOLE)
 
         values = self._mapped(name, convert, np.int64)
-        self._reject(values == -2 if track else values < 0, f"{name} is not a whole number from 0", name)
+        wrong = values == _NOT_WHOLE if track else values < 0
+        self._reject(wrong, f"{name} is not a whole number from 0", name)
         return values
 
     def _floats(self, name: str) -> Array:
@@ -230,7 +263,7 @@ class _Block:
 
     def _parse_floats(self, name: str) -> Array:
         cells: Sequence[str] = self.cells[name]
-        if self.commas and cells:
+        if self.decimal_comma and cells:
             cells = "\0".join(cells).translate(_COMMA_TO_POINT).split("\0")
             if len(cells) != len(self.lines):
                 raise WhyboxError("invalid_config", f"{self.rows.path} has NUL bytes, so it is damaged. Copy it again.")
@@ -243,7 +276,7 @@ class _Block:
 
     def _numbers(self, name: str, among: Array | bool = True) -> Array:
         values = self._floats(name)
-        mark = " with a decimal comma" if self.commas else ""
+        mark = " with a decimal comma" if self.decimal_comma else ""
         self._reject(~np.isfinite(values) & among, f"{name} is not a number{mark}", name)
         return values
 
@@ -252,7 +285,8 @@ class _Block:
         turned = self._mapped("angle", lambda text: bool(text.strip("0.,- ")), bool) & self.good
         if not turned.any():
             return turned, np.empty((len(turned), 5))
-        names = (*(("cx", "cy") if "cx" in self.cells else ("x_center", "y_center")), "w", "h", "angle")
+        centre = ("cx", "cy") if "cx" in self.cells else ("x_center", "y_center")
+        names = (*centre, "w", "h", "angle")
         if lacking := [name for name in names if name not in self.cells]:
             raise WhyboxError("invalid_config", f"{self.rows.path} has angles but no column {lacking[0]}. Restore it.")
         obb = np.stack([self._numbers(name, turned) for name in names], axis=1)
@@ -261,5 +295,5 @@ class _Block:
         return turned & (obb[:, 4] != 0), obb
 
 
-def _is_guess(text: str) -> bool:
+def _is_predicted(text: str) -> bool:
     return bool(text.strip("0., ")) and as_flag(text) is not False

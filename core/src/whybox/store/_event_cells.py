@@ -15,7 +15,10 @@ from whybox.transform import Transform
 def stored_cells(event: Event, source: SourceRecord | None) -> dict[str, Any]:
     """The identification columns of `results.csv`, as the project has them."""
     return {
-        **{name: getattr(event, name) for name in ("event_id", "frame_index", "timestamp_ms", "frame_sha1")},
+        "event_id": event.event_id,
+        "frame_index": event.frame_index,
+        "timestamp_ms": event.timestamp_ms,
+        "frame_sha1": event.frame_sha1,
         **detection_cells(event.detection),
         "video_id": event.source_id,
         "source_path": source and source.path,
@@ -51,7 +54,11 @@ def target_json(
     return {
         "event_id": event.event_id,
         "frame": {
-            **{name: getattr(source, name) for name in ("source_id", "path", "kind", "v_flip", "h_flip")},
+            "source_id": source.source_id,
+            "path": source.path,
+            "kind": source.kind,
+            "v_flip": source.v_flip,
+            "h_flip": source.h_flip,
             "frame_index": frame.index,
             "width": frame.pixels.shape[1],
             "height": frame.pixels.shape[0],

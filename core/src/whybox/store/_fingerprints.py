@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, FiniteFloat
+from typing_extensions import TypedDict
 
 from whybox.arrays import Box
 from whybox.geometry import box_iou
@@ -14,6 +17,16 @@ from whybox.store._schema import BOX_COLUMNS
 
 _SAME_IOU = 0.8
 """A run stores the box that it found again, at an IoU of 0.9 or more. Around a rotated box, that can be less."""
+
+
+class StoredFingerprint(TypedDict):
+    """A fingerprint in JSON. It lacks the hash of the pixels, which the event's own row has."""
+
+    source_id: str
+    frame_index: int
+    class_id: int
+    target_class: int
+    box: Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 
 
 @dataclass(frozen=True)
@@ -39,17 +52,23 @@ class Fingerprint:
             return None
         target_class = row["class_id"] if row.get("target_class") is None else row["target_class"]
         box = (row["x1"], row["y1"], row["x2"], row["y2"])
-        pixels = row.get("frame_sha1") if row["status"] == "ok" else None
-        return cls(row["video_id"], row["frame_index"], row["class_id"], target_class, box, pixels)
+        frame_sha1 = row.get("frame_sha1") if row["status"] == "ok" else None
+        return cls(row["video_id"], row["frame_index"], row["class_id"], target_class, box, frame_sha1)
 
     @classmethod
-    def from_json(cls, entry: Mapping[str, Any]) -> Fingerprint:
-        box = tuple(entry["box"])
-        return cls(entry["source_id"], entry["frame_index"], entry["class_id"], entry["target_class"], box)
+    def from_json(cls, stored: StoredFingerprint) -> Fingerprint:
+        x1, y1, x2, y2 = stored["box"]
+        box = (x1, y1, x2, y2)
+        return cls(stored["source_id"], stored["frame_index"], stored["class_id"], stored["target_class"], box)
 
-    def to_json(self) -> dict[str, Any]:
-        """Without the pixels, which the event's own row guards."""
-        return {name: value for name, value in vars(self).items() if name != "frame_sha1"}
+    def to_json(self) -> StoredFingerprint:
+        return {
+            "source_id": self.source_id,
+            "frame_index": self.frame_index,
+            "class_id": self.class_id,
+            "target_class": self.target_class,
+            "box": list(self.box),
+        }
 
     def fits(self, event: Event) -> bool:
         return self.same_detection(Fingerprint.of(event))

@@ -54,11 +54,12 @@ class Entry:
 
     def line(self) -> bytes:
         filled = {name: value for name, value in self.row.items() if value is not None}
-        body = json.dumps(plain({"version": JOURNAL_VERSION, **vars(self), "row": filled})).encode("ascii")[1:]
-        return _opening(body) + body + b"\n"
+        stored = plain({"version": JOURNAL_VERSION, **vars(self), "row": filled})
+        body = json.dumps(stored).encode("ascii").removeprefix(b"{")
+        return _checksum(body) + body + b"\n"
 
 
-def _opening(body: bytes) -> bytes:
+def _checksum(body: bytes) -> bytes:
     """A line's first key, which proves the rest of the line."""
     return b'{"crc32": "%08x", ' % zlib.crc32(body)
 
@@ -71,9 +72,13 @@ def message_parts(message: str | None) -> dict[str, Any]:
 
 
 def stamped(rows: bytes, run_id: str, event_id: str) -> bytes:
-    """Whole lines of `perturbations.csv`."""
+    """Whole lines of `perturbations.csv`: `rows` with their first three cells."""
     stamp = f"{SCHEMA_VERSION},{run_id},{event_id},".encode()
     return b"".join(stamp + line for line in rows.splitlines(keepends=True))
+
+
+def _unstamped(lines: bytes) -> bytes:
+    return b"".join(line.split(b",", 3)[-1] for line in lines.splitlines(keepends=True))
 
 
 class Journal:
@@ -85,10 +90,11 @@ class Journal:
     def entries(self, start: int = 0) -> Iterator[tuple[int, Entry]]:
         """Each whole entry from the byte `start` on, with its own first byte."""
         for line in self._lines(JOURNAL, start):
-            body = line[len(_opening(b"")) :].rstrip(b"\r\n")
-            if line.startswith(_opening(body)):
+            body = line[len(_checksum(b"")) :].rstrip(b"\r\n")
+            if line.startswith(_checksum(body)):
                 stored = json.loads(b"{" + body)
-                if (version := stored.pop("version")) != JOURNAL_VERSION:
+                version = stored.pop("version")
+                if version != JOURNAL_VERSION:
                     raise WhyboxError(
                         "invalid_config",
                         f"{self.folder / JOURNAL} has version {version}, and this whybox reads {JOURNAL_VERSION}. "
@@ -113,6 +119,7 @@ class Journal:
             yield from iter(lambda: file.readline(_LONGEST_LINE), b"")
 
     def at(self, start: int) -> Entry:
+        """The entry that begins at the byte `start`."""
         for _, entry in self.entries(start):
             return entry
         raise ValueError("its journal has been cut short")
@@ -120,14 +127,21 @@ class Journal:
     @cached_property
     def spans(self) -> dict[str, tuple[int, int]]:
         """The first byte and the length of each event's rows in `perturbations.csv`."""
-        spans, end = {}, 0
-        stamp, event_id, start = b"\0", "", 0
+        spans = {}
+        stamp = b"\0"  # the first three cells of the current event's lines
+        event_id = ""
+        start = 0
+        end = 0
         for line in self._lines("perturbations.csv"):
-            if not line.startswith(stamp) and len(cells := line.split(b",", 3)) == 4:
-                stamp, event_id, start = b",".join([*cells[:3], b""]), cells[2].decode(errors="replace"), end
+            if not line.startswith(stamp):
+                cells = line.split(b",", 3)
+                if len(cells) == 4:
+                    stamp = b",".join(cells[:3]) + b","
+                    event_id = cells[2].decode(errors="replace")
+                    start = end
             end += len(line)
             if line.startswith(stamp):
-                spans[event_id] = start, end - start
+                spans[event_id] = (start, end - start)
         return spans
 
     def lines(self, event_id: str) -> bytes:
@@ -144,9 +158,9 @@ class Journal:
         row = entry.row
         preview = row.get("preview_file")
         products = Products(
-            (self.folder / "maps" / Path(row["map_file"]).name).read_bytes(),
-            b"".join(line.split(b",", 3)[-1] for line in self.lines(row["event_id"]).splitlines(keepends=True)),
-            (self.folder / "previews" / Path(preview).name).read_bytes() if preview else None,
+            map=(self.folder / "maps" / Path(row["map_file"]).name).read_bytes(),
+            rows=_unstamped(self.lines(row["event_id"])),
+            preview=(self.folder / "previews" / Path(preview).name).read_bytes() if preview else None,
         )
         if products.hashes() != entry.hashes:
             raise ValueError("its files have been changed")

@@ -19,14 +19,16 @@ from whybox.files._npz import Npz, open_npz
 from whybox.store._schema import COORDINATES, SCHEMA_VERSION
 from whybox.store.documents import parse_nested, plain
 
-_REMEDY = "Restore it, or explain the event again."
-_OF_THE_TARGET = ("target_box", "target_obb", "frame_shape")
-_OF_THE_RESULT = ("signed", "scale_label", "notes", "columns")
+_ADVICE = "Restore it, or explain the event again."
+_TARGET_ARRAYS = ("target_box", "target_obb", "frame_shape")
+_RESULT_FIELDS = ("signed", "scale_label", "notes", "columns")
 
 
 def map_bytes(explanation: Explanation, meta: Mapping[str, Any], others: Sequence[Detection] = ()) -> bytes:
     """`others` are the frame's detections without the target."""
-    result, target, explainer = explanation.result, explanation.target, explanation.request.explainer
+    result = explanation.result
+    target = explanation.target
+    explainer = explanation.request.explainer
     document = {
         **result.meta,
         "schema_version": SCHEMA_VERSION,
@@ -39,7 +41,7 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any], others: Sequenc
         "config": explanation.request.method_config(),
         **meta,
         "whybox": {
-            **{name: getattr(result, name) for name in _OF_THE_RESULT},
+            **{name: getattr(result, name) for name in _RESULT_FIELDS},
             "other_detections": [{**found.to_json(), "candidate": None} for found in others],
         },
     }
@@ -54,7 +56,7 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any], others: Sequenc
 
 def with_meta(content: bytes, changes: Mapping[str, Any]) -> bytes:
     """A map file with some keys of its `meta_json` changed. The arrays before it stay as they were compressed."""
-    with open_npz(io.BytesIO(content), _REMEDY) as stored:
+    with open_npz(io.BytesIO(content), _ADVICE) as stored:
         *kept, last = stored.members.values()
         meta = _meta(stored)
     return _archive({}, {**meta, **changes}, content[: last.header_offset], kept)
@@ -77,24 +79,26 @@ def _archive(
 
 def read_map(file: Path | BinaryIO, only: Collection[str] | None = None) -> tuple[dict[str, Array], dict[str, Any]]:
     """The arrays of a map file, or `only` some, and its `meta_json`. A damaged or absent file is `missing_data`."""
-    with open_npz(file, _REMEDY) as stored:
+    with open_npz(file, _ADVICE) as stored:
         meta = _meta(stored)
         if meta.get("map") and meta["map"] not in list(stored.members):
             raise ValueError("its meta_json does not go with its arrays")
-        return stored.read(set(stored.members if only is None else only) - {"meta_json"}), meta
+        names = set(stored.members if only is None else only) - {"meta_json"}
+        return stored.read(names), meta
 
 
 def _meta(stored: Npz) -> dict[str, Any]:
     text = stored.read(["meta_json"]).get("meta_json")
-    meta = None if text is None or text.dtype.kind not in "SU" else parse_nested(json.loads, text.item())
-    if not isinstance(meta, dict):
-        raise ValueError("its meta_json does not go with its arrays")
-    return meta
+    if text is not None and text.dtype.kind in "SU":
+        meta = parse_nested(json.loads, text.item())
+        if isinstance(meta, dict):
+            return meta
+    raise ValueError("its meta_json does not go with its arrays")
 
 
 def read_result(content: bytes) -> Result:
     """The result in a map file that whybox wrote, without its rows."""
     stored, meta = read_map(io.BytesIO(content))
-    arrays = {name: array for name, array in stored.items() if name not in _OF_THE_TARGET}
-    own = {name: value for name, value in meta.pop("whybox").items() if name in _OF_THE_RESULT}
+    arrays = {name: array for name, array in stored.items() if name not in _TARGET_ARRAYS}
+    own = {name: value for name, value in meta.pop("whybox").items() if name in _RESULT_FIELDS}
     return Result(arrays=arrays, map=meta["map"], map_definition=meta["map_definition"], meta=meta, **own)

@@ -1,4 +1,4 @@
-"""Whether the code of a user's plugin has changed since a run. It is told without importing the plugin."""
+"""Whether the code of a user's plugin has changed since a run. The plugin is not imported to find that out."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _OWN = ("whybox", *(f"whybox_{name}" for name in OWN_PLUGINS))
 def plugin_code(registry: Registry, plugins: Iterable[str]) -> dict[str, dict[str, str]]:
     """For each installed plugin that is not whybox's own, the hashes of its modules and of their helpers."""
     installed = [name for name in plugins if registry.plugins[name].package]
-    hashes = {name: module_hashes(registry.top_level_modules(name), apart=_OWN) for name in installed}
+    hashes = {name: module_hashes(registry.top_level_modules(name), excluding=_OWN) for name in installed}
     return {name: modules for name, modules in hashes.items() if modules}
 
 
@@ -31,5 +31,9 @@ def edited_plugins(stored: Mapping[str, Mapping[str, str]]) -> list[str]:
     """Those of a stored `plugin_code` whose files differ now. A module that is not on this machine has not changed."""
     # To look for a name with a dot would import its package.
     names = {name for modules in stored.values() for name in modules if name.isidentifier()}
-    now = module_hashes(names, apart=_OWN)
-    return [plugin for plugin, then in stored.items() if any(now.get(name, then[name]) != then[name] for name in then)]
+    now = module_hashes(names, excluding=_OWN)
+    edited = []
+    for plugin, hashes in stored.items():
+        if any(name in now and now[name] != before for name, before in hashes.items()):
+            edited.append(plugin)
+    return edited

@@ -46,9 +46,11 @@ def _plugins_in_use(request: Request, model: Model) -> list[str]:
         "scores": request.settings.score,
         "baselines": request.baseline.name if request.baseline else None,
     }
-    return sorted(
-        {owner for kind, name in used.items() for owner, _ in model.registry.offers(kind).get(name or "", ())}
-    )
+    plugins: set[str] = set()
+    for kind, name in used.items():
+        offers = model.registry.offers(kind).get(name or "", ())
+        plugins.update(plugin for plugin, _ in offers)
+    return sorted(plugins)
 
 
 def setup(request: Request, model: Model) -> dict[str, Any]:
@@ -99,9 +101,10 @@ def _code(request: Request, model: Model) -> dict[str, str]:
 def differences(then: Any, now: Any, name: str = "") -> list[str]:
     """In words, where two nested dictionaries differ."""
     if name == "code" and isinstance(now, Mapping) and "whybox" in now:
-        # An earlier whybox kept no hashes of code.
+        # A stored run may have no hashes of code.
         edited = [part for part, hashed in (then or {}).items() if now.get(part, hashed) != hashed]
-        return [f"the code of {part if part == 'whybox' else f'the {part}'} has changed" for part in edited]
+        parts = [part if part == "whybox" else f"the {part}" for part in edited]
+        return [f"the code of {part} has changed" for part in parts]
     if isinstance(then, Mapping) and isinstance(now, Mapping):
         return [text for key in {**then, **now} for text in differences(then.get(key), now.get(key), key)]
     return [] if then == now else [f"{name} is {now}, not {then}"]
@@ -130,7 +133,10 @@ def config(request: Request, model: Model, record: ModelRecord) -> dict[str, Any
 
 def manifest(request: Request, model: Model, record: ModelRecord) -> dict[str, Any]:
     """What `manifest.json` says of the model and the machine that computes."""
-    adapter, label = model.adapter, request.baseline_label
+    adapter = model.adapter
+    baseline_note = None
+    if fill := request.baseline_label:
+        baseline_note = f"Hidden pixels are replaced by: {fill}. No fill is neutral, so the map depends on this choice."
     gpu = dict.fromkeys(("cuda_available", "cuda_version", "cudnn_version", "cudnn_benchmark", "cudnn_deterministic"))
     return {
         "method": request.explainer.name,
@@ -170,8 +176,7 @@ def manifest(request: Request, model: Model, record: ModelRecord) -> dict[str, A
         "setup": setup(request, model),
         "plugin_code": plugin_code(model.registry, _plugins_in_use(request, model)),
         **COORDINATES,
-        "baseline_note": label
-        and f"Hidden pixels are replaced by: {label}. No fill is neutral, so the map depends on this choice.",
+        "baseline_note": baseline_note,
         "interpretation": "A map shows what changes this detector's score for this detection. It does not show "
         "what the animal does, nor that the detection is right.",
     }

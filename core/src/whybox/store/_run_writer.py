@@ -21,11 +21,13 @@ from whybox.files import DRAFTS, append, locked, new_folder, patiently, replacin
 from whybox.store import _provenance as provenance
 from whybox.store._fingerprints import Fingerprint
 from whybox.store._journal import JOURNAL, Entry, Journal, Products, message_parts, stamped
-from whybox.store._json_types import OwnConfig, OwnManifest, check_shape
+from whybox.store._json_types import check_types
 from whybox.store._maps import with_meta
 from whybox.store._project import Project, project_lock
+from whybox.store._rows import PERTURBATION_COLUMNS, RESULT_COLUMNS
+from whybox.store._run_types import ResumableConfig, ResumableManifest
 from whybox.store._runs import RETRYABLE, Run
-from whybox.store._schema import CONFIG_KIND, MANIFEST_KIND, PERTURBATION_COLUMNS, RESULT_COLUMNS, SCHEMA_VERSION, now
+from whybox.store._schema import CONFIG_KIND, MANIFEST_KIND, SCHEMA_VERSION, now
 from whybox.store.documents import json_bytes
 from whybox.store.tables import table_bytes
 
@@ -43,6 +45,7 @@ class _Done(NamedTuple):
     """The little that is kept in memory of a finished event."""
 
     start: int
+    """The first byte of its line in the journal."""
     status: str
     error_code: str | None
     cached: bool
@@ -56,18 +59,20 @@ class _Done(NamedTuple):
 
 def create_run(root: Path, config: Mapping[str, Any], manifest: Mapping[str, Any]) -> Path:
     """Make the folder of a new run. It appears whole, or not at all."""
-    run_id, created = f"{datetime.datetime.now():%Y%m%d-%H%M%S}_{_label(config)}_{secrets.token_hex(3)}", now()
-    folder, draft = root / "runs" / run_id, root / "runs" / f".{secrets.token_hex(4)}.part"
+    run_id = f"{datetime.datetime.now():%Y%m%d-%H%M%S}_{_label(config)}_{secrets.token_hex(3)}"
+    created = now()
     events = Project.open(root).events
-    marks = {name: Fingerprint.of(events[name]).to_json() for name in config["events"] if name in events}
+    fingerprints = {name: Fingerprint.of(events[name]).to_json() for name in config["events"] if name in events}
+    config = {**provenance.heading(CONFIG_KIND, run_id, created), **config, "event_marks": fingerprints}
+    manifest = {**provenance.heading(MANIFEST_KIND, run_id, created), "status": "running", **manifest}
     contents = {
         **_HEADERS,
         "logs/run.log": b"",
-        "config.json": json_bytes({**provenance.heading(CONFIG_KIND, run_id, created), **config, "event_marks": marks}),
-        "manifest.json": json_bytes(
-            {**provenance.heading(MANIFEST_KIND, run_id, created), "status": "running", **manifest}
-        ),
+        "config.json": json_bytes(config),
+        "manifest.json": json_bytes(manifest),
     }
+    folder = root / "runs" / run_id
+    draft = root / "runs" / f".{secrets.token_hex(4)}.part"
     with project_lock(root), new_folder(draft):
         try:
             with writing(folder):
@@ -92,7 +97,17 @@ def sweep_project(root: Path) -> None:
 
 
 def _label(config: Mapping[str, Any]) -> str:
+    """The method's name, as a part of a file's name."""
     return re.sub(r"[^\w+.-]", "-", config["method"])
+
+
+def _end_if_adjacent(spans: Iterable[tuple[int, int]], position: int) -> int | None:
+    """Where these spans end, if they follow one another from `position` on without a gap."""
+    for start, length in spans:
+        if start != position:
+            return None
+        position += length
+    return position
 
 
 @contextlib.contextmanager
@@ -103,14 +118,16 @@ def writing_run(folder: Path) -> Iterator[RunWriter]:
 
 
 class RunWriter:
-    """`done` has the events that have a row, in the order of the rows."""
+    """Adds events to a run. `done` has those that have a row, in the order of the rows."""
 
     def __init__(self, run: Run) -> None:
-        check_shape(run.config, OwnConfig, run.folder / "config.json")
-        check_shape(run.manifest, OwnManifest, run.folder / "manifest.json")
-        self.folder, self.manifest, self.config = run.folder, run.manifest, run.config
+        check_types(run.config, ResumableConfig, run.folder / "config.json")
+        check_types(run.manifest, ResumableManifest, run.folder / "manifest.json")
+        self.folder = run.folder
+        self.config = run.config
+        self.manifest: dict[str, Any] = dict(run.manifest)
         self.done: dict[str, _Done] = {}
-        self._run_id: str = run.config["run_id"]
+        self._run_id = run.config["run_id"]
         self._started = time.perf_counter() - run.manifest.get("elapsed_s", 0)
 
     def note(self, facts: Mapping[str, Any]) -> None:
@@ -122,26 +139,33 @@ class RunWriter:
         """Write an event's files, then its rows, then its result. If any fails, none is left."""
         row = {**entry.row, "schema_version": SCHEMA_VERSION, "run_id": self._run_id}
         row |= message_parts(row.get("message"))
-        event_id, files, lines = row["event_id"], {}, b""
-        if products:
-            origin = {"cached_from": row["cached_from"]} if row.get("cached_from") else {}
-            products = dataclasses.replace(products, map=with_meta(products.map, {"run_id": self._run_id, **origin}))
-            stem = f"{event_id}__{_label(self.config)}"
-            row |= {
-                "map_file": f"maps/{stem}.npz",
-                "preview_file": f"previews/{stem}.png" if products.preview else None,
-            }
-            files = {self.folder / row["map_file"]: products.map}
-            if products.preview:
-                files[self.folder / row["preview_file"]] = products.preview
-            lines = stamped(products.rows, self._run_id, event_id)
-        entry = dataclasses.replace(entry, row=row, hashes=products.hashes() if products else {})
+        if products is None:
+            self._write(dataclasses.replace(entry, row=row, hashes={}), {}, b"")
+            return
+
+        meta = {"run_id": self._run_id}
+        if row.get("cached_from"):
+            meta["cached_from"] = row["cached_from"]
+        products = dataclasses.replace(products, map=with_meta(products.map, meta))
+        stem = f"{row['event_id']}__{_label(self.config)}"
+        row["map_file"] = f"maps/{stem}.npz"
+        row["preview_file"] = None
+        files = {self.folder / row["map_file"]: products.map}
+        if products.preview:
+            row["preview_file"] = f"previews/{stem}.png"
+            files[self.folder / row["preview_file"]] = products.preview
+        lines = stamped(products.rows, self._run_id, row["event_id"])
+        self._write(dataclasses.replace(entry, row=row, hashes=products.hashes()), files, lines)
+
+    def _write(self, entry: Entry, files: Mapping[Path, bytes], perturbations: bytes) -> None:
+        event_id = entry.row["event_id"]
         with writing(self.folder):
             sizes = {name: (self.folder / name).stat().st_size for name in _HEADERS}
         try:
             write_atomically(files)
-            for name, content in zip(_HEADERS, (lines, entry.line(), table_bytes(RESULT_COLUMNS, [row])), strict=True):
-                append(self.folder / name, content)
+            append(self.folder / "perturbations.csv", perturbations)
+            append(self.folder / JOURNAL, entry.line())
+            append(self.folder / "results.csv", table_bytes(RESULT_COLUMNS, [entry.row]))
             self.done[event_id] = _Done.of(sizes[JOURNAL], entry)
         except BaseException:
             self.done.pop(event_id, None)
@@ -156,26 +180,36 @@ class RunWriter:
     def recover(self) -> None:
         """Keep the events that are finished and provably whole, and remove every trace of the others."""
         self._refuse_an_edited_table()
-        journal, kept_files = Journal(self.folder), set()
+        journal = Journal(self.folder)
         with writing(self.folder):
             for draft in self.folder.glob(DRAFTS):
                 draft.unlink()
-            for start, entry in journal.entries():
-                with contextlib.suppress(FileNotFoundError, LookupError, ValueError):
-                    if entry.row["status"] == "ok":
-                        journal.products(entry)
-                    if entry.row.get("error_code") not in _TRIED_AGAIN:
-                        self.done[entry.row["event_id"]] = _Done.of(start, entry)
-                        kept_files |= {entry.row.get("map_file"), entry.row.get("preview_file")}
+            kept_files = self._keep_whole_events(journal)
             self.manifest = {key: value for key, value in self.manifest.items() if key not in _AT_THE_END}
             self.note({"status": "running"})
             self._rewrite(journal, list(self.done))
-            for name, suffix in (("maps", "npz"), ("previews", "png")):
-                place = self.folder / name
-                place.mkdir(exist_ok=True)
-                for path in (*place.glob(DRAFTS), *place.glob(f"*__{_label(self.config)}.{suffix}")):
-                    if f"{name}/{path.name}" not in kept_files:
-                        path.unlink()
+            self._remove_files_except(kept_files)
+
+    def _keep_whole_events(self, journal: Journal) -> set[str | None]:
+        """Fill `done`, and give the names of those events' files."""
+        files = set()
+        for start, entry in journal.entries():
+            row = entry.row
+            with contextlib.suppress(FileNotFoundError, LookupError, ValueError):
+                if row["status"] == "ok":
+                    journal.products(entry)  # raises unless they are whole
+                if row.get("error_code") not in _TRIED_AGAIN:
+                    self.done[row["event_id"]] = _Done.of(start, entry)
+                    files |= {row.get("map_file"), row.get("preview_file")}
+        return files
+
+    def _remove_files_except(self, kept: set[str | None]) -> None:
+        for name, suffix in (("maps", "npz"), ("previews", "png")):
+            folder = self.folder / name
+            folder.mkdir(exist_ok=True)
+            for path in (*folder.glob(DRAFTS), *folder.glob(f"*__{_label(self.config)}.{suffix}")):
+                if f"{name}/{path.name}" not in kept:
+                    path.unlink()
 
     def _refuse_an_edited_table(self) -> None:
         for name in ("results.csv", "perturbations.csv"):
@@ -196,14 +230,12 @@ class RunWriter:
             for event_id, start in zip(events, starts, strict=True):
                 self.done[event_id] = self.done.pop(event_id)._replace(start=file.tell())
                 file.write(journal.at(start).line())
-        path, end = self.folder / "perturbations.csv", len(_HEADERS["perturbations.csv"])
         spans = [journal.spans[event_id] for event_id in events if event_id in journal.spans]
-        for start, length in spans:
-            end = start + length if start == end else -1
-        if spans and end > 0:
-            os.truncate(path, end)  # the usual case, which needs no room for a second copy
+        end = _end_if_adjacent(spans, len(_HEADERS["perturbations.csv"]))
+        if spans and end is not None:
+            os.truncate(self.folder / "perturbations.csv", end)  # the usual case, which needs no room for a copy
         else:
-            self._replace(path.name, map(journal.lines, events))
+            self._replace("perturbations.csv", map(journal.lines, events))
 
     def _replace(self, name: str, parts: Iterable[bytes]) -> None:
         with replacing(self.folder / name) as file:
@@ -220,7 +252,8 @@ class RunWriter:
                 for name in _HEADERS:
                     append(self.folder / name, b"", sync=True)
         done = [self.done[event_id] for event_id in ordered]
-        counts = Counter(each.status for each in done) + Counter("cached" for each in done if each.cached)
+        counts = Counter(each.status for each in done)
+        counts.update("cached" for each in done if each.cached)
         engines = {event_id: each.engine for event_id, each in zip(ordered, done, strict=True) if each.engine}
         self.note(
             {

@@ -49,7 +49,13 @@ class AnimalTable:
 
 @dataclass(frozen=True)
 class Animals:
-    """The `unit_id` and the `group` of one video or image as a whole, and of single tracks in it."""
+    """The animals of one video or image.
+
+    Attributes:
+        whole: The `unit_id` and the `group` of all of it.
+        tracks: Those of single tracks, by the track's number.
+        only_these_tracks: Whether its other tracks are left out.
+    """
 
     whole: dict[str, str] = field(default_factory=dict)
     tracks: dict[int, dict[str, str]] = field(default_factory=dict)
@@ -94,7 +100,7 @@ class Animals:
 
 
 def read_animal_table(path: Path) -> AnimalTable:
-    """Read a table, or refuse one that may mean something else."""
+    """Read the table at `path`, or refuse one that may mean something else."""
     table = parse_table(path, read_user_text(path), _KNOWN, ("video", "image"))
     titles = _titles(path, table)
     entries = [_entry(row, titles) for row in table.rows]
@@ -143,7 +149,7 @@ def _entry(row: Row, titles: dict[str, str]) -> Entry:
 
 
 def _refuse_possible_animals(path: Path, entries: list[Entry], unread: list[str]) -> None:
-    """Without a column of animals each video counts once, which is wrong if an unread column tells them to be one."""
+    """Without a column of animals each video counts once, which is wrong if an unread column links some."""
     for title in unread:
         videos = defaultdict(set)
         for entry in entries:
@@ -157,15 +163,23 @@ def _refuse_possible_animals(path: Path, entries: list[Entry], unread: list[str]
 
 
 def look_alike_warnings(*kinds: Iterable[str]) -> list[str]:
-    """A sentence on names that may be one name in two spellings, such as m1 and M01. Each kind is taken by itself."""
+    """A warning if some names may be one name in two spellings, such as m1 and M01.
+
+    Args:
+        *kinds: The names of each kind, such as those of animals and those of groups. Two kinds are not compared.
+    """
     spellings: dict[tuple[int, str], set[str]] = {}
     for kind, names in enumerate(kinds):
         for name in names:
-            spellings.setdefault((kind, _look(name)), set()).add(name)
+            spellings.setdefault((kind, _simplified(name)), set()).add(name)
     alike = [", ".join(sorted(names)) for _, names in sorted(spellings.items()) if len(names) > 1]
+    if not alike:
+        return []
     more = f"; and {len(alike) - 3} more" if len(alike) > 3 else ""
-    return [f"These names look alike, and are kept apart: {'; '.join(alike[:3])}{more}."] if alike else []
+    return [f"These names look alike, and are kept apart: {'; '.join(alike[:3])}{more}."]
 
 
-def _look(name: str) -> str:
-    return re.sub(r"[\s._]|(?<!\d)0+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+def _simplified(name: str) -> str:
+    """Without letter case, spaces, points, underscores and leading zeros."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s._]|(?<!\d)0+", "", folded) or name

@@ -22,6 +22,7 @@ MAX_NESTING = 64
 
 
 def read_text(path: Path) -> str:
+    """The text of a project's own file at `path`, which must be UTF-8. `whybox.text` reads other people's files."""
     check_size(path, MAX_TEXT_BYTES, "Split the project.")
     with reading(path):
         content = patiently(path.read_bytes)
@@ -36,20 +37,39 @@ def read_text(path: Path) -> str:
 
 
 def parse_nested(parse: Callable[[str], Any], text: str) -> Any:
-    """What a parser of JSON or YAML gives. Raises ValueError if that is too deep for recursive code to walk."""
+    """Parse a document that may come from anyone.
+
+    Args:
+        parse: A parser of JSON or YAML, such as `json.loads`.
+        text: What it is given.
+
+    Raises:
+        ValueError: If the document is too deep for recursive code to walk.
+    """
     with contextlib.suppress(RecursionError):
-        level = [document := parse(text)]
+        document = parse(text)
+        level = [document]
         for _ in range(MAX_NESTING + 1):
             # By identity, as YAML's aliases can put one list in a billion places.
-            if not (owners := {id(item): item for item in level if isinstance(item, list | dict)}.values()):
+            containers = {id(item): item for item in level if isinstance(item, list | dict)}
+            if not containers:
                 return document
-            level = [item for owner in owners for item in (owner.values() if isinstance(owner, dict) else owner)]
+            level = []
+            for container in containers.values():
+                level.extend(container.values() if isinstance(container, dict) else container)
     raise ValueError(f"it is nested over the limit of {MAX_NESTING} levels")
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
-    from whybox.store._json_types import SHAPES, Shape, check_shape  # pydantic is slow to import, and writers need none
+    """The object in a JSON file of this schema version.
 
+    Args:
+        path: The file.
+        kind: What its key `kind` must be.
+
+    Raises:
+        WhyboxError: If it cannot be read, or is of another kind or version.
+    """
     try:
         document = parse_nested(json.loads, read_text(path))
     except ValueError as error:
@@ -59,12 +79,11 @@ def read_json(path: Path, kind: str) -> dict[str, Any]:
     if not isinstance(document, dict) or document.get("kind") != kind:
         raise WhyboxError("invalid_config", f"{path} is not a {kind} file. Choose another folder.")
     check_version(document.get("schema_version"), path)
-    check_shape(document, SHAPES.get(kind, Shape), path)
     return document
 
 
 def plain(value: Any) -> Any:
-    """`value` in JSON's own types. NaN and infinity become null."""
+    """`value` in JSON's own types. NaN and infinity become null. A `Message` keeps its remedy."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -77,5 +96,7 @@ def plain(value: Any) -> Any:
 
 
 def json_bytes(document: Mapping[str, Any]) -> bytes:
+    """The content of a JSON file that holds `document`: indented UTF-8."""
+    text = json.dumps(plain(document), indent=2, ensure_ascii=False) + "\n"
     # backslashreplace: a file name that is not Unicode comes out as JSON's own escape for it.
-    return (json.dumps(plain(document), indent=2, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace")
+    return text.encode("utf-8", "backslashreplace")

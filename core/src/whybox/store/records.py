@@ -1,12 +1,13 @@
-"""The records of a project's sources and models."""
+"""The records of a project's sources and models. These classes are also the schema of those parts of `project.json`."""
 
 from __future__ import annotations
 
 import os
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+from typing_extensions import NotRequired, TypedDict
 
 from whybox._model.loader import load_model
 from whybox._model.model import Model
@@ -14,6 +15,7 @@ from whybox.errors import Remedy, WhyboxError, reading
 from whybox.hashes import QUICK_ID_METHOD, file_sha256, quick_id
 from whybox.media import Media
 from whybox.registry import installed
+from whybox.store._json_types import AS_STORED, Amount, PathText
 from whybox.store._schema import now
 
 __all__ = ["ModelRecord", "SourceRecord", "load_recorded_model"]
@@ -25,15 +27,34 @@ TABLE_KEYS = ("detections_files", "other_detections_files")
 _OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb", "fp32": "fp32", "backend": "backend"}
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True, protected_namespaces=())
+class AttachedTable(TypedDict):
+    """A detection table of a source."""
+
+    path: PathText
+    size: NotRequired[Amount | None]
+    quick_id: NotRequired[str | None]
 
 
-class _FileRecord(Record):
-    path: str
+class SeekCheck(TypedDict, total=False):
+    status: str
+
+
+class Tracks(TypedDict, total=False):
+    """The `unit_id` and the `group` of single tracks, by the track's number."""
+
+    named: dict[Annotated[str, Field(pattern=r"^-?[0-9]{1,18}$")], dict[str, str]]
+    only_these: bool
+
+
+class _FileRecord(BaseModel):
+    model_config = ConfigDict(**AS_STORED, frozen=True, defer_build=True, protected_namespaces=())
+
+    path: PathText
 
     def get(self, key: str) -> Any:
-        """The value of a key that a record need not have, such as `unit_id` or `fps`."""
+        """The value of any stored `key`, also one that whybox does not know. None if the record lacks it."""
+        if key in self.__dict__:
+            return self.__dict__[key]
         return (self.model_extra or {}).get(key)
 
     @property
@@ -48,39 +69,92 @@ class _FileRecord(Record):
 
     @property
     def present(self) -> bool:
+        """Whether there is a file at its path."""
         return os.path.isfile(self.path)  # noqa: PTH113 - Path's raises on a share that cannot be reached
+
+    @model_serializer(mode="wrap")
+    def _without_absent_keys(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A key that the stored record lacks is not written as null."""
+        given = self.model_fields_set
+        return {key: value for key, value in dump(self).items() if value is not None or key in given}
 
 
 class SourceRecord(_FileRecord):
+    """An image or a video of a project. Keys that are not listed here are kept, and `get` reads them.
+
+    Attributes:
+        source_id: Its id in the project, such as `src-001`.
+        kind: `image` or `video`.
+        v_flip: Whether its frames are turned upside down before the model sees them.
+        h_flip: Whether its frames are mirrored before the model sees them.
+        size: Of the file, in bytes.
+        quick_id: A hash of parts of the file, by which a change is noticed.
+        frame_count: As the file states it, which may be wrong.
+        seek_check: Whether OpenCV's plain seeks land on the right frames.
+        detections_files: The attached tables that YORU-Explain can import too.
+        other_detections_files: The attached real-time and image tables.
+        unit_id: The animal that it shows.
+        group: That animal's group.
+        tracks: The animals and groups of single tracks.
+    """
+
     source_id: str
     kind: str
     v_flip: bool = False
     h_flip: bool = False
+    size: Amount | None = None
     quick_id: str | None = None
+    quick_id_method: Any = None  # whybox only writes the keys of the type Any, so they may hold anything
+    width: Amount | None = None
+    height: Amount | None = None
+    fps: Amount | None = None
+    frame_count: Amount | None = None
+    fourcc: Any = None
+    rotation: Any = None
+    seek_check: SeekCheck | None = None
+    detections_files: list[AttachedTable] | None = None
+    added: Any = None
+    other_detections_files: list[AttachedTable] | None = None
+    unit_id: str | int | None = None
+    group: str | int | None = None
+    tracks: Tracks | None = None
 
     @property
     def tables(self) -> dict[str, dict[str, Any]]:
         """The attached detection tables, by path."""
         return {entry["path"]: entry for key in TABLE_KEYS for entry in self.get(key) or ()}
 
-    def verify(self) -> str:
-        """`ok`, `changed` or `missing`."""
+    def verify(self) -> Literal["ok", "changed", "missing"]:
+        """Compare the file with the record."""
         if not self.present:
             return "missing"
         return "ok" if self.quick_id in (None, quick_id(self.path)) else "changed"
 
     def problem(self, verdict: str) -> WhyboxError | None:
-        """The error for what `verify` found, if it is one."""
+        """The error for the `verdict` of `verify`. None if that is `ok`."""
+        if verdict == "ok":
+            return None
         if verdict == "missing":
             return _missing(self.source_id, self.path)
-        return None if verdict == "ok" else WhyboxError("frame_mismatch", _changed(self.source_id, self.path))
+        return WhyboxError("frame_mismatch", _changed(self.source_id, self.path))
 
 
 class ModelRecord(_FileRecord):
+    """A model of a project. Keys that are not listed here are kept, and `get` reads them.
+
+    Attributes:
+        model_id: Its id in the project, such as `mdl-001`.
+        sha256: Of its weights. For a live Python object, this and the path are `synthetic`.
+        adapter: The name of the adapter that opens it.
+        options: What it was loaded with, under YORU-Explain's names.
+        class_names: In the order of their ids.
+    """
+
     model_id: str
     sha256: str
     adapter: str
     options: dict[str, Any] = {}
+    class_names: list[str] | None = None
 
     def problem(self) -> WhyboxError | None:
         """The error, if the weights are not those that were recorded."""
@@ -88,8 +162,9 @@ class ModelRecord(_FileRecord):
             return None
         if not self.present:
             return _missing(self.model_id, self.path)
-        same = file_sha256(self.path) == self.sha256
-        return None if same else WhyboxError("missing_data", _changed(self.model_id, self.path))
+        if file_sha256(self.path) != self.sha256:
+            return WhyboxError("missing_data", _changed(self.model_id, self.path))
+        return None
 
     def load_options(self) -> dict[str, Any]:
         """The stored options, under the names that `load_model` has for them."""
@@ -97,10 +172,14 @@ class ModelRecord(_FileRecord):
 
 
 def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
-    """Open a project's model as it was recorded, if its file is unchanged. `options` are those of `load_model`.
+    """Open a project's model as it was recorded, if its file is unchanged.
 
     A project may come from anyone, so an adapter that is used only on request (`yoru-detector`, which runs any
     code in the file) is used only if `options` names it.
+
+    Args:
+        record: One of `Project.models`.
+        **options: Those of `load_model`. Each that is not None replaces the recorded one.
     """
     if record.path == NO_FILE:
         raise WhyboxError("missing_data", f"{record.model_id} was a live Python object. Give it again as the model.")
@@ -128,14 +207,44 @@ def _changed(name: str, path: str) -> str:
 
 
 def source_facts(media: Media) -> dict[str, Any]:
-    """A source's record, without its id."""
+    """A new `SourceRecord` as it is stored, without the id that a project gives it."""
     with reading(media.path):
-        path, size = media.path, media.path.stat().st_size
-    facts = {"path": str(path), "kind": media.kind, "v_flip": media.v_flip, "h_flip": media.h_flip}
-    facts |= {"size": size, "quick_id": quick_id(path), "quick_id_method": QUICK_ID_METHOD}
-    facts |= {name: getattr(media, name) for name in ("width", "height", "fps", "frame_count", "fourcc")}
-    rotation = {"rotation": media.rotation} if media.rotation else {}
-    return {**facts, **rotation, "seek_check": None, "detections_files": [], "added": now()}
+        size = media.path.stat().st_size
+    record = SourceRecord(
+        source_id="",
+        path=str(media.path),
+        kind=media.kind,
+        v_flip=bool(media.v_flip),
+        h_flip=bool(media.h_flip),
+        size=size,
+        quick_id=quick_id(media.path),
+        quick_id_method=QUICK_ID_METHOD,
+        width=media.width,
+        height=media.height,
+        fps=media.fps,
+        frame_count=media.frame_count,
+        fourcc=media.fourcc,
+        rotation=media.rotation,
+        seek_check=None,
+        detections_files=[],
+        added=now(),
+    )
+    return record.model_dump(exclude={"source_id"} if media.rotation else {"source_id", "rotation"})
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    """A new `ModelRecord` as it is stored, without the id that a project gives it."""
+    record = ModelRecord(
+        model_id="",
+        path=str(model.path or NO_FILE),
+        sha256=model.sha256 or NO_FILE,
+        adapter=model.backend,
+        options=model.adapter.stored_options(),
+    )
+    facts = record.model_dump(exclude={"model_id"})
+    if not model.path:
+        facts["name"] = model.name  # nothing else tells two live objects apart
+    return facts
 
 
 def flips_in_words(v_flip: bool, h_flip: bool) -> str:

@@ -33,7 +33,8 @@ __all__ = [
 
 SHEET_ROWS = 1_048_576
 """The rows of a spreadsheet, and the most lines of a table that is read whole."""
-MAX_COLUMNS, MAX_LINE_LENGTH = 1000, 131_072
+MAX_COLUMNS = 1000
+MAX_LINE_LENGTH = 131_072
 
 # Text that a spreadsheet would run gets an apostrophe. So does such text that already has some,
 # which makes the escape reversible. Japanese Excel also takes the full-width signs.
@@ -41,7 +42,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r\n\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"([-+]?\d{1,18})(?:\.(?!000$)0+)?", re.ASCII)  # 1.000 may be a thousand
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-_HEADER_WITHIN = 20
+_HEADER_WITHIN_LINES = 20
 
 UNIT_COLUMNS = ("unit_id", "unit", "animal")
 """What the column of animals may be called."""
@@ -71,17 +72,21 @@ def unescape(text: str) -> str:
 
 
 def as_name(text: str) -> str:
-    """Names that look alike are made equal: in their spaces, and in how their accents are stored."""
+    """`text` with single spaces, and its accents stored in one way, so that names that look the same are equal."""
     return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def as_number(text: str) -> float:
     """NaN unless the text is a plain, finite number."""
     match = _NUMBER.fullmatch(text.strip())
-    return number if match and math.isfinite(number := float(match[0])) else math.nan
+    if match is None:
+        return math.nan
+    number = float(match[0])
+    return number if math.isfinite(number) else math.nan
 
 
 def as_integer(text: str) -> int | None:
+    """The whole number in `text`, which may end in `.0`. None if it is anything else."""
     match = _WHOLE.fullmatch(text.strip())
     return int(match[1]) if match else None
 
@@ -91,6 +96,13 @@ def as_flag(text: str) -> bool | None:
 
 
 def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, header: bool = False) -> bytes:
+    """Lines of CSV in UTF-8. Text that a spreadsheet would run as a formula is escaped.
+
+    Args:
+        columns: Their names, in order.
+        rows: Each row's values by column. A missing value, None, NaN and infinity are empty cells.
+        header: Whether to begin with the names of the columns.
+    """
     text = io.StringIO()
     writer = csv.writer(text)
     if header:
@@ -101,41 +113,59 @@ def table_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], *, he
 
 @dataclass(frozen=True)
 class Row:
-    """One line of a table. Each reader of a cell gives None for an empty one."""
+    """One line of a table. Each method that reads a cell takes its column's `name`, and gives None if it is empty.
+
+    Attributes:
+        cells: By column, as they were read.
+        path: The table's file.
+        line: The row's line in it, from 1.
+    """
 
     cells: dict[str, Verbatim]
     path: Path
     line: int
 
     def text(self, name: str) -> str | None:
-        return unescape(str(text)) if (text := self.cells.get(name)) else None
+        """The cell without its escape."""
+        text = self.cells.get(name)
+        return unescape(str(text)) if text else None
 
     def word(self, name: str) -> str | None:
+        """The cell's text without the spaces around it."""
         return (self.text(name) or "").strip() or None
 
     def number(self, name: str) -> float | None:
+        """The cell as a finite number. Any other text is refused."""
         text = self.word(name)
         if text is None:
             return None
-        if math.isnan(number := as_number(text)):
+        number = as_number(text)
+        if math.isnan(number):
             raise self.error(name, "a number such as 12.5")
         return number
 
     def integer(self, name: str) -> int | None:
+        """The cell as a whole number. Any other text is refused."""
         text = self.word(name)
         if text is None:
             return None
-        if (number := as_integer(text)) is None:
+        number = as_integer(text)
+        if number is None:
             raise self.error(name, "a whole number without separators")
         return number
 
     def flag(self, name: str) -> bool | None:
+        """The cell as true or false. Any other text is refused."""
         text = self.word(name)
-        if text is not None and as_flag(text) is None:
+        if text is None:
+            return None
+        flag = as_flag(text)
+        if flag is None:
             raise self.error(name, "true or false")
-        return as_flag(text or "")
+        return flag
 
     def error(self, name: str, expected: str) -> WhyboxError:
+        """The error that asks the user to correct the cell to what is `expected`, such as `a whole number`."""
         found = repr(self.cells[name][:60]) if self.cells.get(name) else "empty"
         return WhyboxError(
             "invalid_config", f"{self.path}, line {self.line}: {name} is {found}. Correct it to {expected}."
@@ -149,9 +179,13 @@ class Table:
 
 
 def read_table(path: Path, known: Sequence[str], key: str, numeric: Sequence[str] = ()) -> Table:
-    """Read one of a project's own tables, whose header has the column `key`.
+    """Read one of a project's own tables, which must be UTF-8.
 
-    Unless commas separate the cells, those of `numeric` columns may have decimal commas.
+    Args:
+        path: The file.
+        known: The columns that are recognised in any letter case. Others keep their names.
+        key: The column by which the header is found, below any title.
+        numeric: The columns that may have decimal commas, unless commas separate the cells.
     """
     return parse_table(path, read_text(path), known, key, numeric)
 
@@ -159,11 +193,20 @@ def read_table(path: Path, known: Sequence[str], key: str, numeric: Sequence[str
 def parse_table(
     path: Path, text: str, known: Sequence[str], key: str | Sequence[str], numeric: Sequence[str] = ()
 ) -> Table:
-    """As `read_table`, from text. The header has the column `key`, or one of several."""
+    """As `read_table`, from text.
+
+    Args:
+        path: The file, which errors name.
+        text: Its content.
+        known: The columns that are recognised in any letter case. Others keep their names.
+        key: The column by which the header is found, or several of which it has one.
+        numeric: The columns that may have decimal commas, unless commas separate the cells.
+    """
     check_lines(path, max(text.count("\n"), text.count("\r")), SHEET_ROWS)
     keys = [key] if isinstance(key, str) else key
     with open_records(path, io.StringIO(text, newline=""), known, *keys) as (header, reader):
-        return Table([name for name in header.columns if name], list(rows_of(path, header, reader, numeric)))
+        columns = [name for name in header.columns if name]
+        return Table(columns, list(rows_of(path, header, reader, numeric)))
 
 
 def rows_of(path: Path, header: Header, reader: Any, numeric: Sequence[str] = ()) -> Iterator[Row]:
@@ -195,13 +238,20 @@ class Header:
 
 @contextlib.contextmanager
 def open_records(path: Path, file: TextIO, known: Sequence[str], *keys: str) -> Iterator[tuple[Header, Any]]:
-    """The header, which has one of the `keys` and may follow a title, and a `csv.reader` of the lines after it.
+    """Find a table's header, which may follow a title, so that a long table can be read row by row.
 
-    `known` columns are recognised in any letter case, and others are kept as they are.
+    Args:
+        path: The file, which errors name.
+        file: That file, open as text.
+        known: The columns that are recognised in any letter case. Others keep their names.
+        *keys: The columns of which the header has at least one.
+
+    Yields:
+        The header, and a `csv.reader` of the lines after it.
     """
     lines = _lines(path, file)
     try:
-        for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
+        for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
             if header := _header(path, number, line, known, keys):
                 spaced = line.count(f"{header.separator} ") == line.count(header.separator)
                 yield header, csv.reader(lines, delimiter=header.separator, skipinitialspace=spaced, strict=True)
@@ -233,10 +283,15 @@ def _header(path: Path, number: int, line: str, known: Sequence[str], keys: Sequ
         tidy = [re.sub(r"[\s-]+", "_", title.strip().lower()) for title in titles]
         columns = [name if name in known else title for name, title in zip(tidy, titles, strict=True)]
         if any(key in columns for key in keys):
-            if any(columns[MAX_COLUMNS:]):
-                raise WhyboxError("invalid_config", f"{path} is over the limit of {MAX_COLUMNS:,} columns. Drop some.")
-            del columns[MAX_COLUMNS:]
-            if twice := next((name for name in columns if name and columns.count(name) > 1), None):
-                raise WhyboxError("invalid_config", f"{path} has two columns called {twice}. Remove one.")
-            return Header(number, separator, columns)
+            return Header(number, separator, _checked_columns(path, columns))
     return None
+
+
+def _checked_columns(path: Path, columns: list[str]) -> list[str]:
+    if any(columns[MAX_COLUMNS:]):
+        raise WhyboxError("invalid_config", f"{path} is over the limit of {MAX_COLUMNS:,} columns. Drop some.")
+    columns = columns[:MAX_COLUMNS]
+    for name in columns:
+        if name and columns.count(name) > 1:
+            raise WhyboxError("invalid_config", f"{path} has two columns called {name}. Remove one.")
+    return columns

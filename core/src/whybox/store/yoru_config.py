@@ -12,7 +12,7 @@ from typing import Any
 
 from whybox.errors import WhyboxError, describe
 from whybox.files import check_size, full_path
-from whybox.store._json_types import MAX_PATH_LENGTH
+from whybox.store._schema import MAX_PATH_LENGTH
 from whybox.store.documents import parse_nested
 from whybox.text import read_user_text
 
@@ -22,13 +22,20 @@ MAX_CONFIG_BYTES = 2**18
 """A config with a thousand classes has 30 kB, and YAML is slow to parse."""
 
 _NO_PATH_LETTER = re.compile(r"[\0-\x1f\x85\u2028\u2029\ud800-\udfff]")
-_SIGNS = {"path", "train", "yaml_path", "project_dir", "names", "evaluate_data_dir"}
+_YORU_KEYS = {"path", "train", "yaml_path", "project_dir", "names", "evaluate_data_dir"}
 _TRUE = ("true", "yes", "on", "1")
 
 
 @dataclass(frozen=True)
 class YoruConfig:
-    """`values` has every key, and each scalar as the text that the file has. `task` is `detect` or `obb`."""
+    """What a YORU project's `config.yaml` says.
+
+    Attributes:
+        path: The file.
+        task: `detect`, or `obb` for rotated boxes.
+        class_names: By class id.
+        values: Every key, with each scalar as the text that the file has.
+    """
 
     path: Path
     task: str
@@ -43,14 +50,21 @@ class YoruConfig:
         written = self._path(key)
         if written is None:
             return None
-        config = self._path("yaml_path")
-        roots = filter(None, (config and config.parent, self._path("project_dir"), self._path("path")))
-        inside = [written.relative_to(root).parts for root in roots if written.is_relative_to(root)]
-        places = [self.path.parent.joinpath(*parts) for parts in inside]
-        places.append(self.path.parent / written.as_posix())
+        for place in self._possible_places(written):
+            if os.path.exists(place):  # noqa: PTH110 - never raises
+                return place.resolve()
+        return None
+
+    def _possible_places(self, written: PureWindowsPath) -> list[Path]:
+        here = self.path.parent
+        old_config = self._path("yaml_path")
+        old_roots = (old_config.parent if old_config else None, self._path("project_dir"), self._path("path"))
+        inside = [written.relative_to(root).parts for root in old_roots if root and written.is_relative_to(root)]
+        places = [here.joinpath(*parts) for parts in inside]
+        places.append(here / written.as_posix())
         if not inside:
-            places += [self.path.parent.joinpath(*written.parts[start:]) for start in range(1, len(written.parts) - 1)]
-        return next((place.resolve() for place in places if os.path.exists(place)), None)  # noqa: PTH110 - never raises
+            places += [here.joinpath(*written.parts[start:]) for start in range(1, len(written.parts) - 1)]
+        return places
 
     def trained_weights(self) -> list[Path]:
         """The `best` checkpoints in the project. The key `weights` may name the ones that training began with."""
@@ -70,7 +84,7 @@ class YoruConfig:
 
 
 def read_yoru_config(path: str | os.PathLike[str]) -> YoruConfig:
-    """Read a `config.yaml`, or that of a folder."""
+    """Read the `config.yaml` at `path`, or the one in that folder."""
     import yaml
 
     path = full_path(path)
@@ -83,25 +97,34 @@ def read_yoru_config(path: str | os.PathLike[str]) -> YoruConfig:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1} is not valid YAML ({getattr(error, 'problem', '')})" if mark else describe(error)
         raise _wrong(path, f"{cause}. Indent with spaces, and put Windows paths in single quotes") from None
-    if not isinstance(values, dict) or not _SIGNS & set(values):
+    if not isinstance(values, dict) or not _YORU_KEYS & set(values):
         raise _wrong(path, "it has none of YORU's keys, such as path and names. Give a YORU project's config.yaml")
-    obb = values.get("obb")
-    task = values.get("task") or ("obb" if isinstance(obb, str) and obb.lower() in _TRUE else "detect")
+    return YoruConfig(path, _task(path, values), _class_names(path, values), values)
+
+
+def _task(path: Path, values: Mapping[str, Any]) -> str:
+    task = values.get("task")
+    if not task:
+        obb = values.get("obb")
+        return "obb" if isinstance(obb, str) and obb.lower() in _TRUE else "detect"
     if not isinstance(task, str) or task.strip().lower() not in ("detect", "obb"):
         raise _wrong(path, "its task is neither detect nor obb. Correct it")
-    return YoruConfig(path, task.strip().lower(), _class_names(path, values), values)
+    return task.strip().lower()
 
 
 def _class_names(path: Path, values: Mapping[str, Any]) -> dict[int, str]:
     names = values.get("names") or []
     listed = {str(place): name for place, name in enumerate(names)} if isinstance(names, list) else names
-    if not isinstance(listed, dict) or not all(
-        re.fullmatch(r"\d{1,9}", key) and isinstance(name, str) and name.strip() for key, name in listed.items()
-    ):
+    if not isinstance(listed, dict) or not all(_is_class(key, name) for key, name in listed.items()):
         raise _wrong(path, "names is not a list of names. Write it as names: [first, second]")
-    if (count := values.get("nc")) and count not in (str(len(listed)), f"{len(listed)}.0"):
+    count = values.get("nc")
+    if count and count not in (str(len(listed)), f"{len(listed)}.0"):
         raise _wrong(path, f"nc does not agree with its {len(listed)} names. Correct one of them")
     return {int(key): name.strip() for key, name in listed.items()}
+
+
+def _is_class(key: str, name: object) -> bool:
+    return bool(re.fullmatch(r"\d{1,9}", key) and isinstance(name, str) and name.strip())
 
 
 def _wrong(path: Path, text: str) -> WhyboxError:
