@@ -117,8 +117,8 @@ def test_numbers_of_code_that_is_older_than_its_file_are_not_given_to_the_new_co
     edit(site / "lab_plugin.py", "0.8 *", "0.70 *")
     if reloaded:
         importlib.reload(plugin)
-    hashed_here = sources_hash(["lab_plugin"], apart=["whybox", "support"])
-    elsewhere = "from whybox._code.source_files import *; print('\"%s\"' % sources_hash(['lab_plugin'], apart={}))"
+    hashed_here = sources_hash(["lab_plugin"], excluding=["whybox", "support"])
+    elsewhere = "from whybox._code.source_files import *; print('\"%s\"' % sources_hash(['lab_plugin'], excluding={}))"
     assert in_new_process(elsewhere.format(["whybox", "support"])) != hashed_here
     run = study.explain(whybox.load_model(study.weights, registry=registry), method="flat", detection=0)
     assert run.results[0]["delta_score"] == 0.8

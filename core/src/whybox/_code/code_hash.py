@@ -32,8 +32,8 @@ _WRAPPERS = {
     type(functools.cache(len)): ("__wrapped__",),
 }
 _CODE_FIELDS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars")
-_BOOKKEEPING = ("__doc__", "__firstlineno__", "__slotnames__")
-_GROWING = ("append", "extend", "setdefault")
+_NOT_CODE = ("__doc__", "__firstlineno__", "__slotnames__")
+_GROWING_METHODS = ("append", "extend", "setdefault")
 _MAX_DEPTH = 40
 
 
@@ -47,16 +47,16 @@ def code_hash(parts: Iterable[object], packages: Iterable[str], *, live: object 
 
     A `live` detector may keep logs and counts as it runs, so its lists, arrays and attributes are left out.
     """
-    walk = _Walk(set(packages))
+    hasher = _Hasher(set(packages))
     for part in parts:
-        walk.add(part)
-    walk.with_state = False
-    walk.add(live)
-    walk.digest.update(sources_hash(walk.packages, apart=[_CORE]).encode())
-    return walk.digest.hexdigest()[:16]
+        hasher.add(part)
+    hasher.with_state = False
+    hasher.add(live)
+    hasher.digest.update(sources_hash(hasher.packages, excluding=[_CORE]).encode())
+    return hasher.digest.hexdigest()[:16]
 
 
-class _Walk:
+class _Hasher:
     """Feeds `digest` with objects, and collects the `packages` whose files hold the rest of their code."""
 
     def __init__(self, packages: set[str]) -> None:
@@ -65,7 +65,7 @@ class _Walk:
         self.with_state = True
         self._changing: set[str] = set()
         """The names of variables and attributes that the code itself changes as it runs."""
-        self._met: dict[int, object] = {}
+        self._seen: dict[int, object] = {}
         self._is_library = functools.cache(is_library)
 
     def add(self, item: object, depth: int = 0) -> None:
@@ -74,12 +74,13 @@ class _Walk:
             return
         # Python shares equal tuples or not as it likes, so that they are met twice must not show.
         if not isinstance(item, tuple | frozenset | CodeType):
-            if id(item) in self._met:
+            if id(item) in self._seen:
                 return
-            self._met[id(item)] = item
+            self._seen[id(item)] = item
         self.digest.update(b"(")
-        for inner in self._contents(item) if depth < _MAX_DEPTH else ():
-            self.add(inner, depth + 1)
+        if depth < _MAX_DEPTH:
+            for inner in self._contents(item):
+                self.add(inner, depth + 1)
         self.digest.update(b")")
 
     def _contents(self, item: Any) -> Iterable[object]:
@@ -112,7 +113,8 @@ class _Walk:
             return ()
         for cls in type(item).__mro__:
             for method in vars(cls).values():
-                self._changing |= _changed_by(method) if isinstance(method, FunctionType) else set()
+                if isinstance(method, FunctionType):
+                    self._changing |= _changed_by(method)
         return self._without_state(getattr(item, "__dict__", {}))
 
     def _without_state(self, values: dict[str, object]) -> list[tuple[str, object]]:
@@ -123,7 +125,7 @@ class _Walk:
         yield cls.__qualname__
         yield cls.__bases__
         if not self._is_in_file(cls.__module__) or "<locals>" in cls.__qualname__:
-            yield from (pair for pair in list(vars(cls).items()) if pair[0] not in _BOOKKEEPING)
+            yield from (pair for pair in list(vars(cls).items()) if pair[0] not in _NOT_CODE)
 
     def _of_function(self, function: FunctionType) -> Iterator[object]:
         yield from (function.__code__, function.__defaults__, tuple((function.__kwdefaults__ or {}).items()))
@@ -176,7 +178,7 @@ def _changed_by(function: FunctionType) -> set[str]:
     # An attribute that is only set may be a setting, as in `def configure(self, gain)`.
     changed = names("STORE_GLOBAL", "STORE_DEREF") | (names("STORE_ATTR") & names("LOAD_ATTR"))
     for step, second, third in zip(steps, steps[1:], steps[2:], strict=False):
-        grows = second.opname in ("LOAD_ATTR", "LOAD_METHOD") and second.argval in _GROWING
+        grows = second.opname in ("LOAD_ATTR", "LOAD_METHOD") and second.argval in _GROWING_METHODS
         gets_an_item = second.opname in ("LOAD_FAST", "LOAD_FAST_BORROW") and third.opname == "STORE_SUBSCR"
         if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") and (grows or gets_an_item):
             changed.add(step.argval)

@@ -51,43 +51,46 @@ def remember_loaded(installed_too: Collection[str]) -> None:
                 _file_hash(path, _read(path), spec)
 
 
-def sources_hash(names: Iterable[str], *, apart: Collection[str] = ()) -> str:
-    """Of these top-level modules or packages, and of all that they import, but for libraries and those `apart`.
+def sources_hash(names: Iterable[str], *, excluding: Collection[str] = ()) -> str:
+    """Of these top-level modules or packages, and of all that they import, but for libraries and those in `excluding`.
 
     It does not depend on where they are, nor on line endings, so machines with the same code agree.
     """
     loaded = _loaded()
-    hashes = [(label, _file_hash(path, content, loaded.get(path))) for label, path, content in _sources(names, apart)]
+    hashes = []
+    for label, path, content in _sources(names, excluding):
+        hashes.append((label, _file_hash(path, content, loaded.get(path))))
     return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
 
 
-def module_hashes(names: Iterable[str], *, apart: Collection[str] = ()) -> dict[str, str]:
+def module_hashes(names: Iterable[str], *, excluding: Collection[str] = ()) -> dict[str, str]:
     """A hash for each top-level module that `sources_hash` would read, of its files as they are on the disk now.
 
     A module that cannot be found has none. Nothing is imported.
     """
     files = defaultdict(list)
-    for label, _, content in _sources(names, apart):
+    for label, _, content in _sources(names, excluding):
         files[label.partition("/")[0]].append((label, hashlib.sha256(content).hexdigest()))
     return {name: hashlib.sha256(repr(sorted(files[name])).encode()).hexdigest()[:16] for name in sorted(files)}
 
 
-def _sources(names: Iterable[str], apart: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
+def _sources(names: Iterable[str], excluding: Collection[str]) -> Iterator[tuple[str, str, bytes]]:
     """The label, path and content of each file of these modules, and of those that they import."""
-    waiting = set(names) - set(apart)
-    met = {*waiting, *apart}
+    waiting = set(names) - set(excluding)
+    seen = {*waiting, *excluding}
     while waiting:
         for label, path in _files(waiting.pop()):
             content = _read(path)
             yield label, path, content
-            imported = set(_imports(content)) - met
-            met |= imported
+            imported = set(_imports(content)) - seen
+            seen |= imported
             waiting |= {name for name in imported if not is_library(name)}
 
 
 def _file_hash(path: str, content: bytes, spec: ModuleSpec | None) -> str:
     """Even after a reload, Python may run what the file held earlier. So an edited file fits no other process."""
-    now, history = hashlib.sha256(content).hexdigest(), _histories[path]
+    now = hashlib.sha256(content).hexdigest()
+    history = _histories[path]
     if spec is None and history.spec is None:
         history.hashes = [now]  # it may be loaded at any time from now on
     elif spec is not history.spec:
@@ -117,7 +120,9 @@ def _locations(name: str) -> list[str]:
         return []
     if spec is None:
         return []
-    return list(spec.submodule_search_locations or ([spec.origin] if spec.has_location and spec.origin else []))
+    if spec.submodule_search_locations:
+        return list(spec.submodule_search_locations)
+    return [spec.origin] if spec.has_location and spec.origin else []
 
 
 def _files(name: str) -> Iterator[tuple[str, str]]:

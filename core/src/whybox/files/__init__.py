@@ -36,7 +36,7 @@ _T = TypeVar("_T")
 
 
 def full_path(path: str | os.PathLike[str]) -> Path:
-    """As a project records it: absolute, in the letter case of the disk on Windows, and a link by its own name."""
+    """`path` as a project records it: absolute, in the disk's letter case on Windows, and a link by its own name."""
     path = Path(path)
     if path.parts[:1] == ("~",):  # a name such as ~a.mp4 would be taken for another user's home
         path = path.expanduser()
@@ -47,17 +47,28 @@ def full_path(path: str | os.PathLike[str]) -> Path:
 
 
 def check_size(path: Path, limit: int, remedy: str = "Check that it is the right file.") -> None:
-    """Refuse a file of over `limit` bytes, before any is read."""
+    """Refuse a file that is too large, before any of it is read.
+
+    Args:
+        path: The file.
+        limit: The most bytes that it may have.
+        remedy: The last sentence of the error.
+    """
     with reading(path):
         if path.stat().st_size > limit:
             raise WhyboxError("invalid_config", f"{path} is over the limit of {limit / 2**20:,g} MiB. {remedy}")
 
 
 def read_arrays(file: Path | BinaryIO, only: Collection[str] | None = None) -> dict[str, Array]:
-    """The arrays of an .npz file: all, or those of `only` that it has.
+    """The arrays of an .npz file, by name. Use it in place of `numpy.load`, which is not safe among threads.
 
-    Use it in place of `numpy.load`, which is not safe among threads. A file that is absent, unreadable or damaged
-    gives `missing_data`. Any other failure, such as a lack of memory, is raised as it is.
+    Args:
+        file: Its path, or the open file.
+        only: The names of the arrays that are wanted. Those that the file lacks are left out. None reads all.
+
+    Raises:
+        WhyboxError: `missing_data`, if the file is absent, unreadable or damaged. Any other failure, such as a lack
+            of memory, is raised as it is.
     """
     from whybox.files._npz import open_npz  # `whybox --help` and `whybox doctor` start without NumPy
 
@@ -66,7 +77,10 @@ def read_arrays(file: Path | BinaryIO, only: Collection[str] | None = None) -> d
 
 
 def patiently(action: Callable[[], _T]) -> _T:
-    """Windows refuses a file for the moment in which a virus scanner, a sync client or a reader has it open."""
+    """Call `action`, and try again for three seconds while it raises `PermissionError`.
+
+    Windows refuses a file for the moment in which a virus scanner, a sync client or a reader has it open.
+    """
     for pause in _PAUSES_S:
         with contextlib.suppress(PermissionError):
             return action()
@@ -96,7 +110,11 @@ def _sync(file: BinaryIO) -> None:
 
 
 def write_atomically(contents: Mapping[Path, bytes]) -> None:
-    """Write some files. None is replaced until all are written; then they are, in the order given."""
+    """Write some files. None is replaced until all are written; then they are, in the order given.
+
+    Args:
+        contents: The bytes for each path.
+    """
     with contextlib.ExitStack() as stack:
         for path, content in reversed(list(contents.items())):
             file = stack.enter_context(replacing(path))
@@ -105,6 +123,13 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
 
 
 def append(path: Path, content: bytes, *, sync: bool = False) -> None:
+    """Add to the end of a file.
+
+    Args:
+        path: The file, which is made if it is not there.
+        content: What to add.
+        sync: Whether to wait until the whole file is on the disk.
+    """
     with writing(path), patiently(lambda: path.open("ab")) as file:
         file.write(content)
         if sync:
@@ -113,7 +138,13 @@ def append(path: Path, content: bytes, *, sync: bool = False) -> None:
 
 @contextlib.contextmanager
 def locked(path: Path, if_busy: str, *, wait_s: float = 0) -> Iterator[None]:
-    """Shut out other processes and threads that lock `path`, or raise `output_failed` with the message `if_busy`."""
+    """Within the block, shut out other processes and threads that take the same lock.
+
+    Args:
+        path: The lock's file, which is made if it is not there.
+        if_busy: The message of the error `output_failed`, which is raised if another holds the lock.
+        wait_s: How long to wait for the lock first.
+    """
     import filelock  # a command that locks nothing starts sooner without it
 
     lock = filelock.FileLock(path, timeout=wait_s)
@@ -130,7 +161,7 @@ def locked(path: Path, if_busy: str, *, wait_s: float = 0) -> Iterator[None]:
 
 @contextlib.contextmanager
 def new_folder(path: Path) -> Iterator[None]:
-    """Make a folder with its parents. If the block fails, those made here go again if they are empty."""
+    """Make the folder `path` with its parents. If the block fails, those made here go again if they are empty."""
     with writing(path):
         missing = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:

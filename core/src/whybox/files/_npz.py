@@ -84,7 +84,8 @@ def _header(stream: IO[bytes]) -> tuple[np.dtype[Any], list[int], Any]:
     try:
         header = json.loads(_PYTHON_ONLY.sub(_as_json, text))
         dtype = np.lib.format.descr_to_dtype(header["descr"])
-        shape, order = header["shape"], "F" if header["fortran_order"] else "C"
+        shape = header["shape"]
+        order = "F" if header["fortran_order"] else "C"
         sound = not dtype.hasobject and all(type(side) is int and side >= 0 for side in shape)
     except (LookupError, TypeError, SyntaxError, RecursionError) as error:
         raise ValueError("an array's header cannot be read") from error

@@ -29,7 +29,18 @@ def open_media(
 ) -> Media:
     """Open a local image or video. Its first frame is decoded at once, so an unusable file fails here.
 
-    What is learnt about a video's frames is kept in `index_folder`, so that later readers can seek.
+    Args:
+        path: The file.
+        v_flip: Turn each frame upside down.
+        h_flip: Mirror each frame.
+        index_folder: Where to keep what is learnt about a video's frames, so that later readers can seek.
+            Without it, nothing is written.
+
+    Returns:
+        The open file. Use it in a `with` block, or close it.
+
+    Raises:
+        WhyboxError: If the file is missing, damaged or too large, or is no image or video.
     """
     path = full_path(path)  # FFmpeg cannot take an absolute path for a URL or a device
     with reading(path):

@@ -26,17 +26,23 @@ FrameProgress: TypeAlias = Callable[[int, int], None]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One decoded frame. Its pixels are contiguous BGR, flipped as asked, and read-only."""
+    """One decoded frame.
+
+    Attributes:
+        pixels: H×W×3 in BGR: contiguous, flipped as asked, and read-only.
+        index: Counted from 0 in decoding order.
+        timestamp_ms: The presentation time. None for an image, and where the decoder gives none.
+        access: How the frame was read: `image`, `sequential` or `seek_verified`.
+    """
 
     pixels: Image = field(repr=False)
     index: int
     timestamp_ms: float | None
-    """The presentation time; None for an image, and where the decoder gives none."""
     access: str
-    """How the frame was read: `image`, `sequential` or `seek_verified`."""
 
     @cached_property
     def sha1(self) -> str:
+        """The hash of its pixels, as events and results store it."""
         return frame_sha1(self.pixels)
 
 
@@ -64,7 +70,10 @@ class Media(abc.ABC):
 
         A seek is used only where it is proved to give the pixels of decoding in order, which takes one
         earlier pass over that frame. Rising indices take at most one pass, and the same index again is free.
-        `progress(done, total)` counts the frames that are skipped on the way.
+
+        Args:
+            index: The frame's number.
+            progress: Called as `progress(done, total)` for the frames that are skipped on the way.
         """
 
     @abc.abstractmethod
@@ -72,7 +81,7 @@ class Media(abc.ABC):
         """The frames from `start`, which must exist, up to `stop` or the real end."""
 
     def glimpses(self, indices: Iterable[int]) -> Iterator[Image]:
-        """The pixels of a frame at or near each index, by quick seeks that nothing proves. Never explain these.
+        """Pixels from at or near each of the `indices`, by quick seeks that nothing proves. Never explain these.
 
         Where a seek finds no frame, as past the end, there is none.
         """
@@ -82,6 +91,9 @@ class Media(abc.ABC):
         """project.json's `seek_check`: whether OpenCV's plain seeks land right on a sample. None for an image.
 
         It decodes only the start of a video. `read` does not rely on it, and is exact either way.
+
+        Args:
+            progress: Called as `progress(done, total)` for the frames that are decoded.
         """
         return None
 
@@ -95,7 +107,11 @@ class Media(abc.ABC):
         self.close()
 
     def _flipped(self, pixels: Array) -> Image:
-        flipped = np.ascontiguousarray(pixels[:: -1 if self.v_flip else 1, :: -1 if self.h_flip else 1])
+        if self.v_flip:
+            pixels = pixels[::-1]
+        if self.h_flip:
+            pixels = pixels[:, ::-1]
+        flipped = np.ascontiguousarray(pixels)
         # Every reader of a frame gets the same array, and its hash is computed once.
         flipped.flags.writeable = False
         return flipped

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from whybox.errors import reading
 
 _MATROSKA = b"\x1a\x45\xdf\xa3"
+_OPEN_ENDED_AVI = 0xFFFFFFFF
 
 
 def is_whole(path: Path) -> bool | None:
@@ -20,7 +21,8 @@ def is_whole(path: Path) -> bool | None:
         if not any(file.read()):  # an interrupted copy may have set aside the full size
             return None
         if head[:4] == b"RIFF":
-            return False if size < int.from_bytes(head[4:], "little") < 0xFFFFFFFF else None
+            stated = int.from_bytes(head[4:], "little")
+            return False if size < stated < _OPEN_ENDED_AVI else None
         if head[:4] == _MATROSKA:
             end = _matroska_end(file)
         elif head[4:] in {b"ftyp", b"moov", b"mdat", b"wide"}:

@@ -24,7 +24,8 @@ MAX_IMAGE_BYTES = 2**30
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
 _JPEG_END = b"\xff\xd9"
-_TIFF_SUBFILE_TYPE, _TIFF_DESCRIPTION = 254, 270
+_TIFF_SUBFILE_TYPE = 254
+_TIFF_DESCRIPTION = 270
 
 
 def image_format(path: Path) -> str | None:
@@ -94,7 +95,8 @@ class ImageMedia(Media):
         with self.path.open("rb") as file:
             image = _parse(file, format_name)
             self._check_size(*image.size)
-            if format_name != "JPEG" and (pages := _count_pages(image)) > 1:
+            pages = 1 if format_name == "JPEG" else _count_pages(image)
+            if pages > 1:
                 raise WhyboxError(
                     "missing_data",
                     f"{self.path} is a stack of {pages} images, and whybox reads one image per file. "

@@ -36,11 +36,12 @@ class FrameIndex:
 
     def __init__(self, video: Path, folder: Path | None) -> None:
         self.stamp = file_stamp(video)
-        self._video, self._folder = video, folder
+        self._video = video
+        self._folder = folder
         self._file: Path | None = None
         self._data = bytearray()
         self._saved = 0  # how many rows there were at the last load or try to save
-        self._refuted = False  # whether the stored copy may hold rows that were taken back
+        self._stored_is_wrong = False  # whether the stored copy may hold rows that were taken back
 
     def __len__(self) -> int:
         return len(self._data) // _ROW.itemsize
@@ -54,13 +55,16 @@ class FrameIndex:
     def cut(self, length: int) -> None:
         """Take back the rows from `length` on."""
         del self._data[max(0, length) * _ROW.itemsize :]
-        self._saved, self._refuted = -1, True
+        self._saved = -1
+        self._stored_is_wrong = True
 
     def time_ms(self, index: int) -> float:
         return float(self._rows(index, index + 1)["time_ms"][0])
 
     def matches(self, index: int, pixels: Array | None) -> bool:
-        return pixels is not None and int(self._rows(index, index + 1)["fingerprint"][0]) == _fingerprint(pixels)
+        if pixels is None:
+            return False
+        return int(self._rows(index, index + 1)["fingerprint"][0]) == _fingerprint(pixels)
 
     def last_intra(self, start: int, stop: int) -> int | None:
         """The last frame in that range at which decoding may be able to start."""
@@ -76,18 +80,19 @@ class FrameIndex:
 
     def load(self) -> None:
         """Take the stored copy if it is longer, as when another process has got further."""
-        if len(stored := self._stored()) > len(self._data):
+        stored = self._stored()
+        if len(stored) > len(self._data):
             self._data = bytearray(stored)
             self._saved = len(self)
 
     def save(self) -> None:
         """Of several processes, the last to write wins; what each writes is whole and true."""
-        if len(self) == self._saved or (len(self) < _WORTH_STORING and not self._refuted):
+        if len(self) == self._saved or (len(self) < _WORTH_STORING and not self._stored_is_wrong):
             return
         self._saved = len(self)
         with contextlib.suppress(OSError, WhyboxError):
             file = self._path()
-            if file and (self._refuted or len(self._stored()) < len(self._data)):
+            if file and (self._stored_is_wrong or len(self._stored()) < len(self._data)):
                 # The first bytes of all rows, then the second: that way the times compress.
                 planes = np.frombuffer(bytes(self._data), np.uint8).reshape(-1, _ROW.itemsize).T.tobytes()
                 file.parent.mkdir(exist_ok=True)
@@ -95,10 +100,14 @@ class FrameIndex:
 
     def _stored(self) -> bytes:
         with contextlib.suppress(OSError, EOFError, ValueError, zlib.error, WhyboxError):
-            if not self._refuted and (file := self._path()):
-                with gzip.open(file) as stored:
-                    if stored.read(len(header := self._header(file))) == header:
-                        return np.frombuffer(stored.read(), np.uint8).reshape(_ROW.itemsize, -1).T.tobytes()
+            file = None if self._stored_is_wrong else self._path()
+            if file is None:
+                return b""
+            header = self._header(file)
+            with gzip.open(file) as stored:
+                if stored.read(len(header)) == header:
+                    planes = np.frombuffer(stored.read(), np.uint8).reshape(_ROW.itemsize, -1)
+                    return planes.T.tobytes()
         return b""
 
     def _path(self) -> Path | None:

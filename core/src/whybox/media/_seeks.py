@@ -15,7 +15,7 @@ from whybox.media._index import FrameIndex
 _RUN_UP = 16  # OpenCV seeks to the key frame before this many frames earlier, and decodes on from there
 _LEADS = (_RUN_UP + 4, 64, 256, 2048)  # each try starts at an intra frame at least so far before the target
 _WORTH_SEEKING = 30  # the frames that a seek must save
-_PATIENCE = 3  # after this many misses in a row, the video is only decoded in order
+_MAX_MISSES = 3  # after this many misses in a row, the video is only decoded in order
 
 
 def saves_work(known: FrameIndex, position: int, index: int) -> bool:
@@ -31,38 +31,46 @@ class Seeker:
     """
 
     def __init__(self, path: Path, known: FrameIndex) -> None:
-        self._path, self._known = path, known
+        self._path = path
+        self._known = known
         self._decoder: Decoder | None = None
         self._misses = 0
 
-    def read(self, index: int, rival: int, progress: FrameProgress | None) -> Array | None:
-        """The pixels of frame `index`; None if unproved, or if decoding in order from `rival` is as quick."""
-        if index >= len(self._known) or self._misses >= _PATIENCE:
+    def read(self, index: int, position: int, progress: FrameProgress | None) -> Array | None:
+        """The pixels of frame `index`; None if unproved, or if decoding in order from `position` is as quick."""
+        if index >= len(self._known) or self._misses >= _MAX_MISSES:
             return None
-        decoder, pixels = self._decoder, None
-        if decoder and rival < decoder.position <= index and not saves_work(self._known, decoder.position, index):
+        decoder = self._decoder
+        pixels = None
+        if decoder and position < decoder.position <= index and not saves_work(self._known, decoder.position, index):
             pixels = self._go_on(decoder, index, progress)
-        if pixels is None and saves_work(self._known, rival, index):
-            pixels = self._seek(index, rival, progress)
+        if pixels is None and saves_work(self._known, position, index):
+            pixels = self._seek(index, position, progress)
             self._misses = self._misses + 1 if pixels is None else 0
         if pixels is None:
             self.close()
         return pixels
 
-    def _seek(self, index: int, rival: int, progress: FrameProgress | None) -> Array | None:
-        decoder = self._decoder = self._decoder or Decoder(self._path)
+    def _seek(self, index: int, position: int, progress: FrameProgress | None) -> Array | None:
+        if self._decoder is None:
+            self._decoder = Decoder(self._path)
+        decoder = self._decoder
         fps = decoder.capture.get(cv2.CAP_PROP_FPS)
-        for start in dict.fromkeys(self._known.last_intra(rival, index - lead) for lead in _LEADS):
-            if start is None or (time_ms := self._known.time_ms(start)) <= 0:
+        for start in dict.fromkeys(self._known.last_intra(position, index - lead) for lead in _LEADS):
+            time_ms = 0 if start is None else self._known.time_ms(start)
+            if time_ms <= 0:
                 continue
             # OpenCV counts on from the key frame as if the rate were steady, so leave it little to count.
             decoder.capture.set(cv2.CAP_PROP_POS_FRAMES, math.ceil(time_ms / 1000 * fps) + _RUN_UP)
             if not decoder.grab() or decoder.time_ms <= 0:
                 continue
-            if (landed := self._known.last_shown_at(decoder.time_ms, index + 1)) is not None:
-                decoder.position = landed + 1
-                if (pixels := self._go_on(decoder, index, progress)) is not None:
-                    return pixels
+            landed = self._known.last_shown_at(decoder.time_ms, index + 1)
+            if landed is None:
+                continue
+            decoder.position = landed + 1
+            pixels = self._go_on(decoder, index, progress)
+            if pixels is not None:
+                return pixels
         return None
 
     def _go_on(self, decoder: Decoder, index: int, progress: FrameProgress | None) -> Array | None:

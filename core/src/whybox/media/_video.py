@@ -69,9 +69,11 @@ class VideoMedia(Media):
 
     def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any]:
         reach = min(600, max(100, _QUICK_PIXELS // (self.width * self.height)))
+        if self.frame_count:
+            reach = min(reach, self.frame_count - 1)
         self._known.load()
         try:
-            self._decode(min(reach, self.frame_count - 1) if self.frame_count else reach, progress)
+            self._decode(reach, progress)
         except WhyboxError:
             if not self._broken:  # the frames before a break can still be used
                 raise
@@ -93,7 +95,8 @@ class VideoMedia(Media):
         self._known.save()
 
     def _close_decoder(self) -> None:
-        decoder, self._decoder = self._decoder, None
+        decoder = self._decoder
+        self._decoder = None
         if decoder is not None:
             decoder.close()
 
@@ -119,7 +122,10 @@ class VideoMedia(Media):
             raise self._not_a_video()
         self.height, self.width = pixels.shape[:2]
         # OpenCV gives 0 for an unknown time, so the first frame's 0 counts only if the clock then runs.
-        self._starts_at_zero = capture.get(cv2.CAP_PROP_POS_MSEC) > 0 if capture.grab() else self.frame_count > 0
+        if capture.grab():
+            self._starts_at_zero = capture.get(cv2.CAP_PROP_POS_MSEC) > 0
+        else:
+            self._starts_at_zero = self.frame_count > 0
 
     def _decode(self, index: int, progress: FrameProgress | None) -> Frame | None:
         """The frame at `index`, or None if a sound video ends before it."""
@@ -135,7 +141,8 @@ class VideoMedia(Media):
             if index >= len(self._known) and index - position > _FAR:
                 self._known.load()
             try:
-                if (pixels := self._seeker.read(index, position, progress)) is not None:
+                pixels = self._seeker.read(index, position, progress)
+                if pixels is not None:
                     return self._frame(pixels, index, self._known.time_ms(index), "seek_verified")
                 if frame := self._decode_in_order(index, progress):
                     return frame
@@ -150,7 +157,8 @@ class VideoMedia(Media):
         if self._decoder is None or index < self._decoder.position:
             self._close_decoder()
             self._decoder = self._open()
-        decoder, pixels = self._decoder, None
+        decoder = self._decoder
+        pixels = None
         total = index - decoder.position
         for done, current in enumerate(range(decoder.position, index + 1), 1):
             if not decoder.grab():
@@ -165,7 +173,8 @@ class VideoMedia(Media):
 
     def _note_frame(self, decoder: Decoder, index: int) -> Array:
         """The pixels just decoded in order, which extend the index or overrule it."""
-        if (pixels := decoder.pixels()) is None:
+        pixels = decoder.pixels()
+        if pixels is None:
             raise self._damaged(index)
         if index == len(self._known):
             self._known.add(pixels, decoder.time_ms, intra=decoder.is_intra)
@@ -191,7 +200,8 @@ class VideoMedia(Media):
         """Whether frames are lost. A variable rate, an edit list or longer audio also inflate the count."""
         if count >= self.frame_count:
             return False
-        if (whole := is_whole(self.path)) is not None:
+        whole = is_whole(self.path)
+        if whole is not None:
             return not whole
         reached = max(count, self._latest_ms / 1000 * self.fps + 1)
         return self.frame_count - reached > max(10, 0.05 * self.frame_count)
@@ -204,10 +214,11 @@ class VideoMedia(Media):
         if far and index >= self.frame_count and self._packet_count is None:
             with contextlib.closing(Decoder(self.path, cv2.CAP_PROP_FORMAT, -1)) as decoder:
                 self._packet_count = sum(1 for _ in iter(decoder.grab, False))
-        return 0 < (self._packet_count or 0) <= index
+        return self._packet_count is not None and 0 < self._packet_count <= index
 
     def _past_end(self, index: int) -> WhyboxError:
-        count, bound = (self._real_count, "") if self._real_count else (self._packet_count or 0, "at most ")
+        count = self._real_count or self._packet_count or 0
+        bound = "" if self._real_count else "at most "
         stated = f" (its header says {self.frame_count})" if self.frame_count not in (0, count) else ""
         return self._no_such_frame(index, f"it holds {bound}{count} frames{stated}. Ask for one from 0 to {count - 1}")
 
