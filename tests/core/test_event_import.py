@@ -210,7 +210,7 @@ def test_draws_are_even_and_keep_their_gaps(study):
     rows["score"] = np.where(rng.random(1000) < 0.1, 0.3, 0.9)
     tenths = np.zeros(10)
     for seed in range(200):
-        rows["lot"] = sampling.lots(sources, rows, 0.0, seed)
+        rows["random_key"] = sampling.random_keys(sources, rows, 0.0, seed)
         chosen = sampling.draw(sources, rows, {}, sampling.Selection(count=10, bands=2, min_gap=1)).rows
         assert (rows["score"][chosen] < 0.5).sum() == 5 and len(chosen) == 10 and np.diff(chosen).min() >= 25
         tenths += np.bincount(

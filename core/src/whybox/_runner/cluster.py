@@ -28,6 +28,7 @@ from whybox.registry import chatter_to_stderr
 from whybox.request import Request
 from whybox.store import _provenance as provenance
 from whybox.store._project import ModelRecord, load_recorded_model
+from whybox.text import counted
 
 log = logging.getLogger("whybox")
 
@@ -47,7 +48,7 @@ class Job:
 
 # These run on the workers. A model is loaded once, and is used by one thread at a time.
 
-_turn = threading.Lock()
+_model_lock = threading.Lock()
 
 
 def dask_setup(worker: object) -> None:
@@ -66,7 +67,11 @@ def _work(job: Job, setup: dict[str, Any] | None, task: Task | None) -> tuple[An
     """A task's answer or, without a task, the worker's description; and what was logged."""
     lines: list[tuple[int, str]] = []
     name = distributed.get_worker().address
-    with _turn, chatter_to_stderr(), capturing_log(lambda level, text: lines.append((level, f"{name}: {text}"))):
+
+    def keep(level: int, text: str) -> None:
+        lines.append((level, f"{name}: {text}"))
+
+    with _model_lock, chatter_to_stderr(), capturing_log(keep):
         try:
             worker = _worker(job)
         except WhyboxError as error:
@@ -86,7 +91,9 @@ class Cluster:
     """An executor. The scheduler keeps each task's frame, so another worker takes over from one that dies."""
 
     def __init__(self, client: Any, job: Job, local: Any) -> None:
-        self._client, self._job, self._local = client, job, local
+        self._client = client
+        self._job = job
+        self._local = local
         self._setup: dict[str, Any] | None = None
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -156,15 +163,16 @@ def cluster(job: Job, workers: int | None, scheduler: str | None) -> Iterator[Cl
     """Connect to a `scheduler`, which is left running, or start `workers` processes for the time of the block."""
     with contextlib.ExitStack() as stack:
         try:
-            local = None if scheduler else stack.enter_context(_local(workers or 1))
+            local = None if scheduler else stack.enter_context(_local_cluster(workers or 1))
             client = distributed.Client(scheduler or local, set_as_default=False)
         except (OSError, RuntimeError, ValueError, TypeError) as error:
-            advice = (
-                f"Cannot reach the Dask scheduler {scheduler} ({{}}). Check the address, and that it is running."
-                if scheduler
-                else "The workers did not start ({}). A script must call whybox.run under if __name__ == '__main__'."
-            )
-            raise WhyboxError("missing_data", advice.replace("{}", describe(error))) from error
+            if scheduler:
+                cause = f"Cannot reach the Dask scheduler {scheduler}"
+                advice = "Check the address, and that it is running."
+            else:
+                cause = "The workers did not start"
+                advice = "A script must call whybox.run under if __name__ == '__main__'."
+            raise WhyboxError("missing_data", f"{cause} ({describe(error)}). {advice}") from error
         stack.callback(client.close)
         if scheduler and not client.nthreads():
             say(f"Waiting for the first worker to join {scheduler}.")
@@ -172,11 +180,11 @@ def cluster(job: Job, workers: int | None, scheduler: str | None) -> Iterator[Cl
 
 
 @contextlib.contextmanager
-def _local(workers: int) -> Iterator[Any]:
+def _local_cluster(workers: int) -> Iterator[Any]:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     cores = int(asked) if asked.isdecimal() else min(dask.system.CPU_COUNT, psutil.cpu_count(logical=False) or 4096)
     threads = max(1, cores // workers)
-    say(f"Starting {workers} workers with {threads} thread{'s' * (threads > 1)} each.")
+    say(f"Starting {workers} workers with {counted(threads, 'thread')} each.")
     config = {
         "distributed.nanny.pre-spawn-environ": {},
         "distributed.worker.multiprocessing-method": "spawn",
@@ -187,9 +195,8 @@ def _local(workers: int) -> Iterator[Any]:
         "distributed.worker.http.routes": [],
     }
     with contextlib.ExitStack() as stack:
-        stack.callback(
-            _restore_environment, {name: os.environ.get(name) for name in (*_THREAD_VARIABLES, "PYTHONHASHSEED")}
-        )
+        before = {name: os.environ.get(name) for name in (*_THREAD_VARIABLES, "PYTHONHASHSEED")}
+        stack.callback(_restore_environment, before)
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="whybox-", ignore_cleanup_errors=True))
         stack.enter_context(dask.config.set({**config, "temporary-directory": scratch}))

@@ -11,6 +11,7 @@ from pathlib import Path
 from whybox._model.frames import as_frame
 from whybox._model.model import Model
 from whybox.arrays import Image
+from whybox.detections import Detection
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.media import Media, list_images, open_media
@@ -37,27 +38,49 @@ def detect_source(
     force: bool = False,
     progress: Progress = silent,
 ) -> DetectionTable:
-    """Write the detections of frames `start` up to `stop` in YORU's analysis layout.
+    """Write a model's detections to a table in YORU's analysis layout. The table appears only when it is complete.
 
-    In a folder the frames are its images, by name. The table appears only when it is complete.
+    Args:
+        model: The detector, from `load_model`.
+        source: An image, a video, or a folder. The frames of a folder are its images, in the order of their names.
+        out: The table to write. Its name ends in `.csv`.
+        start: The first frame, counted from 0.
+        stop: The frame after the last. By default all frames from `start` are taken.
+        force: Replace the table if it exists.
+        progress: Is called with what is being counted, how many are done, and of how many.
+
+    Returns:
+        The table's `path`, and its numbers of `frames` and `detections`.
     """
-    source, out = full_path(source), full_path(out)
+    source = full_path(source)
+    out = full_path(out)
+    _check_output(out, force)
+    if start < 0 or (stop is not None and stop <= start):
+        raise WhyboxError("invalid_config", f"There are no frames from {start} up to {stop}. Give A:B with 0 ≤ A < B.")
+    first_column = "file_name"
+    if source.is_dir():
+        frames = _images(list_images(source), source, start, stop, progress)
+    elif (media := open_media(source)).kind == "image":
+        frames = _images([source], source, start, stop, progress)
+    else:
+        first_column = "frame"
+        frames = _video(media, start, stop, progress)
+    counts = write_detections(out, first_column, _detect(model, frames))
+    return DetectionTable(out, *counts)
+
+
+def _check_output(out: Path, force: bool) -> None:
     if out.suffix.lower() != ".csv":
         raise WhyboxError("invalid_config", f"The table is CSV, so its name must end in .csv, unlike {out}.")
     if out.is_dir():
         raise WhyboxError("invalid_config", f"{out} is a folder. Give the name of the table itself.")
     if out.exists() and not force:
-        raise WhyboxError(
-            "invalid_config", f"{out} exists.", Remedy("Choose another name, or replace it with {--force}.")
-        )
-    if start < 0 or (stop is not None and stop <= start):
-        raise WhyboxError("invalid_config", f"There are no frames from {start} up to {stop}. Give A:B with 0 ≤ A < B.")
-    if source.is_dir():
-        key, frames = "file_name", _images(list_images(source), source, start, stop, progress)
-    elif (media := open_media(source)).kind == "image":
-        key, frames = "file_name", _images([source], source, start, stop, progress)
-    else:
-        key, frames = "frame", _video(media, start, stop, progress)
+        remedy = Remedy("Choose another name, or replace it with {--force}.")
+        raise WhyboxError("invalid_config", f"{out} exists.", remedy)
+
+
+def _detect(model: Model, frames: Iterator[tuple[int | str, Image]]) -> Iterator[tuple[int | str, list[Detection]]]:
+    """Each frame's label with its detections. The model may read ahead, so the labels wait in a queue."""
     labels: deque[int | str] = deque()
 
     def pictures() -> Iterator[Image]:
@@ -65,8 +88,8 @@ def detect_source(
             labels.append(label)
             yield pixels
 
-    counts = write_detections(out, key, ((labels.popleft(), found) for found in model.detect_each(pictures())))
-    return DetectionTable(out, *counts)
+    for detections in model.detect_each(pictures()):
+        yield labels.popleft(), detections
 
 
 def _images(
@@ -76,11 +99,13 @@ def _images(
         raise WhyboxError("missing_data", f"There are no images in {source}. Its subfolders are not searched.")
     if start >= len(paths):
         raise WhyboxError("invalid_config", f"{source} has no image {start}. Choose from 0 to {len(paths) - 1}.")
-    chosen, stems = paths[start:stop], Counter(path.stem for path in paths)
-    for done, path in enumerate(chosen):
+    chosen = paths[start:stop]
+    stems = Counter(path.stem for path in paths)
+    for done, path in enumerate(chosen, 1):
         # YORU leaves out the extension, which would merge the rows of a.png and a.jpg.
-        yield path.stem if stems[path.stem] == 1 else path.name, as_frame(path)
-        progress("images", done + 1, len(chosen))
+        label = path.stem if stems[path.stem] == 1 else path.name
+        yield label, as_frame(path)
+        progress("images", done, len(chosen))
 
 
 def _video(media: Media, start: int, stop: int | None, progress: Progress) -> Iterator[tuple[int | str, Image]]:

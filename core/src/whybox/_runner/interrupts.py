@@ -19,15 +19,16 @@ def remembering_ctrl_c() -> Iterator[Callable[[], None]]:
         pressed.set()
         raise KeyboardInterrupt
 
-    def heed() -> None:
+    def raise_if_pressed() -> None:
         if pressed.is_set():
             raise KeyboardInterrupt
 
     with contextlib.ExitStack() as stack:
         in_main = threading.current_thread() is threading.main_thread()
         if in_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, handle))
-            report = sys.unraisablehook  # it would print a traceback for the one that a finaliser dropped
-            stack.callback(setattr, sys, "unraisablehook", report)
-            sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
-        yield heed
+            handler_before = signal.signal(signal.SIGINT, handle)
+            stack.callback(signal.signal, signal.SIGINT, handler_before)
+            hook_before = sys.unraisablehook  # it would print a traceback for the one that a finaliser dropped
+            stack.callback(setattr, sys, "unraisablehook", hook_before)
+            sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else hook_before(lost)
+        yield raise_if_pressed

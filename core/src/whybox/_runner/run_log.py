@@ -12,41 +12,43 @@ from pathlib import Path
 
 log = logging.getLogger("whybox")
 
-_listener: contextvars.ContextVar[_Listener | None] = contextvars.ContextVar("listener", default=None)
-_guard = threading.Lock()
+_current: contextvars.ContextVar[_Capture | None] = contextvars.ContextVar("capture", default=None)
+_lock = threading.Lock()
 
 
-class _Listener(logging.Handler):
+class _Capture(logging.Handler):
     def __init__(self, write: Callable[[int, str], object], level_before: int) -> None:
         super().__init__()
-        self._write, self.level_before = write, level_before
+        self._write = write
+        self.level_before = level_before
 
     def emit(self, record: logging.LogRecord) -> None:
-        if _listener.get() is self:
+        if _current.get() is self:
             self._write(record.levelno, self.format(record))
 
 
-def _listeners() -> list[_Listener]:
-    return [handler for handler in log.handlers if isinstance(handler, _Listener)]
+def _captures() -> list[_Capture]:
+    return [handler for handler in log.handlers if isinstance(handler, _Capture)]
 
 
 @contextlib.contextmanager
 def capturing_log(write: Callable[[int, str], object]) -> Iterator[None]:
     """Give `write` the level and the text of all that this thread logs meanwhile."""
-    with _guard:
-        listener = _Listener(write, next((other.level_before for other in _listeners()), log.level))
+    with _lock:
+        level_before = next((other.level_before for other in _captures()), log.level)
+        capture = _Capture(write, level_before)
         log.setLevel(min(log.getEffectiveLevel(), logging.INFO))
         # The list is replaced, never changed: another thread may be walking through it.
-        log.handlers = [*log.handlers, listener]
-    token = _listener.set(listener)
+        log.handlers = [*log.handlers, capture]
+    token = _current.set(capture)
     try:
         yield
     finally:
-        _listener.reset(token)
-        with _guard:
-            log.handlers = [handler for handler in log.handlers if handler is not listener]
-            if not _listeners():
-                log.setLevel(listener.level_before)
+        _current.reset(token)
+        with _lock:
+            log.handlers = [handler for handler in log.handlers if handler is not capture]
+            if not _captures():
+                log.setLevel(capture.level_before)
 
 
 def logging_to(path: Path) -> contextlib.AbstractContextManager[None]:

@@ -17,7 +17,7 @@ from whybox._identity.detector import DetectorCheck
 from whybox._runner.interrupts import remembering_ctrl_c
 from whybox._runner.run_log import logging_to
 from whybox._runner.time_left import Pace
-from whybox._runner.worker import Answer, Executor, Proof, Task
+from whybox._runner.worker import Answer, Executor, Task, WorkerCheck
 from whybox.errors import Message, Remedy, WhyboxError, describe
 from whybox.hashes import given_hash, json_sha256
 from whybox.progress import Progress, say, warn
@@ -46,7 +46,9 @@ _NO_CODE_HASH = Message(
 
 
 @dataclasses.dataclass
-class _Started:
+class _Pending:
+    """An event that is under way. `key` is its key in the cache, and `seconds` is what it took to prepare."""
+
     event_id: str
     wait: Callable[[], Answer]
     key: str | None
@@ -54,51 +56,57 @@ class _Started:
 
 
 class Runner:
-    """One sitting of a run. An event's failure becomes its row; what stops all further work is raised."""
+    """Works on one run until it ends or stops. The manifest has an entry under `sittings` for each time that one did.
+
+    An event's failure becomes its row. What stops all further work is raised.
+    """
 
     def __init__(
-        self,
-        project: Project,
-        request: Request,
-        executor: Executor,
-        frames: EventFrames,
-        progress: Progress,
+        self, project: Project, request: Request, executor: Executor, frames: EventFrames, progress: Progress
     ) -> None:
-        self._project, self._request, self._executor = project, request, executor
-        self._frames, self._progress, self._pace = frames, progress, Pace()
-        self._started: deque[_Started] = deque()
+        self._project = project
+        self._request = request
+        self._executor = executor
+        self._frames = frames
+        self._progress = progress
+        self._pace = Pace()
+        self._pending: deque[_Pending] = deque()
         self._check: DetectorCheck | None = None
         self._cache: Cache | None = None
         self._to_compute: set[str] = set()
-        self._unwritten, self._first = 0, True
+        self._unwritten = 0
+        self._no_task_yet = True
 
     def start(self, events: Sequence[Event]) -> Run:
         """Explain `events` in a new run."""
         config, manifest = self._executor.describe()
-        ids = [event.event_id for event in sorted(events, key=lambda event: (event.source_id, event.frame_index))]
-        place = {"project": {"name": self._project.name, "root": self._project.root}}
-        folder = create_run(
-            self._project.root, {**config, "events": ids}, {**manifest, **place, "identity_check": None}
-        )
-        return self._sit(folder, manifest["setup"], again=False)
+        in_order = sorted(events, key=lambda event: (event.source_id, event.frame_index))
+        config = {**config, "events": [event.event_id for event in in_order]}
+        project = {"name": self._project.name, "root": self._project.root}
+        manifest = {**manifest, "project": project, "identity_check": None}
+        folder = create_run(self._project.root, config, manifest)
+        return self._run(folder, manifest["setup"], resuming=False)
 
     def resume(self, run: Run) -> Run:
         """Do what is left of `run`, if that would be computed as the rest was."""
-        then, setup = run.manifest["setup"], self._executor.describe()[1]["setup"]
-        then = {**then, "method": plain(self._request.completed(then["method"]))}
-        if changes := provenance.differences(then, setup) or self._given_otherwise(run):
+        _, manifest = self._executor.describe()
+        setup = manifest["setup"]
+        at_start = dict(run.manifest["setup"])
+        at_start["method"] = plain(self._request.completed(at_start["method"]))
+        if changes := provenance.differences(at_start, setup) or self._changed_project_data(run):
             raise WhyboxError(
                 "invalid_config",
-                f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. Undo that to finish it.",
+                f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. "
+                "Undo that to finish it.",
                 Remedy(
                     "Or start afresh with {--config} {file} in place of {--resume}.",
                     action="repeat_run",
                     file=run.folder / "config.json",
                 ),
             )
-        return self._sit(run.folder, setup, again=True)
+        return self._run(run.folder, setup, resuming=True)
 
-    def _given_otherwise(self, run: Run) -> list[str]:
+    def _changed_project_data(self, run: Run) -> list[str]:
         """In words, the first finished event for which something else would be gathered now."""
         if not self._request.gathers:
             return []
@@ -111,26 +119,29 @@ class Runner:
                     return [f"what the project holds for {names} has changed since {event.event_id} was explained"]
         return []
 
-    def _sit(self, folder: Path, setup: dict[str, Any], *, again: bool) -> Run:
+    def _run(self, folder: Path, setup: dict[str, Any], *, resuming: bool) -> Run:
         with writing_run(folder) as writer, logging_to(folder / "logs" / "run.log"), contextlib.closing(self._frames):
             self._writer = writer
-            if again:
+            if resuming:
                 writer.recover()
             if "code" not in writer.manifest["setup"].get("software", {}):
                 warn(_NO_CODE_HASH)
-            ids = writer.config["events"]
+
             try:
-                with remembering_ctrl_c() as self._heed_ctrl_c:
-                    self._explain([event_id for event_id in ids if event_id not in writer.done], len(ids), setup)
+                with remembering_ctrl_c() as self._raise_if_interrupted:
+                    self._explain_the_rest(setup)
             except BaseException as error:
                 with contextlib.suppress(WhyboxError):
-                    self._abandon(error)
+                    self._record_stop(error)
                 raise
             self._finish("failed" if self._check and self._check.status == "failed" else "completed")
         return Run(folder)
 
-    def _explain(self, left: Sequence[str], total: int, setup: dict[str, Any]) -> None:
-        writer, options = self._writer, self._request.options
+    def _explain_the_rest(self, setup: dict[str, Any]) -> None:
+        writer = self._writer
+        options = self._request.options
+        total = len(writer.config["events"])
+        left = [event_id for event_id in writer.config["events"] if event_id not in writer.done]
         log.info("Run %s: %d of %d events, %s", writer.folder.name, len(left), total, setup)
         say(f"Run {writer.folder.name}: {len(left)} of {total} events to explain.")
         writer.manifest.setdefault("sittings", []).append({"started": now(), "events_kept": len(writer.done)})
@@ -139,15 +150,15 @@ class Runner:
         self._to_compute = {event_id for event_id in left if not self._is_cached(event_id)}
         self._progress("events", len(writer.done), total)
         for event_id in left:
-            # A copy made without the model waits until the model has passed its check in this sitting.
-            if event_id not in self._to_compute and not self._checked:
-                self._settle(0)
-            self._started.append(self._start(event_id))
-            self._settle(self._executor.backlog())
-        self._settle(0)
+            # A copy made without the model waits until the model has passed its check in this runner.
+            if event_id not in self._to_compute and not self._detector_passed:
+                self._collect(0)
+            self._pending.append(self._submit(event_id))
+            self._collect(self._executor.backlog())
+        self._collect(0)
 
     @property
-    def _checked(self) -> bool:
+    def _detector_passed(self) -> bool:
         return not self._request.options.verify or (self._check is not None and not self._check.inconclusive)
 
     def _event(self, event_id: str) -> Event:
@@ -175,8 +186,10 @@ class Runner:
                 return self._cache.has_event(self._event_key(event, given_hash(given)))
         return False
 
-    def _start(self, event_id: str) -> _Started:
-        began, key = time.perf_counter(), None
+    def _submit(self, event_id: str) -> _Pending:
+        """Hand an event to the executor, unless the cache or a failure answers it at once."""
+        began = time.perf_counter()
+        key = None
         try:
             if self._check:
                 self._check.enforce()
@@ -184,12 +197,12 @@ class Runner:
             given = self._request.gather(self._frames.origin(event))
             gathered = given_hash(given)
             key = self._event_key(event, gathered)
-            hit = self._cache.of_event(key) if self._cache and self._checked else None
+            hit = self._cache.of_event(key) if self._cache and self._detector_passed else None
             work = self._copy(hit) if hit else self._task(event, given, gathered)
         except Exception as error:
             work = Answer().fail(event_id, error)
         wait = self._executor.submit(work) if isinstance(work, Task) else lambda: work
-        return _Started(event_id, wait, key, time.perf_counter() - began)
+        return _Pending(event_id, wait, key, time.perf_counter() - began)
 
     def _copy(self, hit: Hit) -> Answer:
         entry, products = hit
@@ -199,54 +212,64 @@ class Runner:
     def _task(self, event: Event, given: dict[str, Any], gathered: str | None) -> Task:
         frame = self._frames.read(event)
         earlier = self._cache.on_frame(frame.sha1) if self._cache else {}
-        first, self._first = self._first, False
+        first = self._no_task_yet
+        self._no_task_yet = False
         return Task(event, self._project.sources[event.source_id], frame, earlier, first, given, gathered)
 
-    def _settle(self, backlog: int) -> None:
+    def _collect(self, backlog: int) -> None:
         """Write the oldest answers, until only `backlog` are outstanding. So rows are in order, whoever is faster."""
-        while len(self._started) > backlog:
-            self._heed_ctrl_c()
-            started = self._started.popleft()
-            answer = started.wait()
-            if answer.proof:
-                self._witness(answer.proof)
-            self._write(started, answer)
-            self._to_compute.discard(started.event_id)
-            done, total = len(self._writer.done), len(self._writer.config["events"])
-            self._progress("events", done, total)
-            if answer.products and not answer.row["cached_from"]:
-                left, workers = len(self._to_compute), self._executor.workers()
-                self._pace.computed(answer.seconds, done=done, total=total, left=left, workers=workers)
+        while len(self._pending) > backlog:
+            self._raise_if_interrupted()
+            pending = self._pending.popleft()
+            answer = pending.wait()
+            if answer.worker_check:
+                self._record_check(answer.worker_check)
+            self._write(pending, answer)
+            self._to_compute.discard(pending.event_id)
+            self._report_progress(answer)
 
-    def _witness(self, proof: Proof) -> None:
-        """Put a worker's proof into the manifest before the first of its results is written."""
-        check, manifest = proof.check, self._writer.manifest
-        outcome = check and {**check.to_json(), "frame": proof.frame}
-        shown = {"model_sha256": proof.model_sha256, "gpus": proof.gpus, "identity_check": outcome}
+    def _report_progress(self, answer: Answer) -> None:
+        done = len(self._writer.done)
+        total = len(self._writer.config["events"])
+        self._progress("events", done, total)
+        if answer.products and not answer.row["cached_from"]:
+            workers = self._executor.workers()
+            self._pace.computed(answer.seconds, done=done, total=total, left=len(self._to_compute), workers=workers)
+
+    def _record_check(self, reported: WorkerCheck) -> None:
+        """Put a worker's check into the manifest before the first of its results is written."""
+        check = reported.check
+        manifest = self._writer.manifest
+        outcome = {**check.to_json(), "frame": reported.frame} if check else None
+        entry = {"model_sha256": reported.model_sha256, "gpus": reported.gpus, "identity_check": outcome}
         workers = manifest["sittings"][-1].setdefault("workers", {})
-        if workers.get(proof.worker) == shown:
+        if workers.get(reported.worker) == entry:
             return
-        workers[proof.worker] = shown
-        if check and (check.status == "failed" or not self._checked):
-            self._check, before = check, manifest["identity_check"]
+        workers[reported.worker] = entry
+        if check and (check.status == "failed" or not self._detector_passed):
+            self._check = check
+            before = manifest["identity_check"]
             # `sittings` has every check. This one stays that of the run's earliest frame, however it was resumed.
-            if not before or before["status"] != check.status or _place(proof.frame) < _place(before["frame"]):
+            if not before or before["status"] != check.status or _order(reported.frame) < _order(before["frame"]):
                 manifest["identity_check"] = outcome
         self._writer.note({})
 
     def _cells(self, event_id: str) -> dict[str, Any]:
+        """The cells of a row that are known before any work is done."""
         event = self._project.events.get(event_id)
         stored = stored_cells(event, self._project.sources.get(event.source_id)) if event else {"event_id": event_id}
         return {**stored, **self._request.columns()}
 
-    def _write(self, started: _Started, answer: Answer) -> None:
-        event_id = started.event_id
-        cells = {**self._cells(event_id), "elapsed_s": round(started.seconds + answer.seconds, 4)}
+    def _write(self, pending: _Pending, answer: Answer) -> None:
+        """Write an answer. If its files cannot be written, the event fails with that error."""
+        event_id = pending.event_id
+        cells = {**self._cells(event_id), "elapsed_s": round(pending.seconds + answer.seconds, 4)}
         row = {**cells, **answer.row, "elapsed_s": cells["elapsed_s"]}
         try:
-            self._writer.add(Entry(row, answer.engine, started.key, self._request.options.previews), answer.products)
+            self._writer.add(Entry(row, answer.engine, pending.key, self._request.options.previews), answer.products)
         except WhyboxError as error:
-            answer.products, self._unwritten = None, self._unwritten + 1
+            answer.products = None
+            self._unwritten += 1
             self._writer.add(Entry({**cells, **Answer().fail(event_id, error).row}))
             if self._unwritten == _UNWRITTEN_LIMIT:
                 raise
@@ -254,29 +277,30 @@ class Runner:
             self._unwritten = 0
             log.info("%s ok%s", event_id, f", copied from {row['cached_from']}" if row["cached_from"] else "")
 
-    def _abandon(self, error: BaseException) -> None:
-        writer, cancelled = self._writer, isinstance(error, KeyboardInterrupt)
+    def _record_stop(self, error: BaseException) -> None:
+        """Close a run that was interrupted, or cannot go on."""
+        cancelled = isinstance(error, KeyboardInterrupt)
         log.error("The run stopped: %s", "cancelled" if cancelled else describe(error))
-        done = sum(each.status == "ok" for each in writer.done.values())
-        say(
-            Message(
-                f"The run stopped with {done} of {len(writer.config['events'])} explained.",
-                Remedy("{--resume} does the rest.", action="resume_run"),
-            )
-        )
+        explained = sum(event.status == "ok" for event in self._writer.done.values())
+        cause = f"The run stopped with {explained} of {len(self._writer.config['events'])} explained."
+        say(Message(cause, Remedy("{--resume} does the rest.", action="resume_run")))
         try:
-            outcome = {"status": "cancelled", "error_code": "cancelled", "message": "The run was cancelled."}
-            for event_id in writer.config["events"] if cancelled else ():
-                if event_id not in writer.done:
-                    writer.add(Entry({**self._cells(event_id), **outcome}))
+            if cancelled:
+                self._cancel_the_rest()
         finally:
             self._finish("cancelled" if cancelled else "failed")
 
+    def _cancel_the_rest(self) -> None:
+        outcome = {"status": "cancelled", "error_code": "cancelled", "message": "The run was cancelled."}
+        for event_id in self._writer.config["events"]:
+            if event_id not in self._writer.done:
+                self._writer.add(Entry({**self._cells(event_id), **outcome}))
+
     def _finish(self, status: str) -> None:
-        events = filter(None, map(self._project.events.get, self._writer.config["events"]))
+        events = [self._project.events[name] for name in self._writer.config["events"] if name in self._project.events]
         self._writer.finish(status, self._frames.inputs(events))
         log.info("Run %s: %s", status, self._writer.manifest["events"])
 
 
-def _place(frame: Any) -> tuple[str, int]:
+def _order(frame: Any) -> tuple[str, int]:
     return frame["source_id"], frame["frame_index"]

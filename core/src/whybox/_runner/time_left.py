@@ -11,6 +11,7 @@ _QUIET_S = 60
 
 
 def duration(seconds: float) -> str:
+    """A time in round words, such as `40 s` or `1 h 05 min`."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     hours, minutes = divmod(round(seconds / 60), 60)
@@ -25,17 +26,19 @@ class Pace:
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._computed, self._first, self._told = 0, 0.0, 0.0
+        self._computed = 0
+        self._first_answer_at = 0.0
+        self._said_at = 0.0
 
     def computed(self, seconds: float, *, done: int, total: int, left: int, workers: int) -> None:
         """An event took `seconds` on one of `workers`, and `left` of those not `done` need computing."""
         now = self._clock()
         self._computed += 1
         if self._computed == 1:
-            self._first = now
-        if left and (self._computed in (1, 10) or now - self._told >= _QUIET_S):
+            self._first_answer_at = now
+        if left and (self._computed in (1, 10) or now - self._said_at >= _QUIET_S):
             # Workers answer in bursts, so the clock tells the pace only once each has answered twice.
             steady = self._computed > 2 * workers
-            each = (now - self._first) / (self._computed - 1) if steady else seconds / workers
-            self._told = now
+            each = (now - self._first_answer_at) / (self._computed - 1) if steady else seconds / workers
+            self._said_at = now
             say(f"{done} of {total} done, {each:.2f} s each. The rest will take about {duration(each * left)}.")

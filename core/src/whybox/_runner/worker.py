@@ -43,7 +43,7 @@ class Task:
     frame: Frame
     earlier: Mapping[str, Hit]
     first: bool
-    """The detector is checked on the first frame that a runner reads, even by a worker that was given another before."""
+    """The detector is checked on a runner's first frame, even by a worker that was given another before."""
     given: Mapping[str, Any]
     given_hash: str | None
 

@@ -2,20 +2,58 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import json
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from whybox.cli import output
-from whybox.cli._repeats import refuse_repeats
+from whybox.cli._repeated_options import refuse_repeats
 from whybox.errors import ErrorCode, WhyboxError, describe
-from whybox.progress import listening
+from whybox.progress import listening, say
 from whybox.registry import installed
 
-_FAILED, _MISUSED, _INTERRUPTED = 1, 2, 130
+_FAILED = 1
+_MISUSED = 2
+_INTERRUPTED = 130
+
+
+@contextlib.contextmanager
+def _reporting_failures(ctx: click.Context) -> Iterator[None]:
+    """Turn an exception into a line on standard error, a JSON object if one was asked for, and an exit status."""
+    # Read from the raw arguments, since a failure may come before they are parsed.
+    as_json = "--json" in ctx.args
+
+    def echo_failure(status: str, code: ErrorCode, message: str) -> None:
+        if as_json:
+            click.echo(json.dumps({"status": status, "error_code": code, "message": message}))
+
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        echo_failure("cancelled", "cancelled", "Interrupted.")
+        ctx.exit(_INTERRUPTED)
+    except click.UsageError as error:
+        echo_failure("failed", "invalid_config", error.format_message())
+        raise
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        if isinstance(error, WhyboxError):
+            failure = error
+        elif ctx.params["debug"]:
+            raise
+        else:
+            advice = "Run `whybox --debug ...` for the traceback, and please report it."
+            failure = WhyboxError("internal_error", f"{describe(error)}. {advice}")
+        say(f"Error: {failure}")
+        echo_failure("failed", failure.code, failure.message)
+        ctx.exit(_MISUSED if failure.code == "invalid_config" else _FAILED)
 
 
 class _Program(click.Group):
@@ -42,37 +80,13 @@ class _Program(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """As click does, but with whole sentences."""
         commands = sorted(installed().all("commands").items())
+        lines = [(name, command.get_short_help_str(200)) for name, command in commands if not command.hidden]
         with formatter.section("Commands"):
-            formatter.write_dl([(name, it.get_short_help_str(200)) for name, it in commands if not it.hidden])
+            formatter.write_dl(lines)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Read from the raw arguments, since a failure may come before they are parsed.
-        as_json = "--json" in ctx.args
-
-        def tell(status: str, code: ErrorCode, message: str) -> None:
-            if as_json:
-                click.echo(json.dumps({"status": status, "error_code": code, "message": message}))
-
-        try:
-            with listening(output.tell):
-                return super().invoke(ctx)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            tell("cancelled", "cancelled", "Interrupted.")
-            ctx.exit(_INTERRUPTED)
-        except click.UsageError as error:
-            tell("failed", "invalid_config", error.format_message())
-            raise
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
-            raise
-        except Exception as error:
-            if not isinstance(error, WhyboxError) and ctx.params["debug"]:
-                raise
-            advice = f"{describe(error)}. Run `whybox --debug ...` for the traceback, and please report it."
-            failure = error if isinstance(error, WhyboxError) else WhyboxError("internal_error", advice)
-            click.echo(f"Error: {failure}", err=True)
-            tell("failed", failure.code, failure.message)
-            ctx.exit(_MISUSED if failure.code == "invalid_config" else _FAILED)
+        with listening(output.tell), _reporting_failures(ctx):
+            return super().invoke(ctx)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

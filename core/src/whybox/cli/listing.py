@@ -9,24 +9,39 @@ from typing import Any
 
 import click
 
+from whybox.progress import say
+
 __all__ = ["echo_notes", "echo_table"]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def echo_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    """Print rows under their keys, without the columns that are empty throughout."""
-    names = [name for name in (rows[0] if rows else ()) if any(row[name] not in (None, "") for row in rows)]
-    lines = [names, *([_shown(row[name]) for name in names] for row in rows)]
+    """Print a table on standard output, without the columns that are empty throughout.
+
+    Args:
+        rows: Each has the same keys, which are the columns' titles. None is an empty cell.
+    """
+    if not rows:
+        return
+    titles = [title for title in rows[0] if any(row[title] not in (None, "") for row in rows)]
+    if not titles:
+        return
+    lines = [titles]
+    lines += [[_shown(row[title]) for title in titles] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    padded = ([text + " " * (width - _width(text)) for text, width in zip(line, widths, strict=True)] for line in lines)
-    if names:
-        click.echo("\n".join("  ".join(line).rstrip() for line in padded))
+    click.echo("\n".join(_padded(line, widths) for line in lines))
 
 
 def echo_notes(notes: Iterable[str]) -> None:
+    """Say each of the `notes`. The program shows them on standard error."""
     for note in notes:
-        click.echo(note, err=True)
+        say(note)
+
+
+def _padded(cells: Sequence[str], widths: Sequence[int]) -> str:
+    padded = [cell + " " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True)]
+    return "  ".join(padded).rstrip()
 
 
 def _shown(value: Any) -> str:
@@ -38,4 +53,5 @@ def _width(text: str) -> int:
     """Japanese letters take two columns."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(it) else 1 + (unicodedata.east_asian_width(it) in "WF") for it in text)
+    letters = [letter for letter in text if not unicodedata.combining(letter)]
+    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in letters)

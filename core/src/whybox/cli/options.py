@@ -43,14 +43,23 @@ def under(section: str, options: Iterable[click.Option]) -> list[click.Option]:
 
 
 class DeclaredCommand(click.Command):
-    """A command that also has the options which `declared` gives, made only when it is used."""
+    """A command with further options that are made only when it is used, so that the program starts quickly.
+
+    Use it as `@click.command(cls=DeclaredCommand, declared=[model_options])`.
+
+    Args:
+        arguments: Those of `click.Command`.
+        declared: Functions that each give a list of options. One that the command has already is left out.
+        options: The keywords of `click.Command`.
+    """
 
     def __init__(self, *arguments: Any, declared: Iterable[Callable[[], list[click.Option]]], **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._declared = list(declared)
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        own, taken = self.params, {name for param in self.params for name in (param.name, *param.opts)}
+        own = self.params
+        taken = {name for param in own for name in (param.name, *param.opts)}
         more = [option for make in self._declared for option in make() if not taken & {option.name, *option.opts}]
         try:
             self.params = [*own, *more]
@@ -69,11 +78,17 @@ class DeclaredCommand(click.Command):
 
 
 def model_options(*, required: bool = True) -> list[click.Option]:
-    text = "The detector's weights." if required else "A model's id or weights. Default: the project's model."
-    return [
-        click.Option(["--model"], required=required, metavar="FILE" if required else "FILE|ID", help=text),
-        *loading_options(),
-    ]
+    """`--model`, and the options with which it is loaded.
+
+    Args:
+        required: Whether a weights file must be given. If not, `--model` may also be an id in the command's project.
+    """
+    if required:
+        model = click.Option(["--model"], required=True, metavar="FILE", help="The detector's weights.")
+    else:
+        text = "A model's id or weights. Default: the project's model."
+        model = click.Option(["--model"], metavar="FILE|ID", help=text)
+    return [model, *loading_options()]
 
 
 def loading_options() -> list[click.Option]:
@@ -85,6 +100,12 @@ def loading_options() -> list[click.Option]:
 
 
 def declared_options(settings: type[Settings]) -> list[click.Option]:
+    """An option for each field of a declaration.
+
+    Args:
+        settings: A subclass of `Settings`. An option passes its text on for that to validate, or None if it is not
+            given.
+    """
     return [
         _option(name, field, _help(_meaning(field), _default(field))) for name, field in settings.model_fields.items()
     ]
@@ -105,23 +126,31 @@ def run_options() -> list[click.Option]:
     for name, fields in owners.items():
         # A flag that any method has on needs its --no- form.
         field = max(fields.values(), key=lambda field: field.default is True)
-        option = _option(name, field, _shared_help(fields, len(fields) == len(explainers)))
-        options += under(f"Settings of {DEFAULT_METHOD if DEFAULT_METHOD in fields else 'other methods'}", [option])
+        option = _option(name, field, _shared_help(fields, of_all=len(fields) == len(explainers)))
+        section = f"Settings of {DEFAULT_METHOD}" if DEFAULT_METHOD in fields else "Settings of other methods"
+        options += under(section, [option])
     return options
 
 
 def _shared_help(fields: Mapping[str, FieldInfo], of_all: bool) -> str:
-    """Each meaning that methods give to an option, with its default or their defaults."""
+    """The help of an option that several methods have: each meaning that they give to it, with the defaults."""
     meanings: dict[str, dict[str, list[str]]] = {}
     for method, field in fields.items():
-        meanings.setdefault(_meaning(field), {}).setdefault(_default(field), []).append(method)
+        methods_by_default = meanings.setdefault(_meaning(field), {})
+        methods_by_default.setdefault(_default(field), []).append(method)
     texts = []
-    for meaning, defaults in meanings.items():
-        methods = ", ".join(method for group in defaults.values() for method in group)
-        each = "; ".join(f"{value or 'none'} for {', '.join(group)}" for value, group in defaults.items())
-        only = "" if of_all and len(meanings) == 1 else f"({methods}) "
-        texts.append(only + _help(meaning, each if len(defaults) > 1 else next(iter(defaults))))
+    for meaning, methods_by_default in meanings.items():
+        if not of_all or len(meanings) > 1:
+            methods = [method for group in methods_by_default.values() for method in group]
+            texts.append(f"({', '.join(methods)})")
+        texts.append(_help(meaning, _defaults(methods_by_default)))
     return " ".join(texts)
+
+
+def _defaults(methods_by_default: Mapping[str, list[str]]) -> str:
+    if len(methods_by_default) == 1:
+        return next(iter(methods_by_default))
+    return "; ".join(f"{value or 'none'} for {', '.join(group)}" for value, group in methods_by_default.items())
 
 
 def _meaning(field: FieldInfo) -> str:
@@ -133,9 +162,13 @@ def _meaning(field: FieldInfo) -> str:
 
 def _default(field: FieldInfo) -> str:
     """As a user would type it, or empty if there is none to show."""
-    if field.is_required() or field.default is None or isinstance(field.default, bool):
-        return "on" if field.default is True else ""
-    return ",".join(map(str, field.default if isinstance(field.default, tuple) else (field.default,)))
+    if field.is_required() or field.default is None or field.default is False:
+        return ""
+    if field.default is True:
+        return "on"
+    if isinstance(field.default, tuple):
+        return ",".join(map(str, field.default))
+    return str(field.default)
 
 
 def _help(meaning: str, default: str) -> str:
@@ -144,36 +177,49 @@ def _help(meaning: str, default: str) -> str:
 
 def _option(name: str, field: FieldInfo, text: str) -> click.Option:
     """An option that passes its text on for the declaration to validate, and None if it is not given."""
-    from whybox.settings import Spelled
-
     flag = name.rstrip("_").replace("_", "-")
     if field.annotation in (bool, bool | None):
-        both = field.default is not False
-        return _Option([f"--{flag}/--no-{flag}" if both else f"--{flag}", name], is_flag=True, default=None, help=text)
-    choices = typing.get_args(field.annotation) if typing.get_origin(field.annotation) is typing.Literal else ()
-    form = f"[{'|'.join(map(str, choices))}]" if choices else "N" if field.annotation in (int, float) else "TEXT"
-    form = next((note.form for note in field.metadata if isinstance(note, Spelled)), form)
-    return _Option([f"--{flag}", name], metavar=form, help=text)
+        spelling = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
+        return _Option([spelling, name], is_flag=True, default=None, help=text)
+    return _Option([f"--{flag}", name], metavar=_metavar(field), help=text)
+
+
+def _metavar(field: FieldInfo) -> str:
+    """What stands for an option's value in the help."""
+    from whybox.settings import Spelled
+
+    for note in field.metadata:
+        if isinstance(note, Spelled):
+            return note.form
+    if typing.get_origin(field.annotation) is typing.Literal:
+        return f"[{'|'.join(map(str, typing.get_args(field.annotation)))}]"
+    return "N" if field.annotation in (int, float) else "TEXT"
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's `options` that the user gave. The others are None, and are left out."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def split_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options that were given: those of `model_options`, and the rest."""
+    """Those of a command's `options` that the user gave, in two parts: those of `model_options`, and the rest."""
     names = {option.name for option in model_options()}
     given = given_options(options)
-    return {name: given.pop(name) for name in list(given) if name in names}, given
+    for_model = {name: value for name, value in given.items() if name in names}
+    rest = {name: value for name, value in given.items() if name not in names}
+    return for_model, rest
 
 
 def open_model(options: Mapping[str, Any]) -> Model:
-    """Load the model, and say what it is."""
+    """Load a model, and say what it is.
+
+    Args:
+        options: The keywords of `load_model`, as in the first part that `split_options` gives.
+    """
     from whybox._model.loader import load_model
+    from whybox.study._model_choice import say_model
 
     with chatter_to_stderr():
         model = load_model(**options)
-    click.echo(repr(model), err=True)
-    for note in model.adapter.notes:
-        click.echo(f"  {note}", err=True)
+    say_model(model)
     return model

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -25,15 +26,48 @@ _CHOSEN_BY_HAND = Message(
 )
 
 
+class TableSetting(TypedDict):
+    """The flips and channel order with which the model gives a table's boxes, and how many of those tried it found."""
+
+    v_flip: bool
+    h_flip: bool
+    channel_order: str
+    found: int
+    tried: int
+    score_difference: float
+
+
+class TableReport(TypedDict):
+    """What became of a table's rows. `skipped` and `rejected` count them by reason."""
+
+    path: Path
+    layout: str
+    sources: list[str]
+    detections: int
+    setting: TableSetting | None
+    skipped: dict[str, int]
+    rejected: dict[str, int]
+    rejected_rows: list[dict[str, Any]]
+    notes: list[str]
+
+
 @dataclass(frozen=True)
 class Chosen:
-    """What a draw gave. `new` of its `events` were not in the project yet; `tables` has a report on each table."""
+    """What a draw gave.
+
+    Args:
+        events: The drawn events, with their ids.
+        new: How many of them were not in the project yet.
+        eligible: How many detections met the conditions.
+        notes: Sentences for the user.
+        tables: After an import, a report on each table.
+    """
 
     events: list[Event]
     new: int
     eligible: int
     notes: list[str]
-    tables: list[dict[str, Any]] = field(default_factory=list)
+    tables: list[TableReport] = field(default_factory=list)
 
 
 def add_drawn(
@@ -48,31 +82,34 @@ def add_drawn(
 
     To name one frame of one of the `videos` is no draw, so such events are chosen by hand.
     """
+    notes = list(notes)
+    count_before = len(project.events)
     start, stop = selection.frames or (0, None)
-    by_hand = len(videos) == 1 and stop == start + 1
-    if by_hand:
-        events = [dataclasses.replace(event, purpose="chosen") for event in events]
+    if len(videos) == 1 and stop == start + 1:
+        stored = _add_once(project, [dataclasses.replace(event, purpose="chosen") for event in events])
+        notes.append(_CHOSEN_BY_HAND)
+    else:
+        stored = _add_once(project, events)
+        stored = [_as_drawn(project, old, new) for old, new in zip(stored, events, strict=True)]
+    if drawn.short_groups:
+        opening = f"{drawn.short_groups} groups have" if selection.per else "There are"
+        notes.append(f"{opening} fewer than {selection.count} detections that meet the conditions.")
+    models = sorted({event.model_id for event in project.events.values() if event.model_id})
+    if len(models) > 1:
+        notes.append(f"The project's events are now of {' and '.join(models)}, and a run has one model.")
+    return Chosen(stored, len(project.events) - count_before, drawn.eligible, notes)
+
+
+def _add_once(project: Project, events: Sequence[Event]) -> list[Event]:
+    """For each event, the project's event of the same detection. It is added if there is none."""
     on_frame: dict[tuple[str, int], list[Event]] = {}
     for event in project.events.values():
         if event.origin != "box":
             on_frame.setdefault((event.source_id, event.frame_index), []).append(event)
-    twins = [
-        next((it for it in on_frame.get((e.source_id, e.frame_index), ()) if is_twin(e, it)), None) for e in events
-    ]
-    before = len(project.events)
-    added = iter(project.add_events(event for event, twin in zip(events, twins, strict=True) if twin is None))
-    stored = [twin or next(added) for twin in twins]
-    told = list(notes)
-    if by_hand:
-        told.append(_CHOSEN_BY_HAND)
-    else:
-        stored = [_as_drawn(project, old, new) for old, new in zip(stored, events, strict=True)]
-    if drawn.short_groups:
-        short = f"{drawn.short_groups} groups have" if selection.per else "There are"
-        told.append(f"{short} fewer than {selection.count} detections that meet the conditions.")
-    if len(models := {event.model_id for event in project.events.values() if event.model_id}) > 1:
-        told.append(f"The project's events are now of {' and '.join(sorted(models))}, and a run has one model.")
-    return Chosen(stored, len(project.events) - before, drawn.eligible, told)
+    twins = [twin_of(event, on_frame.get((event.source_id, event.frame_index), ())) for event in events]
+    new = [event for event, twin in zip(events, twins, strict=True) if twin is None]
+    added = iter(project.add_events(new))
+    return [twin or next(added) for twin in twins]
 
 
 def _as_drawn(project: Project, stored: Event, drawn: Event) -> Event:
@@ -85,7 +122,12 @@ def _as_drawn(project: Project, stored: Event, drawn: Event) -> Event:
     return project.set_purpose(stored.event_id, "drawn")
 
 
-def is_twin(new: Event, old: Event) -> bool:
+def twin_of(event: Event, on_its_frame: Iterable[Event]) -> Event | None:
+    """The first of the other events that is of the same detection."""
+    return next((other for other in on_its_frame if _is_twin(event, other)), None)
+
+
+def _is_twin(new: Event, old: Event) -> bool:
     """Whether two events of one frame are of the same detection."""
     return (
         (new.detection.class_id, new.target_class) == (old.detection.class_id, old.target_class)
@@ -108,9 +150,17 @@ def event_arrays(events: Sequence[Event]) -> dict[str, Any]:
 def list_events(
     project: PathLike, ids: str | Iterable[str] = (), *, video: PathLike | Iterable[PathLike] = (), **conditions: Any
 ) -> list[Event]:
-    """A project's events, or those that have one of the `ids`, are of one of the videos and meet the conditions.
+    """A project's events, or those that meet all that is given.
 
-    The conditions are `class_`, `min_score`, `max_score`, `track` and `frames`.
+    Args:
+        project: The project's folder.
+        ids: Only the events with this id or these ids.
+        video: Only those of this video or image, or of these. Give names, paths or ids.
+        conditions: `class_` (names or ids), `min_score`, `max_score`, `track`, and `frames` (a number, or `"A:B"`
+            for A up to but not including B).
+
+    Raises:
+        WhyboxError: If the project has no such id, video or class.
     """
     return _matching(Project.open(project), as_list(ids), as_list(video), conditions)
 
@@ -123,9 +173,17 @@ def remove_events(
     everything: bool = False,
     **conditions: Any,
 ) -> list[Event]:
-    """Remove the events that `list_events` gives, and return them. Their results stay, and no id is used again."""
+    """Remove the events that `list_events` gives, and return them. Their results stay, and no id is used again.
+
+    Args:
+        project: The project's folder.
+        ids: Only the events with this id or these ids.
+        video: Only those of this video or image, or of these.
+        everything: Remove every event. Give either this, or ids, videos or conditions.
+        conditions: Those of `list_events`.
+    """
     with Project.editing(Project.open(project).root) as opened:
-        events = _named(opened, "remove", as_list(ids), as_list(video), everything, conditions)
+        events = _to_change(opened, "remove", as_list(ids), as_list(video), everything, conditions)
         opened.remove_events([event.event_id for event in events])
     return events
 
@@ -139,21 +197,30 @@ def set_purpose(
     everything: bool = False,
     **conditions: Any,
 ) -> list[Event]:
-    """Make the events that `list_events` gives `drawn`, `chosen` or `error`, and return them.
+    """Correct why the events that `list_events` gives are in the project, and return them.
 
     Statistics count the drawn events. No run needs to be repeated.
+
+    Args:
+        project: The project's folder.
+        purpose: `drawn` for a sample, `chosen` for events picked by hand, or `error` for a detector's errors.
+        ids: Only the events with this id or these ids.
+        video: Only those of this video or image, or of these.
+        everything: Change every event. Give either this, or ids, videos or conditions.
+        conditions: Those of `list_events`.
     """
     checked_purpose(purpose)
     with Project.editing(Project.open(project).root) as opened:
-        events = _named(opened, "change", as_list(ids), as_list(video), everything, conditions)
+        events = _to_change(opened, "change", as_list(ids), as_list(video), everything, conditions)
         return [opened.set_purpose(event.event_id, purpose) for event in events]
 
 
-def _named(
+def _to_change(
     project: Project, verb: str, ids: list[str], videos: list[str], everything: bool, conditions: dict[str, Any]
 ) -> list[Event]:
     """The events to change. All of them are meant only if the user says so."""
-    if everything == bool(ids or videos or any(value is not None for value in conditions.values())):
+    some_are_named = bool(ids or videos or any(value is not None for value in conditions.values()))
+    if everything == some_are_named:
         remedy = Remedy("Name the events to {verb} by id or by condition, or else give {--all}.", verb=verb)
         raise WhyboxError("invalid_config", "", remedy)
     return _matching(project, ids, videos, conditions)
@@ -163,8 +230,10 @@ def _matching(project: Project, ids: list[str], videos: list[str], conditions: d
     if unknown := [name for name in ids if name not in project.events]:
         remedy = Remedy("`whybox events list` lists them.", action="list_events")
         raise WhyboxError("missing_data", f"{project.root} has no event {unknown[0]}.", remedy)
-    names, events = SourceNames(project), list(project.events.values())
-    sources, wanted = {names.one(name).source_id for name in videos}, set(ids)
+    names = SourceNames(project)
+    sources = {names.one(name).source_id for name in videos}
+    wanted = set(ids)
+    events = list(project.events.values())
     class_names = {event.detection.class_id: event.detection.class_name for event in events}
     mask = Filter.create("the events", conditions).mask(event_arrays(events), class_names)
     return [

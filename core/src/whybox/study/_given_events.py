@@ -17,13 +17,14 @@ from whybox.store._events import Event, Purpose
 from whybox.store._project import Project
 from whybox.store._purposes import checked_purpose
 from whybox.store.records import flips_in_words
-from whybox.study._events import is_twin
+from whybox.study._events import twin_of
 from whybox.study.lookup import PathLike, current_sources, full_path
 
 
 def open_as_recorded(project: PathLike, source: PathLike) -> Media:
     """An image or video with the flips that the project has for it. The project need not exist, nor have the file."""
-    root, path = full_path(project), full_path(source)
+    root = full_path(project)
+    path = full_path(source)
     if os.path.isfile(root / "project.json"):  # noqa: PTH113 - never raises
         opened = Project.open(root)
         for record in current_sources(opened):
@@ -67,19 +68,27 @@ def record_detections(
     purpose: Purpose = "chosen",
 ) -> list[Event]:
     """Add the source, the model and an event for each (place in the frame's list, detection) to a project in edit."""
-    ids = {
-        "source_id": project.add_source(media, incidental=purpose != "drawn").source_id,
-        "model_id": project.add_model(model, incidental=purpose != "drawn").model_id,
-    }
-    cells = {**ids, **frame_cells(media, frame), "note": note, "purpose": purpose}
-    place = ("csv_import", ids["source_id"], ids["model_id"], frame.index)
-    imported = [it for it in project.events.values() if (it.origin, it.source_id, it.model_id, it.frame_index) == place]
-    events = (detected_event(found, index, **cells) for index, found in chosen)
-    # A detection that came from a table would otherwise be in the sample twice.
-    stored = project.add_events(
-        next((old for old in imported if not new.detection.miss and is_twin(new, old)), new) for new in events
-    )
-    return [project.set_purpose(event.event_id, "drawn") for event in stored] if purpose == "drawn" else stored
+    incidental = purpose != "drawn"
+    source_id = project.add_source(media, incidental=incidental).source_id
+    model_id = project.add_model(model, incidental=incidental).model_id
+    cells = {"source_id": source_id, "model_id": model_id, "note": note, "purpose": purpose}
+    cells |= frame_cells(media, frame)
+    imported = [
+        event
+        for event in project.events.values()
+        if event.origin == "csv_import"
+        and (event.source_id, event.model_id, event.frame_index) == (source_id, model_id, frame.index)
+    ]
+    events = []
+    for index, found in chosen:
+        event = detected_event(found, index, **cells)
+        # A detection that came from a table would otherwise be in the sample twice.
+        twin = None if found.miss else twin_of(event, imported)
+        events.append(twin or event)
+    stored = project.add_events(events)
+    if purpose == "drawn":
+        return [project.set_purpose(event.event_id, "drawn") for event in stored]
+    return stored
 
 
 def add_detections(
@@ -92,14 +101,25 @@ def add_detections(
     *,
     purpose: Purpose = "chosen",
 ) -> list[str]:
-    """Make events of detections on an image (frame 0) or a video's frame, and give their ids in the same order.
+    """Make events of detections on an image or on a video's frame.
 
-    They come from `model.detect` or `model.candidate_at`, and each must be found again on that frame, with
-    the flips that the project has for the source. The project is made if need be. An event that it already has
-    keeps its id and its note.
+    An event that the project already has keeps its id and its note. One that is drawn stays drawn.
 
-    `purpose` is `chosen` for detections picked by hand, `error` for a detector's errors, and `drawn` if you have
-    sampled them yourself, so that statistics count them. An event that is drawn stays drawn.
+    Args:
+        model: The detector, from `load_model`.
+        project: The project's folder. It is made if need be.
+        source: The image or video. If the project has it, it is read with its recorded flips.
+        frame: The frame of a video, counted from 0. It is 0 for an image.
+        detections: From `model.detect` or `model.candidate_at`.
+        note: A note for each new event.
+        purpose: `chosen` for detections picked by hand, `error` for a detector's errors, and `drawn` if you have
+            sampled them yourself, so that statistics count them.
+
+    Returns:
+        The events' ids, in the order of the detections.
+
+    Raises:
+        WhyboxError: If the model does not find one of the detections again on that frame.
     """
     checked_purpose(purpose)
     given: list[Detection] = [detections] if isinstance(detections, Detection) else list(detections)
@@ -111,7 +131,7 @@ def add_detections(
         shown = media.read(frame)
         again = _found_again(model, media, shown, given)
         with Project.editing(project) as opened:
-            chosen = [(it.index, it.detection) for it in again]
+            chosen = [(found.index, found.detection) for found in again]
             events = record_detections(opened, model, media, shown, chosen, note, purpose)
     return [event.event_id for event in events]
 

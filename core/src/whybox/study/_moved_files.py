@@ -24,7 +24,15 @@ NEARBY_FILES = 20_000
 
 @dataclass(frozen=True)
 class FileState:
-    """What became of a source, model or table. `other` is where it has moved to, or a changed file of its name."""
+    """What became of a source, a model or a table.
+
+    Args:
+        owner: The id of the source or model. For a table, it is that of the table's source.
+        kind: `video`, `image`, `model` or `table`.
+        path: Where the project had it.
+        status: Whether it is there and unchanged, and else what has happened.
+        other: Where it has moved to. If it is missing, a changed file of its name.
+    """
 
     owner: str
     kind: str
@@ -34,7 +42,9 @@ class FileState:
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _Recorded:
+    """A file as the project describes it."""
+
     owner: str
     kind: str
     path: str
@@ -46,7 +56,8 @@ class _Files:
     """Files by name and by size, so that a lost one is not compared with all."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths, self._by_name = paths, defaultdict[str, list[Path]](list)
+        self._paths = paths
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
             self._by_name[folded(path.name)].append(path)
 
@@ -68,63 +79,86 @@ class _Files:
 def relink(project: PathLike, search: PathLike | Iterable[PathLike] = (), *, dry_run: bool = False) -> list[FileState]:
     """Check a project's files, look for those that are not as recorded, and record where they are now.
 
-    The folders in `search` are searched whole. So are, up to a limit, the project's surroundings and what is left of
-    each old path. With `dry_run`, nothing is recorded.
+    Args:
+        project: The project's folder.
+        search: Folders to search, with all their subfolders. The project's surroundings, and what is left of each
+            old path, are searched anyway, up to a limit.
+        dry_run: Record nothing.
+
+    Returns:
+        For each source, model and table, its `path`, and its `status`: `ok`, `moved`, `changed` or `missing`.
+        For one that has moved, `other` is its new path.
     """
-    opened, folders = Project.open(project), [full_path(name) for name in as_list(search)]
+    opened = Project.open(project)
+    folders = [full_path(name) for name in as_list(search)]
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise WhyboxError("missing_data", f"{absent[0]} is not a folder. Check that its drive is connected.")
-    wanted = list(_wanted(opened))
+    every = list(_recorded_files(opened))
     fits = _matcher()
-    lost = dict.fromkeys(it for it in wanted if not fits(it, Path(it.path)))
-    files = _Files(_candidates(opened, list(lost), folders) if lost else [])
-    states = [
-        _look_for(it, wanted, files, fits) if it in lost else FileState(it.owner, it.kind, it.path, "ok")
-        for it in wanted
-    ]
-    if not dry_run and (moved := [state for state in states if state.status == "moved"]):
+    lost = dict.fromkeys(file for file in every if not fits(file, Path(file.path)))
+    candidates = _Files(_candidates(opened, list(lost), folders) if lost else [])
+    states = []
+    for file in every:
+        if file in lost:
+            states.append(_look_for(file, every, candidates, fits))
+        else:
+            states.append(FileState(file.owner, file.kind, file.path, "ok"))
+    moved = [state for state in states if state.status == "moved"]
+    if moved and not dry_run:
         with Project.editing(project) as edited:
             for state in moved:
-                _record(edited, state)
+                _record_move(edited, state)
     return states
 
 
-def _wanted(project: Project) -> Iterator[_Wanted]:
+def _recorded_files(project: Project) -> Iterator[_Recorded]:
     tables = {}
     for source in project.sources.values():
-        yield _Wanted(source.source_id, source.kind, source.path, source.quick_id, source.get("size"))
+        yield _Recorded(source.source_id, source.kind, source.path, source.quick_id, source.get("size"))
         for path, entry in source.tables.items():
-            tables[path] = _Wanted(source.source_id, "table", path, entry.get("quick_id"), entry.get("size"))
+            tables[path] = _Recorded(source.source_id, "table", path, entry.get("quick_id"), entry.get("size"))
     for model in project.models.values():
         if model.path != NO_FILE:
-            yield _Wanted(model.model_id, "model", model.path, model.sha256)
+            yield _Recorded(model.model_id, "model", model.path, model.sha256)
     yield from tables.values()
 
 
-def _matcher() -> Callable[[_Wanted, Path], bool]:
-    """Tells whether a file is the wanted one, and hashes each file once."""
-    whole, quick = functools.cache(file_sha256), functools.cache(quick_id)
+def _matcher() -> Callable[[_Recorded, Path], bool]:
+    """Tells whether a path holds the recorded file, and hashes each file once."""
+    whole_hash = functools.cache(file_sha256)
+    quick_hash = functools.cache(quick_id)
 
-    def fits(wanted: _Wanted, path: Path) -> bool:
+    def fits(recorded: _Recorded, path: Path) -> bool:
+        hash_of = whole_hash if recorded.kind == "model" else quick_hash
         try:
-            if not path.is_file() or wanted.size not in (None, path.stat().st_size):
+            if not path.is_file() or recorded.size not in (None, path.stat().st_size):
                 return False
-            return wanted.digest is None or wanted.digest == (whole if wanted.kind == "model" else quick)(path)
+            return recorded.digest is None or recorded.digest == hash_of(path)
         except (OSError, WhyboxError):
             return False
 
     return fits
 
 
-def _candidates(project: Project, lost: Sequence[_Wanted], folders: Sequence[Path]) -> list[Path]:
+def _candidates(project: Project, lost: Sequence[_Recorded], folders: Sequence[Path]) -> list[Path]:
     """The files that have a lost one's extension."""
     nearby = [project.root, project.root.parent]
-    for path in (Path(it.path) for it in lost):
-        nearby += [folder for folder in path.parents if path.is_absolute() and os.path.isdir(folder)][:1]  # noqa: PTH112
+    for file in lost:
+        if folder := _nearest_folder(Path(file.path)):
+            nearby.append(folder)
     walks = [_walk(folder) for folder in folders]
-    walks += [itertools.islice(_walk(it), NEARBY_FILES) for it in dict.fromkeys(nearby) if it != it.parent]
-    suffixes = {PureWindowsPath(it.path).suffix.lower() for it in lost}
+    for folder in dict.fromkeys(nearby):
+        if folder != folder.parent:  # not a whole drive
+            walks.append(itertools.islice(_walk(folder), NEARBY_FILES))
+    suffixes = {PureWindowsPath(file.path).suffix.lower() for file in lost}
     return list(dict.fromkeys(path for path in itertools.chain(*walks) if path.suffix.lower() in suffixes))
+
+
+def _nearest_folder(path: Path) -> Path | None:
+    """The deepest folder of an old path that is still there."""
+    if not path.is_absolute():
+        return None
+    return next((folder for folder in path.parents if os.path.isdir(folder)), None)  # noqa: PTH112 - never raises
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -136,36 +170,42 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (*files, *below)
 
 
-def _unclaimed(lost: _Wanted, wanted: Sequence[_Wanted], files: list[Path]) -> list[Path]:
-    """A table without a hash is known by its name, and where another table shares that, by its folder's too."""
-    if lost.digest is not None:
-        return files
-    old = PureWindowsPath(folded(lost.path))
-    twins = [path for it in wanted if it != lost and (path := PureWindowsPath(folded(it.path))).name == old.name]
-    if any(twin.parent.name == old.parent.name for twin in twins):
-        return []
-    return [path for path in files if not twins or folded(path.parent.name) == old.parent.name]
-
-
 def _look_for(
-    wanted: _Wanted, every: Sequence[_Wanted], files: _Files, fits: Callable[[_Wanted, Path], bool]
+    lost: _Recorded, every: Sequence[_Recorded], files: _Files, fits: Callable[[_Recorded, Path], bool]
 ) -> FileState:
-    state = functools.partial(FileState, wanted.owner, wanted.kind, wanted.path)
-    old = PureWindowsPath(wanted.path)
-    present = os.path.isfile(wanted.path)  # noqa: PTH113 - never raises
-    named = sorted(_unclaimed(wanted, every, files.named(old.name)), key=lambda it: it.parent.name != old.parent.name)
-    if wanted.digest is None:
+    state = functools.partial(FileState, lost.owner, lost.kind, lost.path)
+    old = PureWindowsPath(lost.path)
+    # Those in a folder of the old folder's name come first.
+    namesakes = sorted(files.named(old.name), key=lambda path: path.parent.name != old.parent.name)
+    if lost.digest is None:
         # YORU-Explain records no hash of a table, so only its name can tell; its rows are checked on import.
-        return state("moved", named[0]) if wanted.kind == "table" and len(named) == 1 else state("missing")
-    if present and wanted.kind == "table":
+        namesakes = _unclaimed(lost, every, namesakes)
+        return state("moved", namesakes[0]) if lost.kind == "table" and len(namesakes) == 1 else state("missing")
+    present = os.path.isfile(lost.path)  # noqa: PTH113 - never raises
+    if present and lost.kind == "table":
         return state("changed")
-    renamed = (path for path in files.of_size(wanted.size) if path.suffix.lower() == old.suffix.lower())
-    if found := next((path for path in itertools.chain(named, renamed) if fits(wanted, path)), None):
-        return state("moved", found)
-    return state("changed") if present else state("missing", named[0] if named else None)
+    renamed = (path for path in files.of_size(lost.size) if path.suffix.lower() == old.suffix.lower())
+    for path in itertools.chain(namesakes, renamed):
+        if fits(lost, path):
+            return state("moved", path)
+    if present:
+        return state("changed")
+    return state("missing", namesakes[0] if namesakes else None)
 
 
-def _record(project: Project, state: FileState) -> None:
+def _unclaimed(lost: _Recorded, every: Sequence[_Recorded], namesakes: list[Path]) -> list[Path]:
+    """A table without a hash is known by its name, and where another table shares that, by its folder's too."""
+    old = PureWindowsPath(folded(lost.path))
+    others = [PureWindowsPath(folded(file.path)) for file in every if file != lost]
+    other_folders = {path.parent.name for path in others if path.name == old.name}
+    if not other_folders:
+        return namesakes
+    if old.parent.name in other_folders:
+        return []
+    return [path for path in namesakes if folded(path.parent.name) == old.parent.name]
+
+
+def _record_move(project: Project, state: FileState) -> None:
     if state.kind != "table":
         project.update(state.owner, path=str(state.other))
         return

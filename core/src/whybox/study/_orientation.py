@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +22,25 @@ from whybox.progress import Progress
 from whybox.store._project import Project
 from whybox.study._table_frames import PlacedTable
 
-Flips: TypeAlias = tuple[bool, bool]
-"""v_flip and h_flip."""
-
-_PROBES, _AMONG_FIRST = 4, 400
+_SAMPLES = 4
+_AMONG_FIRST = 400
+"""So many frames of a table are tried, among so many of its first, which need no seeking."""
 _EXACT = 1e-3
+"""Up to this error, nothing else is tried."""
 _NOISE = 2e-3
 """A difference in error that float16 or another CPU can make."""
+
+
+class Flips(NamedTuple):
+    v_flip: bool
+    h_flip: bool
+
+
+class _Sample(NamedTuple):
+    """An unflipped frame, and what a table says is on it."""
+
+    pixels: Image
+    detections: list[Detection]
 
 
 @dataclass(frozen=True)
@@ -41,10 +54,10 @@ class Fit:
     score_difference: float
 
 
-def find_setting(
+def find_orientation(
     project: Project, model: Model, tables: Sequence[PlacedTable], progress: Progress
-) -> tuple[Model, list[Fit]]:
-    """The model with the channel order that fits all tables best, and each table's flips.
+) -> tuple[Model, dict[Path, Fit]]:
+    """The model with the channel order that fits all tables best, and each table's flips, by its path.
 
     What is recorded stays unless something else is clearly better, as a grey or symmetric picture cannot tell.
     """
@@ -52,10 +65,11 @@ def find_setting(
     rgb = model.adapter.stored_options().get("rgb_input")
     if rgb is not None and model.path and any(fit.error > _EXACT for fit in fits):
         options = {**model.adapter.options.model_dump(exclude_unset=True), "rgb": not rgb}
-        other = load_model(model.path, adapter=model.backend, registry=model.registry, **options)
-        others = _fit_all(project, other, tables, progress)
-        if _clearly_below(*(float(np.mean([fit.error for fit in each])) for each in (others, fits))):
-            model, fits = other, others
+        switched = load_model(model.path, adapter=model.backend, registry=model.registry, **options)
+        switched_fits = _fit_all(project, switched, tables, progress)
+        if _clearly_below(_mean_error(switched_fits), _mean_error(fits)):
+            model = switched
+            fits = switched_fits
     for table, fit in zip(tables, fits, strict=True):
         if 2 * fit.found < fit.tried:
             raise WhyboxError(
@@ -64,7 +78,11 @@ def find_setting(
                 f"that were tried from {table.rows.path} on {table.sources[0].name}. Nothing was imported.",
                 Remedy("Give the model ({--model}) and the video ({--video}) that made the table."),
             )
-    return model, fits
+    return model, {table.rows.path: fit for table, fit in zip(tables, fits, strict=True)}
+
+
+def _mean_error(fits: Sequence[Fit]) -> float:
+    return float(np.mean([fit.error for fit in fits]))
 
 
 def _clearly_below(error: float, other: float) -> bool:
@@ -74,49 +92,62 @@ def _clearly_below(error: float, other: float) -> bool:
 def _fit_all(project: Project, model: Model, tables: Sequence[PlacedTable], progress: Progress) -> list[Fit]:
     fits = []
     for table in tables:
-        probes, source = _probes(project, table), table.sources[0]
-        best = _fit(model, probes, (source.v_flip, source.h_flip))
-        if best.error > _EXACT:
-            every = itertools.product((False, True), repeat=2)
-            rivals = [_fit(model, probes, (v, h)) for v, h in every if (v, h) != best.flips]
-            rival = min(rivals, key=lambda fit: fit.error)
-            best = rival if _clearly_below(rival.error, best.error) else best
-        fits.append(best)
+        source = table.sources[0]
+        fits.append(_best_fit(model, _samples(project, table), Flips(source.v_flip, source.h_flip)))
         progress("tables", len(fits), len(tables))
     return fits
 
 
-def _probes(project: Project, table: PlacedTable) -> list[tuple[Image, list[Detection]]]:
-    """Some unflipped frames with their rows. They are early ones, which need no seeking."""
+def _best_fit(model: Model, samples: Sequence[_Sample], recorded: Flips) -> Fit:
+    as_recorded = _fit(model, samples, recorded)
+    if as_recorded.error <= _EXACT:
+        return as_recorded
+    every = itertools.starmap(Flips, itertools.product((False, True), repeat=2))
+    others = [_fit(model, samples, flips) for flips in every if flips != recorded]
+    best = min(others, key=lambda fit: fit.error)
+    return best if _clearly_below(best.error, as_recorded.error) else as_recorded
+
+
+def _samples(project: Project, table: PlacedTable) -> list[_Sample]:
     rows = table.rows
-    places = rows["frame"] if len(table.sources) == 1 else rows["source"]
-    early = np.unique(places)[:_AMONG_FIRST]
-    chosen = early[np.unique(np.linspace(0, len(early) - 1, _PROBES).astype(int))]
-    probes: list[tuple[Image, list[Detection]]] = []
-    groups = [np.flatnonzero(places == place).tolist() for place in chosen]
-    for place, same in itertools.groupby(groups, lambda members: int(rows["source"][members[0]])):
+    # The pictures of a table are the frames of its one video, or else its images.
+    pictures = rows["frame"] if len(table.sources) == 1 else rows["source"]
+    early = np.unique(pictures)[:_AMONG_FIRST]
+    chosen = early[np.unique(np.linspace(0, len(early) - 1, _SAMPLES).astype(int))]
+    row_groups = [np.flatnonzero(pictures == picture).tolist() for picture in chosen]
+    samples: list[_Sample] = []
+    for place, of_source in itertools.groupby(row_groups, lambda group: int(rows["source"][group[0]])):
         source = table.sources[place]
         if problem := source.problem(source.verify()):
             raise problem
         with open_media(source.path, index_folder=project.index_folder) as media:
-            for members in same:
+            for group in of_source:
                 try:
-                    pixels = media.read(int(rows["frame"][members[0]])).pixels
+                    pixels = media.read(int(rows["frame"][group[0]])).pixels
                 except WhyboxError:
-                    if not probes:
+                    if not samples:
                         raise
                     break  # the rows past the video's end are rejected when they are read
-                probes.append((pixels, [table.detection(row) for row in members]))
-    return probes
+                samples.append(_Sample(pixels, [table.detection(row) for row in group]))
+    return samples
 
 
-def _fit(model: Model, probes: Sequence[tuple[Image, list[Detection]]], flips: Flips) -> Fit:
-    pairs = []
-    for pixels, stored in probes:
-        present = model.detect(pixels[:: -1 if flips[0] else 1, :: -1 if flips[1] else 1])
-        for one in stored:
-            rivals = [(iou(one, it), abs(one.score - it.score)) for it in present if it.class_id == one.class_id]
-            pairs.append(max(rivals, default=(0.0, one.score)))
-    differences = [difference for overlap, difference in pairs if overlap >= REPRODUCTION_IOU]
-    error = float(np.mean([min(1, 1 - overlap + difference) for overlap, difference in pairs]))
-    return Fit(flips, len(differences), len(pairs), error, max(differences, default=0.0))
+def _fit(model: Model, samples: Sequence[_Sample], flips: Flips) -> Fit:
+    matches = []
+    for pixels, stored in samples:
+        if flips.v_flip:
+            pixels = pixels[::-1]
+        if flips.h_flip:
+            pixels = pixels[:, ::-1]
+        present = model.detect(pixels)
+        matches += [_nearest(detection, present) for detection in stored]
+    differences = [difference for overlap, difference in matches if overlap >= REPRODUCTION_IOU]
+    error = float(np.mean([min(1, 1 - overlap + difference) for overlap, difference in matches]))
+    return Fit(flips, len(differences), len(matches), error, max(differences, default=0.0))
+
+
+def _nearest(stored: Detection, present: Sequence[Detection]) -> tuple[float, float]:
+    """The IoU and the difference in score with the detection of its class that overlaps it most."""
+    same_class = [other for other in present if other.class_id == stored.class_id]
+    matches = [(iou(stored, other), abs(stored.score - other.score)) for other in same_class]
+    return max(matches, default=(0.0, stored.score))

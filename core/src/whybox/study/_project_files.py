@@ -170,7 +170,7 @@ def add_files(
 def _given_animals(unit: str | None, group: str | None) -> Animals:
     names = {key: as_name(value) for key, value in (("unit_id", unit), ("group", group)) if value is not None}
     for name in names.values():
-        if name and NO_VALUE.fullmatch(name):
+        if NO_VALUE.fullmatch(name):
             raise WhyboxError("invalid_config", f"{name} stands for a missing value. Give the animal or group a name.")
     return Animals(names)
 

@@ -3,31 +3,40 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from whybox.errors import reading
 from whybox.hashes import file_sha256, quick_id
 from whybox.store._plugin_code import edited_plugins, may_be_edited
 from whybox.store._project import NO_FILE, Project
 from whybox.store._runs import Run
+from whybox.store.records import SourceRecord
 
 
 def model_name(run: Run, project: Project) -> str:
     """The file's name with its id and hash. Its folders are added as far as it takes to differ from its namesakes."""
     model_id = run.config.get("model_id")
-    about = run.manifest.get("model") or {}
+    in_manifest = run.manifest.get("model") or {}
     record = project.models.get(model_id or "")
-    path = PureWindowsPath(record.path if record else str(about.get("weights") or "a model"))
+    path = PureWindowsPath(record.path if record else str(in_manifest.get("weights") or "a model"))
     if path.name == NO_FILE:
-        return f"{(record and record.get('name')) or 'a model without a file'} ({model_id})"
-    namesakes = {PureWindowsPath(it.path) for it in project.models.values() if it.name == path.name} - {path}
+        name = record.get("name") if record else None
+        return f"{name or 'a model without a file'} ({model_id})"
+    details = [model_id] if model_id else []
+    if digest := in_manifest.get("sha256"):
+        details.append(f"SHA-256 {digest!s:.8}")
+    return f"{_distinct_end(path, project)} ({', '.join(details)})"
+
+
+def _distinct_end(path: PureWindowsPath, project: Project) -> str:
+    """The shortest end of a path that no other model of the project has."""
+    namesakes = {PureWindowsPath(other.path) for other in project.models.values() if other.name == path.name} - {path}
     length = 1
-    while length < len(path.parts) and any(it.parts[-length:] == path.parts[-length:] for it in namesakes):
+    while length < len(path.parts) and any(other.parts[-length:] == path.parts[-length:] for other in namesakes):
         length += 1
-    digest = about.get("sha256")
-    facts = [model_id, digest and f"SHA-256 {digest!s:.8}"]
-    return f"{Path(*path.parts[-length:]).as_posix()} ({', '.join(filter(None, facts))})"
+    return Path(*path.parts[-length:]).as_posix()
 
 
 def changed_inputs(run: Run, project: Project) -> dict[str, str]:
@@ -36,18 +45,11 @@ def changed_inputs(run: Run, project: Project) -> dict[str, str]:
     A file that is not there, as on a drive that is not connected, has not changed.
     """
     changed = {}
-    then = {it.get("source_id"): it for it in run.manifest.get("inputs") or ()}
+    in_manifest = {entry.get("source_id"): entry for entry in run.manifest.get("inputs") or ()}
     for source_id in dict.fromkeys(row["video_id"] for row in run.results if row["status"] == "ok"):
         source = project.sources.get(source_id)
-        if source is None:
-            continue
-        before = then.get(source_id, {})
-        flips = (before.get("v_flip", source.v_flip), before.get("h_flip", source.h_flip))
-        digest = before.get("quick_id") or source.quick_id
-        if flips != (source.v_flip, source.h_flip):
-            changed[source_id] = f"The flips of {source.name} ({source_id}) have changed since this run."
-        elif digest and source.present and _hash(quick_id, source.path) != digest:
-            changed[source_id] = f"The file {source.name} ({source_id}) has changed since this run."
+        if source and (change := _source_change(source, in_manifest.get(source_id, {}))):
+            changed[source_id] = change
     record = project.models.get(run.config.get("model_id") or "")
     digest = (run.manifest.get("model") or {}).get("sha256")
     if record and record.path != NO_FILE and digest and record.present and _hash(file_sha256, record.path) != digest:
@@ -55,6 +57,16 @@ def changed_inputs(run: Run, project: Project) -> dict[str, str]:
     for name in edited_plugins(_plugin_code(run, project)):
         changed[f"plugin {name}"] = f"The code of the plugin {name} has changed since this run."
     return changed
+
+
+def _source_change(source: SourceRecord, before: Mapping[str, Any]) -> str | None:
+    flips = (before.get("v_flip", source.v_flip), before.get("h_flip", source.h_flip))
+    if flips != (source.v_flip, source.h_flip):
+        return f"The flips of {source.name} ({source.source_id}) have changed since this run."
+    digest = before.get("quick_id") or source.quick_id
+    if digest and source.present and _hash(quick_id, source.path) != digest:
+        return f"The file {source.name} ({source.source_id}) has changed since this run."
+    return None
 
 
 def _plugin_code(run: Run, project: Project) -> dict[str, dict[str, str]]:
@@ -70,13 +82,13 @@ def _plugin_code(run: Run, project: Project) -> dict[str, dict[str, str]]:
     return hashes
 
 
-def _hash(how: Callable[[str], str], path: str) -> str:
+def _hash(hash_of: Callable[[str], str], path: str) -> str:
     with reading(path):
         stat = Path(path).stat()
-    return _remembered_hash(how, path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return _remembered_hash(hash_of, path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
 
 
 @functools.lru_cache(maxsize=4096)
-def _remembered_hash(how: Callable[[str], str], path: str, _state: tuple[int, ...]) -> str:
+def _remembered_hash(hash_of: Callable[[str], str], path: str, _state: tuple[int, ...]) -> str:
     """One report asks several times, and the workbench at every visit."""
-    return how(path)
+    return hash_of(path)

@@ -9,5 +9,10 @@ MIN_ANIMALS = 5
 
 
 def too_few(count: int | str, unit: str) -> str:
-    """The reason that stands in place of an interval or a test. `unit` is a word such as `animal` or `video`."""
+    """The reason that stands in place of an interval or a test.
+
+    Args:
+        count: How many there are, as a number or in words.
+        unit: What counts once, in the singular, such as `animal` or `video`.
+    """
     return f"too few {unit}s for an interval: {count}, and it takes {MIN_ANIMALS}"

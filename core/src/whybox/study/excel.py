@@ -7,6 +7,7 @@ import io
 import itertools
 import math
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -25,7 +26,12 @@ _TEXT_COLUMNS = ("unit_id", "video", "group", "region", "first", "second")
 def excel_copies(project: PathLike, *, semicolons: bool = False) -> list[Path]:
     """Write `events.csv` and the runs' tables again under `excel/`, with the BOM by which Excel knows UTF-8.
 
-    `semicolons` is for an Excel with decimal commas. A table that is too long for one sheet is split.
+    Args:
+        project: The project's folder.
+        semicolons: Write semicolons and decimal commas, for an Excel that expects those.
+
+    Returns:
+        The copies. A table that is too long for one sheet has several.
     """
     root = Project.open(project).root
     tables = [path for path in (root / "events.csv", *sorted(root.glob("runs/[!.]*/[!.]*.csv"))) if path.is_file()]
@@ -38,26 +44,45 @@ def excel_copies(project: PathLike, *, semicolons: bool = False) -> list[Path]:
 
 
 def excel_copy(path: Path, stem: Path, semicolons: bool) -> list[Path]:
-    """One of whybox's tables as `stem.csv` and, for what one sheet cannot hold, `stem_2.csv` and so on."""
-    copies: list[Path] = []
+    """Copy one of whybox's tables, so that Excel reads it correctly.
+
+    Args:
+        path: The table.
+        stem: The path of the copy, without `.csv`.
+        semicolons: Write semicolons and decimal commas, for an Excel that expects those.
+
+    Returns:
+        `stem.csv` and, for what one sheet cannot hold, `stem_2.csv` and so on.
+    """
+    copies = []
     with reading(path), path.open(encoding="utf-8-sig", newline="") as source, new_folder(stem.parent):
         try:
             key = "event_id" if path.name == "events.csv" else _first_title(source)
             with open_records(path, source, (key,), key) as (header, reader):
-                texts = [name in _TEXT_COLUMNS or name.endswith(_TEXT_ENDINGS) for name in header.columns]
-                rows = (_converted(row, texts) for row in reader) if semicolons else iter(reader)
-                ahead = list(itertools.islice(rows, 1))
-                while ahead or not copies:
-                    copies.append(stem.with_name(stem.name + (f"_{len(copies) + 1}.csv" if copies else ".csv")))
-                    with replacing(copies[-1]) as file:
-                        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
-                        part = itertools.chain([header.columns], ahead, itertools.islice(rows, SHEET_ROWS - 2))
-                        csv.writer(text, delimiter=";" if semicolons else ",").writerows(part)
-                        text.detach()
-                    ahead = list(itertools.islice(rows, 1))
+                rows = _with_decimal_commas(reader, header.columns) if semicolons else iter(reader)
+                for number, sheet in enumerate(_sheets(rows), 1):
+                    copy = stem.with_name(f"{stem.name}.csv" if number == 1 else f"{stem.name}_{number}.csv")
+                    _write(copy, header.columns, sheet, ";" if semicolons else ",")
+                    copies.append(copy)
         except UnicodeError:
             raise WhyboxError("invalid_config", f"{path} is no longer UTF-8. Save it as CSV UTF-8.") from None
     return copies
+
+
+def _sheets(rows: Iterator[list[str]]) -> Iterator[Iterable[list[str]]]:
+    """The rows that each sheet holds under its titles. A table without rows has one sheet."""
+    yield itertools.islice(rows, SHEET_ROWS - 1)
+    for first in rows:
+        yield itertools.chain([first], itertools.islice(rows, SHEET_ROWS - 2))
+
+
+def _write(path: Path, titles: Sequence[str], rows: Iterable[list[str]], delimiter: str) -> None:
+    with replacing(path) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+        writer = csv.writer(text, delimiter=delimiter)
+        writer.writerow(titles)
+        writer.writerows(rows)
+        text.detach()
 
 
 def _first_title(source: TextIO) -> str:
@@ -66,8 +91,11 @@ def _first_title(source: TextIO) -> str:
     return title
 
 
-def _converted(row: list[str], texts: list[bool]) -> list[str]:
-    return [
-        cell if is_text or math.isnan(as_number(cell or "")) else cell.replace(".", ",")
-        for cell, is_text in itertools.zip_longest(row, texts[: len(row)])
-    ]
+def _with_decimal_commas(rows: Iterable[list[str]], titles: Sequence[str]) -> Iterator[list[str]]:
+    """Names stay as they are, even if they look like numbers."""
+    text_columns = {place for place, name in enumerate(titles) if name in _TEXT_COLUMNS or name.endswith(_TEXT_ENDINGS)}
+    for row in rows:
+        yield [
+            cell if place in text_columns or math.isnan(as_number(cell)) else cell.replace(".", ",")
+            for place, cell in enumerate(row)
+        ]

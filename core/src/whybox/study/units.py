@@ -22,7 +22,10 @@ def animals_of(source: SourceRecord) -> Animals:
 
 
 def project_animals(project: Project) -> dict[str, Animals]:
-    """The names of each source. A still or a copy that has no animal of its own has that of its video."""
+    """The animals and groups of each source of `project`, by its id.
+
+    A still or a copy that has no animal of its own has that of its video.
+    """
     recording_of = recordings(project)
     found = {source_id: animals_of(source) for source_id, source in project.sources.items()}
     of_videos = {
@@ -38,6 +41,7 @@ def project_animals(project: Project) -> dict[str, Animals]:
 
 
 def set_animals(project: Project, source_id: str, animals: Animals) -> None:
+    """Store the names with a source of a project in edit."""
     project.update(source_id, **animals.whole)
     if animals.tracks:
         tracks = {str(track): names for track, names in animals.tracks.items()}
@@ -45,9 +49,16 @@ def set_animals(project: Project, source_id: str, animals: Animals) -> None:
 
 
 def read_units(project: Project, path: Path) -> tuple[dict[str, Animals], list[str]]:
-    """The names of each source that a table lists, laid over those of the project; and the table's warnings.
+    """Read a table of animals and groups. The project is not changed.
 
     A row for a video is also for its copies, and for the stills that were cut from it. A still's own row comes first.
+
+    Args:
+        project: The project whose videos and images the table names.
+        path: A table of `video`, `unit_id` and `group`, and perhaps `track`.
+
+    Returns:
+        By id, the names of each source that the table lists, laid over those of the project; and the table's warnings.
     """
     recording_of = recordings(project)
     table = read_animal_table(path)
@@ -76,22 +87,38 @@ def read_units(project: Project, path: Path) -> tuple[dict[str, Animals], list[s
 
 
 def recordings(project: Project) -> dict[str, str]:
-    """A name for each source, which stills of one recording share. So do copies of a video, and one added twice."""
-    paths = {name: PureWindowsPath(as_name(source.path)) for name, source in project.sources.items()}
-    videos = {name: source for name, source in project.sources.items() if source.kind != "image"}
-    first: dict[str | None, str] = {}
-    origin = {}
-    for name, source in videos.items():
-        origin[name] = first.get(source.path) or first.get(source.quick_id) or name
-        first |= dict.fromkeys(filter(None, (source.path, source.quick_id)), origin[name])
-    stems = Counter(folded(paths[name].stem) for name in set(origin.values()))
-    found = {
-        name: paths[it].stem + (f" ({it})" if stems[folded(paths[it].stem)] > 1 else "") for name, it in origin.items()
-    }
-    stills = {name: path.stem.rpartition("_") for name, path in paths.items() if name not in videos}
-    starts = stems + Counter(folded(start) for start, _, frame in stills.values() if start and frame.isdecimal())
-    for name, (start, _, frame) in stills.items():
-        found[name] = (
-            start if frame.isdecimal() and starts[folded(start)] > 1 else f"images in {paths[name].parent.name}"
-        )
-    return found
+    """For each source of `project`, by its id, the name of the recording that it is of.
+
+    Stills of one recording share a name. So do copies of a video, and one that was added twice.
+    """
+    paths = {source_id: PureWindowsPath(as_name(source.path)) for source_id, source in project.sources.items()}
+    originals = _original_videos(project)
+    stems = Counter(folded(paths[source_id].stem) for source_id in set(originals.values()))
+    names = {}
+    for source_id, original in originals.items():
+        stem = paths[original].stem
+        names[source_id] = stem if stems[folded(stem)] == 1 else f"{stem} ({original})"
+
+    # A still is called <recording>_<frame>, if a video or another still has that beginning too.
+    stills = {source_id: path.stem.rpartition("_") for source_id, path in paths.items() if source_id not in originals}
+    beginnings = stems + Counter(folded(start) for start, _, frame in stills.values() if start and frame.isdecimal())
+    for source_id, (start, _, frame) in stills.items():
+        if frame.isdecimal() and beginnings[folded(start)] > 1:
+            names[source_id] = start
+        else:
+            names[source_id] = f"images in {paths[source_id].parent.name}"
+    return names
+
+
+def _original_videos(project: Project) -> dict[str, str]:
+    """For each video's id, that of the first video with the same path or the same content."""
+    first_with: dict[str, str] = {}
+    originals = {}
+    for source_id, source in project.sources.items():
+        if source.kind == "image":
+            continue
+        keys = [key for key in (source.path, source.quick_id) if key]
+        original = next((first_with[key] for key in keys if key in first_with), source_id)
+        originals[source_id] = original
+        first_with |= dict.fromkeys(keys, original)
+    return originals

@@ -12,5 +12,15 @@ WHYBOX_API = 1
 
 @whybox.hookimpl
 def whybox_commands() -> list[click.Command]:
-    setting_up = [project.init, project.add, events.events, project.excel]
-    return [*setting_up, demo.demo, detect.detect, doctor.doctor, explain.explain, plugins.plugins, run.run]
+    return [
+        project.init,
+        project.add,
+        events.events,
+        project.excel,
+        demo.demo,
+        detect.detect,
+        doctor.doctor,
+        explain.explain,
+        plugins.plugins,
+        run.run,
+    ]

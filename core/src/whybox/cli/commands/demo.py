@@ -1,9 +1,13 @@
+"""`whybox demo`: the whole job on a built-in clip and detector."""
+
 from __future__ import annotations
 
 import click
 
+from whybox.cli._run_report import report
 from whybox.cli.options import json_option
-from whybox.cli.output import progress_bars, report
+from whybox.cli.output import progress_bars
+from whybox.progress import say
 
 
 @click.command()
@@ -13,8 +17,8 @@ def demo(out: str, as_json: bool) -> None:
     """Explain a built-in detector on a built-in clip, offline."""
     from whybox.demo._project import run_demo
 
-    click.echo("Drawing two courting flies, and asking why the detector sees a wing extension.", err=True)
+    say("Drawing two courting flies, and asking why the detector sees a wing extension.")
     with progress_bars() as progress:
         run = run_demo(out, progress)
     report(run, as_json)
-    click.echo("Open the picture: hiding a red area lowers the score.", err=True)
+    say("Open the picture: hiding a red area lowers the score.")

@@ -1,3 +1,5 @@
+"""`whybox doctor`: what is wrong with the installation or a project."""
+
 from __future__ import annotations
 
 import click
@@ -30,6 +32,7 @@ def doctor(project: str | None, search: tuple[str, ...], dry_run: bool, as_json:
         echo_json({"problems": problems, "findings": [vars(finding) for finding in findings]})
     else:
         for finding in findings:
-            click.echo(f"{click.style(f'{finding.level:<8}', fg=_COLOURS[finding.level])} {finding.text}")
+            level = click.style(f"{finding.level:<8}", fg=_COLOURS[finding.level])
+            click.echo(f"{level} {finding.text}")
     if problems:
         click.get_current_context().exit(1)

@@ -1,6 +1,8 @@
+"""`whybox events`: drawing, listing, removing and correcting a project's events."""
+
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,11 +12,12 @@ from whybox.cli.commands.project import of_sources
 from whybox.cli.listing import echo_notes, echo_table
 from whybox.cli.options import DeclaredCommand, declared_options, given_options, json_option, model_options, under
 from whybox.cli.output import echo_json, progress_bars
+from whybox.progress import say
 from whybox.text import counted
 
 if TYPE_CHECKING:
     from whybox.store._events import Event, Purpose
-    from whybox.study._events import Chosen
+    from whybox.study._events import Chosen, TableReport
 
 _LISTED_REJECTIONS = 10
 _project = click.argument("project", metavar="DIR")
@@ -118,64 +121,89 @@ def purpose(project: str, purpose: Purpose, ids: tuple[str, ...], as_json: bool,
 
 def _report(project: str, chosen: Chosen, as_json: bool) -> None:
     summary = f"{counted(len(chosen.events), 'event')} of {counted(chosen.eligible, 'detection')}, {chosen.new:,} new."
-    _show(project, chosen.events, as_json, "" if chosen.tables else summary, vars(chosen))
-    if chosen.tables and not as_json:
-        echo_table([_table_row(table) for table in chosen.tables])
+    if as_json:
+        echo_json({**vars(chosen), "events": _as_json(chosen.events)})
+    else:
+        _echo_events(project, chosen.events)
+        if chosen.tables:
+            click.echo()
+            echo_table([_table_row(table) for table in chosen.tables])
         click.echo(summary)
     for table in chosen.tables:
-        name, listed = table["path"].name, table["rejected_rows"]
-        echo_notes(f"{name}, line {it['line']}: rejected, as {it['reason']}" for it in listed[:_LISTED_REJECTIONS])
-        if len(listed) > _LISTED_REJECTIONS:
-            echo_notes(f"{name}: {count} rejected in all, as {why}" for why, count in table["rejected"].items())
-        echo_notes(f"{name}: skipped {count} {what}" for what, count in table["skipped"].items())
-        echo_notes(f"{name}: {note}" for note in table["notes"])
+        _say_rows_left_out(table)
     echo_notes(chosen.notes)
 
 
-def _table_row(table: Mapping[str, Any]) -> dict[str, Any]:
+def _say_rows_left_out(table: TableReport) -> None:
+    name = table["path"].name
+    for row in table["rejected_rows"][:_LISTED_REJECTIONS]:
+        say(f"{name}, line {row['line']}: rejected, as {row['reason']}")
+    if len(table["rejected_rows"]) > _LISTED_REJECTIONS:
+        for reason, count in table["rejected"].items():
+            say(f"{name}: {count} rejected in all, as {reason}")
+    for what, count in table["skipped"].items():
+        say(f"{name}: skipped {count} {what}")
+    for note in table["notes"]:
+        say(f"{name}: {note}")
+
+
+def _table_row(table: TableReport) -> dict[str, Any]:
     from whybox.store.records import flips_in_words
 
     fit = table["setting"]
+    made = None
+    found = None
+    if fit:
+        made = f"{flips_in_words(fit['v_flip'], fit['h_flip'])}, {fit['channel_order']}"
+        found = f"{fit['found']} of {fit['tried']}, scores within {fit['score_difference']:.1g}"
     return {
         "table": table["path"].name,
         "of": of_sources(table["sources"]),
         "detections": table["detections"],
         "rejected": sum(table["rejected"].values()),
-        "made": fit and f"{flips_in_words(fit['v_flip'], fit['h_flip'])}, {fit['channel_order']}",
-        "boxes found": fit and f"{fit['found']} of {fit['tried']}, scores within {fit['score_difference']:.1g}",
+        "made": made,
+        "boxes found": found,
     }
 
 
-def _show(
-    project: str, listed: Sequence[Event], as_json: bool, summary: str, facts: Mapping[str, Any] | None = None
-) -> None:
+def _show(project: str, listed: Sequence[Event], as_json: bool, summary: str) -> None:
+    if as_json:
+        echo_json({"events": _as_json(listed)})
+    else:
+        _echo_events(project, listed)
+        click.echo(summary)
+
+
+def _as_json(listed: Sequence[Event]) -> list[dict[str, Any]]:
     from whybox.store._schema import EVENT_COLUMNS
 
-    if as_json:
-        names = [name for name in (*EVENT_COLUMNS, "purpose") if name not in ("schema_version", "created")]
-        rows = [{name: cells[name] for name in names} for cells in (event.cells() for event in listed)]
-        echo_json({**(facts or {}), "events": rows})
-        return
+    names = [name for name in (*EVENT_COLUMNS, "purpose") if name not in ("schema_version", "created")]
+    rows = (event.cells() for event in listed)
+    return [{name: cells[name] for name in names} for cells in rows]
+
+
+def _echo_events(project: str, listed: Sequence[Event]) -> None:
     files = {source_id: source.name for source_id, source in whybox.Project.open(project).sources.items()}
-    echo_table(
-        [
-            {
-                "event": event.event_id,
-                "source": files.get(event.source_id, event.source_id),
-                "frame": event.frame_index,
-                "time": _clock(event.timestamp_ms),
-                "class": event.detection.class_name,
-                "score": f"{event.detection.score:.3f}",
-                "track": event.track_id,
-                "box": ",".join(f"{side:.0f}" for side in event.detection.box),
-                "purpose": event.purpose,
-                "note": event.note,
-            }
-            for event in listed
-        ]
-    )
-    click.echo(summary)
+    echo_table([_event_row(event, files.get(event.source_id, event.source_id)) for event in listed])
+
+
+def _event_row(event: Event, file: str) -> dict[str, Any]:
+    return {
+        "event": event.event_id,
+        "source": file,
+        "frame": event.frame_index,
+        "time": _clock(event.timestamp_ms),
+        "class": event.detection.class_name,
+        "score": f"{event.detection.score:.3f}",
+        "track": event.track_id,
+        "box": ",".join(f"{side:.0f}" for side in event.detection.box),
+        "purpose": event.purpose,
+        "note": event.note,
+    }
 
 
 def _clock(time_ms: float | None) -> str | None:
-    return None if time_ms is None else f"{round(time_ms) // 60_000}:{round(time_ms) % 60_000 / 1000:06.3f}"
+    if time_ms is None:
+        return None
+    minutes, rest_ms = divmod(round(time_ms), 60_000)
+    return f"{minutes}:{rest_ms / 1000:06.3f}"

@@ -1,3 +1,5 @@
+"""`whybox explain`: the detections of one frame, in a new run."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -5,6 +7,7 @@ from typing import Any
 import click
 
 import whybox
+from whybox.cli._run_report import report
 from whybox.cli.options import (
     DeclaredCommand,
     json_option,
@@ -13,7 +16,7 @@ from whybox.cli.options import (
     run_options,
     split_options,
 )
-from whybox.cli.output import progress_bars, report
+from whybox.cli.output import progress_bars
 from whybox.registry import installed
 
 
@@ -58,6 +61,16 @@ def explain(
     whybox.open_media(source).close()
     model = open_model(for_model)
     with progress_bars() as progress:
-        chosen = {"frame": frame, "detection": detection, "box": box, "class_": class_}
-        run = whybox.explain_source(model, source, project, method=method, progress=progress, **chosen, **settings)
+        run = whybox.explain_source(
+            model,
+            source,
+            project,
+            frame=frame,
+            detection=detection,
+            box=box,
+            class_=class_,
+            method=method,
+            progress=progress,
+            **settings,
+        )
     report(run, as_json)

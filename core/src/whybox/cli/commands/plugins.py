@@ -1,3 +1,5 @@
+"""`whybox plugins`: what is installed, and the check of a model's adapter."""
+
 from __future__ import annotations
 
 import typing
@@ -29,7 +31,8 @@ def _check(for_model: dict[str, typing.Any], image: str | None, as_json: bool) -
     from whybox.conformance import check_model, demo_frame
 
     frame = demo_frame() if image is None else as_frame(image)
-    model, verdicts = open_model(for_model), []
+    model = open_model(for_model)
+    verdicts = []
     for verdict in check_model(model, frame):
         verdicts.append(verdict)
         if not as_json:

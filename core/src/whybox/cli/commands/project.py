@@ -1,3 +1,5 @@
+"""`whybox init`, `add` and `excel`: a project and its files."""
+
 from __future__ import annotations
 
 from collections import Counter
@@ -12,8 +14,8 @@ from whybox.cli.output import echo_json, progress_bars, short
 from whybox.text import counted
 
 if TYPE_CHECKING:
-    from whybox.store._project import SourceRecord
-    from whybox.study._project_files import Added
+    from whybox.store.records import ModelRecord, SourceRecord
+    from whybox.study._project_files import Added, AddedTable
 
 _SEEKING = {"passed": "safe", "failed": "unsafe"}
 
@@ -68,36 +70,49 @@ def excel(project: str, semicolons: bool, as_json: bool) -> None:
 
 def _report(added: Added, as_json: bool, summary: str) -> None:
     if as_json:
-        records = {name: [it.model_dump() for it in getattr(added, name)] for name in ("sources", "models")}
-        echo_json({**vars(added), **records})
+        sources = [source.model_dump() for source in added.sources]
+        models = [model.model_dump() for model in added.models]
+        echo_json({**vars(added), "sources": sources, "models": models})
     else:
         echo_table([_source_row(source) for source in added.sources])
-        echo_table(
-            [
-                {"model": it.model_id, "file": it.name, "adapter": it.adapter, "sha256": it.sha256[:12]}
-                | {"classes": ", ".join(it.get("class_names"))[:60]}
-                | {"options": ", ".join(_as_given(*option) for option in it.load_options().items())}
-                for it in added.models
-            ]
-        )
-        echo_table(
-            [
-                {"table": it["path"].name, "layout": it["layout"], "of": of_sources(it["sources"])}
-                | {"detections": it["detections"], "rejected": it["rejected"] or None}
-                for it in added.tables
-            ]
-        )
+        echo_table([_model_row(model) for model in added.models])
+        echo_table([_table_row(table) for table in added.tables])
         click.echo(summary)
-    echo_notes([*added.notes, *(f"Error: {failure}" for failure in added.failures)])
+    echo_notes(added.notes)
+    echo_notes(f"Error: {failure}" for failure in added.failures)
     if added.failures:
         click.get_current_context().exit(1)
 
 
-def _as_given(name: str, value: Any) -> str:
-    return f"{name} {('off', 'on')[value] if isinstance(value, bool) else value}"
+def _model_row(model: ModelRecord) -> dict[str, Any]:
+    return {
+        "model": model.model_id,
+        "file": model.name,
+        "adapter": model.adapter,
+        "sha256": model.sha256[:12],
+        "classes": ", ".join(model.get("class_names"))[:60],
+        "options": ", ".join(_option_in_words(name, value) for name, value in model.load_options().items()),
+    }
+
+
+def _option_in_words(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        value = "on" if value else "off"
+    return f"{name} {value}"
+
+
+def _table_row(table: AddedTable) -> dict[str, Any]:
+    return {
+        "table": table["path"].name,
+        "layout": table["layout"],
+        "of": of_sources(table["sources"]),
+        "detections": table["detections"],
+        "rejected": table["rejected"] or None,
+    }
 
 
 def of_sources(ids: list[str]) -> str:
+    """What a table is of: one source, or a number of images."""
     return ids[0] if len(ids) == 1 else f"{len(ids)} images"
 
 
@@ -111,7 +126,7 @@ def _source_row(source: SourceRecord) -> dict[str, Any]:
         "size": f"{source.get('width')}x{source.get('height')}",
         "fps": f"{source.get('fps') or 0:.5g}" if video else None,
         "frames": source.get("frame_count") if video else None,
-        "flips": "+".join(name for name in ("v", "h") if getattr(source, f"{name}_flip")) or "none",
+        "flips": "+".join(name for name, used in (("v", source.v_flip), ("h", source.h_flip)) if used) or "none",
         "seeking": _SEEKING.get((source.get("seek_check") or {}).get("status", "")),
         "unit": ", ".join(sorted(animals_of(source).unit_ids)) or None,
         "group": source.get("group"),

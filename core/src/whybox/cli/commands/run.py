@@ -1,3 +1,5 @@
+"""`whybox run`: a project's events, in a new or an unfinished run."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -5,9 +7,10 @@ from typing import Any
 import click
 
 import whybox
+from whybox.cli._run_report import report
 from whybox.cli.commands.events import filter_options
 from whybox.cli.options import DeclaredCommand, json_option, model_options, run_options
-from whybox.cli.output import progress_bars, report
+from whybox.cli.output import progress_bars
 
 
 def _ids(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:

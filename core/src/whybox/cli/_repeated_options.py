@@ -21,8 +21,10 @@ def refuse_repeats(ctx: click.Context, args: Sequence[str]) -> None:
         if others := [value for value in values if value != values[0]]:
             same_name = [other for other in options if other.name == option.name]
             raise click.UsageError(_message(same_name, values[0], others[0]), ctx)
-    if isinstance(ctx.command, click.Group) and rest and (command := ctx.command.get_command(ctx, rest[0])):
-        refuse_repeats(click.Context(command, ctx, rest[0], **command.context_settings), rest[1:])
+    if isinstance(ctx.command, click.Group) and rest:
+        name, *its_args = rest
+        if command := ctx.command.get_command(ctx, name):
+            refuse_repeats(click.Context(command, ctx, name, **command.context_settings), its_args)
 
 
 def _parse(
