@@ -1,6 +1,7 @@
 """Choosing events and the model, repeating a request, and the time that is left."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,9 @@ from support.runs import make_study
 from support.study import cli
 from support.toy import read_json
 from whybox._runner.time_left import Pace, duration
+from whybox.cli._run_report import _line
 from whybox.progress import listening
+from whybox.study.lookup import project_model
 
 RUN = "run study --no-previews --patch-size 4 --stride 4 --region box"
 
@@ -48,6 +51,44 @@ def test_choosing_the_model(study):
     assert used == ["mdl-001", "mdl-002", "mdl-003", "mdl-002", "mdl-001"]
     study.explain(other)
     assert "--detected-by" in cli(RUN).stderr and len(ran(f"{RUN} --detected-by mdl-002").results) == 2
+
+
+@pytest.mark.parametrize("command", [RUN, "events pick study"])
+def test_a_run_and_a_draw_refuse_an_unknown_model_alike(command):
+    assert "project.json does not list mdl-009; it has mdl-001" in cli(f"{command} --model mdl-009").stderr
+
+
+def test_a_model_of_the_project_is_loaded_as_recorded(study):
+    whybox.init_project("other")
+    assert project_model(whybox.Project.open("other"), None, {}) is None
+    whybox.add_files("other", study.weights, conf=0.5)
+    project = whybox.Project.open("other")
+    for given in (None, "mdl-001", study.weights):
+        assert project_model(project, given, {}).adapter.options.conf == 0.5
+        assert project_model(project, given, {"conf": 0.6}).adapter.options.conf == 0.6
+
+
+def test_an_origin_gives_only_the_frame_of_its_event():
+    project = whybox.Project.open("study")
+    event = project.events["ev-0001"]
+    origin = whybox.Origin(project, project.sources[event.source_id], event)
+    assert origin.read_frame().sha1 == event.frame_sha1
+    changes = [
+        ({"frame_sha1": "0" * 40}, "other pixels.*frame_mismatch"),
+        ({"frame_width": 7}, "rotated.*frame_mismatch"),
+        ({"v_flip": True}, "flipped.*frame_mismatch"),
+        ({"frame_index": 999}, "missing_data"),
+    ]
+    with project.open_source(origin.source) as media:
+        for change, message in changes:
+            with pytest.raises(whybox.WhyboxError, match=message):
+                replace(origin, event=replace(event, **change)).read_frame(media)
+
+
+def test_patches_are_told_from_other_edits_by_the_row():
+    row = {**ran(f"{RUN} --limit 1").results[0], "method": "another"}
+    assert f"in {row['n_perturbations']} patches" in _line(row)
+    assert f"in {row['n_perturbations']} edited frames" in _line({**row, "delta_mean": None})
 
 
 def test_imported_events_have_no_hash_candidate_or_model(study):

@@ -79,7 +79,7 @@ def _check_output(out: Path, force: bool) -> None:
         raise WhyboxError("invalid_config", f"{out} exists.", remedy)
 
 
-def _detect(model: Model, frames: Iterator[tuple[int | str, Image]]) -> Iterator[tuple[int | str, list[Detection]]]:
+def _detect(model: Model, frames: Iterator[tuple[int | str, Image]]) -> Iterator[tuple[int | str, Sequence[Detection]]]:
     """Each frame's label with its detections. The model may read ahead, so the labels wait in a queue."""
     labels: deque[int | str] = deque()
 

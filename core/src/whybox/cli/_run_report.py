@@ -63,8 +63,8 @@ def _echo_detector_check(check: Mapping[str, Any]) -> None:
 
 def _echo_events(run: Run, requested: int, with_checks: bool) -> None:
     """The more events a run has, the less is said of each."""
-    explained = [row for row in run.results if row["status"] == "ok"]
-    rows = [row for row in explained if all(row[name] is not None for name in _NEEDED_CELLS)]
+    explained: list[Mapping[str, Any]] = [row for row in run.results if row["status"] == "ok"]
+    rows = [row for row in explained if all(row.get(name) is not None for name in _NEEDED_CELLS)]
     if requested <= _DETAILED:
         for row in rows:
             click.echo(_line(row))

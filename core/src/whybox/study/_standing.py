@@ -108,8 +108,8 @@ class Standing:
         wanted.sort(key=lambda event: (not self.project.in_sample(event), event.track_id is None))
         kept: dict[tuple[Any, ...], str] = {}
         for event in wanted:
-            row = self._events.rows[event.event_id]
-            kept.setdefault(tuple(row[name] for name in _DETECTION_CELLS), event.event_id)
+            row: Mapping[str, Any] = self._events.rows[event.event_id]
+            kept.setdefault(tuple(row.get(name) for name in _DETECTION_CELLS), event.event_id)
         return sorted({event.event_id for event in wanted}.difference(kept.values()))
 
     def _not_wanted(self, all_events: bool) -> dict[str, str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import click
 
-from whybox.cli._run_report import report
 from whybox.cli.options import json_option
 from whybox.cli.output import progress_bars
 from whybox.progress import say
@@ -15,6 +14,7 @@ from whybox.progress import say
 @json_option
 def demo(out: str, as_json: bool) -> None:
     """Explain a built-in detector on a built-in clip, offline."""
+    from whybox.cli._run_report import report
     from whybox.demo._project import run_demo
 
     say("Drawing two courting flies, and asking why the detector sees a wing extension.")

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 import whybox
-from whybox.cli._run_report import report
 from whybox.cli.options import (
     DeclaredCommand,
     json_option,
@@ -52,6 +51,7 @@ def explain(
 
     Makes or extends a project, and writes maps, tables and pictures to a new run in it.
     """
+    from whybox.cli._run_report import report
     from whybox.request import Request
 
     for_model, settings = split_options(options)

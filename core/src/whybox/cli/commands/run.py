@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 import whybox
-from whybox.cli._run_report import report
 from whybox.cli.commands.events import filter_options
 from whybox.cli.options import DeclaredCommand, json_option, model_options, run_options
 from whybox.cli.output import progress_bars
@@ -36,6 +35,8 @@ def run(ctx: click.Context, /, project: str, resume: bool, run_id: str | None, a
 
     Results that an earlier run has computed are copied. Ctrl-C keeps all that is finished.
     """
+    from whybox.cli._run_report import report
+
     if run_id and not resume:
         raise click.UsageError("--run names the run to finish. Add --resume.")
     given = {
