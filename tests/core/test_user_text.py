@@ -9,6 +9,7 @@ from support.study import refusal
 from support.toy_study import write_video
 from whybox import text
 from whybox.store.yoru_config import read_yoru_config
+from whybox.study._table_frames import name_classes, place_table
 
 JAPANESE = ["求愛", "交尾", "ハエ", "単独", "頭", "オス\r\nメス", "羽ばたき", "①求愛", "雄\r\n雌"]
 WESTERN = ["Männchen", "mâle\r\nfemelle", "größe", "µm", "côté", "été", "Öl", "l\u2019aile", "ação", "20 °C"]
@@ -64,6 +65,17 @@ def test_a_misread_name_that_matches_nothing_is_put_down_to_the_encoding(study):
     with refusal("invalid_config", "has no video.*text encoding.*Save the file as UTF-8"):
         whybox.add_files(study.project, units=table)
     assert text.encoding_hint("fly") == ""
+
+
+def test_a_tables_unknown_image_and_class_are_put_down_to_the_encoding(study):
+    whybox.init_project(study.project)
+    whybox.add_files(study.project, study.image)
+    rows = [f"{name},8,8,16,16,0.9,0,žiurkė\n" for name in (study.image.name, "ķermenis.png")]
+    path = study.root / "found.csv"
+    path.write_bytes(("file_name,x1,y1,x2,y2,confidence,class,class_name\n" + "".join(rows)).encode("cp1257"))
+    table = place_table(whybox.Project.open(study.project), path)
+    name_classes(table, {0: "žiurkė"})
+    assert ["text encoding" in note for note in table.notes] == [True, True]
 
 
 def test_long_files(tmp_path, monkeypatch):

@@ -93,7 +93,8 @@ def _yoru_model(path: PathLike, options: dict[str, Any], notes: list[str]) -> Mo
     model = load_model(weights[0], **options)
     if config.class_names and config.class_names != model.class_names:
         theirs = ", ".join(config.class_names.values())
-        notes.append(f"{config.path.name} has other classes ({theirs}) than the model, whose names are used.")
+        note = f"{config.path.name} has other classes ({theirs}) than the model, whose names are used."
+        notes.append(note + encoding_hint(theirs))
     notes.append(_introduction(model))
     return model
 

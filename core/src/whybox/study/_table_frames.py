@@ -19,7 +19,7 @@ from whybox.store._project import Project
 from whybox.store.records import TABLE_KEYS, SourceRecord
 from whybox.store.tables import Row, as_name, open_records, rows_of
 from whybox.study.lookup import SourceNames
-from whybox.text import open_user_text
+from whybox.text import encoding_hint, open_user_text
 
 MAX_CLASSES = 2000
 """In one table. LVIS has 1,203."""
@@ -131,6 +131,9 @@ def _place_images(project: Project, table: PlacedTable) -> None:
             places[code] = _SEVERAL_IMAGES
     rows.arrays["source"] = places[rows["image"]]
     rows.arrays["frame"] = np.zeros(len(rows), np.int64)
+    unknown = [texts[code] for code in np.unique(rows["image"][rows["source"] == _NO_IMAGE])]
+    if hint := encoding_hint(*unknown):
+        table.notes.append(f"The project lacks some images that {rows.path.name} names.{hint}")
     rows.reject(rows["source"] == _NO_IMAGE, "the project has no image with this file_name")
     rows.reject(rows["source"] == _SEVERAL_IMAGES, "several images of the project have this file_name")
 
@@ -198,7 +201,7 @@ def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
             if in_table in map(as_name, model_names.values()):
                 remedy = Remedy("Give the model that made the table with {--model}.")
                 raise WhyboxError("invalid_config", differs, remedy)
-            table.notes.append(f"{differs} The events have the model's name.")
+            table.notes.append(f"{differs} The events have the model's name.{encoding_hint(in_table)}")
         table.class_names[class_id] = in_model or in_table or str(class_id)
 
 
