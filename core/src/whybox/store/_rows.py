@@ -39,7 +39,7 @@ class ResultRow(TypedDict):
     obb_w: float | None
     obb_h: float | None
     obb_angle: float | None
-    stored_score: float | None
+    stored_score: float | RarelyNone
     reproduction: str | None
     reproduction_iou: float | None
     method: str | RarelyNone

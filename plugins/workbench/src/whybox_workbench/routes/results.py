@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
@@ -28,7 +29,7 @@ _COLUMNS = {
 
 @router.get("/runs/{run_id}/events")
 def gallery(session: Current, run_id: str) -> Json:
-    def brief(row: dict[str, Any]) -> dict[str, Any]:
+    def brief(row: Mapping[str, Any]) -> dict[str, Any]:
         failure = {} if row["status"] == "ok" else {"reason": row["message"] or row["error_code"]}
         return {**{key: row[column] for key, column in _COLUMNS.items()}, **failure}
 
