@@ -8,6 +8,7 @@ import pytest
 from fastapi import APIRouter
 
 import whybox
+import whybox_study
 from support.sources import PACKAGES, modules_of
 from support.workbench import finished
 from whybox.errors import Message, Remedy
@@ -102,3 +103,12 @@ def test_the_reason_of_a_failed_event_is_worded_when_it_is_read_back(serve, proj
     job = finished(http, http.post("api/runs", json={"method": "occlusion", "model": "mdl-001", "settings": settings}))
     row, *_ = http.get(f"api/runs/{job['result']['id']}/events").json()
     assert row["reason"].endswith("Use a larger “Stride” or a smaller “Region”.")
+
+
+def test_the_advice_of_stored_figures_is_worded(serve, project):
+    whybox.pick_events(project, scan=1)
+    run = whybox.run(project, region="box", previews=False)
+    whybox_study.figure(project, formats=["png"])
+    skipped = serve(project).http.get(f"api/runs/{run.run_id}/figures").json()["skipped"]
+    assert any(reason.endswith("Start a new run of the method regions.") for reason in skipped.values())
+    assert not any("`whybox run" in reason for reason in skipped.values())

@@ -6,9 +6,8 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from whybox import Selection
+from whybox import Registry, Selection
 from whybox.errors import Message, Remedy
-from whybox.registry import installed
 from whybox.request import RunOptions
 from whybox.settings import Settings
 
@@ -38,7 +37,7 @@ SENTENCES = {
     "choose_run": "Choose it under “Run”.",
     "resume_run": "“Resume” in Runs finishes it.",
     "repeat_run": "To start afresh, use “Repeat” in Runs.",
-    "run_sample": "A new run of the sample explains them all.",
+    "run_sample": "A new run of the sample explains them all, as far as its model finds them.",
     "run_method": "Start a new run of the method {method}.",
     # Checks
     "check_again": "Check the run again, under Checks.",
@@ -112,6 +111,6 @@ def _field_name(setting: str) -> str | None:
 @functools.cache
 def _form_settings() -> set[str]:
     forms: list[type[Settings]] = [Selection, RunOptions]
-    forms += [explainer.settings for explainer in installed().all("explainers").values()]
+    forms += [explainer.settings for explainer in Registry.discover().all("explainers").values()]
     declared = [name for form in forms for name in form.model_fields]
     return {*_MENUS, *MODEL_SETTINGS, *(name.removesuffix("_") for name in declared)}  # as in `class_`
