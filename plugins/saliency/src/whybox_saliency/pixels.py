@@ -77,8 +77,8 @@ class _Passes:
         if not total.any():
             raise WhyboxError(
                 "gradients_unavailable",
-                "The target's score has no gradient at the input. It is saturated.",
-                Remedy("Use {--score} cls_logit."),
+                "The target's score has no gradient at the input.",
+                Remedy("The score is saturated: use {--score} cls_logit."),
             )
         return total
 

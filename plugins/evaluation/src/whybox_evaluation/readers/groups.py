@@ -76,7 +76,7 @@ def _by_name(image: str) -> Origin:
 
 
 def _warnings_of(images: Sequence[str], origins: Sequence[Origin]) -> list[str]:
-    warnings = []
+    warnings: list[str] = []
     unnamed = {image: origin.video for image, origin in zip(images, origins, strict=True) if not origin.animals}
     if without_video := [image for image, video in unnamed.items() if video is None]:
         cause = "not named <video>_<frame>, so the images of one folder count as one recording."

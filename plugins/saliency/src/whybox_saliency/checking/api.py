@@ -151,8 +151,8 @@ class _Checker:
         self._comparer = comparer
         self._given_model = model
         self._progress = progress
-        self._models: dict[str, Model] = {}
-        self._controls: dict[str, ControlCurves] = {}
+        self._models: dict[str | None, Model] = {}
+        self._controls: dict[str | None, ControlCurves] = {}
 
     def check(self, standing: Standing) -> Check:
         """Measure a run's events, judge them, and write the files."""

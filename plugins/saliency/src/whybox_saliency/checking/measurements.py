@@ -78,7 +78,7 @@ class ControlKey(NamedTuple):
 
     event_id: str
     fill: str
-    identity: str
+    identity: str | None
     iou_threshold: float | None
 
 
