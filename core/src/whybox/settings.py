@@ -146,7 +146,7 @@ class ModelOptions(Settings):
     backend: str = Field("auto", description="With the adapter yoru-detector: the backend that YORU uses.")
 
 
-_LISTED = "`whybox plugins` lists them."
+_PLUGIN_NAME = Spelled("NAME", "`whybox plugins` lists them.")
 _SCORE = "The number to explain."
 _IDENTITY = "How the target is followed when pixels change. Default: fixed, where the model allows it."
 
@@ -154,24 +154,22 @@ _IDENTITY = "How the target is followed when pixels change. Default: fixed, wher
 class MethodSettings(Settings):
     """What every explainer is told. `identity` is never None by the time that it is."""
 
-    score: Annotated[str, StoredAs("score_type"), Spelled("NAME", _LISTED)] = Field("confidence", description=_SCORE)
+    score: Annotated[str, StoredAs("score_type"), _PLUGIN_NAME] = Field("confidence", description=_SCORE)
     identity: Annotated[_Identity, StoredAs("identity_mode")] = Field(None, description=_IDENTITY)
 
 
 class PerturbationSettings(MethodSettings):
     """What every explainer that hides pixels is told."""
 
-    score: Annotated[str, StoredAs("score.score_type"), Spelled("NAME", _LISTED)] = Field(
-        "confidence", description=_SCORE
-    )
+    score: Annotated[str, StoredAs("score.score_type"), _PLUGIN_NAME] = Field("confidence", description=_SCORE)
     identity: Annotated[_Identity, StoredAs("score.identity_mode")] = Field(None, description=_IDENTITY)
     iou_threshold: Annotated[float, StoredAs("score.iou_threshold")] = Field(
         0.5, gt=0, le=1, description="IoU at which re-detection takes a box for the target."
     )
     include_ambiguous: bool = Field(False, description="Count patches after which several boxes match the target.")
-    baseline: Annotated[str, StoredAs("baseline.kind", absent="constant"), Spelled("KIND", _LISTED)] = Field(
-        DEFAULT_BASELINE, description="What replaces hidden pixels."
-    )
+    baseline: Annotated[
+        str, StoredAs("baseline.kind", absent="constant"), Spelled("KIND", "`whybox plugins` lists the kinds.")
+    ] = Field(DEFAULT_BASELINE, description="What replaces hidden pixels.")
     baseline_value: Annotated[Colour, StoredAs("baseline.value")] = Field(
         (180, 105, 255), description="The colour of the constant baseline. Given alone, it chooses that baseline."
     )
