@@ -31,7 +31,7 @@ from whybox_study.figures.canvas import (
 )
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, left_out_text
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
-from whybox_study.statistics.run_choice import run_names
+from whybox_study.statistics.run_choice import run_names, stored_model
 from whybox_study.statistics.text_tables import marked_as_skewed
 
 _CONTROLS = {"lost": "control", "share": "area"}
@@ -139,7 +139,7 @@ def _run_names(runs: Sequence[Statistics]) -> list[str]:
     """Several runs go by their weights' names, if those differ."""
     if len(runs) == 1:
         return [""]
-    weights = [PureWindowsPath(str(each.run.manifest["model"].get("weights"))).name for each in runs]
+    weights = [PureWindowsPath(str(stored_model(each.run).get("weights"))).name for each in runs]
     return weights if len(set(weights)) == len(runs) else run_names([each.run for each in runs])
 
 

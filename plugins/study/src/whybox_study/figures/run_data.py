@@ -277,7 +277,7 @@ class RunData:
 
 def position_in_videos(run: whybox.Run, event_id: str) -> tuple[str, int]:
     """A key that sorts events so that each video is decoded once, from its start to its end."""
-    row = run.result(event_id)
+    row: Mapping[str, Any] = run.result(event_id)
     return row["video_id"], row["frame_index"]
 
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from whybox import Run
+from whybox import Project, Run
 from whybox_study.regions.results import FRAME
 from whybox_study.statistics.region_readings import BY_CONTRAST, DOUBTFUL, NO_ANIMAL, NO_OUTLINE, UNSURE
 from whybox_study.statistics.result import GroupMean, Statistics
+from whybox_study.statistics.run_choice import project_folder
 
 MANY_BOXES = 0.2
 """The share of a class's boxes from which those without a sure animal decide the verdict."""
@@ -72,7 +73,7 @@ def boxes_of(result: Statistics, class_name: str, means: Mapping[str, GroupMean]
 
     empty = having(NO_ANIMAL)
     sizes = frame_sizes(result.run)
-    places = Counter(_ninth(row, sizes[row["video_id"]]) for row in map(result.run.result, empty))
+    places = Counter(_ninth(result.run.result(event_id), sizes) for event_id in empty)
     return Boxes(
         events=[row.event_id for row in rows if row.measure == NO_ANIMAL],
         empty=empty,
@@ -85,11 +86,19 @@ def boxes_of(result: Statistics, class_name: str, means: Mapping[str, GroupMean]
 
 
 def frame_sizes(run: Run) -> dict[str, tuple[int, int]]:
-    """The width and height of each of a run's videos and images, by its id."""
-    return {source["source_id"]: (source["width"], source["height"]) for source in run.manifest["inputs"]}
+    """The width and height of each of a run's videos and images, by its id.
+
+    A run lists its inputs only when it ends. So for one that was killed, or still goes on, the project is asked.
+    """
+    if inputs := run.manifest.get("inputs"):
+        return {source["source_id"]: (source["width"], source["height"]) for source in inputs}
+    sources = Project.open(project_folder(run)).sources
+    return {source_id: (source.get("width"), source.get("height")) for source_id, source in sources.items()}
 
 
-def _ninth(row: Mapping[str, Any], size: tuple[int, int]) -> str:
+def _ninth(row: Mapping[str, Any], sizes: Mapping[str, tuple[int, int]]) -> str:
+    """In which ninth of its frame an event's box lies."""
+    size = sizes[row["video_id"]]
     centre = np.array([row["x1"] + row["x2"], row["y1"] + row["y2"]]) / 2
     across, down = np.clip(3 * centre // size, 0, 2).astype(int).tolist()
     return str(_THIRDS[down][across])

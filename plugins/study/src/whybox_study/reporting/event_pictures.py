@@ -116,6 +116,7 @@ def _tile(revisit: whybox.Revisit, event_id: str, frame: Image, *, looked_for_an
     box = region_results(revisit.run, event_id).box if looked_for_animal else None
     picture = tiles.close_up(frame, revisit.event(event_id).detection, box.outline if box else [])
     score = revisit.run.result(event_id)["original_score"]
+    assert score is not None  # it was explained
     if box is None:
         return Tile(_png(picture), event_id, score, holds="", words="")
     return Tile(_png(picture), event_id, score, holds=box.holds, words=tiles.CONTENT[box.holds])

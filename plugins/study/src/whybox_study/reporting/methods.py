@@ -16,6 +16,7 @@ from whybox.text import counted
 from whybox_study.reporting import region_methods
 from whybox_study.statistics.inference import DRAWS, VERY_SKEWED
 from whybox_study.statistics.result import BINOMIAL, Comparison, GroupMean, Statistics
+from whybox_study.statistics.run_choice import stored_model
 from whybox_study.statistics.text_tables import marked_as_skewed, size
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
@@ -26,7 +27,7 @@ _MOST_SOURCES = 60
 
 def model_name(run: whybox.Run) -> str:
     """The name of the weights' file, without its folder."""
-    return _live_name(run) or PureWindowsPath(str(run.manifest["model"].get("weights") or "")).name
+    return _live_name(run) or PureWindowsPath(str(stored_model(run).get("weights") or "")).name
 
 
 def _live_name(run: whybox.Run) -> str | None:
@@ -37,7 +38,7 @@ def _live_name(run: whybox.Run) -> str | None:
 
 def model_key(run: whybox.Run) -> str:
     """Equal for runs of the same weights."""
-    return _live_name(run) or str(run.manifest["model"]["sha256"])
+    return _live_name(run) or str(stored_model(run).get("sha256"))
 
 
 def _hash(run: whybox.Run) -> str:
@@ -78,7 +79,7 @@ def _opening(run: whybox.Run) -> str:
     libraries = ", ".join(f"{name} {software[key]}" for key, name in _SOFTWARE.items() if software.get(key))
     facts = [_hash(run)]
     for key, name in _THRESHOLDS.items():
-        value = run.manifest["model"].get(key)
+        value = stored_model(run).get(key)
         if value is not None:
             facts.append(f"{name} {value:g}")
     return (
@@ -160,7 +161,7 @@ def _inference(result: Statistics) -> Iterator[str]:
 def record(run: whybox.Run) -> dict[str, str]:
     """Files are named without their folders, since the report goes to other people."""
     manifest = run.manifest
-    model = manifest["model"]
+    model = stored_model(run)
     software = {**manifest.get("software", {})}
     software |= software.pop("plugins", None) or {}
     return {
@@ -175,7 +176,7 @@ def record(run: whybox.Run) -> dict[str, str]:
 
 def sources(run: whybox.Run) -> list[tuple[str, str]]:
     """Each file's name and the start of its hash, unless they are too many to print."""
-    inputs = run.manifest.get("inputs", ())
+    inputs = run.manifest.get("inputs") or []
     if len(inputs) > _MOST_SOURCES:
         return []
     return [(PureWindowsPath(source["path"]).name, str(source.get("quick_id") or "")[:19]) for source in inputs]

@@ -16,7 +16,7 @@ from whybox_study.regions.results import BUILT_IN, FRAME, KINDS, WHOLES
 from whybox_study.statistics.measurements import measurer_for
 from whybox_study.statistics.readings import UNSCORED, Reading
 from whybox_study.statistics.result import EventFacts, EventValue, Exclusion
-from whybox_study.statistics.run_choice import out_of_date
+from whybox_study.statistics.run_choice import out_of_date, stored_model
 from whybox_study.statistics.sample import EventPlace, Member, Sample
 
 _FAILURES = ("error", "non_finite")
@@ -157,7 +157,7 @@ class EventTable:
         """Misses, and scores of another class than the detected one, are not pooled with that class's detections."""
         name = str(detected or class_id)
         if target_class not in (None, class_id):
-            names = self.run.manifest["model"].get("class_names") or {}
+            names = stored_model(self.run).get("class_names") or {}
             if not isinstance(names, dict):
                 names = {str(index): each for index, each in enumerate(names)}
             target_name = names.get(str(target_class), f"class {target_class}")

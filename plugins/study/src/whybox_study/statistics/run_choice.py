@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import whybox
 from whybox.errors import Message, Remedy, WhyboxError
@@ -26,6 +27,11 @@ def choose_run(project: PathLike, run: str | whybox.Run | None = None) -> whybox
 def project_folder(run: whybox.Run) -> Path:
     """The folder of the project that a run is in."""
     return run.folder.parent.parent
+
+
+def stored_model(run: whybox.Run) -> dict[str, Any]:
+    """What the run's manifest says of its model. It is empty if the model could not be loaded."""
+    return run.manifest.get("model") or {}
 
 
 def _is_stale(run: whybox.Run) -> bool:
