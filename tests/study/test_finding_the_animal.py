@@ -267,3 +267,17 @@ def test_a_region_of_an_event_is_not_given_to_another_that_takes_its_id(arena):
     rows = toy.read_rows(study.project / "events.csv")
     toy.write_rows(study.project / "events.csv", [{**rows[1], "event_id": "ev-0001"}])
     assert whybox_study.list_regions(study.project, event="ev-0001") == []
+
+
+def test_a_still_goes_with_its_recording_or_else_with_its_whole_folder(tmp_path):
+    names = ["a_1.png", "a_2.png", "b_1.png", "plain.png"]
+    for number, name in enumerate(names):
+        cv2.imwrite(str(tmp_path / name), scene(box_at(number)))
+    whybox.init_project(tmp_path / "project")
+    whybox.add_files(tmp_path / "project", [tmp_path / name for name in names])
+    project = whybox.Project.open(tmp_path / "project")
+    goes_with = {
+        source.name: [other.name for other in recordings.same_recording(whybox.Origin(project, source, None))]
+        for source in project.sources.values()
+    }
+    assert goes_with == {"a_1.png": names[:2], "a_2.png": names[:2], "b_1.png": names, "plain.png": names}
