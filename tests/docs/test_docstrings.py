@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import re
 
 import pytest
 
@@ -25,3 +26,16 @@ def undocumented(name, thing):
 def test_every_public_name_has_a_docstring(package):
     module = importlib.import_module(package)
     assert [bare for name in module.__all__ for bare in undocumented(name, getattr(module, name))] == []
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_a_public_function_describes_each_parameter(package):
+    module = importlib.import_module(package)
+    functions = filter(inspect.isfunction, (getattr(module, name) for name in module.__all__))
+    undescribed = [
+        f"{function.__name__}({parameter})"
+        for function in functions
+        for parameter in inspect.signature(function).parameters
+        if not re.search(rf"^ +\**{parameter}: \S", inspect.getdoc(function), re.M)
+    ]
+    assert undescribed == []

@@ -12,8 +12,9 @@ import whybox_study
 from support.sources import PACKAGES, modules_of
 from support.workbench import finished
 from whybox.errors import Message, Remedy
+from whybox.store.documents import unpack_remedies
 from whybox_workbench.routes import frames
-from whybox_workbench.wording import SENTENCES, in_page_words, with_remedies
+from whybox_workbench.wording import SENTENCES, in_page_words
 
 COMMAND_ONLY = {
     "attach_headings",
@@ -92,8 +93,10 @@ def test_stored_advice_is_worded_and_a_damaged_list_of_it_is_passed_over():
     parts = {"message": RESUME, "cause": RESUME.cause, "remedy": RESUME.remedy.to_json()}
     damaged = [None, {"cause": 1}, {"cause": "Fine.", "remedy": {"text": "{"}}]
     stored = json.loads(json.dumps({"texts": [RESUME, "Fine.", 3], "remedies": [*damaged, parts]}))
-    assert in_page_words(with_remedies(stored)) == {"texts": ["It stopped. “Resume” in Runs finishes it.", "Fine.", 3]}
-    assert in_page_words(with_remedies({**stored, "remedies": 7})) == {"texts": stored["texts"]}
+    assert in_page_words(unpack_remedies(stored)) == {
+        "texts": ["It stopped. “Resume” in Runs finishes it.", "Fine.", 3]
+    }
+    assert in_page_words(unpack_remedies({**stored, "remedies": 7})) == {"texts": stored["texts"]}
 
 
 def test_the_reason_of_a_failed_event_is_worded_when_it_is_read_back(serve, project):

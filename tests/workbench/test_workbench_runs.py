@@ -17,8 +17,9 @@ from support.shared import ROOT
 from support.workbench import PATIENCE_S, Gate, finished, on_screen, open_link, press, registry_with
 from whybox.errors import Message, Remedy
 from whybox.progress import say, warn
+from whybox.store.documents import unpack_remedies
 from whybox_workbench import jobs
-from whybox_workbench.wording import in_page_words, with_remedies
+from whybox_workbench.wording import in_page_words
 
 QUICK = {"region": "box", "previews": False}
 
@@ -219,7 +220,7 @@ def test_checks_statistics_figures_and_the_report(page, serve, project, events):
     page.goto(serve(project).address + "#/results?view=checks")
     press(page, "Check this run")
     expect(page.locator(".plots img").first).to_be_visible()
-    stored = in_page_words(with_remedies(toy.read_json(project / "checks" / run.run_id / "check.json")))
+    stored = in_page_words(unpack_remedies(toy.read_json(project / "checks" / run.run_id / "check.json")))
     assert "--" not in stored["summary"]
     assert not any("`whybox" in check["text"] for check in stored["checks"])
     expect(page.locator("[data-verdict]")).to_have_text(stored["summary"])

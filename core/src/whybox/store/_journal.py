@@ -17,14 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from whybox._identity.audit import EngineRecord
-from whybox.errors import Message, Remedy, WhyboxError
+from whybox.errors import Message, WhyboxError
 from whybox.store._schema import SCHEMA_VERSION
-from whybox.store.documents import plain
+from whybox.store.documents import pack_remedies, plain, unpack_remedies
 
 JOURNAL = "journal.jsonl"
 JOURNAL_VERSION = 1
 
-_MESSAGE_PARTS = "message_parts"
 _LONGEST_LINE = 2**20  # a longer one is damage, and is passed over in parts
 
 
@@ -54,7 +53,7 @@ class Entry:
 
     def line(self) -> bytes:
         filled = {name: value for name, value in self.row.items() if value is not None}
-        stored = plain({"version": JOURNAL_VERSION, **vars(self), "row": filled})
+        stored = plain({"version": JOURNAL_VERSION, **vars(self), "row": pack_remedies(filled)})
         body = json.dumps(stored).encode("ascii").removeprefix(b"{")
         return _checksum(body) + body + b"\n"
 
@@ -62,13 +61,6 @@ class Entry:
 def _checksum(body: bytes) -> bytes:
     """A line's first key, which proves the rest of the line."""
     return b'{"crc32": "%08x", ' % zlib.crc32(body)
-
-
-def message_parts(message: str | None) -> dict[str, Any]:
-    """What an entry's row keeps of a message with a remedy. `results.csv` has only the text."""
-    if not isinstance(message, Message) or message.remedy is None:
-        return {}
-    return {_MESSAGE_PARTS: {"cause": message.cause, "remedy": message.remedy.to_json()}}
 
 
 def stamped(rows: bytes, run_id: str, event_id: str) -> bytes:
@@ -108,9 +100,9 @@ class Journal:
         messages = {}
         with contextlib.suppress(WhyboxError, OSError, LookupError, TypeError, ValueError):
             for _, entry in self.entries():
-                parts = entry.row.get(_MESSAGE_PARTS)
-                if parts and (remedy := Remedy.from_json(parts["remedy"])):
-                    messages[entry.row["event_id"]] = Message(str(parts["cause"]), remedy)
+                message = unpack_remedies(entry.row).get("message")
+                if isinstance(message, Message):
+                    messages[entry.row["event_id"]] = message
         return messages
 
     def _lines(self, name: str, start: int = 0) -> Iterator[bytes]:

@@ -17,7 +17,7 @@ from whybox.detections import Detection
 from whybox.explainer import Result
 from whybox.files._npz import Npz, open_npz
 from whybox.store._schema import COORDINATES, SCHEMA_VERSION
-from whybox.store.documents import parse_nested, plain
+from whybox.store.documents import pack_remedies, parse_nested, plain, unpack_remedies
 
 _ADVICE = "Restore it, or explain the event again."
 _TARGET_ARRAYS = ("target_box", "target_obb", "frame_shape")
@@ -41,7 +41,7 @@ def map_bytes(explanation: Explanation, meta: Mapping[str, Any], others: Sequenc
         "config": explanation.request.method_config(),
         **meta,
         "whybox": {
-            **{name: getattr(result, name) for name in _RESULT_FIELDS},
+            **pack_remedies({name: getattr(result, name) for name in _RESULT_FIELDS}),
             "other_detections": [{**found.to_json(), "candidate": None} for found in others],
         },
     }
@@ -100,5 +100,5 @@ def read_result(content: bytes) -> Result:
     """The result in a map file that whybox wrote, without its rows."""
     stored, meta = read_map(io.BytesIO(content))
     arrays = {name: array for name, array in stored.items() if name not in _TARGET_ARRAYS}
-    own = {name: value for name, value in meta.pop("whybox").items() if name in _RESULT_FIELDS}
+    own = {name: value for name, value in unpack_remedies(meta.pop("whybox")).items() if name in _RESULT_FIELDS}
     return Result(arrays=arrays, map=meta["map"], map_definition=meta["map_definition"], meta=meta, **own)

@@ -20,7 +20,7 @@ from whybox.errors import WhyboxError, writing
 from whybox.files import DRAFTS, append, locked, new_folder, patiently, replacing, write_atomically
 from whybox.store import _provenance as provenance
 from whybox.store._fingerprints import Fingerprint
-from whybox.store._journal import JOURNAL, Entry, Journal, Products, message_parts, stamped
+from whybox.store._journal import JOURNAL, Entry, Journal, Products, stamped
 from whybox.store._json_types import check_types
 from whybox.store._maps import with_meta
 from whybox.store._project import Project, project_lock
@@ -138,7 +138,6 @@ class RunWriter:
     def add(self, entry: Entry, products: Products | None = None) -> None:
         """Write an event's files, then its rows, then its result. If any fails, none is left."""
         row = {**entry.row, "schema_version": SCHEMA_VERSION, "run_id": self._run_id}
-        row |= message_parts(row.get("message"))
         if products is None:
             self._write(dataclasses.replace(entry, row=row, hashes={}), {}, b"")
             return

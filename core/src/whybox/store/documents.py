@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Message, Remedy, WhyboxError, reading
 from whybox.files import check_size, patiently
 from whybox.store._schema import check_version
 
-__all__ = ["json_bytes", "parse_nested", "plain", "read_json", "read_text"]
+__all__ = ["json_bytes", "pack_remedies", "parse_nested", "plain", "read_json", "read_text", "unpack_remedies"]
 
 MAX_TEXT_BYTES = 256 * 2**20
 """Of a project's own file. A hundred thousand events take 40 MiB."""
@@ -82,17 +82,49 @@ def read_json(path: Path, kind: str) -> dict[str, Any]:
     return document
 
 
-def plain(value: Any) -> Any:
-    """`value` in JSON's own types. NaN and infinity become null. A `Message` keeps its remedy."""
+def plain(value: Any, each_text: Callable[[str], str] | None = None) -> Any:
+    """`value` in JSON's own types. NaN and infinity become null. A `Message` keeps its remedy.
+
+    Args:
+        value: Mappings, lists, numbers, texts, arrays and paths.
+        each_text: Gives what stands in place of each text that is no key.
+    """
+    if isinstance(value, str) and each_text:
+        return each_text(value)
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): plain(item, each_text) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, each_text) for item in value]
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return str(value) if isinstance(value, Path) else value
+
+
+def pack_remedies(document: Mapping[str, Any]) -> dict[str, Any]:
+    """A `document` to store. A file keeps only a message's text, so the key `remedies` gets the parts of each."""
+    remedies = {}
+
+    def note(text: str) -> str:
+        if isinstance(text, Message) and text.remedy:
+            remedies[text] = {"message": str(text), "cause": text.cause, "remedy": text.remedy.to_json()}
+        return text
+
+    packed: dict[str, Any] = plain(document, note)
+    return {**packed, "remedies": list(remedies.values())} if remedies else packed
+
+
+def unpack_remedies(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The way back from `pack_remedies`: in the `stored` document, each of those texts is a `Message` again."""
+    document = dict(stored)
+    listed = document.pop("remedies", None)
+    if not isinstance(listed, list):
+        return document
+    sound = [parts for parts in listed if isinstance(parts, dict) and isinstance(parts.get("cause"), str)]
+    messages = [Message(parts["cause"], Remedy.from_json(parts.get("remedy"))) for parts in sound]
+    by_text: dict[str, str] = {str(message): message for message in messages}
+    return dict(plain(document, lambda text: by_text.get(text, text)))
 
 
 def json_bytes(document: Mapping[str, Any]) -> bytes:

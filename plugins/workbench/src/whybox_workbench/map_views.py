@@ -16,8 +16,8 @@ from whybox.arrays import Array, Image, Rect
 from whybox.geometry import as_rotated, corners
 from whybox.preview import View, least_range, slight_effect, zoom_area
 from whybox.preview.colours import Scale
+from whybox.store.documents import unpack_remedies
 from whybox_workbench.session import Session
-from whybox_workbench.wording import with_remedies
 
 IN_MEMORY = "memory"
 """Stands for the run of an explanation that is in none."""
@@ -145,7 +145,7 @@ def stored(session: Session, run_id: str, event_id: str) -> MapView:
             f"The frame of {event_id} has other pixels than in the run {run.run_id}, as when its flips have changed "
             "or another version of OpenCV decodes it. Explain it afresh.",
         )
-    own = with_remedies(meta.get("whybox", {}))  # YORU-Explain's files have none
+    own = unpack_remedies(meta.get("whybox", {}))  # YORU-Explain's files have none
     box: Any = tuple(arrays["target_box"])
     obb: Any = None if row["obb_w"] is None else tuple(arrays["target_obb"])
     return MapView(

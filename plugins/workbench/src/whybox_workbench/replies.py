@@ -14,7 +14,6 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.errors import Message, Remedy, describe
-from whybox.store.documents import plain
 from whybox_workbench.wording import in_page_words
 
 # The system's own table is not asked: Windows' registry may call a script text/plain, which no browser runs.
@@ -40,7 +39,7 @@ class Json(JSONResponse):
     """
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(in_page_words(plain(content)), separators=(",", ":")).encode()
+        return json.dumps(in_page_words(content), separators=(",", ":")).encode()
 
 
 class Failure(TypedDict):

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whybox import Standing, WhyboxError
-from whybox.store.documents import parse_nested, read_text
-from whybox_workbench.wording import with_remedies
+from whybox.store.documents import parse_nested, read_text, unpack_remedies
 
 _VERSION = 1
 
@@ -31,7 +30,7 @@ def stored_product(path: Path, kind: str, standing: Standing, also: Sequence[str
     changes += [text for text in also if text not in document.get("out_of_date", ())]
     if changes and "made_from" in document:
         return {"outdated": changes}
-    return {**with_remedies(document), "doubts": changes}
+    return {**unpack_remedies(document), "doubts": changes}
 
 
 def _read(path: Path, kind: str) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from whybox import Registry, Selection
-from whybox.errors import Message, Remedy
+from whybox.errors import Message
 from whybox.request import RunOptions
 from whybox.settings import Settings
+from whybox.store.documents import plain
 
 SENTENCES = {
     # The project's files
@@ -62,32 +62,8 @@ _CAPITALS = {"iou": "IoU", "rgb": "RGB"}
 
 
 def in_page_words(value: Any) -> Any:
-    """JSON values, with the remedy of each `Message` worded for the page. No other string is touched."""
-    return _each_string(value, _worded)
-
-
-def with_remedies(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored document, with a `Message` again for each sentence whose parts it lists under `remedies`."""
-    document = dict(stored)
-    listed = document.pop("remedies", None)
-    if not isinstance(listed, list):
-        return document
-    messages = {str(message): message for message in map(_stored_message, listed) if message}
-    return dict(_each_string(document, lambda text: messages.get(text, text)))
-
-
-def _stored_message(parts: Any) -> Message | None:
-    if not isinstance(parts, dict) or not isinstance(parts.get("cause"), str):
-        return None
-    return Message(parts["cause"], Remedy.from_json(parts.get("remedy")))
-
-
-def _each_string(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _each_string(part, change) for key, part in value.items()}
-    if isinstance(value, list):
-        return [_each_string(part, change) for part in value]
-    return change(value) if isinstance(value, str) else value
+    """`value` as JSON values, with the remedy of each `Message` worded for the page. No other text changes."""
+    return plain(value, _worded)
 
 
 def _worded(text: str) -> str:

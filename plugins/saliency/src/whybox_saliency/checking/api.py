@@ -16,7 +16,7 @@ from whybox.study.run_settings import first_of_each
 from whybox.text import counted
 from whybox_saliency.checking import verdicts
 from whybox_saliency.checking.comparisons import Comparer, eligible_events, explained_events, sample
-from whybox_saliency.checking.files import Failure, record_bytes, remedies_in, write_check
+from whybox_saliency.checking.files import Failure, record_bytes, write_check
 from whybox_saliency.checking.measurements import COLUMNS, ControlCurves, Measured, Measurer
 from whybox_saliency.checking.plots import TITLES, plots
 from whybox_saliency.checking.settings import CheckSettings
@@ -183,7 +183,6 @@ class _Checker:
             "table": "events.csv",
             "errors": failures,
         }
-        document["remedies"] = remedies_in(document)
         files["events.csv"] = table_bytes(COLUMNS, [event.row() for event in events], header=True)
         return Check(document, write_check(self._project.root, run.run_id, record_bytes(document), files))
 

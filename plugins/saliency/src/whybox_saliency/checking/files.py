@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from whybox.errors import Message, writing
+from whybox.errors import writing
 from whybox.files import DRAFTS, locked, new_folder, patiently, replacing
+from whybox.store.documents import pack_remedies
 from whybox_saliency.checking.plots import TITLES
 
 RECORD = "check.json"
@@ -24,27 +25,8 @@ class Failure(TypedDict):
     message: str
 
 
-class StoredRemedy(TypedDict):
-    """An entry of the record's `remedies`: the parts of a `message` that stands elsewhere in the record as text."""
-
-    message: str
-    cause: str
-    remedy: dict[str, Any]
-
-
-def remedies_in(value: object) -> list[StoredRemedy]:
-    """The parts of every message with a remedy in some JSON values, so that a front end can word it for itself."""
-    if isinstance(value, Message) and value.remedy:
-        return [{"message": str(value), "cause": value.cause, "remedy": value.remedy.to_json()}]
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [remedy for part in value for remedy in remedies_in(part)]
-    return []
-
-
 def record_bytes(document: Mapping[str, Any]) -> bytes:
-    return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
+    return (json.dumps(pack_remedies(document), indent=2, allow_nan=False) + "\n").encode()
 
 
 def write_check(root: Path, run_id: str, record: bytes, others: Mapping[str, bytes]) -> Path:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from whybox.errors import Message
+from whybox.store.documents import pack_remedies
 from whybox_study.figures.canvas import Drawing
 from whybox_study.output import VERSION
 from whybox_study.statistics.result import Statistics
@@ -49,11 +49,5 @@ class Figures:
         }
 
     def record(self) -> dict[str, Any]:
-        """What `figures.json` holds. A file keeps only a sentence's text, so `remedies` has the parts of each."""
-        sentences = dict.fromkeys([*self.skipped.values(), *self.warnings, *self.statistics.out_of_date])
-        remedies = [
-            {"message": str(sentence), "cause": sentence.cause, "remedy": sentence.remedy.to_json()}
-            for sentence in sentences
-            if isinstance(sentence, Message) and sentence.remedy
-        ]
-        return {**self.to_json(), "remedies": remedies}
+        """What `figures.json` holds."""
+        return pack_remedies(self.to_json())
