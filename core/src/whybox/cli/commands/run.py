@@ -1,3 +1,5 @@
+"""`whybox run`: a project's events, in a new or an unfinished run."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -7,7 +9,7 @@ import click
 import whybox
 from whybox.cli.commands.events import filter_options
 from whybox.cli.options import DeclaredCommand, json_option, model_options, run_options
-from whybox.cli.output import progress_bars, report
+from whybox.cli.output import progress_bars
 
 
 def _ids(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -33,6 +35,8 @@ def run(ctx: click.Context, /, project: str, resume: bool, run_id: str | None, a
 
     Results that an earlier run has computed are copied. Ctrl-C keeps all that is finished.
     """
+    from whybox.cli._run_report import report
+
     if run_id and not resume:
         raise click.UsageError("--run names the run to finish. Add --resume.")
     given = {

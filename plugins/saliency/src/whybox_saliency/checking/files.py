@@ -1,17 +1,32 @@
-"""The folder of a run's check."""
+"""The folder of a run's check, and its record `check.json`."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, TypedDict
 
 from whybox.errors import writing
 from whybox.files import DRAFTS, locked, new_folder, patiently, replacing
-from whybox_saliency.checking.plots import FILES
+from whybox.store.documents import pack_remedies
+from whybox_saliency.checking.plots import TITLES
 
 RECORD = "check.json"
 _LOCK_WAIT_S = 30
+
+
+class Failure(TypedDict):
+    """An entry of the record's `errors`. It has no event if the whole run failed."""
+
+    event_id: str | None
+    error_code: str
+    message: str
+
+
+def record_bytes(document: Mapping[str, Any]) -> bytes:
+    return (json.dumps(pack_remedies(document), indent=2, allow_nan=False) + "\n").encode()
 
 
 def write_check(root: Path, run_id: str, record: bytes, others: Mapping[str, bytes]) -> Path:
@@ -27,7 +42,7 @@ def write_check(root: Path, run_id: str, record: bytes, others: Mapping[str, byt
                 file = drafts.enter_context(replacing(folder / name))
                 file.write(content)
                 file.flush()
-            for name in (RECORD, *(FILES.keys() - others.keys())):
+            for name in (RECORD, *(TITLES.keys() - others.keys())):
                 _remove(folder / name)
     return folder
 
