@@ -26,7 +26,7 @@ NOT_RUN = {
     "dask worker": "it needs a GPU",
     "SLURMCluster": "it needs SLURM",
 }
-NEED_TORCH = ["--method gradcam"]
+NEED_TORCH = ["--method gradcam", "--imgsz"]
 SHORTENED = {"--masks 5000": "--masks 20"}
 LABEL_BY_HAND = "# label the frames"
 MAKE_THEIR_OWN_STUDY = ["README.md", "explaining.md", "methods.md", "study.md"]

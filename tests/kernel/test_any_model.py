@@ -5,13 +5,15 @@ import json
 import pickle
 import shutil
 import zipfile
+from pathlib import Path
 
+import cv2
 import pytest
 from pydantic import Field
 
 import whybox
 from support import toy
-from support.study import refusal
+from support.study import cli, refusal
 from whybox.demo._project import DETECTOR
 from whybox.hashes import model_sha256
 from whybox.settings import Settings
@@ -93,6 +95,27 @@ def test_an_adapter_gets_its_options_validated(folder, given):
 def test_an_option_that_would_be_ignored_is_refused(folder, options, words):
     with refusal("invalid_config", words):
         whybox.load_model(folder, **options)
+
+
+def test_a_folder_and_its_options_go_through_a_whole_study(folder, tmp_path):
+    cv2.imwrite("a.png", toy.scene())
+    assert "--adapter-option gain=...  Multiplies the score." in cli("plugins").stdout
+    whybox.init_project("study")
+    added = cli("add study a.png", str(folder), "--adapter-option", "gain=2", "--adapter-option", "head=b")
+    assert added.exit_code == 0 and "gain=2" in added.stdout
+    assert cli("events pick study --count 1").exit_code == 0
+    first = whybox.run("study")
+    halved = whybox.run("study", adapter_option={"gain": 1})
+    assert [run.results[0]["original_score"] for run in (first, halved)] == [0.8, 0.4]
+    assert halved.config["model_options"]["adapter_option"] == {"gain": 1, "head": "b"}
+
+    moved = Path(shutil.move(folder, tmp_path / "study"))
+    assert {state.status for state in whybox.relink("study") if state.kind == "model"} == {"moved"}
+    assert not whybox.Standing(first).changed_inputs
+    (moved / "weights" / "a.bin").write_bytes(b"b")
+    assert whybox.Standing(first).changed_inputs
+    with refusal("missing_data", "has changed since it was added"):
+        whybox.run("study")
 
 
 def archive(content):

@@ -161,7 +161,7 @@ class Worker:
 
     def _detect(self, frame: Frame) -> list[Detection]:
         if self.detected[0] != frame.sha1:
-            self.detected = frame.sha1, self._model.adapter.detect(frame.pixels.copy())
+            self.detected = frame.sha1, self._model.detect(frame.pixels)
         return self.detected[1]
 
     def _verify(self, task: Task) -> None:

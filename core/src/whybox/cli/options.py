@@ -162,7 +162,7 @@ def _meaning(field: FieldInfo) -> str:
 
 def _default(field: FieldInfo) -> str:
     """As a user would type it, or empty if there is none to show."""
-    if field.is_required() or field.default is None or field.default is False:
+    if field.is_required() or field.default is None or field.default is False or field.default == {}:
         return ""
     if field.default is True:
         return "on"
@@ -181,7 +181,13 @@ def _option(name: str, field: FieldInfo, text: str) -> click.Option:
     if field.annotation in (bool, bool | None):
         spelling = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
         return _Option([spelling, name], is_flag=True, default=None, help=text)
+    if typing.get_origin(field.annotation) is dict:
+        return _Option([f"--{flag}", name], metavar=_metavar(field), help=text, multiple=True, callback=_none_if_empty)
     return _Option([f"--{flag}", name], metavar=_metavar(field), help=text)
+
+
+def _none_if_empty(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...] | None:
+    return given or None
 
 
 def _metavar(field: FieldInfo) -> str:

@@ -12,9 +12,10 @@ from typing_extensions import NotRequired, TypedDict
 from whybox._model.loader import load_model
 from whybox._model.model import Model
 from whybox.errors import Remedy, WhyboxError, reading
-from whybox.hashes import QUICK_ID_METHOD, file_sha256, quick_id
+from whybox.hashes import QUICK_ID_METHOD, model_sha256, quick_id
 from whybox.media import Media
 from whybox.registry import installed
+from whybox.settings import ModelOptions
 from whybox.store._json_types import AS_STORED, Amount, PathText
 from whybox.store._schema import now
 
@@ -24,7 +25,10 @@ NO_FILE = "synthetic"
 """The path and hash of a model that is a live Python object."""
 TABLE_KEYS = ("detections_files", "other_detections_files")
 """Where a source lists the tables that YORU-Explain can import, and the others."""
-_OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb", "fp32": "fp32", "backend": "backend"}
+_OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb"}
+_OPTION_NAMES |= {name: name for name in ("fp32", "backend", "imgsz", "max_det", "adapter_option")}
+_AS_IN_YORU = {"imgsz": "yoru", "max_det": "yoru"}
+"""What a record means that lacks these options, whatever the model's file says."""
 
 
 class AttachedTable(TypedDict):
@@ -156,19 +160,28 @@ class ModelRecord(_FileRecord):
     options: dict[str, Any] = {}
     class_names: list[str] | None = None
 
+    @property
+    def present(self) -> bool:
+        """Whether there is a file or a folder at its path."""
+        return os.path.exists(self.path)  # noqa: PTH110 - Path's raises on a share that cannot be reached
+
     def problem(self) -> WhyboxError | None:
         """The error, if the weights are not those that were recorded."""
         if self.path == NO_FILE:
             return None
         if not self.present:
             return _missing(self.model_id, self.path)
-        if file_sha256(self.path) != self.sha256:
+        if model_sha256(self.path) != self.sha256:
             return WhyboxError("missing_data", _changed(self.model_id, self.path))
         return None
 
     def load_options(self) -> dict[str, Any]:
         """The stored options, under the names that `load_model` has for them."""
         return {name: self.options[key] for key, name in _OPTION_NAMES.items() if self.options.get(key) is not None}
+
+    def options_to_reopen(self) -> dict[str, Any]:
+        """All that `load_model` needs to run the model as it was recorded."""
+        return {**_AS_IN_YORU, **self.load_options()}
 
 
 def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
@@ -194,7 +207,10 @@ def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
         )
     if problem := record.problem():
         raise problem
-    return load_model(record.path, **{"adapter": record.adapter, **record.load_options(), **given})
+    if "adapter_option" in given:  # those that are not given stay as they were recorded
+        changes = ModelOptions.create("the model", {"adapter_option": given["adapter_option"]}).adapter_option
+        given["adapter_option"] = {**(record.options.get("adapter_option") or {}), **changes}
+    return load_model(record.path, **{"adapter": record.adapter, **record.options_to_reopen(), **given})
 
 
 def _missing(name: str, path: str) -> WhyboxError:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from whybox.adapter import ModelSource
 from whybox.errors import Message, Remedy, WhyboxError, reading
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
+from whybox.registry import installed
 from whybox.store._detection_csv import is_detection_table
 from whybox.study.lookup import contents
 
@@ -18,12 +21,22 @@ def expand_folders(given: Sequence[Path], recursive: bool, notes: list[str]) -> 
     """Each file, and whether it was named itself. `notes` gets a sentence for subfolders that are left out."""
     is_named: dict[Path, bool] = {}
     for path in given:
-        if path.is_dir():
+        if path.is_dir() and not is_model(path):
             for file in _files_of_folder(path, recursive, notes):
                 is_named.setdefault(file, False)
         else:
             is_named[path] = True
     return is_named
+
+
+def is_model(folder: Path) -> bool:
+    """Whether some plugin opens this folder as a model."""
+    source = ModelSource(folder)
+    for backend in installed().all("adapters").values():
+        with contextlib.suppress(Exception):  # an adapter for files may not expect a folder
+            if backend.accepts and backend.accepts(source):
+                return True
+    return False
 
 
 def _files_of_folder(top: Path, recursive: bool, notes: list[str]) -> list[Path]:
@@ -56,6 +69,8 @@ def tables_in(folder: Path) -> list[Path]:
 
 def kind_of(path: Path) -> Literal["video or image", "model", "table"]:
     """What a file is, by its extension. An unknown one may be a model of some plugin."""
+    if path.is_dir():
+        return "model"
     suffix = path.suffix.lower()
     with reading(path):
         path.stat()

@@ -53,7 +53,7 @@ def choose_model(
     if model in project.models or re.fullmatch(r"mdl-\d+", name):
         return _open_record(model_record(project, name), options)
     if resumed:
-        return ChosenModel(load_model(model, **{**resumed.load_options(), **options}))
+        return ChosenModel(load_model(model, **{**resumed.options_to_reopen(), **options}))
     path = str(full_path(name).resolve())
     if of_file := [record for record in project.models.values() if record.path == path]:
         return ChosenModel(load_recorded_model(_preferred(project, of_file)[-1], **options))

@@ -13,7 +13,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Literal
 
 from whybox.errors import WhyboxError
-from whybox.hashes import file_sha256, quick_id
+from whybox.hashes import model_sha256, quick_id
 from whybox.store._project import Project
 from whybox.store.records import NO_FILE, TABLE_KEYS
 from whybox.study.lookup import PathLike, as_list, contents, folded, full_path
@@ -125,19 +125,25 @@ def _recorded_files(project: Project) -> Iterator[_Recorded]:
 
 def _matcher() -> Callable[[_Recorded, Path], bool]:
     """Tells whether a path holds the recorded file, and hashes each file once."""
-    whole_hash = functools.cache(file_sha256)
+    whole_hash = functools.cache(model_sha256)
     quick_hash = functools.cache(quick_id)
 
     def fits(recorded: _Recorded, path: Path) -> bool:
         hash_of = whole_hash if recorded.kind == "model" else quick_hash
         try:
-            if not path.is_file() or recorded.size not in (None, path.stat().st_size):
+            is_model_folder = recorded.kind == "model" and path.is_dir() and _may_be(recorded, path)
+            if not (path.is_file() or is_model_folder) or recorded.size not in (None, path.stat().st_size):
                 return False
             return recorded.digest is None or recorded.digest == hash_of(path)
         except (OSError, WhyboxError):
             return False
 
     return fits
+
+
+def _may_be(recorded: _Recorded, folder: Path) -> bool:
+    """To hash every folder would take too long, so a model that is a folder is found only under its own name."""
+    return folded(folder.name) == folded(PureWindowsPath(recorded.path).name)
 
 
 def _candidates(project: Project, lost: Sequence[_Recorded], folders: Sequence[Path]) -> list[Path]:
@@ -181,7 +187,7 @@ def _look_for(
         # YORU-Explain records no hash of a table, so only its name can tell; its rows are checked on import.
         namesakes = _unclaimed(lost, every, namesakes)
         return state("moved", namesakes[0]) if lost.kind == "table" and len(namesakes) == 1 else state("missing")
-    present = os.path.isfile(lost.path)  # noqa: PTH113 - never raises
+    present = os.path.exists(lost.path)  # noqa: PTH110 - never raises
     if present and lost.kind == "table":
         return state("changed")
     renamed = (path for path in files.of_size(lost.size) if path.suffix.lower() == old.suffix.lower())

@@ -1,12 +1,13 @@
-"""The flips and channel order with which a model gives a table's boxes. YORU's tables record neither."""
+"""The flips, channel order and input size with which a model gives a table's boxes. YORU's tables record none."""
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from whybox.detections import Detection
 from whybox.errors import Remedy, WhyboxError
 from whybox.geometry import iou
 from whybox.media import open_media
-from whybox.progress import Progress
+from whybox.progress import Progress, warn
 from whybox.store._project import Project
 from whybox.study._table_frames import PlacedTable
 
@@ -57,19 +58,22 @@ class Fit:
 def find_orientation(
     project: Project, model: Model, tables: Sequence[PlacedTable], progress: Progress
 ) -> tuple[Model, dict[Path, Fit]]:
-    """The model with the channel order that fits all tables best, and each table's flips, by its path.
+    """The model with the channel order and size that fit all tables best, and each table's flips, by its path.
 
     What is recorded stays unless something else is clearly better, as a grey or symmetric picture cannot tell.
     """
     fits = _fit_all(project, model, tables, progress)
-    rgb = model.adapter.stored_options().get("rgb_input")
-    if rgb is not None and model.path and any(fit.error > _EXACT for fit in fits):
-        options = {**model.adapter.options.model_dump(exclude_unset=True), "rgb": not rgb}
-        switched = load_model(model.path, adapter=model.backend, registry=model.registry, **options)
-        switched_fits = _fit_all(project, switched, tables, progress)
-        if _clearly_below(_mean_error(switched_fits), _mean_error(fits)):
-            model = switched
-            fits = switched_fits
+    given = model
+    for open_other in _other_ways(given):
+        if all(fit.error <= _EXACT for fit in fits):
+            break
+        other_model = open_other()
+        other_fits = _fit_all(project, other_model, tables, progress)
+        if _clearly_below(_mean_error(other_fits), _mean_error(fits)):
+            model = other_model
+            fits = other_fits
+    if _own_sizes(given) and not _own_sizes(model):
+        warn("The tables were made at YORU's input size and cap. Their events will be explained at those too.")
     for table, fit in zip(tables, fits, strict=True):
         if 2 * fit.found < fit.tried:
             raise WhyboxError(
@@ -79,6 +83,25 @@ def find_orientation(
                 Remedy("Give the model ({--model}) and the video ({--video}) that made the table."),
             )
     return model, {table.rows.path: fit for table, fit in zip(tables, fits, strict=True)}
+
+
+def _own_sizes(model: Model) -> set[str]:
+    """Which of its input size and its cap are not YORU's."""
+    return model.adapter.stored_options().keys() & {"imgsz", "max_det"}
+
+
+def _other_ways(model: Model) -> Iterator[Callable[[], Model]]:
+    """Each opens the model in another way in which it may have made a table."""
+    if model.path is None:
+        return
+    rgb = model.adapter.stored_options().get("rgb_input")
+    orders: list[dict[str, Any]] = [{}] if rgb is None else [{}, {"rgb": not rgb}]
+    sizes: list[dict[str, Any]] = [{}, {"imgsz": "yoru", "max_det": "yoru"}] if _own_sizes(model) else [{}]
+    options = model.adapter.options.model_dump(exclude_unset=True)
+    for order, size in itertools.product(orders, sizes):
+        if order or size:
+            changed = {**options, **order, **size}
+            yield functools.partial(load_model, model.path, adapter=model.backend, registry=model.registry, **changed)
 
 
 def _mean_error(fits: Sequence[Fit]) -> float:

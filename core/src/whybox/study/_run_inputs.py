@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from whybox.errors import reading
-from whybox.hashes import file_sha256, quick_id
+from whybox.hashes import model_sha256, quick_id
 from whybox.store._plugin_code import edited_plugins, may_be_edited
 from whybox.store._project import NO_FILE, Project
 from whybox.store._runs import Run
@@ -52,7 +52,7 @@ def changed_inputs(run: Run, project: Project) -> dict[str, str]:
             changed[source_id] = change
     record = project.models.get(run.config.get("model_id") or "")
     digest = (run.manifest.get("model") or {}).get("sha256")
-    if record and record.path != NO_FILE and digest and record.present and _hash(file_sha256, record.path) != digest:
+    if record and record.path != NO_FILE and digest and record.present and _hash(model_sha256, record.path) != digest:
         changed[record.model_id] = f"The file of the model {model_name(run, project)} now holds other weights."
     for name in edited_plugins(_plugin_code(run, project)):
         changed[f"plugin {name}"] = f"The code of the plugin {name} has changed since this run."
@@ -84,6 +84,8 @@ def _plugin_code(run: Run, project: Project) -> dict[str, dict[str, str]]:
 
 def _hash(hash_of: Callable[[str], str], path: str) -> str:
     with reading(path):
+        if Path(path).is_dir():  # its own times do not show a change within
+            return hash_of(path)
         stat = Path(path).stat()
     return _remembered_hash(hash_of, path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
 

@@ -160,7 +160,9 @@ class SmoothGrad(Explainer[NoiseSettings]):
         sigma = settings.noise * span
 
         def noisy(number: int) -> Array:
-            noise = np.random.default_rng([settings.seed, number]).standard_normal((*span.shape[1:], 3), np.float32)
+            noise = np.random.default_rng([settings.seed, number]).standard_normal(
+                (*span.shape[1:], len(span)), np.float32
+            )
             return np.asarray(passes.pixels + sigma * noise.transpose(2, 0, 1))
 
         mean = passes.weighted_sum(noisy, [1 / settings.passes] * settings.passes)

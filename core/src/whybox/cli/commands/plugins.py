@@ -51,7 +51,7 @@ def _list(as_json: bool) -> None:
     registry = installed()
     offered = {
         kind: [
-            {"name": name, "plugin": plugin, "description": _description(item)}
+            {"name": name, "plugin": plugin, "description": _description(item), **_own_options(item)}
             for name, offers in registry.offers(kind).items()
             for plugin, item in offers
         ]
@@ -69,8 +69,19 @@ def _list(as_json: bool) -> None:
         click.secho(kind.capitalize(), bold=True)
         for item in items:
             click.echo(f"  {item['name']:<18} {item['description']}")
+            for name, meaning in item.get("options", {}).items():
+                click.echo(f"    --adapter-option {name}=...  {meaning}")
     for clash in clashes:
         click.echo(clash)
+
+
+def _own_options(item: typing.Any) -> dict[str, typing.Any]:
+    """For an adapter that declares options, what each means."""
+    from whybox.adapter import Backend
+
+    fields = item.options.model_fields if isinstance(item, Backend) else {}
+    meanings = {name: f"{field.description or ''} [default: {field.default}]" for name, field in fields.items()}
+    return {"options": meanings} if meanings else {}
 
 
 def _description(item: typing.Any) -> str:

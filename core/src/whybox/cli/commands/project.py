@@ -98,6 +98,8 @@ def _model_row(model: ModelRecord) -> dict[str, Any]:
 def _option_in_words(name: str, value: Any) -> str:
     if isinstance(value, bool):
         value = "on" if value else "off"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={each}" for key, each in value.items())
     return f"{name} {value}"
 
 
