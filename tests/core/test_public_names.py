@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-
 import re
 
 import pytest
@@ -10,10 +9,12 @@ import pytest
 from support.shared import ROOT
 from support.sources import PACKAGES, modules_of
 
-RELEASED = """adapter arrays cams cli.listing cli.options cli.output conformance demo.scene dense detections errors files
+RELEASED = """
+adapter arrays cams cli.listing cli.options cli.output conformance demo.scene dense detections errors files
 geometry hashes ingredients matching media nms preview preview.colours progress records request scrambling settings
 store.documents store.records store.tables store.yoru_config study.excel study.lookup text torchkit transform
-ultralytics_input yoru""".split()
+ultralytics_input yoru
+"""
 
 
 def core_imports(tree):
@@ -41,7 +42,7 @@ def test_plugins_import_only_public_names(package):
 def test_the_helpers_page_has_the_modules_of_the_last_release_and_each_says_what_it_promises():
     first_cells = re.findall(r"^\| (.*?) \|", (ROOT / "docs" / "helpers.md").read_text("utf-8"), re.M)
     listed = re.findall(r"`whybox\.([\w.]+)`", " ".join(first_cells))
-    assert sorted(listed) == RELEASED and len(listed) == 36
+    assert sorted(listed) == RELEASED.split() and len(listed) == 36
     for name in listed:
         module = importlib.import_module(f"whybox.{name}")
         assert module.__all__ and all(hasattr(module, promised) for promised in module.__all__), name
