@@ -67,7 +67,7 @@ def parse_boxes(
     score_last: bool = False,
 ) -> Boxes:
     """As `read_boxes`, from the files' contents. The `paths` serve only for messages."""
-    lines = _Lines(paths, contents, scored)
+    lines = Lines(paths, contents, _LAYOUTS[scored])
     values = lines.values
     advice = f"Write {_LAYOUTS[scored]}"
     leading = 2 if scored else 1
@@ -105,12 +105,18 @@ def parse_boxes(
     return Boxes(lines.image, class_id.astype(int), xywh, lines.number, corners, score)
 
 
-class _Lines:
-    """The lines of many files that are not blank. The numbers of all lie end to end in `values`."""
+class Lines:
+    """The lines of many files that are not blank. The numbers of all lie end to end in `values`.
 
-    def __init__(self, paths: Sequence[str | None], contents: Iterable[bytes], scored: bool) -> None:
+    `layout` is what messages say that a line should hold. A line of over `most_fields` numbers is refused.
+    """
+
+    def __init__(
+        self, paths: Sequence[str | None], contents: Iterable[bytes], layout: str, most_fields: int = _MOST_FIELDS
+    ) -> None:
         self._paths = paths
-        by_file = [_numbers(str(path), content, scored) for path, content in zip(paths, contents, strict=True)]
+        files = zip(paths, contents, strict=True)
+        by_file = [_numbers(str(path), content, layout, most_fields) for path, content in files]
         file_ends = np.cumsum([len(numbers) for numbers in by_file])
         self.values = np.concatenate(by_file)
         del by_file  # or the numbers would be in memory twice
@@ -137,7 +143,7 @@ class _Lines:
             raise self.error(row, f"`{shown}` {problem}")
 
 
-def _odd_labels(lines: _Lines, xywh: Array, rotated: Array, points: Array) -> Iterator[str]:
+def _odd_labels(lines: Lines, xywh: Array, rotated: Array, points: Array) -> Iterator[str]:
     """A warning for each way in which some labels look mistaken."""
     room = np.minimum(xywh[:, :2], 1 - xywh[:, :2] - xywh[:, 2:])
     outside = (room < -0.1).any(axis=1) & ~rotated
@@ -175,19 +181,19 @@ def lines_of(content: bytes, path: str) -> list[str]:
     return lines
 
 
-def _numbers(path: str, content: bytes, scored: bool) -> Array:
+def _numbers(path: str, content: bytes, layout: str, most_fields: int) -> Array:
     """A file's numbers, with `_END` after each line."""
     plain = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").rstrip(b"\n")
     if not plain:
         return np.empty(0)
-    values = _quickly(plain)
-    return _line_by_line(path, content, scored) if values is None else values
+    values = _quickly(plain, most_fields)
+    return _line_by_line(path, content, layout, most_fields) if values is None else values
 
 
-def _quickly(plain: bytes) -> Array | None:
+def _quickly(plain: bytes, most_fields: int) -> Array | None:
     """What programs write is a JSON list but for its separators, and that decoder is the fastest. None for the rest."""
     lines = plain.count(b"\n") + 1
-    if lines > MOST_LINES or plain.count(b" ") >= _MOST_FIELDS * lines or plain.translate(None, _PLAIN):
+    if lines > MOST_LINES or plain.count(b" ") >= most_fields * lines or plain.translate(None, _PLAIN):
         return None
     spaced = (plain + b"\n").replace(b"\n", _END_TEXT)[:-1]
     try:
@@ -198,16 +204,16 @@ def _quickly(plain: bytes) -> Array | None:
     return values if np.count_nonzero(values == _END) == lines else None
 
 
-def _line_by_line(path: str, content: bytes, scored: bool) -> Array:
+def _line_by_line(path: str, content: bytes, layout: str, most_fields: int) -> Array:
     numbers = []
     for number, line in enumerate(lines_of(content, path), 1):
-        words = line.split(maxsplit=_MOST_FIELDS)
-        for word in words[:_MOST_FIELDS]:
+        words = line.split(maxsplit=most_fields)
+        for word in words[:most_fields]:
             if not (_NUMBER.fullmatch(word) and abs(float(word)) < -_END):
-                advice = f"Write {_LAYOUTS[scored]}, with spaces between the numbers and decimal points in them"
+                advice = f"Write {layout}, with spaces between the numbers and decimal points in them"
                 raise unreadable(path, number, f"{word[:40]!r} is not a number. {advice}")
             numbers.append(float(word))
-        if len(words) > _MOST_FIELDS:
-            raise unreadable(path, number, f"too large a number of fields, as in a mask. Write {_LAYOUTS[scored]}")
+        if len(words) > most_fields:
+            raise unreadable(path, number, f"too large a number of fields, as in a mask. Write {layout}")
         numbers.append(_END)
     return np.array(numbers)
