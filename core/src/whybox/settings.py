@@ -70,6 +70,7 @@ _Side = Annotated[int, Field(ge=1, le=65_535)]
 _Level = Annotated[int, Field(ge=0, le=255)]
 Size = Annotated[tuple[_Side, _Side], _numbers(2, "N or H,W"), Spelled("N|H,W")]
 Colour = Annotated[tuple[_Level, _Level, _Level], _numbers(3, "B,G,R"), Spelled("B,G,R")]
+_Tile = Annotated[Size | None, BeforeValidator(lambda value: None if value == "off" else value), Spelled("N|H,W|off")]
 _Identity = Annotated[
     Literal["fixed_candidate", "redetect"] | None,
     BeforeValidator(lambda value: FIXED if value == "fixed" else value),
@@ -175,6 +176,8 @@ class ModelOptions(Settings):
     )
     max_det: _Cap = Field("auto", description="The most detections on one frame. auto is what the model's file says.")
     rgb: bool | None = Field(None, description="Give a YOLOv5 model RGB frames. YORU gives it BGR.")
+    tile: _Tile = Field(None, description="Detect on overlapping tiles of this size, in frame pixels, as SAHI does.")
+    tile_overlap: float = Field(0.2, ge=0, lt=1, description="The share of a tile's side that the next tile sees too.")
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     fp32: bool = Field(False, description="Run YOLOv5 in float32 on CUDA too. YORU uses float16 there.")
     backend: str = Field("auto", description="With the adapter yoru-detector: the backend that YORU uses.")

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from whybox._identity.detector import SCORE_TOLERANCE
 from whybox._identity.findings import Capabilities, Measured
 from whybox._model.model import Model
+from whybox._tiles.adapter import without_tiles
 from whybox.arrays import Array, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError, describe
@@ -23,7 +26,8 @@ def capabilities(model: Model) -> Capabilities:
     if "capabilities" not in model.findings:
         adapter = model.adapter
         with model.lock:
-            measured = _measure(model) if adapter.candidate_kind else Measured()
+            untiled = replace(model, adapter=without_tiles(adapter))  # small tiles would cut the strip into hundreds
+            measured = _measure(untiled) if adapter.candidate_kind else Measured()
         model.findings["capabilities"] = {
             "family": adapter.family,
             "candidate_kind": adapter.candidate_kind,

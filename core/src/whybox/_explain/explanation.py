@@ -10,6 +10,7 @@ from typing import Any
 
 from whybox._identity.audit import EngineFailure, EngineRecord
 from whybox._model.model import Model
+from whybox._tiles.notes import tile_notes
 from whybox.arrays import Array, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
@@ -18,6 +19,7 @@ from whybox.files import full_path, write_atomically
 from whybox.preview import Preview, least_range, render_png, slight_effect
 from whybox.progress import Progress, warn
 from whybox.request import Request
+from whybox.settings import FIXED
 
 
 @dataclass(frozen=True, repr=False)
@@ -130,5 +132,6 @@ def explain_target(
             f"The explainer {request.explainer.name} gave no frame-sized array {result.map!r}.",
         )
     columns = {**result.columns, "original_score": subject.original_score}
-    result = dataclasses.replace(result, columns=columns, notes=[*result.notes, *subject.notes])
+    on_tiles = tile_notes(model.adapter, target, frame.shape, held=settings.identity == FIXED)
+    result = dataclasses.replace(result, columns=columns, notes=[*result.notes, *subject.notes, *on_tiles])
     return Explanation(frame, target, request, result, caption, engine)

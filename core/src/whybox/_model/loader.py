@@ -9,6 +9,7 @@ from typing import Any
 from whybox._code.own_plugins import plugin_for
 from whybox._model.foreign_files import what_it_is
 from whybox._model.model import Model
+from whybox._tiles.adapter import with_tiles
 from whybox.adapter import Adapter, Backend, ModelSource
 from whybox.errors import Remedy, WhyboxError, describe, reading
 from whybox.files import full_path
@@ -62,6 +63,7 @@ def load_model(
     opened = _open(backend, source, checked)
     if class_names is not None:
         _rename_classes(opened, names_by_id(class_names))
+    opened = with_tiles(opened, checked)
     return Model(opened, backend.name, name, registry, source.path, sha256, live=source.live)
 
 

@@ -156,7 +156,8 @@ def _needs_candidates(passes: Passes) -> None:
 def held_candidate(passes: Passes) -> None:
     """A held candidate reads the detection's score, follows the pixels, and says whether it is kept."""
     _needs_candidates(passes)
-    target = passes.target
+    target = passes.own_target
+    same_place = 0 if passes.adapter.options.tile else _SAME_PLACE_IOU  # a merged box may be far larger
     readings = []
     for prediction in passes.predictions:
         held = prediction.held
@@ -166,7 +167,7 @@ def held_candidate(passes: Passes) -> None:
         reading = replace(held, class_id=target.class_id, score=float(held.values["confidence"][target.class_id]))
         readings.append(reading)
         if prediction.kept:
-            listed = any(iou(held, found) > _SAME_PLACE_IOU for found in prediction.detections)
+            listed = any(iou(held, found) > same_place for found in prediction.detections)
             require(listed, "kept is True, but the candidate is not among the detections.")
         else:
             own = reading if passes.adapter.multi_label else held
@@ -181,7 +182,7 @@ def held_candidate(passes: Passes) -> None:
 def best_candidate(passes: Passes) -> None:
     """At a detection's box, the best candidate of its class scores at least as high."""
     _needs_candidates(passes)
-    target = passes.target
+    target = passes.own_target
     found = passes.adapter.best_candidate(passes.frame.copy(), target.class_id, target.box)
     if found is None or found.candidate is None:
         raise AssertionError("best_candidate finds no candidate at a detection's own box.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from whybox._identity.detector import SCORE_TOLERANCE, largest_differences
 from whybox._model.model import Model
+from whybox._tiles.adapter import TiledAdapter, without_tiles
 from whybox.adapter import Adapter
 from whybox.arrays import Array, Image, Rect
 from whybox.detections import Detection, Edit, Prediction
@@ -68,7 +69,7 @@ class Passes:
 
     def needs_own(self, member: str) -> None:
         """Skip the check unless the adapter overrides this member."""
-        if getattr(type(self.adapter), member) is getattr(Adapter, member):
+        if getattr(type(without_tiles(self.adapter)), member) is getattr(Adapter, member):
             raise SkipTest(f"the adapter has no {member} of its own")
 
     def detect(self, frame: Image) -> list[Detection]:
@@ -87,6 +88,13 @@ class Passes:
             self.writers.add("predict")
         require(len(found) == len(edits), f"predict gave {len(found)} predictions for {len(edits)} frames.")
         return found
+
+    @cached_property
+    def own_target(self) -> Detection:
+        """The target with its candidate's own box, which the merging of tiles may have enlarged."""
+        if isinstance(self.adapter, TiledAdapter):
+            return self.adapter.before_merging(self.frame, self.target)
+        return self.target
 
     @cached_property
     def edits(self) -> list[Edit]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from whybox._identity.detector import SCORE_TOLERANCE
+from whybox._tiles.adapter import TiledAdapter
 from whybox.adapter import Gradient, Inputs
 from whybox.arrays import Array, Image
 from whybox.detections import Detection
@@ -78,8 +79,11 @@ class Gradients:
     def network_input(self, image: Image) -> tuple[Array, Transform]:
         """What the network sees of an image of the frame's shape, as float 3×h×w, and the way back to the frame."""
         adapter = self._model.adapter
-        pixels = adapter.network_input(image)
-        transform = adapter.transform(self._frame.shape[:2])
+        if isinstance(adapter, TiledAdapter):
+            pixels, transform = adapter.input_behind(self._held(), image)
+        else:
+            pixels = adapter.network_input(image)
+            transform = adapter.transform(self._frame.shape[:2])
         if pixels is None or transform is None:
             raise WhyboxError("gradients_unavailable", f"{self._model.name} does not show its input. Try gradcam.")
         channels_last = np.ascontiguousarray(pixels.transpose(1, 2, 0))  # as a pass on a CPU lays them out

@@ -13,6 +13,7 @@ import numpy as np
 from whybox._code.code_hash import code_hash, core_hash
 from whybox._explain.capabilities import capabilities
 from whybox._model.model import Model
+from whybox._tiles.adapter import without_tiles
 from whybox.registry import Kind
 from whybox.request import Request
 from whybox.store._plugin_code import plugin_code
@@ -89,7 +90,7 @@ def _code(request: Request, model: Model) -> dict[str, str]:
 
     hashes = {
         "whybox": core_hash(),
-        "adapter": hashed("adapters", model.backend, type(model.adapter), live=model.live),
+        "adapter": hashed("adapters", model.backend, type(without_tiles(model.adapter)), live=model.live),
         "method": hashed("explainers", request.explainer.name, request.explainer),
         "score": hashed("scores", request.settings.score),
     }
