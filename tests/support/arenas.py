@@ -1,13 +1,13 @@
 """A frame of nine real arenas, and what the `sahi` package finds on it."""
 
 import logging
+import os
+from unittest import mock
 
 import cv2
 import numpy as np
 
 from support.shared import FLIES, needs
-
-ARENA = (480, 640)
 
 
 def nine_arenas(number=0):
@@ -17,6 +17,7 @@ def nine_arenas(number=0):
     return np.vstack([np.hstack(pictures[row : row + 3]) for row in (0, 3, 6)]), paths
 
 
+@mock.patch.dict(os.environ)  # sahi hides the GPUs from all that comes later
 def sahi_of_weights(path, conf=0.25):
     """sahi's own wrapper of an Ultralytics checkpoint. It has no option for NMS's IoU, which stays at 0.7."""
     from sahi.models.ultralytics import UltralyticsDetectionModel
@@ -26,6 +27,7 @@ def sahi_of_weights(path, conf=0.25):
     return UltralyticsDetectionModel(model=open_with_vendor(path), confidence_threshold=conf, device="cpu")
 
 
+@mock.patch.dict(os.environ)
 def sahi_of_function(detect, conf=0.25):
     """A model for sahi, from a function that gives whybox's detections of a BGR image."""
     import torch
@@ -40,15 +42,15 @@ def sahi_of_function(detect, conf=0.25):
             self._original_shapes = [image.shape for image in images]
 
     names = {str(class_id): str(class_id) for class_id in range(10)}
-    return Function(load_at_init=False, confidence_threshold=conf, category_mapping=names)
+    return Function(load_at_init=False, device="cpu", confidence_threshold=conf, category_mapping=names)
 
 
-def sahi_rows(model, frame, tile, overlap=0.2, **more):
+def sahi_rows(model, frame, tile, overlap=0.2):
     """sahi's sliced prediction with its defaults, in the layout of `rows`."""
     from sahi.predict import get_sliced_prediction
 
     logging.getLogger("sahi").setLevel(logging.ERROR)
-    result = get_sliced_prediction(frame[:, :, ::-1], model, *tile, overlap, overlap, verbose=0, **more)
+    result = get_sliced_prediction(frame[:, :, ::-1], model, *tile, overlap, overlap, verbose=0)
     found = [[*each.bbox.to_xyxy(), each.score.value, each.category.id] for each in result.object_prediction_list]
     return _ranked(np.array(found, np.float64).reshape(-1, 6))
 

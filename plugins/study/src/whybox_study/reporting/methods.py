@@ -51,10 +51,21 @@ def fill(run: whybox.Run) -> str | None:
     return label and re.sub(r".*\) \((.*)\)$", r"\1", label)
 
 
+def _tiles(run: whybox.Run) -> list[str]:
+    model = run.manifest["model"]
+    if not model.get("tile"):
+        return []
+    height, width = model["tile"]
+    return [
+        f"The detector ran on tiles of {width}×{height} px with an overlap of {model['tile_overlap']:g} and on the "
+        "whole frame, and the boxes were merged as in SAHI (Akyon et al. 2022)."
+    ]
+
+
 def paragraph(results: Sequence[Statistics]) -> str:
     """The first of the `results` gave the verdict."""
     first = results[0]
-    sentences = [_opening(first.run), *_events(first), _score(first.run)]
+    sentences = [_opening(first.run), *_tiles(first.run), *_events(first), _score(first.run)]
     for index, result in enumerate(results):
         sentences.append(_method(result, earlier=results[:index]))
     sentences.append(
