@@ -35,7 +35,7 @@ def test_the_engine_gives_what_plain_passes_over_all_tiles_give(case, identity):
 
 @pytest.mark.parametrize("settings", [{"method": "gradcam"}, {"method": "smoothgrad", "passes": 1}])
 def test_a_map_of_gradients_is_that_of_the_tile_at_its_place(case, yolov5n, settings):
-    model, frame, target = case
+    _, frame, target = case
     crop = frame[:, 256:]
     alone = next(found for found in yolov5n.detect(crop) if found.score == target.score)
     expected = whybox.explain(yolov5n, crop, alone, **settings).map
