@@ -99,6 +99,12 @@ def test_an_animal_within_its_tile_gives_no_warning():
     assert said == []
 
 
+def test_a_box_that_ends_with_its_tile_is_pointed_out():
+    why, _ = explained(painted(29, 32), **THIRDS)  # too little for tile 2 to detect
+    assert why.target.box == (24, 8, 32, 16)
+    assert "reaches the edge of that tile" in why.result.notes[-1]
+
+
 def test_a_candidate_that_falls_in_its_tile_is_not_kept_although_another_tile_still_detects():
     model = tiled()
     hidden = whybox.score_hidden(model, CUT, model.detect(CUT)[0], (24, 8, 31, 16), baseline_value=toy.GREY)

@@ -38,4 +38,6 @@ def tile_notes(adapter: Adapter, target: Detection, frame_shape: tuple[int, ...]
         notes.append(cut)
         remedy = Remedy("Use occlusion with {--identity} redetect, or a larger {--tile-overlap}.")
         warn(Message(f"The target's score is from {tile}. {cut}.", remedy))
+    elif tile.may_cut(target.box):
+        notes.append("The box reaches the edge of that tile, so the tile may not see all of the animal")
     return notes

@@ -14,6 +14,7 @@ WHOLE_FRAME = 0
 """The number of the further pass over the whole frame. Its candidates keep the indices that they have without tiles."""
 CANDIDATES_PER_TILE = 10_000_000
 """A candidate's index is its tile's number times this, plus its index in the tile. Excel shows all the digits."""
+_AT_EDGE_PX = 2
 _LOCATOR_KEYS = ("tile", "tile_xyxy")
 
 
@@ -51,6 +52,14 @@ class Tile:
         height, width = self.frame_shape
         on_frame = _area_within(box, (0, 0, width, height))
         return _area_within(box, self.rect) / on_frame if on_frame else 0.0
+
+    def may_cut(self, box: Box) -> bool:
+        """Whether a box reaches an edge of the tile behind which the frame goes on."""
+        height, width = self.frame_shape
+        x0, y0, x1, y1 = self.rect
+        at_start = (x0 > 0 and box[0] <= x0 + _AT_EDGE_PX) or (y0 > 0 and box[1] <= y0 + _AT_EDGE_PX)
+        at_end = (x1 < width and box[2] >= x1 - _AT_EDGE_PX) or (y1 < height and box[3] >= y1 - _AT_EDGE_PX)
+        return at_start or at_end
 
     def part_of(self, edit: Edit, frame: Image) -> Edit | None:
         """An edit of the frame as an edit of the tile, or None if it changes no pixel of the tile."""
