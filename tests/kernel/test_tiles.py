@@ -195,14 +195,15 @@ def test_many_frames_of_several_shapes_keep_their_order():
     assert list(model.detect_each(frames)) == [model.detect(frame) for frame in frames]
 
 
+@pytest.mark.parametrize("stand_in", [None, Nearsighted])
 @pytest.mark.parametrize(("shift", "status"), [(0, "passed"), (1, "failed")])
-def test_the_reference_gets_the_same_tiles(shift, status):
+def test_the_reference_gets_the_same_tiles(shift, status, stand_in):
     class Checked(Nearsighted):
         def reference(self):
             def detect(frame):
                 return [dataclasses.replace(it, box=(it.box[0] - shift, *it.box[1:])) for it in self.detect(frame)]
 
-            return whybox.Reference("the maker's", detect, self.network_input)
+            return whybox.Reference("the maker's", detect, self.network_input, compare_with=stand_in and stand_in())
 
     model = tiled(Checked())
     check = check_detector(model.adapter, CUT, model.detect(CUT))
@@ -218,19 +219,18 @@ def test_the_conformance_kit_passes_where_merging_has_enlarged_the_box():
     )
 
 
-def test_the_cap_holds_for_each_tile_and_reaching_it_can_be_said():
-    class Capped(toy.Scripted):
-        max_det = 2
-
-    def row_of(count):
-        return tiled(Capped(lambda frame: [toy.found((x, 0, x + 1, 1)) for x in range(count)])).adapter
-
-    roomy = row_of(1)
-    assert len(roomy.detect(CUT)) == 2
-    assert roomy.cut_off(roomy.detect(CUT)) is None
-    full = row_of(2)
-    assert "has 2 detections" in full.cut_off(full.detect(CUT))
-    assert "has 2 detections" in full.cut_off(full.detect_many([CUT])[0])
+@pytest.mark.parametrize(("in_a_tile", "warnings"), [(1, 0), (2, 2)])
+def test_the_cap_holds_for_each_tile_and_reaching_it_is_said(in_a_tile, warnings):
+    detector = toy.Scripted(lambda frame: [toy.found((x, 0, x + 1, 1)) for x in range(in_a_tile)])
+    detector.max_det = 2
+    model = tiled(detector)
+    said = []
+    with listening(said.append):
+        assert len(model.detect(CUT)) == 2 * in_a_tile
+    with listening(said.append):
+        list(model.detect_each([CUT]))
+    assert len(said) == warnings
+    assert all("Each tile counts as a frame here. A frame has 2 detections" in warning for warning in said)
 
 
 def test_a_frame_that_fits_in_a_tile_takes_one_pass_and_keeps_its_candidates():

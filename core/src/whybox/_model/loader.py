@@ -37,7 +37,7 @@ def load_model(
         adapter: The name of the adapter to open it with. By default whybox chooses the one that knows the model.
         class_names: The names of the classes of a function or a live object, in the order of their ids or by id.
         registry: The plugins to use. By default they are all that are installed.
-        options: Those of `ModelOptions`, such as `conf`, `iou`, `imgsz`, `max_det`, `rgb` and `device`.
+        options: Those of `ModelOptions`, such as `conf`, `iou`, `imgsz`, `max_det`, `tile`, `rgb` and `device`.
             `adapter_option` is a dict of the options that the adapter declares.
 
     Raises:

@@ -32,9 +32,10 @@ _FACTS = [name for name, value in vars(Adapter).items() if not name.startswith("
 
 
 class FrameDetections(list[Detection]):
-    """A frame's merged detections. `most_in_a_tile` is how many boxes its fullest tile gave before the merging."""
+    """A frame's merged detections. Their number does not show whether a tile has reached the cap."""
 
-    most_in_a_tile = 0
+    fullest_tile: Sequence[Detection] = ()
+    """What the tile with the most boxes gave, before the merging."""
 
 
 class TiledAdapter(Adapter):
@@ -54,7 +55,6 @@ class TiledAdapter(Adapter):
         self.inner = inner
         self._size = size
         self._overlap = overlap
-        self._cap = getattr(inner, "max_det", None) or inner.settings().get("max_det")
         for name in _FACTS:
             setattr(self, name, getattr(inner, name))
 
@@ -79,18 +79,12 @@ class TiledAdapter(Adapter):
         found = [tile.to_frame(each) for tile, detections in by_tile.items() for each in detections]
         frame_shape = next(iter(by_tile)).frame_shape
         detections = FrameDetections(merged(found, frame_shape, self.options.conf))
-        detections.most_in_a_tile = max(map(len, by_tile.values()))
+        detections.fullest_tile = max(by_tile.values(), key=len)
         return detections
 
     def cut_off(self, detections: Sequence[Detection]) -> Message | None:
-        """The warning for a frame with these detections, if the cap may have cut further ones off in a tile."""
-        if not (self._cap and isinstance(detections, FrameDetections) and detections.most_in_a_tile >= self._cap):
-            return None
-        return Message(
-            f"A tile, or the pass over the whole frame, has {self._cap:,} detections, which is the most that the "
-            "model gives. More may be missing.",
-            Remedy("Use a smaller {--tile}."),
-        )
+        warning = self.inner.cut_off(detections.fullest_tile) if isinstance(detections, FrameDetections) else None
+        return warning and warning.after("Each tile counts as a frame here.")
 
     def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
         held_tile = self.tile_of(hold, frames[0].shape) if hold and hold.candidate else None
@@ -195,17 +189,12 @@ class TiledAdapter(Adapter):
         if reference is None:
             return None
         their_input = reference.network_input
-        adapters: dict[str, Any] = {
-            name: TiledAdapter(part, self._size, self._overlap)
-            for name, part in vars(reference).items()
-            if isinstance(part, Adapter)
-        }
         return replace(
             reference,
             name=f"{reference.name} on the same tiles",
             detect=functools.partial(self._detect_with, reference.detect),
             network_input=their_input and (lambda frame: their_input(self._first_tile(frame))),
-            **adapters,
+            compare_with=reference.compare_with and TiledAdapter(reference.compare_with, self._size, self._overlap),
         )
 
     def stored_options(self) -> dict[str, Any]:

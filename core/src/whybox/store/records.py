@@ -26,7 +26,9 @@ NO_FILE = "synthetic"
 TABLE_KEYS = ("detections_files", "other_detections_files")
 """Where a source lists the tables that YORU-Explain can import, and the others."""
 _OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb"}
-_OPTION_NAMES |= {name: name for name in ("fp32", "backend", "imgsz", "max_det", "adapter_option", "tile", "tile_overlap")}
+_OPTION_NAMES |= {
+    name: name for name in ("fp32", "backend", "imgsz", "max_det", "adapter_option", "tile", "tile_overlap")
+}
 _AS_IN_YORU = {"imgsz": "yoru", "max_det": "yoru"}
 """What a record means that lacks these options, whatever the model's file says."""
 
