@@ -127,22 +127,6 @@ def test_bad_coco_predictions(tmp_path, change, words):
         evaluate(**write_coco(tmp_path, [{"bbox": [0, 0, 9, 9]}], [{"bbox": [0, 0, 9, 9], "score": 0.5, **change}]))
 
 
-@pytest.mark.parametrize("box", ["0.3 0.6 0.2 0.1", "0.5 0.3 0.7 0.5 0.5 0.7 0.3 0.5"])
-def test_predictions_with_the_confidence_last(tmp_path, box):
-    def add(stems):
-        for stem in stems:
-            files = {f"{stem}.txt": f"0 {box}", f"last/{stem}_yolo.txt": f"0 {box} 0.9"}
-            write_folder(tmp_path, {**files, f"{stem}_yolo.txt": f"0 0.9 {ELSEWHERE}"})
-
-    add("a")
-    assert "confidence last" in evaluate(tmp_path, predictions=tmp_path / "last").warnings[0]
-    add("bcde")
-    assert evaluate(tmp_path).map == 0
-    for option in ("predictions", "compare"):
-        with pytest.raises(WhyboxError, match=r"confidence last.*5 of 5 labels"):
-            evaluate(tmp_path, **{option: tmp_path / "last"})
-
-
 @pytest.mark.parametrize("unit", ["NA", "#N/A", "??", float("nan"), None])
 def test_a_missing_value_is_no_animal(tmp_path, unit):
     folder = write_folder(tmp_path, {**FOUND, "units.csv": f"image,unit_id\na,{unit}\n"})

@@ -5,29 +5,23 @@ The readers of folders load OpenCV, so they are imported only for YOLO predictio
 
 from __future__ import annotations
 
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from whybox.errors import Message, Remedy, WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.text import encoding_hint
 from whybox_evaluation.dataset import Boxes, Dataset, Predictions
 from whybox_evaluation.inputs import Inputs, Source, existing_path
-from whybox_evaluation.overlaps import overlaps
+from whybox_evaluation.prediction_evidence import in_label_units, labels_found
+from whybox_evaluation.prediction_numbering import first_class_id, with_right_images
 from whybox_evaluation.readers import coco, first_few
-from whybox_evaluation.rows import stable_order
-
-_MOST_TRIED = 1000
-"""Labels on which the order of the predictions' fields is tested."""
-_BEYOND_CHANCE = 5
-"""Labels that a wrong reading of the predictions does not find by luck."""
 
 
 def load_predictions(inputs: Inputs, source: Source | Predictions | None) -> Boxes:
-    """From memory, from a COCO file, from a folder of `_yolo.txt`, or by default from beside the images."""
+    """From memory, from a JSON file, from a folder of text files, or by default from beside the images."""
     if isinstance(source, Predictions):
         return _from_memory(inputs, source)
     if source is None:
@@ -35,22 +29,38 @@ def load_predictions(inputs: Inputs, source: Source | Predictions | None) -> Box
             raise WhyboxError("invalid_config", "", Remedy("{--truth} needs {--predictions}, or the folder of images."))
         return _from_folder(inputs, [inputs.folder.images, inputs.folder.labels])
     path = existing_path(source)
-    return _from_folder(inputs, [path]) if path.is_dir() else _from_coco(inputs, path)
+    if not path.is_dir():
+        return _from_coco(inputs, path)
+    from whybox_evaluation.prediction_files import json_of_run
+
+    saved = json_of_run(path)
+    return _from_coco(inputs, saved) if saved else _from_folder(inputs, [path])
 
 
 def _from_coco(inputs: Inputs, path: Path) -> Boxes:
-    boxes, names = coco.read_predictions(path, inputs.dataset)
-    boxes = _in_label_classes(inputs.dataset, boxes, names, path)
+    listed = with_right_images(inputs, coco.read_predictions(path, inputs.dataset))
+    boxes = listed.boxes
     if not inputs.dataset.in_pixels:
         boxes = boxes.scaled(1 / inputs.needed_sizes())
+
+    def counted_from(first: int) -> Boxes:
+        numbered = replace(boxes, class_id=boxes.class_id - first)
+        return _in_label_classes(inputs.dataset, numbered, _names_of_numbers(inputs, path), path)
+
+    def found(first: int) -> int:
+        return int(labels_found(inputs, counted_from(first), same_class=True).sum())
+
+    first = first_class_id(inputs, listed, path, found)
+    boxes = _in_label_classes(inputs.dataset, boxes, listed.names, path) if first is None else counted_from(first)
     inputs.warn_of_unlisted(boxes, path)
     return boxes
 
 
 def _from_memory(inputs: Inputs, held: Predictions) -> Boxes:
-    from whybox_evaluation.readers.yolo import parse_boxes
+    from whybox_evaluation.prediction_files import stems_in
+    from whybox_evaluation.readers.scored_lines import as_boxes, checked, scored_lines
 
-    stems = _stems(inputs.dataset, held.contents)
+    stems = stems_in(inputs.dataset, held.contents)
     unseen = [name for name, stem in zip(inputs.dataset.images, stems, strict=True) if stem not in held.images]
     if unseen:
         raise WhyboxError(
@@ -58,50 +68,36 @@ def _from_memory(inputs: Inputs, held: Predictions) -> Boxes:
             f"{held.model} has not seen the labelled images {first_few(unseen)}. Give the folder that holds them all.",
         )
     origins = [f"The predictions of {held.model} on {held.images[stem]}" for stem in stems]
-    boxes = parse_boxes(origins, (held.contents[stem] for stem in stems), inputs.warnings, scored=True)
+    lines = scored_lines(origins, (held.contents[stem] for stem in stems), of_trainer=False)
+    boxes = checked(lines, as_boxes(lines, score_last=np.zeros(len(lines.starts), bool)))
     return _from_yolo(inputs, boxes, origins, held.model)
 
 
 def _from_folder(inputs: Inputs, places: Sequence[Path]) -> Boxes:
-    """From the first of some folders that has any `_yolo.txt`."""
     from whybox_evaluation.folder_swap import refuse_unfinished, unreplaced
-    from whybox_evaluation.readers.folder import PREDICTED, list_files
-    from whybox_evaluation.readers.yolo import read_boxes
+    from whybox_evaluation.prediction_files import find_files, refusing_repeats
+    from whybox_evaluation.prediction_layout import read_lines
+    from whybox_evaluation.readers.scored_lines import scored_lines
+    from whybox_evaluation.readers.yolo import read_content
 
     refuse_unfinished(places[0])
-    deep = any("/" in name or "\\" in name for name in inputs.dataset.images)
-    for place in places:
-        files = list_files(place, [PREDICTED], deep=deep)
-        if files:
-            break
-    else:
-        place = places[0]
-    stems = _stems(inputs.dataset, files)
-    if missing := [stem + PREDICTED for stem in stems if stem not in files]:
-        raise WhyboxError(
-            "missing_data",
-            f"{place} lacks the predictions {first_few(missing)}. An empty file means no detections.",
-            Remedy("Run `whybox predict`, or add {--model}.", action="predict_first"),
-        )
-    paths = [f"{place}{os.sep}{files[stem]}" for stem in stems]
-    with unreplaced(Path(paths[0])):
-        boxes = read_boxes(paths, inputs.warnings, scored=True)
-    _check_field_order(inputs, boxes, paths, place)
-    return _from_yolo(inputs, boxes, paths, place)
+    files = find_files(inputs, places)
+    contents = refusing_repeats(files, (read_content(path) if path else b"" for path in files.paths))
+    with unreplaced(Path(next(filter(None, files.paths)))):
+        lines = scored_lines(files.paths, contents, of_trainer=any(files.of_trainer))
+    boxes = read_lines(inputs, lines, files.paths, np.array(files.of_trainer))
+    return _from_yolo(inputs, boxes, files.paths, files.place)
 
 
-def _stems(dataset: Dataset, predicted: Collection[str]) -> list[str]:
-    """What the predictions of each image go by. A COCO file may name folders that the predictions lack."""
-    from whybox_evaluation.readers.folder import stem_of
-
-    stems = [stem_of(name.replace("\\", "/")) for name in dataset.images]
-    if dataset.coco_ids:
-        return [stem if stem in predicted else stem.rpartition("/")[2] for stem in stems]
-    return stems
-
-
-def _from_yolo(inputs: Inputs, boxes: Boxes, paths: Sequence[str], origin: Path | str) -> Boxes:
+def _from_yolo(inputs: Inputs, boxes: Boxes, paths: Sequence[str | None], origin: Path | str) -> Boxes:
     """YOLO's numbered classes and fractions, in the classes and units of the labels."""
+    boxes = _in_label_classes(inputs.dataset, boxes, _names_of_numbers(inputs, origin), origin)
+    inputs.warn_of_unlisted(boxes, paths)
+    return in_label_units(inputs, boxes)
+
+
+def _names_of_numbers(inputs: Inputs, origin: Path | str) -> dict[int, str]:
+    """What the class numbers of a model mean."""
     label_names = list((inputs.dataset.names or {}).values())
     if not inputs.yolo_names and len(label_names) > 1:
         raise WhyboxError(
@@ -109,13 +105,7 @@ def _from_yolo(inputs: Inputs, boxes: Boxes, paths: Sequence[str], origin: Path 
             f"The labels name their classes ({first_few(label_names)}), and those in {origin} number them.",
             Remedy("Give {--classes}, a file of the model's class names in order."),
         )
-    boxes = _in_label_classes(inputs.dataset, boxes, inputs.yolo_names or dict(enumerate(label_names)), origin)
-    inputs.warn_of_unlisted(boxes, paths)
-    return _in_label_units(inputs, boxes)
-
-
-def _in_label_units(inputs: Inputs, fractions: Boxes) -> Boxes:
-    return fractions.scaled(inputs.needed_sizes()) if inputs.dataset.in_pixels else fractions
+    return inputs.yolo_names or dict(enumerate(label_names))
 
 
 def _in_label_classes(dataset: Dataset, boxes: Boxes, names: dict[int, str], origin: Path | str) -> Boxes:
@@ -134,36 +124,3 @@ def _in_label_classes(dataset: Dataset, boxes: Boxes, names: dict[int, str], ori
     first_free = max(max(label_names), dataset.truth.class_id.max(initial=0)) + 1
     new_ids = [label_ids.get(names.get(key, ""), first_free + rank) for rank, key in enumerate(used.tolist())]
     return replace(boxes, class_id=np.array(new_ids, int)[index_in_used])
-
-
-def _check_field_order(inputs: Inputs, boxes: Boxes, paths: Sequence[str], place: Path) -> None:
-    """Files with the confidence last look valid, but their boxes lie on labels only when read that way."""
-    from whybox_evaluation.readers.yolo import read_boxes
-
-    labels = inputs.dataset.truth
-    step = 1 + len(labels) // _MOST_TRIED
-    tried = labels.take(stable_order(labels.image)[::step])
-
-    def labels_under(predictions: Boxes) -> int:
-        pairs = overlaps(_in_label_units(inputs, predictions), tried, len(paths))
-        matching = (pairs.iou >= 0.5) & ~tried.flag("crowd")[pairs.true]
-        return len(np.unique(pairs.true[matching]))
-
-    possible = min(len(boxes), len(labels)) / step
-    as_written = labels_under(boxes)
-    if 2 * as_written >= possible:
-        return
-    try:
-        with_score_last = labels_under(read_boxes(paths, [], scored=True, score_last=True))
-    except WhyboxError:
-        return
-    if with_score_last <= 2 * as_written or 4 * with_score_last < possible:
-        return
-    problem = Message(
-        f"The predictions in {place} seem to have the confidence last, as YOLO's option save-conf writes it: read that "
-        f"way they lie on {with_score_last} of {len(tried)} labels tried, and otherwise on {as_written}.",
-        Remedy("Move it to the second field, or run `whybox predict`.", action="move_confidence"),
-    )
-    if with_score_last >= _BEYOND_CHANCE:
-        raise WhyboxError("missing_data", problem)
-    inputs.warnings.append(problem)

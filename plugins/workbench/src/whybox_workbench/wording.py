@@ -51,7 +51,7 @@ SENTENCES = {
     # Evaluation
     "predict_first": "Choose a model.",
     "predict_again": "Wait for “Predict”, or use it again if it was stopped.",
-    "move_confidence": "Move it to the second field, or choose a model.",
+    "predict_afresh": "Choose a model.",
 }
 """For the `action` of a `Remedy`, the text that takes the place of its own."""
 

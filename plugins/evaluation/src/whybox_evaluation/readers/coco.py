@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import itertools
 import re
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -24,6 +27,10 @@ _MOST_MIB = 1024
 _PIECE = 1 << 18
 """Bytes of a list that are decoded at a time: its objects then stay in the processor's cache."""
 _BETWEEN = re.compile(rb"\}\s*(,)\s*\{")
+_FIRST_ITEM = 2000
+"""Bytes at the start of a list that show who wrote it."""
+_NUMBERED = re.compile(r"(?:^|[/\\])(\d+)\.\w+$")
+_FORMS = "Labels are an object with `images` and `annotations`, and predictions a list of boxes with a `score`"
 _Box = tuple[float, float, float, float]
 
 
@@ -34,12 +41,25 @@ class _Prediction(msgspec.Struct, gc=False):
     score: float
 
 
+class _RotatedPrediction(msgspec.Struct, gc=False):
+    image_id: ImageId
+    category_id: _ClassId
+    poly: tuple[float, float, float, float, float, float, float, float]
+    score: float
+
+
+class _Attributes(msgspec.Struct, gc=False):
+    rotation: Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] = 0
+    """CVAT's, in degrees. The bbox is that of the box before it was turned."""
+
+
 class _Annotation(msgspec.Struct, gc=False):
     image_id: ImageId
     category_id: _ClassId
     bbox: _Box
     area: float | None = None
     iscrowd: bool | Annotated[int, msgspec.Meta(ge=0, le=1)] | None = None
+    attributes: _Attributes | list[Any] | str | None = None
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -52,6 +72,11 @@ class _Image(msgspec.Struct, gc=False):
 class _Category(msgspec.Struct):
     id: _ClassId
     name: str | int | None = None
+    supercategory: Any = None
+
+
+class _Categories(msgspec.Struct):
+    categories: list[_Category]
 
 
 class _Truth(msgspec.Struct):
@@ -73,6 +98,19 @@ class _Columns(NamedTuple):
     class_id: Array
     xywh: Array
     score: Array
+
+
+@dataclass(frozen=True)
+class Listed:
+    """The predictions of a file, and the `names` of their classes. A bare list has none."""
+
+    boxes: Boxes
+    names: dict[int, str]
+    by_stem: bool = False
+    """Whether the file names the images by their stems, as a trainer does."""
+    of_ultralytics: bool = False
+    images_by_stem: Array | None = None
+    """The boxes' images, if the ids that were taken for the labels' could also be stems."""
 
 
 def read_truth(path: Path, warnings: list[str]) -> Dataset:
@@ -97,7 +135,7 @@ def read_truth(path: Path, warnings: list[str]) -> Dataset:
         images=[image.file_name or str(image.id) for image in images],
         paths=[None] * len(ids),
         truth=truth,
-        names=_names(path, file.categories) or None,
+        names=_names(path, _without_parent(file.categories, truth)) or None,
         in_pixels=True,
         sizes=sizes,
         coco_ids=ids,
@@ -111,7 +149,41 @@ def _true_boxes(path: Path, annotations: list[_Annotation], places: _ImagePlaces
     area = np.where(np.isnan(stated_area), xywh[:, 2] * xywh[:, 3], stated_area)
     image, class_id = _images_and_classes(annotations, places)
     crowd = np.array([item.iscrowd for item in annotations], bool)
-    return Boxes(image, class_id, xywh, np.arange(1, len(annotations) + 1), area=area, crowd=crowd)
+    boxes = Boxes(image, class_id, xywh, np.arange(1, len(annotations) + 1), area=area, crowd=crowd)
+    turns = {row: item.attributes.rotation for row, item in enumerate(annotations) if type(item.attributes) is _Attributes}
+    return _turned(boxes, turns) if any(turns.values()) else boxes
+
+
+def _turned(boxes: Boxes, degrees: Mapping[int, float]) -> Boxes:
+    from whybox_evaluation.readers.shapes import is_slanted, turned_box
+
+    corners = boxes.outlines()
+    for row, turn in degrees.items():
+        corners[row] = turned_box(corners[row, 0].tolist(), corners[row, 2].tolist(), turn)
+    xywh = np.column_stack([corners.min(axis=1), np.ptp(corners, axis=1)])
+    return replace(boxes, xywh=xywh, corners=corners if any(map(is_slanted, degrees.values())) else None)
+
+
+def _without_parent(categories: list[_Category], truth: Boxes | None = None) -> list[_Category]:
+    """Roboflow lists the group of the classes first, as a category without labels. It may have a class's name."""
+    if len(categories) < 2 or (truth is not None and categories[0].id in truth.class_id):
+        return categories
+    parent, *rest = categories
+    is_parent = parent.supercategory == "none" and all(item.supercategory == parent.name for item in rest)
+    is_namesake = any(item.name == parent.name for item in rest)
+    return rest if is_parent or (is_namesake and truth is not None) else categories
+
+
+def read_categories(path: Path) -> list[str]:
+    """The class names of a COCO file or of Label Studio's notes.json, in the order of their ids."""
+    categories = read_json(path, _Categories, "A JSON file lists its classes as `categories`").categories
+    names = _names(path, _without_parent(categories))
+    return [names[key] for key in sorted(names)]
+
+
+def read_json(path: Path, kind: type[T], advice: str) -> T:
+    """Any JSON file of labels. The `advice` is for one that has another form."""
+    return _decode(path, _content(path), kind, advice)
 
 
 def _sizes(path: Path, images: Sequence[_Image]) -> Array:
@@ -124,23 +196,79 @@ def _sizes(path: Path, images: Sequence[_Image]) -> Array:
     return sizes
 
 
-def read_predictions(path: Path, dataset: Dataset) -> tuple[Boxes, dict[int, str]]:
-    """The boxes, and the names of the classes. A bare list has no names."""
+def read_predictions(path: Path, dataset: Dataset) -> Listed:
+    """A bare list of predictions, or a whole file."""
     content = _content(path)
-    known = _by_stem(dataset.images) if dataset.coco_ids is None else _by_id(dataset.coco_ids)
-    names = {}
     if re.match(rb"\s*\[", content):
-        parts = _columns_of_list(path, content, _ImagePlaces(path, known))
+        return _read_list(path, content, dataset)
+    known = _by_stem(dataset.images) if dataset.coco_ids is None else _by_id(dataset.coco_ids)
+    file = _decode(path, content, _Predictions)
+    places = _ImagePlaces(path, _own_images(path, file.images, dataset, known))
+    return Listed(_predicted_boxes(path, [_columns(file.annotations, places)]), _names(path, file.categories))
+
+
+def _read_list(path: Path, content: bytes, dataset: Dataset) -> Listed:
+    first = content[:_FIRST_ITEM].partition(b"}")[0]
+    met: dict[ImageId, int] = defaultdict(itertools.count().__next__)
+    if b'"poly"' in first and b'"bbox"' not in first:
+        boxes = _rotated_boxes(path, _decode(path, content, list[_RotatedPrediction]), met)
     else:
-        file = _decode(path, content, _Predictions)
-        names = _names(path, file.categories)
-        parts = [_columns(file.annotations, _ImagePlaces(path, _own_images(path, file.images, dataset, known)))]
+        boxes = _predicted_boxes(path, _columns_of_list(path, content, met))
+    return _on_labelled_images(path, boxes, list(met), dataset, of_ultralytics=_is_of_ultralytics(first))
+
+
+def _on_labelled_images(
+    path: Path, boxes: Boxes, met: list[ImageId], dataset: Dataset, *, of_ultralytics: bool
+) -> Listed:
+    """The boxes' `image` is a place in `met`. Those are the labels' ids, or else the stems of the images."""
+
+    def images(places: _ImagePlaces) -> Array:
+        return np.array([places[image_id] for image_id in met], int)[boxes.image]
+
+    ids = _ImagePlaces(path, _by_id(dataset.coco_ids or ()))
+    no_ids = ids.count_unknown(met)
+    if not (no_ids or of_ultralytics or _has_other_numbers(dataset)):
+        return Listed(replace(boxes, image=images(ids)), {})
+    stems = _ImagePlaces(path, _by_stem(dataset.images))
+    no_stems = stems.count_unknown(met)
+    if no_stems > no_ids:
+        return Listed(replace(boxes, image=images(ids)), {})
+    if no_ids or of_ultralytics:
+        return Listed(replace(boxes, image=images(stems)), {}, by_stem=True, of_ultralytics=of_ultralytics)
+    return Listed(replace(boxes, image=images(ids)), {}, images_by_stem=images(stems))
+
+
+def _has_other_numbers(dataset: Dataset) -> bool:
+    """Whether some image is named by a number that is not its id. This is asked first, as stems need OpenCV."""
+    numbers = map(_NUMBERED.search, dataset.images)
+    pairs = zip(numbers, dataset.coco_ids or (), strict=False)
+    return any(number and _plain_id(number[1]) != str(image_id) for number, image_id in pairs)
+
+
+def _is_of_ultralytics(first: bytes) -> bool:
+    """Whether the start of a list names an image as Ultralytics does: by its file, and by that file's stem."""
+    image_id = re.search(rb'"image_id"\s*:\s*(?:"([^"]*)"|(\d+))', first)
+    if not image_id:
+        return False
+    stem = re.escape(image_id[1]) if image_id[2] is None else b"0*" + image_id[2]
+    return bool(re.search(rb'"file_name"\s*:\s*"%b\.\w+"' % stem, first))
+
+
+def _predicted_boxes(path: Path, parts: list[_Columns]) -> Boxes:
     image, class_id, xywh, score = map(np.concatenate, zip(*parts, strict=True))
     _check_boxes(path, xywh, np.abs(score))
-    return Boxes(image, class_id, xywh, np.arange(1, len(image) + 1), score=score), names
+    return Boxes(image, class_id, xywh, np.arange(1, len(image) + 1), score=score)
 
 
-def _columns_of_list(path: Path, content: bytes, places: _ImagePlaces) -> list[_Columns]:
+def _rotated_boxes(path: Path, items: list[_RotatedPrediction], places: Mapping[ImageId, int]) -> Boxes:
+    corners = np.array([item.poly for item in items], float).reshape(-1, 4, 2)
+    low = corners.min(axis=1)
+    xywh = np.column_stack([low, corners.max(axis=1) - low])
+    columns = _Columns(*_images_and_classes(items, places), xywh, np.array([item.score for item in items], float))
+    return replace(_predicted_boxes(path, [columns]), corners=corners)
+
+
+def _columns_of_list(path: Path, content: bytes, places: Mapping[ImageId, int]) -> list[_Columns]:
     try:
         return [_columns(msgspec.json.decode(piece, type=list[_Prediction]), places) for piece in _pieces(content)]
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # cut within an object, or unusual
@@ -188,9 +316,15 @@ class _ImagePlaces(dict[ImageId, int]):
         self._path = path
         self._known = known
 
-    def __missing__(self, image_id: ImageId) -> int:
+    def count_unknown(self, image_ids: Sequence[ImageId]) -> int:
+        return [self._find(image_id) for image_id in image_ids].count(None)
+
+    def _find(self, image_id: ImageId) -> int | None:
         text = str(image_id)
-        place = self._known.get(text, self._known.get(_plain_id(text)))
+        return self._known.get(text, self._known.get(_plain_id(unicodedata.normalize("NFC", text))))
+
+    def __missing__(self, image_id: ImageId) -> int:
+        place = self._find(image_id)
         if place is None:
             raise unreadable(
                 self._path,
@@ -202,7 +336,9 @@ class _ImagePlaces(dict[ImageId, int]):
         return place
 
 
-def _images_and_classes(items: Sequence[_Annotation | _Prediction], places: _ImagePlaces) -> tuple[Array, Array]:
+def _images_and_classes(
+    items: Sequence[_Annotation | _Prediction | _RotatedPrediction], places: Mapping[ImageId, int]
+) -> tuple[Array, Array]:
     image = np.fromiter([places[item.image_id] for item in items], int, len(items))
     return image, np.fromiter([item.category_id for item in items], int, len(items))
 
@@ -215,7 +351,7 @@ def _xywh(items: Sequence[_Annotation | _Prediction]) -> Array:
     return xywh.astype(float)
 
 
-def _columns(items: list[_Prediction], places: _ImagePlaces) -> _Columns:
+def _columns(items: list[_Prediction], places: Mapping[ImageId, int]) -> _Columns:
     image, class_id = _images_and_classes(items, places)
     score = np.fromiter([item.score for item in items], float, len(items))
     return _Columns(image, class_id, _xywh(items), score)
@@ -246,11 +382,10 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _decode(path: Path, content: bytes, kind: type[T]) -> T:
+def _decode(path: Path, content: bytes, kind: type[T], advice: str = _FORMS) -> T:
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
     except msgspec.ValidationError as error:
-        advice = "Labels are an object with `images` and `annotations`, and predictions a list of boxes with a `score`"
         raise unreadable(path, _line_of(content, str(error)), f"{error}. {advice}") from None
     except (msgspec.DecodeError, RecursionError) as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
