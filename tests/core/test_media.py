@@ -80,9 +80,9 @@ def test_variable_frame_rate(tmp_path, suffix):
         assert [frame.timestamp_ms for frame in media.frames()] == pytest.approx(UNEVEN_MS)
 
 
-def test_unknown_time_and_count(tmp_path):
+def test_a_bare_stream_has_a_count_but_no_times(tmp_path):
     with open_media(write_video(tmp_path / "bare.h264", steady_ms(5))) as media:
-        assert media.frame_count == 0
+        assert media.frame_count == 5
         assert [frame.timestamp_ms for frame in media.frames()] == [None] * 5
 
 
@@ -226,18 +226,12 @@ def test_damage_in_the_middle_of_an_image(tmp_path, suffix):
         open_media(path)
 
 
-@pytest.mark.parametrize("name", ["stack.tif", "animated.png", "animated.gif"])
-def test_a_stack_is_not_taken_for_its_first_page(tmp_path, name):
+@pytest.mark.parametrize("name", ["animated.png", "animated.gif"])
+def test_an_animation_is_not_taken_for_its_first_page(tmp_path, name):
     first, *rest = (PIL.Image.fromarray(NOISE[..., channel]) for channel in range(3))
     first.save(tmp_path / name, save_all=True, append_images=rest)
     with refused("missing_data", tmp_path / name, "stack of 3 images"):
         open_media(tmp_path / name)
-
-
-def test_a_large_imagej_stack_lists_one_page(tmp_path):
-    PIL.Image.fromarray(NOISE).save(tmp_path / "a.tif", description="ImageJ=1.54f\nimages=9000\n")
-    with refused("missing_data", tmp_path / "a.tif", "stack of 9000 images"):
-        open_media(tmp_path / "a.tif")
 
 
 def test_huge_frames_are_refused_from_the_header(tmp_path):

@@ -24,6 +24,7 @@ Listener: TypeAlias = Callable[[str], object]
 _log = logging.getLogger("whybox")
 _listener: contextvars.ContextVar[Listener | None] = contextvars.ContextVar("listener", default=None)
 _warned: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
+_warned_once: set[str] = set()
 
 
 def silent(what: str, done: int, total: int) -> None:
@@ -36,9 +37,16 @@ def say(sentence: str) -> None:
         listener(sentence)
 
 
-def warn(sentence: str) -> None:
-    """Say what a person must know. It is logged too, so Python shows it even if nobody listens."""
+def warn(sentence: str, *, once: bool = False) -> None:
+    """Say what a person must know. It is logged too, so Python shows it even if nobody listens.
+
+    Args:
+        sentence: The warning.
+        once: Do not repeat it outside `listening` either, as it would come with every frame.
+    """
     warned = _warned.get()
+    if warned is None and once:
+        warned = _warned_once
     if warned is not None:
         if sentence in warned:
             return

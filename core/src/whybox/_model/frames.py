@@ -9,30 +9,22 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
-from whybox.media import open_media
+from whybox.media import GivenLevels, open_still
 
 FrameOrPath: TypeAlias = Array | str | os.PathLike[str]
 
 
-def as_frame(frame: FrameOrPath) -> Image:
+def as_frame(frame: FrameOrPath, levels: GivenLevels = None) -> Image:
     """A user's frame, checked, or the pixels of an image file."""
     if isinstance(frame, str | os.PathLike):
-        return _read_image(frame)
+        return open_still(frame, levels).read(0).pixels
+    if levels is not None:
+        raise WhyboxError("invalid_config", "Levels are for an image file. Give its path, or leave them out.")
     if not isinstance(frame, np.ndarray):
         raise _no_frame(f"a {type(frame).__name__}")
     if frame.dtype != np.uint8 or frame.shape[2:] != (3,) or not frame.size:
         raise _no_frame(f"a {frame.dtype} array of shape {frame.shape}")
     return np.ascontiguousarray(frame)
-
-
-def _read_image(path: str | os.PathLike[str]) -> Image:
-    with open_media(path) as media:
-        if media.kind == "video":
-            raise WhyboxError(
-                "invalid_config",
-                f"{media.path} is a video. Give an image, or one frame: whybox.open_media(path).read(n).pixels",
-            )
-        return media.read(0).pixels
 
 
 def _no_frame(given: str) -> WhyboxError:

@@ -17,6 +17,7 @@ from whybox.adapter._chunks import next_chunk
 from whybox.arrays import Box, Image
 from whybox.detections import Detection
 from whybox.errors import WhyboxError
+from whybox.media import GivenLevels
 from whybox.progress import warn
 from whybox.registry import Registry
 from whybox.settings import FIXED, IDENTITY_MODES
@@ -67,10 +68,15 @@ class Model:
         """The ways in which a target can be followed, with their definitions. The first is the default."""
         return {mode: text for mode, text in IDENTITY_MODES.items() if self.adapter.candidate_kind or mode != FIXED}
 
-    def detect(self, frame: FrameOrPath) -> list[Detection]:
-        """The detections on a BGR frame, or on an image file."""
+    def detect(self, frame: FrameOrPath, *, levels: GivenLevels = None) -> list[Detection]:
+        """The detections on a frame.
+
+        Args:
+            frame: A BGR frame, or an image file.
+            levels: For an image file of more than 8 bits, as in `open_media`.
+        """
         with self.lock:
-            detections = self.adapter.detect(as_frame(frame).copy())
+            detections = self.adapter.detect(as_frame(frame, levels).copy())
         if warning := self.adapter.cut_off(detections):
             warn(warning)
         return detections

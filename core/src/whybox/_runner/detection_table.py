@@ -1,31 +1,43 @@
-"""Detections on an image, a folder of images or a video, as a table."""
+"""Detections on an image, a video or a folder of either, as tables."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from whybox._model.frames import as_frame
 from whybox._model.model import Model
 from whybox.arrays import Image
 from whybox.detections import Detection
-from whybox.errors import Remedy, WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
 from whybox.files import full_path
-from whybox.media import Media, list_images, open_media
-from whybox.progress import Progress, silent
+from whybox.media import GivenLevels, Levels, Media, distinct_stems, left_out, list_recordings, open_media, open_still
+from whybox.media._levels import parse_levels
+from whybox.progress import Progress, listening, say, silent, warn
 from whybox.store._analysis_csv import write_detections
 
 
 @dataclass(frozen=True)
 class DetectionTable:
-    """A table that was written: how many frames were looked at, and how many rows it has."""
+    """A table that was written: how many frames were looked at, how many rows it has, and the levels that were used.
+
+    There are no levels for frames of 8 bits, and several only for a folder with images of several sizes.
+    """
 
     path: Path
     frames: int
     detections: int
+    levels: list[Levels]
+
+
+@dataclass(frozen=True)
+class DetectedFolder:
+    """The tables that were written, and a sentence for each that could not be."""
+
+    tables: list[DetectionTable]
+    failures: list[str]
 
 
 def detect_source(
@@ -36,6 +48,7 @@ def detect_source(
     start: int = 0,
     stop: int | None = None,
     force: bool = False,
+    levels: GivenLevels = None,
     progress: Progress = silent,
 ) -> DetectionTable:
     """Write a model's detections to a table in YORU's analysis layout. The table appears only when it is complete.
@@ -47,26 +60,87 @@ def detect_source(
         start: The first frame, counted from 0.
         stop: The frame after the last. By default all frames from `start` are taken.
         force: Replace the table if it exists.
+        levels: For frames of more than 8 bits, as in `open_media`.
         progress: Is called with what is being counted, how many are done, and of how many.
 
     Returns:
-        The table's `path`, and its numbers of `frames` and `detections`.
+        The table's `path`, its numbers of `frames` and `detections`, and the `levels` that were used.
     """
     source = full_path(source)
     out = full_path(out)
+    job = _Job(model, start, stop, levels, progress)
     _check_output(out, force)
-    if start < 0 or (stop is not None and stop <= start):
-        raise WhyboxError("invalid_config", f"There are no frames from {start} up to {stop}. Give A:B with 0 ≤ A < B.")
-    first_column = "file_name"
-    if source.is_dir():
-        frames = _images(list_images(source), source, start, stop, progress)
-    elif (media := open_media(source)).kind == "image":
-        frames = _images([source], source, start, stop, progress)
-    else:
-        first_column = "frame"
-        frames = _video(media, start, stop, progress)
-    counts = write_detections(out, first_column, _detect(model, frames))
-    return DetectionTable(out, *counts)
+    with listening(None):
+        if not source.is_dir():
+            return job.of_file(source, out)
+        listed = list_recordings(source)
+        if listed.videos:
+            remedy = Remedy("Give a folder as {--out}, and each video gets its own table there.")
+            if not listed.images:
+                raise WhyboxError("invalid_config", f"{source} holds videos, which cannot share one table.", remedy)
+            warn(Message(left_out(source, listed.videos, "images"), remedy))
+        _warn_of_others(source, listed.others)
+        return job.of_images(listed.images, source, out)
+
+
+def detect_folder(
+    model: Model,
+    folder: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    start: int = 0,
+    stop: int | None = None,
+    force: bool = False,
+    levels: GivenLevels = None,
+    progress: Progress = silent,
+) -> DetectedFolder:
+    """Write a table for each video of a folder, and one for its images. One that fails does not stop the others.
+
+    Args:
+        model: The detector, from `load_model`.
+        folder: The videos and images. Its subfolders are not searched.
+        out: The folder for the tables: `<video>.csv` for a video, and `<folder>_images.csv` for the images.
+        start: The first frame of each, counted from 0.
+        stop: The frame after the last. By default all frames from `start` are taken.
+        force: Replace the tables that exist.
+        levels: For frames of more than 8 bits, as in `open_media`.
+        progress: Is called with what is being counted, how many are done, and of how many.
+
+    Returns:
+        The `tables`, each as `detect_source` gives it, and the `failures` in words.
+    """
+    folder = full_path(folder)
+    out = full_path(out)
+    job = _Job(model, start, stop, levels, progress)
+    if out.is_file():
+        raise WhyboxError("invalid_config", f"{out} is a file. Give a folder for the tables.")
+    listed = list_recordings(folder)
+    sources = [*listed.videos, folder] if listed.images else listed.videos
+    names = distinct_stems([*listed.videos, Path(f"{folder.name}_images.all")])
+    done = DetectedFolder([], [])
+    with listening(None):
+        _warn_of_others(folder, listed.others)
+        if not sources:
+            raise WhyboxError("missing_data", f"There are no videos or images in {folder}. Name another folder.")
+        for number, (source, name) in enumerate(zip(sources, names, strict=False), 1):
+            say(f"{source.name} ({number} of {len(sources)})")
+            table = out / f"{name}.csv"
+            try:
+                _check_output(table, force)
+                is_images = source == folder
+                done.tables.append(
+                    job.of_images(listed.images, folder, table) if is_images else job.of_file(source, table)
+                )
+            except WhyboxError as error:
+                if error.code == "cancelled":
+                    raise
+                done.failures.append(error.message.after(f"No table for {source.name}:"))
+    return done
+
+
+def _warn_of_others(folder: Path, others: Sequence[Path]) -> None:
+    if others:
+        warn(left_out(folder, others, "videos or images"))
 
 
 def _check_output(out: Path, force: bool) -> None:
@@ -92,26 +166,55 @@ def _detect(model: Model, frames: Iterator[tuple[int | str, Image]]) -> Iterator
         yield labels.popleft(), detections
 
 
-def _images(
-    paths: Sequence[Path], source: Path, start: int, stop: int | None, progress: Progress
-) -> Iterator[tuple[int | str, Image]]:
-    if not paths:
-        raise WhyboxError("missing_data", f"There are no images in {source}. Its subfolders are not searched.")
-    if start >= len(paths):
-        raise WhyboxError("invalid_config", f"{source} has no image {start}. Choose from 0 to {len(paths) - 1}.")
-    chosen = paths[start:stop]
-    stems = Counter(path.stem for path in paths)
-    for done, path in enumerate(chosen, 1):
+@dataclass(frozen=True)
+class _Job:
+    """What is the same for all tables of one call."""
+
+    model: Model
+    start: int
+    stop: int | None
+    levels: GivenLevels
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        parse_levels(self.levels)
+        if self.start < 0 or (self.stop is not None and self.stop <= self.start):
+            cause = f"There are no frames from {self.start} up to {self.stop}."
+            raise WhyboxError("invalid_config", f"{cause} Give A:B with 0 ≤ A < B.")
+
+    def of_file(self, path: Path, out: Path) -> DetectionTable:
+        media = open_media(path, levels=self.levels)
+        if media.kind == "image":
+            return self.of_images([path], path, out)
+        counts = write_detections(out, "frame", _detect(self.model, self._frames(media)))
+        return DetectionTable(out, *counts, [media.levels] if media.levels else [])
+
+    def of_images(self, paths: Sequence[Path], source: Path, out: Path) -> DetectionTable:
+        if not paths:
+            raise WhyboxError("missing_data", f"There are no images in {source}. Its subfolders are not searched.")
+        if self.start >= len(paths):
+            advice = f"Choose from 0 to {len(paths) - 1}."
+            raise WhyboxError("invalid_config", f"{source} has no image {self.start}. {advice}")
         # YORU leaves out the extension, which would merge the rows of a.png and a.jpg.
-        label = path.stem if stems[path.stem] == 1 else path.name
-        yield label, as_frame(path)
-        progress("images", done, len(chosen))
+        chosen = list(zip(distinct_stems(paths), paths, strict=True))[self.start : self.stop]
+        whole_folder = source.is_dir()
+        used = set()
 
+        def images() -> Iterator[tuple[int | str, Image]]:
+            for done, (label, path) in enumerate(chosen, 1):
+                media = open_still(path, self.levels, whole_folder=whole_folder)
+                if media.levels:
+                    used.add(media.levels)
+                yield label, media.read(0).pixels
+                self.progress("images", done, len(chosen))
 
-def _video(media: Media, start: int, stop: int | None, progress: Progress) -> Iterator[tuple[int | str, Image]]:
-    with media:
-        media.read(start, lambda done, total: progress("frames skipped", done, total))
-        total = min(filter(None, (stop, media.frame_count)), default=start) - start
-        for done, frame in enumerate(media.frames(start, stop), 1):
-            yield frame.index, frame.pixels
-            progress("frames", done, max(done, total))
+        counts = write_detections(out, "file_name", _detect(self.model, images()))
+        return DetectionTable(out, *counts, sorted(used))
+
+    def _frames(self, media: Media) -> Iterator[tuple[int | str, Image]]:
+        with media:
+            media.read(self.start, lambda done, total: self.progress("frames skipped", done, total))
+            total = min(filter(None, (self.stop, media.frame_count)), default=self.start) - self.start
+            for done, frame in enumerate(media.frames(self.start, self.stop), 1):
+                yield frame.index, frame.pixels
+                self.progress("frames", done, max(done, total))

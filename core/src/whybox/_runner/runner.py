@@ -172,7 +172,7 @@ class Runner:
         source, state = self._frames.source(event)
         parts = {
             "event": {**vars(event), "detection": event.detection.to_json(), "note": None, "purpose": None},
-            "source": [source.path, source.quick_id, source.v_flip, source.h_flip, *state, cv2.__version__],
+            "source": [source.path, source.quick_id, *source.pixel_settings, *state, cv2.__version__],
             "model": [self._writer.manifest["model"][name] for name in ("model_id", "weights")],
             "given": gathered,
         }

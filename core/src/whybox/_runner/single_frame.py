@@ -14,7 +14,7 @@ from whybox.arrays import Box
 from whybox.detections import Detection
 from whybox.errors import Remedy, WhyboxError
 from whybox.explainer import Subject
-from whybox.media import Frame
+from whybox.media import Frame, GivenLevels
 from whybox.progress import Listener, Progress, listening, say, silent
 from whybox.request import DEFAULT_METHOD
 from whybox.store._project import Project
@@ -33,6 +33,7 @@ def explain_source(
     detection: int | None = None,
     box: Box | None = None,
     class_: int | str | None = None,
+    levels: GivenLevels = None,
     method: str = DEFAULT_METHOD,
     progress: Progress = silent,
     tell: Listener | None = None,
@@ -42,19 +43,20 @@ def explain_source(
 
     Args:
         model: The detector, from `load_model`.
-        source: The image or video. If the project has it, it is read with its recorded flips.
+        source: The image or video. If the project has it, it is read with its recorded flips and levels.
         project: The project's folder. It is made if need be, once all else has been found in order.
         frame: The frame of a video, counted from 0.
         detection: Explain only the detection at this place in the frame's list, counted from 0.
         box: Explain the best candidate at this box of the flipped frame, whether or not it is detected.
         class_: The name or id of the class that is meant at `box`.
+        levels: For a source of more than 8 bits, as in `open_media`. The project records them.
         method: The name of a method.
         progress: Is called with what is being counted, how many are done, and of how many.
         tell: Is called with each sentence for a person who waits. Give `print` to see them.
         settings: Those of the method and the run, such as `patch_size` and `cache`.
     """
     request = checked_request(model, method, settings)
-    with listening(tell), open_as_recorded(project, source) as media:
+    with listening(tell), open_as_recorded(project, source, levels) as media:
         if media.v_flip or media.h_flip:
             say(f"{media.path.name} is read {flips_in_words(media.v_flip, media.h_flip)}, as the project has it.")
         shown = media.read(frame, lambda done, total: progress("frames", done, total))

@@ -21,12 +21,19 @@ __all__ = [
     "declared_options",
     "given_options",
     "json_option",
+    "levels_option",
     "model_options",
     "open_model",
     "split_options",
 ]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
+levels_option = click.option(
+    "--levels",
+    metavar="12bit|BLACK:WHITE",
+    help="For frames of more than 8 bits: the camera's depth, or the values of black and white. "
+    "By default, the smallest depth that holds the recording's values.",
+)
 
 
 class _Option(click.Option):

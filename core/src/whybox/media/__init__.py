@@ -1,4 +1,4 @@
-"""Frames from images and videos, with exactly the pixels that OpenCV decodes."""
+"""Frames from images and videos, with the pixels that OpenCV decodes. More than 8 bits are scaled down."""
 
 from __future__ import annotations
 
@@ -8,8 +8,20 @@ from pathlib import Path
 from whybox.errors import WhyboxError, reading
 from whybox.files import full_path
 from whybox.media._base import MAX_PIXELS, Frame, Media
-from whybox.media._folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
-from whybox.media._image import ImageMedia, image_format
+from whybox.media._folders import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    distinct_stems,
+    left_out,
+    list_images,
+    list_recordings,
+    list_videos,
+)
+from whybox.media._image import DeepStill, ImageMedia, image_format
+from whybox.media._levels import GivenLevels, Levels, parse_levels
+from whybox.media._stack import StackMedia
+from whybox.media._stills import default_levels
+from whybox.media._tiff import is_stack, is_tiff
 from whybox.media._video import VideoMedia
 
 __all__ = [
@@ -17,15 +29,27 @@ __all__ = [
     "MAX_PIXELS",
     "VIDEO_SUFFIXES",
     "Frame",
+    "GivenLevels",
+    "Levels",
     "Media",
+    "distinct_stems",
+    "left_out",
     "list_images",
+    "list_recordings",
     "list_videos",
     "open_media",
+    "open_still",
 ]
 
 
 def open_media(
-    path: str | os.PathLike[str], *, v_flip: bool = False, h_flip: bool = False, index_folder: Path | None = None
+    path: str | os.PathLike[str],
+    *,
+    v_flip: bool = False,
+    h_flip: bool = False,
+    index_folder: Path | None = None,
+    levels: GivenLevels = None,
+    whole_folder: bool = False,
 ) -> Media:
     """Open a local image or video. Its first frame is decoded at once, so an unusable file fails here.
 
@@ -35,6 +59,11 @@ def open_media(
         h_flip: Mirror each frame.
         index_folder: Where to keep what is learnt about a video's frames, so that later readers can seek.
             Without it, nothing is written.
+        levels: For a file of more than 8 bits: the camera's depth, such as `"12bit"`, or the values of black and
+            white, such as `(100, 3000)`. By default it is the depth that the file states, or else the smallest of 8,
+            10, 12, 14 and 16 bits that holds the recording's values. `"opencv"` leaves it to OpenCV, as YORU does.
+        whole_folder: For the default levels of a still, take all stills of its size in its folder as one recording.
+            Otherwise only those of its numbered series are.
 
     Returns:
         The open file. Use it in a `with` block, or close it.
@@ -43,11 +72,37 @@ def open_media(
         WhyboxError: If the file is missing, damaged or too large, or is no image or video.
     """
     path = full_path(path)  # FFmpeg cannot take an absolute path for a URL or a device
+    choice = parse_levels(levels)
+
+    def levels_of(still: DeepStill) -> Levels | None:
+        if choice == "auto":
+            return default_levels(Path(path), still, whole_folder=whole_folder)
+        return choice if isinstance(choice, Levels) else None
+
     with reading(path):
         if path.is_dir():
             raise WhyboxError("missing_data", f"{path} is a folder. Name an image or a video in it.")
         if path.stat().st_size == 0:
             raise WhyboxError("missing_data", f"{path} is empty. Copy it again from the original.")
+        if is_tiff(path) and is_stack(path):
+            return StackMedia(path, v_flip=v_flip, h_flip=h_flip, levels=choice)
         if format_name := image_format(path):
-            return ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip)
-    return VideoMedia(path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder)
+            return ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip, levels_of=levels_of)
+    return VideoMedia(path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder, levels=choice)
+
+
+def open_still(path: str | os.PathLike[str], levels: GivenLevels = None, *, whole_folder: bool = False) -> Media:
+    """As `open_media`, but a video or a stack is refused. An image holds no file open, so it need not be closed.
+
+    Args:
+        path: The file.
+        levels: As in `open_media`.
+        whole_folder: As in `open_media`.
+    """
+    with open_media(path, levels=levels, whole_folder=whole_folder) as media:
+        if media.kind == "video":
+            raise WhyboxError(
+                "invalid_config",
+                f"{media.path} is a video. Give an image, or one frame: whybox.open_media(path).read(n).pixels",
+            )
+        return media

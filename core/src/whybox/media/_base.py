@@ -16,6 +16,7 @@ import numpy as np
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
 from whybox.hashes import frame_sha1
+from whybox.media._levels import Levels
 
 MAX_PIXELS = 64_000_000
 """The largest frame that whybox opens, as width × height."""
@@ -54,10 +55,14 @@ class Media(abc.ABC):
     height: int
     fps: float
     frame_count: int
-    """As the container states it, which may be wrong; 0 where it states none."""
+    """As the container states it, which may be wrong. Where it states none, the packets are counted."""
     fourcc: str
     rotation: int = 0
     """The degrees clockwise by which a video's tag turned the frames, before any flip."""
+    bits: int = 8
+    """In how many bits the file stores a value."""
+    levels: Levels | None = None
+    """The file's values that became black and white. None for 8 bits, and where that was left to OpenCV."""
 
     def __init__(self, path: Path, *, v_flip: bool, h_flip: bool) -> None:
         self.path = path

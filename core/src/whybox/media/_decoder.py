@@ -6,6 +6,7 @@ import functools
 import os
 import re
 from pathlib import Path
+from typing import Protocol
 
 import cv2
 
@@ -20,6 +21,23 @@ def for_opencv(path: Path, code: ErrorCode, remedy: str) -> str:
     if re.search(r"[\ud800-\udfff]", str(path)):
         raise WhyboxError(code, f"The path {str(path)!a} is not Unicode. {remedy}")
     return str(path)
+
+
+class Decoding(Protocol):
+    """What a video needs of a decoder."""
+
+    position: int
+
+    @property
+    def fps(self) -> float: ...
+    @property
+    def time_ms(self) -> float: ...
+    @property
+    def is_intra(self) -> bool: ...
+    def grab(self) -> bool: ...
+    def pixels(self) -> Array | None: ...
+    def seek(self, index: int) -> None: ...
+    def close(self) -> None: ...
 
 
 class Decoder:
@@ -43,6 +61,24 @@ class Decoder:
     def pixels(self) -> Array | None:
         ok, pixels = self.capture.retrieve()
         return pixels if ok else None
+
+    def seek(self, index: int) -> None:
+        self.capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+
+    @property
+    def fps(self) -> float:
+        return self.capture.get(cv2.CAP_PROP_FPS)
+
+    @property
+    def bits(self) -> int:
+        """The depth of a value, from FFmpeg's four-byte tag for the layout. Big-endian layouts have it reversed."""
+        tag = (int(self.capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)) & 0xFFFFFFFF).to_bytes(4, "little")
+        for name in (tag, tag[::-1]):
+            if re.match(rb"[YG][1-4]|\xba", name) and 8 < name[3] <= 16:  # grey, planar or Bayer
+                return name[3]
+            if name in (b"RGB\x30", b"BGR\x30", b"RBA\x40", b"BRA\x40"):  # packed in 48 or 64 bits
+                return 16
+        return 8
 
     @property
     def time_ms(self) -> float:

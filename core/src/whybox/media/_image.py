@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import PIL.Image
-import PIL.ImageSequence
 
-from whybox.errors import WhyboxError, describe
+from whybox.arrays import Array
+from whybox.errors import WhyboxError, describe, reading
 from whybox.files import check_size
-from whybox.media._base import Frame, FrameProgress, Media, quiet_opencv
+from whybox.media._base import MAX_PIXELS, Frame, FrameProgress, Media, quiet_opencv
 from whybox.media._folders import IMAGE_SUFFIXES
+from whybox.media._levels import Levels, as_bgr, to_8_bits
+from whybox.media._tiff import Pages, is_tiff
 
 MAX_IMAGE_BYTES = 2**30
 """Twice the largest frame, uncompressed, in four channels of 16 bits."""
 
 _FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TIFF", "WEBP")
 _JPEG_END = b"\xff\xd9"
-_TIFF_SUBFILE_TYPE = 254
-_TIFF_DESCRIPTION = 270
+_TIFF_BITS = 258
+_PNG_BITS_AT = 24
 
 
 def image_format(path: Path) -> str | None:
@@ -49,6 +52,61 @@ def image_format(path: Path) -> str | None:
     return None
 
 
+class DeepStill(NamedTuple):
+    """What the header says of an image with more than 8 bits."""
+
+    size: tuple[int, int]
+    bits: int
+
+
+def deep_still(path: Path) -> DeepStill | None:
+    """None for an image of 8 bits, and for one whose header cannot be read."""
+    with contextlib.suppress(Exception), warnings.catch_warnings(), path.open("rb") as file:
+        warnings.simplefilter("ignore")
+        head = file.read(1024)
+        file.seek(0)
+        image = _parse(file, str(image_format(path)))
+        if 8 < (bits := _bits(image, head)) <= 16 and image.width * image.height <= MAX_PIXELS:
+            return DeepStill(image.size, bits)
+    return None
+
+
+def _bits(image: Any, head: bytes) -> int:
+    """Pillow's mode does not tell for colour images, which it reduces to 8 bits."""
+    if image.format == "TIFF":
+        return int(np.max(image.tag_v2.get(_TIFF_BITS, 1)))
+    if image.format == "PNG":
+        return head[_PNG_BITS_AT]
+    if image.format == "PPM":
+        return 16 if (netpbm_maximum(head) or 0) > 255 else 8
+    if image.format == "JPEG2000" and (size_marker := head.find(b"\xff\x4f\xff\x51")) >= 0:
+        return (head[size_marker + 42] & 0x7F) + 1
+    return 8
+
+
+def netpbm_maximum(head: bytes) -> int | None:
+    """The value of white, from the start of a PGM or PPM file."""
+    found = re.match(rb"P[2356]\s+[0-9]+\s+[0-9]+\s+([0-9]{1,5})\s", re.sub(rb"#.*", b"", head))
+    return int(found[1]) if found else None
+
+
+def deep_values(path: Path) -> Array:
+    """An image of more than 8 bits as H×W grey or H×W×3 BGR, with the file's own values."""
+    check_size(path, MAX_IMAGE_BYTES, "Save the picture alone, as PNG.")
+    if is_tiff(path):  # OpenCV misreads planar and inverted values of 16 bits
+        with contextlib.closing(Pages(path)) as pages:
+            if not pages.unsupported():
+                return pages.values(0)
+    with reading(path), quiet_opencv():
+        data = np.fromfile(path, np.uint8)
+        values = cv2.imdecode(data, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    if values is None or values.dtype not in (np.uint16, np.int16):
+        raise WhyboxError(
+            "missing_data", f"OpenCV cannot decode the values of {path}. Copy it again, or save it as a 16-bit PNG."
+        )
+    return values
+
+
 class ImageMedia(Media):
     """An image, as a source of one frame."""
 
@@ -57,7 +115,15 @@ class ImageMedia(Media):
     frame_count = 1
     fourcc = "image"
 
-    def __init__(self, path: Path, format_name: str, *, v_flip: bool, h_flip: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        format_name: str,
+        *,
+        v_flip: bool,
+        h_flip: bool,
+        levels_of: Callable[[DeepStill], Levels | None],
+    ) -> None:
         super().__init__(path, v_flip=v_flip, h_flip=h_flip)
         try:
             with warnings.catch_warnings(), quiet_opencv():
@@ -78,6 +144,12 @@ class ImageMedia(Media):
                 f"{path} is a {format_name} image that OpenCV cannot decode: it is damaged, or of an "
                 "unsupported kind such as 32-bit. Copy it again, or save it as an 8-bit PNG.",
             )
+        if still := deep_still(path):
+            self.bits = still.bits
+            self.levels = levels_of(still)
+            # The whole range is left to OpenCV, so that the pixels are those that YORU sees.
+            if self.levels and (self.levels, self.bits) != (Levels.of_bits(16), 16):
+                pixels = as_bgr(to_8_bits(deep_values(path), self.levels))
         self.height, self.width = pixels.shape[:2]
         self._frame = Frame(self._flipped(pixels), 0, None, "image")
 
@@ -95,12 +167,12 @@ class ImageMedia(Media):
         with self.path.open("rb") as file:
             image = _parse(file, format_name)
             self._check_size(*image.size)
-            pages = 1 if format_name == "JPEG" else _count_pages(image)
+            pages = 1 if format_name in ("JPEG", "TIFF") else getattr(image, "n_frames", 1)
             if pages > 1:
                 raise WhyboxError(
                     "missing_data",
-                    f"{self.path} is a stack of {pages} images, and whybox reads one image per file. "
-                    "Save it as an image sequence or an AVI video (in Fiji: File > Save As).",
+                    f"{self.path} is an animated {format_name}, a stack of {pages} images. "
+                    "Save it as a TIFF stack or an AVI video (in Fiji: File > Save As).",
                 )
             check_size(self.path, MAX_IMAGE_BYTES, "Save the picture alone, as PNG.")
             if format_name == "JPEG":
@@ -116,17 +188,6 @@ def _parse(file: io.BufferedIOBase, format_name: str) -> Any:
     # Not PIL.Image.open: ultralytics replaces it with one that installs a package when a file is bad.
     factory: Any = PIL.Image.OPEN[format_name][0]
     return factory(file, "")
-
-
-def _count_pages(image: Any) -> int:
-    if image.format != "TIFF":
-        return int(getattr(image, "n_frames", 1))
-    # ImageJ lists only the first page of a stack over 4 GB, and gives the count in its description.
-    imagej = re.match(r"ImageJ=.*?\nimages=(\d+)", str(image.tag_v2.get(_TIFF_DESCRIPTION)), re.DOTALL)
-    if imagej:
-        return int(imagej[1])
-    # Bit 0 marks a thumbnail or a pyramid level, which is no page of its own.
-    return sum(not image.tag_v2.get(_TIFF_SUBFILE_TYPE, 0) & 1 for _ in PIL.ImageSequence.Iterator(image))
 
 
 def _check_jpeg(data: bytes, *, scan_start: int) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gzip
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,9 @@ class FrameIndex:
     The stored copy is a cache: one that is damaged, out of date or cannot be written is no error.
     """
 
-    def __init__(self, video: Path, folder: Path | None) -> None:
+    def __init__(self, video: Path, folder: Path | None, variant: Sequence[str] = ()) -> None:
+        """`variant` names what else decides the pixels, such as levels."""
+        self._variant = variant
         self.stamp = file_stamp(video)
         self._video = video
         self._folder = folder
@@ -112,7 +115,7 @@ class FrameIndex:
 
     def _path(self) -> Path | None:
         if self._file is None and self._folder is not None:
-            key = json_sha256([_FORMAT, quick_id(self._video), decoder_id()])
+            key = json_sha256([_FORMAT, quick_id(self._video), decoder_id(), *self._variant])
             if file_stamp(self._video) == self.stamp:  # else the key is of another file than the rows
                 self._file = self._folder / f"{key[:32]}.frames"
         return self._file

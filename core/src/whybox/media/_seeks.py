@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from pathlib import Path
-
-import cv2
+from collections.abc import Callable
 
 from whybox.arrays import Array
 from whybox.media._base import FrameProgress
-from whybox.media._decoder import Decoder
+from whybox.media._decoder import Decoding
 from whybox.media._index import FrameIndex
 
 _RUN_UP = 16  # OpenCV seeks to the key frame before this many frames earlier, and decodes on from there
@@ -30,10 +28,10 @@ class Seeker:
     also those that follow a good one.
     """
 
-    def __init__(self, path: Path, known: FrameIndex) -> None:
-        self._path = path
+    def __init__(self, opener: Callable[[], Decoding], known: FrameIndex) -> None:
+        self._opener = opener
         self._known = known
-        self._decoder: Decoder | None = None
+        self._decoder: Decoding | None = None
         self._misses = 0
 
     def read(self, index: int, position: int, progress: FrameProgress | None) -> Array | None:
@@ -53,15 +51,14 @@ class Seeker:
 
     def _seek(self, index: int, position: int, progress: FrameProgress | None) -> Array | None:
         if self._decoder is None:
-            self._decoder = Decoder(self._path)
+            self._decoder = self._opener()
         decoder = self._decoder
-        fps = decoder.capture.get(cv2.CAP_PROP_FPS)
         for start in dict.fromkeys(self._known.last_intra(position, index - lead) for lead in _LEADS):
             time_ms = 0 if start is None else self._known.time_ms(start)
             if time_ms <= 0:
                 continue
             # OpenCV counts on from the key frame as if the rate were steady, so leave it little to count.
-            decoder.capture.set(cv2.CAP_PROP_POS_FRAMES, math.ceil(time_ms / 1000 * fps) + _RUN_UP)
+            decoder.seek(math.ceil(time_ms / 1000 * decoder.fps) + _RUN_UP)
             if not decoder.grab() or decoder.time_ms <= 0:
                 continue
             landed = self._known.last_shown_at(decoder.time_ms, index + 1)
@@ -73,7 +70,7 @@ class Seeker:
                 return pixels
         return None
 
-    def _go_on(self, decoder: Decoder, index: int, progress: FrameProgress | None) -> Array | None:
+    def _go_on(self, decoder: Decoding, index: int, progress: FrameProgress | None) -> Array | None:
         total = index - decoder.position
         for done in range(1, total + 2):
             if not decoder.grab():
@@ -89,7 +86,7 @@ class Seeker:
         self._decoder = None
 
 
-def plain_seek_lands(decoder: Decoder, known: FrameIndex, index: int) -> bool:
+def plain_seek_lands(decoder: Decoding, known: FrameIndex, index: int) -> bool:
     """Whether OpenCV's seek by frame number gives that frame. Its time tells equal pictures apart."""
-    decoder.capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+    decoder.seek(index)
     return decoder.grab() and decoder.time_ms == known.time_ms(index) and known.matches(index, decoder.pixels())

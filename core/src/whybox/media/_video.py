@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,8 +15,11 @@ from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
 from whybox.media._base import Frame, FrameProgress, Media
 from whybox.media._container import is_whole
-from whybox.media._decoder import Decoder
+from whybox.media._decoder import Decoder, Decoding
 from whybox.media._index import FrameIndex, file_stamp
+from whybox.media._interlacing import InterlaceGuard, decodes_interlaced
+from whybox.media._levels import Choice, Levels, measured_levels
+from whybox.media._pyav import DeepDecoder, sampled_extremes
 from whybox.media._seeks import Seeker, plain_seek_lands
 
 # This many pixels decode in about a second, so a shorter video is counted by decoding it.
@@ -29,22 +33,60 @@ class VideoMedia(Media):
 
     kind = "video"
 
-    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, index_folder: Path | None) -> None:
+    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, index_folder: Path | None, levels: Choice) -> None:
         super().__init__(path, v_flip=v_flip, h_flip=h_flip)
         self._index_folder = index_folder
-        self._decoder: Decoder | None = None
+        self._choice = levels
+        self._decoder: Decoding | None = None
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._known = FrameIndex(self.path, self._index_folder)
-        self._seeker = Seeker(self.path, self._known)
         self._latest_ms = 0.0
         self._last: Frame | None = None
         self._real_count: int | None = None
         self._packet_count: int | None = None
         self._broken = False
-        with contextlib.closing(self._open()) as decoder:
+        self.__dict__.pop("frame_count", None)
+        stamp = file_stamp(self.path)
+        with contextlib.closing(self._open_with_opencv()) as decoder:
             self._probe(decoder.capture)
+            self.bits = decoder.bits
+        self._choose_levels()
+        variant = [str(self.levels)] if self._is_rescaled else []
+        self._guard = None
+        if not self._is_rescaled and not decodes_interlaced():
+            variant = ["progressive"]  # an index that was made without the guard may hold wrong frames
+            self._guard = InterlaceGuard(self.path)
+            with contextlib.closing(self._guard):
+                self._guard.check(0)
+        self._known = FrameIndex(self.path, self._index_folder, variant)
+        self._known.stamp = stamp
+        self._seeker = Seeker(self._open, self._known)
+
+    def _choose_levels(self) -> None:
+        """A layout of 10 to 14 bits states the depth. One of 16 is also what cameras with fewer bits write."""
+        self._is_measured = self._choice == "auto" and self.bits == 16
+        if self.bits == 8 or self._choice == "opencv":
+            self.levels = None
+        elif isinstance(self._choice, Levels):
+            self.levels = self._choice
+        elif self._is_measured:
+            self.levels = measured_levels(self.path.name, sampled_extremes(self.path, self._stated_count))
+        else:
+            self.levels = Levels.of_bits(self.bits)
+        # The whole range is left to OpenCV, so that the pixels are those that YORU sees.
+        self._is_rescaled = self.levels not in (None, Levels.of_bits(self.bits))
+
+    @functools.cached_property
+    def frame_count(self) -> int:  # type: ignore[override]
+        return self._stated_count or self._real_count or self._count_packets()
+
+    def _count_packets(self) -> int:
+        """Each is at most a frame. They are not decoded."""
+        if self._packet_count is None:
+            with contextlib.closing(Decoder(self.path, cv2.CAP_PROP_FORMAT, -1)) as decoder:
+                self._packet_count = sum(1 for _ in iter(decoder.grab, False))
+        return self._packet_count
 
     def read(self, index: int, progress: FrameProgress | None = None) -> Frame:
         frame = self._decode(index, progress)
@@ -62,15 +104,15 @@ class VideoMedia(Media):
     def glimpses(self, indices: Iterable[int]) -> Iterator[Image]:
         with contextlib.closing(self._open()) as decoder:
             for index in indices:
-                decoder.capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+                decoder.seek(index)
                 pixels = decoder.pixels() if decoder.grab() else None
                 if pixels is not None and pixels.shape[:2] == (self.height, self.width):
                     yield self._flipped(pixels)
 
     def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any]:
         reach = min(600, max(100, _QUICK_PIXELS // (self.width * self.height)))
-        if self.frame_count:
-            reach = min(reach, self.frame_count - 1)
+        if self._stated_count:
+            reach = min(reach, self._stated_count - 1)
         self._known.load()
         try:
             self._decode(reach, progress)
@@ -92,6 +134,8 @@ class VideoMedia(Media):
     def close(self) -> None:
         self._close_decoder()
         self._seeker.close()
+        if self._guard:
+            self._guard.close()
         self._known.save()
 
     def _close_decoder(self) -> None:
@@ -100,7 +144,12 @@ class VideoMedia(Media):
         if decoder is not None:
             decoder.close()
 
-    def _open(self) -> Decoder:
+    def _open(self) -> Decoding:
+        if self.levels and self._is_rescaled:
+            return DeepDecoder(self.path, self.levels, self.rotation, is_measured=self._is_measured)
+        return self._open_with_opencv()
+
+    def _open_with_opencv(self) -> Decoder:
         decoder = Decoder(self.path)
         if not decoder.capture.isOpened():
             raise self._not_a_video()
@@ -111,11 +160,11 @@ class VideoMedia(Media):
         code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
         self.fourcc = "".join(chr(byte) for byte in code if 32 <= byte < 127)
         self.fps = max(0.0, capture.get(cv2.CAP_PROP_FPS))
-        self.frame_count = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+        self._stated_count = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
         turn = int(capture.get(cv2.CAP_PROP_ORIENTATION_META)) % 360
         self.rotation = turn if turn % 90 == 0 else 0  # OpenCV applies right angles only
         # FFmpeg draws a .txt file as "ansi" video, and a .bin file as one frame of a nameless codec.
-        if self.fourcc == "ansi" or not (self.fourcc or self.frame_count):
+        if self.fourcc == "ansi" or not (self.fourcc or self._stated_count):
             raise self._not_a_video()
         ok, pixels = capture.read()
         if not ok:
@@ -125,7 +174,7 @@ class VideoMedia(Media):
         if capture.grab():
             self._starts_at_zero = capture.get(cv2.CAP_PROP_POS_MSEC) > 0
         else:
-            self._starts_at_zero = self.frame_count > 0
+            self._starts_at_zero = self._stated_count > 0
 
     def _decode(self, index: int, progress: FrameProgress | None) -> Frame | None:
         """The frame at `index`, or None if a sound video ends before it."""
@@ -171,8 +220,10 @@ class VideoMedia(Media):
                 progress(done, total)
         return None if pixels is None else self._frame(pixels, index, decoder.time_ms, "sequential")
 
-    def _note_frame(self, decoder: Decoder, index: int) -> Array:
+    def _note_frame(self, decoder: Decoding, index: int) -> Array:
         """The pixels just decoded in order, which extend the index or overrule it."""
+        if self._guard:
+            self._guard.check(index)
         pixels = decoder.pixels()
         if pixels is None:
             raise self._damaged(index)
@@ -182,7 +233,7 @@ class VideoMedia(Media):
             self._known.cut(0)
         return pixels
 
-    def _note_end(self, decoder: Decoder) -> None:
+    def _note_end(self, decoder: Decoding) -> None:
         count = decoder.position
         # OpenCV reports a bad packet as it does the end, but only after a bad packet do frames follow.
         self._broken = any(decoder.grab() for _ in range(100)) or self._ended_early(count)
@@ -198,32 +249,31 @@ class VideoMedia(Media):
 
     def _ended_early(self, count: int) -> bool:
         """Whether frames are lost. A variable rate, an edit list or longer audio also inflate the count."""
-        if count >= self.frame_count:
+        if count >= self._stated_count:
             return False
         whole = is_whole(self.path)
         if whole is not None:
             return not whole
         reached = max(count, self._latest_ms / 1000 * self.fps + 1)
-        return self.frame_count - reached > max(10, 0.05 * self.frame_count)
+        return self._stated_count - reached > max(10, 0.05 * self._stated_count)
 
     def _ends_before(self, index: int, position: int) -> bool:
         """Whether that is known. Far past a long video's stated end, count its packets: each is at most a frame."""
         if self._real_count is not None:
             return index >= self._real_count
-        far = (self.frame_count - position) * self.width * self.height >= _QUICK_PIXELS
-        if far and index >= self.frame_count and self._packet_count is None:
-            with contextlib.closing(Decoder(self.path, cv2.CAP_PROP_FORMAT, -1)) as decoder:
-                self._packet_count = sum(1 for _ in iter(decoder.grab, False))
+        far = (self._stated_count - position) * self.width * self.height >= _QUICK_PIXELS
+        if far and index >= self._stated_count:
+            self._count_packets()
         return self._packet_count is not None and 0 < self._packet_count <= index
 
     def _past_end(self, index: int) -> WhyboxError:
         count = self._real_count or self._packet_count or 0
         bound = "" if self._real_count else "at most "
-        stated = f" (its header says {self.frame_count})" if self.frame_count not in (0, count) else ""
+        stated = f" (its header says {self._stated_count})" if self._stated_count not in (0, count) else ""
         return self._no_such_frame(index, f"it holds {bound}{count} frames{stated}. Ask for one from 0 to {count - 1}")
 
     def _damaged(self, count: int) -> WhyboxError:
-        stated = f" of the {self.frame_count} that its header states" if self.frame_count > count else ""
+        stated = f" of the {self._stated_count} that its header states" if self._stated_count > count else ""
         return WhyboxError(
             "missing_data",
             f"{self.path} is cut short or damaged: decoding stops after {count} frames{stated}. "

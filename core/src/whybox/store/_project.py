@@ -13,7 +13,7 @@ from typing import Any
 from whybox._model.model import Model
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, locked, new_folder, write_atomically
-from whybox.media import Media, open_media
+from whybox.media import Media
 from whybox.store import _purposes as purposes
 from whybox.store._events import Event, Purpose
 from whybox.store._events_table import parse_events
@@ -25,6 +25,7 @@ from whybox.store.records import (
     ModelRecord,
     SourceRecord,
     flips_in_words,
+    levels_in_words,
     load_recorded_model,
     model_facts,
     source_facts,
@@ -35,7 +36,7 @@ from whybox.text import counted
 __all__ = ["NO_FILE", "ModelRecord", "Project", "SourceRecord", "load_recorded_model"]
 
 _LOCK_WAIT_S = 30
-_SAME_SOURCE = ("path", "kind", "v_flip", "h_flip", "size", "quick_id")
+_SAME_SOURCE = ("path", "kind", "v_flip", "h_flip", "levels", "size", "quick_id")
 """The keys in which two records of this very file agree."""
 _INCIDENTAL = "incidental"
 """The key of a source or a model that came in only with an event that was not drawn."""
@@ -174,10 +175,10 @@ class Project:
             self.update(record_id, **{_INCIDENTAL: False})
 
     def open_source(self, source: SourceRecord) -> Media:
-        """Open `source` with its flips, if its file is unchanged."""
+        """Open `source` with its flips and levels, if its file is unchanged."""
         if problem := source.problem(source.verify()):
             raise problem
-        return open_media(source.path, v_flip=source.v_flip, h_flip=source.h_flip, index_folder=self.index_folder)
+        return source.open(self.index_folder)
 
     def update(self, record_id: str, **keys: Any) -> None:
         """Set stored `keys` of the source or the model whose id is `record_id`."""
@@ -188,18 +189,27 @@ class Project:
         source = self.sources[source_id]
         if (source.v_flip, source.h_flip) == (v_flip, h_flip):
             return
+        self._check_no_events(source_id, flips_in_words(v_flip, h_flip), flips_in_words(source.v_flip, source.h_flip))
+        self.update(source_id, v_flip=v_flip, h_flip=h_flip)
+
+    def set_levels(self, source_id: str, levels: list[int] | None) -> None:
+        """Give the source `source_id` these values of black and white. That is refused once it has events."""
+        recorded = self.sources[source_id].levels
+        if levels != recorded:
+            self._check_no_events(source_id, f"read {levels_in_words(levels)}", levels_in_words(recorded))
+            self.update(source_id, levels=levels)
+
+    def _check_no_events(self, source_id: str, wanted: str, recorded: str) -> None:
         if any(event.source_id == source_id for event in self.events.values()):
             raise WhyboxError(
                 "invalid_config",
-                f"{source.name} would be {flips_in_words(v_flip, h_flip)}, but has events that were made "
-                f"{flips_in_words(source.v_flip, source.h_flip)}.",
+                f"{self.sources[source_id].name} would be {wanted}, but has events that were made {recorded}.",
                 Remedy(
                     "Remove them first: whybox events remove DIR --video {source_id}",
                     action="remove_events_first",
                     source_id=source_id,
                 ),
             )
-        self.update(source_id, v_flip=v_flip, h_flip=h_flip)
 
     def add_source(self, media: Media | Mapping[str, Any], *, incidental: bool = False) -> SourceRecord:
         """The record of an image or a video. It is made if the project lacks this very file.
@@ -209,7 +219,7 @@ class Project:
             incidental: Whether it comes in only with an event that was not drawn.
         """
         facts = source_facts(media) if isinstance(media, Media) else media
-        known_id = self._file.find("sources", {key: facts[key] for key in _SAME_SOURCE})
+        known_id = self._file.find("sources", {key: facts.get(key) for key in _SAME_SOURCE})
         return self.sources[self._add_record("sources", facts, known_id, incidental)]
 
     def add_model(self, model: Model, *, incidental: bool = False) -> ModelRecord:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from pathlib import PureWindowsPath
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
@@ -13,7 +14,7 @@ from whybox._model.loader import load_model
 from whybox._model.model import Model
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.hashes import QUICK_ID_METHOD, model_sha256, quick_id
-from whybox.media import Media
+from whybox.media import Levels, Media, open_media
 from whybox.registry import installed
 from whybox.settings import ModelOptions
 from whybox.store._json_types import AS_STORED, Amount, PathText
@@ -91,6 +92,8 @@ class SourceRecord(_FileRecord):
         kind: `image` or `video`.
         v_flip: Whether its frames are turned upside down before the model sees them.
         h_flip: Whether its frames are mirrored before the model sees them.
+        bits: In how many bits the file stores a value, if it has levels.
+        levels: For more than 8 bits, the values that become black and white. Without them, OpenCV reduces the values.
         size: Of the file, in bytes.
         quick_id: A hash of parts of the file, by which a change is noticed.
         frame_count: As the file states it, which may be wrong.
@@ -106,6 +109,8 @@ class SourceRecord(_FileRecord):
     kind: str
     v_flip: bool = False
     h_flip: bool = False
+    bits: Any = None
+    levels: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
     size: Amount | None = None
     quick_id: str | None = None
     quick_id_method: Any = None  # whybox only writes the keys of the type Any, so they may hold anything
@@ -127,6 +132,23 @@ class SourceRecord(_FileRecord):
     def tables(self) -> dict[str, dict[str, Any]]:
         """The attached detection tables, by path."""
         return {entry["path"]: entry for key in TABLE_KEYS for entry in self.get(key) or ()}
+
+    @property
+    def pixel_settings(self) -> tuple[Any, ...]:
+        """All that decides its frames besides the file, for the key of a cache."""
+        return (self.v_flip, self.h_flip, *(self.levels or ()))
+
+    def open(self, index_folder: Path | None = None, *, flipped: bool = True) -> Media:
+        """Open the file as it was recorded. `Project.open_source` first checks that it is unchanged.
+
+        Args:
+            index_folder: The project's.
+            flipped: Whether the frames get the recorded flips. They always get the recorded levels.
+        """
+        v_flip = flipped and self.v_flip
+        h_flip = flipped and self.h_flip
+        levels = self.levels or "opencv"
+        return open_media(self.path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder, levels=levels)
 
     def verify(self) -> Literal["ok", "changed", "missing"]:
         """Compare the file with the record."""
@@ -232,6 +254,8 @@ def source_facts(media: Media) -> dict[str, Any]:
         kind=media.kind,
         v_flip=bool(media.v_flip),
         h_flip=bool(media.h_flip),
+        bits=media.bits if media.levels else None,
+        levels=list(media.levels) if media.levels else None,
         size=size,
         quick_id=quick_id(media.path),
         quick_id_method=QUICK_ID_METHOD,
@@ -245,7 +269,8 @@ def source_facts(media: Media) -> dict[str, Any]:
         detections_files=[],
         added=now(),
     )
-    return record.model_dump(exclude={"source_id"} if media.rotation else {"source_id", "rotation"})
+    absent = {key for key in ("rotation", "bits", "levels") if not record.get(key)}
+    return record.model_dump(exclude={"source_id", *absent})
 
 
 def model_facts(model: Model) -> dict[str, Any]:
@@ -261,6 +286,10 @@ def model_facts(model: Model) -> dict[str, Any]:
     if not model.path:
         facts["name"] = model.name  # nothing else tells two live objects apart
     return facts
+
+
+def levels_in_words(levels: Sequence[int] | None) -> str:
+    return f"with the levels {Levels(*levels)}" if levels else "with OpenCV's own scaling"
 
 
 def flips_in_words(v_flip: bool, h_flip: bool) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from whybox.errors import WhyboxError
-from whybox.media import Frame, Media, open_media
+from whybox.media import Frame, Media
 from whybox.progress import Progress
 from whybox.store._events import Event
 from whybox.store._project import Project, SourceRecord
@@ -49,9 +49,7 @@ class EventFrames:
         if self._media is not None and self._open_id == source.source_id:
             return self._media
         self.close()
-        index_folder = self._project.index_folder
-        media = open_media(source.path, v_flip=source.v_flip, h_flip=source.h_flip, index_folder=index_folder)
-        return self.keep_open(source.source_id, media)
+        return self.keep_open(source.source_id, source.open(self._project.index_folder))
 
     def origin(self, event: Event) -> Origin:
         """The source's file need not be there, so that a finished event can be compared without it."""

@@ -11,26 +11,55 @@ from typing import Any
 from whybox._identity.target import Reproduction, find_target
 from whybox._model.model import Model
 from whybox.detections import Detection
-from whybox.errors import WhyboxError
-from whybox.media import Frame, Media, open_media
+from whybox.errors import Message, Remedy, WhyboxError
+from whybox.media import Frame, GivenLevels, Levels, Media, open_media
+from whybox.progress import say, warn
 from whybox.store._events import Event, Purpose
 from whybox.store._project import Project
 from whybox.store._purposes import checked_purpose
-from whybox.store.records import flips_in_words
+from whybox.store.records import SourceRecord, flips_in_words, levels_in_words
 from whybox.study._events import twin_of
 from whybox.study.lookup import PathLike, current_sources, full_path
 
 
-def open_as_recorded(project: PathLike, source: PathLike) -> Media:
-    """An image or video with the flips that the project has for it. The project need not exist, nor have the file."""
+def open_as_recorded(project: PathLike, source: PathLike, levels: GivenLevels = None) -> Media:
+    """An image or video with the flips and levels that the project has for it, if the project exists and has it."""
     root = full_path(project)
     path = full_path(source)
     if os.path.isfile(root / "project.json"):  # noqa: PTH113 - never raises
         opened = Project.open(root)
         for record in current_sources(opened):
             if Path(record.path) == path and record.verify() == "ok":
-                return opened.open_source(record)
-    return open_media(source, index_folder=root / "index")
+                if levels is not None:
+                    _check_levels(record, levels)
+                media = opened.open_source(record)
+                tell_recorded_levels(record, media)
+                return media
+    return open_media(source, index_folder=root / "index", levels=levels)
+
+
+def _check_levels(record: SourceRecord, levels: GivenLevels) -> None:
+    with open_media(record.path, levels=levels) as media:
+        whole = Levels.of_bits(media.bits)
+        if (media.levels or whole) == tuple(record.levels or whole):
+            return
+    remedy = Remedy(
+        "Leave out {--levels}, or change them first: whybox add DIR {name} --levels {levels}",
+        action="change_levels",
+        name=record.name,
+        levels=media.levels or "opencv",
+    )
+    raise WhyboxError("invalid_config", f"The project has {record.name} {levels_in_words(record.levels)}.", remedy)
+
+
+def tell_recorded_levels(record: SourceRecord, media: Media) -> None:
+    """Say how a source of more than 8 bits is read, since a new reading of the file might differ."""
+    if record.levels:
+        say(f"{record.name} is read {levels_in_words(record.levels)}, as the project has it.")
+    elif media.bits == 16:
+        cause = f"The project has {record.name} without levels, so its 16-bit values are divided by 256."
+        remedy = Remedy("If the frames are too dark, add it again with {--levels} auto.", action="change_levels")
+        warn(Message(cause, remedy), once=True)
 
 
 def frame_cells(media: Media, frame: Frame) -> dict[str, Any]:
@@ -100,6 +129,7 @@ def add_detections(
     note: str | None = None,
     *,
     purpose: Purpose = "chosen",
+    levels: GivenLevels = None,
 ) -> list[str]:
     """Make events of detections on an image or on a video's frame.
 
@@ -108,12 +138,13 @@ def add_detections(
     Args:
         model: The detector, from `load_model`.
         project: The project's folder. It is made if need be.
-        source: The image or video. If the project has it, it is read with its recorded flips.
+        source: The image or video. If the project has it, it is read with its recorded flips and levels.
         frame: The frame of a video, counted from 0. It is 0 for an image.
         detections: From `model.detect` or `model.candidate_at`.
         note: A note for each new event.
         purpose: `chosen` for detections picked by hand, `error` for a detector's errors, and `drawn` if you have
             sampled them yourself, so that statistics count them.
+        levels: For a source of more than 8 bits, as in `open_media`.
 
     Returns:
         The events' ids, in the order of the detections.
@@ -127,7 +158,7 @@ def add_detections(
         raise WhyboxError("invalid_config", "Give detections from model.detect(frame) or model.candidate_at(...).")
     if not given:
         return []
-    with open_as_recorded(project, source) as media:
+    with open_as_recorded(project, source, levels) as media:
         shown = media.read(frame)
         again = _found_again(model, media, shown, given)
         with Project.editing(project) as opened:

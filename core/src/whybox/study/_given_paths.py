@@ -9,7 +9,7 @@ from typing import Literal
 
 from whybox.adapter import ModelSource
 from whybox.errors import Message, Remedy, WhyboxError, reading
-from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_images, list_videos
+from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, left_out, list_recordings
 from whybox.registry import installed
 from whybox.store._detection_csv import is_detection_table
 from whybox.study.lookup import contents
@@ -18,7 +18,7 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 
 
 def expand_folders(given: Sequence[Path], recursive: bool, notes: list[str]) -> dict[Path, bool]:
-    """Each file, and whether it was named itself. `notes` gets a sentence for subfolders that are left out."""
+    """Each file, and whether it was named itself. `notes` gets a sentence for all that is left out."""
     is_named: dict[Path, bool] = {}
     for path in given:
         if path.is_dir() and not is_model(path):
@@ -45,19 +45,32 @@ def _files_of_folder(top: Path, recursive: bool, notes: list[str]) -> list[Path]
         for folder in folders:  # the list grows meanwhile
             folders += contents(folder).folders
     found = []
+    others = []
     for folder in sorted(folders, key=lambda folder: folder.parts):
-        found += [*list_videos(folder), *list_images(folder), *tables_in(folder)]
+        listed = list_recordings(folder)
+        tables = tables_in(folder)
+        found += [*listed.videos, *listed.images, *tables]
+        accounted_for = {*tables, *contents(folder).folders, *_made_by_project(folder)}
+        others += [path for path in listed.others if path not in accounted_for]
+    rest = left_out(top, others, "videos, images or detection tables") if others else ""
     skips_subfolders = not recursive and contents(top).folders
     if not found:
-        cause = f"There is no video, image or detection table in {top}."
+        cause = f"There is no video, image or detection table in {top}. {rest}".strip()
         if skips_subfolders:
             remedy = Remedy("Search its subfolders with {--recursive}.", action="include_subfolders")
             raise WhyboxError("missing_data", cause, remedy)
         raise WhyboxError("missing_data", f"{cause} Name another folder.")
+    if rest:
+        notes.append(rest)
     if skips_subfolders:
         remedy = Remedy("{--recursive} takes them too.", action="include_subfolders")
         notes.append(Message(f"The subfolders of {top.name} were left out.", remedy))
     return found
+
+
+def _made_by_project(folder: Path) -> list[Path]:
+    names = ("project.json", "events.csv", "runs", "index", "excel")
+    return [folder / name for name in names] if (folder / "project.json").is_file() else []
 
 
 def tables_in(folder: Path) -> list[Path]:

@@ -18,7 +18,6 @@ from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.errors import Remedy, WhyboxError
 from whybox.geometry import iou
-from whybox.media import open_media
 from whybox.progress import Progress, warn
 from whybox.store._project import Project
 from whybox.study._table_frames import PlacedTable
@@ -143,7 +142,7 @@ def _samples(project: Project, table: PlacedTable) -> list[_Sample]:
         source = table.sources[place]
         if problem := source.problem(source.verify()):
             raise problem
-        with open_media(source.path, index_folder=project.index_folder) as media:
+        with source.open(project.index_folder, flipped=False) as media:
             for group in of_source:
                 try:
                     pixels = media.read(int(rows["frame"][group[0]])).pixels

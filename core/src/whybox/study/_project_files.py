@@ -12,7 +12,8 @@ from typing import Any, TypedDict
 from whybox._model.loader import load_model
 from whybox._model.model import Model
 from whybox.errors import Message, Remedy, WhyboxError
-from whybox.media import open_media
+from whybox.media import GivenLevels, Media, open_media
+from whybox.media._levels import parse_levels
 from whybox.progress import Progress, silent
 from whybox.store._detection_csv import is_detection_table
 from whybox.store._project import ModelRecord, Project, SourceRecord
@@ -20,6 +21,7 @@ from whybox.store.animal_table import Animals
 from whybox.store.records import source_facts
 from whybox.store.tables import NO_VALUE, as_name
 from whybox.store.yoru_config import read_yoru_config
+from whybox.study._given_events import tell_recorded_levels
 from whybox.study._given_paths import expand_folders, kind_of
 from whybox.study._table_frames import place_table
 from whybox.study.lookup import PathLike, current_sources, full_path, named_paths
@@ -105,6 +107,7 @@ def add_files(
     *,
     v_flip: bool | None = None,
     h_flip: bool | None = None,
+    levels: GivenLevels = None,
     unit: str | None = None,
     group: str | None = None,
     units: PathLike | None = None,
@@ -115,13 +118,14 @@ def add_files(
 ) -> Added:
     """Add videos, images, weights and detection tables to a project. No file is copied.
 
-    The flips, `unit` and `group` are set for these videos and images, also if the project has them already.
+    The flips, `levels`, `unit` and `group` are set for these videos and images, also if the project has them already.
 
     Args:
         project: The project's folder.
         files: Files and folders. A folder gives its videos, images and tables. A `*` matches any part of a name.
         v_flip: Whether the frames are flipped top to bottom before detection. None keeps what is recorded.
         h_flip: Whether they are flipped left to right. None keeps what is recorded.
+        levels: For files of more than 8 bits, as in `open_media`. None keeps what is recorded.
         unit: The animal, or other experimental unit, in these videos and images.
         group: Their group, such as a genotype.
         units: A table of `video`, `unit_id` and `group`, and perhaps `track`, for any videos of the project.
@@ -143,7 +147,7 @@ def add_files(
         of_kind[kind_of(path)].append(path)
     animals = _given_animals(unit, group)
     has_options = {
-        "video or image": any(value is not None for value in (v_flip, h_flip, unit, group)),
+        "video or image": any(value is not None for value in (v_flip, h_flip, levels, unit, group)),
         "model": bool(options),
         "table": bool(video),
     }
@@ -154,7 +158,7 @@ def add_files(
     # The slow steps come before other writers are shut out.
     models = [load_model(path, **options) for path in of_kind["model"]]
     added.notes.extend(map(_introduction, models))
-    inspected = _inspect_all(before, of_kind["video or image"], is_named, added.failures, progress)
+    inspected = _inspect_all(before, of_kind["video or image"], is_named, levels, added.failures, progress)
 
     with Project.editing(project) as edited:
         added.models.extend(_add_model(edited, model) for model in models)
@@ -177,13 +181,28 @@ def _given_animals(unit: str | None, group: str | None) -> Animals:
 
 
 def _inspect_all(
-    project: Project, paths: Sequence[Path], is_named: dict[Path, bool], failures: list[str], progress: Progress
+    project: Project,
+    paths: Sequence[Path],
+    is_named: dict[Path, bool],
+    levels: GivenLevels,
+    failures: list[str],
+    progress: Progress,
 ) -> list[dict[str, Any]]:
     """The facts of each video or image. One that came with its folder and cannot be opened joins the `failures`."""
+    parse_levels(levels)
+    recorded = {source.path: source for source in current_sources(project)} if levels is None else {}
     inspected = []
     for done, path in enumerate(paths, 1):
         try:
-            inspected.append(_inspect(project, path, progress))
+            record = recorded.get(str(path))
+            if record and record.verify() == "ok":
+                media = record.open(project.index_folder, flipped=False)
+                tell_recorded_levels(record, media)
+            else:
+                media = open_media(
+                    path, index_folder=project.index_folder, levels=levels, whole_folder=not is_named[path]
+                )
+            inspected.append(_inspect(media, progress))
         except WhyboxError as error:
             if is_named[path]:
                 raise
@@ -206,7 +225,10 @@ def _add_sources(
             source.v_flip if v_flip is None else v_flip,
             source.h_flip if h_flip is None else h_flip,
         )
-        project.update(source.source_id, seek_check=facts["seek_check"])
+        project.set_levels(source.source_id, facts.get("levels"))
+        if "bits" in facts:
+            project.update(source.source_id, bits=facts["bits"])
+        project.update(source.source_id, seek_check=facts["seek_check"], frame_count=facts["frame_count"])
         set_animals(project, source.source_id, animals_of(source).overridden_by(animals))
         ids.append(source.source_id)
     return ids
@@ -221,8 +243,8 @@ def _apply_units(project: Project, path: Path, notes: list[str]) -> list[str]:
     return list(listed)
 
 
-def _inspect(project: Project, path: Path, progress: Progress) -> dict[str, Any]:
-    with open_media(path, index_folder=project.index_folder) as media:
+def _inspect(media: Media, progress: Progress) -> dict[str, Any]:
+    with media:
         check = media.check_seeking(functools.partial(progress, "frames"))
     return {**source_facts(media), "seek_check": check}
 

@@ -63,6 +63,8 @@ def _source_change(source: SourceRecord, before: Mapping[str, Any]) -> str | Non
     flips = (before.get("v_flip", source.v_flip), before.get("h_flip", source.h_flip))
     if flips != (source.v_flip, source.h_flip):
         return f"The flips of {source.name} ({source.source_id}) have changed since this run."
+    if before and before.get("levels") != source.levels:
+        return f"The levels of {source.name} ({source.source_id}) have changed since this run."
     digest = before.get("quick_id") or source.quick_id
     if digest and source.present and _hash(quick_id, source.path) != digest:
         return f"The file {source.name} ({source.source_id}) has changed since this run."

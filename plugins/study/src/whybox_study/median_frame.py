@@ -50,5 +50,5 @@ def _stored_median(origin: Origin) -> Image:
         with origin.project.open_source(source) as media:
             return {"median": median_frame(media, origin.progress)}
 
-    key = [_FORMAT, source.quick_id or source.path, source.v_flip, source.h_flip, SAMPLE]
+    key = [_FORMAT, source.quick_id or source.path, *source.pixel_settings, SAMPLE]
     return np.asarray(stored(origin.project, "background", key, make)["median"], np.uint8)

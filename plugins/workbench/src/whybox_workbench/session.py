@@ -13,7 +13,7 @@ from fastapi import Depends, Request
 from whybox import Model, Project, Registry, Run, Standing, WhyboxError
 from whybox.arrays import Image
 from whybox.files import full_path
-from whybox.media import Frame, Media, open_media
+from whybox.media import Frame, Media, open_still
 from whybox.store.records import ModelRecord, SourceRecord, load_recorded_model
 from whybox_workbench.jobs import Jobs, Lane
 from whybox_workbench.recent import Recent, file_key
@@ -77,14 +77,14 @@ class Session:
         return Standing(self.run(run_id), self.project())
 
     def frame(self, source_id: str, index: int) -> Frame:
-        """A frame of one of the project's sources, read with its flips."""
+        """A frame of one of the project's sources, read with its flips and levels."""
         source = self.source(source_id)
-        key = file_key(Path(source.path)), source.quick_id, source.v_flip, source.h_flip
+        key = file_key(Path(source.path)), source.quick_id, source.pixel_settings
         return self._read(key, lambda: self.project().open_source(source), index)
 
     def image(self, path: Path) -> Image:
         """The pixels of an image file, which need not be in the project."""
-        return self._read(file_key(path), lambda: open_media(path), 0).pixels
+        return self._read(file_key(path), lambda: open_still(path, whole_folder=True), 0).pixels
 
     def _read(self, key: Hashable, opener: Callable[[], Media], index: int) -> Frame:
         def read() -> Frame:

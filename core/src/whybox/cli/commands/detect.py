@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import whybox
-from whybox.cli.options import DeclaredCommand, given_options, json_option, model_options, open_model
+from whybox.cli.listing import echo_notes
+from whybox.cli.options import DeclaredCommand, given_options, json_option, levels_option, model_options, open_model
 from whybox.cli.output import echo_json, progress_bars, short
+
+if TYPE_CHECKING:
+    from whybox._runner.detection_table import DetectionTable
 
 
 def _frame_range(text: str) -> Any:
@@ -19,22 +24,54 @@ def _frame_range(text: str) -> Any:
 
 @click.command(cls=DeclaredCommand, declared=[model_options])
 @click.argument("source")
-@click.option("--out", required=True, metavar="FILE.csv", help="The table to write.")
+@click.option(
+    "--out", required=True, metavar="FILE.csv|FOLDER", help="The table to write, or a folder for a table of each video."
+)
 @click.option(
     "--frames", default=":", type=_frame_range, metavar="A:B", help="Only frames A up to but not including B."
 )
 @click.option("--force", is_flag=True, help="Replace the table if it exists.")
+@levels_option
 @json_option
-def detect(source: str, out: str, frames: tuple[int, int | None], force: bool, as_json: bool, **options: Any) -> None:
-    """Detect on an image, a folder of images or a video.
+def detect(
+    source: str,
+    out: str,
+    frames: tuple[int, int | None],
+    force: bool,
+    levels: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Detect on an image, a video, or a folder of either.
 
-    The table has the layout of YORU's analysis CSV.
+    The table has the layout of YORU's analysis CSV. For a folder of videos, give a folder as --out: each video gets
+    its own table there.
     """
+    from whybox.files import full_path
+
     model = open_model(given_options(options))
     start, stop = frames
+    settings: dict[str, Any] = {"start": start, "stop": stop, "force": force, "levels": levels}
+    if not full_path(source).is_dir() or Path(out).suffix.lower() == ".csv":
+        with progress_bars() as progress:
+            table = whybox.detect_source(model, source, out, progress=progress, **settings)
+        if as_json:
+            echo_json(vars(table))
+        else:
+            _echo_table(table)
+        return
     with progress_bars() as progress:
-        table = whybox.detect_source(model, source, out, start=start, stop=stop, force=force, progress=progress)
+        done = whybox.detect_folder(model, source, out, progress=progress, **settings)
     if as_json:
-        echo_json(vars(table))
+        echo_json({"tables": [vars(table) for table in done.tables], "failures": done.failures})
     else:
-        click.echo(f"{table.detections} detections on {table.frames} frames, in {short(table.path)}")
+        for table in done.tables:
+            _echo_table(table)
+    echo_notes(f"Error: {failure}" for failure in done.failures)
+    if done.failures:
+        click.get_current_context().exit(1)
+
+
+def _echo_table(table: DetectionTable) -> None:
+    levels = f" (levels {', '.join(map(str, table.levels))})" if table.levels else ""
+    click.echo(f"{table.detections} detections on {table.frames} frames{levels}, in {short(table.path)}")

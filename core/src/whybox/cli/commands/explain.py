@@ -10,6 +10,7 @@ import whybox
 from whybox.cli.options import (
     DeclaredCommand,
     json_option,
+    levels_option,
     model_options,
     open_model,
     run_options,
@@ -36,6 +37,7 @@ def _box(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[
 @click.option("--detection", type=int, metavar="I", help="Explain only the I-th detection, counted from 0.")
 @click.option("--box", callback=_box, metavar="X1,Y1,X2,Y2", help="Explain a miss: the best candidate at this box.")
 @click.option("--class", "class_", metavar="NAME", help="The class that was missed at --box.")
+@levels_option
 @json_option
 def explain(
     source: str,
@@ -44,6 +46,7 @@ def explain(
     detection: int | None,
     box: Any,
     class_: str | None,
+    levels: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -52,13 +55,15 @@ def explain(
     Makes or extends a project, and writes maps, tables and pictures to a new run in it.
     """
     from whybox.cli._run_report import report
+    from whybox.media._levels import parse_levels
     from whybox.request import Request
 
     for_model, settings = split_options(options)
     method = settings.pop("method")
     # A slip in either is reported before the model takes seconds to load.
     Request.create(installed(), method, settings)
-    whybox.open_media(source).close()
+    parse_levels(levels)
+    whybox.open_media(source, levels="opencv").close()
     model = open_model(for_model)
     with progress_bars() as progress:
         run = whybox.explain_source(
@@ -69,6 +74,7 @@ def explain(
             detection=detection,
             box=box,
             class_=class_,
+            levels=levels,
             method=method,
             progress=progress,
             **settings,

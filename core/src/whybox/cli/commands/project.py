@@ -9,7 +9,7 @@ import click
 
 import whybox
 from whybox.cli.listing import echo_notes, echo_table
-from whybox.cli.options import DeclaredCommand, given_options, json_option, loading_options
+from whybox.cli.options import DeclaredCommand, given_options, json_option, levels_option, loading_options
 from whybox.cli.output import echo_json, progress_bars, short
 from whybox.text import counted
 
@@ -37,6 +37,7 @@ def init(project: str, yoru: str | None, as_json: bool, **options: Any) -> None:
 @click.argument("files", metavar="FILE...", nargs=-1)
 @click.option("--v-flip/--no-v-flip", default=None, help="Flip these frames top to bottom before detection.")
 @click.option("--h-flip/--no-h-flip", default=None, help="Flip these frames left to right before detection.")
+@levels_option
 @click.option("--unit", metavar="NAME", help="The animal, or other experimental unit, in these videos.")
 @click.option("--group", metavar="NAME", help="Their group, such as a genotype.")
 @click.option("--units", metavar="FILE.csv", help="A table of video, unit_id and group, and perhaps track.")
@@ -46,7 +47,7 @@ def init(project: str, yoru: str | None, as_json: bool, **options: Any) -> None:
 def add(project: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Add videos, images, models and detection tables to a project.
 
-    A folder gives its videos, images and tables. Nothing is copied. Add a file again to change its flips or unit.
+    A folder gives its videos, images and tables. Nothing is copied. Add a file again to change its settings.
     """
     with progress_bars() as progress:
         added = whybox.add_files(project, files, progress=progress, **given_options(options))
@@ -129,6 +130,7 @@ def _source_row(source: SourceRecord) -> dict[str, Any]:
         "fps": f"{source.get('fps') or 0:.5g}" if video else None,
         "frames": source.get("frame_count") if video else None,
         "flips": "+".join(name for name, used in (("v", source.v_flip), ("h", source.h_flip)) if used) or "none",
+        "levels": ":".join(map(str, source.levels or ())) or None,
         "seeking": _SEEKING.get((source.get("seek_check") or {}).get("status", "")),
         "unit": ", ".join(sorted(animals_of(source).unit_ids)) or None,
         "group": source.get("group"),

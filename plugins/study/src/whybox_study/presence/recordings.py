@@ -40,7 +40,7 @@ def arena_of(origin: Origin) -> Arena | None:
     """None for a single frame, unless the user has given a picture of its empty arena."""
     sources = same_recording(origin)
     given = given_picture(origin)
-    names = [(source.quick_id or source.path, source.v_flip, source.h_flip) for source in sources]
+    names = [(source.quick_id or source.path, *source.pixel_settings) for source in sources]
     key = (_FORMAT, SAMPLE, *names, None if given is None else frame_sha1(given))
     held = origin.memo.setdefault(__name__, {})
     if key not in held:

@@ -23,7 +23,7 @@ from whybox_workbench.wording import MODEL_SETTINGS
 
 router = APIRouter(prefix="/api")
 
-_SOURCE_OPTIONS = ("unit", "group", "v_flip", "h_flip", "recursive")
+_SOURCE_OPTIONS = ("unit", "group", "v_flip", "h_flip", "levels", "recursive")
 _LISTED_REJECTIONS = 5
 
 
