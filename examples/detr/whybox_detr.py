@@ -4,7 +4,6 @@ Every whybox command imports this module. So torch and transformers are imported
 """
 
 import json
-import math
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -14,7 +13,7 @@ from pydantic import Field
 
 import whybox
 from whybox.dense import Candidates, DenseAdapter
-from whybox.errors import Message, Remedy
+from whybox.errors import Remedy
 from whybox.records import from_records
 from whybox.settings import Settings
 from whybox.transform import Transform
@@ -327,12 +326,6 @@ class Detr:
         reported = np.isin(classes[by_falling_score], self.reported_classes)
         return by_falling_score[reported]
 
-    def cut_off(self, detections):
-        """The usual warning advises --max-det, but the number of queries is fixed in training."""
-        if len(detections) < self.max_det:
-            return None
-        return Message(f"All {self.max_det} queries found something on a frame. More may be missing.")
-
     def locate(self, index, transform):
         return {"query": index}
 
@@ -347,13 +340,6 @@ class Detr:
 
     def gradient_layers(self):
         return self.stages
-
-    def layer_stride(self, layer, grid_shape, transform):
-        """A ResNet halves its maps and rounds up, so the input's size over the map's is not the stride."""
-        stride = 1
-        while math.ceil(max(transform.input_shape) / stride) > max(grid_shape[-2:]):
-            stride *= 2
-        return stride
 
     # The reference
 

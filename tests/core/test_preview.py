@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from whybox.preview import Preview, render_png
-from whybox.preview import _text as text
+from whybox.preview import _fonts as text
 from whybox.preview._view import View, corners, zoom_area
 from whybox.preview.colours import NOT_MEASURED, Scale
 

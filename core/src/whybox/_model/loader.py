@@ -85,11 +85,11 @@ def _options_for(backend: Backend, options: ModelOptions, registry: Registry) ->
     for option in _NOT_FOR_ALL:
         if getattr(options, option) not in ("auto", "yoru") and option not in backend.takes:
             others = [name for name, other in registry.all("adapters").items() if option in other.takes]
-            raise WhyboxError(
-                "invalid_config",
-                f"The adapter {backend.name} does not take the option {option}.",
-                Remedy("Leave it out, or give it with {--adapter} {others}.", others=" or ".join(others)),
-            )
+            cause = f"The adapter {backend.name} does not take the option {option}. Leave it out."
+            # Only an adapter that is used on request could open this model in its place.
+            on_request = [name for name in others if registry.get("adapters", name).accepts is None]
+            remedy = Remedy("It goes with {--adapter} {others}.", others=" or ".join(on_request))
+            raise WhyboxError("invalid_config", cause, remedy if others and on_request == others else None)
     own = backend.options.create(f"the adapter {backend.name}", options.adapter_option)
     return options.model_copy(update={"adapter_option": dict(own)})
 

@@ -143,12 +143,15 @@ class Model:
         adapter = self.adapter
         names = list(self.class_names.values())
         shown = ", ".join(names if len(names) <= 8 else [*names[:6], f"and {len(names) - 6} more"])
+        stored = adapter.stored_options()
         tile = adapter.options.tile
         facts = [
             adapter.family,
             f"classes {shown}" if names else "",
             f"{adapter.channel_order} input",
             f"conf {adapter.options.conf:g}" + (f", iou {adapter.options.iou:g}" if adapter.uses_iou else ""),
+            *(f"{name} {stored[name]}" for name in ("imgsz", "max_det") if name in stored),
+            *(f"{name}={value}" for name, value in adapter.options.adapter_option.items() if value != ""),
             f"tile {tile[0]},{tile[1]}, overlap {adapter.options.tile_overlap:g}" if tile else "",
             f"{adapter.device} {adapter.precision}" if adapter.precision != "unknown" else "",
             f"sha256 {self.sha256[:12]}" if self.sha256 else "",

@@ -207,10 +207,9 @@ class Adapter(ABC):
         """The warning for a frame with these detections, if `max_det` may have cut further ones off."""
         if self.max_det is None or len(detections) < self.max_det:
             return None
-        return Message(
-            f"A frame has {self.max_det:,} detections, which is the most that the model gives. More may be missing.",
-            Remedy("Raise {--max-det}."),
-        )
+        cause = f"A frame has {self.max_det:,} detections, which is the most that the model gives. More may be missing."
+        takes_the_option = self.options.max_det != "auto"  # an adapter that takes it has settled it
+        return Message(cause, Remedy("Raise {--max-det}.") if takes_the_option else None)
 
     def settings(self) -> dict[str, Any]:
         """The family's own settings and library versions, for the manifest and the cache key."""

@@ -95,10 +95,13 @@ def _line(row: Mapping[str, Any]) -> str:
     from whybox.matching import unscored
 
     facts = [f"{row['event_id']}  {row['behavior_class']} {row['stored_score']:.3f}"]
+    if row["detection_id"] is None:
+        facts.append("the best candidate at the box")
     if row["delta_score"] is not None:
         # `delta_mean` is the mean over patches, so a method that edits frames in another way leaves it empty.
         edits = "edited frames" if row["delta_mean"] is None else "patches"
-        facts.append(f"largest drop {row['delta_score']:.3g} in {row['n_perturbations']} {edits}")
+        of_score = "" if row["score_type"] == "confidence" else f" of {row['score_type']}"
+        facts.append(f"largest drop{of_score} {row['delta_score']:.3g} in {row['n_perturbations']} {edits}")
     facts += unscored(row)
     if row["cam_in_box_fraction"] is not None:
         facts.append(f"{row['cam_in_box_fraction']:.0%} of the map in the box")

@@ -203,7 +203,7 @@ def engine_agrees(passes: Passes) -> None:
     """The fast engine gives the outcomes of `predict`, in each identity mode."""
     compared = sum(_compare_engine(passes, mode) for mode in passes.model.identity_modes)
     if not compared:
-        raise SkipTest("the adapter has no fast engine, or that left every edit to predict")
+        raise SkipTest("the adapter has no fast engine that answers these edits")
 
 
 def _compare_engine(passes: Passes, mode: str) -> int:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Array, Box, Image, Obb, Rect
-from whybox.preview._text import Style
+from whybox.preview._fonts import Style
 from whybox.preview._view import View, corners, zoom_area
 from whybox.preview.colours import NOT_MEASURED, Scale
 

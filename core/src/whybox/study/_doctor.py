@@ -174,7 +174,7 @@ def _project_findings(folder: str | os.PathLike[str], search: Sequence[str], wri
 
 
 def _font_findings(project: Project) -> Iterator[Finding]:
-    from whybox.preview._text import can_draw
+    from whybox.preview._fonts import can_draw
 
     names = {source.name for source in project.sources.values()}
     names |= {event.detection.class_name for event in project.events.values()}

@@ -25,6 +25,7 @@ from whybox.study._table_frames import PlacedTable
 _SAMPLES = 4
 _AMONG_FIRST = 400
 """So many frames of a table are tried, among so many of its first, which need no seeking."""
+_AS_IN_YORU = {"imgsz": "yoru", "max_det": "yoru", "tile": "off"}
 _EXACT = 1e-3
 """Up to this error, nothing else is tried."""
 _NOISE = 2e-3
@@ -72,7 +73,7 @@ def find_orientation(
             model = other_model
             fits = other_fits
     if _own_sizes(given) and not _own_sizes(model):
-        warn("The tables were made at YORU's input size and cap. Their events will be explained at those too.")
+        warn("The tables were made at YORU's input size and cap, without tiles. Their events are explained so too.")
     for table, fit in zip(tables, fits, strict=True):
         if 2 * fit.found < fit.tried:
             raise WhyboxError(
@@ -85,8 +86,8 @@ def find_orientation(
 
 
 def _own_sizes(model: Model) -> set[str]:
-    """Which of its input size and its cap are not YORU's."""
-    return model.adapter.stored_options().keys() & {"imgsz", "max_det"}
+    """Which of its input size, its cap and its tiles are not as in YORU."""
+    return model.adapter.stored_options().keys() & _AS_IN_YORU.keys()
 
 
 def _other_ways(model: Model) -> Iterator[Callable[[], Model]]:
@@ -95,7 +96,7 @@ def _other_ways(model: Model) -> Iterator[Callable[[], Model]]:
         return
     rgb = model.adapter.stored_options().get("rgb_input")
     orders: list[dict[str, Any]] = [{}] if rgb is None else [{}, {"rgb": not rgb}]
-    sizes: list[dict[str, Any]] = [{}, {"imgsz": "yoru", "max_det": "yoru"}] if _own_sizes(model) else [{}]
+    sizes: list[dict[str, Any]] = [{}, _AS_IN_YORU] if _own_sizes(model) else [{}]
     options = model.adapter.options.model_dump(exclude_unset=True)
     for order, size in itertools.product(orders, sizes):
         if order or size:

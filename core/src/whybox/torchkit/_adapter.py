@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import weakref
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -84,6 +85,10 @@ class TorchAdapter(Adapter):
 
     def layer_stride(self, layer: str, grid_shape: tuple[int, ...], transform: Transform) -> int:
         """Input pixels from one cell of a layer to the next."""
+        # A network halves its maps and rounds up. The grid then overhangs the input, so their ratio is not the stride.
+        for stride in (2**halvings for halvings in range(12)):
+            if tuple(math.ceil(side / stride) for side in transform.input_shape) == tuple(grid_shape):
+                return int(stride)
         return max(1, round(max(transform.input_shape) / max(grid_shape)))
 
     @contextlib.contextmanager

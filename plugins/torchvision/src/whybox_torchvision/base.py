@@ -173,13 +173,6 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         """The first of each level's maps."""
         return maps[::2]
 
-    def layer_stride(self, layer: str, grid_shape: tuple[int, ...], transform: Transform) -> int:
-        # A coarse grid overhangs the input, so the ratio of their sizes falls short of the stride.
-        for stride in (2**halvings for halvings in range(12)):
-            if tuple(math.ceil(side / stride) for side in transform.input_shape) == tuple(grid_shape):
-                return int(stride)
-        return super().layer_stride(layer, grid_shape, transform)
-
     def softmax_values(self, logits: Tensor) -> dict[str, Tensor]:
         """The `values` for rows of logits that begin with the background's."""
         probabilities = logits.softmax(dim=1)[:, 1:]

@@ -11,6 +11,7 @@ import whybox
 from whybox.cli.listing import echo_notes
 from whybox.cli.options import DeclaredCommand, given_options, json_option, levels_option, model_options, open_model
 from whybox.cli.output import echo_json, progress_bars, short
+from whybox.text import counted
 
 if TYPE_CHECKING:
     from whybox._runner.detection_table import DetectionTable
@@ -74,4 +75,6 @@ def detect(
 
 def _echo_table(table: DetectionTable) -> None:
     levels = f" (levels {', '.join(map(str, table.levels))})" if table.levels else ""
-    click.echo(f"{table.detections} detections on {table.frames} frames{levels}, in {short(table.path)}")
+    click.echo(
+        f"{counted(table.detections, 'detection')} on {counted(table.frames, 'frame')}{levels}, in {short(table.path)}"
+    )

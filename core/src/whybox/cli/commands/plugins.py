@@ -80,7 +80,7 @@ def _own_options(item: typing.Any) -> dict[str, typing.Any]:
     from whybox.adapter import Backend
 
     fields = item.options.model_fields if isinstance(item, Backend) else {}
-    meanings = {name: f"{field.description or ''} [default: {field.default}]" for name, field in fields.items()}
+    meanings = {name: f"{field.description or ''} [default: {field.default!r}]" for name, field in fields.items()}
     return {"options": meanings} if meanings else {}
 
 
