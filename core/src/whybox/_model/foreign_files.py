@@ -56,7 +56,7 @@ _BY_CONTENT = {
 
 
 def what_it_is(source: ModelSource) -> str | None:
-    """The rest of the sentence "The file is ...", with the remedy. None if it is not known."""
+    """The rest of the sentence "It is ...", with the remedy. None if it is not known."""
     if source.path is None:
         return None
     with reading(source.path):

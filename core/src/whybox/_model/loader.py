@@ -135,7 +135,8 @@ def _unsupported(source: ModelSource, registry: Registry, failures: str) -> Whyb
             f"{source} needs the {plugin} plugin. Install it from the whybox checkout: pip install ./plugins/{plugin}",
         )
     if found := what_it_is(source):
-        return WhyboxError("model_unsupported", f"{source} is {found}{registry.failures()}{failures}")
+        cause = f"{source} is not a detector that whybox can open. It is {found}"
+        return WhyboxError("model_unsupported", f"{cause}{registry.failures()}{failures}")
     known = "; ".join(backend.description for backend in registry.all("adapters").values() if backend.accepts)
     return WhyboxError(
         "model_unsupported",
