@@ -164,5 +164,5 @@ def test_what_keeps_workers_from_starting(study, expected, monkeypatch):
     with refusal("invalid_config", "from its file"):
         study.again(model=toy.live(), workers=2)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert '".[dask]"' in cli("run study --workers 2").stderr and not whybox.Run.all(study.project)
+    assert "distributed>=" in cli("run study --workers 2").stderr and not whybox.Run.all(study.project)
     assert study.again(workers=1).ok

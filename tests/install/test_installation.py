@@ -48,6 +48,27 @@ def test_everything_installs_from_a_git_url(environment, repository, wheels):
     run_demo(environment)
 
 
+@pytest.mark.parametrize("origin", ["clone", "git"])
+def test_the_line_that_a_missing_command_gives_installs_it(environment, repository, wheels, origin):
+    environment.lend_for(wheels["whybox"], wheels["whybox_evaluation"])
+    environment.lend("hatchling")
+    url = repository.as_uri().replace("file://", "file://localhost")
+    environment.install(repository if origin == "clone" else f"whybox @ git+{url}")
+    line = re.search("`(.+)`", environment.whybox("evaluate", status=2).stderr)[1]
+    *pip, source = shlex.split(line)
+    assert pip == [str(environment.python), "-m", "pip", "install"]
+    environment.install(source)
+    assert "Score a detector" in environment.whybox("evaluate", "--help").stdout
+
+
+def test_doctor_finds_two_opencvs(bare):
+    second = bare.folder / "lent" / "opencv_contrib_python-4.10.0.dist-info"
+    second.mkdir()
+    (second / "METADATA").write_text("Name: opencv-contrib-python\nVersion: 4.10.0\n")
+    (note,) = (line for line in bare.whybox("doctor").stdout.splitlines() if "Several OpenCVs" in line)
+    assert "uninstall -y opencv-python opencv-contrib-python`" in note
+
+
 def trained(name):
     return needs(FLIES / "models" / name), fly_frame("two-flies")
 

@@ -16,6 +16,7 @@ import whybox
 from whybox import builtin
 from whybox.cli import program
 from whybox.conformance import check_model
+from whybox.installing import install_line
 
 BOX = (16, 8, 48, 40)
 
@@ -157,8 +158,8 @@ def test_a_torch_module_is_never_taken_for_a_function(core):
 
     detector = ssdlite320_mobilenet_v3_large(weights_backbone=None, num_classes=2)
     for live, words in [
-        (detector, "pip install ./plugins/torchvision"),
-        (Conv(3, 4), "pip install ./plugins/ultralytics"),
+        (detector, install_line("torchvision")),
+        (Conv(3, 4), install_line("ultralytics")),
         (nn.Linear(1, 1), "a function from a BGR frame to boxes"),
     ]:
         assert words in refusal(whybox.load_model, live, registry=core).message
@@ -179,7 +180,7 @@ def test_a_checkpoint_names_the_plugin_that_it_needs(core, tmp_path, content, pl
         archive.writestr("best/data.pkl", content)
     error = refusal(whybox.load_model, tmp_path / "best.pt", registry=core)
     assert error.code == "model_unsupported"
-    assert (f"pip install ./plugins/{plugin}" if plugin else "is not a detector") in error.message
+    assert (install_line(plugin) if plugin else "is not a detector") in error.message
 
 
 YORU_API = """

@@ -11,6 +11,7 @@ import whybox_study
 from support import toy
 from support.runs import scenes
 from support.workbench import PATIENCE_S, Gate, drag, finished, on_screen, open_link, press, registry_with, until
+from whybox.installing import install_line
 
 
 def shown_number(text):
@@ -211,7 +212,7 @@ def test_a_screen_whose_plugin_is_missing_says_how_to_install_it(page, serve, pr
     screens = {"evaluation": "evaluate", "saliency": "results?view=checks", "study": "results?view=statistics"}
     for plugin, screen in screens.items():
         page.goto(f"{address}#/{screen}")
-        expect(page.locator("main")).to_contain_text(f"pip install ./plugins/{plugin}")
+        expect(page.locator("main")).to_contain_text(install_line(plugin))
     open_link(page, "Explore")
     at_frame(page, 0)
     expect(page.locator("main")).not_to_contain_text(re.compile("named regions", re.IGNORECASE))

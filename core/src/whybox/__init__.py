@@ -5,4 +5,15 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    try:
+        return _load(name)
+    except Exception:
+        if name in __all__:
+            from whybox.installing._opencv import require_opencv
+
+            require_opencv()
+        raise

@@ -14,6 +14,7 @@ import importlib_metadata
 import pluggy
 
 from whybox import hookspecs
+from whybox._code.own_plugins import plugin_offering
 from whybox._code.source_files import remember_loaded
 from whybox.errors import WhyboxError, describe
 
@@ -158,6 +159,9 @@ class Registry:
             return offers[0][1]
         if offers:
             raise WhyboxError("invalid_config", self._clash(kind, name))
+        plugin = plugin_offering(kind, name)
+        if plugin and plugin not in self.plugins:
+            raise WhyboxError("invalid_config", f"The {_word(kind)} {name!r} {needs_plugin(plugin)}")
         known = ", ".join(self.all(kind))
         raise WhyboxError("invalid_config", f"No {_word(kind)} {name!r}; installed: {known}.{self.failures()}")
 
@@ -176,6 +180,13 @@ class Registry:
             for plugin in self.plugins.values()
             if plugin.error
         )
+
+
+def needs_plugin(plugin: str) -> str:
+    """The rest of a message about something that one of whybox's own plugins would bring."""
+    from whybox.installing import install_line
+
+    return f"needs the {plugin} plugin. Install it with `{install_line(plugin)}`."
 
 
 def _top_level(plugin: object) -> str:

@@ -5,7 +5,35 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-OWN_PLUGINS = ("evaluation", "saliency", "study", "torchvision", "ultralytics", "workbench", "yolov5")
+OFFERS = {
+    "evaluation": {"commands": ("evaluate", "grab", "predict")},
+    "saliency": {
+        "commands": ("check",),
+        "explainers": (
+            "drise",
+            "eigencam",
+            "gradcam++",
+            "hirescam",
+            "integrated-gradients",
+            "layercam",
+            "odam",
+            "search",
+            "smoothgrad",
+            "ssgradcam",
+        ),
+    },
+    "study": {
+        "baselines": ("background",),
+        "commands": ("figure", "regions", "report", "stats", "tutorial"),
+        "explainers": ("regions",),
+    },
+    "torchvision": {"adapters": ("yoru-torchvision",)},
+    "ultralytics": {"adapters": ("ultralytics-end-to-end", "yoru-rtdetr", "yoru-ultralytics")},
+    "workbench": {"commands": ("view",)},
+    "yolov5": {"adapters": ("yoru-yolov5",)},
+}
+"""What each brings, so that a message can say what to install. A test compares this with the plugins."""
+OWN_PLUGINS = tuple(OFFERS)
 
 # The first match counts, as a YOLO checkpoint may also name torchvision's layers.
 _PATTERNS = {
@@ -13,6 +41,11 @@ _PATTERNS = {
     "ultralytics": r"ultralytics\.[\w.]+",
     "torchvision": r"torchvision\.models\.detection\.[\w.]+|fasterrcnn|maskrcnn|ssd|retinanet|fcos",
 }
+
+
+def plugin_offering(kind: str, name: str) -> str | None:
+    """The plugin that brings a command, a method, a baseline or an adapter."""
+    return next((plugin for plugin, offers in OFFERS.items() if name in offers.get(kind, ())), None)
 
 
 def plugin_for(names: Collection[str]) -> str | None:

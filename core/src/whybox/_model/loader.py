@@ -13,8 +13,9 @@ from whybox.adapter import Adapter, Backend, ModelSource
 from whybox.errors import Remedy, WhyboxError, describe, reading
 from whybox.files import full_path
 from whybox.hashes import model_sha256
+from whybox.installing._opencv import require_opencv
 from whybox.records import ClassNames, names_by_id
-from whybox.registry import Registry, installed
+from whybox.registry import Registry, installed, needs_plugin
 from whybox.settings import ModelOptions
 
 _NOT_FOR_ALL = ("imgsz", "max_det", "backend")
@@ -42,6 +43,7 @@ def load_model(
     Raises:
         WhyboxError: If the file is missing or damaged, or no installed plugin can open it.
     """
+    require_opencv()
     registry = registry or installed()
     checked = ModelOptions.create("the model", options)
     if isinstance(model, str | os.PathLike):
@@ -128,10 +130,7 @@ def _unsupported(source: ModelSource, registry: Registry, failures: str) -> Whyb
     live_classes = {f"{base.__module__}.{base.__name__}" for base in type(source.live).__mro__}
     plugin = plugin_for(source.pickled_names | source.pickled_strings | live_classes)
     if plugin and plugin not in registry.plugins:
-        return WhyboxError(
-            "model_unsupported",
-            f"{source} needs the {plugin} plugin. Install it from the whybox checkout: pip install ./plugins/{plugin}",
-        )
+        return WhyboxError("model_unsupported", f"{source} {needs_plugin(plugin)}")
     if found := what_it_is(source):
         return WhyboxError("model_unsupported", f"{source} is {found}{registry.failures()}{failures}")
     known = "; ".join(backend.description for backend in registry.all("adapters").values() if backend.accepts)

@@ -12,6 +12,7 @@ from whybox._model.model import Model
 from whybox._runner.runner import Runner
 from whybox._runner.worker import Executor, Worker
 from whybox.errors import Remedy, WhyboxError
+from whybox.installing import pip_line, requirements
 from whybox.progress import Progress
 from whybox.registry import Registry, installed
 from whybox.request import Request
@@ -39,9 +40,8 @@ class Execution:
             remedy = Remedy("Give either {--workers}, with 1 or more, or {--scheduler}.")
             raise WhyboxError("invalid_config", "", remedy)
         if self._on_dask and not importlib.util.find_spec("distributed"):
-            remedy = Remedy(
-                '{--workers} and {--scheduler} need Dask. Install it from the whybox checkout: pip install ".[dask]"'
-            )
+            line = pip_line("install", *requirements("dask"))
+            remedy = Remedy("{--workers} and {--scheduler} need Dask. Install it with `{line}`.", line=line)
             raise WhyboxError("invalid_config", "", remedy)
         if self._on_dask and isinstance(self.model, Model) and self.model.path is None:
             raise WhyboxError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import itertools
 import json
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Any
 
 import click
 
+from whybox._code.own_plugins import plugin_offering
 from whybox.cli import output
 from whybox.cli._repeated_options import refuse_repeats
 from whybox.errors import ErrorCode, WhyboxError, describe
@@ -20,6 +22,22 @@ from whybox.registry import installed
 _FAILED = 1
 _MISUSED = 2
 _INTERRUPTED = 130
+
+
+@contextlib.contextmanager
+def _blaming_opencv() -> Iterator[None]:
+    """A broken OpenCV shows itself in many ways: as a failed import, a missing method, or a file that won't open."""
+    try:
+        yield
+    except (click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        from whybox.installing._opencv import require_opencv, was_imported
+
+        is_expected = isinstance(error, WhyboxError | click.ClickException)
+        if not is_expected or was_imported() or installed().failures():
+            require_opencv()
+        raise
 
 
 @contextlib.contextmanager
@@ -33,7 +51,8 @@ def _reporting_failures(ctx: click.Context) -> Iterator[None]:
             click.echo(json.dumps({"status": status, "error_code": code, "message": message}))
 
     try:
-        yield
+        with _blaming_opencv():
+            yield
     except KeyboardInterrupt:
         say("Interrupted.")
         echo_failure("cancelled", "cancelled", "Interrupted.")
@@ -85,8 +104,22 @@ class _Program(click.Group):
             formatter.write_dl(lines)
 
     def invoke(self, ctx: click.Context) -> Any:
+        arguments = list(ctx.args)
         with listening(output.tell), _reporting_failures(ctx):
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            except click.NoSuchOption as error:
+                if error.ctx and any("--method" in param.opts for param in error.ctx.command.get_params(error.ctx)):
+                    _require_method(arguments)
+                raise
+
+
+def _require_method(arguments: list[str]) -> None:
+    """The options of a method are missing if its plugin is, and that is what the user must hear."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    for option, name in itertools.pairwise(words):
+        if option == "--method" and plugin_offering("explainers", name):
+            installed().get("explainers", name)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import full_path
+from whybox.installing._opencv import require_opencv
 from whybox.media._base import MAX_PIXELS, Frame, Media
 from whybox.media._folders import (
     IMAGE_SUFFIXES,
@@ -71,6 +72,7 @@ def open_media(
     Raises:
         WhyboxError: If the file is missing, damaged or too large, or is no image or video.
     """
+    require_opencv()
     path = full_path(path)  # FFmpeg cannot take an absolute path for a URL or a device
     choice = parse_levels(levels)
 

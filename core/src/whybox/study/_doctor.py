@@ -19,6 +19,8 @@ from typing import TYPE_CHECKING, Literal
 import importlib_metadata
 
 from whybox.errors import Message, Remedy, WhyboxError, describe
+from whybox.installing import pip_line
+from whybox.installing._opencv import crash_error, opencv_error, replacement, several_packages
 from whybox.registry import Kind, installed
 from whybox.text import counted
 
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from whybox.store._project import Project
     from whybox.study._moved_files import FileState
 
-_LIBRARIES = {"numpy": "numpy", "cv2": "opencv-python", "onnxruntime": "onnxruntime", "shapely": "shapely"}
+_LIBRARIES = {"numpy": "numpy", "onnxruntime": "onnxruntime", "shapely": "shapely"}
 _OPTIONAL = {"torch": "torch", "torchvision": "torch torchvision"}
 
 
@@ -50,9 +52,11 @@ def diagnose(
     """
     findings = [Finding("ok", f"whybox {importlib_metadata.version('whybox')} on Python {platform.python_version()}")]
     # A project's files need no torch, which takes seconds to import.
+    findings += _opencv_findings()
     findings += _library_findings({} if project else _OPTIONAL)
     if _problems(findings):
         return findings
+    findings += _decoder_findings()
     findings += _plugin_findings()
     if project:
         return [*_problems(findings), *_project_findings(project, search, write)]
@@ -63,19 +67,37 @@ def _problems(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.level == "problem"]
 
 
+def _opencv_findings() -> Iterator[Finding]:
+    error = crash_error() or opencv_error()
+    if error:
+        yield Finding("problem", error.message)
+    else:
+        yield Finding("ok", f"cv2 {importlib.import_module('cv2').__version__}")
+    if several := several_packages():
+        yield Finding("note", several if error else f"{several} To keep one, {replacement()}.")
+
+
 def _library_findings(optional: Mapping[str, str]) -> Iterator[Finding]:
     present = {name: package for name, package in optional.items() if importlib.util.find_spec(name)}
     for name, package in {**_LIBRARIES, **present}.items():
         try:
             module = importlib.import_module(name)
+            version = module.__version__  # what is left of a removed package can still be imported
         except Exception as error:
-            command = "apt install libgl1 libglib2.0-0" if "libGL" in str(error) else f"pip install -U {package}"
+            command = pip_line("install", "--force-reinstall", *package.split())
             yield Finding("problem", f"{name} cannot be imported ({describe(error)}). Try: {command}")
             continue
         gpu = ""
         if name == "torch":
             gpu = f", with {module.cuda.get_device_name()}" if module.cuda.is_available() else ", on the CPU only"
-        yield Finding("ok", f"{name} {module.__version__}{gpu}")
+        yield Finding("ok", f"{name} {version}{gpu}")
+
+
+def _decoder_findings() -> Iterator[Finding]:
+    from whybox.media._interlacing import decodes_interlaced, fault_in_words
+
+    if not decodes_interlaced():
+        yield Finding("problem", f"{fault_in_words()} To replace it, {replacement()}.")
 
 
 def _plugin_findings() -> Iterator[Finding]:

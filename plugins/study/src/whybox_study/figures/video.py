@@ -14,6 +14,7 @@ from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.errors import Remedy, describe
 from whybox.files import replacing
+from whybox.installing import pip_line
 
 _BT_601 = 6
 """The colour space of the conversion. Untagged, a player guesses it from the size, and may shift the colours."""
@@ -35,5 +36,5 @@ def write_video(path: Path, frames: Iterable[Image], fps: float) -> None:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
             container.mux(stream.encode())
     except av.FFmpegError as error:
-        remedy = Remedy("Reinstall PyAV: pip install --force av")
+        remedy = Remedy("Reinstall PyAV: {line}", line=pip_line("install", "--force-reinstall", "av"))
         raise WhyboxError("output_failed", f"Cannot encode {path} ({describe(error)}).", remedy) from error

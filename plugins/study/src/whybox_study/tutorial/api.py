@@ -13,6 +13,7 @@ from whybox.arrays import Array
 from whybox.demo.scene import CLASS_NAMES, Fly
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
+from whybox.installing import pip_line
 from whybox.media import open_media
 from whybox.progress import Progress, silent
 from whybox_study.figures.video import write_video
@@ -56,7 +57,7 @@ def _check_packages() -> None:
         raise WhyboxError(
             "missing_data",
             f"The tutorial trains two detectors, for which it needs {' and '.join(missing)}. "
-            f"Install with: pip install {' '.join(missing)}",
+            f"Install with: {pip_line('install', *missing)}",
         )
 
 

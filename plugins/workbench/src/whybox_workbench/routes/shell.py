@@ -12,6 +12,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 
 from whybox.errors import reading
+from whybox.installing import install_line
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from whybox.store.records import ModelRecord, SourceRecord
 from whybox_workbench.paths import pasted_path
@@ -27,9 +28,11 @@ _KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), "table"),
     **dict.fromkeys((".yaml", ".yml"), "config"),
 }
+_OF_SCREENS = ("evaluation", "saliency", "study")
+"""The plugins that some screen needs."""
 _WAITS = 30
 """Of 10 ms each, for a job to get on."""
-_SOURCE_FACTS = ("width", "height", "fps", "frame_count", "unit_id", "group")
+_SOURCE_FACTS = ("width", "height", "fps", "frame_count", "levels", "unit_id", "group")
 
 
 @router.get("/project")
@@ -44,6 +47,7 @@ def project(session: Current) -> Json:
             "sources": [_source_json(source, events[source.source_id]) for source in opened.sources.values()],
             "models": [_model_json(model) for model in opened.models.values()],
             "plugins": [name for name in session.registry.plugins if session.has(name)],
+            "install_lines": {name: install_line(name) for name in _OF_SCREENS if not session.has(name)},
         }
     )
 

@@ -27,7 +27,7 @@ async function show() {
     document.title = `${project.name} · whybox`;
     fill(document.getElementById("project-name"), h("span", { title: project.root }, project.name));
     if (tab === "evaluate" && !project.plugins.includes("evaluation")) {
-      fill(root, needsPlugin("Labelling and evaluation", "evaluation"));
+      fill(root, needsPlugin("Labelling and evaluation", "evaluation", project));
       return;
     }
     // Explore and Evaluate only offer videos and models. The others also name those that are left out.

@@ -21,11 +21,11 @@ export const notice = (kind, ...content) => h(`.notice.${kind}`, { role: kind ==
 
 export const empty = (title, text, ...actions) => h(".empty", h("h2", title), h("p", text), h(".row", actions));
 
-export const needsPlugin = (what, plugin) =>
+export const needsPlugin = (what, plugin, project) =>
   empty(
     `${what} need the ${plugin} plugin`,
-    "Install it from the whybox checkout, then start the workbench again.",
-    h("code", `pip install ./plugins/${plugin}`),
+    "Install it with this command, then start the workbench again.",
+    h("code", project.install_lines[plugin]),
   );
 
 /** Empty `slot` and do some async work. If the server refuses it, the reason stays in `slot`. */

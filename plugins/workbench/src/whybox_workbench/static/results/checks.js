@@ -12,7 +12,7 @@ const TONES = { passed: "good", failed: "bad", undefined: "warn" };
 const ABOUT = "The check hides the pixels that a map ranks highest, and asks whether the score falls faster than by chance or from the box's centre. It takes a sample of the run's events.";
 
 export async function showChecks(body, { project, params: { run }, signal }) {
-  if (!project.plugins.includes("saliency")) return fill(body, needsPlugin("Checks", "saliency"));
+  if (!project.plugins.includes("saliency")) return fill(body, needsPlugin("Checks", "saliency", project));
   const base = url`api/runs/${run}/check`;
   const slot = h(".stack");
   const watch = (job) => attempt(slot, async () => (await follow(job, { slot, signal }), show()));

@@ -12,7 +12,7 @@ const fileAddress = (name) => `api/files/${name.split("/").map(encodeURIComponen
 const download = (name, label) => h("a", { href: fileAddress(name), download: name.split("/").at(-1) }, label);
 
 export async function showStatistics(body, { project, params: { run }, signal }) {
-  if (!project.plugins.includes("study")) return fill(body, needsPlugin("Statistics, figures and the report", "study"));
+  if (!project.plugins.includes("study")) return fill(body, needsPlugin("Statistics, figures and the report", "study", project));
   const base = url`api/runs/${run}`;
   const [numbers, saved, figures, report] = [1, 2, 3, 4].map(() => h(".stack"));
   const work = (what, slot, show) => attempt(slot, async () => fill(slot, show(await follow(await post(`${base}/${what}`), { slot, signal }))));
