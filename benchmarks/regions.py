@@ -57,16 +57,30 @@ def runs():
 
 
 def keypoints():
-    """Two animals with 13 keypoints each, for half an hour at 30 frames a second."""
-    columns = [(who, f"part{n}", axis) for who in "ab" for n in range(13) for axis in ("x", "y", "likelihood")]
-    layers = zip(("individuals", "bodyparts", "coords"), zip(*columns, strict=True), strict=True)
-    cells = ",".join(map(str, np.random.default_rng(0).random(len(columns))))
+    """Two animals with 8 keypoints each, for an hour at 30 frames a second, as the vendors' libraries write them."""
+    import pandas as pd
+    import sleap_io as sio
+
+    frames = 108_000
+    nodes = [f"part{n}" for n in range(8)]
+    values = np.random.default_rng(0).random((frames, 2, 8, 3))
+    levels = {"scorer": ["DLC"], "individuals": ["m", "f"], "bodyparts": nodes, "coords": ["x", "y", "likelihood"]}
+    table = pd.DataFrame(values.reshape(frames, -1), columns=pd.MultiIndex.from_product(levels.values(), names=levels))
+    video = sio.Video("a.mp4", open_backend=False)
+    tracks = [sio.Track("m"), sio.Track("f")]
+    labels = sio.Labels.from_numpy(values, [video], sio.Skeleton(nodes), tracks, return_confidence=True)
+    writers = {
+        "DLC.csv": table.to_csv,
+        "DLC.h5": lambda path: table.to_hdf(path, key="tracks", format="table"),
+        "a.slp": lambda path: sio.save_slp(labels, path),
+        "a.analysis.h5": lambda path: sio.save_analysis_h5(labels, path),
+    }
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "a.csv")
-        lines = [*(",".join([title, *names]) for title, names in layers), *(f"{n},{cells}" for n in range(54_000))]
-        path.write_text("\n".join(lines))
-        seconds, _ = timed(read_tracks, path, set(range(0, 54_000, 540)))
-        print(f"keypoints, {path.stat().st_size / 1e6:.0f} MB: {seconds:.1f} s")
+        for name, write in writers.items():
+            path = Path(folder, name)
+            write(str(path))
+            seconds, _ = timed(read_tracks, path, set(range(0, frames, 540)))
+            print(f"keypoints of 200 frames from {name}, {path.stat().st_size / 1e6:.0f} MB: {seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -125,7 +125,7 @@ def _tied_to_its_frames(project: Project, region: Region) -> Region:
 def _check_shape(regions_file: RegionsFile, region: Region) -> None:
     """Refuse now what would fail, or be missing, on every event."""
     if region.mask:
-        with open_media(regions_file.file(region.mask)) as media:
+        with open_media(regions_file.file(region.mask), levels="opencv") as media:
             mask_in(media.read(0).pixels, region.mask)
             check_picture_size(regions_file.project, region.video, media)
     elif region.keypoints:

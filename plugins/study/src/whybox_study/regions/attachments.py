@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import os
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from whybox import Project, WhyboxError, open_media
-from whybox.errors import Remedy, reading
-from whybox.study.lookup import current_sources, folded, named_paths
+from whybox import open_media
+from whybox.study.lookup import named_paths
 from whybox_study.regions.api import PathLike, check_picture_size, origin_of, stored_scene
 from whybox_study.regions.definitions import Background, Tracks
 from whybox_study.regions.marks import read_track_file, with_tracks
 from whybox_study.regions.positions import Missing
 from whybox_study.regions.regions_file import RegionsFile
+from whybox_study.regions.track_choice import files_by_video
 
 
 @dataclass(frozen=True)
@@ -35,73 +32,28 @@ class Attached:
 def attach_tracks(
     project: PathLike, files: PathLike | Iterable[PathLike], *, video: str | None = None, **keys: Any
 ) -> list[Attached]:
-    """Attach CSV files of keypoints or headings, each to the video that it is named after.
+    """Attach files of keypoints or headings, each to the video that it names or is named after.
 
-    A file replaces the one that its video had.
+    A file replaces the one that its video had. A file of several videos is attached to each that the project has.
 
     Args:
         project: The project's folder.
-        files: Files from DeepLabCut or SLEAP, tables of headings, or folders of them.
+        files: DeepLabCut's or SLEAP's .csv, .h5 or .slp files, tables of headings, or folders of them.
         video: The video of a single file whose name does not say it.
         keys: Any of `heading` (the two keypoints that give it, tail first), `min_likelihood` (below which a keypoint
             is not used), `anticlockwise` (if a table's angles grow that way on the screen) and `flipped` (if the
             files have the project's flips already).
 
     Returns:
-        For each file, its keypoints and the number of events whose box holds one of its animals.
+        For each video, its file's keypoints and the number of events whose box holds one of its animals.
     """
-    paths = [path for given in named_paths(files) for path in _csv_files(given)]
-    if video is not None and len(paths) != 1:
-        remedy = Remedy("{--video} goes with one file, and there are {count}.", count=len(paths))
-        raise WhyboxError("invalid_config", "", remedy)
     with RegionsFile.editing(project) as regions_file:
-        by_video: dict[str, Tracks] = {}
-        for path in paths:
-            name = regions_file.name_of(path)
-            values = {**keys, "file": name, "video": video or _video_named_in(path, regions_file.project)}
-            entry = regions_file.checked(Tracks, values, path.name)
-            if earlier := by_video.get(entry.video):
-                raise WhyboxError("invalid_config", f"{earlier.file} and {entry.file} are of one video. Give one.")
-            by_video[entry.video] = entry
-            regions_file.put(entry)
-        return [_match_with_events(regions_file, entry) for entry in by_video.values()]
-
-
-def _csv_files(path: Path) -> list[Path]:
-    with reading(path):
-        if not path.is_dir():
-            return [path]
-        visible = [file for file in path.iterdir() if not file.name.startswith(".")]
-    found = sorted(file for file in visible if file.suffix.lower() == ".csv")
-    if not found:
-        raise WhyboxError("missing_data", f"{path} has no CSV file. Export the keypoints as CSV; HDF5 is not read.")
-    return found
-
-
-def _video_named_in(path: Path, project: Project) -> str:
-    """The id of the source with the longest name that the file is named after."""
-    name = folded(path.stem).removesuffix(".analysis")
-    by_length = defaultdict(list)
-    for source in current_sources(project):
-        stem = folded(os.path.splitext(source.name)[0])  # noqa: PTH122 - the name may be of another system
-        if _is_named_after(name, stem):
-            by_length[len(stem)].append(source.source_id)
-    longest = by_length[max(by_length, default=0)]
-    if len(longest) != 1:
-        raise WhyboxError(
-            "invalid_config",
-            f"The name {path.name} does not say which video it is of.",
-            Remedy("Give it alone, with {--video}."),
-        )
-    return longest[0]
-
-
-def _is_named_after(name: str, video: str) -> bool:
-    """DeepLabCut writes a1DLC_resnet50….csv for a1.mp4, and SLEAP labels.v001.000_a1.analysis.csv."""
-    if name.endswith(f"_{video}"):
-        return True
-    rest = name.removeprefix(video)
-    return name.startswith(video) and (rest.startswith("dlc") or not rest[:1].isalnum())
+        entries = []
+        for name, path in files_by_video(regions_file.project, named_paths(files), video).items():
+            values = {**keys, "file": regions_file.name_of(path), "video": name}
+            entries.append(regions_file.checked(Tracks, values, path.name))
+            regions_file.put(entries[-1])
+        return [_match_with_events(regions_file, entry) for entry in entries]
 
 
 def _match_with_events(regions_file: RegionsFile, entry: Tracks) -> Attached:
@@ -141,7 +93,7 @@ def attach_background(
     with RegionsFile.editing(project) as regions_file:
         values = {"file": regions_file.name_of(image), "video": video, "flipped": flipped}
         entry = regions_file.checked(Background, values, str(image))
-        with open_media(image) as media:
+        with open_media(image, levels="opencv") as media:
             check_picture_size(regions_file.project, entry.video, media)
         regions_file.put(entry)
     return entry

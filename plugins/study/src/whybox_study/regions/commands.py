@@ -149,7 +149,7 @@ def show(project: str, event: str | None, as_json: bool, **options: Any) -> None
 @_flipped
 @json_option
 def tracks(project: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Attach CSV files of keypoints, from DeepLabCut or SLEAP, or of headings. A FILE may be a folder of them."""
+    """Attach keypoints from DeepLabCut or SLEAP (.csv, .h5, .slp), or headings. A FILE may be a folder of them."""
     attached = whybox_study.attach_tracks(project, files, **given_options(options))
     if as_json:
         echo_json({"tracks": [vars(table) for table in attached]})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 
@@ -10,12 +11,15 @@ import numpy as np
 
 from whybox import Origin, WhyboxError, open_media
 from whybox.arrays import Array, Image
+from whybox.study.lookup import current_sources
 from whybox.text import encoding_hint
 from whybox_study.memo import for_source, once
 from whybox_study.regions.definitions import Background, Entry, Region, Tracks
 from whybox_study.regions.positions import Marks
 from whybox_study.regions.regions_file import RegionsFile
-from whybox_study.regions.tracks import CENTRE, HEADINGS, Animal, TrackFile, key_of, read_tracks
+from whybox_study.regions.track_formats.poses import CENTRE, HEADINGS, key_of_wanted
+from whybox_study.regions.tracks import Animal, TrackFile, read_tracks
+from whybox_study.regions.video_names import stored_name_of
 
 
 def regions_file_of(origin: Origin) -> RegionsFile:
@@ -54,14 +58,17 @@ def given_picture(origin: Origin) -> Image | None:
 
     def read() -> Image | None:
         entry = regions_file_of(origin).entry_for(Background, origin.source.source_id)
-        return _read_picture(origin, entry.file, flips_for(origin, entry)) if entry else None
+        # A 16-bit picture comes from the same camera as a 16-bit source, and must be as bright as its frames.
+        levels = origin.source.levels if origin.source.bits == 16 else None
+        return _read_picture(origin, entry.file, flips_for(origin, entry), levels) if entry else None
 
     return for_source(origin, "given picture", read)
 
 
-def _read_picture(origin: Origin, name: str, flips: tuple[bool, bool]) -> Image:
+def _read_picture(origin: Origin, name: str, flips: tuple[bool, bool], levels: list[int] | None = None) -> Image:
     h_flip, v_flip = flips
-    with open_media(regions_file_of(origin).file(name), v_flip=v_flip, h_flip=h_flip) as media:
+    path = regions_file_of(origin).file(name)
+    with open_media(path, v_flip=v_flip, h_flip=h_flip, levels=levels or "opencv") as media:
         return media.read(0).pixels
 
 
@@ -106,13 +113,14 @@ def mask_in(picture: Image, name: str) -> Array:
 
 def read_track_file(regions_file: RegionsFile, tracks: Tracks) -> TrackFile:
     """A video's tracks on the frames of its events. They have every keypoint that is asked for."""
-    events = regions_file.project.events.values()
-    frames = {event.frame_index for event in events if event.source_id == tracks.video}
+    project = regions_file.project
+    frames = {event.frame_index for event in project.events.values() if event.source_id == tracks.video}
     wanted = _wanted_keypoints(regions_file, tracks)
     path = regions_file.file(tracks.file)
-    track_file = read_tracks(path, frames, min_likelihood=tracks.min_likelihood)
+    choose = functools.partial(stored_name_of, project.sources[tracks.video], current_sources(project), path)
+    track_file = read_tracks(path, frames, min_likelihood=tracks.min_likelihood, choose=choose)
     for name in wanted:
-        if key_of(name) not in track_file.keypoints:
+        if key_of_wanted(name) not in track_file.keypoints:
             has = "only headings" if track_file.form == HEADINGS else ", ".join(track_file.keypoints)
             cause = f"{path} has no keypoint {name}; it has {has}. Correct the name."
             raise WhyboxError("invalid_config", cause + encoding_hint(name))
@@ -139,7 +147,7 @@ def _as_shown(origin: Origin, animal: Animal, tracks: Tracks) -> Animal:
         turn = -1 if tracks.anticlockwise else 1
         direction = signs * (math.cos(animal.heading), math.sin(animal.heading) * turn)
     elif tracks.heading:
-        tail, head = (points.get(key_of(name)) for name in tracks.heading)
+        tail, head = (points.get(key_of_wanted(name)) for name in tracks.heading)
         if tail is not None and head is not None and math.dist(tail, head) >= 1:
             direction = head - tail
             points.setdefault(CENTRE, (head + tail) / 2)

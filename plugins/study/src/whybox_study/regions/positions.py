@@ -16,7 +16,8 @@ from whybox.arrays import Array
 from whybox.geometry import as_rotated
 from whybox_study.regions.definitions import Region
 from whybox_study.regions.shapes import centre_of, disc, share_in_box
-from whybox_study.regions.tracks import CENTRE, Animal, key_of
+from whybox_study.regions.track_formats.poses import CENTRE, key_of_wanted
+from whybox_study.regions.tracks import Animal
 
 _MOSTLY = 0.6
 """The share of an animal's keypoints that must lie in its box."""
@@ -138,7 +139,7 @@ class Scene:
     def shape(self, region: Region) -> Shape:
         """In frame pixels, of any region but a mask."""
         if region.keypoints:
-            return self._around_keypoints(region, [key_of(name) for name in region.keypoints])
+            return self._around_keypoints(region, [key_of_wanted(name) for name in region.keypoints])
         shape = plain_shape(region)
         if not region.follows:
             return shape
