@@ -98,6 +98,8 @@ class Adapter(ABC):
     """Whether the option `iou` can change the detections."""
     max_det: int | None = None
     """The most detections that it gives on one frame, if it has such a cap."""
+    fixed_thresholds: str | None = None
+    """If its file fixes the thresholds, so that `conf` cannot bring weaker boxes back: a sentence that says so."""
     no_gradients: str | None = "the detector is a black box"
     """Why `gradients` cannot work, or None if it can."""
     notes: tuple[str, ...] = ()

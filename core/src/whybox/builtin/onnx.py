@@ -102,6 +102,7 @@ class OnnxAdapter(DenseAdapter):
             self.notes = ("The export selects its own boxes, so no candidate can be held. Its .pt file allows that.",)
             if layout.has_nms:
                 self.notes += (_BUILT_IN_THRESHOLDS,)
+                self.fixed_thresholds = _BUILT_IN_THRESHOLDS
         elif layout.objectness:
             self.values = ("confidence", "cls_prob", "obj_prob")
         else:

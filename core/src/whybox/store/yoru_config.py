@@ -22,7 +22,7 @@ MAX_CONFIG_BYTES = 2**18
 """A config with a thousand classes has 30 kB, and YAML is slow to parse."""
 
 _NO_PATH_LETTER = re.compile(r"[\0-\x1f\x85\u2028\u2029\ud800-\udfff]")
-_YORU_KEYS = {"path", "train", "yaml_path", "project_dir", "names", "evaluate_data_dir"}
+_YORU_KEYS = {"path", "train", "val", "yaml_path", "project_dir", "names", "evaluate_data_dir"}
 _TRUE = ("true", "yes", "on", "1")
 
 
@@ -83,8 +83,13 @@ class YoruConfig:
         return None if text.strip() in ("", "null", "~") else PureWindowsPath(text.strip())
 
 
-def read_yoru_config(path: str | os.PathLike[str]) -> YoruConfig:
-    """Read the `config.yaml` at `path`, or the one in that folder."""
+def read_yoru_config(path: str | os.PathLike[str], *, any_task: bool = False) -> YoruConfig:
+    """Read a YORU project's `config.yaml`, or a dataset's `data.yaml`, which has the same form.
+
+    Args:
+        path: The file, or the folder of a `config.yaml`.
+        any_task: Also take a `task` that YORU does not have, such as `pose`.
+    """
     import yaml
 
     path = full_path(path)
@@ -98,16 +103,16 @@ def read_yoru_config(path: str | os.PathLike[str]) -> YoruConfig:
         cause = f"line {mark.line + 1} is not valid YAML ({getattr(error, 'problem', '')})" if mark else describe(error)
         raise _wrong(path, f"{cause}. Indent with spaces, and put Windows paths in single quotes") from None
     if not isinstance(values, dict) or not _YORU_KEYS & set(values):
-        raise _wrong(path, "it has none of YORU's keys, such as path and names. Give a YORU project's config.yaml")
-    return YoruConfig(path, _task(path, values), _class_names(path, values), values)
+        raise _wrong(path, "it has none of YORU's keys, such as path and names. Give a config.yaml or a data.yaml")
+    return YoruConfig(path, _task(path, values, any_task), _class_names(path, values), values)
 
 
-def _task(path: Path, values: Mapping[str, Any]) -> str:
+def _task(path: Path, values: Mapping[str, Any], any_task: bool) -> str:
     task = values.get("task")
     if not task:
         obb = values.get("obb")
         return "obb" if isinstance(obb, str) and obb.lower() in _TRUE else "detect"
-    if not isinstance(task, str) or task.strip().lower() not in ("detect", "obb"):
+    if not isinstance(task, str) or not (any_task or task.strip().lower() in ("detect", "obb")):
         raise _wrong(path, "its task is neither detect nor obb. Correct it")
     return task.strip().lower()
 
@@ -117,14 +122,16 @@ def _class_names(path: Path, values: Mapping[str, Any]) -> dict[int, str]:
     listed = {str(place): name for place, name in enumerate(names)} if isinstance(names, list) else names
     if not isinstance(listed, dict) or not all(_is_class(key, name) for key, name in listed.items()):
         raise _wrong(path, "names is not a list of names. Write it as names: [first, second]")
+    # A blank line in classes.txt gives a blank name, which keeps its id and which `nc` may count.
+    named = {int(key): name.strip() for key, name in listed.items() if name.strip()}
     count = values.get("nc")
-    if count and count not in (str(len(listed)), f"{len(listed)}.0"):
-        raise _wrong(path, f"nc does not agree with its {len(listed)} names. Correct one of them")
-    return {int(key): name.strip() for key, name in listed.items()}
+    if count and "names" in values and str(count).removesuffix(".0") not in (str(len(listed)), str(len(named))):
+        raise _wrong(path, f"nc does not agree with its {len(named)} names. Correct one of them")
+    return named
 
 
 def _is_class(key: str, name: object) -> bool:
-    return bool(re.fullmatch(r"\d{1,9}", key) and isinstance(name, str) and name.strip())
+    return bool(re.fullmatch(r"\d{1,9}", key) and isinstance(name, str))
 
 
 def _wrong(path: Path, text: str) -> WhyboxError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,12 +15,15 @@ from whybox.progress import Progress, silent
 from whybox_evaluation.conventions import CONVENTIONS
 from whybox_evaluation.dataset import Dataset, Predictions
 from whybox_evaluation.inputs import Inputs, Source
+from whybox_evaluation.model_facts import model_record, model_warnings
+from whybox_evaluation.numbering import check_numbering
 from whybox_evaluation.prediction_input import load_predictions
-from whybox_evaluation.readers import Unlabelled, first_few
+from whybox_evaluation.readers import LABEL_SHAPES, Unlabelled, first_few
 from whybox_evaluation.result import Evaluation
 from whybox_evaluation.scores import Scoring
 
 if TYPE_CHECKING:
+    from whybox.media import GivenLevels
     from whybox_evaluation.lookalikes import NearDuplicate
     from whybox_evaluation.readers.groups import Grouping, Groups
 
@@ -29,12 +33,17 @@ _MOST_DRAWS = 10**6
 def evaluate(
     folder: Source | None = None,
     *,
+    split: str | None = None,
     truth: Source | None = None,
     predictions: Source | Predictions | None = None,
     model: whybox.Model | Source | None = None,
     predicted: bool = False,
     ap: str = "all-point",
     classes: Source | None = None,
+    model_classes: Source | None = None,
+    same_class_ids: bool = False,
+    label_shape: str | None = None,
+    levels: GivenLevels = None,
     allow_unlabelled: bool = False,
     skip_unlabelled: bool = False,
     top: Sequence[int] = (10, 100),
@@ -51,15 +60,21 @@ def evaluate(
     """Score a detector's predictions against labels. Files are written only into `out`.
 
     Args:
-        folder: Images with YOLO, YOLO-OBB or VOC labels, a tree of `images` and `labels`, a project, or a YORU
+        folder: Labelled images, a dataset as a labelling tool exports it, its `data.yaml`, a project, or a YORU
             `config.yaml`.
-        truth: The labels, if they are not in `folder`: a COCO file or another folder.
+        split: The split of a dataset, such as `test`. Default: the validation split.
+        truth: The labels, if they are not in `folder`: a file of COCO, CVAT or Label Studio, or another folder.
         predictions: A COCO file, a folder of `_yolo.txt` files, or what `predict_in_memory` gave.
             Default: the `_yolo.txt` files in `folder`.
         model: A model or its file. It predicts first, in memory, and names the classes.
         predicted: Whether `model` has made the predictions already, and so need not run.
         ap: The kind of AP: `all-point`, `voc11` or `coco`.
-        classes: A file with one class name on each line. Default: `classes.txt` in `folder`.
+        classes: A `data.yaml`, or a file with one class name on each line. It names the numbers of the labels, and
+            those of the predictions if nothing else does. Default: the dataset's own list.
+        model_classes: Such a file for the numbers of the predictions. Default: the model's own names.
+        same_class_ids: Score the class numbers as they are, even if another numbering fits far better.
+        label_shape: What YOLO labels with more than five fields are: `rotated`, `polygon` or `pose`.
+        levels: For images of more than 8 bits, as in `whybox.open_media`. Default: one depth for each folder.
         allow_unlabelled: Take an image without a label file to show no objects.
         skip_unlabelled: Leave out the images that have no label file.
         top: Each k of precision@k.
@@ -81,13 +96,22 @@ def evaluate(
     Raises:
         WhyboxError: If a file is missing or cannot be read. Nothing is left out silently.
     """
-    _check_settings(ap, top, draws, seed)
+    _check_settings(ap, top, draws, seed, label_shape)
     if model is not None:
         _check_model_use(folder, would_predict_twice=predictions is not None and not predicted)
     unlabelled = _unlabelled_rule(allow_unlabelled, skip_unlabelled)
     detector = whybox.load_model(model) if isinstance(model, str | os.PathLike) else model
-    model_names = detector.class_names if detector else {}
-    inputs = Inputs(folder, truth, classes=classes, model_names=model_names, unlabelled=unlabelled)
+    namer = detector or (predictions if isinstance(predictions, Predictions) else None)
+    inputs = Inputs(
+        folder,
+        truth,
+        classes=classes,
+        model_names=namer.class_names if namer else {},
+        unlabelled=unlabelled,
+        split=split,
+        model_classes=model_classes,
+        label_shape=label_shape,
+    )
     warnings = inputs.warnings
     if ap != "all-point" and not inputs.use_pixels():
         lost = "COCO's figures by area are null" if ap == "coco" else "VOC's pixel is not added to the boxes' sides"
@@ -104,20 +128,30 @@ def evaluate(
     grouping = _grouping(inputs, groups, project, wants_intervals)
     other_boxes = {str(source): load_predictions(inputs, source) for source in compared}
 
-    if detector and folder is not None and not predicted:
-        from whybox_evaluation.predictions import predict_in_memory
+    if levels is not None:
+        inputs.dataset = dataclasses.replace(inputs.dataset, levels=levels)
+    if detector and inputs.folder and not predicted:
+        from whybox_evaluation.predictions import predict_labelled
 
-        predictions = predict_in_memory(folder, detector, progress=progress)
+        predictions = predict_labelled(inputs.folder.images, inputs.dataset, detector, progress)
     boxes = load_predictions(inputs, predictions)
     scoring = Scoring(inputs.dataset, boxes, CONVENTIONS[ap])
     others = {source: Scoring(inputs.dataset, theirs, CONVENTIONS[ap]) for source, theirs in other_boxes.items()}
     warnings += _warnings_of_all(scoring, others)
+    if not same_class_ids:
+        by_model = bool(namer and namer.class_names)
+        warnings += check_numbering(scoring, name, is_named=inputs.are_paired_by_name(boxes, by_model=by_model))
+        for source, other in others.items():
+            warnings += check_numbering(other, source, is_named=inputs.are_paired_by_name(other_boxes[source]))
+    warnings += model_warnings(detector, predictions, boxes, inputs.dataset)
 
-    extras: dict[str, Any] = {}
+    extras: dict[str, Any] = {"model": model_record(detector)} if detector else {}
+    if isinstance(predictions, Predictions) and predictions.levels:
+        extras["levels"] = [list(used) for used in predictions.levels]
     if grouping:
         from whybox_evaluation.uncertainty import uncertainty
 
-        extras = uncertainty(scoring, others, grouping, draws=draws, seed=seed, progress=progress, warnings=warnings)
+        extras |= uncertainty(scoring, others, grouping, draws=draws, seed=seed, progress=progress, warnings=warnings)
         intervals = extras["intervals"]
         if wants_intervals or intervals["draws"]:
             warnings += grouping.warnings
@@ -127,13 +161,19 @@ def evaluate(
         train = inputs.folder.train
     if train:
         extras["near_duplicates"] = _near_duplicates(inputs.dataset, train, progress, warnings)
-    result = Evaluation(name, scoring, tuple(top), extras, warnings, detector, inputs.label_folders, inputs.is_tree)
+    result = Evaluation(
+        name, scoring, tuple(top), extras, warnings, detector, inputs.label_folders, inputs.is_tree, *_split_of(inputs)
+    )
     if out is not None:
         result.save(out, progress=progress)
     return result
 
 
-def _check_settings(ap: str, top: Sequence[int], draws: int, seed: int) -> None:
+def _check_settings(ap: str, top: Sequence[int], draws: int, seed: int, label_shape: str | None) -> None:
+    if label_shape not in (None, *LABEL_SHAPES):
+        raise WhyboxError(
+            "invalid_config", f"A label's shape is one of {', '.join(LABEL_SHAPES)}, not {label_shape!r}."
+        )
     if ap not in CONVENTIONS:
         raise WhyboxError("invalid_config", f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.")
     if min([*top, draws]) < 1 or seed < 0:
@@ -166,6 +206,15 @@ def _default_name(detector: whybox.Model | None, predictions: Source | Predictio
     else:
         source = predictions or ""
     return Path(source).stem or "model"
+
+
+def _split_of(inputs: Inputs) -> tuple[str | None, str | None]:
+    """The name of the split that is scored, and a note on it."""
+    if not inputs.folder:
+        return None, None
+    from whybox_evaluation.readers.passed_over import split_note
+
+    return inputs.folder.split, split_note(inputs.folder)
 
 
 def _grouping(inputs: Inputs, groups: Groups | None, project: Source | None, wanted: bool) -> Grouping | None:

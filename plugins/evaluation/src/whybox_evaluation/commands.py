@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import whybox_evaluation
-from whybox.cli.options import DeclaredCommand, json_option, model_options, open_model, split_options
+from whybox.cli.options import DeclaredCommand, json_option, levels_option, model_options, open_model, split_options
 from whybox.cli.output import echo_json, progress_bars, short
 from whybox.files import full_path
 from whybox.progress import say, warn
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 
 _OWN_OPTIONS_SUFFICE = "whybox_evaluation.own_options_suffice"
+
+
+_split_option = click.option("--split", metavar="NAME", help="The split of a dataset, such as test.  [default: val]")
 
 
 def _whole_numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
@@ -47,9 +50,10 @@ def _fractions(ctx: click.Context, param: click.Parameter, text: str) -> tuple[f
 @click.option("--name", help="The start of the files' names.  [default: the video's]")
 @click.option("--train", metavar="FOLDER", help="Leave out frames that are near these training images.")
 @click.option("--gap", default=30, help="With --train: frames to leave out around each that is named after the video.")
+@levels_option
 @json_option
 def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **options: Any) -> None:
-    """Save frames of a video, to label."""
+    """Save frames of a video, or of each video in a folder, to label."""
     source_of = click.get_current_context().get_parameter_source
     picks = any(source_of(name) != click.core.ParameterSource.DEFAULT for name in ("count", "method"))
     if options["frames"] and picks:
@@ -63,21 +67,27 @@ def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **optio
     else:
         left_out = f"; {grabbed.left_out} were too near the training set" if options["train"] else ""
         click.echo(f"{len(grabbed.files)} frames in {short(grabbed.folder)}{left_out}")
+    for failure in grabbed.failures:
+        say(f"Error: {failure}")
+    if grabbed.failures:
+        click.get_current_context().exit(1)
 
 
 @click.command(cls=DeclaredCommand, declared=[model_options])
 @click.argument("folder")
+@_split_option
 @click.option("--out", metavar="FOLDER", help="Write the files here instead, to keep those of several models.")
+@levels_option
 @json_option
-def predict(folder: str, out: str | None, as_json: bool, **options: Any) -> None:
+def predict(folder: str, split: str | None, out: str | None, levels: str | None, as_json: bool, **options: Any) -> None:
     """Write a model's predictions beside each image, as <image>_yolo.txt.
 
-    FOLDER may be a YORU project's config.yaml. Earlier predictions are replaced, all of them or none. To keep them,
-    give --out.
+    FOLDER may be any dataset that `whybox evaluate` takes. Earlier predictions are replaced, all of them or none. To
+    keep them, give --out.
     """
     model = open_model(split_options(options)[0])
     with progress_bars() as progress:
-        predicted = whybox_evaluation.predict(folder, model, out=out, progress=progress)
+        predicted = whybox_evaluation.predict(folder, model, split=split, out=out, levels=levels, progress=progress)
     if as_json:
         echo_json(vars(predicted))
     else:
@@ -110,10 +120,16 @@ class _QuickCommand(DeclaredCommand):
 
 @click.command(cls=_QuickCommand, declared=[_optional_model], context_settings={"show_default": True})
 @click.argument("folder", required=False)
+@_split_option
 @click.option("--truth", metavar="GT.json|FOLDER", help="The labels, if they are not in FOLDER.")
 @click.option("--predictions", metavar="DETS.json|FOLDER", help="The predictions, if they are not in FOLDER.")
 @click.option("--ap", type=click.Choice(["all-point", "voc11", "coco"]), default="all-point", help="The kind of AP.")
-@click.option("--classes", metavar="FILE", help="Class names, one on each line.  [default: classes.txt in FOLDER]")
+@click.option("--classes", metavar="FILE", help="Class names: a data.yaml, or one on each line.  [default: FOLDER's]")
+@click.option("--model-classes", metavar="FILE", help="The same for the predictions, if they have another order.")
+@click.option("--same-class-ids", is_flag=True, help="Score even if another numbering of the classes fits far better.")
+@click.option(
+    "--label-shape", type=click.Choice(["rotated", "polygon", "pose"]), help="What YOLO labels with over 5 fields are."
+)
 @click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
 @click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
@@ -128,13 +144,14 @@ class _QuickCommand(DeclaredCommand):
 @click.option(
     "--project", metavar="DIR", help="The project that names the animals. --explain-errors makes it if need be."
 )
+@levels_option
 @json_option
 def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_json: bool, **options: Any) -> None:
     """Score a detector: AP, precision, recall and the errors behind them.
 
-    FOLDER holds images with YOLO, YOLO-OBB or VOC labels and _yolo.txt predictions. It may be a tree of images/ and
-    labels/, a project, or a YORU project's config.yaml. With --model, the predictions are made in memory. Files are
-    written only under --out.
+    FOLDER holds labelled images, or a dataset as Ultralytics, Roboflow, CVAT, Label Studio or LabelMe exports it. It
+    may be a data.yaml, a project, or a YORU project's config.yaml. With --model, the predictions are made in memory;
+    otherwise they are the _yolo.txt files beside the images. Files are written only under --out.
     """
     from whybox_evaluation.report.summary import summary
 

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError
+from whybox.errors import Message, WhyboxError
+
+if TYPE_CHECKING:
+    from whybox.media import GivenLevels, Levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +35,16 @@ class Boxes:
     """What a COCO annotation states, in pixels."""
     crowd: Array | None = None
     difficult: Array | None = None
+    named: bool = False
+    """Whether the file of these predictions names their classes."""
 
     def __len__(self) -> int:
         return len(self.image)
 
     def take(self, rows: Array) -> Boxes:
-        columns = {name: value for name, value in vars(self).items() if value is not None and len(value)}
+        columns: dict[str, Any] = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray) and len(value)
+        }
         return replace(self, **{name: value.take(rows, axis=0) for name, value in columns.items()})
 
     def scaled(self, sizes: Array) -> Boxes:
@@ -74,6 +82,19 @@ class Dataset:
     sizes: Array | None = None
     """Each image's width and height, where the labels state them."""
     coco_ids: list[int | str] | None = None
+    levels: GivenLevels = None
+    """As the user gave them, for images of more than 8 bits."""
+
+    def without(self, images: list[int]) -> Dataset:
+        """Without some images that have no labels."""
+        kept = np.delete(np.arange(len(self.images)), images)
+        return replace(
+            self,
+            images=[self.images[image] for image in kept],
+            paths=[self.paths[image] for image in kept],
+            truth=replace(self.truth, image=np.searchsorted(kept, self.truth.image)),
+            sizes=None if self.sizes is None else self.sizes[kept],
+        )
 
     def image_files(self, purpose: str) -> list[Path]:
         """`paths`, for something that needs them all."""
@@ -91,11 +112,17 @@ class Predictions:
         model: The model's name.
         images: Each image's path within the folder, by that path without its ending.
         contents: What each image's `_yolo.txt` would hold, by the same keys.
+        class_names: The model's, by id.
+        cut_off: The warning for each image on which the model reached its cap on detections, by the same keys.
+        levels: Those with which images of more than 8 bits were read.
     """
 
     model: str
     images: dict[str, str]
     contents: dict[str, bytes]
+    class_names: dict[int, str] = field(default_factory=dict)
+    cut_off: dict[str, Message] = field(default_factory=dict)
+    levels: list[Levels] = field(default_factory=list)
 
 
 def distinct_names(names: dict[int, str]) -> dict[int, str]:

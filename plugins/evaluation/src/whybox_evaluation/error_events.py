@@ -12,9 +12,10 @@ import numpy as np
 import whybox
 from whybox.arrays import Image
 from whybox.geometry import box_iou
+from whybox.media import open_still
 from whybox.progress import Progress
+from whybox_evaluation.class_names import match_classes, tidied
 from whybox_evaluation.mistakes import Mistake
-from whybox_evaluation.readers import tidy
 from whybox_evaluation.readers.folder import read_image
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
     targets = []
     left_out: list[str] = []
     for image, mistakes in groupby(result.errors, lambda mistake: mistake.image_index):
-        pixels = read_image(paths[image])
+        still = open_still(paths[image], dataset.levels, whole_folder=True)
+        pixels = still.read(0).pixels
         detections = model.detect(pixels)
         for mistake in mistakes:
             note = f"{mistake.type.replace('_', ' ')}: {mistake.kind}"
@@ -47,12 +49,12 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
                     raise
                 left_out.append(error.message.after(f"{mistake.image}, line {mistake.line} ({note}) has no event:"))
             else:
-                targets.append((paths[image], target, note))
+                targets.append((paths[image], still.levels or dataset.levels, target, note))
             progress("errors", len(targets) + len(left_out), len(result.errors))
     # The project is changed only now, so that an error above leaves it as it was.
     events = []
-    for done, (path, target, note) in enumerate(targets, 1):
-        events += whybox.add_detections(model, project, path, 0, [target], note=note, purpose="error")
+    for done, (path, levels, target, note) in enumerate(targets, 1):
+        events += whybox.add_detections(model, project, path, 0, [target], note=note, purpose="error", levels=levels)
         progress("events", done, len(targets))
     return Added(list(dict.fromkeys(events)), left_out)
 
@@ -61,7 +63,7 @@ def explain_error(
     result: Evaluation, model: whybox.Model, mistake: Mistake, settings: dict[str, Any]
 ) -> whybox.Explanation:
     dataset = result.scoring.dataset
-    pixels = read_image(dataset.image_files("An explanation")[mistake.image_index])
+    pixels = read_image(dataset.image_files("An explanation")[mistake.image_index], dataset.levels)
     target = _target(model, pixels, model.detect(pixels), mistake, dataset.in_pixels)
     return whybox.explain(model, pixels, target, **settings)
 
@@ -90,9 +92,8 @@ def _target(
 
 def _class_in(model: whybox.Model, mistake: Mistake) -> int | str:
     """The model's id of a label's class, or else its name."""
-    ids = {tidy(name): key for key, name in model.class_names.items()}
-    if mistake.class_name in ids:
-        return ids[mistake.class_name]
+    if matches := match_classes({mistake.class_id: mistake.class_name}, tidied(model.class_names)):
+        return matches[mistake.class_id]
     if mistake.class_name.endswith(f" ({mistake.class_id})"):  # one of several classes with the same name
         return mistake.class_id
     return mistake.class_name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,21 +13,34 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path
-from whybox.text import encoding_hint
+from whybox.text import counted, encoding_hint
+from whybox_evaluation.class_lists import (
+    NO_LIST,
+    ClassList,
+    given_class_list,
+    in_model_order,
+    list_of_folder,
+    renumbered,
+)
+from whybox_evaluation.class_names import Names, match_classes, number_names, tidied
 from whybox_evaluation.dataset import Boxes, Dataset
-from whybox_evaluation.readers import Unlabelled, coco, first_few, tidy
+from whybox_evaluation.readers import Unlabelled, coco, first_few
+from whybox_evaluation.readers.formats import format_of
 
 if TYPE_CHECKING:
     from whybox_evaluation.readers.folder import Folder
+    from whybox_evaluation.readers.shapes import Drawn
 
 Source = str | os.PathLike[str]
 
 
 class Inputs:
-    """The labels as a `dataset`, and the `warnings` from reading them.
+    """The labels as a `dataset`, and the `warnings` from reading them. Only COCO labels keep their own class ids.
 
     The readers of folders load OpenCV, so they are imported only for a folder.
     """
+
+    dataset: Dataset
 
     def __init__(
         self,
@@ -35,33 +48,51 @@ class Inputs:
         truth: Source | None,
         *,
         classes: Source | None,
-        model_names: Mapping[int, str],
+        model_names: Names,
         unlabelled: Unlabelled,
+        split: str | None = None,
+        model_classes: Source | None = None,
+        label_shape: str | None = None,
     ) -> None:
         self.warnings: list[str] = []
-        self.folder: Folder | None = None
+        self._unlabelled = unlabelled
         self._truth = None if truth is None else existing_path(truth)
-        truth_is_folder = self._truth is not None and self._truth.is_dir()
-        if folder is not None or truth_is_folder:
-            from whybox_evaluation.readers.folder import open_folder
-
-            self.folder = open_folder(folder or str(truth))  # as it was given, so that a link keeps its place in a tree
-        self.yolo_names = self._find_yolo_names(classes, model_names)
-        """What the class ids in YOLO files mean. Empty if nothing says."""
-        if self._truth and not truth_is_folder:
-            self.dataset = self._with_images(coco.read_truth(self._truth, self.warnings))
-            self.warn_of_unlisted(self.dataset.truth, self._truth)
+        self.folder = self._open(folder, truth, split)
+        self._of_labels = NO_LIST
+        if classes:
+            self._of_labels = given_class_list(full_path(classes))
+        elif self.folder:
+            self._of_labels = list_of_folder(self.folder)
+        self._of_model = self._list_of_model(model_classes, model_names)
+        self.yolo_names = self._of_model.names or self._of_labels.names
+        """What the class ids of numbered predictions mean. Empty if nothing says."""
+        self._labels_are_named = True
+        """Whether names say which class each label is of."""
+        self._numbers_are_named = bool(model_classes or classes)
+        """Whether the user has said what the class ids of all numbered predictions mean."""
+        self._unlisted: dict[int, str] = {}
+        if self._truth and not self._truth.is_dir():
+            self._read_file(self._truth, None)
+        elif self.folder and self.folder.annotations and not (self._truth and folder):
+            self._read_file(self.folder.annotations, self.folder.subset)
         elif self.folder:
             place = self._truth if self._truth and folder else self.folder.labels
-            self._read_folder(self.folder, place, unlabelled)
+            if self._read_folder(self.folder, place, label_shape) == ".txt":
+                self._numbers_are_named = bool(model_classes)
         else:
             remedy = Remedy("Give a folder of labelled images, or {--truth} and {--predictions}.")
             raise WhyboxError("invalid_config", "", remedy)
+        if self.folder:
+            self._warn_of_folder(self.folder)
 
     @property
     def label_folders(self) -> list[Path]:
         """Where no result may be written."""
         folders = [self.folder.images, self.folder.labels] if self.folder else []
+        split = self.folder and self.folder.split
+        folders += [
+            folder.parent for folder in folders if folder.name == split and folder.parent.name in ("images", "labels")
+        ]
         if self._truth:
             folders.append(self._truth)
         return folders
@@ -92,6 +123,41 @@ class Inputs:
             )
         return sizes
 
+    def in_label_classes(self, boxes: Boxes, names: Names | None, origin: Path | str) -> Boxes:
+        """Predictions with the class ids of the labels. `names` is None if they have a model's numbers."""
+        classes = self.dataset.names or {}
+        if names is None:
+            names = self._names_of_numbers(origin)
+        elif names:
+            boxes = replace(boxes, named=True)
+        if not classes or all(classes.get(key) == name for key, name in names.items()):
+            return boxes
+        matches = match_classes(names, classes)
+        if not matches:
+            hint = encoding_hint(*classes.values(), *names.values())
+            raise WhyboxError(
+                "missing_data",
+                f"For {origin}, the predictions' classes ({first_few(names.values())}) are none of the labels' "
+                f"({first_few(classes.values())}). Give them the same names.{hint}",
+            )
+        first_free = max(max(classes), self.dataset.truth.class_id.max(initial=0)) + 1
+        boxes, self._unlisted = renumbered(boxes, matches, names, int(first_free))
+        return boxes
+
+    def are_paired_by_name(self, predictions: Boxes, *, by_model: bool = False) -> bool:
+        """Whether names say which class of the labels each prediction is of, so that no number is taken on trust."""
+        return self._labels_are_named and (predictions.named or by_model or self._numbers_are_named)
+
+    def _names_of_numbers(self, origin: Path | str) -> dict[int, str]:
+        label_names = list((self.dataset.names or {}).values())
+        if not self.yolo_names and len(label_names) > 1:
+            raise WhyboxError(
+                "missing_data",
+                f"The labels name their classes ({first_few(label_names)}), and those in {origin} number them.",
+                Remedy("Give {--classes}, a file of the model's class names in order.", action="predict_first"),
+            )
+        return self.yolo_names or dict(enumerate(label_names))
+
     def warn_of_unlisted(
         self, boxes: Boxes, origin: Path | Sequence[str | None], unlisted_names: Mapping[int, str] | None = None
     ) -> None:
@@ -104,7 +170,7 @@ class Inputs:
             return
         row = unlisted.argmax()
         class_id = int(boxes.class_id[row])
-        name = (unlisted_names or {}).get(class_id, str(class_id))
+        name = (unlisted_names or self._unlisted).get(class_id, str(class_id))
         where = f"{origin}, box" if isinstance(origin, Path) else f"{origin[boxes.image[row]]}, line"
         self.warnings.append(
             f"{where} {boxes.line[row]}: class {name} is not among the {len(names)} classes "
@@ -126,75 +192,112 @@ class Inputs:
         self.dataset = replace(dataset, sizes=sizes)
         return sizes
 
-    def _find_yolo_names(self, classes: Source | None, model_names: Mapping[int, str]) -> dict[int, str]:
-        """The model's class names, else those of the class list, else those of YORU's config."""
-        of_model = _tidied(model_names)
-        of_config = _tidied(self.folder.names) if self.folder else {}
-        path = full_path(classes) if classes else self.folder and self.folder.class_list()
-        of_list = {}
-        if path:
-            from whybox_evaluation.readers.yolo import read_classes
+    def _open(self, folder: Source | None, truth: Source | None, split: str | None) -> Folder | None:
+        """The paths are taken as they were given, so that a link keeps its place in a tree."""
+        if folder is None and not (self._truth and self._truth.is_dir()):
+            if split:
+                raise WhyboxError("invalid_config", "", Remedy("{--split} needs the folder of the dataset."))
+            return None
+        from whybox_evaluation.readers.layouts import open_folder, open_whole
 
-            of_list = read_classes(path)
-        offers = [("the model", of_model), (str(path), of_list), ("config.yaml", of_config)]
-        offers = [(origin, names) for origin, names in offers if names]
-        if not offers:
-            return {}
-        chosen_origin, chosen = offers[0]
-        for origin, names in offers[1:]:
-            moved = [name for key, name in names.items() if name in chosen.values() and chosen.get(key) != name]
-            if moved:
-                raise WhyboxError(
-                    "missing_data",
-                    f"{origin} and {chosen_origin} give different ids to {first_few(moved)}, so labels and predictions "
-                    "would be compared across classes. Save the labels with the classes in the model's order.",
-                )
-            if names != chosen:
-                hint = encoding_hint(*set(names.values()) ^ set(chosen.values()))
-                self.warnings.append(
-                    f"{origin} has the classes {first_few(names.values())}, and {chosen_origin} has "
-                    f"{first_few(chosen.values())}. The names are those of {chosen_origin}.{hint}"
-                )
-        return chosen
+        if folder and truth and not split:
+            return open_whole(folder, images_only=True)
+        return open_folder(folder or str(truth), split)
 
-    def _with_images(self, dataset: Dataset) -> Dataset:
-        """Find the images that a COCO file names: by their paths, or else by their bare names."""
-        if not self.folder:
+    def _warn_of_folder(self, folder: Folder) -> None:
+        from whybox_evaluation.readers.passed_over import left_out_warnings, training_warnings
+
+        self.warnings += training_warnings(folder, self.dataset.images)
+        if not (self._truth and self._truth.is_file()):  # else the folder only supplies the images that it names
+            self.warnings += left_out_warnings(folder)
+
+    def _list_of_model(self, model_classes: Source | None, model_names: Names) -> ClassList:
+        if model_classes:
+            return given_class_list(full_path(model_classes))
+        if not model_names and self.folder and self.folder.is_yoru:
+            return ClassList("config.yaml", tidied(self.folder.names))
+        return ClassList("the model", tidied(model_names))
+
+    def _read_file(self, path: Path, subset: str | None) -> None:
+        """Set `dataset` from a file that has the labels of all images."""
+        kind = "CVAT" if path.suffix.lower() == ".xml" else format_of(path)
+        if kind not in ("CVAT", "Label Studio"):
+            self.dataset = self._with_images(coco.read_truth(path, self.warnings), path)
+            self.warn_of_unlisted(self.dataset.truth, path)
+            return
+        from whybox_evaluation.readers.cvat import read_cvat
+        from whybox_evaluation.readers.label_files import leaves_out
+        from whybox_evaluation.readers.label_studio import read_label_studio
+
+        drawn = read_cvat(path, subset) if kind == "CVAT" else read_label_studio(path)
+        if not drawn.images:
+            raise WhyboxError("missing_data", f"{path} lists no images. Export the labels again.")
+        left_out = []
+        if missing := [drawn.images[image] for image in drawn.unlabelled]:
+            problem = f"{path} has no annotation of {first_few(missing)}. Label each image."
+            if leaves_out(len(missing), len(drawn.images), self._unlabelled, problem, self.warnings):
+                left_out = drawn.unlabelled
+        dataset, unlisted = self._spelled_out(drawn, drawn.images, [None] * len(drawn.images))
+        self.dataset = self._with_images(dataset, path).without(left_out)
+        origins = [f"{path}, {name}" for name in self.dataset.images]
+        self.warn_of_unlisted(self.dataset.truth, origins, unlisted)
+
+    def _with_images(self, dataset: Dataset, labels: Path) -> Dataset:
+        """Find the images that a file of labels names. They then go by their paths, unless COCO's names lead there."""
+        folder = self.folder
+        if not folder:
             return dataset
-        paths = []
-        for name in dataset.images:
-            nested = self.folder.images / name.replace("\\", "/")
-            paths.append(next(filter(os.path.isfile, (nested, self.folder.images / nested.name)), None))
-        return replace(dataset, paths=paths)
+        from whybox_evaluation.readers.annotation_files import find_images
 
-    def _read_folder(self, folder: Folder, place: Path, unlabelled: Unlabelled) -> None:
-        """Set `dataset` from the label files in `place`."""
+        found, unused = find_images(dataset.images, folder)
+        if unused and folder.annotations == labels and not folder.is_shared:
+            shown = f"{counted(len(unused), 'image')} ({first_few(unused)})"
+            self.warnings.append(f"Left out, as {labels} does not list them: {shown}, in {folder.images}.")
+        names = []
+        for name, file in zip(dataset.images, found, strict=True):
+            leads_there = dataset.coco_ids and file in (name.replace("\\", "/"), PureWindowsPath(name).name)
+            names.append(name if file is None or leads_there else file)
+        return replace(dataset, images=names, paths=[folder.images / file if file else None for file in found])
+
+    def _read_folder(self, folder: Folder, place: Path, label_shape: str | None) -> str:
+        """Set `dataset` from the label files in `place`, and give their suffix."""
         from whybox_evaluation.labelling.origins import origin_warnings
         from whybox_evaluation.readers.label_files import find_label_files
+        from whybox_evaluation.readers.labelme import read_labelme
         from whybox_evaluation.readers.voc import read_voc
-        from whybox_evaluation.readers.yolo import read_boxes
+        from whybox_evaluation.readers.yolo_labels import read_labels
 
-        found = find_label_files(folder, place, unlabelled, self.warnings)
+        found = find_label_files(folder, place, self._unlabelled, self.warnings)
         files = [f"{place}{os.sep}{name}" if name else None for name in found.labels]
-        unlisted: dict[int, str] = {}
-        if found.is_voc:
-            truth, class_names, sizes = read_voc(files)
-            ids = {name: key for key, name in self.yolo_names.items()}
-            new_names = sorted(set(class_names) - ids.keys())
-            unlisted = dict(enumerate(new_names, start=max(ids.values(), default=-1) + 1))
-            ids |= {name: key for key, name in unlisted.items()}
-            truth = replace(truth, class_id=np.array([ids[name] for name in class_names], int))
-            names = self.yolo_names or unlisted
-            self.dataset = Dataset(found.images, found.paths, truth, names, in_pixels=True, sizes=sizes)
-        else:
+        if found.suffix == ".txt":
             self.warnings += origin_warnings(place, set(filter(None, found.labels)))
-            truth = read_boxes(files, self.warnings)
+            # Ultralytics takes a pose only with a kpt_shape.
+            may_be_pose = not (folder.description and folder.names)
+            shape = label_shape or folder.shape
+            truth = read_labels(files, self.warnings, shape=shape, keypoints=folder.keypoints, may_be_pose=may_be_pose)
+            truth, unlisted = self._in_model_order(truth)
             self.dataset = Dataset(found.images, found.paths, truth, self.yolo_names or None, in_pixels=False)
-        self.warn_of_unlisted(truth, files, unlisted)
+        else:
+            drawn = read_voc(files) if found.suffix == ".xml" else read_labelme(files)
+            self.dataset, unlisted = self._spelled_out(drawn, found.images, found.paths)
+        self.warn_of_unlisted(self.dataset.truth, files, unlisted)
+        return found.suffix
 
+    def _in_model_order(self, truth: Boxes) -> tuple[Boxes, dict[int, str]]:
+        """Numbered labels, and the names of their classes that the model lacks."""
+        self._labels_are_named = bool(self._of_labels.names)
+        if not (self._of_labels.names and self._of_model.names):
+            return truth, {}
+        ordered = in_model_order(truth, self._of_labels, self._of_model, self.warnings)
+        self._labels_are_named = ordered.by_name
+        return ordered.boxes, ordered.unlisted
 
-def _tidied(names: Mapping[int, str]) -> dict[int, str]:
-    return {key: tidy(name) for key, name in names.items()}
+    def _spelled_out(self, drawn: Drawn, images: list[str], paths: list[Path | None]) -> tuple[Dataset, dict[int, str]]:
+        """Labels that have their classes' names, and those names that the model lacks."""
+        self.warnings += drawn.warnings()
+        ids, further = number_names([*drawn.classes, *(shape.name for shape in drawn.shapes)], self.yolo_names)
+        sizes = np.array(drawn.sizes, float)
+        return Dataset(images, paths, drawn.boxes(ids), self.yolo_names or further, True, sizes), further
 
 
 def existing_path(source: Source) -> Path:

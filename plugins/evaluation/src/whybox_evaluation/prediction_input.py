@@ -12,8 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from whybox.errors import Remedy, WhyboxError
-from whybox.text import encoding_hint
-from whybox_evaluation.dataset import Boxes, Dataset, Predictions
+from whybox_evaluation.dataset import Boxes, Predictions
 from whybox_evaluation.inputs import Inputs, Source, existing_path
 from whybox_evaluation.prediction_evidence import in_label_units, labels_found
 from whybox_evaluation.prediction_numbering import first_class_id, with_right_images
@@ -34,7 +33,8 @@ def load_predictions(inputs: Inputs, source: Source | Predictions | None) -> Box
     from whybox_evaluation.prediction_files import json_of_run
 
     saved = json_of_run(path)
-    return _from_coco(inputs, saved) if saved else _from_folder(inputs, [path])
+    of_split = [path / inputs.folder.split] if inputs.folder and inputs.folder.split else []
+    return _from_coco(inputs, saved) if saved else _from_folder(inputs, [path, *of_split])
 
 
 def _from_coco(inputs: Inputs, path: Path) -> Boxes:
@@ -45,13 +45,13 @@ def _from_coco(inputs: Inputs, path: Path) -> Boxes:
 
     def counted_from(first: int) -> Boxes:
         numbered = replace(boxes, class_id=boxes.class_id - first)
-        return _in_label_classes(inputs.dataset, numbered, _names_of_numbers(inputs, path), path)
+        return inputs.in_label_classes(numbered, None, path)
 
     def found(first: int) -> int:
         return int(labels_found(inputs, counted_from(first), same_class=True).sum())
 
     first = first_class_id(inputs, listed, path, found)
-    boxes = _in_label_classes(inputs.dataset, boxes, listed.names, path) if first is None else counted_from(first)
+    boxes = inputs.in_label_classes(boxes, listed.names, path) if first is None else counted_from(first)
     inputs.warn_of_unlisted(boxes, path)
     return boxes
 
@@ -91,36 +91,6 @@ def _from_folder(inputs: Inputs, places: Sequence[Path]) -> Boxes:
 
 def _from_yolo(inputs: Inputs, boxes: Boxes, paths: Sequence[str | None], origin: Path | str) -> Boxes:
     """YOLO's numbered classes and fractions, in the classes and units of the labels."""
-    boxes = _in_label_classes(inputs.dataset, boxes, _names_of_numbers(inputs, origin), origin)
+    boxes = inputs.in_label_classes(boxes, None, origin)
     inputs.warn_of_unlisted(boxes, paths)
     return in_label_units(inputs, boxes)
-
-
-def _names_of_numbers(inputs: Inputs, origin: Path | str) -> dict[int, str]:
-    """What the class numbers of a model mean."""
-    label_names = list((inputs.dataset.names or {}).values())
-    if not inputs.yolo_names and len(label_names) > 1:
-        raise WhyboxError(
-            "missing_data",
-            f"The labels name their classes ({first_few(label_names)}), and those in {origin} number them.",
-            Remedy("Give {--classes}, a file of the model's class names in order."),
-        )
-    return inputs.yolo_names or dict(enumerate(label_names))
-
-
-def _in_label_classes(dataset: Dataset, boxes: Boxes, names: dict[int, str], origin: Path | str) -> Boxes:
-    """Where labels and predictions both name their classes, the names count and not the ids."""
-    label_names = dataset.names or {}
-    if not label_names or all(label_names.get(key) == name for key, name in names.items()):
-        return boxes
-    label_ids = {name: key for key, name in label_names.items()}
-    if not label_ids.keys() & names.values():
-        raise WhyboxError(
-            "missing_data",
-            f"For {origin}, the predictions' classes ({first_few(names.values())}) are none of the labels' "
-            f"({first_few(label_ids)}). Give them the same names.{encoding_hint(*label_ids, *names.values())}",
-        )
-    used, index_in_used = np.unique(boxes.class_id, return_inverse=True)
-    first_free = max(max(label_names), dataset.truth.class_id.max(initial=0)) + 1
-    new_ids = [label_ids.get(names.get(key, ""), first_free + rank) for rank, key in enumerate(used.tolist())]
-    return replace(boxes, class_id=np.array(new_ids, int)[index_in_used])

@@ -15,12 +15,15 @@ from whybox.arrays import Image
 from whybox.errors import WhyboxError
 from whybox.files import full_path
 from whybox.geometry import corners
-from whybox.progress import Progress, silent
-from whybox_evaluation.dataset import Predictions
+from whybox.media import GivenLevels, Levels, open_still
+from whybox.progress import Progress, say, silent, warn
+from whybox_evaluation.dataset import Dataset, Predictions
 from whybox_evaluation.folder_swap import replace_files
 from whybox_evaluation.labelling.lines import Size, fields_of
 from whybox_evaluation.readers import first_few
-from whybox_evaluation.readers.folder import PREDICTED, open_folder, read_image
+from whybox_evaluation.readers.folder import PREDICTED, Folder, read_image, stem_of
+from whybox_evaluation.readers.layouts import open_folder
+from whybox_evaluation.readers.passed_over import left_out_warnings, split_note
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ def predict(
     folder: str | os.PathLike[str],
     model: whybox.Model | str | os.PathLike[str],
     *,
+    split: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    levels: GivenLevels = None,
     progress: Progress = silent,
 ) -> Predicted:
     """Write a model's predictions as one `_yolo.txt` for each image, in place of any earlier one.
@@ -45,18 +50,20 @@ def predict(
     All files are replaced or none is, so the folder never holds a mix of two models' predictions.
 
     Args:
-        folder: A folder of images, a tree of `images` and `labels`, a project, or a YORU `config.yaml`.
+        folder: A folder of images, or any dataset that `evaluate` takes.
         model: A model, or its file.
+        split: The split of a dataset. Default: the validation split.
         out: The folder for the files. Default: beside the images.
+        levels: For images of more than 8 bits, as in `whybox.open_media`. Default: one depth for each folder.
         progress: Called after each image. To cancel, raise an exception from it.
 
     Returns:
         The `folder` of the files, and the numbers of `images`, of `detections` and of `replaced` files.
     """
-    opened = open_folder(folder)
+    opened = _open(folder, split)
     place = opened.images if out is None else full_path(out)
     earlier = opened.files(place, PREDICTED)
-    predictions = predict_in_memory(folder, model, progress=progress)
+    predictions = _predict(opened.images, opened.image_files(), model, levels, progress)
     contents = {}
     for stem, image in predictions.images.items():
         name = earlier.get(stem, image.rpartition(".")[0] + PREDICTED)
@@ -67,43 +74,87 @@ def predict(
 
 
 def predict_in_memory(
-    folder: str | os.PathLike[str], model: whybox.Model | str | os.PathLike[str], *, progress: Progress = silent
+    folder: str | os.PathLike[str],
+    model: whybox.Model | str | os.PathLike[str],
+    *,
+    split: str | None = None,
+    levels: GivenLevels = None,
+    progress: Progress = silent,
 ) -> Predictions:
     """Make the predictions that `predict` would write, and write no file.
 
     Args:
-        folder: A folder of images, a tree of `images` and `labels`, a project, or a YORU `config.yaml`.
+        folder: A folder of images, or any dataset that `evaluate` takes.
         model: A model, or its file.
+        split: The split of a dataset. Default: the validation split.
+        levels: For images of more than 8 bits, as in `whybox.open_media`. Default: one depth for each folder.
         progress: Called after each image.
 
     Returns:
         What `evaluate` takes as `predictions`.
     """
-    opened = open_folder(folder)
-    images = opened.image_files()
+    opened = _open(folder, split)
+    return _predict(opened.images, opened.image_files(), model, levels, progress)
+
+
+def predict_labelled(folder: Path, dataset: Dataset, model: whybox.Model, progress: Progress) -> Predictions:
+    """On the images of a dataset alone, which lie in `folder`."""
+    paths = dataset.image_files("The model") if any(dataset.paths) else []
+    images: dict[str, str] = {}
+    for name, path in zip(dataset.images, paths, strict=False):
+        file = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+        other = images.setdefault(stem_of(name.replace("\\", "/")), file)
+        if other != file:
+            raise WhyboxError("missing_data", f"{other} and {file} differ only in their endings. Rename one.")
+    return _predict(folder, images, model, dataset.levels, progress)
+
+
+def _open(folder: str | os.PathLike[str], split: str | None) -> Folder:
+    opened = open_folder(folder, split)
+    if note := split_note(opened):
+        say(note)
+    for warning in left_out_warnings(opened):
+        warn(warning)
+    return opened
+
+
+def _predict(
+    folder: Path,
+    images: dict[str, str],
+    model: whybox.Model | str | os.PathLike[str],
+    levels: GivenLevels,
+    progress: Progress,
+) -> Predictions:
     if not images:
-        raise WhyboxError("missing_data", f"There are no images in {opened.images}. Give the folder that holds them.")
+        raise WhyboxError("missing_data", f"There are no images in {folder}. Give the folder that holds them.")
     if not isinstance(model, whybox.Model):
         model = whybox.load_model(model)
     contents = {}
-    found = _detect_each(model, opened.images, images.values())
+    cut_off = {}
+    used: set[Levels] = set()
+    found = _detect_each(model, folder, images.values(), levels, used)
     for (stem, name), (size, detections) in zip(images.items(), found, strict=True):
         if not all(0 <= detection.score <= 1 for detection in detections):
             raise WhyboxError("model_unsupported", f"{model.name} gives a score outside 0 to 1 on {name}. Rescale it.")
         contents[stem] = "".join(_line(detection, size) for detection in detections).encode()
+        if warning := model.adapter.cut_off(detections):
+            cut_off[stem] = warning
         progress("images", len(contents), len(images))
-    return Predictions(model.name, images, contents)
+    return Predictions(model.name, images, contents, model.class_names, cut_off, levels=sorted(used))
 
 
 def _detect_each(
-    model: whybox.Model, folder: Path, names: Iterable[str]
+    model: whybox.Model, folder: Path, names: Iterable[str], levels: GivenLevels, used: set[Levels]
 ) -> Iterator[tuple[Size, Sequence[whybox.Detection]]]:
-    """The size and the detections of each image. The model takes several images before it answers."""
+    """The size and the detections of each image. The model takes several at once. `used` gets their levels."""
     waiting: deque[tuple[str, Size]] = deque()
 
     def frames() -> Iterator[Image]:
         for name in names:
-            pixels = read_image(folder / name)
+            still = open_still(folder / name, levels, whole_folder=True)
+            if still.levels:
+                used.add(still.levels)
+            pixels = still.read(0).pixels
             height, width = pixels.shape[:2]
             waiting.append((name, (width, height)))
             yield pixels
@@ -115,15 +166,15 @@ def _detect_each(
     except WhyboxError as error:
         if error.code != "non_finite":
             raise
-        where = _where_non_finite(model, folder, [name for name, _ in waiting])
+        where = _where_non_finite(model, folder, [name for name, _ in waiting], levels)
         raise WhyboxError("non_finite", f"{model.name} gives NaN or infinity on {where}. Try other weights.") from error
 
 
-def _where_non_finite(model: whybox.Model, folder: Path, names: Sequence[str]) -> str:
+def _where_non_finite(model: whybox.Model, folder: Path, names: Sequence[str], levels: GivenLevels) -> str:
     """Which image of a failed batch it was."""
     for name in names:
         try:
-            model.detect(read_image(folder / name))
+            model.detect(read_image(folder / name, levels))
         except WhyboxError as error:
             if error.code != "non_finite":
                 raise

@@ -41,11 +41,13 @@ class Evaluation:
         name: The start of the result files' names.
         scoring: The matches of predictions and labels, from which the figures are computed.
         top: Each k of precision@k.
-        extras: The keys of `to_json` for intervals, comparisons and near duplicates, if they were asked for.
+        extras: The keys of `to_json` for the model, intervals, comparisons and near duplicates, where there are any.
         warnings: What to know before trusting the figures.
         model: The model that predicted, if it is at hand.
         label_folders: Where `save` refuses to write.
         is_tree: Whether it refuses their subfolders too.
+        split: The split of the dataset that is scored, if it has splits.
+        split_note: A sentence that says so, and names the others.
     """
 
     name: str
@@ -56,6 +58,8 @@ class Evaluation:
     model: whybox.Model | None
     label_folders: list[Path]
     is_tree: bool
+    split: str | None = None
+    split_note: str | None = None
 
     @property
     def map(self) -> float | None:
@@ -112,7 +116,7 @@ class Evaluation:
         from whybox_evaluation.report.gallery import crop_of
 
         dataset = self.scoring.dataset
-        pixels = read_image(dataset.image_files("A picture")[error.image_index])
+        pixels = read_image(dataset.image_files("A picture")[error.image_index], dataset.levels)
         return crop_of(pixels, error, dataset.in_pixels)
 
     def explain(self, error: Mistake, model: whybox.Model | None = None, **settings: Any) -> whybox.Explanation:
@@ -189,13 +193,14 @@ class Evaluation:
             "ap_method": matcher.convention.description,
             "iou_method": IOU_METHOD,
             "images": len(dataset.images),
+            "split": self.split,
             **self._headline,
             **scoring.rates(self.top),
             "classes": {name: {"ap": row["ap"], "ap50": row["ap50"]} for name, row in details.items()},
             "class_details": details,
             "errors": self._mistakes.summary(),
             "confusion": self._confusion(),
-            "notes": [f"Ties of confidence go by {ties}.", _TRAINER],
+            "notes": [*filter(None, [self.split_note]), f"Ties of confidence go by {ties}.", _TRAINER],
         }
         if matcher.convention.name == "coco":
             figures["coco"] = coco_numbers(

@@ -18,6 +18,7 @@ SENTENCES = {
     "include_subfolders": "Take the files in the subfolders with “Include subfolders”.",
     "find_moved_files": "If it has moved, “Check the files” in Project finds it.",
     "check_files": "“Check the files” in Project says more.",
+    "change_levels": "You can change the levels with “Edit”, in the list of videos.",
     "remove_events_first": "Remove them first, under Events.",
     "switch_rgb": "To switch, add the model again with “RGB”.",
     "lower_conf": "You can lower “Conf”, which is set when a model is added.",
@@ -50,6 +51,10 @@ SENTENCES = {
     "or by a lower “Conf”, which is set when a model is added.",
     # Evaluation
     "predict_first": "Choose a model.",
+    "open_split": "Open the folder of the split that you want.",
+    "name_classes": "Name the classes under Label as the model names them, and choose the model.",
+    "remove_class_list": "Correct or remove the one that the labels do not follow.",
+    "say_shape": "Say which in a data.yaml beside the labels, with kpt_shape, task: segment or task: obb.",
     "predict_again": "Wait for “Predict”, or use it again if it was stopped.",
     "predict_afresh": "Choose a model.",
 }

@@ -16,12 +16,15 @@ from whybox.errors import WhyboxError, writing
 from whybox.files import locked, new_folder, patiently, write_atomically
 from whybox.geometry import as_rotated, box_iou, enclosing_boxes, polygon_iou
 from whybox.text import encoding_hint
+from whybox_evaluation.class_names import match_classes
 from whybox_evaluation.frames import save_frame
 from whybox_evaluation.labelling import origins
 from whybox_evaluation.labelling.changes import EMPTY, Merged, merge
 from whybox_evaluation.labelling.lines import Label, Size, line_of, read_labels
 from whybox_evaluation.readers import MOST_CLASSES, first_few, tidy, unreadable
-from whybox_evaluation.readers.folder import image_sizes, in_reading_order, open_folder, read_image, stem_of
+from whybox_evaluation.readers.folder import image_sizes, in_reading_order, label_folder, read_image, stem_of
+from whybox_evaluation.readers.formats import is_labelme
+from whybox_evaluation.readers.layouts import open_whole
 from whybox_evaluation.readers.yolo import lines_of, read_classes, read_content
 
 if TYPE_CHECKING:
@@ -86,7 +89,7 @@ class LabelFolder:
     """
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
-        self._folder = open_folder(source)
+        self._folder = open_whole(source)
         self._applied: set[str] = set()
         self._images: set[str] = set()
         self._files: dict[str, str] = {}
@@ -192,7 +195,8 @@ class LabelFolder:
         suggestions = []
         for found in model.detect(self.pixels(image)):
             class_name = tidy(found.class_name)
-            if class_name not in classes:
+            matches = match_classes({found.class_id: class_name}, dict(enumerate(classes)))
+            if not matches:
                 raise WhyboxError(
                     "missing_data",
                     f"{model.name} finds {found.class_name}, which is not among this folder's classes "
@@ -201,7 +205,7 @@ class LabelFolder:
             box = as_rotated(found if rotated else replace(found, obb=None))
             has_area = min(box[2:4]) > 0
             if has_area and all(polygon_iou(box, label.box) < _SAME_ANIMAL for label in labels):
-                suggestions.append(Label(classes.index(class_name), box, rotated, model=model.name))
+                suggestions.append(Label(matches[found.class_id], box, rotated, model=model.name))
         return suggestions
 
     def classes(self) -> list[str]:
@@ -257,9 +261,18 @@ class LabelFolder:
     def _label_file(self, image: str) -> Path:
         stem = image.rpartition(".")[0]
         path = self._folder.labels / self._files.get(stem_of(image), f"{stem}.txt")
-        voc = self._folder.labels / f"{stem}.xml"
-        if voc.is_file() and not path.exists():
-            raise unreadable(voc, None, "VOC labels can be evaluated, but not edited here. Edit them in LabelImg")
+        for suffix, kind, program in ((".xml", "VOC", "LabelImg"), (".json", "LabelMe", "LabelMe")):
+            other = self._folder.labels / f"{stem}{suffix}"
+            if other.is_file() and not path.exists() and (kind == "VOC" or is_labelme(other)):
+                raise unreadable(
+                    other, None, f"{kind} labels can be evaluated, but not edited here. Edit them in {program}"
+                )
+        folder = self._folder
+        beside = (folder.images / image).parent
+        is_scattered = folder.listed is not None and folder.labels == folder.images and label_folder(beside) != beside
+        if folder.annotations or folder.keypoints or folder.shape in ("polygon", "pose") or is_scattered:
+            problem = "these labels can be evaluated, but not edited here. Edit them in the program that made them"
+            raise unreadable(folder.annotations or folder.description or path, None, problem)
         return path
 
     def _listed(self, image: str) -> ListedImage:

@@ -14,6 +14,8 @@ MOST_CLASSES = 5000
 """The confusion matrix grows with their square."""
 FARTHEST_PX = 1e9
 """Of a coordinate or a side. Products of larger ones could overflow."""
+LABEL_SHAPES = ("rotated", "polygon", "pose")
+"""What a YOLO label with more than five fields can be."""
 Unlabelled = Literal["refuse", "allow", "skip"]
 """What becomes of an image without a label file: it is an error, it shows no objects, or it is left out."""
 

@@ -7,7 +7,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -135,7 +135,7 @@ def read_truth(path: Path, warnings: list[str]) -> Dataset:
         images=[image.file_name or str(image.id) for image in images],
         paths=[None] * len(ids),
         truth=truth,
-        names=_names(path, _without_parent(file.categories, truth)) or None,
+        names=_names(path, _real_classes(file.categories, set(truth.class_id.tolist()))) or None,
         in_pixels=True,
         sizes=sizes,
         coco_ids=ids,
@@ -150,7 +150,9 @@ def _true_boxes(path: Path, annotations: list[_Annotation], places: _ImagePlaces
     image, class_id = _images_and_classes(annotations, places)
     crowd = np.array([item.iscrowd for item in annotations], bool)
     boxes = Boxes(image, class_id, xywh, np.arange(1, len(annotations) + 1), area=area, crowd=crowd)
-    turns = {row: item.attributes.rotation for row, item in enumerate(annotations) if type(item.attributes) is _Attributes}
+    turns = {
+        row: item.attributes.rotation for row, item in enumerate(annotations) if type(item.attributes) is _Attributes
+    }
     return _turned(boxes, turns) if any(turns.values()) else boxes
 
 
@@ -164,20 +166,20 @@ def _turned(boxes: Boxes, degrees: Mapping[int, float]) -> Boxes:
     return replace(boxes, xywh=xywh, corners=corners if any(map(is_slanted, degrees.values())) else None)
 
 
-def _without_parent(categories: list[_Category], truth: Boxes | None = None) -> list[_Category]:
+def _real_classes(categories: list[_Category], used: Collection[int] = ()) -> list[_Category]:
     """Roboflow lists the group of the classes first, as a category without labels. It may have a class's name."""
-    if len(categories) < 2 or (truth is not None and categories[0].id in truth.class_id):
-        return categories
-    parent, *rest = categories
-    is_parent = parent.supercategory == "none" and all(item.supercategory == parent.name for item in rest)
-    is_namesake = any(item.name == parent.name for item in rest)
-    return rest if is_parent or (is_namesake and truth is not None) else categories
+    if len(categories) > 1 and categories[0].id not in used:
+        parent, *rest = categories
+        if parent.supercategory == "none" and all(item.supercategory == parent.name for item in rest):
+            return rest
+    used_names = {item.name for item in categories if item.id in used and item.name}
+    return [item for item in categories if item.id in used or item.name not in used_names]
 
 
 def read_categories(path: Path) -> list[str]:
     """The class names of a COCO file or of Label Studio's notes.json, in the order of their ids."""
     categories = read_json(path, _Categories, "A JSON file lists its classes as `categories`").categories
-    names = _names(path, _without_parent(categories))
+    names = _names(path, _real_classes(categories))
     return [names[key] for key in sorted(names)]
 
 

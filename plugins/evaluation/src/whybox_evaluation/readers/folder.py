@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from whybox.arrays import Image
-from whybox.errors import Remedy, WhyboxError, reading
-from whybox.media import IMAGE_SUFFIXES, open_media
-from whybox_evaluation.readers import first_few
+from whybox.errors import WhyboxError, reading
+from whybox.media import IMAGE_SUFFIXES, GivenLevels, open_media, open_still
+from whybox_evaluation.readers.splits import role_of
 
 PREDICTED = "_yolo.txt"
-_FRAMES_OF_PROJECT = "evaluation/data"
-_TREES = {"images": "labels", "JPEGImages": "Annotations"}
+TREES = {"images": "labels", "JPEGImages": "Annotations"}
+_CLASS_LISTS = ("classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT", "obj.names", "_darknet.labels")
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,54 @@ class Folder:
 
     images: Path
     labels: Path
+    deep: bool = False
+    """Whether subfolders count although it is no tree."""
+    listed: frozenset[str] | None = None
+    """The stems of the images that count, if a list names them."""
+    annotations: Path | None = None
+    """A file with the labels of all images."""
+    subset: str | None = None
+    """The part of that file that counts."""
+    is_shared: bool = False
+    """Whether the images of other splits lie among them."""
+    split: str | None = None
+    other_splits: tuple[str, ...] = ()
+    in_training: int = 0
+    """How many of the images are in the training split too."""
+    description: Path | None = None
+    """The data.yaml or YORU config that gives the rest."""
     names: dict[int, str] = field(default_factory=dict)
+    keypoints: tuple[int, int] | None = None
+    shape: str | None = None
+    is_yoru: bool = False
     train: Path | None = None
-    """The class names and training images that a YORU config gives."""
 
     @property
     def is_tree(self) -> bool:
-        return self.images != self.labels
+        return self.deep or self.images != self.labels
 
     def files(self, folder: Path, *endings: str) -> dict[str, str]:
-        return list_files(folder, endings, deep=self.is_tree)
+        if self.listed is None:
+            return list_files(folder, endings, deep=self.is_tree)
+        # Listed images may lie in several trees, each with its own labels.
+        has_twins = folder == self.labels == self.images and endings == (".txt",)
+        files = {}
+        for parent in sorted({stem.rpartition("/")[0] for stem in self.listed}):
+            place = label_folder(folder / parent) if has_twins else folder / parent
+            within = Path(os.path.relpath(place, folder)).parts
+            for stem, name in list_files(place, endings).items():
+                files[name_key(f"{parent}/{stem}" if parent else stem)] = "/".join((*within, name))
+        return {stem: files[stem] for stem in sorted(files.keys() & map(name_key, self.listed), key=files.__getitem__)}
+
+    def surroundings(self) -> list[Path]:
+        """The folders of the dataset that hold these images and labels, the nearest first."""
+        places = [self.labels, self.images]
+        root = Path(os.path.commonpath(places))
+        places += [parent for parent in self.labels.parents if parent.is_relative_to(root)]
+        while root.name in TREES or role_of(root.name):
+            root = root.parent
+            places.append(root)
+        return list(dict.fromkeys(places))
 
     def image_files(self) -> dict[str, str]:
         """The images' paths within `images`, sorted, by the stem that their labels have."""
@@ -57,66 +95,30 @@ class Folder:
         return None
 
     def class_list(self) -> Path | None:
-        places = [self.labels, self.images]
-        if self.is_tree:
-            root = Path(os.path.commonpath(places))
-            places += [parent for parent in self.labels.parents if parent.is_relative_to(root)]
-        for place in places:
-            for name in ("classes.txt", "classes.TXT", "Classes.txt", "CLASSES.TXT"):
+        for place in self.surroundings():
+            for name in _CLASS_LISTS:
                 if (place / name).is_file():
                     return place / name
         return None
 
 
-def open_folder(source: str | os.PathLike[str]) -> Folder:
-    """A flat folder, any level of an `images` and `labels` tree, a project, or a YORU project's `config.yaml`."""
-    # Not `full_path`: a link to a folder keeps its place in the tree.
-    path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - Path's raises on "~a"
-    with reading(source):
-        path.stat()
-    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
-        return _from_config(path)
-    if not path.is_dir():
-        remedy = Remedy("Give a COCO file with {--truth}.")
-        raise WhyboxError("invalid_config", f"{source} is not a folder or a config.yaml.", remedy)
-    if _has_labelled_image(path):
-        return Folder(path, path)
-    if (path / "project.json").is_file() and (path / _FRAMES_OF_PROJECT).is_dir():
-        return open_folder(path / _FRAMES_OF_PROJECT)
-    return _tree_around(path) or Folder(path, path)
+def label_folder(images: Path) -> Path:
+    """As in Ultralytics, the last `images` in the path becomes `labels`. Without such a twin, they lie together."""
+    for place in (images, *images.parents):
+        if place.name == "images":
+            twin = place.with_name("labels") / images.relative_to(place)
+            return twin if os.path.isdir(twin) else images  # noqa: PTH112 - never raises
+    return images
 
 
-def _has_labelled_image(folder: Path) -> bool:
-    files = [name.lower().rpartition(".") for name in walk(folder, deep=False)]
-    labelled = {stem for stem, _, suffix in files if suffix in ("txt", "xml")}
-    return any(stem in labelled and f".{suffix}" in IMAGE_SUFFIXES for stem, _, suffix in files)
-
-
-def _tree_around(path: Path) -> Folder | None:
-    """The twin folders of images and labels, if `path` is their root or lies in one of them."""
-    for root in (path, *path.parents[:3]):
-        is_root = root == path
-        below = path.relative_to(root).parts
-        for twins in _TREES.items():
-            if not is_root and below[0] not in twins:
-                continue
-            images, labels = (root.joinpath(twin, *below[1:]) for twin in twins)
-            if images.is_dir() or (is_root and labels.is_dir()):
-                return Folder(images, labels)
-    return None
-
-
-def _from_config(path: Path) -> Folder:
-    from whybox.store.yoru_config import read_yoru_config  # it loads pydantic
-
-    config = read_yoru_config(path)
-    named = config.locate("evaluate_data_dir")
-    places = [named] if named else sorted(path.parent.glob("model_evaluation*/data"))
-    if len(places) != 1:
-        found = f"several evaluation folders ({first_few(places)})" if places else "no evaluation folder"
-        raise WhyboxError("missing_data", f"The project of {path} has {found}. Give the folder of labelled images.")
-    folder = open_folder(places[0])
-    return Folder(folder.images, folder.labels, config.class_names, config.locate("train"))
+def subfolders(folder: Path) -> list[str]:
+    """The sorted names of those that are not hidden."""
+    if not folder.is_dir():
+        return []
+    with reading(folder), os.scandir(folder) as entries:
+        return sorted(
+            entry.name for entry in entries if entry.is_dir() and not entry.name.startswith((".", "__MACOSX"))
+        )
 
 
 def name_key(stem: str) -> str:
@@ -177,9 +179,9 @@ def frame_of(image: str) -> tuple[str, int | None]:
     return stem, None
 
 
-def read_image(path: Path) -> Image:
-    with open_media(path) as media:
-        return media.read(0).pixels
+def read_image(path: Path, levels: GivenLevels = None) -> Image:
+    """By default, images of more than 8 bits share the levels of their folder."""
+    return open_still(path, levels, whole_folder=True).read(0).pixels
 
 
 def image_sizes(paths: Sequence[Path]) -> list[tuple[int, int]]:
@@ -192,7 +194,7 @@ def image_sizes(paths: Sequence[Path]) -> list[tuple[int, int]]:
             header = PngImageFile(file) if path.suffix.lower() == ".png" else JpegImageFile(file)
             if "exif" not in header.info:
                 return header.size
-        with open_media(path) as media:
+        with open_media(path, levels="opencv") as media:
             return media.width, media.height
 
     return [size(path) for path in paths]

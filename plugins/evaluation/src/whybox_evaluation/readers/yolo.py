@@ -1,4 +1,4 @@
-"""YOLO and YOLO-OBB labels, YORU's `_yolo.txt` predictions, and `classes.txt`."""
+"""The lines of YOLO's text files, the boxes of YOLO and YOLO-OBB labels, and `classes.txt`."""
 
 from __future__ import annotations
 
@@ -27,13 +27,9 @@ _NUMBERS = msgspec.json.Decoder(list[float])
 _END = -1.25e300
 """Stands for a line end among the numbers of a file."""
 _END_TEXT = b" %r " % _END
-# These two are by whether the lines have a confidence.
-_LAYOUTS = {
-    False: "`class cx cy w h` or `class x1 y1 … x4 y4`",
-    True: "`class confidence cx cy w h` or `class confidence x1 y1 … x4 y4`",
-}
-_FARTHEST = {False: 2, True: 4}
-"""In image widths. A rotated box may reach past the edge, and a prediction further than a label."""
+_LAYOUT = "`class cx cy w h` or `class x1 y1 … x4 y4`"
+_FARTHEST = 2
+"""In image widths. A rotated box may reach past the edge."""
 
 
 def read_classes(path: Path) -> dict[int, str]:
@@ -50,47 +46,27 @@ def read_classes(path: Path) -> dict[int, str]:
     return dict(enumerate(names))
 
 
-def read_boxes(
-    paths: Sequence[str | None], warnings: list[str], *, scored: bool = False, score_last: bool = False
-) -> Boxes:
-    """The boxes in one file for each image. Upright and rotated ones may be mixed."""
-    contents = (read_content(path) if path else b"" for path in paths)
-    return parse_boxes(paths, contents, warnings, scored=scored, score_last=score_last)
+def parse_boxes(paths: Sequence[str | None], contents: Iterable[bytes], warnings: list[str]) -> Boxes:
+    """The upright and rotated labels in some files' contents. The `paths` serve only for messages."""
+    lines = Lines(paths, contents, _LAYOUT)
+    rotated = lines.fields == 9
+    lines.refuse(~rotated & (lines.fields != 5), f"has the wrong number of fields. Write {_LAYOUT}")
+    return label_boxes(lines, rotated, warnings)
 
 
-def parse_boxes(
-    paths: Sequence[str | None],
-    contents: Iterable[bytes],
-    warnings: list[str],
-    *,
-    scored: bool = False,
-    score_last: bool = False,
-) -> Boxes:
-    """As `read_boxes`, from the files' contents. The `paths` serve only for messages."""
-    lines = Lines(paths, contents, _LAYOUTS[scored])
+def label_boxes(lines: Lines, rotated: Array, warnings: list[str]) -> Boxes:
+    """Each line starts with a class and a box, which has four corners if it is `rotated`."""
     values = lines.values
-    advice = f"Write {_LAYOUTS[scored]}"
-    leading = 2 if scored else 1
-    rotated = lines.fields == leading + 8
-    lines.refuse(~rotated & (lines.fields != leading + 4), f"has the wrong number of fields. {advice}")
-
     class_id = values[lines.starts]
     is_no_id = (class_id < 0) | (class_id >= 2**31) | (class_id != np.floor(class_id))
-    lines.refuse(is_no_id, f"does not start with a class id, a whole number from 0. {advice}")
+    lines.refuse(is_no_id, f"does not start with a class id, a whole number from 0. Write {_LAYOUT}")
     box_starts = lines.starts + 1
-    score = np.empty(0)
-    if scored and score_last:
-        score = values[lines.starts + lines.fields - 1]
-    elif scored:
-        score = values[lines.starts + 1]
-        box_starts += 1
 
     xywh = np.column_stack([values[box_starts + place] for place in range(4)])
     points = values[box_starts[rotated, None] + np.arange(8)].reshape(-1, 4, 2)
-    far = np.abs(xywh).max(axis=1) > _FARTHEST[scored]
-    far[rotated] = np.abs(points).max(axis=(1, 2)) > _FARTHEST[scored]
+    far = np.abs(xywh).max(axis=1) > _FARTHEST
+    far[rotated] = np.abs(points).max(axis=(1, 2)) > _FARTHEST
     lines.refuse(far, "seems to be in pixel units. Divide x by the image's width, and y by its height")
-    lines.refuse((score < 0) | (score > 1), "has a confidence, its second field, outside 0 to 1. Correct it")
     lines.refuse(~rotated & (np.minimum(xywh[:, 2], xywh[:, 3]) < 0), "has a negative width or height. Correct it")
 
     xywh[:, :2] -= xywh[:, 2:] / 2  # from the centre to the corner
@@ -100,9 +76,8 @@ def parse_boxes(
         xywh[rotated] = np.column_stack([low, points.max(axis=1) - low])
         corners = upright_corners(xywh)
         corners[rotated] = points
-    if not scored:
-        warnings += _odd_labels(lines, xywh, rotated, points)
-    return Boxes(lines.image, class_id.astype(int), xywh, lines.number, corners, score)
+    warnings += _odd_labels(lines, xywh, rotated, points)
+    return Boxes(lines.image, class_id.astype(int), xywh, lines.number, corners)
 
 
 class Lines:
@@ -131,8 +106,8 @@ class Lines:
         self.number = sums_before(np.ones_like(image), image)[used] + 1
         """Of each line in its file, from 1."""
 
-    def error(self, row: int, problem: str) -> WhyboxError:
-        return unreadable(str(self._paths[self.image[row]]), int(self.number[row]), problem)
+    def error(self, row: int, problem: str, remedy: Remedy | None = None) -> WhyboxError:
+        return unreadable(str(self._paths[self.image[row]]), int(self.number[row]), problem, remedy)
 
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise the error for the first line that is `wrong`, if one is."""

@@ -26,8 +26,9 @@ def printable(name: str) -> str:
 def sections(figures: dict[str, Any]) -> list[str | Table]:
     """Paragraphs and tables, from the keys of `Evaluation.to_json`."""
     methods = f"AP: {figures['ap_method']}. IoU: {figures['iou_method']}."
+    split = f" of the split {figures['split']}" if figures.get("split") else ""
     parts: list[str | Table] = [
-        f"{figures['name']} on {figures['images']} images. {methods}",
+        f"{figures['name']} on {figures['images']} images{split}. {methods}{_model_sentence(figures)}",
         _class_table(figures),
         _rate_sentences(figures),
     ]
@@ -42,6 +43,17 @@ def sections(figures: dict[str, Any]) -> list[str | Table]:
     if figures.get("near_duplicates") == []:
         parts.append("No image nearly duplicates a training image.")
     return [*parts, " ".join(figures["notes"])]
+
+
+def _model_sentence(figures: dict[str, Any]) -> str:
+    model = figures.get("model", {})
+    facts = []
+    if size := model.get("input_size"):
+        sides = size if isinstance(size, list | tuple) else [size]
+        facts.append(f"input size {'×'.join(map(str, sides))}")
+    if model.get("max_det"):
+        facts.append(f"at most {model['max_det']:,} detections in an image")
+    return f" Model: {', '.join(facts)}." if facts else ""
 
 
 def _class_table(figures: dict[str, Any]) -> Table:

@@ -1,0 +1,27 @@
+<annotation>
+  <folder></folder>
+  <filename>b.png</filename>
+  <source>
+    <database>Unknown</database>
+    <annotation>Unknown</annotation>
+    <image>Unknown</image>
+  </source>
+  <size>
+    <width>200</width>
+    <height>100</height>
+    <depth>3</depth>
+  </size>
+  <segmented>0</segmented>
+  <object>
+    <name>solo</name>
+    <truncated>0</truncated>
+    <occluded>0</occluded>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>80.0</xmin>
+      <ymin>40.0</ymin>
+      <xmax>120.0</xmax>
+      <ymax>60.0</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,27 @@
+<annotation>
+  <folder></folder>
+  <filename>t.png</filename>
+  <source>
+    <database>Unknown</database>
+    <annotation>Unknown</annotation>
+    <image>Unknown</image>
+  </source>
+  <size>
+    <width>200</width>
+    <height>100</height>
+    <depth>3</depth>
+  </size>
+  <segmented>0</segmented>
+  <object>
+    <name>pair</name>
+    <truncated>0</truncated>
+    <occluded>0</occluded>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>10.0</xmin>
+      <ymin>5.0</ymin>
+      <xmax>30.0</xmax>
+      <ymax>15.0</ymax>
+    </bndbox>
+  </object>
+</annotation>

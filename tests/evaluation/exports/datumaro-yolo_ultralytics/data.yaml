@@ -1,0 +1,5 @@
+train: train.txt
+val: val.txt
+names:
+  0: pair
+  1: solo
