@@ -51,6 +51,7 @@ from .study._table_events import import_events as import_events
 from .study.excel import excel_copies as excel_copies
 
 # To make runs and read them.
+from ._runner.detection_table import detect_folder as detect_folder
 from ._runner.detection_table import detect_source as detect_source
 from ._runner.project_run import run as run
 from ._runner.revisit import Revisit as Revisit

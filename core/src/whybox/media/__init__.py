@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from pathlib import Path
 
@@ -18,12 +19,13 @@ from whybox.media._folders import (
     list_recordings,
     list_videos,
 )
-from whybox.media._image import DeepStill, ImageMedia, image_format
+from whybox.media._image import ImageMedia, image_format
 from whybox.media._levels import GivenLevels, Levels, parse_levels
 from whybox.media._stack import StackMedia
-from whybox.media._stills import default_levels
-from whybox.media._tiff import is_stack, is_tiff
+from whybox.media._stills import levels_of_still
+from whybox.media._tiff import is_stack
 from whybox.media._video import VideoMedia
+from whybox.progress import warn
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -75,22 +77,23 @@ def open_media(
     require_opencv()
     path = full_path(path)  # FFmpeg cannot take an absolute path for a URL or a device
     choice = parse_levels(levels)
-
-    def levels_of(still: DeepStill) -> Levels | None:
-        if choice == "auto":
-            return default_levels(Path(path), still, whole_folder=whole_folder)
-        return choice if isinstance(choice, Levels) else None
-
     with reading(path):
         if path.is_dir():
             raise WhyboxError("missing_data", f"{path} is a folder. Name an image or a video in it.")
         if path.stat().st_size == 0:
             raise WhyboxError("missing_data", f"{path} is empty. Copy it again from the original.")
-        if is_tiff(path) and is_stack(path):
-            return StackMedia(path, v_flip=v_flip, h_flip=h_flip, levels=choice)
-        if format_name := image_format(path):
-            return ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip, levels_of=levels_of)
-    return VideoMedia(path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder, levels=choice)
+        format_name = image_format(path)
+    media: Media
+    if format_name == "TIFF" and is_stack(path):
+        media = StackMedia(path, v_flip=v_flip, h_flip=h_flip, levels=choice)
+    elif format_name:
+        levels_of = functools.partial(levels_of_still, path, choice=choice, whole_folder=whole_folder)
+        media = ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip, levels_of=levels_of)
+    else:
+        media = VideoMedia(path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder, levels=choice)
+    if isinstance(choice, Levels) and media.bits == 8:
+        warn("The levels do not apply to files of 8 bits, which are read as they are.", once=True)
+    return media
 
 
 def open_still(path: str | os.PathLike[str], levels: GivenLevels = None, *, whole_folder: bool = False) -> Media:

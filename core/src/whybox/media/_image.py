@@ -129,7 +129,7 @@ class ImageMedia(Media):
             with warnings.catch_warnings(), quiet_opencv():
                 warnings.simplefilter("ignore")
                 self._check(format_name)
-                pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+                pixels = self._decode(levels_of)
         except (WhyboxError, MemoryError):
             raise
         except Exception as error:  # Pillow's parsers raise errors of many types
@@ -144,14 +144,17 @@ class ImageMedia(Media):
                 f"{path} is a {format_name} image that OpenCV cannot decode: it is damaged, or of an "
                 "unsupported kind such as 32-bit. Copy it again, or save it as an 8-bit PNG.",
             )
-        if still := deep_still(path):
-            self.bits = still.bits
-            self.levels = levels_of(still)
-            # The whole range is left to OpenCV, so that the pixels are those that YORU sees.
-            if self.levels and (self.levels, self.bits) != (Levels.of_bits(16), 16):
-                pixels = as_bgr(to_8_bits(deep_values(path), self.levels))
         self.height, self.width = pixels.shape[:2]
         self._frame = Frame(self._flipped(pixels), 0, None, "image")
+
+    def _decode(self, levels_of: Callable[[DeepStill], Levels | None]) -> Array | None:
+        if still := deep_still(self.path):
+            self.bits = still.bits
+            self.levels = levels_of(still)
+        # The whole range of 16 bits is left to OpenCV, so that the pixels are those that YORU sees.
+        if self.levels and (self.levels, self.bits) != (Levels.of_bits(16), 16):
+            return as_bgr(to_8_bits(deep_values(self.path), self.levels))
+        return cv2.imdecode(np.fromfile(self.path, np.uint8), cv2.IMREAD_COLOR)
 
     def read(self, index: int, progress: FrameProgress | None = None) -> Frame:
         if index != 0:
@@ -174,6 +177,8 @@ class ImageMedia(Media):
                     f"{self.path} is an animated {format_name}, a stack of {pages} images. "
                     "Save it as a TIFF stack or an AVI video (in Fiji: File > Save As).",
                 )
+            if format_name == "TIFF" and image.is_animated:  # raises unless the others are known to be thumbnails
+                Pages(self.path).close()
             check_size(self.path, MAX_IMAGE_BYTES, "Save the picture alone, as PNG.")
             if format_name == "JPEG":
                 _check_jpeg(self.path.read_bytes(), scan_start=file.tell())

@@ -20,9 +20,9 @@ class Frames:
     def __init__(self, path: Path) -> None:
         import av
 
-        self._errors = (av.FFmpegError, IndexError)
+        self._errors = (av.FFmpegError, IndexError, UnicodeError)
         try:
-            self._container: Any = av.open(str(path), metadata_errors="ignore")
+            self._container: Any = av.open(str(path))
             self._stream = self._container.streams.video[0]
         except self._errors as error:
             raise WhyboxError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
 import re
@@ -14,7 +15,7 @@ from whybox.errors import Message, Remedy, WhyboxError, reading
 from whybox.media._folders import list_images
 from whybox.media._image import DeepStill, deep_still, deep_values, netpbm_maximum
 from whybox.media._index import file_stamp
-from whybox.media._levels import Levels, extremes, measured_levels, spread, warn_if_clipped
+from whybox.media._levels import Choice, Levels, extremes, measured_levels, spread, warn_if_clipped
 from whybox.media._tiff import is_stack, is_tiff, stated_depth
 from whybox.progress import warn
 
@@ -29,11 +30,15 @@ class _Folder(NamedTuple):
     stamp: tuple[int, int]
 
 
-def default_levels(path: Path, still: DeepStill, *, whole_folder: bool) -> Levels:
+def levels_of_still(path: Path, still: DeepStill, *, choice: Choice, whole_folder: bool) -> Levels | None:
+    if choice == "auto":
+        return _default_levels(path, still, whole_folder=whole_folder)
+    return choice if isinstance(choice, Levels) else None
+
+
+def _default_levels(path: Path, still: DeepStill, *, whole_folder: bool) -> Levels:
     """The levels of a still's recording: the deep stills of its size in its folder, or else its numbered series."""
-    folder = _Folder(path.parent, file_stamp(path.parent))
-    series = None if whole_folder else _series_of(path)
-    members = _recordings(folder, series).get(still.size, []) if whole_folder or series else []
+    members = _recording_of(path, still, whole_folder=whole_folder)
     if len(members) < 2:
         members = [path]
         name = path.name
@@ -46,6 +51,21 @@ def default_levels(path: Path, still: DeepStill, *, whole_folder: bool) -> Level
     levels = measured_levels(name, sample)
     _warn_of_misfit(path, levels, name)
     return levels
+
+
+def _recording_of(path: Path, still: DeepStill, *, whole_folder: bool) -> Sequence[Path]:
+    """The stills that share their levels with this one, in the order of their names."""
+    series = None if whole_folder else _series_of(path)
+    if not (whole_folder or series):
+        return [path]
+    folder = _Folder(path.parent, file_stamp(path.parent))
+    members = _recordings(folder, series).get(still.size, [])
+    place = bisect.bisect_left(members, path.name, key=lambda member: member.name)
+    if path not in members[place : place + 1]:  # a folder's time of change does not show every change
+        _images_by_series.cache_clear()
+        _recordings.cache_clear()
+        members = _recordings(folder, series).get(still.size, [])
+    return members
 
 
 def _warn_of_misfit(path: Path, levels: Levels, recording: str) -> None:

@@ -112,7 +112,9 @@ class Pages:
     def _stated_count(self) -> int:
         if self._imagej:
             return int(self._imagej.get("images", 1))
-        return math.prod(self._array_shape())
+        # A program that saves one page of a stack may copy the stack's description.
+        is_alone = len(self._places) == 1 and '"truncated": true' not in self.first.description
+        return 1 if is_alone and not self._breaks_off() else math.prod(self._array_shape())
 
     def _array_shape(self) -> list[int]:
         """The axes beyond a page's own, in a file that tifffile wrote from an array."""
@@ -127,10 +129,13 @@ class Pages:
         """The last page of a whole file points to no other."""
         layout = self._file.tiff
         handle = self._file.filehandle
-        handle.seek(self._file.pages[len(self._file.pages) - 1].offset)
-        tags = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))[0]
-        handle.seek(tags * layout.tagsize, 1)
-        return len(self._places) > 1 and handle.read(layout.offsetsize) != bytes(layout.offsetsize)
+        with contextlib.suppress(Exception):
+            handle.seek(self._file.pages[len(self._file.pages) - 1].offset)
+            tags = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))[0]
+            handle.seek(tags * layout.tagsize, 1)
+            following = int.from_bytes(handle.read(layout.offsetsize), "big" if layout.byteorder == ">" else "little")
+            return following not in (0, self.first.offset)
+        return True
 
     def axes(self) -> dict[str, int]:
         """What the pages run through, where the file says so: the length of each axis that is longer than 1."""

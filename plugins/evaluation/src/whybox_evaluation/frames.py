@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -16,7 +15,7 @@ import numpy as np
 from whybox.arrays import Array, Image
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path, new_folder, write_atomically
-from whybox.media import Media, open_media
+from whybox.media import GivenLevels, Levels, Media, distinct_stems, left_out, list_recordings, open_media
 from whybox.progress import Progress, silent
 from whybox_evaluation.lookalikes import TrainingSet, thumbnail
 from whybox_evaluation.readers.folder import name_key, read_image
@@ -30,13 +29,19 @@ _KMEANS_ROUNDS = 50
 
 @dataclass(frozen=True)
 class Grabbed:
-    """The frames that were saved. `left_out` counts the candidates that were too near the training set."""
+    """The frames that were saved. `left_out` counts the candidates that were too near the training set.
+
+    `levels` has those of each video with more than 8 bits, and `failures` a sentence for each video of a folder that
+    gave no frames.
+    """
 
     folder: Path
     frames: list[int]
     files: list[Path]
     left_out: int
     warnings: list[str]
+    levels: dict[str, Levels] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
 
 
 def grab(
@@ -53,12 +58,13 @@ def grab(
     name: str | None = None,
     train: str | os.PathLike[str] | None = None,
     gap: int = 30,
+    levels: GivenLevels = None,
     progress: Progress = silent,
 ) -> Grabbed:
     """Save frames of a video as `<name>_<frame>.png`, to label.
 
     Args:
-        video: A video file, or an opened video, which keeps its flips.
+        video: A video file, a folder of videos, or an opened video, which keeps its flips and levels.
         out: The folder for the images. A file with other pixels is never replaced.
         frames: The frames to save, counted from 0. Default: `count` frames that `method` picks.
         count: How many frames to pick.
@@ -70,56 +76,116 @@ def grab(
         name: The start of the files' names. Default: the video's name.
         train: A folder of training images. Frames that look like one of them are left out.
         gap: With `train`, how many frames are also left out around each image that is named after this video.
+        levels: For a file of more than 8 bits, as in `whybox.open_media`. The saved frames have 8 bits.
         progress: Called as frames are compared and saved.
 
     Returns:
-        The `folder`, the numbers of the `frames`, their `files`, how many were `left_out`, and any `warnings`.
+        The `folder`, the numbers of the `frames`, their `files`, how many were `left_out`, any `warnings`, the
+        `levels` that were used, and the `failures` in a folder.
     """
-    path = video.path if isinstance(video, Media) else Path(video)
     folder = full_path(out)
-    if name is None:
-        name = path.stem
     _check_settings(method, start, stop, count, seed, gap)
     if frames is not None and (start, stop) != (0, 1):
         raise WhyboxError("invalid_config", "Give frame numbers or a range, not both.")
-    _check_name(name)
+    if name is not None:
+        _check_name(name)
     training = None if train is None else TrainingSet(train, progress)
-    with contextlib.nullcontext(video) if isinstance(video, Media) else open_media(video) as media:
-        if frames is None:
-            length = _length(media, progress)
-            pool = np.arange(math.floor(round(length * start, 6)), math.ceil(round(length * stop, 6)))
-        else:
-            pool = np.unique(np.array(frames, int))
-            count = len(pool)
-            method = "random"
+    choice = _Choice(frames, count, method, start, stop, seed, colour, training, gap)
+    if isinstance(video, Media):
+        return _grab_video(video, folder, name or video.path.stem, choice, progress)
+    path = full_path(video)
+    if os.path.isdir(path):  # noqa: PTH112 - never raises
+        return _grab_folder(path, folder, name, choice, levels, progress)
+    with open_media(path, levels=levels) as media:
+        return _grab_video(media, folder, name or path.stem, choice, progress)
 
-        left_out = 0
-        if training:
-            near = _near(pool, training.frames_of(name_key(name), name_key(path.stem)), gap)
-            left_out += int(near.sum())
-            pool = pool[~near]
-        features = {}
-        if training or method == "kmeans":
-            step = max(1, math.ceil(len(pool) / max(_MOST_CANDIDATES, count)))
-            candidates = pool[::step].tolist()
-            for index, pixels in _read(media, candidates, "frames compared", progress):
-                if not (training and training.lookalike(thumbnail(pixels))):
-                    features[index] = _features(pixels, colour)
-            left_out += len(candidates) - len(features)
-            pool = np.array(list(features), int)
-        if not len(pool):
-            reason = "are all near the training set" if left_out else "are none"
-            raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
 
-        order = np.random.default_rng(seed).permutation(len(pool))
-        if method == "kmeans" and len(pool) > count:
-            order = _one_per_cluster(np.array(list(features.values())), count, order, seed)
-        chosen = sorted(pool[order[:count]].tolist())
-        with new_folder(folder):
-            decoded = _read(media, chosen, "frames saved", progress)
-            files = [save_frame(folder, name, index, pixels) for index, pixels in decoded]
+@dataclass(frozen=True)
+class _Choice:
+    """Which frames are taken from a video: the arguments of `grab`."""
+
+    frames: Sequence[int] | None
+    count: int
+    method: str
+    start: float
+    stop: float
+    seed: int
+    colour: bool
+    training: TrainingSet | None
+    gap: int
+
+
+def _grab_folder(
+    source: Path, folder: Path, prefix: str | None, choice: _Choice, levels: GivenLevels, progress: Progress
+) -> Grabbed:
+    listed = list_recordings(source)
+    others = [*listed.images, *(path for path in listed.others if path != folder)]
+    warnings = [left_out(source, others, "videos")] if others else []
+    if not listed.videos:
+        raise WhyboxError("missing_data", " ".join([f"There are no videos in {source}.", *warnings]))
+    parts = []
+    failures: list[str] = []
+    for path, stem in zip(listed.videos, distinct_stems(listed.videos), strict=True):
+        try:
+            with open_media(path, levels=levels) as media:
+                parts.append(_grab_video(media, folder, f"{prefix}_{stem}" if prefix else stem, choice, progress))
+            warnings += [f"{path.name}: {warning}" for warning in parts[-1].warnings]
+        except WhyboxError as error:
+            if error.code == "cancelled":
+                raise
+            failures.append(error.message.after(f"{path.name} failed:"))
+    return Grabbed(
+        folder,
+        frames=[frame for part in parts for frame in part.frames],
+        files=[file for part in parts for file in part.files],
+        left_out=sum(part.left_out for part in parts),
+        warnings=warnings,
+        levels={name: used for part in parts for name, used in part.levels.items()},
+        failures=failures,
+    )
+
+
+def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress: Progress) -> Grabbed:
+    _check_name(name)
+    path = media.path
+    count = choice.count
+    method = choice.method
+    training = choice.training
+    if choice.frames is None:
+        length = _length(media, progress)
+        pool = np.arange(math.floor(round(length * choice.start, 6)), math.ceil(round(length * choice.stop, 6)))
+    else:
+        pool = np.unique(np.array(choice.frames, int))
+        count = len(pool)
+        method = "random"
+
+    too_near = 0
+    if training:
+        near = _near(pool, training.frames_of(name_key(name), name_key(path.stem)), choice.gap)
+        too_near += int(near.sum())
+        pool = pool[~near]
+    features = {}
+    if training or method == "kmeans":
+        step = max(1, math.ceil(len(pool) / max(_MOST_CANDIDATES, count)))
+        candidates = pool[::step].tolist()
+        for index, pixels in _read(media, candidates, "frames compared", progress):
+            if not (training and training.lookalike(thumbnail(pixels))):
+                features[index] = _features(pixels, choice.colour)
+        too_near += len(candidates) - len(features)
+        pool = np.array(list(features), int)
+    if not len(pool):
+        reason = "are all near the training set" if too_near else "are none"
+        raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
+
+    order = np.random.default_rng(choice.seed).permutation(len(pool))
+    if method == "kmeans" and len(pool) > count:
+        order = _one_per_cluster(np.array(list(features.values())), count, order, choice.seed)
+    chosen = sorted(pool[order[:count]].tolist())
+    with new_folder(folder):
+        decoded = _read(media, chosen, "frames saved", progress)
+        files = [save_frame(folder, name, index, pixels) for index, pixels in decoded]
     warnings = [f"Only {len(chosen)} of {count} frames could be taken."] if len(chosen) < count else []
-    return Grabbed(folder, chosen, files, left_out, warnings)
+    return Grabbed(folder, chosen, files, too_near, warnings, {path.name: media.levels} if media.levels else {})
 
 
 def _check_settings(method: str, start: float, stop: float, count: int, seed: int, gap: int) -> None:

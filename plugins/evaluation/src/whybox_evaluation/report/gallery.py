@@ -40,7 +40,7 @@ def gallery(errors: Sequence[Mistake], dataset: Dataset, most: int, progress: Pr
         pixels = None
         problem = None
         try:
-            pixels = read_image(path) if path else None
+            pixels = read_image(path, dataset.levels) if path else None
         except WhyboxError as error:
             problem = error.message
         for mistake in mistakes:

@@ -87,6 +87,7 @@ export function videosCard(screen) {
     ["Animal", (it) => it.unit_id || "–"],
     ["Group", (it) => it.group || "–"],
     ["Flipped", (it) => [it.v_flip && "vertically", it.h_flip && "horizontally"].filter(Boolean).join(", ") || "–"],
+    ...(sources.some((it) => it.levels) ? [["Levels", (it) => it.levels?.join(":") ?? "–"]] : []),
     ["Tables", (it) => it.tables, "number"],
     ["Events", (it) => it.events, "number"],
     ["", (it) => [!it.missing && button("Edit", () => edit(screen, it), "small quiet"), useButton(screen, it)], "number"],
@@ -101,10 +102,11 @@ function edit({ refresh }, source) {
     { name: "group", clearable: true, default: source.group ?? "", help: "Such as a genotype or a treatment." },
     { name: "flip_vertically", default: source.v_flip, help: "As the video was given to the detector." },
     { name: "flip_horizontally", default: source.h_flip },
+    { name: "levels", clearable: true, default: source.levels?.join(":") ?? "", help: "Only for frames of more than 8 bits: auto, the camera's depth such as 12bit, or black and white such as 100:3000." },
   ]);
   async function save() {
-    const { animal: unit, group, flip_vertically: v_flip, flip_horizontally: h_flip } = settings.values();
-    refresh(remarks(await follow(await post("api/project/add", { path: source.path, options: { unit, group, v_flip, h_flip } }))));
+    const { animal: unit, group, flip_vertically: v_flip, flip_horizontally: h_flip, levels } = settings.values();
+    refresh(remarks(await follow(await post("api/project/add", { path: source.path, options: { unit, group, v_flip, h_flip, levels: levels || null } }))));
   }
   dialog(source.name, form(save, settings.el, h("footer", h("button.primary", "Save"))));
 }
