@@ -96,7 +96,7 @@ def test_an_image_name_that_no_file_can_have(tmp_path):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({**FOUND, "a.txt": f"0 {BOX} -1.25e300 0 {BOX}"}, "a.txt, line 1: .* not a number"),
+        ({**FOUND, "a.txt": f"0 {BOX} -1.25e200 0 {BOX}"}, "a.txt, line 1: .* not a number"),
         ({"a.xml": voc(("fly", -1e308, 0, 1e308, 9, 0)), "a_yolo.txt": ""}, "a.xml, line 3: <xmin>"),
         ({**FOUND, "groups.csv": "video,unit_id\nb,male\n"}, "groups.csv name no unit_id for a"),
     ],

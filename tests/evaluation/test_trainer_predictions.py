@@ -70,14 +70,29 @@ def test_the_confidence_is_last_in_some_of_the_files(tmp_path, box, endings, las
 
 
 def test_a_file_that_fits_both_orders_follows_the_others_or_is_refused_by_name(tmp_path):
-    """As 0.4 at (0.5, 0.2), the false box ranks after the hits, and as 0.2 at (0.4, 0.5) too; at 0.3 it is between."""
-    labels = {"a": f"0 {SMALL}", "b": f"0 {SMALL}", "both": ""}
-    files = {"a_yolo.txt": f"0 {SMALL} 0.3", "b_yolo.txt": f"0 {SMALL} 0.3", "both_yolo.txt": "0 0.4 0.5 0.2 0.2 0.2"}
+    """The false box ranks before the three hits if its confidence is 0.4, and after them if that is 0.2."""
+    labels = dict.fromkeys("abc", f"0 {SMALL}") | {"both": ""}
+    files = {f"{stem}_yolo.txt": f"0 {SMALL} 0.3" for stem in "abc"} | {"both_yolo.txt": "0 0.4 0.5 0.2 0.2 0.2"}
     assert scored(tmp_path, labels, files).map == 1
-    first = {"a_yolo.txt": f"0 0.3 {SMALL}", "b_yolo.txt": f"0 0.3 {SMALL}"}
-    assert scored(tmp_path, labels, files | first).map == pytest.approx(2 / 3)
+    first = {f"{stem}_yolo.txt": f"0 0.3 {SMALL}" for stem in "abc"}
+    assert scored(tmp_path, labels, files | first).map == pytest.approx(3 / 4)
     with pytest.raises(WhyboxError, match=r"two orders.*second or last in \S*both_yolo\.txt"):
         scored(tmp_path, labels, files | {"a_yolo.txt": first["a_yolo.txt"]})
+
+
+def test_one_odd_file_among_many_is_named(tmp_path):
+    """As it is named, its box is half outside the image. It finds nothing in either order."""
+    files = {f"{n}_yolo.txt": f"0 0.5 {SMALL}" for n in range(10)} | {"odd_yolo.txt": f"0 {MISS} 0.9"}
+    result = scored(tmp_path, dict.fromkeys(range(10), f"0 {SMALL}") | {"odd": ""}, files)
+    (warning,) = result.warnings
+    assert "odd_yolo.txt may be in another order" in warning
+
+
+def test_one_file_whose_box_is_near_a_label_in_the_other_order_is_not_taken_for_chance(tmp_path):
+    labels = dict.fromkeys(range(20), f"0 {SMALL}") | {"odd": "0 0.47 0.44 0.14 0.24"}
+    files = {f"{n}_yolo.txt": f"0 0.5 {SMALL}" if n < 12 else "0 0.4 0.5 0.2 0.2 0.2" for n in range(20)}
+    with pytest.raises(WhyboxError, match=r"odd_yolo\.txt must be read in another"):
+        scored(tmp_path, labels, files | {"odd_yolo.txt": "0 0.48 0.43 0.14 0.24 0.38"})
 
 
 def random_set(seed, largest):

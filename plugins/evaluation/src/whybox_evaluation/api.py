@@ -64,8 +64,8 @@ def evaluate(
             `config.yaml`.
         split: The split of a dataset, such as `test`. Default: the validation split.
         truth: The labels, if they are not in `folder`: a file of COCO, CVAT or Label Studio, or another folder.
-        predictions: A COCO file, a folder of `_yolo.txt` files, or what `predict_in_memory` gave.
-            Default: the `_yolo.txt` files in `folder`.
+        predictions: A COCO file, a folder of `_yolo.txt` files, the folder of a trainer's run, or what
+            `predict_in_memory` gave. Default: the `_yolo.txt` files in `folder`.
         model: A model or its file. It predicts first, in memory, and names the classes.
         predicted: Whether `model` has made the predictions already, and so need not run.
         ap: The kind of AP: `all-point`, `voc11` or `coco`.

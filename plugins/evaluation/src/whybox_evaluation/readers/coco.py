@@ -29,7 +29,6 @@ _PIECE = 1 << 18
 _BETWEEN = re.compile(rb"\}\s*(,)\s*\{")
 _FIRST_ITEM = 2000
 """Bytes at the start of a list that show who wrote it."""
-_NUMBERED = re.compile(r"(?:^|[/\\])(\d+)\.\w+$")
 _FORMS = "Labels are an object with `images` and `annotations`, and predictions a list of boxes with a `score`"
 _Box = tuple[float, float, float, float]
 
@@ -242,9 +241,9 @@ def _on_labelled_images(
 
 def _has_other_numbers(dataset: Dataset) -> bool:
     """Whether some image is named by a number that is not its id. This is asked first, as stems need OpenCV."""
-    numbers = map(_NUMBERED.search, dataset.images)
-    pairs = zip(numbers, dataset.coco_ids or (), strict=False)
-    return any(number and _plain_id(number[1]) != str(image_id) for number, image_id in pairs)
+    stems = (name.replace("\\", "/").rpartition("/")[2].partition(".")[0] for name in dataset.images)
+    pairs = zip(stems, dataset.coco_ids or (), strict=False)
+    return any(stem.isdecimal() and _plain_id(stem) != str(image_id) for stem, image_id in pairs)
 
 
 def _is_of_ultralytics(first: bytes) -> bool:

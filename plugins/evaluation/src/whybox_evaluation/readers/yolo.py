@@ -24,8 +24,8 @@ _PLAIN = b"0123456789.e-+ \n"
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _NUMBERS = msgspec.json.Decoder(list[float])
-_END = -1.25e300
-"""Stands for a line end among the numbers of a file."""
+_END = -1.25e200
+"""Stands for a line end among the numbers of a file. The decoder is many times slower on a much larger exponent."""
 _END_TEXT = b" %r " % _END
 _LAYOUT = "`class cx cy w h` or `class x1 y1 … x4 y4`"
 _FARTHEST = 2
