@@ -18,6 +18,7 @@ RUN_ELSEWHERE = {"tutorial.md": "tests/study/test_tutorial.py", "plugins.md": "t
 # Examples are named by a piece of their text.
 NOT_RUN = {
     "pip install": "tests/install installs whybox",
+    "pip uninstall": "it would remove OpenCV",
     "pytest": "these tests",
     "whybox view": "it serves until Ctrl-C",
     "--adapter yoru-detector": "it needs YORU",

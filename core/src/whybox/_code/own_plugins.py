@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-OFFERS = {
+OFFERS: dict[str, dict[str, tuple[str, ...]]] = {
     "evaluation": {"commands": ("evaluate", "grab", "predict")},
     "saliency": {
         "commands": ("check",),

@@ -11,6 +11,7 @@ import importlib
 import re
 import subprocess
 import sys
+from typing import Any
 
 import importlib_metadata
 
@@ -92,7 +93,7 @@ def _damaged(how: str) -> WhyboxError:
 
 
 def _installed() -> dict[str, importlib_metadata.Distribution]:
-    packages = {}
+    packages: dict[str, Any] = {}
     for name in _PACKAGES:
         with contextlib.suppress(importlib_metadata.PackageNotFoundError):
             packages[name] = importlib_metadata.distribution(name)
