@@ -154,6 +154,7 @@ def test_a_blank_name_in_a_yoru_config_is_no_class(tmp_path, count):
 def test_the_cap_and_the_fixed_thresholds_of_a_model_are_in_the_results(tmp_path, model):
     folder = swapped(tmp_path / "data", **{"classes.txt": "pair\nsolo"})
     model.adapter.max_det = 2
+    model.adapter.options = model.adapter.options.model_copy(update={"max_det": 2})
     model.adapter.fixed_thresholds = "Its thresholds are fixed."
     result = evaluate(folder, model=model)
     assert "Its thresholds are fixed." in result.warnings[0]

@@ -80,6 +80,9 @@ def stock(root):
         for index in (30, 31):
             write_image(root / folder / f"clip_{index}.png", scenes()[index].image)
     label(root / "labelled-frames")
+    for split in ("valid", "test"):
+        shutil.copytree(root / "labelled-frames", root / "flies" / split)
+    (root / "flies/data.yaml").write_text(f"val: ../valid\ntest: ../test\nnames: [{', '.join(CLASS_NAMES)}]")
     write_video(root / "courtship.mp4", 26)
     model = whybox.load_model(DETECTOR)
     for rounds, name in enumerate(VIDEOS, 1):

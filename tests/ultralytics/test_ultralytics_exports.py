@@ -8,9 +8,11 @@ import pytest
 import torch
 
 import whybox
+from support.labels import write_folder
 from support.shared import fly_frame
 from support.ultralytics_models import assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
 from whybox.nms import probabilistic_iou, rotated_nms
+from whybox_evaluation import evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 onnx = pytest.importorskip("onnx")
@@ -104,6 +106,16 @@ def test_an_export_that_lists_too_few_boxes_says_so(export, caplog):
         whybox.load_model(path, max_det=5)
     with pytest.raises(whybox.WhyboxError, match="640×640 px only"):
         whybox.load_model(path, imgsz=320)
+
+
+def test_an_evaluation_names_the_fixed_thresholds_and_the_cap_of_an_export(export, tmp_path):
+    folder = write_folder(tmp_path / "data", {"a.txt": ""})
+    cv2.imwrite(str(folder / "a.png"), fly_frame("two-flies"))
+    figures = evaluate(folder, model=export("yolo11n", nms=True, max_det=1)).to_json()
+    thresholds, cap = figures["warnings"][-2:]
+    assert "thresholds were fixed at the export" in thresholds
+    assert "cap on 1 of 1 image" in cap and "Export the model again" in cap
+    assert (figures["model"]["input_size"], figures["model"]["max_det"]) == ([640, 640], 1)
 
 
 def test_a_dynamic_export_takes_another_size(export):
