@@ -19,6 +19,7 @@ from whybox.store.documents import read_text
 from whybox.text import check_lines
 
 __all__ = [
+    "MAX_COLUMNS",
     "MAX_LINE_LENGTH",
     "NO_VALUE",
     "Row",
