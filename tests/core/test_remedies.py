@@ -12,7 +12,8 @@ from support.sources import PACKAGES, modules_of
 from whybox.cli import program
 from whybox.errors import Message, Remedy, WhyboxError
 
-NAMES_THE_COMMAND_LINE = re.compile(r"(^|[ (`{])--[a-z]|`whybox [a-z-]")
+OF_OTHER_PROGRAMS = "python|force-reinstall|save-conf"
+NAMES_THE_COMMAND_LINE = re.compile(rf"(^|[ (`{{])--(?!{OF_OTHER_PROGRAMS})[a-z]|`whybox [a-z-]")
 
 
 def is_command_line(module):

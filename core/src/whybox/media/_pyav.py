@@ -11,6 +11,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, describe
+from whybox.media._codecs import require_codec
 from whybox.media._levels import SAMPLE, Levels, as_bgr, extremes, spread, to_8_bits, warn_if_clipped
 
 
@@ -18,6 +19,7 @@ class Frames:
     """The frames of a video's first stream, with a count of those that it has given."""
 
     def __init__(self, path: Path) -> None:
+        require_codec("av", path)
         import av
 
         self._errors = (av.FFmpegError, IndexError, UnicodeError)

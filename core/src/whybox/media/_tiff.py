@@ -15,6 +15,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError, describe, reading
+from whybox.media._codecs import require_codec
 
 _SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _WHITE_IS_ZERO = 0
@@ -87,6 +88,8 @@ class Pages:
         except (WhyboxError, MemoryError):
             raise
         except Exception as error:  # parsers and codecs raise errors of many types
+            if "imagecodecs" in str(error):  # tifffile has no exception of its own for a missing codec
+                require_codec("imagecodecs", self._path)
             raise WhyboxError(
                 "missing_data",
                 f"{self._path} is cut short or damaged: {part} cannot be read ({describe(error)}). "
