@@ -344,3 +344,32 @@ def test_a_damaged_file_gives_figures_or_a_clear_error(tmp_path, model, file):
             outcomes.add(error.code)
     assert outcomes - {float} <= {"missing_data", "invalid_config"}
     assert outcomes - {float}
+
+
+@pytest.mark.parametrize("parts", [["val"], ["val/day1", "val/day2"]], ids=["YORU", "several"])
+def test_a_split_may_name_a_folder_above_images_and_labels(tmp_path, model, parts):
+    description = "project_dir: C:/flies\ntrain: C:/flies/train/\nval: C:/flies/val/\nnames: [pair, solo, '']\n"
+    labels = {f"{part}/labels/a.txt": BOTH for part in parts}
+    write_folder(tmp_path, {"config.yaml": description, **labels}, [f"{part}/images/a.png" for part in parts])
+    result = evaluate(tmp_path / "config.yaml", model=model)
+    assert (counts(result), result.warnings) == ((len(parts), 2 * len(parts), 2 * len(parts), 1), [])
+
+
+def test_several_descriptions_stop_only_where_they_differ(tmp_path, model):
+    files = {f"{name}.yaml": f"val: images/{name}\nnames: [pair, solo]" for name in ("day1", "day2")}
+    write_folder(tmp_path, {**files, "labels/day1/a.txt": BOTH}, ["images/day1/a.png"])
+    assert counts(evaluate(tmp_path / "images/day1", model=model)) == (1, 2, 2, 1)
+    with pytest.raises(WhyboxError, match="several datasets"):
+        evaluate(tmp_path, model=model)
+    write_folder(tmp_path, {"day2.yaml": "val: images/day2\nnames: [solo, pair]"})
+    with pytest.raises(WhyboxError, match="several datasets"):
+        evaluate(tmp_path / "images/day1", model=model)
+
+
+def test_an_image_labelled_in_another_format_is_no_background(tmp_path, model):
+    drawn = json.dumps({"shapes": [{"label": "solo", "points": [SOLO[:2], SOLO[2:]], "shape_type": "rectangle"}]})
+    files = {"data.yaml": "val: .\nnames: [pair, solo]", "a.txt": BOTH, "b.txt": BOTH, "c.json": drawn}
+    write_folder(tmp_path, files, ["a.png", "b.png", "c.png"])
+    with pytest.raises(WhyboxError, match=r"two formats.*c\.json.*--skip-unlabelled"):
+        evaluate(tmp_path, model=model)
+    assert counts(evaluate(tmp_path, model=model, skip_unlabelled=True)) == (2, 4, 4, 1)

@@ -13,6 +13,7 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from whybox.errors import Remedy, WhyboxError
+from whybox.media import IMAGE_SUFFIXES
 from whybox.text import read_user_text
 from whybox_evaluation.readers import brief, first_few, read_at_most, unreadable
 from whybox_evaluation.readers.folder import Folder, label_folder, list_files, stem_of, walk
@@ -53,8 +54,8 @@ class Description:
                 problem = f"the images of {split} are not at {brief(entry)}. whybox downloads nothing"
                 raise unreadable(self.path, None, problem, remedy)
             places.append(place)
-        if len(places) == 1 and not places[0].is_file():
-            return self.applied_to(Folder(places[0], label_folder(places[0]), deep=True))
+        if len(places) == 1 and not places[0].is_file() and (whole := _as_one_tree(places[0])):
+            return self.applied_to(whole)
         images = [image for place in places for image in self._images_at(place)]
         if not images:
             raise unreadable(self.path, None, f"{split} has no images. Correct it, or choose another split")
@@ -90,6 +91,18 @@ class Description:
             yield found, stem_of(name)
 
 
+def _as_one_tree(place: Path) -> Folder | None:
+    """A split may name the folder above `images` and `labels`, as YORU's do. None if it holds several such pairs."""
+    if label_folder(place) == place:
+        images = (name for name in walk(place, deep=True) if name.lower().endswith(tuple(IMAGE_SUFFIXES)))
+        parents = [place / name for name in {image.rpartition("/")[0] for image in images}]
+        if any(label_folder(parent) != parent for parent in parents):
+            place /= "images"
+            if not all(parent.is_relative_to(place) for parent in parents):
+                return None
+    return Folder(place, label_folder(place), deep=True)
+
+
 def _locate(entry: str, roots: Sequence[Path], here: Path, *, is_listed: bool = False) -> Path | None:
     """A path's end is tried too. It may be from another computer, or start with Roboflow's `../` or CVAT's `data/`."""
     if len(entry) > _LONGEST_PATH:
@@ -108,17 +121,28 @@ def _locate(entry: str, roots: Sequence[Path], here: Path, *, is_listed: bool = 
     return None
 
 
-def find_description(folder: Path) -> Path | None:
-    """The file in a folder that describes its dataset."""
+def find_descriptions(folder: Path) -> list[Path]:
+    """The file in a folder that describes its dataset, or the several that may."""
     names = walk(folder, deep=False)
     usual = [name for name in names if name.lower() in (*_USUAL_NAMES, "obj.data")]
     others = [name for name in names if name.lower().endswith(YAML)]
     found = usual[:1] or [name for name in others if re.search(rb"(?m)^names *:", read_at_most(folder / name, 16))]
-    if len(found) > 1:
-        raise WhyboxError(
-            "invalid_config", f"{folder} has several datasets ({first_few(found)}). Give the file of one."
-        )
-    return folder / found[0] if found else None
+    return [folder / name for name in found]
+
+
+def only_description(files: Sequence[Path], *, for_splits: bool) -> Description:
+    """Several files will do if they agree in all that is needed of them."""
+    descriptions = [read_description(file) for file in files]
+    first = descriptions[0]
+    for other in descriptions[1:]:
+        same_labels = (other.names, other.keypoints, other.shape) == (first.names, first.keypoints, first.shape)
+        same_splits = (other.entries, other.root) == (first.entries, first.root)
+        if not same_labels or (for_splits and not same_splits):
+            listed = first_few(file.name for file in files)
+            raise WhyboxError(
+                "invalid_config", f"{first.path.parent} has several datasets ({listed}). Give the file of one."
+            )
+    return first
 
 
 def read_description(path: Path) -> Description:

@@ -46,6 +46,8 @@ def find_label_files(folder: Folder, place: Path, unlabelled: Unlabelled, warnin
         )
 
     missing = [stem for stem in stems if stem not in labels]
+    if unlabelled == "refuse":
+        _refuse_mixed(place, [others[stem] for others in formats.values() for stem in missing if stem in others])
     are_backgrounds = folder.description and not folder.is_yoru and suffix == ".txt" and len(missing) < len(stems)
     if missing and are_backgrounds and unlabelled == "refuse":
         shown = first_few(images.get(stem, stem) for stem in missing)
@@ -69,6 +71,17 @@ def find_label_files(folder: Folder, place: Path, unlabelled: Unlabelled, warnin
         warnings.append(f"{place} has labels in two formats. These are not read: {first_few(unread)}.")
     paths = [folder.images / name if images else None for name in names]
     return LabelFiles(names, paths, [labels.get(stem) for stem in stems], suffix)
+
+
+def _refuse_mixed(place: Path, unread: list[str]) -> None:
+    """An image whose only labels are in another format must not pass for one without objects."""
+    if unread:
+        problem = f"{place} has labels in two formats. Some images have only the rarer one: {first_few(unread)}."
+        remedy = Remedy(
+            "Export all labels in one format, or leave those images out with {--skip-unlabelled}. "
+            "If these files are no labels and the images show no objects, add {--allow-unlabelled}."
+        )
+        raise WhyboxError("missing_data", problem, remedy)
 
 
 def leaves_out(missing: int, images: int, unlabelled: Unlabelled, problem: str, warnings: list[str]) -> bool:

@@ -16,7 +16,8 @@ from whybox_evaluation.readers.annotation_files import annotation_splits, find_a
 from whybox_evaluation.readers.descriptions import (
     YAML,
     Description,
-    find_description,
+    find_descriptions,
+    only_description,
     read_description,
     read_voc_split,
     voc_splits,
@@ -89,8 +90,10 @@ def _in_folder(path: Path, split: str | None) -> Folder | _Splits:
     tree = None if is_flat else _tree_around(path)
     if tree and split == EVERY_SPLIT:
         return _described(tree)
-    if (file := find_description(path)) and _leads_somewhere(description := read_description(file)):
-        return _from_description(description, split, own_first=True)
+    if described := find_descriptions(path):
+        description = only_description(described, for_splits=not is_flat)
+        if _leads_somewhere(description):
+            return _from_description(description, split, own_first=True)
     if is_flat:
         return _described(Folder(path, path))
     if not (tree and tree.labels.is_dir()) and (files := find_annotation_files(path)):
@@ -156,8 +159,8 @@ def _splits_of_tree(tree: Folder) -> Folder | _Splits:
 def _described(folder: Folder) -> Folder:
     """With the class names and the keypoints of a data.yaml that lies in its dataset."""
     for place in folder.surroundings():
-        if file := find_description(place):
-            return read_description(file).applied_to(folder)
+        if files := find_descriptions(place):
+            return only_description(files, for_splits=False).applied_to(folder)
     return folder
 
 
