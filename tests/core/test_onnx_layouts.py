@@ -134,7 +134,7 @@ def test_an_unknown_layout_is_unsupported(case, load):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dtype"), [((1, 640, 640, 3), np.float32), ((1, 1, 64, 64), np.float32), ((1, 3, 64, 64), np.uint8)]
+    ("shape", "dtype"), [((1, 640, 640, 3), np.float32), ((1, 4, 64, 64), np.float32), ((1, 3, 64, 64), np.uint8)]
 )
 def test_an_unknown_input_is_unsupported(shape, dtype, load):
     with pytest.raises(whybox.WhyboxError, match="not one float image"):

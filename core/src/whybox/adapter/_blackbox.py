@@ -11,6 +11,9 @@ from whybox.detections import Detection
 from whybox.records import ClassNames, from_records, names_by_id
 from whybox.settings import ModelOptions
 
+_STORED_WHERE_THEY_MATTER = {"imgsz", "max_det", "tile", "tile_overlap", "adapter_option"}
+"""`stored_options` has these, and those are part of a model's settings too."""
+
 
 class BlackBox(Adapter):
     """A detector that shows only its boxes. Its target is followed by re-detection.
@@ -37,4 +40,4 @@ class BlackBox(Adapter):
 
     def settings(self) -> dict[str, Any]:
         # Whoever made the function may have used any of the options.
-        return {"options": self.options.to_config()}
+        return {"options": self.options.model_dump(mode="json", exclude=_STORED_WHERE_THEY_MATTER)}

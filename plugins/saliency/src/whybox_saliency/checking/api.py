@@ -11,6 +11,7 @@ from typing import Any
 from whybox import Model, Project, Revisit, Run, Standing, WhyboxError, ranked_runs
 from whybox.errors import Message, Remedy
 from whybox.progress import Progress, silent
+from whybox.store.documents import pack_remedies
 from whybox.store.tables import table_bytes
 from whybox.study.run_settings import first_of_each
 from whybox.text import counted
@@ -184,6 +185,7 @@ class _Checker:
             "errors": failures,
         }
         files["events.csv"] = table_bytes(COLUMNS, [event.row() for event in events], header=True)
+        document = pack_remedies(document)
         return Check(document, write_check(self._project.root, run.run_id, record_bytes(document), files))
 
     def not_checked(self, standing: Standing, error: WhyboxError) -> Check:

@@ -10,7 +10,6 @@ from typing import Any, TypedDict
 
 from whybox.errors import writing
 from whybox.files import DRAFTS, locked, new_folder, patiently, replacing
-from whybox.store.documents import pack_remedies
 from whybox_saliency.checking.plots import TITLES
 
 RECORD = "check.json"
@@ -26,7 +25,7 @@ class Failure(TypedDict):
 
 
 def record_bytes(document: Mapping[str, Any]) -> bytes:
-    return (json.dumps(pack_remedies(document), indent=2, allow_nan=False) + "\n").encode()
+    return (json.dumps(document, indent=2, allow_nan=False) + "\n").encode()
 
 
 def write_check(root: Path, run_id: str, record: bytes, others: Mapping[str, bytes]) -> Path:
