@@ -166,3 +166,13 @@ def test_what_keeps_workers_from_starting(study, expected, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "distributed>=" in cli("run study --workers 2").stderr and not whybox.Run.all(study.project)
     assert study.again(workers=1).ok
+
+
+def test_a_warning_of_several_workers_is_said_once(study, expected, threads, monkeypatch):
+    monkeypatch.setattr(Paint, "max_det", 1)
+    threads.scale(2)
+    threads.wait_for_workers(2)
+    told = []
+    study.again(scheduler=threads.scheduler_address, tell=told.append)
+    (warning,) = [sentence for sentence in told if "More may be missing" in sentence]
+    assert warning.startswith("Warning: A frame has")

@@ -233,6 +233,19 @@ def test_the_cap_holds_for_each_tile_and_reaching_it_is_said(in_a_tile, warnings
     assert all("Each tile counts as a frame here. A frame has 2 detections" in warning for warning in said)
 
 
+def test_a_loop_over_frames_hears_of_the_cap_once_for_each_model(caplog):
+    detector = toy.Scripted(lambda frame: [toy.found((0, 0, 1, 1))])
+    detector.max_det = 1
+    for model in (tiled(detector), tiled(detector)):
+        for _ in range(5):
+            model.detect(CUT)
+    assert caplog.text.count("More may be missing") == 2
+    said = []
+    with listening(said.append):
+        model.detect(CUT)
+    assert len(said) == 1
+
+
 def test_a_frame_that_fits_in_a_tile_takes_one_pass_and_keeps_its_candidates():
     model = tiled(tile=5000)
     (found,) = model.detect(WHOLE[:, 16:])

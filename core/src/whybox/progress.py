@@ -37,16 +37,17 @@ def say(sentence: str) -> None:
         listener(sentence)
 
 
-def warn(sentence: str, *, once: bool = False) -> None:
+def warn(sentence: str, *, once: bool | set[str] = False) -> None:
     """Say what a person must know. It is logged too, so Python shows it even if nobody listens.
 
     Args:
         sentence: The warning.
-        once: Do not repeat it outside `listening` either, as it would come with every frame.
+        once: Do not repeat it outside `listening` either, as it would come with every frame. With a set in place of
+            True, it comes once for each such set, which keeps what has been said.
     """
     warned = _warned.get()
-    if warned is None and once:
-        warned = _warned_once
+    if warned is None and once is not False:
+        warned = _warned_once if once is True else once
     if warned is not None:
         if sentence in warned:
             return

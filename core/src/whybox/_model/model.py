@@ -42,6 +42,7 @@ class Model:
     """Held during each use. An explanation keeps a frame's maps and hooks a layer, so threads take turns."""
     live: Any = None
     """The Python object that was given in place of a file."""
+    _warned: set[str] = field(default_factory=set, init=False)
 
     @property
     def class_names(self) -> dict[int, str]:
@@ -78,7 +79,7 @@ class Model:
         with self.lock:
             detections = self.adapter.detect(as_frame(frame, levels).copy())
         if warning := self.adapter.cut_off(detections):
-            warn(warning)
+            warn(warning, once=self._warned)
         return detections
 
     def detect_each(self, frames: Iterable[FrameOrPath]) -> Iterator[Sequence[Detection]]:

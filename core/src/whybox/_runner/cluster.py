@@ -69,7 +69,8 @@ def _work(job: Job, setup: dict[str, Any] | None, task: Task | None) -> tuple[An
     name = distributed.get_worker().address
 
     def keep(level: int, text: str) -> None:
-        lines.append((level, f"{name}: {text}"))
+        # A warning goes without the worker's name, so that it is said once however many workers give it.
+        lines.append((level, text if level == logging.WARNING else f"{name}: {text}"))
 
     with _model_lock, chatter_to_stderr(), capturing_log(keep):
         try:
