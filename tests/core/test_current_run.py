@@ -8,7 +8,7 @@ import pytest
 
 import whybox
 from support import toy
-from support.study import cli, outcomes
+from support.study import cli, outcomes, refusal
 from support.toy_study import NAMES, start, write_video
 
 
@@ -232,3 +232,21 @@ def test_the_advice_for_lacking_events_works_with_two_models(study, drawn):
     assert told.startswith("6 of the project's 12 drawn events are in no run.")
     assert cli(told.split("`")[1].removeprefix("whybox ").replace("DIR", "study")).exit_code == 0
     assert whybox.Standing(whybox.current_run("study", prefer="gradcam")).shortfalls() == []
+
+
+@pytest.mark.parametrize(
+    ("of_run", "given", "advice"),
+    [
+        ({"tile": 40}, {}, r"tile=\[40, 40\], tile_overlap=0.2"),
+        ({}, {"tile": 40}, "tile='off'"),
+        ({}, {"conf": 0.1}, "conf=0.25"),
+    ],
+)
+def test_a_run_is_not_revisited_with_its_weights_loaded_in_another_way(study, of_run, given, advice):
+    model = whybox.load_model(study.weights, **of_run)
+    run = study.explain(model)
+    with whybox.Revisit(run, model=model) as again:
+        assert again.model is model
+    other = whybox.load_model(study.weights, **given)
+    with whybox.Revisit(run, model=other) as again, refusal("invalid_config", f"Load it with {advice}"):
+        again.explain("ev-0001")

@@ -17,6 +17,7 @@ from support.study import cli, refusal
 from whybox.demo._project import DETECTOR
 from whybox.hashes import model_sha256
 from whybox.settings import Settings
+from whybox.store.records import load_recorded_model
 
 
 class FolderOptions(Settings):
@@ -116,6 +117,26 @@ def test_a_folder_and_its_options_go_through_a_whole_study(folder, tmp_path):
     assert whybox.Standing(first).changed_inputs
     with refusal("missing_data", "has changed since it was added"):
         whybox.run("study")
+
+
+def test_a_recorded_model_opens_with_an_adapter_that_lacks_its_options(folder):
+    class OtherPlugin:
+        WHYBOX_API = 1
+
+        @whybox.hookimpl
+        def whybox_adapters(self):
+            def open_blind(source, options):
+                return whybox.BlackBox(lambda frame: [], options)
+
+            return [whybox.Backend(name="other", description="anything", accepts=None, open=open_blind)]
+
+    whybox.registry.installed().register(OtherPlugin(), "other")
+    whybox.init_project("study")
+    (record,) = whybox.add_files("study", folder, adapter_option="gain=2").models
+    record = record.model_copy(update={"options": {**record.options, "imgsz": 320}})
+    with refusal("invalid_config", "set it to auto"):
+        load_recorded_model(record, adapter="other")
+    assert load_recorded_model(record, adapter="other", imgsz="auto").adapter.options.adapter_option == {}
 
 
 def archive(content):

@@ -128,5 +128,5 @@ def _not_found(stored: Detection, instead: str) -> WhyboxError:
     return WhyboxError(
         "target_not_reproduced",
         f"The model does not find the {stored.class_name} at {box} on this frame ({instead}). "
-        "Use the frame, weights, thresholds and channel order that detected it.",
+        "Use the frame, weights, thresholds, size, tiles and channel order that detected it.",
     )

@@ -87,7 +87,10 @@ def _options_for(backend: Backend, options: ModelOptions, registry: Registry) ->
     for option in _NOT_FOR_ALL:
         if getattr(options, option) not in ("auto", "yoru") and option not in backend.takes:
             others = [name for name, other in registry.all("adapters").items() if option in other.takes]
-            cause = f"The adapter {backend.name} does not take the option {option}. Leave it out."
+            cause = (
+                f"The adapter {backend.name} does not take the option {option}. "
+                "Leave it out, or set it to auto if a project has recorded it."
+            )
             # Only an adapter that is used on request could open this model in its place.
             on_request = [name for name in others if registry.get("adapters", name).accepts is None]
             remedy = Remedy("It goes with {--adapter} {others}.", others=" or ".join(on_request))

@@ -80,8 +80,8 @@ def run(
               `run` command describes those of every installed method.
             - For the run: `engine` (`auto` or `full`); and `verify`, `cache` and `previews`, which are True by
               default. They check the detector, copy earlier results, and write pictures.
-            - For `load_model`, unless `model` is loaded already: `device`, `conf`, `iou`, `rgb`, `fp32`, `backend`
-              and `adapter`.
+            - For `load_model`, unless `model` is loaded already: `adapter`, and those of `ModelOptions`, such as
+              `device`, `conf`, `imgsz`, `max_det` and `tile`.
 
     Returns:
         The run. An event that fails does not raise: its row in `run.results` has the error, and `run.ok` is False.

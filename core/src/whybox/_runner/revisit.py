@@ -22,6 +22,7 @@ from whybox.store._events import Event
 from whybox.store._project import NO_FILE, Project, load_recorded_model
 from whybox.store._run_events import RunEvents
 from whybox.store._runs import Run
+from whybox.store.records import changed_options
 from whybox.study._event_frames import EventFrames
 from whybox.study._model_choice import model_record
 
@@ -33,8 +34,8 @@ class Revisit:
 
     Args:
         run: The run.
-        model: The run's model, if it is loaded already. A live one, without a file, must be given. By default it is
-            loaded when it is first needed.
+        model: The run's model, if it is loaded already, with the run's options. A live one, without a file, must be
+            given. By default it is loaded when it is first needed.
         progress: Is called with what is being counted, how many are done, and of how many.
         model_options: Those of `load_model` for that, such as `device`.
     """
@@ -53,7 +54,7 @@ class Revisit:
 
     @cached_property
     def model(self) -> Model:
-        """The run's model, opened at first use and checked by its hash."""
+        """The run's model, opened at first use and checked by its hash. A given one must have the run's options."""
         model = self._given_model
         if model is None:
             record = model_record(self.project, self.run.config["model_id"])
@@ -62,6 +63,12 @@ class Revisit:
             raise WhyboxError(
                 "missing_data",
                 f"{model.name} is not the model of the run {self.run.run_id}. Give the weights that it was made with.",
+            )
+        if self._given_model and (changed := changed_options(self.run.config.get("model_options") or {}, model)):
+            wanted = ", ".join(f"{name}={value!r}" for name, value in changed.items())
+            raise WhyboxError(
+                "invalid_config",
+                f"{model.name} is loaded with other options than in the run {self.run.run_id}. Load it with {wanted}.",
             )
         return model
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
@@ -201,11 +201,26 @@ class ModelRecord(_FileRecord):
 
     def load_options(self) -> dict[str, Any]:
         """The stored options, under the names that `load_model` has for them."""
-        return {name: self.options[key] for key, name in _OPTION_NAMES.items() if self.options.get(key) is not None}
+        return _by_option_name(self.options)
 
     def options_to_reopen(self) -> dict[str, Any]:
         """All that `load_model` needs to run the model as it was recorded."""
         return {**_AS_IN_YORU, **self.load_options()}
+
+
+def _by_option_name(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: stored[key] for key, name in _OPTION_NAMES.items() if stored.get(key) is not None}
+
+
+def changed_options(stored: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    """Those of the `stored` options that the model is not loaded with, as `load_model` takes them.
+
+    The precision is not compared, since it goes with the device.
+    """
+    when_absent = {**_AS_IN_YORU, "tile": "off"}
+    then = {**when_absent, **_by_option_name(stored)}
+    now = {**when_absent, **_by_option_name(model.adapter.stored_options())}
+    return {name: value for name, value in then.items() if name != "fp32" and now.get(name) != value}
 
 
 def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
@@ -231,10 +246,13 @@ def load_recorded_model(record: ModelRecord, **options: Any) -> Model:
         )
     if problem := record.problem():
         raise problem
+    recorded = {"adapter": record.adapter, **record.options_to_reopen()}
+    if given.get("adapter", record.adapter) != record.adapter:
+        recorded.pop("adapter_option", None)  # they mean nothing to another adapter
     if "adapter_option" in given:  # those that are not given stay as they were recorded
         changes = ModelOptions.create("the model", {"adapter_option": given["adapter_option"]}).adapter_option
-        given["adapter_option"] = {**(record.options.get("adapter_option") or {}), **changes}
-    return load_model(record.path, **{"adapter": record.adapter, **record.options_to_reopen(), **given})
+        given["adapter_option"] = {**recorded.get("adapter_option", {}), **changes}
+    return load_model(record.path, **{**recorded, **given})
 
 
 def _missing(name: str, path: str) -> WhyboxError:
