@@ -204,6 +204,32 @@ def test_a_second_model_gets_its_own_verdict(made, study):
         report(study, run=[made[1].run_id, lamp.run_id])
 
 
+def change_model(study, run, **facts):
+    path = study / "runs" / run.run_id / "manifest.json"
+    manifest = toy.read_json(path)
+    manifest["model"].update(facts)
+    path.write_text(json.dumps(manifest), "utf-8")
+
+
+@pytest.mark.parametrize("facts", [{"imgsz": 1280}, {"tile": [64, 64], "tile_overlap": 0.2}])
+def test_a_run_of_the_same_weights_at_another_size_or_on_tiles_is_of_another_model(made, study, facts):
+    _, regions, occlusion = made
+    change_model(study, occlusion, **facts)
+    assert report(study).runs == [regions.run_id]
+    with refusal("invalid_config", "A report is of one model"):
+        report(study, run=[regions.run_id, occlusion.run_id])
+
+
+def test_the_methods_name_the_size_the_cap_the_tiles_and_the_adapters_options(made, study):
+    lamp = wings.regions(study, wings.detector(lamp=0.5))
+    change_model(study, made[1], input_size=1280, max_det=1000, adapter_option={"head": "fine"})
+    change_model(study, lamp, input_size=[320, 320], max_det=5, tile=[480, 640], tile_overlap=0.1)
+    methods = report(study, run=made[1].run_id, compare=lamp.run_id).methods
+    assert "; input size 1280 px; at most 1,000 detections in a frame; adapter options head fine)" in methods
+    assert "; input size 320×320 px; at most 5 detections in a tile; run " in methods
+    assert "That detector ran on tiles of 640×480 px" in methods
+
+
 def write_check(study, run, **changes):
     folder = study / "checks" / run.run_id
     toy.write_image(folder / "curves.png", wings.scene(0, 0))

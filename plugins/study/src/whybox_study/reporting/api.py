@@ -104,7 +104,7 @@ def report(
     runs = named or _default_runs(project)
     if len(set(map(methods.model_key, runs))) > 1:
         remedy = Remedy("Give the other model's run with {--compare}.")
-        raise WhyboxError("invalid_config", "A report is of one model.", remedy)
+        raise WhyboxError("invalid_config", "A report is of one model, at one size and on the same tiles.", remedy)
     path = project_folder(runs[0]) / "report.html" if out is None else full_path(out)
     replaced = _may_replace(path, force)
 

@@ -20,7 +20,12 @@ from whybox_study.statistics.run_choice import stored_model
 from whybox_study.statistics.text_tables import marked_as_skewed, size
 
 _SOFTWARE = {"python": "Python", "numpy": "NumPy", "opencv": "OpenCV", "torch": "PyTorch"}
-_MODEL_KEYS = ("adapter", "input_size", "conf_thresh", "iou_thresh", "channel_order", "device", "precision")
+_MODEL_KEYS = (
+    *("adapter", "input_size", "conf_thresh", "iou_thresh", "max_det", "tile", "tile_overlap", "adapter_option"),
+    *("channel_order", "device", "precision"),
+)
+_CHANGE_THE_DETECTOR = ("imgsz", "tile", "tile_overlap", "adapter_option")
+"""Runs that differ in one of these options are of different detectors, even with the same weights."""
 _THRESHOLDS = {"conf_thresh": "confidence threshold", "iou_thresh": "NMS IoU threshold"}
 _MOST_SOURCES = 60
 
@@ -37,12 +42,25 @@ def _live_name(run: whybox.Run) -> str | None:
 
 
 def model_key(run: whybox.Run) -> str:
-    """Equal for runs of the same weights."""
-    return _live_name(run) or str(stored_model(run).get("sha256"))
+    """Equal for runs of the same weights, at the same size, on the same tiles and with the same adapter options."""
+    model = stored_model(run)
+    weights = _live_name(run) or model.get("sha256")
+    return json.dumps([weights, *map(model.get, _CHANGE_THE_DETECTOR)], sort_keys=True)
 
 
 def _hash(run: whybox.Run) -> str:
-    return "a Python object, without a hash" if _live_name(run) else f"SHA-256 {model_key(run)}"
+    return "a Python object, without a hash" if _live_name(run) else f"SHA-256 {stored_model(run).get('sha256')}"
+
+
+def _options(run: whybox.Run) -> Iterator[str]:
+    """What a reader needs besides the weights and the thresholds, to get the same detections."""
+    model = stored_model(run)
+    if size := model.get("input_size") or model.get("imgsz"):
+        yield f"input size {_plain(size)} px"
+    if cap := model.get("max_det"):
+        yield f"at most {counted(cap, 'detection')} in a {'tile' if model.get('tile') else 'frame'}"
+    if own := model.get("adapter_option"):
+        yield f"adapter options {_pairs(own)}"
 
 
 def fill(run: whybox.Run) -> str | None:
@@ -51,13 +69,13 @@ def fill(run: whybox.Run) -> str | None:
     return label and re.sub(r".*\) \((.*)\)$", r"\1", label)
 
 
-def _tiles(run: whybox.Run) -> list[str]:
+def _tiles(run: whybox.Run, detector: str = "The detector") -> list[str]:
     model = run.manifest["model"]
     if not model.get("tile"):
         return []
     height, width = model["tile"]
     return [
-        f"The detector ran on tiles of {width}×{height} px with an overlap of {model['tile_overlap']:g} and on the "
+        f"{detector} ran on tiles of {width}×{height} px with an overlap of {model['tile_overlap']:g} and on the "
         "whole frame, and the boxes were merged as in SAHI (Akyon et al. 2022)."
     ]
 
@@ -73,7 +91,9 @@ def paragraph(results: Sequence[Statistics]) -> str:
     )
     sentences += _inference(first)
     for other in first.compared_runs:
-        sentences.append(f"The detector was compared with {model_name(other)} ({_hash(other)}; run {other.run_id}).")
+        facts = [_hash(other), *_options(other), f"run {other.run_id}"]
+        sentences.append(f"The detector was compared with {model_name(other)} ({'; '.join(facts)}).")
+        sentences += _tiles(other, "That detector")
     sentences += [
         f"Statistics were computed with whybox-study {version('whybox-study')} and SciPy {version('scipy')}.",
         "These measures show what changes the score under the chosen fill, not that a detection is correct.",
@@ -93,6 +113,7 @@ def _opening(run: whybox.Run) -> str:
         value = stored_model(run).get(key)
         if value is not None:
             facts.append(f"{name} {value:g}")
+    facts += _options(run)
     return (
         f"We examined what changes the score of the detector {model_name(run)} ({'; '.join(facts)}) with "
         f"{program} ({libraries})."
