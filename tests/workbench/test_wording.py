@@ -63,6 +63,10 @@ def test_no_sentence_of_the_page_names_an_option_or_a_command(action):
     assert worded.startswith("A cause. ") and "--" not in worded and "whybox" not in worded
 
 
+def test_the_page_has_the_size_and_the_cap_that_a_warning_tells_to_change():
+    assert in_page_words(Message("", Remedy("Raise {--max-det} or {--imgsz}."))) == "Raise “Max det” or “Imgsz”."
+
+
 def test_a_setting_is_named_as_in_its_form_or_else_keeps_its_flag():
     remedy = Remedy("Set {--patch-size}, {--iou-threshold}, {--class}, {--rgb}, {--passes} or {--workers}.")
     expected = "Set “Patch size”, “IoU threshold”, “Class”, “RGB”, “Passes” or --workers."

@@ -60,7 +60,7 @@ SENTENCES = {
 }
 """For the `action` of a `Remedy`, the text that takes the place of its own."""
 
-MODEL_SETTINGS = ("conf", "iou", "rgb", "tile", "tile_overlap")
+MODEL_SETTINGS = ("conf", "iou", "imgsz", "max_det", "rgb", "tile", "tile_overlap")
 """The options of a model that can be set when it is added."""
 _MENUS = ("method", "model")
 _CAPITALS = {"iou": "IoU", "rgb": "RGB"}

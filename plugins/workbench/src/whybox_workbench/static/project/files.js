@@ -122,7 +122,7 @@ async function details({ id, name, path, sha256, classes }) {
 export function modelsCard(screen) {
   const { sources, models } = screen.project;
   async function add() {
-    const settings = settingsForm((await get("api/forms")).model, { isMore: () => true, summary: "Thresholds, channel order and tiles" });
+    const settings = settingsForm((await get("api/forms")).model, { isMore: () => true, summary: "Thresholds, size, channel order and tiles" });
     const hint = "Trained weights (.pt, .pth or .onnx), or the config.yaml of a YORU project.";
     return addFiles(screen, { title: "Add a model", kinds: ["model", "config"], hint, extra: settings.el }, settings.values);
   }
