@@ -16,11 +16,16 @@ from whybox.cli import program
 for arguments in sys.argv[1:]:
     result = click.testing.CliRunner().invoke(program, arguments)
     print(result.exit_code, result.output.replace("\\n", " "))
-import whybox
-try:
-    whybox.load_model("best.onnx")
-except whybox.WhyboxError as error:
-    print(1, error)
+import whybox, whybox_evaluation
+for call in (
+    lambda: whybox.load_model("best.onnx"),
+    lambda: whybox_evaluation.evaluate(".", ap="coco"),
+    lambda: whybox_evaluation.grab("a.png", "g"),
+):
+    try:
+        call()
+    except whybox.WhyboxError as error:
+        print(1, error)
 """
 # Like the real one, this loader fails in another way the second time.
 WITHOUT_LIBGL = """
@@ -49,6 +54,7 @@ def run_with(folder, cv2, *arguments):
 )
 def test_commands_and_python_give_the_remedy(tmp_path, cv2, cause, package):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    (tmp_path / "a.txt").write_text("")
     commands = [
         "demo --json",
         "explain a.png --model m.onnx --project p --patch-size 8",
@@ -56,7 +62,7 @@ def test_commands_and_python_give_the_remedy(tmp_path, cv2, cause, package):
         "doctor p",
     ]
     said = run_with(tmp_path, cv2, "-c", COMMANDS, *commands).stdout.splitlines()
-    assert len(said) == len(commands) + 1
+    assert len(said) == len(commands) + 3
     for line in said:
         assert line.startswith("1 ") and "internal_error" not in line
         assert cause in line and "uninstall -y opencv-" in line and package in line.partition(" install ")[2]

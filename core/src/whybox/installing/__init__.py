@@ -5,6 +5,7 @@ whybox is not on PyPI, so the command for one of its plugins depends on where wh
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import json
 import os
@@ -12,13 +13,14 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import importlib_metadata
 
-__all__ = ["install_line", "pip_line", "requirements"]
+__all__ = ["install_line", "needing_opencv", "pip_line", "requirements"]
 
 
 def pip_line(*arguments: str) -> str:
@@ -63,6 +65,18 @@ def requirements(extra: str | None = None) -> list[str]:
     wanted = f"extra=={extra}" if extra else ""
     declared = (line.partition(";") for line in importlib_metadata.requires("whybox") or ())
     return [name.strip() for name, _, marker in declared if re.sub(r"[\s'\"]", "", marker) == wanted]
+
+
+@contextlib.contextmanager
+def needing_opencv() -> Iterator[None]:
+    """If the block or the decorated function fails on a broken OpenCV, the error says how to mend that."""
+    try:
+        yield
+    except (ImportError, AttributeError):
+        from whybox.installing._opencv import require_opencv
+
+        require_opencv()
+        raise
 
 
 def _own_file(name: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import whybox
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
+from whybox.installing import needing_opencv
 from whybox.progress import Progress, silent
 from whybox_evaluation.conventions import CONVENTIONS
 from whybox_evaluation.dataset import Dataset, Predictions
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 _MOST_DRAWS = 10**6
 
 
+@needing_opencv()
 def evaluate(
     folder: Source | None = None,
     *,
