@@ -215,3 +215,22 @@ def test_sources_that_were_recorded_without_levels_keep_their_pixels(study):
     assert outcomes(whybox.run(folder / "study", **QUICK, cache=False)) == ["ok"] * 3
     with refusal("invalid_config", "has events that were made with OpenCV's own scaling"):
         whybox.add_files(folder / "study", folder / "clip.mkv", levels="auto")
+
+
+def test_given_levels_serve_a_whole_evaluation_without_a_needless_word(study):
+    stills = study.root / "stills"
+    train = study.root / "train"
+    stills.mkdir()
+    train.mkdir()
+    toy.write_image(stills / "a.tif", SCENE.astype(np.uint16) * 2 + 500)
+    toy.write_image(train / "a.png", SCENE)
+    (stills / "a.txt").write_text("")
+    said = []
+    with listening(said.append):
+        result = whybox_evaluation.evaluate(stills, model=study.weights, levels="500:1011", train=train)
+        assert len(result.explain_errors(study.project).events) == 2
+    assert said == []
+    assert [pair["difference"] for pair in result.to_json()["near_duplicates"]] == [0]
+    assert "from 500 to 1011 were scaled" in " ".join(repr(result).split())
+    with refusal("invalid_config", "Give --levels 500:1011"):
+        whybox_evaluation.evaluate(stills, model=study.weights, levels="500:1010").explain_errors(study.project)

@@ -6,7 +6,7 @@ import functools
 import os
 from pathlib import Path
 
-from whybox.errors import WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path
 from whybox.installing._opencv import require_opencv
 from whybox.media._base import MAX_PIXELS, Frame, Media
@@ -108,6 +108,10 @@ def open_still(path: str | os.PathLike[str], levels: GivenLevels = None, *, whol
         if media.kind == "video":
             raise WhyboxError(
                 "invalid_config",
-                f"{media.path} is a video. Give an image, or one frame: whybox.open_media(path).read(n).pixels",
+                f"{media.path} is a video or a stack, and only single images can be used here.",
+                Remedy(
+                    "Keep it apart from the images, and save its frames with `whybox grab`. "
+                    "In Python, frame n is whybox.open_media(path).read(n).pixels"
+                ),
             )
         return media

@@ -33,7 +33,8 @@ def open_as_recorded(project: PathLike, source: PathLike, levels: GivenLevels = 
                 if levels is not None:
                     _check_levels(record, levels)
                 media = opened.open_source(record)
-                tell_recorded_levels(record, media)
+                if levels is None:
+                    tell_recorded_levels(record, media)
                 return media
     return open_media(source, index_folder=root / "index", levels=levels)
 
@@ -44,8 +45,10 @@ def _check_levels(record: SourceRecord, levels: GivenLevels) -> None:
         if (media.levels or whole) == tuple(record.levels or whole):
             return
     remedy = Remedy(
-        "Leave out {--levels}, or change them first: whybox add DIR {name} --levels {levels}",
+        "Give {--levels} {recorded} to read it in that way, or use another project. "
+        "If it has no events yet, you can change them: whybox add DIR {name} --levels {levels}",
         action="change_levels",
+        recorded=Levels(*record.levels) if record.levels else "opencv",
         name=record.name,
         levels=media.levels or "opencv",
     )

@@ -89,7 +89,7 @@ def grab(
         raise WhyboxError("invalid_config", "Give frame numbers or a range, not both.")
     if name is not None:
         _check_name(name)
-    training = None if train is None else TrainingSet(train, progress)
+    training = None if train is None else TrainingSet(train, progress, levels)
     choice = _Choice(frames, count, method, start, stop, seed, colour, training, gap)
     if isinstance(video, Media):
         return _grab_video(video, folder, name or video.path.stem, choice, progress)

@@ -13,7 +13,7 @@ import numpy as np
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
 from whybox.files import full_path
-from whybox.media import IMAGE_SUFFIXES
+from whybox.media import IMAGE_SUFFIXES, GivenLevels, open_still
 from whybox.progress import Progress
 from whybox_evaluation.dataset import Dataset
 from whybox_evaluation.readers.folder import frame_of, read_image, walk
@@ -35,9 +35,10 @@ class NearDuplicate(TypedDict):
 def near_duplicates(dataset: Dataset, train: str | os.PathLike[str], progress: Progress) -> list[NearDuplicate]:
     """The labelled images that look like one in the folder `train`."""
     paths = dataset.image_files("The comparison with the training set")
-    training = TrainingSet(train, progress)
+    training = TrainingSet(train, progress, dataset.levels)
     duplicates: list[NearDuplicate] = []
-    for image, small in zip(dataset.images, _thumbnails(paths, "images compared", progress), strict=True):
+    thumbnails = _thumbnails(paths, dataset.levels, "images compared", progress)
+    for image, small in zip(dataset.images, thumbnails, strict=True):
         if lookalike := training.lookalike(small):
             path, difference = lookalike
             duplicates.append({"image": image, "training_image": str(path), "difference": difference})
@@ -50,12 +51,19 @@ def thumbnail(pixels: Image) -> Array:
     return np.asarray(small.ravel() - small.mean(), np.float32)
 
 
-def _thumbnails(paths: Sequence[Path], what: str, progress: Progress) -> Array:
+def _thumbnails(paths: Sequence[Path], levels: GivenLevels, what: str, progress: Progress) -> Array:
     rows = np.empty((len(paths), _SIDE**2), np.float32)
     for done, path in enumerate(paths):
-        rows[done] = thumbnail(read_image(path))
+        rows[done] = thumbnail(_pixels(path, levels))
         progress(what, done + 1, len(paths))
     return rows
+
+
+def _pixels(path: Path, levels: GivenLevels) -> Image:
+    """The training images of a deep recording often have 8 bits, and the levels are not meant for them."""
+    if levels is not None and (still := open_still(path, "opencv")).bits == 8:
+        return still.read(0).pixels
+    return read_image(path, levels)
 
 
 def _difference(first: Array, second: Array) -> float:
@@ -74,12 +82,12 @@ def _excess(small: Array, other: Array) -> float:
 class TrainingSet:
     """The images in a folder and its subfolders."""
 
-    def __init__(self, folder: str | os.PathLike[str], progress: Progress) -> None:
+    def __init__(self, folder: str | os.PathLike[str], progress: Progress, levels: GivenLevels = None) -> None:
         place = full_path(folder)
         self.paths = [place / name for name in walk(place, deep=True) if Path(name).suffix.lower() in IMAGE_SUFFIXES]
         if not self.paths:
             raise WhyboxError("missing_data", f"There are no images in {folder}. Give the folder of training images.")
-        self._rows = _thumbnails(self.paths, "training images", progress)
+        self._rows = _thumbnails(self.paths, levels, "training images", progress)
         self._squared_lengths = np.einsum("ij,ij->i", self._rows, self._rows)
 
     def lookalike(self, small: Array) -> tuple[Path, float] | None:

@@ -7,6 +7,7 @@ import textwrap
 import unicodedata
 from typing import Any
 
+from whybox.text import counted
 from whybox_evaluation.intervals import TITLES
 from whybox_evaluation.mistakes import KINDS, KindSummary
 
@@ -27,8 +28,9 @@ def sections(figures: dict[str, Any]) -> list[str | Table]:
     """Paragraphs and tables, from the keys of `Evaluation.to_json`."""
     methods = f"AP: {figures['ap_method']}. IoU: {figures['iou_method']}."
     split = f" of the split {figures['split']}" if figures.get("split") else ""
+    how = _model_sentence(figures) + _levels_sentence(figures)
     parts: list[str | Table] = [
-        f"{figures['name']} on {figures['images']} images{split}. {methods}{_model_sentence(figures)}",
+        f"{figures['name']} on {figures['images']} images{split}. {methods}{how}",
         _class_table(figures),
         _rate_sentences(figures),
     ]
@@ -52,8 +54,13 @@ def _model_sentence(figures: dict[str, Any]) -> str:
         sides = size if isinstance(size, list | tuple) else [size]
         facts.append(f"input size {'×'.join(map(str, sides))}")
     if model.get("max_det"):
-        facts.append(f"at most {model['max_det']:,} detections in an image")
+        facts.append(f"at most {counted(model['max_det'], 'detection')} in an image")
     return f" Model: {', '.join(facts)}." if facts else ""
+
+
+def _levels_sentence(figures: dict[str, Any]) -> str:
+    spans = [f"from {black} to {white}" for black, white in figures.get("levels", ())]
+    return f" Pixel values {' or '.join(spans)} were scaled to 8 bits." if spans else ""
 
 
 def _class_table(figures: dict[str, Any]) -> Table:
