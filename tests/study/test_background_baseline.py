@@ -6,13 +6,16 @@ import pytest
 
 import whybox
 from support import toy
+from support.deep import encode
 from support.regions import arena, box_at, detector, scene  # noqa: F401
 from support.study import outcomes, refusal
 from whybox.demo._project import DETECTOR
 from whybox.demo.scene import demo_clip
-from whybox.progress import silent
+from whybox.progress import listening, silent
 from whybox_study import add_region, attach_background, frame_samples, region_results, stats
 from whybox_study.median_frame import median_frame
+from whybox_study.regions.api import origin_of
+from whybox_study.regions.marks import given_picture
 
 # ruff: noqa: F811
 
@@ -120,3 +123,31 @@ def test_a_run_whose_video_and_median_are_gone_is_not_called_out_of_date(arena):
     result = stats(run)
     assert result.out_of_date == []
     assert "The videos of ev-0001, ev-0002 cannot be read" in result.caveats[-1]
+
+
+@pytest.mark.parametrize(
+    ("source", "factor"),
+    [("a.png", 16), ("a.png", 1), ("a.mkv", 16), ("a.mkv", 256), ("8-bit.png", 256), ("8-bit.png", 16)],
+)
+def test_a_picture_of_any_depth_is_as_bright_as_the_frames(tmp_path, source, factor):
+    frame = scene(box_at(1))
+    deep = frame.astype(np.uint16) * 16
+    if source == "a.mkv":
+        encode(tmp_path / source, [deep[..., 0]] * 2, "gray12le")
+    else:
+        toy.write_image(tmp_path / source, deep if source == "a.png" else frame)
+    model = whybox.load_model(lambda frame: [(1, 1, 9, 9, 0.9, 0)])
+    project = tmp_path / "p"
+    levels = None if source == "8-bit.png" else "12bit"
+    (event,) = whybox.add_detections(model, project, tmp_path / source, 0, model.detect(frame), levels=levels)
+    picture = scene().astype(np.uint16) * factor if factor > 1 else scene()
+    attach_background(project, toy.write_image(tmp_path / "empty.png", picture))
+    origin = origin_of(whybox.Project.open(project), event)
+    if (source, factor) == ("8-bit.png", 16):
+        with refusal("invalid_config", "nearly black"):
+            given_picture(origin)
+        return
+    said = []
+    with listening(said.append):
+        assert np.array_equal(given_picture(origin), scene())
+    assert said == []

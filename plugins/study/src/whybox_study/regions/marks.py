@@ -11,6 +11,7 @@ import numpy as np
 
 from whybox import Origin, WhyboxError, open_media
 from whybox.arrays import Array, Image
+from whybox.media import GivenLevels
 from whybox.study.lookup import current_sources
 from whybox.text import encoding_hint
 from whybox_study.memo import for_source, once
@@ -20,6 +21,10 @@ from whybox_study.regions.regions_file import RegionsFile
 from whybox_study.regions.track_formats.poses import CENTRE, HEADINGS, key_of_wanted
 from whybox_study.regions.tracks import Animal, TrackFile, read_tracks
 from whybox_study.regions.video_names import stored_name_of
+
+_WITHOUT_HOT_PIXELS = 0.999
+_FAR_BRIGHTER = 3
+"""Values of 14 bits or fewer come out at least four times too dark if they are taken for 16."""
 
 
 def regions_file_of(origin: Origin) -> RegionsFile:
@@ -58,18 +63,41 @@ def given_picture(origin: Origin) -> Image | None:
 
     def read() -> Image | None:
         entry = regions_file_of(origin).entry_for(Background, origin.source.source_id)
-        # A 16-bit picture comes from the same camera as a 16-bit source, and must be as bright as its frames.
-        levels = origin.source.levels if origin.source.bits == 16 else None
-        return _read_picture(origin, entry.file, flips_for(origin, entry), levels) if entry else None
+        return _read_arena(origin, entry) if entry else None
 
     return for_source(origin, "given picture", read)
 
 
-def _read_picture(origin: Origin, name: str, flips: tuple[bool, bool], levels: list[int] | None = None) -> Image:
+def _read_arena(origin: Origin, entry: Background) -> Image:
+    """A picture of more than 8 bits must come out as bright as the source's frames."""
+    source = origin.source
+    flips = flips_for(origin, entry)
+    pixels, bits = _read_picture(origin, entry.file, flips)
+    if bits == 8:
+        return pixels
+    highest = int(np.quantile(pixels, _WITHOUT_HOT_PIXELS)) << (bits - 8)
+    # A frame that was saved from a 10-bit or 12-bit video may have been stretched to 16 bits.
+    if source.levels and source.bits and highest <= 2**source.bits:
+        return _read_picture(origin, entry.file, flips, source.levels)[0]
+    with open_media(source.path, levels=source.levels or "opencv") as media:
+        usual = np.median(media.read(0).pixels)
+    if usual > _FAR_BRIGHTER * (np.median(pixels) + 1):
+        raise WhyboxError(
+            "invalid_config",
+            f"The empty arena {entry.file} has {bits} bits, and is nearly black beside the frames of {source.name}. "
+            "Save the picture with 8 bits, as bright as the frames (in Fiji: Image > Type > 8-bit).",
+        )
+    return pixels
+
+
+def _read_picture(
+    origin: Origin, name: str, flips: tuple[bool, bool], levels: GivenLevels = "opencv"
+) -> tuple[Image, int]:
+    """The pixels, and the bits that the file has."""
     h_flip, v_flip = flips
     path = regions_file_of(origin).file(name)
-    with open_media(path, v_flip=v_flip, h_flip=h_flip, levels=levels or "opencv") as media:
-        return media.read(0).pixels
+    with open_media(path, v_flip=v_flip, h_flip=h_flip, levels=levels) as media:
+        return media.read(0).pixels, media.bits
 
 
 def gather_marks(origin: Origin) -> Marks:
@@ -92,7 +120,7 @@ def _mask(origin: Origin, name: str, flips: tuple[bool, bool]) -> Array:
     """It is read once, and is held with a bit for each pixel."""
 
     def packed() -> tuple[Array, int]:
-        mask = mask_in(_read_picture(origin, name, flips), name)
+        mask = mask_in(_read_picture(origin, name, flips)[0], name)
         return np.packbits(mask, axis=1), mask.shape[1]
 
     bits, width = once(origin, ("mask", name, flips), packed)
