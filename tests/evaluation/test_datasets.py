@@ -373,3 +373,11 @@ def test_an_image_labelled_in_another_format_is_no_background(tmp_path, model):
     with pytest.raises(WhyboxError, match=r"two formats.*c\.json.*--skip-unlabelled"):
         evaluate(tmp_path, model=model)
     assert counts(evaluate(tmp_path, model=model, skip_unlabelled=True)) == (2, 4, 4, 1)
+
+
+def test_a_dataset_that_is_not_found_is_pointed_to(tmp_path, model):
+    roboflow(tmp_path / "export", 'val: "D:\\flies\\valid"\nnames: [pair, solo]')
+    with pytest.raises(WhyboxError, match="It has the subfolders export"):
+        evaluate(tmp_path, model=model)
+    with pytest.raises(WhyboxError, match="single quotes"):
+        evaluate(tmp_path / "export" / "data.yaml", model=model)

@@ -21,7 +21,7 @@ from whybox_evaluation.dataset import Dataset, Predictions
 from whybox_evaluation.folder_swap import replace_files
 from whybox_evaluation.labelling.lines import Size, fields_of
 from whybox_evaluation.readers import first_few
-from whybox_evaluation.readers.folder import PREDICTED, Folder, read_image, stem_of
+from whybox_evaluation.readers.folder import PREDICTED, Folder, nothing_in, read_image, stem_of
 from whybox_evaluation.readers.layouts import open_folder
 from whybox_evaluation.readers.passed_over import left_out_warnings, split_note
 
@@ -126,7 +126,7 @@ def _predict(
     progress: Progress,
 ) -> Predictions:
     if not images:
-        raise WhyboxError("missing_data", f"There are no images in {folder}. Give the folder that holds them.")
+        raise nothing_in(folder, "images")
     if not isinstance(model, whybox.Model):
         model = whybox.load_model(model)
     contents = {}

@@ -49,6 +49,9 @@ class Description:
         places = []
         for entry in self.entries[split]:
             place = _locate(entry, self._roots(own_first), self.path.parent)
+            if place is None and not entry.isprintable():
+                problem = f"the path of {split} has backslashes between double quotes. Put it in single quotes"
+                raise unreadable(self.path, None, problem)
             if place is None:
                 remedy = Remedy("Correct the path, or choose another {--split}.", action="open_split")
                 problem = f"the images of {split} are not at {brief(entry)}. whybox downloads nothing"

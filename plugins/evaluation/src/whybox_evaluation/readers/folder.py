@@ -13,6 +13,7 @@ from pathlib import Path
 from whybox.arrays import Image
 from whybox.errors import WhyboxError, reading
 from whybox.media import IMAGE_SUFFIXES, GivenLevels, open_media, open_still
+from whybox_evaluation.readers import first_few
 from whybox_evaluation.readers.splits import role_of
 
 PREDICTED = "_yolo.txt"
@@ -119,6 +120,13 @@ def subfolders(folder: Path) -> list[str]:
         return sorted(
             entry.name for entry in entries if entry.is_dir() and not entry.name.startswith((".", "__MACOSX"))
         )
+
+
+def nothing_in(folder: Path, wanted: str) -> WhyboxError:
+    """The error for a folder without the `wanted` files. They often lie one level down, as after unpacking a zip."""
+    below = subfolders(folder)
+    hint = f" It has the subfolders {first_few(below)}." if below else ""
+    return WhyboxError("missing_data", f"There are no {wanted} in {folder}. Give the folder that holds them.{hint}")
 
 
 def name_key(stem: str) -> str:

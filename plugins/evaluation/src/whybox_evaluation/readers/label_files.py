@@ -7,7 +7,7 @@ from pathlib import Path
 
 from whybox.errors import Message, Remedy, WhyboxError
 from whybox_evaluation.readers import Unlabelled, first_few
-from whybox_evaluation.readers.folder import PREDICTED, Folder, name_key
+from whybox_evaluation.readers.folder import PREDICTED, Folder, name_key, nothing_in
 from whybox_evaluation.readers.formats import is_labelme
 
 
@@ -41,9 +41,7 @@ def find_label_files(folder: Folder, place: Path, unlabelled: Unlabelled, warnin
         )
     stems = list(images) or sorted({*listed, *labels, *folder.files(place, PREDICTED)})
     if not stems:
-        raise WhyboxError(
-            "missing_data", f"There are no images or labels in {folder.images}. Give the folder that holds them."
-        )
+        raise nothing_in(folder.images, "images or labels")
 
     missing = [stem for stem in stems if stem not in labels]
     if unlabelled == "refuse":
