@@ -9,6 +9,7 @@ import whybox
 from support.labels import BOX, ELSEWHERE, voc, write_coco, write_folder
 from support.shared import SHARED, needs
 from whybox import WhyboxError
+from whybox.progress import listening
 from whybox.store.yoru_config import read_yoru_config
 from whybox_evaluation import evaluate, predict, predict_in_memory
 
@@ -166,3 +167,15 @@ def test_the_cap_and_the_fixed_thresholds_of_a_model_are_in_the_results(tmp_path
     predict(folder, model)
     write_folder(folder, {"0_yolo.txt": ""})
     assert "cap on 2 of 3 images" in evaluate(folder, model=model, predicted=True).warnings[1]
+
+
+def test_evaluate_says_the_cap_once(tmp_path, model):
+    folder = swapped(tmp_path / "data", **{"classes.txt": "solo\npair"})
+    model.adapter.max_det = 2
+    said = []
+    with listening(said.append):
+        result = evaluate(folder, model=model)
+        assert result.explain_errors(tmp_path / "errors").events
+        assert said == []
+        predict(folder, model)
+    assert sum("More may be missing" in sentence for sentence in [*said, *result.warnings]) == 2

@@ -42,6 +42,8 @@ class Model:
     """Held during each use. An explanation keeps a frame's maps and hooks a layer, so threads take turns."""
     live: Any = None
     """The Python object that was given in place of a file."""
+    warns_of_cap: bool = True
+    """False in a copy for a caller that tells the user itself which frames have reached the cap on detections."""
     _warned: set[str] = field(default_factory=set, init=False)
 
     @property
@@ -78,7 +80,7 @@ class Model:
         """
         with self.lock:
             detections = self.adapter.detect(as_frame(frame, levels).copy())
-        if warning := self.adapter.cut_off(detections):
+        if self.warns_of_cap and (warning := self.adapter.cut_off(detections)):
             warn(warning, once=self._warned)
         return detections
 
@@ -89,14 +91,14 @@ class Model:
             frames: BGR frames or image files. They are taken as they are needed, so a generator saves memory.
         """
         checked = (as_frame(frame).copy() for frame in frames)
-        warned = False
+        to_warn = self.warns_of_cap
         while chunk := next_chunk(checked, _FRAMES_AT_ONCE, _BYTES_AT_ONCE, lambda frame: frame.size):
             with self.lock:
                 found = self.adapter.detect_many(chunk)
             for detections in found:
-                if not warned and (warning := self.adapter.cut_off(detections)):
+                if to_warn and (warning := self.adapter.cut_off(detections)):
                     warn(warning)
-                    warned = True
+                    to_warn = False
                 yield detections
 
     def candidate_at(self, frame: FrameOrPath, box: Box, class_: int | str) -> Detection:

@@ -13,6 +13,7 @@ from whybox.arrays import Array, Box, Image
 from whybox.detections import Detection, Edit, Prediction
 from whybox.errors import Message, Remedy, WhyboxError
 from whybox.settings import ModelOptions, Settings
+from whybox.text import counted
 from whybox.transform import Transform
 
 Reader: TypeAlias = Callable[[Mapping[str, Any]], Any]
@@ -209,7 +210,8 @@ class Adapter(ABC):
         """The warning for a frame with these detections, if `max_det` may have cut further ones off."""
         if self.max_det is None or len(detections) < self.max_det:
             return None
-        cause = f"A frame has {self.max_det:,} detections, which is the most that the model gives. More may be missing."
+        most = counted(self.max_det, "detection")
+        cause = f"A frame has {most}, which is the most that the model gives. More may be missing."
         takes_the_option = self.options.max_det != "auto"  # an adapter that takes it has settled it
         return Message(cause, Remedy("Raise {--max-det}.") if takes_the_option else None)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,8 @@ def add_errors(result: Evaluation, model: whybox.Model, project: str | os.PathLi
     """A false positive becomes its detection, and a miss the model's best candidate of that class at the label."""
     dataset = result.scoring.dataset
     paths = dataset.image_files("Explaining the errors")
+    if model is result.model:  # the result's warnings have the cap
+        model = replace(model, warns_of_cap=False)
     targets = []
     left_out: list[str] = []
     for image, mistakes in groupby(result.errors, lambda mistake: mistake.image_index):

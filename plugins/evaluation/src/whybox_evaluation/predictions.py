@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +98,7 @@ def predict_in_memory(
 
 
 def predict_labelled(folder: Path, dataset: Dataset, model: whybox.Model, progress: Progress) -> Predictions:
-    """On the images of a dataset alone, which lie in `folder`."""
+    """On the images of a dataset alone, which lie in `folder`. The evaluation says where the cap was reached."""
     paths = dataset.image_files("The model") if any(dataset.paths) else []
     images: dict[str, str] = {}
     for name, path in zip(dataset.images, paths, strict=False):
@@ -106,7 +106,7 @@ def predict_labelled(folder: Path, dataset: Dataset, model: whybox.Model, progre
         other = images.setdefault(stem_of(name.replace("\\", "/")), file)
         if other != file:
             raise WhyboxError("missing_data", f"{other} and {file} differ only in their endings. Rename one.")
-    return _predict(folder, images, model, dataset.levels, progress)
+    return _predict(folder, images, replace(model, warns_of_cap=False), dataset.levels, progress)
 
 
 def _open(folder: str | os.PathLike[str], split: str | None) -> Folder:
