@@ -230,6 +230,15 @@ def test_the_methods_name_the_size_the_cap_the_tiles_and_the_adapters_options(ma
     assert "That detector ran on tiles of 640×480 px" in methods
 
 
+def test_the_methods_say_how_deep_frames_were_scaled(made, study):
+    assert "scaled linearly" not in report(study).methods
+    path = study / "runs" / made[1].run_id / "manifest.json"
+    manifest = toy.read_json(path)
+    manifest["inputs"][0]["levels"] = [100, 3000]
+    path.write_text(json.dumps(manifest), "utf-8")
+    assert "pixel values from 100 to 3000 were scaled linearly" in report(study).methods
+
+
 def write_check(study, run, **changes):
     folder = study / "checks" / run.run_id
     toy.write_image(folder / "curves.png", wings.scene(0, 0))

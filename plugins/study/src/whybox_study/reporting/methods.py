@@ -80,10 +80,21 @@ def _tiles(run: whybox.Run, detector: str = "The detector") -> list[str]:
     ]
 
 
+def _levels(run: whybox.Run) -> list[str]:
+    """How the sources of more than 8 bits were scaled."""
+    inputs = run.manifest.get("inputs") or []
+    uses = Counter(tuple(source["levels"]) for source in inputs if source.get("levels"))
+    return [
+        f"In {count:,} of {counted(len(inputs), 'file')}, pixel values from {black} to {white} were scaled linearly "
+        "to 8 bits, in the same way for all frames."
+        for (black, white), count in sorted(uses.items())
+    ]
+
+
 def paragraph(results: Sequence[Statistics]) -> str:
     """The first of the `results` gave the verdict."""
     first = results[0]
-    sentences = [_opening(first.run), *_tiles(first.run), *_events(first), _score(first.run)]
+    sentences = [_opening(first.run), *_levels(first.run), *_tiles(first.run), *_events(first), _score(first.run)]
     for index, result in enumerate(results):
         sentences.append(_method(result, earlier=results[:index]))
     sentences.append(
