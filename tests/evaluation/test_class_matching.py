@@ -179,3 +179,9 @@ def test_evaluate_says_the_cap_once(tmp_path, model):
         assert said == []
         predict(folder, model)
     assert sum("More may be missing" in sentence for sentence in [*said, *result.warnings]) == 2
+
+
+def test_the_tiles_of_a_model_are_in_the_summary(tmp_path, model):
+    tiled = whybox.load_model(model.live, class_names=model.class_names, tile=(600, 800), tile_overlap=0.25)
+    folder = swapped(tmp_path / "data", **{"classes.txt": "pair\nsolo"})
+    assert "tiles of 800×600 px that overlap by 25%" in repr(evaluate(folder, model=tiled))

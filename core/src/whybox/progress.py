@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-import logging
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
@@ -21,7 +20,6 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 Listener: TypeAlias = Callable[[str], object]
 """Called with each sentence that is meant for the person who waits. `print` is one."""
 
-_log = logging.getLogger("whybox")
 _listener: contextvars.ContextVar[Listener | None] = contextvars.ContextVar("listener", default=None)
 _warned: contextvars.ContextVar[set[str] | None] = contextvars.ContextVar("warned", default=None)
 _warned_once: set[str] = set()
@@ -52,10 +50,13 @@ def warn(sentence: str, *, once: bool | set[str] = False) -> None:
         if sentence in warned:
             return
         warned.add(sentence)
+    import logging  # --help starts sooner without it
+
+    log = logging.getLogger("whybox")
     listener = _listener.get()
     # With no handler, logging would print it on standard error, beside what the listener shows.
-    if listener is None or _log.hasHandlers():
-        _log.warning("%s", sentence)
+    if listener is None or log.hasHandlers():
+        log.warning("%s", sentence)
     if listener:
         listener(Message(sentence).after("Warning:"))
 

@@ -15,7 +15,6 @@ import pluggy
 
 from whybox import hookspecs
 from whybox._code.own_plugins import plugin_offering
-from whybox._code.source_files import remember_loaded
 from whybox.errors import WhyboxError, describe
 
 if TYPE_CHECKING:
@@ -124,6 +123,8 @@ class Registry:
                     found[name].append((hook.plugin_name, item))
             self._offers[kind] = dict(found)
             if kind != "commands":  # the hooks have just imported the code that a run's numbers depend on
+                from whybox._code.source_files import remember_loaded  # --help starts sooner without it
+
                 plugins = (plugin for _, plugin in self._manager.list_name_plugin() if plugin is not None)
                 remember_loaded({"whybox", *map(_top_level, plugins)})
         return self._offers[kind]

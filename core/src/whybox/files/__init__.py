@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
@@ -91,7 +90,7 @@ def patiently(action: Callable[[], _T]) -> _T:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block ends well, and otherwise vanishes."""
-    draft = path.with_name(f".{path.name[:12]}.{secrets.token_hex(4)}.part")
+    draft = path.with_name(f".{path.name[:12]}.{os.urandom(4).hex()}.part")
     try:
         with writing(path):
             with draft.open("xb") as file:

@@ -53,8 +53,11 @@ def _model_sentence(figures: dict[str, Any]) -> str:
     if size := model.get("input_size"):
         sides = size if isinstance(size, list | tuple) else [size]
         facts.append(f"input size {'×'.join(map(str, sides))}")
+    if tile := model.get("tile"):
+        facts.append(f"tiles of {tile[1]}×{tile[0]} px that overlap by {model['tile_overlap']:.0%}")
     if model.get("max_det"):
-        facts.append(f"at most {counted(model['max_det'], 'detection')} in an image")
+        facts.append(f"at most {counted(model['max_det'], 'detection')} in {'a tile' if tile else 'an image'}")
+    facts += [f"{name}={value}" for name, value in model.get("adapter_option", {}).items() if value != ""]
     return f" Model: {', '.join(facts)}." if facts else ""
 
 
