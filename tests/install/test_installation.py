@@ -41,7 +41,7 @@ def test_the_bare_core_runs_the_demo_without_torch_and_names_the_plugin_for_a_ch
 
 def test_everything_installs_from_a_git_url(environment, repository, wheels):
     environment.lend_for(*wheels.values())
-    environment.lend("hatchling", "onnx")
+    environment.lend("hatchling", "onnx", "imagecodecs")
     # Older versions of pip want a host in the URL.
     environment.install(f"whybox[all] @ git+{repository.as_uri().replace('file://', 'file://localhost')}")
     assert environment.plugins() == set(PLUGINS)
