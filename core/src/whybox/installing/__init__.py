@@ -13,14 +13,15 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import importlib_metadata
+import lazy_loader
 
-__all__ = ["install_line", "needing_opencv", "pip_line", "requirements"]
+__all__ = ["install_line", "lazy_names", "needing_opencv", "pip_line", "requirements"]
 
 
 def pip_line(*arguments: str) -> str:
@@ -77,6 +78,26 @@ def needing_opencv() -> Iterator[None]:
 
         require_opencv()
         raise
+
+
+def lazy_names(package: str, file: str) -> tuple[Callable[[str], object], list[str]]:
+    """The `__getattr__` and `__all__` of a plugin whose `__init__.pyi` lists its names. Each is `needing_opencv`.
+
+    There is no `__dir__`: pluggy finds the hooks with dir(), and would import every name that it lists.
+
+    Args:
+        package: The plugin's `__name__`.
+        file: Its `__file__`.
+    """
+    load, _, names = lazy_loader.attach_stub(package, file)
+
+    def get(name: str) -> object:
+        if name not in names:
+            return load(name)
+        with needing_opencv():
+            return load(name)
+
+    return get, names
 
 
 def _own_file(name: str) -> str:
