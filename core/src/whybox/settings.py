@@ -185,6 +185,11 @@ class ModelOptions(Settings):
         {}, description="An option that the model's adapter declares. May be repeated."
     )
 
+    @property
+    def has_own_size_or_cap(self) -> bool:
+        """Whether `imgsz` or `max_det` is a number. Once they are settled, YORU cannot run the model like this."""
+        return isinstance(self.imgsz, int) or isinstance(self.max_det, int)
+
     def following(self, option: Literal["imgsz", "max_det"], *, in_file: object, in_yoru: object) -> ModelOptions:
         """These options with an `auto` settled. It is a number afterwards only if YORU would use another.
 

@@ -219,8 +219,7 @@ class OnnxAdapter(DenseAdapter):
         return Prediction([dataclasses.replace(detection, candidate=None, values={}) for detection in found])
 
     def reference(self) -> Reference | None:
-        own_choice = isinstance(self.options.imgsz, int) or isinstance(self.options.max_det, int)
-        if not self._layout.as_in_yoru or own_choice or self._channels == 1:  # YORU cannot run it like this
+        if not self._layout.as_in_yoru or self.options.has_own_size_or_cap or self._channels == 1:
             return None
         return yoru_reference("onnx", self._source.path, self.options)
 

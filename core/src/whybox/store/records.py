@@ -30,8 +30,10 @@ _OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb"}
 _OPTION_NAMES |= {
     name: name for name in ("fp32", "backend", "imgsz", "max_det", "adapter_option", "tile", "tile_overlap")
 }
-_AS_IN_YORU = {"imgsz": "yoru", "max_det": "yoru"}
+_YORUS_SIZE_AND_CAP = {"imgsz": "yoru", "max_det": "yoru"}
 """What a record means that lacks these options, whatever the model's file says."""
+AS_IN_YORU = {**_YORUS_SIZE_AND_CAP, "tile": "off"}
+"""The options that make any model see a frame as it does in YORU."""
 
 
 class AttachedTable(TypedDict):
@@ -205,7 +207,7 @@ class ModelRecord(_FileRecord):
 
     def options_to_reopen(self) -> dict[str, Any]:
         """All that `load_model` needs to run the model as it was recorded."""
-        return {**_AS_IN_YORU, **self.load_options()}
+        return {**_YORUS_SIZE_AND_CAP, **self.load_options()}
 
 
 def _by_option_name(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -217,9 +219,8 @@ def changed_options(stored: Mapping[str, Any], model: Model) -> dict[str, Any]:
 
     The precision is not compared, since it goes with the device.
     """
-    when_absent = {**_AS_IN_YORU, "tile": "off"}
-    then = {**when_absent, **_by_option_name(stored)}
-    now = {**when_absent, **_by_option_name(model.adapter.stored_options())}
+    then = {**AS_IN_YORU, **_by_option_name(stored)}
+    now = {**AS_IN_YORU, **_by_option_name(model.adapter.stored_options())}
     return {name: value for name, value in then.items() if name != "fp32" and now.get(name) != value}
 
 

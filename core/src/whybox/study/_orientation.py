@@ -20,12 +20,12 @@ from whybox.errors import Remedy, WhyboxError
 from whybox.geometry import iou
 from whybox.progress import Progress, warn
 from whybox.store._project import Project
+from whybox.store.records import AS_IN_YORU
 from whybox.study._table_frames import PlacedTable
 
 _SAMPLES = 4
 _AMONG_FIRST = 400
 """So many frames of a table are tried, among so many of its first, which need no seeking."""
-_AS_IN_YORU = {"imgsz": "yoru", "max_det": "yoru", "tile": "off"}
 _EXACT = 1e-3
 """Up to this error, nothing else is tried."""
 _NOISE = 2e-3
@@ -87,7 +87,7 @@ def find_orientation(
 
 def _own_sizes(model: Model) -> set[str]:
     """Which of its input size, its cap and its tiles are not as in YORU."""
-    return model.adapter.stored_options().keys() & _AS_IN_YORU.keys()
+    return model.adapter.stored_options().keys() & AS_IN_YORU.keys()
 
 
 def _other_ways(model: Model) -> Iterator[Callable[[], Model]]:
@@ -96,7 +96,7 @@ def _other_ways(model: Model) -> Iterator[Callable[[], Model]]:
         return
     rgb = model.adapter.stored_options().get("rgb_input")
     orders: list[dict[str, Any]] = [{}] if rgb is None else [{}, {"rgb": not rgb}]
-    sizes: list[dict[str, Any]] = [{}, _AS_IN_YORU] if _own_sizes(model) else [{}]
+    sizes: list[dict[str, Any]] = [{}, AS_IN_YORU] if _own_sizes(model) else [{}]
     options = model.adapter.options.model_dump(exclude_unset=True)
     for order, size in itertools.product(orders, sizes):
         if order or size:

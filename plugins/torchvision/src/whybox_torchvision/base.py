@@ -187,7 +187,7 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
     def reference(self) -> Reference:
         # YORU takes the first GPU if there is one, and another device's last digits are not comparable.
         comparable = self._detector.kind in YORU_KINDS and self.torch_device == choose_device("auto")
-        if isinstance(self.options.imgsz, int) or isinstance(self.options.max_det, int):  # YORU cannot be given these
+        if self.options.has_own_size_or_cap:
             comparable = False
         yoru = yoru_reference("torchvision", self._detector.path, self.options) if comparable else None
         found = yoru or Reference(f"torchvision {torchvision.__version__}", self._vendor_detect, self._vendor_input)

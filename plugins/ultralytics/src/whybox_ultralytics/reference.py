@@ -42,7 +42,7 @@ def _yoru(network: Network) -> Reference | None:
     if network.asked_end_to_end or network.task == "segment" or network.device != choose_device("auto"):
         return None
     # Nor of size or cap. Ultralytics' predictor, which YORU calls, can be given ours.
-    if isinstance(network.options.imgsz, int) or isinstance(network.options.max_det, int) or network.channels == 1:
+    if network.options.has_own_size_or_cap or network.channels == 1:
         return None
     with vendor.undisturbed(), running(network.device):
         found = yoru_reference(network.settings()["backend"], network.source.path, network.options)
