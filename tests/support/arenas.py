@@ -7,7 +7,12 @@ from unittest import mock
 import cv2
 import numpy as np
 
-from support.shared import FLIES, needs
+from support.shared import FLIES, fly_frame, needs
+
+
+def one_arena_nine_times():
+    """1920×1440, with the same two flies in each arena."""
+    return np.tile(fly_frame("two-flies"), (3, 3, 1))
 
 
 def nine_arenas(number=0):

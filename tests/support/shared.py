@@ -18,13 +18,6 @@ def needs(path):
     return path
 
 
-def nine_arenas():
-    """1920×1440, with two flies in each arena."""
-    import numpy as np
-
-    return np.tile(fly_frame("two-flies"), (3, 3, 1))
-
-
 def fly_frame(name):
     import cv2
     import numpy as np

@@ -6,7 +6,8 @@ import torch
 from torch import nn
 
 import whybox
-from support.shared import fly_frame, nine_arenas
+from support.arenas import one_arena_nine_times
+from support.shared import fly_frame
 from support.ultralytics_models import assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -41,7 +42,8 @@ def test_the_cap_of_the_training_is_followed(changed, caplog):
 
 @pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb"])
 def test_another_size_and_cap_give_the_vendors_detections_and_pass_the_check(checkpoint, case):
-    model, frame = whybox.load_model(checkpoint(case), imgsz=1280, max_det=3, device="cpu"), nine_arenas()[:960, :1280]
+    model = whybox.load_model(checkpoint(case), imgsz=1280, max_det=3, device="cpu")
+    frame = one_arena_nine_times()[:960, :1280]
     found = model.detect(frame)
     assert_same(found, vendor_rows(open_with_vendor(checkpoint(case)), frame, imgsz=1280, max_det=3))
     whybox.explain(model, frame, found[0], method="gradcam")

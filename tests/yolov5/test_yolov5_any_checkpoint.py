@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import whybox
-from support.shared import nine_arenas
+from support.arenas import one_arena_nine_times
 from support.study import cli
 from support.yolov5_models import blob_frame, with_keys
 from whybox._identity.detector import largest_differences
@@ -45,7 +45,7 @@ def test_a_stock_layer_with_further_weights_is_refused_by_name(written, name, la
 
 
 def test_nine_arenas_are_seen_at_the_size_that_the_model_was_trained_at(flies, tmp_path):
-    plain, frame = flies / "models" / "yolov5n.pt", nine_arenas()
+    plain, frame = flies / "models" / "yolov5n.pt", one_arena_nine_times()
     large = with_keys(plain, tmp_path / "large.pt", opt={"imgsz": 1920})
     model = whybox.load_model(large, device="cpu")
     arenas = {(found.box[0] // 640, found.box[1] // 480) for found in model.detect(frame)}
@@ -59,7 +59,7 @@ def test_nine_arenas_are_seen_at_the_size_that_the_model_was_trained_at(flies, t
 
 
 def test_the_cap_can_be_set_and_reaching_it_is_said(flies, caplog):
-    frame, path = nine_arenas(), flies / "models" / "yolov5n.pt"
+    frame, path = one_arena_nine_times(), flies / "models" / "yolov5n.pt"
     everything = whybox.load_model(path, imgsz=1920, device="cpu").detect(frame)
     assert not caplog.text
     capped = whybox.load_model(path, imgsz=1920, max_det=5, device="cpu")
