@@ -218,6 +218,11 @@ class MethodSettings(Settings):
     score: Annotated[str, StoredAs("score_type"), _PLUGIN_NAME] = Field("confidence", description=_SCORE)
     identity: Annotated[_Identity, StoredAs("identity_mode")] = Field(None, description=_IDENTITY)
 
+    @classmethod
+    def with_changes(cls, values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The `values` of an earlier run, with the `changes` that a user has given for a new one."""
+        return {**values, **with_implied_baseline(changes)}
+
 
 class PerturbationSettings(MethodSettings):
     """What every explainer that hides pixels is told."""

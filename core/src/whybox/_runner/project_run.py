@@ -146,7 +146,7 @@ def _repeat(
     if execution.model is None and document.get("model_id"):
         execution = replace(execution, model=model_record(project, str(document["model_id"])).model_id)
     done = _start(project, execution, events, request)
-    if request.method_config() == document["request"]["method_config"]:
+    if request.method_config() == request.completed(document["request"]["method_config"]):
         _say_comparison(done, earlier)
     return done
 

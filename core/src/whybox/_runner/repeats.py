@@ -15,7 +15,6 @@ from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.registry import Registry
 from whybox.request import Request
-from whybox.settings import with_implied_baseline
 from whybox.store import _run_types as run_types
 from whybox.store._fingerprints import Fingerprint
 from whybox.store._runs import Run
@@ -42,7 +41,7 @@ def repeated_request(
         raise WhyboxError(
             "invalid_config", f"{path} is of {asked.explainer.name}, not {method}.", Remedy("Drop {--method}.")
         )
-    return Request.create(registry, asked.explainer.name, {**asked.values(), **with_implied_baseline(changes)})
+    return Request.create(registry, asked.explainer.name, asked.settings.with_changes(asked.values(), changes))
 
 
 def comparison(run: Run, earlier: Run) -> str | None:

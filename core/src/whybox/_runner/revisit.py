@@ -17,7 +17,7 @@ from whybox.errors import WhyboxError
 from whybox.explainer import Explainer
 from whybox.progress import Progress, silent
 from whybox.registry import installed
-from whybox.settings import with_implied_baseline
+from whybox.settings import MethodSettings
 from whybox.store._events import Event
 from whybox.store._project import NO_FILE, Project, load_recorded_model
 from whybox.store._run_events import RunEvents
@@ -97,11 +97,14 @@ class Revisit:
             return find_event(self.model, self.run.config["model_id"], event, frame, self.model.detect(frame)).target
 
     @cached_property
+    def _method_settings(self) -> MethodSettings:
+        registry = self._given_model.registry if self._given_model else installed()
+        return repeated_request(registry, self.run.config, self.run.folder / "config.json", None, {}).settings
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The settings of the run's method, by the names that `explain` takes."""
-        registry = self._given_model.registry if self._given_model else installed()
-        request = repeated_request(registry, self.run.config, self.run.folder / "config.json", None, {})
-        return request.settings.model_dump(mode="json")
+        return self._method_settings.model_dump(mode="json")
 
     def explain(self, event_id: str, method: str | Explainer[Any] | None = None, **changes: Any) -> Explanation:
         """Explain an event again, in memory. What is gathered, such as regions, is as the project has it now.
@@ -112,10 +115,9 @@ class Revisit:
             changes: Settings that take the place of the run's.
         """
         if method in (None, self.run.config["method"]):
-            settings = dict(self.settings)
+            settings = self._method_settings.with_changes(self.settings, changes)
         else:
-            settings = {name: self.settings[name] for name in ("score", "identity")}
-        settings.update(with_implied_baseline(changes))
+            settings = {name: self.settings[name] for name in ("score", "identity")} | changes
         frame = self.frame(event_id)
         target = self.target(event_id)
         method = method or self.run.config["method"]
