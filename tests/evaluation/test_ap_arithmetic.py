@@ -167,6 +167,18 @@ def test_each_kind_of_error_and_its_cost(tmp_path):
     assert facts["confusion"]["counts"] == [[1, 0, 3], [1, 0, 1], [2, 0, None]]
 
 
+@pytest.mark.parametrize("classes", [(1, 2), (2**40, 2**40 + 2**32)])
+def test_the_cost_of_an_error_in_a_later_class(tmp_path, classes):
+    """Windows's NumPy 1 has integers of 32 bits, which hold neither these ids nor the keys that order classes."""
+    first, second = classes
+    labels = [{"bbox": SQUARE, "category_id": key} for key in classes]
+    rows = [(0, first, 0.9), (500, second, 0.8), (0, second, 0.7)]
+    found = [{"bbox": [x, 0, 10, 10], "category_id": key, "score": score} for x, key, score in rows]
+    result = evaluate(**write_coco(tmp_path, labels, found, classes=classes))
+    assert result.ap50 == pytest.approx((1 + 1 / 2) / 2)
+    assert result.to_json()["errors"]["background"] == {"count": 1, "ap50_cost": pytest.approx(1 / 4)}
+
+
 @pytest.mark.parametrize("ap", KINDS)
 def test_a_draw_scores_as_if_its_images_were_repeated(tmp_path, ap):
     random, copies = np.random.default_rng(1), np.array([2, 0, 1, 3, 0, 1])

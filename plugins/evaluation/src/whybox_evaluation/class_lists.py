@@ -105,7 +105,7 @@ def renumbered(boxes: Boxes, matches: dict[int, int], names: Names, first_free: 
     used, index_in_used = np.unique(boxes.class_id, return_inverse=True)
     ids = {key: matches.get(key, first_free + rank) for rank, key in enumerate(used.tolist())}
     unlisted = {new: names.get(key, str(key)) for key, new in ids.items() if key not in matches}
-    return replace(boxes, class_id=np.array(list(ids.values()), int)[index_in_used]), unlisted
+    return replace(boxes, class_id=np.array(list(ids.values()), np.int64)[index_in_used]), unlisted
 
 
 def _split_if_one_line(names: dict[int, str], known: Names) -> dict[int, str]:

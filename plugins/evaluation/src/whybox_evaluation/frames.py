@@ -155,7 +155,7 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         length = _length(media, progress)
         pool = np.arange(math.floor(round(length * choice.start, 6)), math.ceil(round(length * choice.stop, 6)))
     else:
-        pool = np.unique(np.array(choice.frames, int))
+        pool = np.unique(np.array(choice.frames, np.int64))
         count = len(pool)
         method = "random"
 
@@ -172,7 +172,7 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
             if not (training and training.lookalike(thumbnail(pixels))):
                 features[index] = _features(pixels, choice.colour)
         too_near += len(candidates) - len(features)
-        pool = np.array(list(features), int)
+        pool = np.array(list(features), np.int64)
     if not len(pool):
         reason = "are all near the training set" if too_near else "are none"
         raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")

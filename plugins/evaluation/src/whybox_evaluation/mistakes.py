@@ -148,7 +148,7 @@ class Mistakes:
         hit_keys = np.concatenate([right_keys, mended_keys])
         hit_keys.sort()
         false_keys = matcher.slot[still_false] << 32 | matcher.rank[still_false]
-        class_keys = np.arange(len(scoring.names)) << 32
+        class_keys = np.arange(len(scoring.names), dtype=np.int64) << 32
 
         slot = hit_keys >> 32
         in_earlier_classes = np.searchsorted(false_keys, class_keys) + np.searchsorted(hit_keys, class_keys)

@@ -55,7 +55,7 @@ class Scoring:
     def __init__(self, dataset: Dataset, found: Boxes, convention: Convention) -> None:
         self.dataset = dataset
         names = dataset.names or {}
-        class_ids = np.array(sorted({*names, *_distinct(found.class_id), *_distinct(dataset.truth.class_id)}), int)
+        class_ids = np.array(sorted({*names, *_distinct(found.class_id), *_distinct(dataset.truth.class_id)}), np.int64)
         if len(class_ids) > MOST_CLASSES:
             raise WhyboxError(
                 "missing_data",

@@ -224,7 +224,7 @@ def _on_labelled_images(
     """The boxes' `image` is a place in `met`. Those are the labels' ids, or else the stems of the images."""
 
     def images(places: _ImagePlaces) -> Array:
-        return np.array([places[image_id] for image_id in met], int)[boxes.image]
+        return np.array([places[image_id] for image_id in met], np.int64)[boxes.image]
 
     ids = _ImagePlaces(path, _by_id(dataset.coco_ids or ()))
     no_ids = ids.count_unknown(met)
@@ -340,8 +340,8 @@ class _ImagePlaces(dict[ImageId, int]):
 def _images_and_classes(
     items: Sequence[_Annotation | _Prediction | _RotatedPrediction], places: Mapping[ImageId, int]
 ) -> tuple[Array, Array]:
-    image = np.fromiter([places[item.image_id] for item in items], int, len(items))
-    return image, np.fromiter([item.category_id for item in items], int, len(items))
+    image = np.fromiter([places[item.image_id] for item in items], np.int64, len(items))
+    return image, np.fromiter([item.category_id for item in items], np.int64, len(items))
 
 
 def _xywh(items: Sequence[_Annotation | _Prediction]) -> Array:

@@ -91,4 +91,4 @@ def _centred(lines: Lines, firsts: Array) -> Array:
 
 
 def _boxes(lines: Lines, xywh: Array, score: Array, corners: Array | None = None) -> Boxes:
-    return Boxes(lines.image, lines.values[lines.starts].astype(int), xywh, lines.number, corners, score)
+    return Boxes(lines.image, lines.values[lines.starts].astype(np.int64), xywh, lines.number, corners, score)

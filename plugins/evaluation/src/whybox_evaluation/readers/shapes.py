@@ -76,10 +76,10 @@ class Drawn:
             corners = upright_corners(xywh)
             corners[rotated] = [shapes[row].points for row in rotated]
         return Boxes(
-            image=np.array([shape.image for shape in shapes], int),
-            class_id=np.array([ids[shape.name] for shape in shapes], int),
+            image=np.array([shape.image for shape in shapes], np.int64),
+            class_id=np.array([ids[shape.name] for shape in shapes], np.int64),
             xywh=xywh,
-            line=np.array([shape.line for shape in shapes], int),
+            line=np.array([shape.line for shape in shapes], np.int64),
             corners=corners,
             difficult=np.array([shape.difficult for shape in shapes], bool),
         )

@@ -77,7 +77,7 @@ def label_boxes(lines: Lines, rotated: Array, warnings: list[str]) -> Boxes:
         corners = upright_corners(xywh)
         corners[rotated] = points
     warnings += _odd_labels(lines, xywh, rotated, points)
-    return Boxes(lines.image, class_id.astype(int), xywh, lines.number, corners)
+    return Boxes(lines.image, class_id.astype(np.int64), xywh, lines.number, corners)
 
 
 class Lines:
