@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.cbook import boxplot_stats
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
@@ -46,8 +47,8 @@ def _axes(title: str, x: str, y: str, size: tuple[float, float] = (6.4, 4.4)) ->
 
 def _png(axes: Axes) -> bytes:
     file = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure is not None
+    figure = axes.figure
+    assert isinstance(figure, Figure)
     figure.savefig(file, format="png", dpi=100, facecolor="white")
     return file.getvalue()
 
@@ -123,20 +124,31 @@ def class_curves(scoring: Scoring) -> Iterator[tuple[int, int, bytes]]:
             yield level, slot, _png(axes)
 
 
+def _draw_box(axes: Axes, place: int, sample: Array) -> None:
+    """A box plot on its side. matplotlib's own has no option for that which both 3.7 and the newest accept."""
+    if not len(sample):
+        return
+    (box,) = boxplot_stats(sample)
+    axes.barh(place, box["iqr"], 0.5, box["q1"], fill=False, edgecolor="black")
+    axes.hlines([place, place], [box["whislo"], box["q3"]], [box["q1"], box["whishi"]], "black", linewidth=1)
+    axes.vlines([box["whislo"], box["whishi"]], place - 0.125, place + 0.125, "black", linewidth=1)
+    axes.vlines(box["med"], place - 0.25, place + 0.25, "C1", linewidth=1)
+    axes.plot(box["fliers"], np.full(len(box["fliers"]), place), "ko", markersize=3, markerfacecolor="none")
+
+
 def iou_boxes(scoring: Scoring, name: str) -> bytes:
     slots, limit_note = _shown(scoring, _MOST_ROWS)
     rows, values = scoring.free_ious
     size = (7.6, max(3, 1.4 + 0.3 * len(slots)))
     axes = _axes(f"{_drawable(name)}: each prediction's best IoU with a free label{limit_note}", "IoU", "", size)
     samples = [values[scoring.matcher.slot[rows] == slot] for slot in slots]
-    if slots:
-        axes.boxplot(samples, orientation="horizontal", widths=0.5, flierprops={"markersize": 3})
+    for place, sample in enumerate(samples, 1):
+        _draw_box(axes, place, sample)
     names = [
         f"{_drawable(scoring.names[slot])} (n = {len(sample)})" for slot, sample in zip(slots, samples, strict=True)
     ]
     axes.set_yticks(range(1, len(slots) + 1), names, **_literal_text())
-    axes.set_xlim(-0.02, 1.02)
-    axes.invert_yaxis()
+    axes.set(xlim=(-0.02, 1.02), ylim=(max(len(slots), 1) + 0.5, 0.5))
     axes.grid(axis="x", alpha=0.3)
     return _png(axes)
 

@@ -28,6 +28,7 @@ MARKERS = "os^Dv<>PXp"
 
 _FONT = "Arial"
 _STAMP_MM = 4
+_TITLE = "title"
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _saving = threading.Lock()
 
@@ -109,12 +110,17 @@ def page(width_mm: float, height_mm: float) -> Figure:
     return figure
 
 
+def add_title(figure: Figure, text: str) -> None:
+    """Above the panels, with a label by which `stamp` finds it."""
+    figure.suptitle(text, label=_TITLE)
+
+
 def stamp(figure: Figure, text: str) -> None:
     """Add a line above all else, so that the words stay with a figure that loses its caption."""
     width, height = figure.get_size_inches()
     figure.set_size_inches(width, height + _STAMP_MM / 25.4)
-    title = figure.get_suptitle()
-    figure.suptitle(f" \n{title}" if title else " ")  # the layout keeps the room of this empty line
+    titles = [each.get_text() for each in figure.texts if each.get_label() == _TITLE]
+    add_title(figure, "\n".join([" ", *titles]))  # the layout keeps the room of this empty line
     figure.text(0.99, 1 - 0.03 / height, text, ha="right", va="top", color=PALETTE[1], weight="bold")
 
 

@@ -14,7 +14,7 @@ from matplotlib.path import Path
 
 from whybox.arrays import Array
 from whybox.text import counted
-from whybox_study.figures.canvas import INK, PALETTE, Drawing, Unavailable, add_legend, lettered, page
+from whybox_study.figures.canvas import INK, PALETTE, Drawing, Unavailable, add_legend, add_title, lettered, page
 from whybox_study.figures.mean_maps import shrunk, zoom_between
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, spread
 from whybox_study.figures.views import ALIGNED, SQUARE, show
@@ -48,7 +48,7 @@ def _gallery(data: RunData, class_name: str, event_ids: Sequence[str]) -> Figure
     width = max(min(data.options.width, 85), side * columns)
 
     figure = page(width, bands * ((2 + frame_height) * side + 6) + 17)
-    figure.suptitle(lettered(class_name, 50, 1))
+    add_title(figure, lettered(class_name, 50, 1))
     grid = figure.add_gridspec(3 * bands, columns, height_ratios=[1, 1, frame_height] * bands)
     for index, (event_id, view) in enumerate(zip(event_ids, views, strict=True)):
         band, column = divmod(index, columns)

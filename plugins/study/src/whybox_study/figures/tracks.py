@@ -23,6 +23,7 @@ from whybox_study.figures.canvas import (
     Drawing,
     Unavailable,
     add_legend,
+    add_title,
     as_plot,
     lettered,
     letters_in,
@@ -102,7 +103,7 @@ def track_figure(data: RunData) -> Iterator[Drawing]:
     width = data.options.width
     views = _close_ups(data, track)
     figure = page(width, 134 if views else 92)
-    figure.suptitle(lettered(track.name, letters_in(width), 1))
+    add_title(figure, lettered(track.name, letters_in(width), 1))
     if views:
         above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[42, 88])[:, 0]
         _draw_close_ups(above, data, track, views)
