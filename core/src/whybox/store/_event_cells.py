@@ -7,6 +7,7 @@ from typing import Any
 from whybox._identity.target import Reproduction
 from whybox.media import Frame
 from whybox.store._events import Event, detection_cells
+from whybox.store._locators import pack_locator
 from whybox.store._project import SourceRecord
 from whybox.store._schema import COORDINATES
 from whybox.transform import Transform
@@ -51,6 +52,9 @@ def target_json(
     transform: Transform | None,
 ) -> dict[str, Any]:
     """The `target` of a map file's `meta_json`."""
+    detection = found.detection.to_json()
+    if candidate := detection["candidate"]:
+        candidate["locator"] = pack_locator(candidate["locator"])
     return {
         "event_id": event.event_id,
         "frame": {
@@ -66,7 +70,7 @@ def target_json(
             "frame_sha1": frame.sha1,
             "access": frame.access,
         },
-        "detection": found.detection.to_json(),
+        "detection": detection,
         "detection_index": found.index,
         "target_class": event.target_class,
         "model_id": model_id,

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from whybox.detections import Detection
 from whybox.errors import Remedy, WhyboxError
+from whybox.store._locators import pack_locator
 from whybox.store._schema import BOX_COLUMNS, OBB_COLUMNS, SCHEMA_VERSION, now
-from whybox.store.documents import plain
 
 Purpose = Literal["drawn", "chosen", "error"]
 PURPOSES: tuple[Purpose, ...] = ("drawn", "chosen", "error")
@@ -94,7 +94,7 @@ class Event:
             "schema_version": SCHEMA_VERSION,
             "class_name": found.class_name,
             "score": found.score,
-            "candidate_locator": found.candidate and json.dumps(plain(found.candidate.locator)),
+            "candidate_locator": found.candidate and json.dumps(pack_locator(found.candidate.locator)),
             "created": now(),
         }
 

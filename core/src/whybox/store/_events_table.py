@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from whybox.detections import Candidate, Detection
 from whybox.errors import WhyboxError
 from whybox.store._events import Event
+from whybox.store._locators import unpack_locator
 from whybox.store._schema import BOX_COLUMNS, EVENT_COLUMNS, OBB_COLUMNS, SCHEMA_VERSION, check_version
 from whybox.store.documents import parse_nested
 from whybox.store.tables import Row, Table, parse_table
@@ -106,7 +107,7 @@ def _candidate(row: Row) -> Candidate | None:
         return None
     try:
         locator = parse_nested(json.loads, row.word("candidate_locator") or "{}")
-        return Candidate(index, {**locator})
+        return Candidate(index, unpack_locator({**locator}))
     except (ValueError, TypeError):
         raise row.error("candidate_locator", "a JSON object, or empty it") from None
 

@@ -17,6 +17,7 @@ from whybox.media import Media
 from whybox.store import _purposes as purposes
 from whybox.store._events import Event, Purpose
 from whybox.store._events_table import parse_events
+from whybox.store._locators import pack_locator
 from whybox.store._project_file import ProjectFile, RecordList, last_number
 from whybox.store._schema import EVENT_COLUMNS
 from whybox.store.documents import MAX_TEXT_BYTES, json_bytes, read_text
@@ -99,13 +100,14 @@ class Project:
                     "invalid_config",
                     f"{folder} has an events.csv but no project.json. Restore that, or choose another folder.",
                 )
-            json_before = json_bytes(project._file.document)
+            json_before = json_bytes(project._file.as_read)
             rows_before = list(project._rows)
+            project._pack_locators()
 
             yield project
 
             changed = {}
-            json_after = json_bytes(project._file.document)
+            json_after = project._file.content()
             if json_after != json_before or not has_table:
                 changed[json_path] = json_after
             if project._rows != rows_before or not has_table:
@@ -125,6 +127,13 @@ class Project:
         self.events = dict(events)
         self._rows = [row.cells for row in table.rows]
         self._read_purposes()
+
+    def _pack_locators(self) -> None:
+        """Give the rows that were read the locators that YORU-Explain can read too."""
+        for place, event in enumerate(self.events.values()):
+            candidate = event.detection.candidate
+            if candidate and pack_locator(candidate.locator).keys() != candidate.locator.keys():
+                self._rows[place] = {**self._rows[place], "candidate_locator": event.cells()["candidate_locator"]}
 
     def _read_purposes(self) -> None:
         entries = self._file.document.get(purposes.KEY, {})

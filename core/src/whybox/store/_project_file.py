@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -12,9 +12,10 @@ from typing_extensions import TypedDict
 
 from whybox.errors import WhyboxError
 from whybox.store._json_types import AS_STORED, check_types
+from whybox.store._model_options import join_options, split_options
 from whybox.store._purposes import StoredPurpose
 from whybox.store._schema import PROJECT_KIND, SCHEMA_VERSION, now
-from whybox.store.documents import read_json
+from whybox.store.documents import json_bytes, read_json
 from whybox.store.records import ModelRecord, SourceRecord
 
 RecordList: TypeAlias = Literal["sources", "models"]
@@ -23,20 +24,26 @@ _ID_KEYS: dict[RecordList, str] = {"sources": "source_id", "models": "model_id"}
 _ID_PREFIXES: dict[RecordList, str] = {"sources": "src", "models": "mdl"}
 
 
+class _StoredModel(ModelRecord):
+    whybox_options: dict[str, Any] | None = None
+
+
 @with_config(AS_STORED)
 class _CheckedKeys(TypedDict, total=False):
     sources: list[SourceRecord]
-    models: list[ModelRecord]
+    models: list[_StoredModel]
     removed: dict[str, list[Any]]
     last_event_id: str
     event_purposes: dict[str, StoredPurpose]
 
 
 class ProjectFile:
-    """`document` is what is saved. `sources` and `models` are its records by id, which only the methods change."""
+    """`document` is its content. `sources` and `models` are its records by id, which only the methods change."""
 
     def __init__(self, document: dict[str, Any]) -> None:
-        self.document = document
+        self.as_read = document
+        """It shares its parts with `document`, so it holds only until the first change."""
+        self.document = _with_each_model(document, join_options)
         self.sources: dict[str, SourceRecord] = {}
         self.models: dict[str, ModelRecord] = {}
         self._stored: dict[str, dict[str, Any]] = {}  # each record's dictionary within the document, by id
@@ -49,14 +56,19 @@ class ProjectFile:
 
     @classmethod
     def read(cls, path: Path) -> ProjectFile:
-        file = cls(read_json(path, PROJECT_KIND))
-        check_types(file.document, _CheckedKeys, path)
+        document = read_json(path, PROJECT_KIND)
+        check_types(document, _CheckedKeys, path)
+        file = cls(document)
         for kind, id_key in _ID_KEYS.items():
             for stored in file.document.get(kind, ()):
                 if stored[id_key] in file._stored:
                     raise WhyboxError("invalid_config", f"{path} lists {stored[id_key]} twice. Remove or rename one.")
                 file._register(kind, stored)
         return file
+
+    def content(self) -> bytes:
+        """What is saved."""
+        return json_bytes(_with_each_model(self.document, split_options))
 
     def stored(self, record_id: str) -> Mapping[str, Any]:
         return self._stored[record_id]
@@ -98,6 +110,12 @@ class ProjectFile:
             self._last_numbers[kind] = last_number(map(str, ids))
         self._last_numbers[kind] += 1
         return f"{_ID_PREFIXES[kind]}-{self._last_numbers[kind]:03}"
+
+
+def _with_each_model(
+    document: Mapping[str, Any], change: Callable[[Mapping[str, Any]], dict[str, Any]]
+) -> dict[str, Any]:
+    return {key: [*map(change, value)] if key == "models" else value for key, value in document.items()}
 
 
 def last_number(ids: Iterable[str]) -> int:

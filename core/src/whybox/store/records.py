@@ -26,10 +26,9 @@ NO_FILE = "synthetic"
 """The path and hash of a model that is a live Python object."""
 TABLE_KEYS = ("detections_files", "other_detections_files")
 """Where a source lists the tables that YORU-Explain can import, and the others."""
-_OPTION_NAMES = {"conf_thresh": "conf", "iou_thresh": "iou", "rgb_input": "rgb"}
-_OPTION_NAMES |= {
-    name: name for name in ("fp32", "backend", "imgsz", "max_det", "adapter_option", "tile", "tile_overlap")
-}
+_STORED_NAMES = {"conf": "conf_thresh", "iou": "iou_thresh", "rgb": "rgb_input"}
+_OPTION_NAMES = {_STORED_NAMES.get(name, name): name for name in ModelOptions.model_fields if name != "device"}
+"""From an option's stored name to its name in `load_model`. The device goes with the machine, not the project."""
 _YORUS_SIZE_AND_CAP = {"imgsz": "yoru", "max_det": "yoru"}
 """What a record means that lacks these options, whatever the model's file says."""
 AS_IN_YORU = {**_YORUS_SIZE_AND_CAP, "tile": "off"}
@@ -176,7 +175,7 @@ class ModelRecord(_FileRecord):
         model_id: Its id in the project, such as `mdl-001`.
         sha256: Of its weights. For a live Python object, this and the path are `synthetic`.
         adapter: The name of the adapter that opens it.
-        options: What it was loaded with, under YORU-Explain's names.
+        options: What it was loaded with, under YORU-Explain's names. It includes the file's `whybox_options`.
         class_names: In the order of their ids.
     """
 
