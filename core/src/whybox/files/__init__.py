@@ -18,6 +18,7 @@ __all__ = [
     "DRAFTS",
     "append",
     "check_size",
+    "expand_home",
     "full_path",
     "locked",
     "new_folder",
@@ -34,11 +35,15 @@ _PAUSES_S = (0.01, 0.04, 0.15, 0.3, 0.5, 1, 1)
 _T = TypeVar("_T")
 
 
+def expand_home(path: str | os.PathLike[str]) -> Path:
+    """`path` with the user's folder for a leading `~/`. A name such as `~a.mp4` is not another user's folder."""
+    path = Path(path)
+    return path.expanduser() if path.parts[:1] == ("~",) else path
+
+
 def full_path(path: str | os.PathLike[str]) -> Path:
     """`path` as a project records it: absolute, in the disk's letter case on Windows, and a link by its own name."""
-    path = Path(path)
-    if path.parts[:1] == ("~",):  # a name such as ~a.mp4 would be taken for another user's home
-        path = path.expanduser()
+    path = expand_home(path)
     with reading(path):
         if path.is_symlink() and not path.is_dir():
             return Path(os.path.realpath(path.parent), path.name)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from whybox.errors import Remedy, WhyboxError, reading
+from whybox.files import expand_home
 from whybox.media import IMAGE_SUFFIXES
 from whybox_evaluation.readers import first_few
 from whybox_evaluation.readers.annotation_files import annotation_splits, find_annotation_files
@@ -56,7 +57,7 @@ def open_whole(source: str | os.PathLike[str], *, images_only: bool = False) -> 
 
 def _existing(source: str | os.PathLike[str]) -> Path:
     # Not `full_path`: a link to a folder keeps its place in the tree.
-    path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 - Path's raises on "~a"
+    path = Path(os.path.abspath(expand_home(source)))  # noqa: PTH100
     with reading(source):
         path.stat()
     return path
