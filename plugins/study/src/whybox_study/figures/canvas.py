@@ -136,7 +136,8 @@ def as_plot(axes: Axes) -> None:
 def as_picture(axes: Axes) -> None:
     """A faint frame, and no numbers."""
     axes.set(xticks=[], yticks=[])
-    axes.spines[:].set(linewidth=0.4, color=FAINT)
+    axes.spines[:].set_linewidth(0.4)
+    axes.spines[:].set_color(FAINT)
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]], width_mm: float) -> None:

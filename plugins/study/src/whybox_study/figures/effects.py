@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -175,7 +176,7 @@ def _dot_style(group_index: int, *, is_control: bool) -> dict[str, Any]:
         "markersize": 3,
         "markeredgewidth": 0.5,
         "markeredgecolor": colour,
-        "markerfacecolor": "none" if is_control else (colour, 0.5),
+        "markerfacecolor": "none" if is_control else to_rgba(colour, 0.5),
     }
 
 
