@@ -14,18 +14,21 @@ import importlib
 import re
 import threading
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 from torch import nn
 
 from whybox.adapter import ModelSource
+from whybox.adapter._source import ZIP_MAGIC
 from whybox.errors import WhyboxError, describe
 from whybox.torchkit._layer_limits import check_settings
 from whybox.torchkit._memory_limit import check_memory
+from whybox.torchkit._old_format import CLASS_OF, as_archive, class_of
 from whybox.torchkit._pickled_numpy import NUMPY_STAND_INS
-from whybox.torchkit._pickles import CLASS_OF, class_of, modern_name, names_kept_as_values, open_checked
+from whybox.torchkit._pickles import modern_name, names_kept_as_values
 
 Resolver = Callable[[str], type | None]
 """From a pickled `module.name` to the class that stands for it, or None if it is not known."""
@@ -120,7 +123,7 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
     allowed = [(class_of, CLASS_OF), *((stand_in, modern_name(name)) for name, stand_in in stand_ins.items())]
     try:
         check_memory(source)
-        with open_checked(source) as file, _only_allowing(allowed), warnings.catch_warnings():
+        with _open_checked(source) as file, _only_allowing(allowed), warnings.catch_warnings():
             # A reference detector unpickles the file in earnest, and might call what is kept as a value.
             for name in sorted(names_kept_as_values(source.pickle)):
                 if stand_ins.get(name, Inert) is not Inert:
@@ -141,6 +144,26 @@ def load_checkpoint(source: ModelSource, resolve: Resolver = lambda name: None) 
         _restore_methods(item)
     check_settings(source, made)
     return content
+
+
+@contextlib.contextmanager
+def _open_checked(source: ModelSource) -> Iterator[BinaryIO]:
+    """The file for `torch.load`, if it is whole and torch will read the very pickle that `source` shows."""
+    assert source.path is not None
+    with source.path.open("rb") as file:
+        is_archive = file.read(len(ZIP_MAGIC)) == ZIP_MAGIC
+        if is_archive:
+            with zipfile.ZipFile(file) as archive:
+                if damaged := archive.testzip():  # torch does not look at the checksums
+                    raise ValueError(f"the checksum of {damaged} is wrong")
+            file.seek(0)
+            if torch.PyTorchFileReader(file).get_record("data.pkl") != source.pickle:
+                raise ValueError("the archive has two contents")
+            file.seek(0)
+            yield file
+        else:
+            file.seek(len(source.pickle))
+            yield as_archive(source.pickle, file.read())
 
 
 def _stand_in(name: str, source: ModelSource, resolve: Resolver, made: list[Any]) -> Any:
