@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
@@ -89,7 +90,7 @@ def region_key(data: RunData) -> Iterator[Drawing]:
     entries = []
     for region in regions:
         colour = _colour_of(region.name, data.statistics.regions)
-        fill = (colour, 0.12 if region.name in (SURROUND, BACKGROUND) else 0.4)
+        fill = to_rgba(colour, 0.12 if region.name in (SURROUND, BACKGROUND) else 0.4)
         entries.append((Patch(facecolor=fill, edgecolor=colour, linewidth=0.7), lettered(region.name)))
         _draw_rings(left, region.outline, zoom, colour, fill)
         _draw_rings(right, region.control_outline, zoom, colour, fill)
@@ -114,7 +115,9 @@ def _colour_of(region: str, regions: Sequence[str]) -> str:
     return PALETTE[regions.index(region) % len(PALETTE)] if region in regions else INK
 
 
-def _draw_rings(axes: Axes, rings: Sequence[Any], zoom: Array, colour: str, fill: tuple[str, float]) -> None:
+def _draw_rings(
+    axes: Axes, rings: Sequence[Any], zoom: Array, colour: str, fill: tuple[float, float, float, float]
+) -> None:
     paths = [Path(np.array([*ring, ring[0]]) * zoom, closed=True) for ring in rings]
     if paths:
         axes.add_artist(PathPatch(Path.make_compound_path(*paths), fc=fill, ec=colour, linewidth=0.7))
