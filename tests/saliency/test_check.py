@@ -17,9 +17,9 @@ from support.study import cli, refusal
 from whybox.errors import Message, Remedy
 from whybox.registry import Registry, installed
 from whybox.scrambling import explain_scrambled
-from whybox_saliency.checking import api, verdicts
+from whybox_saliency.checking import api, plots, verdicts
 from whybox_saliency.checking import measurements as measuring
-from whybox_saliency.checking.comparisons import rank_correlation, sample
+from whybox_saliency.checking.comparisons import Agreement, rank_correlation, sample
 from whybox_saliency.checking.measurements import Measured
 from whybox_saliency.faithfulness import Curves
 
@@ -348,3 +348,10 @@ def test_a_plateau_points_at_the_box_if_most_of_it_is_there(model, margin):
         measuring.Measurer._add_pointing(measurer, found, frame, target, values)
         outcomes.add(found.peak_in_box)
     assert outcomes == {margin == 2}
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_plot_draws_any_name_without_empty_boxes_or_formulas():
+    name = "求愛 \ue000 $x^$"
+    ((file, content),) = plots.plots(name, [], [Agreement("run", name, True, 3, 0.7)])
+    assert file == "agreement.png" and cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR).std() > 0

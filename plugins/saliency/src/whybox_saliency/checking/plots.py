@@ -9,8 +9,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
+from whybox.preview import plot_fonts
 from whybox_saliency.checking.comparisons import Agreement
 from whybox_saliency.checking.measurements import ORDERS, SHARES, Measured
 from whybox_saliency.checking.verdicts import AGREES
@@ -39,12 +41,19 @@ def plots(label: str, events: Sequence[Measured], agreements: Sequence[Agreement
     if agreements:
         figures["agreement.png"] = _bars(agreements)
     for name, figure in figures.items():
-        figure.suptitle(f"{TITLES[name]}\n{textwrap.shorten(label, 70)}", parse_math=False)
+        figure.suptitle(f"{TITLES[name]}\n{textwrap.shorten(plot_fonts().escaped(label), 70)}")
+        _letter(figure)
         for axes in figure.axes:
             axes.spines[["top", "right"]].set_visible(False)
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=110, facecolor="white")
         yield name, file.getvalue()
+
+
+def _letter(figure: Figure) -> None:
+    """Draw users' names in a font that has their letters, and not as formulas."""
+    for text in figure.findobj(Text):
+        text.set(family=list(plot_fonts().families), parse_math=False)
 
 
 def _curves(events: Sequence[Measured]) -> Figure:
@@ -84,12 +93,13 @@ def _strips(events: Sequence[Measured]) -> Figure:
     titles = ["frame", "trained"]
     titles += [f"last {share:.0%} of layers" if share < 1 else "100% of layers" for share in SHARES]
     for row, event in zip(figure.subplots(len(events), len(titles), squeeze=False), events, strict=True):
-        captions = ["flat, or no map" if math.isnan(value) else f"correlation {value:.2f}" for value in event.scrambled]
-        for axes, title, view, caption in zip(row, titles, event.views, [event.event_id, "", *captions], strict=True):
+        captions = [plot_fonts().escaped(event.event_id), ""]
+        captions += ["flat, or no map" if math.isnan(each) else f"correlation {each:.2f}" for each in event.scrambled]
+        for axes, title, view, caption in zip(row, titles, event.views, captions, strict=True):
             shown = np.full(np.asarray(event.views[1]).shape, np.nan) if view is None else view
             axes.imshow(shown[..., ::-1] if shown.ndim == 3 else shown, cmap="viridis")
             axes.set(xticks=[], yticks=[], frame_on=False)
-            axes.set_xlabel(caption, parse_math=False)
+            axes.set_xlabel(caption)
             axes.set_title(title if event is events[0] else "", fontsize=10)
     figure.supxlabel("Each map has its own scale, from purple (low) to yellow (high). It should change.", fontsize=10)
     return figure
@@ -103,7 +113,8 @@ def _bars(agreements: Sequence[Agreement]) -> Figure:
     axes.axvline(AGREES, color=_COLOURS["random"], linestyle=":", zorder=0)
     bars = axes.barh(places, [each.correlation for each in agreements], height=0.6, color=_COLOURS["map"])
     axes.bar_label(bars, fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0})
-    axes.set_yticks(places, [textwrap.fill(each.label, 36, max_lines=2) for each in agreements], parse_math=False)
+    labels = [plot_fonts().escaped(each.label) for each in agreements]
+    axes.set_yticks(places, [textwrap.fill(label, 36, max_lines=2) for label in labels])
     lowest = -1.2 if agreements[-1].correlation < 0 else 0
     axes.set(xlabel=f"Rank correlation around the box (from {AGREES}: agrees)", xlim=(lowest, 1.12))
     axes.invert_yaxis()
