@@ -37,7 +37,7 @@ def realtime(frame, time):
 def test_real_time_rows_get_their_frames_from_the_log(study):
     start(study, "r_vid.avi")
     rows = [realtime(1, 5.14), realtime(1, 5.14), realtime(3, 5.221), realtime(0, 1.0)]
-    write_table("r_detect.csv", [row[:8] for row in rows], REALTIME.removesuffix(",cx,cy,w,h,angle"))
+    write_table("r_detect.csv", rows, REALTIME)
     with refusal("missing_data", "needs r_log.csv"):
         whybox.import_events("study", "r_detect.csv")
     write_table("r_log.csv", [[n, round(5.1 + n * 0.04, 2)] for n in range(16)], "frame,total_time")

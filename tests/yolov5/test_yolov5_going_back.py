@@ -5,7 +5,9 @@ from support.going_back import there_and_back
 from support.shared import fly_frame
 from whybox.store.records import load_recorded_model
 
-SWITCHES = [{name: True} for name, field in whybox.ModelOptions.model_fields.items() if field.default is False]
+SWITCHES = [
+    {name: not field.default} for name, field in whybox.ModelOptions.model_fields.items() if field.annotation is bool
+]
 
 
 @pytest.mark.parametrize("options", [*SWITCHES, {"imgsz": 480, "max_det": 9, "tile": 480}], ids=str)

@@ -34,6 +34,8 @@ NO_TRACK = -(2**62)
 _NEEDED = (*BOX_COLUMNS, "confidence", "class")
 _OPTIONAL = ("class_name", "tracking_id", "predicted", "x_center", "y_center", "cx", "cy", "w", "h", "angle")
 _KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
+_LATER_REALTIME = {"cx", "cy", "w", "h", "angle"}
+"""The columns that a real-time table has if its times are those of capture."""
 _BLOCK_ROWS = 2000
 _NOT_WHOLE = -2
 """Stands for a cell that is no whole number. Trackers write -1 for a detection without a track."""
@@ -57,6 +59,8 @@ class DetectionRows:
 
     path: Path
     layout: str
+    stamped_late: bool = False
+    """Whether a row's time is that at which the detector had finished, as in YORU up to 2.0.0 beta 1."""
     arrays: dict[str, Array] = field(default_factory=dict)
     texts: dict[str, int] = field(default_factory=dict)
     obb: tuple[Array, Array] = field(default_factory=lambda: (np.empty(0, np.int64), np.empty((0, 5))))
@@ -99,6 +103,7 @@ def read_detections(path: Path) -> DetectionRows:
     """Read a table in any of the `LAYOUTS`."""
     with open_user_text(path) as file, open_records(path, file, _KNOWN, "x1") as (header, reader):
         rows = DetectionRows(path, _layout(path, header))
+        rows.stamped_late = rows.layout == "yoru-realtime" and not _LATER_REALTIME.intersection(header.columns)
         parts: dict[str, list[Array]] = {}
         decimal_comma = None
         for lines, line_counts, records in _blocks(header, reader):

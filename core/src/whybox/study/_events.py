@@ -27,7 +27,10 @@ _CHOSEN_BY_HAND = Message(
 
 
 class TableSetting(TypedDict):
-    """The flips and channel order with which the model gives a table's boxes, and how many of those tried it found."""
+    """The flips and channel order with which the model gives a table's boxes, and how many of those tried it found.
+
+    `lag` is by how many frames the times of an older real-time table are usually late. It is 0 for other tables.
+    """
 
     v_flip: bool
     h_flip: bool
@@ -35,6 +38,7 @@ class TableSetting(TypedDict):
     found: int
     tried: int
     score_difference: float
+    lag: int
 
 
 class TableReport(TypedDict):

@@ -15,6 +15,7 @@ from whybox.store._project import Project
 from whybox.store.records import flips_in_words
 from whybox.study._events import Chosen, TableReport, TableSetting, add_drawn
 from whybox.study._given_paths import tables_in
+from whybox.study._late_events import LateTable, notes_on_lag
 from whybox.study._model_choice import project_model, split_model_options
 from whybox.study._orientation import Fit, find_orientation
 from whybox.study._selection import Draw, Selection, draw
@@ -54,7 +55,7 @@ def import_events(
         video: Only this video or image, or these. With a single table, it names the table's video.
         model: A model from `load_model`, a weights file, or an id in the project. By default it is the project's own.
         verify: Find and record the flips and channel order that give the tables' boxes, read each event's frame, and
-            detect on it.
+            detect on it. For an older real-time table, also find the frame that the detector saw.
         note: A note for each new event.
         progress: Is called with what is being counted, how many are done, and of how many.
         settings: Those of `Selection`, such as `count`, `per` and `track`; and those of `load_model`, such as `conf`.
@@ -79,18 +80,23 @@ def import_events(
     usable = [table for table in placed if len(table.rows)]
     if not usable:
         raise _nothing_imported(placed, "has no usable row")
-    drawn, picks = _draw_rows(opened, usable, only, detector, selection)
-    if not picks:
-        raise _nothing_imported(placed, "has no row that meets the conditions")
 
     fits: dict[Path, Fit] = {}
+    late: list[LateTable] = []
     if detector and verify:
         detector, fits = find_orientation(opened, detector, usable, progress)
         _set_flips(opened, usable, fits)  # in memory only, so that frames are read with them
+        stamped_late = [table for table in usable if table.rows.stamped_late]
+        late = [LateTable(opened, table, detector, fits[table.rows.path].lag, progress) for table in stamped_late]
+    drawn, picks = _draw_rows(opened, usable, late, only, detector, selection)
+    if not picks:
+        raise _nothing_imported(placed, "has no row that meets the conditions")
     if verify:
         events = verified_events(opened, picks, detector, note, progress)
     else:
         events = [unread_event(opened, picked, note) for picked in picks]
+    for table in usable:
+        table.notes += notes_on_lag(table, picks, opened.events.values())
 
     with Project.editing(project) as edited:
         _set_flips(edited, usable, fits)
@@ -123,9 +129,16 @@ def _table_paths(project: Project, given: Sequence[str], only: Sequence[str]) ->
 
 
 def _draw_rows(
-    project: Project, tables: Sequence[PlacedTable], only: Sequence[str], model: Model | None, selection: Selection
+    project: Project,
+    tables: Sequence[PlacedTable],
+    late: Sequence[LateTable],
+    only: Sequence[str],
+    model: Model | None,
+    selection: Selection,
 ) -> tuple[Draw, list[TableRow]]:
-    """One draw from the rows of all tables, and the rows that it took."""
+    """One draw from the rows of all tables, and the rows that it took, by source and frame."""
+    for each in late:
+        each.place_near_ends(selection)
     ids = {source_id for table in tables for source_id in table.source_ids}
     sources = [source for source in project.sources.values() if source.source_id in ids]
     rows = pool(tables, sources, only, selection.seed)
@@ -133,7 +146,11 @@ def _draw_rows(
     if model:
         class_names |= model.class_names
     drawn = draw(sources, rows, class_names, selection)
-    return drawn, [TableRow(tables[rows["table"][row]], int(rows["row"][row])) for row in drawn.rows]
+    picks = [TableRow(tables[rows["table"][row]], int(rows["row"][row])) for row in drawn.rows]
+    for each in late:
+        picks = each.place(picks)
+    places = {source.source_id: place for place, source in enumerate(sources)}
+    return drawn, sorted(picks, key=lambda picked: (places[picked.source_id], picked.frame_index))
 
 
 def _read_table(project: Project, path: Path, video: str | None, model: Model | None, verify: bool) -> PlacedTable:
@@ -209,6 +226,7 @@ def _report(table: PlacedTable, fit: Fit | None, model: Model | None) -> TableRe
             found=fit.found,
             tried=fit.tried,
             score_difference=fit.score_difference,
+            lag=fit.lag,
         )
         if fit.score_difference > _OTHER_SCORES:
             notes.append(

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,14 +31,25 @@ _NO_IMAGE = -1
 _SEVERAL_IMAGES = -2
 
 
+class FoundFrame(NamedTuple):
+    """The frame that the detector saw, for a row that was stamped late."""
+
+    index: int
+    certain: bool
+
+
 @dataclass
 class PlacedTable:
-    """Rows that have the arrays `frame` and `source`, which is a place in `sources`."""
+    """Rows that have the arrays `frame` and `source`, which is a place in `sources`.
+
+    In a table that was stamped late, `frame` is that of a row's time. `found_frames` has the right one, by row.
+    """
 
     rows: DetectionRows
     sources: list[SourceRecord]
     class_names: dict[int, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    found_frames: dict[int, FoundFrame] = field(default_factory=dict)
 
     @property
     def source_ids(self) -> list[str]:
@@ -139,7 +151,7 @@ def _place_images(project: Project, table: PlacedTable) -> None:
 
 
 def _place_in_time(table: PlacedTable) -> None:
-    """A real-time row has the time at which its frame was captured, and the log has that of each recorded frame."""
+    """Give each real-time row the recorded frame that has its time in the log."""
     rows = table.rows
     frames, times = _read_log(rows.path, table.sources[0])
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, rows["time"])

@@ -27,6 +27,8 @@ from whybox.study._selection import random_keys
 from whybox.study._table_frames import PlacedTable
 
 NOT_FOUND = "not reproduced at import"
+UNCERTAIN = "frame not certain"
+UNCHECKED = "frame not checked"
 REPEATED = "repeats of another row"
 _MAX_NOTES = 5
 
@@ -43,8 +45,21 @@ class TableRow(NamedTuple):
         return self.table.sources[place].source_id
 
     @property
-    def frame_index(self) -> int:
+    def stamp(self) -> int:
+        """The frame that the table gives."""
         return int(self.table.rows["frame"][self.row])
+
+    @property
+    def frame_index(self) -> int:
+        found = self.table.found_frames.get(self.row)
+        return found.index if found else self.stamp
+
+    @property
+    def doubt(self) -> str | None:
+        """The note for an event that may be on another frame than the detector saw."""
+        if found := self.table.found_frames.get(self.row):
+            return None if found.certain else UNCERTAIN
+        return UNCHECKED if self.table.rows.stamped_late else None
 
 
 def pool(
@@ -76,6 +91,9 @@ def _arrays(table: PlacedTable, sources: Sequence[SourceRecord], places: dict[st
     angles = np.zeros(len(rows))
     angles[np.isin(rows["line"], lines)] = rotated[np.isin(lines, rows["line"]), 4]
     arrays["random_key"] = random_keys(sources, {**arrays, "box": rows["box"]}, angles, seed)
+    if table.found_frames:  # after the keys, so that the draw does not depend on the machine
+        arrays["frame"] = rows["frame"].copy()
+        arrays["frame"][list(table.found_frames)] = [found.index for found in table.found_frames.values()]
     arrays["row"] = np.arange(len(rows), dtype=np.int32)
     return arrays
 
@@ -107,8 +125,12 @@ def unread_event(project: Project, picked: TableRow, note: str | None) -> Event:
         target_class=detection.class_id,
         track_id=None if track == NO_TRACK else track,
         origin="csv_import",
-        note=note,
+        note=_joined(note, picked.doubt),
     )
+
+
+def _joined(note: str | None, more: str | None) -> str | None:
+    return f"{note}; {more}" if note and more else more or note
 
 
 def verified_events(
@@ -149,5 +171,5 @@ def _looked_for(event: Event, model: Model, frame: Image, present: Sequence[Dete
         if error.code != "target_not_reproduced":
             raise
         # It stays in the sample, which would otherwise depend on the machine.
-        return dataclasses.replace(event, note=f"{event.note}; {NOT_FOUND}" if event.note else NOT_FOUND)
+        return dataclasses.replace(event, note=_joined(event.note, NOT_FOUND))
     return dataclasses.replace(event, detection_index=found.index)
