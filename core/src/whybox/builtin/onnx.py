@@ -273,7 +273,8 @@ def _session(source: ModelSource, device: str) -> Any:
         options.intra_op_num_threads = int(threads)
     assert source.path is not None
     # Weights in a second file could change while the model's hash stays, so they are looked for where none can be.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(source.path))
+    # In older versions of ONNX Runtime, only that folder's name shows what the error is about.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", f"{os.devnull}/external")
     try:
         return onnxruntime.InferenceSession(source.path.read_bytes(), options, providers=providers)
     except Exception as error:
