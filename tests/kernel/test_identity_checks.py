@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import math
 
-import av
 import numpy as np
 import pytest
 
@@ -12,6 +11,7 @@ import whybox
 from support import toy
 from support.study import outcomes, refusal
 from support.toy import RED_BOX, Paint, Scripted, found
+from support.videos import write_video
 from whybox._identity.detector import check_detector
 
 
@@ -133,12 +133,7 @@ def test_an_event_must_fit_its_frame(study, cells, code):
 
 
 def test_events_made_without_a_videos_rotation(study):
-    path = study.root / "turned.mp4"
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=30)
-        stream.width, stream.height = 48, 32
-        stream.set_display_rotation(-90)
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(toy.scene(), "bgr24")) + stream.encode())
+    path = write_video(study.root / "turned.mp4", [0], size=(48, 32), pixels=toy.scene(), rotation=90)
     model = toy.live(Scripted(lambda frame: [found(RED_BOX)]))
     study.explain(model, path)
     source = toy.read_json(study.project / "project.json")["sources"][0]
