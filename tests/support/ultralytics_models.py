@@ -1,9 +1,11 @@
 """Checkpoints of Ultralytics' families that find the flies, made without training, and the vendor's predict."""
 
 import math
+from importlib.metadata import version
 
 import cv2
 import numpy as np
+import pytest
 import torch
 
 from support import fitting
@@ -15,6 +17,8 @@ CASES = {
     **{f"{family} end to end": (family, True) for family in _END_TO_END},
 }
 """Each way to run a family: its configuration, and whether the one-to-one head is asked for."""
+BEFORE_8_4 = version("ultralytics").startswith("8.3.")
+"""Whether the installed ultralytics is as old as YORU's."""
 WIDE = slice(120, 480)
 """The rows of the frame close-flies that make a 16:9 picture, on which the flies are found too."""
 
@@ -41,7 +45,7 @@ def vendor_rows(model, frame, **arguments):
     with undisturbed():
         threads = torch.get_num_threads()
         model.add_callback("on_predict_start", lambda predictor: torch.set_num_threads(threads))
-        (result,) = model.predict(frame, **{"conf": 0.25, "iou": 0.45, "device": "cpu", "verbose": False, **arguments})
+        result = model.predict(frame, **{"conf": 0.25, "iou": 0.45, "device": "cpu", "verbose": False, **arguments})[0]
     return (result.boxes if result.obb is None else result.obb).data.numpy().astype(np.float64)
 
 
@@ -59,6 +63,8 @@ def assert_same(detections, expected, box=1e-3, score=1e-4):
 
 def build_network(family):
     """A seeded, unfitted network of a configuration such as yolov8n, yolo26n-obb or rtdetr-l."""
+    if BEFORE_8_4 and family.startswith("yolo26"):
+        pytest.skip("ultralytics 8.3 has no YOLO26")
     tasks = vendor("nn.tasks")
     kinds = {"obb": tasks.OBBModel, "seg": tasks.SegmentationModel, "pose": tasks.PoseModel}
     kinds["cls"] = tasks.ClassificationModel

@@ -14,6 +14,7 @@ import torch
 import whybox
 from support.shared import fly_frame
 from support.ultralytics_models import (
+    BEFORE_8_4,
     assert_same,
     build_network,
     open_with_vendor,
@@ -74,6 +75,18 @@ def test_the_two_heads_are_told_apart(model_of, checkpoint):
     assert (many.settings()["end_to_end"], one.settings()["end_to_end"]) == (False, True)
     assert "ultralytics-end-to-end" in many.adapter.notes[0]
     assert refusal(checkpoint("yolov8n"), adapter="ultralytics-end-to-end").code == "model_unsupported"
+
+
+def test_the_shortcut_of_yolo26_is_never_left_out(checkpoint, tmp_path):
+    network, frame = network_in(checkpoint("yolo11n")), fly_frame("two-flies")
+    without = rows(whybox.load_model(checkpoint("yolo11n"), device="cpu").detect(frame))
+    (pooling,) = (layer for layer in network.modules() if type(layer).__name__ == "SPPF")
+    pooling.add = True
+    path = save_checkpoint(network, tmp_path / "best.pt")
+    if BEFORE_8_4:
+        assert "has a layer of YOLO26" in refusal(path).message
+    else:
+        assert not np.array_equal(rows(whybox.load_model(path, device="cpu").detect(frame)), without)
 
 
 def test_an_input_size_past_the_limit(checkpoint, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import re
 from typing import Any
 
@@ -60,6 +61,7 @@ class Network:
         self.device = choose_device(options.device)
         self.original, arguments = self._read() if source.path else self._copy()
         self.task = self._task()
+        self._check_shortcuts()
         self.original.float().eval()
         for layer in self.original.modules():
             if isinstance(layer, nn.Upsample):  # older versions of torch did not save it
@@ -150,6 +152,17 @@ class Network:
             raise self._unsupported(f"it takes images of {self.channels} channels, not colour or grey ones")
         self.channel_order = "RGB" if self.channels == 3 else "grey"
         return _TASK_OF_HEAD[head]
+
+    def _check_shortcuts(self) -> None:
+        """ultralytics 8.3 opens a YOLO26, but leaves out the shortcut of its SPPF, so that every score is wrong."""
+        pooling = vendor.load("nn.modules").SPPF
+        has_shortcut = any(vars(layer).get("add") for layer in self.original.modules() if isinstance(layer, pooling))
+        if has_shortcut and "shortcut" not in inspect.signature(pooling).parameters:
+            raise WhyboxError(
+                "model_load_failed",
+                f"{self.source} was refused: it has a layer of YOLO26, which ultralytics {vendor.version()} would "
+                "compute wrongly. Install the version of ultralytics that trained it.",
+            )
 
     def _unsupported(self, why: str) -> WhyboxError:
         return WhyboxError(
