@@ -1,6 +1,7 @@
 """Real ONNX exports, and the core's selection rules, against Ultralytics' own code."""
 
 import shutil
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import torch
 import whybox
 from support.labels import write_folder
 from support.shared import fly_frame
-from support.ultralytics_models import assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
+from support.ultralytics_models import BEFORE_8_4, assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
 from whybox.nms import probabilistic_iou, rotated_nms
 from whybox_evaluation import evaluate
 
@@ -26,6 +27,22 @@ def export(checkpoint, tmp_path):
             return model.export(format="onnx", simplify=False, device="cpu", **arguments)
 
     return run
+
+
+def vendors_reading(path):
+    """ultralytics 8.3 takes an export's task from the file's name, and would read the angle as a class's score."""
+    metadata = {item.key: item.value for item in onnx.load(path).metadata_props}
+    return open_with_vendor(path, metadata["task"])
+
+
+def as_the_vendor_writes(detections):
+    """ultralytics 8.3 writes the same rotated box with an angle below 90 degrees, and its sides swapped to match."""
+    if not (BEFORE_8_4 and detections[0].obb):
+        return detections
+    obbs = vendor("utils.ops").regularize_rboxes(torch.tensor([each.obb for each in detections])).tolist()
+    return [
+        SimpleNamespace(obb=obb, score=it.score, class_id=it.class_id) for it, obb in zip(detections, obbs, strict=True)
+    ]
 
 
 def with_metadata(path, *keys):
@@ -55,15 +72,21 @@ def assert_unsupported(path):
 )
 def test_an_export_gives_the_vendors_detections_and_is_never_misread(family, arguments, layout, export, checkpoint):
     path = export(family, **arguments)
-    model, theirs = whybox.load_model(path, device="cpu"), open_with_vendor(path)
+    if BEFORE_8_4 and layout == "RT-DETR":
+        assert_unsupported(path)
+        return
+    model, theirs = whybox.load_model(path, device="cpu"), vendors_reading(path)
     theirs = vendor("models").RTDETR(path) if layout == "RT-DETR" else theirs
     assert model.adapter.family == f"ONNX, {layout} layout"
     size = torch.load(checkpoint(family), weights_only=False)["train_args"][
         "imgsz"
     ]  # predict takes 640 if it is dynamic
-    for frame in (fly_frame("odd-size"), cv2.resize(fly_frame("two-flies"), (1440, 1080))):
-        found, expected = model.detect(frame), vendor_rows(theirs, frame, imgsz=size)
-        assert_same(found, expected)
+    frames = [cv2.resize(fly_frame("two-flies"), (1440, 1080))]
+    if not BEFORE_8_4:  # which scales both axes back alike, though their sizes were rounded, and so is a pixel off
+        frames.insert(0, fly_frame("odd-size"))
+    for frame in frames:
+        found, expected = model.detect(frame), vendor_rows(theirs, [frame] * arguments.get("batch", 1), imgsz=size)
+        assert_same(as_the_vendor_writes(found), expected)
 
     holds = layout.startswith("YOLOv8")
     assert ("fixed_candidate" in model.identity_modes) == holds == (found[0].candidate is not None)
@@ -79,10 +102,12 @@ def test_an_export_gives_the_vendors_detections_and_is_never_misread(family, arg
 
 @pytest.mark.parametrize(("arguments", "precision"), [({"dynamic": True}, "fp32"), ({"quantize": 16}, "fp16")])
 def test_a_plain_export_gives_the_vendors_detections(arguments, precision, export):
+    if BEFORE_8_4 and precision == "fp16":
+        pytest.skip("ultralytics 8.3 exports float16 only on a GPU")
     path, frame = export("yolo11n", **arguments), fly_frame("two-flies")
     model = whybox.load_model(path, device="cpu")
     assert (model.adapter.family, model.adapter.precision) == ("ONNX, YOLOv8 layout", precision)
-    expected = vendor_rows(open_with_vendor(path), frame, rect=False)
+    expected = vendor_rows(vendors_reading(path), frame, rect=False)
     assert_same(model.detect(frame), expected)
     assert_same(whybox.load_model(with_metadata(path), device="cpu").detect(frame), expected)
 
@@ -91,7 +116,7 @@ def test_a_plain_export_gives_the_vendors_detections(arguments, precision, expor
 def test_an_export_with_nms_built_in_gives_the_vendors_detections(family, export):
     path, frame = export(family, nms=True), fly_frame("two-flies")
     model = whybox.load_model(path, device="cpu")
-    assert_same(model.detect(frame), vendor_rows(open_with_vendor(path), frame))
+    assert_same(as_the_vendor_writes(model.detect(frame)), vendor_rows(vendors_reading(path), frame))
     assert "fixed at the export" in model.adapter.notes[-1] and list(model.identity_modes) == ["redetect"]
     why = whybox.explain(model, frame, model.detect(frame)[0], region="box", stride=999, include_ambiguous=True)
     assert why.summary["noop_delta"] == 0
@@ -120,7 +145,7 @@ def test_an_evaluation_names_the_fixed_thresholds_and_the_cap_of_an_export(expor
 
 def test_a_dynamic_export_takes_another_size(export):
     path, frame = export("yolo11n", dynamic=True), cv2.resize(fly_frame("two-flies"), (704, 704))
-    expected = vendor_rows(open_with_vendor(path), frame, imgsz=704)
+    expected = vendor_rows(vendors_reading(path), frame, imgsz=704)
     assert_same(whybox.load_model(path, imgsz=700).detect(frame), expected)
 
 
