@@ -162,7 +162,7 @@ def test_the_model_id_of_another_projects_config_is_not_used(study):
 @pytest.mark.parametrize(
     ("place", "key", "value", "cause"),
     [
-        ("method_config", "patch_fraction", 0.25, "sets patch_fraction to 0.25"),
+        ("method_config", "patch_shape", "disc", "sets patch_shape to 'disc'"),
         ("method_config", "baseline", {"kind": "constant", "radius": 3}, "baseline.radius"),
         ("method_config", "baseline", "blur", "sets baseline to 'blur'"),
         ("method_config", "baseline", {"kind": "fog"}, "No baseline 'fog'"),

@@ -11,20 +11,18 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from whybox import Edit, Explainer, Outcome, PerturbationSettings, Result, Subject
+from whybox import Edit, Explainer, Outcome, Result, Subject
 from whybox.arrays import Array, Rect
+from whybox.builtin._patch_sizes import PatchSettings, PatchSizes, target_size
 from whybox.builtin.patches import region_of, tile
 from whybox.geometry import inside_mask
 from whybox.matching import STATUSES, unscored
-from whybox.settings import Size
 
 _MATCHED_BOX = ("matched_x1", "matched_y1", "matched_x2", "matched_y2")
 _MATCHED_OBB = ("matched_cx", "matched_cy", "matched_w", "matched_h", "matched_angle")
 
 
-class OcclusionSettings(PerturbationSettings):
-    patch_size: Size = Field((32, 32), description="Size of a patch, in frame pixels.")
-    stride: Size = Field((16, 16), description="Step from one patch to the next, in frame pixels.")
+class OcclusionSettings(PatchSettings):
     region: Literal["context", "box", "full"] = Field(
         "context", description="What the patches tile: the box and its surroundings, the box, or the frame."
     )
@@ -68,6 +66,14 @@ class Occlusion(Explainer[OcclusionSettings]):
             **_counts([patch.outcome for patch in hidden]),
             **_statistics(arrays, inside_mask(subject.target, subject.frame.shape)),
         }
+        meta = {
+            "status_codes": {status: code for code, status in enumerate(STATUSES)},
+            "reference_score_batch": reference,
+        }
+        sizes = settings.sizes_for(subject.target)
+        if settings.patch_fraction:
+            arrays |= {"patch_size_px": np.array(sizes.patch, np.int32), "stride_px": np.array(sizes.stride, np.int32)}
+            meta["target_size_px"] = target_size(subject.target)
         return Result(
             arrays=arrays,
             map="delta_map",
@@ -75,19 +81,18 @@ class Occlusion(Explainer[OcclusionSettings]):
             "the score with the patch hidden. Positive pixels support the score. NaN where there is none.",
             signed=True,
             scale_label=f"Drop in {settings.score} when hidden",
-            notes=[_note(settings, columns)],
+            notes=[_note(settings, sizes, columns)],
             columns=columns,
             rows=rows,
-            meta={
-                "status_codes": {status: code for code, status in enumerate(STATUSES)},
-                "reference_score_batch": reference,
-            },
+            meta=meta,
         )
 
 
 def _layout(subject: Subject, settings: OcclusionSettings) -> tuple[Rect, list[Rect]]:
     roi = region_of(subject.target.box, subject.frame.shape, settings.region, settings.context_scale)
-    return roi, tile(roi, subject.frame.shape, settings.patch_size, settings.stride)
+    sizes = settings.sizes_for(subject.target)
+    patches = tile(roi, subject.frame.shape, sizes.patch, sizes.stride, relative=bool(settings.patch_fraction))
+    return roi, patches
 
 
 def _hide_each(subject: Subject, rects: Sequence[Rect]) -> list[_Hidden]:
@@ -198,10 +203,11 @@ def _row(patch_id: int, kind: str, hidden: _Hidden, reference: float) -> dict[st
     return row
 
 
-def _note(settings: OcclusionSettings, columns: dict[str, Any]) -> str:
-    size = "×".join(map(str, settings.patch_size))
-    stride = "×".join(map(str, settings.stride))
-    text = f"{columns['n_perturbations']} patches of {size} px, stride {stride}, region {settings.region}"
+def _note(settings: OcclusionSettings, sizes: PatchSizes, columns: dict[str, Any]) -> str:
+    size = "×".join(map(str, sizes.patch))
+    stride = "×".join(map(str, sizes.stride))
+    share = f" ({settings.patch_fraction:g} of the target's size)" if settings.patch_fraction else ""
+    text = f"{columns['n_perturbations']} patches of {size} px{share}, stride {stride}, region {settings.region}"
     if "delta_score" in columns:
         text += f" · largest drop {columns['delta_score']:.3g}"
     return " · ".join([text, *unscored(columns)])

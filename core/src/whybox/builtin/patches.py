@@ -39,17 +39,24 @@ def _starts(low: int, high: int, size: int, stride: int) -> list[int]:
     return [*range(low, last, stride), last]
 
 
-def tile(roi: Rect, frame_shape: tuple[int, ...], size: tuple[int, int], stride: tuple[int, int]) -> list[Rect]:
-    """Patches row by row. The last on each axis ends with the region; a lone one may overhang it."""
+def tile(
+    roi: Rect, frame_shape: tuple[int, ...], size: tuple[int, int], stride: tuple[int, int], *, relative: bool = False
+) -> list[Rect]:
+    """Patches row by row. The last on each axis ends with the region; a lone one may overhang it.
+
+    `relative` tells whether the user gave the sizes as fractions.
+    """
     x0, y0, x1, y1 = roi
     rows = _starts(y0, y1, size[0], stride[0])
     columns = _starts(x0, x1, size[1], stride[1])
     count = len(rows) * len(columns)
     if count > MAX_PATCHES:
+        in_pixels = Remedy("Use a larger {--stride} or a smaller {--region}.")
+        as_fraction = Remedy("Use a larger {--stride-fraction} or a smaller {--region}.")
         raise WhyboxError(
             "invalid_config",
             f"These settings make {count:,} patches, and the limit is {MAX_PATCHES:,}.",
-            Remedy("Use a larger {--stride} or a smaller {--region}."),
+            as_fraction if relative else in_pixels,
         )
     height, width = frame_shape[:2]
     return [(x, y, min(x + size[1], width), min(y + size[0], height)) for y in rows for x in columns]

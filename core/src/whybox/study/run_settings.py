@@ -8,7 +8,7 @@ from typing import Any
 
 from whybox.errors import WhyboxError
 from whybox.registry import installed
-from whybox.settings import Settings
+from whybox.request import Request
 from whybox.store._runs import Run
 
 __all__ = ["first_of_each", "settings_of"]
@@ -25,9 +25,7 @@ def settings_of(run: Run) -> dict[str, Any]:
     """
     method = run.config.get("method")
     request = run.config.get("request") or run.config
-    settings = dict(_flattened(request.get("method_config") or {}))
-    for key, value in _flattened(_values_if_absent(method)):
-        settings.setdefault(key, value)
+    settings = dict(_flattened(_as_meant(str(method), request.get("method_config") or {})))
     return {**settings, "method": method, "batch_size": None}
 
 
@@ -40,14 +38,12 @@ def first_of_each(runs: Iterable[Run]) -> list[Run]:
     return list(distinct.values())
 
 
-def _values_if_absent(method: object) -> dict[str, Any]:
-    """What a `config.json` means by leaving out each setting. Only a method that is installed can say."""
-    name = str(method)
+def _as_meant(method: str, method_config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the settings that it leaves out, and without those that had no effect. Only an installed method can say."""
     try:
-        settings: type[Settings] = installed().get("explainers", name).settings
-        return settings.create(name, settings.values_from_config(name, {})).to_config()
+        return Request.create(installed(), method, {}).completed(method_config)
     except WhyboxError:
-        return {}
+        return method_config
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

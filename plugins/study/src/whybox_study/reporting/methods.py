@@ -12,6 +12,7 @@ from typing import Any
 
 import whybox
 from whybox.study.animals import MIN_ANIMALS
+from whybox.study.run_settings import settings_of
 from whybox.text import counted
 from whybox_study.reporting import region_methods
 from whybox_study.statistics.inference import DRAWS, VERY_SKEWED
@@ -174,7 +175,12 @@ def _in_brackets(run: whybox.Run) -> str:
 
 def _patches(run: whybox.Run) -> str:
     """Empty for a method that has no patches."""
-    settings = run.config.get("method_config", {})
+    settings = settings_of(run)
+    if side := settings.get("patch_fraction"):
+        return (
+            f" with patch size {side} and stride {settings.get('stride_fraction')}, both as fractions of the square "
+            f"root of the area of the target's box, and region “{settings.get('region')}”"
+        )
     names = {"patch_size": "patch size", "stride": "stride"}
     sizes = [f"{name} {_plain(settings[key])} px" for key, name in names.items() if settings.get(key)]
     return f" with {', '.join(sizes)} and region “{settings.get('region')}”" if sizes else ""
@@ -211,10 +217,15 @@ def record(run: whybox.Run) -> dict[str, str]:
         "Made": str(manifest.get("created")),
         "Model": f"{model_name(run)}, {_hash(run)}",
         "Model's settings": _pairs({key: model.get(key) for key in _MODEL_KEYS}),
-        "Method's settings": _pairs(run.config.get("method_config", {})),
+        "Method's settings": _pairs(_settings_in_effect(run)),
         "Software": _pairs(software),
         "System": str(manifest.get("hardware", {}).get("platform")),
     }
+
+
+def _settings_in_effect(run: whybox.Run) -> dict[str, Any]:
+    in_effect = {key.partition(".")[0] for key in settings_of(run)}
+    return {key: value for key, value in run.config.get("method_config", {}).items() if key in in_effect}
 
 
 def sources(run: whybox.Run) -> list[tuple[str, str]]:

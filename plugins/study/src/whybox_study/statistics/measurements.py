@@ -70,7 +70,7 @@ class MapMeasurer:
 
     def __init__(self, standing: whybox.Standing) -> None:
         self._run = standing.run
-        self._patch_size = int(np.max(self._run.config.get("method_config", {}).get("patch_size") or 0))
+        self._patch_size = self._run.config.get("method_config", {}).get("patch_size") or 0
         self._neighbours = Neighbours(standing)
         self.ranges: dict[str, Range] = {
             **dict.fromkeys(("share", "area", "covered", UNSCORED), "share"),
@@ -94,13 +94,15 @@ class MapMeasurer:
         meta = self._run.meta(event_id)
         if not meta.get("map"):
             return "its method makes no map"
-        array_names = [meta["map"]]
+        array_names = [meta["map"], "patch_size_px"]
         if row["n_counted"] != row["n_perturbations"]:
             array_names.append("lost_fraction")
         arrays = self._run.arrays(event_id, *array_names)
         whole_map = arrays[meta["map"]]
         others = self._neighbours.of(event_id, meta)
-        labels = self._labels(row, others, whole_map.shape)
+        # Patches that are a fraction of the target have another size in each event.
+        patch_side = int(np.max(arrays.get("patch_size_px", self._patch_size)))
+        labels = _labels(row, others, whole_map.shape, patch_side)
         unscored_labels = []
         if "lost_fraction" in arrays:
             unscored_labels = np.unique(labels[arrays["lost_fraction"] > 0]).tolist()
@@ -133,20 +135,23 @@ class MapMeasurer:
                 readings.append(Reading(region, kind, {}, NOT_ON_FRAME))
         return readings
 
-    def _labels(self, row: Mapping[str, Any], others: Sequence[whybox.Detection], shape: tuple[int, ...]) -> Array:
-        """The region of each pixel. What is marked later covers what was marked earlier."""
-        box = row["x1"], row["y1"], row["x2"], row["y2"]
-        target = _detection(box, [row[f"obb_{name}"] for name in ("cx", "cy", "w", "h", "angle")])
-        longer_side = max(row["x2"] - row["x1"], row["y2"] - row["y1"])
-        labels = np.full(shape, _LABELS[BACKGROUND], np.uint8)
-        _mark_surround(labels, target, longer_side / 2)
-        for other in others:
-            _mark_surround(labels, other, self._patch_size)
-        for other in others:
-            labels[inside_mask(other, shape)] = _LABELS[OTHERS]
-        _mark_surround(labels, target, self._patch_size)
-        labels[inside_mask(target, shape)] = _LABELS[TARGET]
-        return labels
+
+def _labels(
+    row: Mapping[str, Any], others: Sequence[whybox.Detection], shape: tuple[int, ...], patch_side: int
+) -> Array:
+    """The region of each pixel. What is marked later covers what was marked earlier."""
+    box = row["x1"], row["y1"], row["x2"], row["y2"]
+    target = _detection(box, [row[f"obb_{name}"] for name in ("cx", "cy", "w", "h", "angle")])
+    longer_side = max(row["x2"] - row["x1"], row["y2"] - row["y1"])
+    labels = np.full(shape, _LABELS[BACKGROUND], np.uint8)
+    _mark_surround(labels, target, longer_side / 2)
+    for other in others:
+        _mark_surround(labels, other, patch_side)
+    for other in others:
+        labels[inside_mask(other, shape)] = _LABELS[OTHERS]
+    _mark_surround(labels, target, patch_side)
+    labels[inside_mask(target, shape)] = _LABELS[TARGET]
+    return labels
 
 
 def _mark_surround(labels: Array, animal: whybox.Detection, margin: float) -> None:
