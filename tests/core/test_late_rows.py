@@ -8,6 +8,8 @@ from support import toy
 from support.shared import SHARED, needs
 from support.study import cli, refusal
 from support.toy_study import REALTIME, write_table
+from whybox.study._late_rows import Evidence
+from whybox.study._row_matches import Match
 
 OLDER = REALTIME.removesuffix(",cx,cy,w,h,angle")
 SIDE = 60
@@ -94,6 +96,15 @@ def test_a_difference_that_compression_can_make_is_not_taken_for_certain(study):
     recording = Recording(study, walk(1))
     recording.write([(seen, seen + 2) for seen in range(10, 20, 2)], off=0.6)  # nearer to the next frame
     assert {note for _, note in recording.events()} == {"frame not certain"}
+
+
+def test_a_box_that_jumps_does_not_decide_alone():
+    steady, jumped = Match(0.99, 0), Match(0.75, 0)
+    lone = {4: [Match(0.97, 0), steady], 5: [steady, jumped]}
+    assert Evidence(6, lone, weak=[False, False]).fitting == [4, 5]
+    weak = {4: [steady, steady], 5: [steady, jumped]}
+    assert Evidence(6, weak, weak=[False, True]).fitting == [4, 5]
+    assert Evidence(6, weak, weak=[False, False]).fitting == [4]
 
 
 def test_a_resting_animal_gets_the_lag_that_it_showed_while_it_walked(study):

@@ -49,8 +49,10 @@ class Stamps:
         self._sorted = table.rows["frame"][self._order]
         gaps = np.diff(np.unique(self._sorted))
         gaps = gaps[gaps <= _PAUSE]
-        self.usual_gap = int(np.median(gaps)) if len(gaps) else 1
-        self.usual_reach = max(_FIRST_REACH, 2 * self.usual_gap + 2)
+        short_gap, usual_gap = np.quantile(gaps, (0.25, 0.5), method="lower").tolist() if len(gaps) else (1, 1)
+        self.pass_length: int = short_gap
+        """In frames. A gap is one pass of the detector, and any time that it waited."""
+        self.usual_reach: int = max(_FIRST_REACH, 2 * usual_gap + 2)
         self.longest_reach = max(_LONGEST_REACH, self.usual_reach)
 
     def first_reach(self, stamp: int) -> int:
@@ -104,7 +106,7 @@ class Evidence:
 
     def likeliest(self, usual_lag: int) -> int:
         """Of the fitting frames, one that agrees well and is near the table's usual lag."""
-        pull = _PULL * min(self.error(self.best), _COMPRESSION)
+        pull = _PULL * min(statistics.median(map(self.error, self.fitting)), _COMPRESSION)
 
         def cost(frame: int) -> tuple[bool, float, int]:
             distance = abs(self.stamp - frame - usual_lag)
@@ -120,12 +122,13 @@ class Evidence:
         other = self.matches[frame]
         if mean_error(best) <= EXACT:
             return clearly_below(mean_error(best), mean_error(other))
-        # That a frame lacks a weak detection says little, so it counts only if there is nothing else.
-        on_both = [min(pair).overlap >= _SAME_ANIMAL_IOU for pair in zip(best, other, strict=True)]
-        telling = [both or not weak for both, weak in zip(on_both, self.weak, strict=True)]
-        if any(telling):
-            best = list(itertools.compress(best, telling))
-            other = list(itertools.compress(other, telling))
+        # Compression can make one box jump or vanish. So weak rows count only alone, and no row may speak against.
+        if not all(self.weak):
+            firm = [not weak for weak in self.weak]
+            best = list(itertools.compress(best, firm))
+            other = list(itertools.compress(other, firm))
+        if any(there.error < here.error - _COMPRESSION for here, there in zip(best, other, strict=True)):
+            return False
         return clearly_below(mean_error(best), mean_error(other), margin=_COMPRESSION, share=_SHARE)
 
 
@@ -169,6 +172,6 @@ class FrameSearch:
 
 
 def usual_lag(samples: Iterable[Evidence], stamps: Stamps) -> int:
-    """Without a certain sample, it is the time from one pass to the next."""
+    """Without a certain sample, it is the time that a pass seems to take."""
     lags = [sample.stamp - sample.best for sample in samples if sample.certain]
-    return statistics.median_low(lags) if lags else stamps.usual_gap
+    return statistics.median_low(lags) if lags else stamps.pass_length
