@@ -12,6 +12,7 @@ import whybox
 from support import toy, wings
 from support.study import cli, refusal
 from whybox_study import add_region, remove_region, stats
+from whybox_study.reporting import methods
 from whybox_study.statistics.sample import Sample
 
 WING = [0.5 * np.mean([wings.wing_share(video, frame) for frame in (0, 1)]) for video in range(6)]
@@ -208,6 +209,17 @@ def test_only_untouched_tables_are_replaced(made, study):
 )
 def test_a_likely_slip_in_the_table_draws_a_warning(made, tmp_path, text, words):
     assert words in " ".join(stats(made[0], units=table(tmp_path / "animals.csv", text)).warnings)
+
+
+def test_patches_that_are_a_fraction_of_the_target_give_the_surround_and_the_sentence_their_size(tmp_path):
+    model = wings.detector(wing=0.5)
+    study = wings.project(tmp_path, model, videos=1, frames=1)
+    run = whybox.run(study, model=model, patch_fraction=0.5, stride_fraction=0.5, region="full", previews=False)
+    result = stats(study, run=run)
+    assert pooled(result, "surround", "area").mean == pytest.approx(2 * (32 * 32 - 16 * 16) / (96 * 64))
+    assert "patch size 0.5 and stride 0.5, both as fractions of" in methods.paragraph([result])
+    run.config["method_config"]["patch_size"] = [32, 32]  # as YORU-Explain may list it
+    assert "patch_size" not in methods.record(run)["Method's settings"]
 
 
 def test_a_map_knows_another_animal_that_is_no_event(tmp_path):
