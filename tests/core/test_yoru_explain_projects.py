@@ -1,15 +1,18 @@
 """Projects that go to YORU-Explain, and those that come from it. Each family's own tests have its real models."""
 
 import json
+import os
 
 import pytest
 
 import whybox
 from support import toy, yoru_explain
 from support.going_back import there_and_back
-from support.study import cli, refusal
+from support.study import cli, outcomes, refusal
+from support.toy_study import start
 from whybox.demo._project import DETECTOR
 from whybox.demo.scene import demo_clip
+from whybox.study._current_run import current_run
 
 ODD_LOCATOR = {"row": 1, "box": [0.1, 2.5], "scale": 0.75, "a=b 翅": {"x": "y=z"}, "rank": None, "first": True}
 
@@ -67,3 +70,56 @@ def test_our_keys_are_refused_by_name_if_they_are_damaged(study):
         document["models"][0]["whybox_options"] = ["tile"]
     with refusal("invalid_config", "models.0.whybox_options is wrong"):
         whybox.Project.open(study.project)
+
+
+@pytest.fixture
+def two_of_each(study):
+    """ev-0001 is of src-001 and mdl-001, and ev-0002 of src-002 and mdl-002. Gives a run of both with mdl-001."""
+    start(study, "a.avi", "b.avi")
+    for video, conf in (("a.avi", 0.25), ("b.avi", 0.5)):
+        whybox.pick_events("study", video=video, conf=conf, class_=0, count=1, scan=1)
+    return study.again(model="mdl-001")
+
+
+def remove(study, kind, place):
+    with study.editing_json() as document:
+        document["removed"] = {"sources": [], "models": [], kind: [document[kind].pop(place)]}
+
+
+def test_the_events_of_a_removed_video_are_out_of_the_study(study, two_of_each):
+    remove(study, "sources", 1)
+    assert "project.json lacks" not in cli("doctor study").output
+    assert list(whybox.Standing(two_of_each).left_out()) == ["ev-0002"]
+    said = []
+    run = study.again(tell=said.append)
+    assert run.ok and run.config["events"] == ["ev-0001"] and not whybox.Standing(run).shortfalls()
+    assert "1 event whose video or image was removed" in said[0]
+    named = study.again(events="ev-0002")
+    assert outcomes(named) == ["missing_data"] and "src-002, which was removed" in named.results[0]["message"]
+    assert [it.source_id for it in whybox.add_files("study", "b.avi").sources] == ["src-003"]
+    assert [it.event_id for it in whybox.remove_events("study", video="src-002")] == ["ev-0002"]
+
+
+def test_the_events_of_a_removed_model_are_explained_only_with_a_given_one(study, two_of_each):
+    remove(study, "models", 0)
+    assert "project.json lacks" not in cli("doctor study").output
+    said = []
+    assert study.again(tell=said.append).config["events"] == ["ev-0002"]
+    assert any("1 event whose model was removed" in sentence for sentence in said)
+    for asked in ({"detected_by": "mdl-001"}, {"config": two_of_each}):
+        with refusal("missing_data", "mdl-001 was removed from the project, which now has mdl-002"):
+            study.again(**asked)
+    assert outcomes(study.again(detected_by="mdl-001", model="mdl-002")) == ["ok"]
+    assert whybox.Run.open(two_of_each.folder).map("ev-0001") is not None
+    assert [it.model_id for it in whybox.add_files("study", study.weights, conf=0.25).models] == ["mdl-003"]
+
+
+def test_the_two_runs_of_one_action_have_the_same_time(study):
+    runs = [study.explain(), study.explain(method="gradcam")]
+    for run in runs:
+        manifest = {**run.manifest, "created": runs[0].manifest["created"]}
+        (run.folder / "manifest.json").write_text(json.dumps(manifest), "utf-8")
+        os.utime(run.folder / "config.json", (1e9, 1e9))
+    assert len(whybox.Run.all("study")) == 2
+    for run in runs:
+        assert current_run("study", prefer=run.config["method"]).run_id == run.run_id

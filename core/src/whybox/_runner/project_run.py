@@ -106,7 +106,7 @@ def run(
 
         if limit is not None and limit < 1:
             raise WhyboxError("invalid_config", "", Remedy("{--limit} is {limit}. Give 1 or more.", limit=limit))
-        chosen = choose_events(opened, conditions)
+        chosen = choose_events(opened, conditions, model_is_given=model is not None)
         if config is None:
             request = Request.create(execution.registry, method or DEFAULT_METHOD, settings)
             done = _start(opened, execution, chosen[:limit], request)

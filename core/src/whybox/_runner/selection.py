@@ -5,21 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from whybox.errors import Remedy, WhyboxError
+from whybox.errors import Message, Remedy, WhyboxError
+from whybox.progress import warn
 from whybox.store._events import Event
 from whybox.store._project import Project
 from whybox.store._runs import Run
 from whybox.study._events import list_events
 from whybox.study._model_choice import model_record
+from whybox.text import counted
 
 
-def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event]:
+def choose_events(project: Project, conditions: Mapping[str, Any], *, model_is_given: bool) -> list[Event]:
     """The events that meet every condition, in the order of a run. Those of `list_events`, and `detected_by`."""
     rest = {name: value for name, value in conditions.items() if name != "detected_by"}
     chosen = list_events(project.root, **rest) if rest else list(project.events.values())
     if "detected_by" in conditions:
-        model_id = model_record(project, conditions["detected_by"]).model_id
+        model_id = conditions["detected_by"]
+        if model_id not in project.removed_ids:
+            model_record(project, model_id)
         chosen = [event for event in chosen if event.model_id == model_id]
+    if "ids" not in conditions:
+        chosen = _without_removed(project, chosen, model_is_given)
     if not chosen or conditions.get("ids") == []:
         cause = f"There are no events to explain in {project.root}."
         if project.events:
@@ -27,6 +33,20 @@ def choose_events(project: Project, conditions: Mapping[str, Any]) -> list[Event
         remedy = Remedy("`whybox events` or `whybox explain` adds some.", action="add_events")
         raise WhyboxError("missing_data", cause, remedy)
     return sorted(chosen, key=lambda event: (event.source_id, event.frame_index))
+
+
+def _without_removed(project: Project, events: list[Event], model_is_given: bool) -> list[Event]:
+    """Pass over the events whose source was removed. Those of a removed model can be explained with another."""
+    removed = project.removed_ids
+    kept = [event for event in events if event.source_id not in removed]
+    if passed_over := len(events) - len(kept):
+        warn(f"The run leaves out {counted(passed_over, 'event')} whose video or image was removed from the project.")
+    with_model = [event for event in kept if event.model_id not in removed]
+    if model_is_given or len(with_model) in (0, len(kept)):
+        return kept
+    cause = f"The run leaves out {counted(len(kept) - len(with_model), 'event')} whose model was removed."
+    warn(Message(cause, Remedy("To explain them too, give a {--model}.")))
+    return with_model
 
 
 def run_to_resume(project: Project, run_id: str | None) -> Run:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -155,6 +156,12 @@ class Project:
         """Its models, by id."""
         return self._file.models
 
+    @functools.cached_property
+    def removed_ids(self) -> frozenset[str]:
+        """The ids of the sources and models that were removed in YORU-Explain. Events and runs may still have them."""
+        ids = frozenset([*self._file.removed("sources"), *self._file.removed("models")])
+        return ids.difference(self.sources, self.models)
+
     @property
     def name(self) -> str:
         """Its name in `project.json`, or else its folder's."""
@@ -170,7 +177,9 @@ class Project:
         return event.purpose == "drawn" and not self.is_left_out(event)
 
     def is_left_out(self, event: Event) -> bool:
-        """Whether the user has left an event's source or model out of the study."""
+        """Whether the user has left an event's source or model out of the study, or has removed it."""
+        if not self.removed_ids.isdisjoint((event.source_id, event.model_id)):
+            return True
         records = (self.sources.get(event.source_id), self.models.get(event.model_id or ""))
         return any(record and record.left_out for record in records)
 

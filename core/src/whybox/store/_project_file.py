@@ -102,12 +102,16 @@ class ProjectFile:
         else:
             self.models[record_id] = ModelRecord.model_validate(stored)
 
+    def removed(self, kind: RecordList) -> list[str]:
+        """The ids of the records that YORU-Explain has removed."""
+        entries = self.document.get("removed", {}).get(kind, ())
+        return [str(entry.get(_ID_KEYS[kind]) if isinstance(entry, dict) else entry) for entry in entries]
+
     def _next_id(self, kind: RecordList) -> str:
-        """The ids of records that YORU-Explain has removed are not used again."""
+        """The ids of removed records are not used again."""
         if kind not in self._last_numbers:
-            entries = [*self.document.get(kind, ()), *self.document.get("removed", {}).get(kind, ())]
-            ids = (entry.get(_ID_KEYS[kind]) if isinstance(entry, dict) else entry for entry in entries)
-            self._last_numbers[kind] = last_number(map(str, ids))
+            listed = [stored[_ID_KEYS[kind]] for stored in self.document.get(kind, ())]
+            self._last_numbers[kind] = last_number([*listed, *self.removed(kind)])
         self._last_numbers[kind] += 1
         return f"{_ID_PREFIXES[kind]}-{self._last_numbers[kind]:03}"
 

@@ -64,6 +64,8 @@ class EventFrames:
         return source, verified.stamp
 
     def _record_of(self, event: Event) -> SourceRecord:
+        if event.source_id in self._project.removed_ids:
+            raise WhyboxError("missing_data", f"{event.event_id} is of {event.source_id}, which was removed.")
         if event.source_id not in self._project.sources:
             raise WhyboxError(
                 "missing_data", f"{event.event_id} is of {event.source_id}, which project.json does not list."

@@ -235,7 +235,7 @@ def _matching(project: Project, ids: list[str], videos: list[str], conditions: d
         remedy = Remedy("`whybox events list` lists them.", action="list_events")
         raise WhyboxError("missing_data", f"{project.root} has no event {unknown[0]}.", remedy)
     names = SourceNames(project)
-    sources = {names.one(name).source_id for name in videos}
+    sources = {name if name in project.removed_ids else names.one(name).source_id for name in videos}
     wanted = set(ids)
     events = list(project.events.values())
     class_names = {event.detection.class_id: event.detection.class_name for event in events}

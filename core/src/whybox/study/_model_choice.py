@@ -86,6 +86,8 @@ def model_record(project: Project, model_id: str) -> ModelRecord:
     if model_id not in project.models:
         known = ", ".join(project.models) or "no model"
         cause = f"project.json does not list {model_id}; it has {known}."
+        if model_id in project.removed_ids:
+            cause = f"The model {model_id} was removed from the project, which now has {known}."
         raise WhyboxError("missing_data", cause, Remedy("Give a {--model}."))
     return project.models[model_id]
 

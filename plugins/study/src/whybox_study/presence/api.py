@@ -22,7 +22,7 @@ from whybox_study.presence.evidence import look_at
 from whybox_study.presence.labels import LabelFolder
 from whybox_study.presence.silhouette import Presence
 from whybox_study.presence.user_marks import answers_for, statement_of_labels
-from whybox_study.regions.api import ADD_EVENTS, PathLike, origin_of, source_ids
+from whybox_study.regions.api import ADD_EVENTS, PathLike, ids_with_sources, origin_of, source_ids
 from whybox_study.regions.definitions import Answer, Labels
 from whybox_study.regions.marks import with_regions_file
 from whybox_study.regions.regions_file import RegionsFile
@@ -61,7 +61,7 @@ def find_animals(
         What each box holds, video by video. A video that is missing or has changed is left out, with a warning.
     """
     opened = Project.open(project)
-    chosen = [origin_of(opened, event_id).event for event_id in as_list(events) or opened.events]
+    chosen = [origin_of(opened, event_id).event for event_id in as_list(events) or ids_with_sources(opened)]
     if not chosen:
         raise WhyboxError("missing_data", f"{project} has no events.", ADD_EVENTS)
     chosen.sort(key=lambda event: (event.source_id, event.frame_index))

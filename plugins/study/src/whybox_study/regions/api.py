@@ -223,6 +223,11 @@ def _was_added_for(region: Region, source_id: str | None, event: str | None) -> 
     return region.event == event and region.video == source_id
 
 
+def ids_with_sources(project: Project) -> list[str]:
+    """The ids of the events whose video or image has not been removed."""
+    return [name for name, event in project.events.items() if event.source_id not in project.removed_ids]
+
+
 def origin_of(project: Project, event_id: str, regions_file: RegionsFile | None = None) -> Origin:
     """An event's origin. Its regions may be those of a `regions_file` that is not saved yet."""
     event = project.events.get(event_id)

@@ -17,7 +17,7 @@ from whybox.preview import Preview, render_png
 from whybox.progress import Progress, silent
 from whybox.study.lookup import project_model
 from whybox_study.presence.evidence import own_evidence
-from whybox_study.regions.api import ADD_EVENTS, PathLike, origin_of
+from whybox_study.regions.api import ADD_EVENTS, PathLike, ids_with_sources, origin_of
 from whybox_study.regions.division import divide
 from whybox_study.regions.layout import Layout
 from whybox_study.regions.picture import layout_body
@@ -58,9 +58,10 @@ def show_regions(
         The event's id, the picture's path, and each region's area or why it is missing.
     """
     opened = Project.open(project)
-    if not opened.events:
+    event_ids = ids_with_sources(opened)
+    if not event_ids:
         raise WhyboxError("missing_data", f"{project} has no events to draw on.", ADD_EVENTS)
-    origin = origin_of(opened, event or next(iter(opened.events)))
+    origin = origin_of(opened, event or event_ids[0])
     path = full_path(out) if out else opened.root / "regions" / f"{origin.event.event_id}.png"
     if path.suffix.lower() != ".png":
         raise WhyboxError("invalid_config", f"The picture is a PNG, so its name must end in .png, unlike {path}.")
