@@ -87,9 +87,9 @@ def _unusual(session: Session, run: Run) -> list[str]:
     """The settings that are not the method's defaults, which tell its runs apart."""
     with contextlib.suppress(whybox.WhyboxError):  # the method may be gone, or of another version
         asked = Request.from_config(session.registry, run.config.get("request"), "auto")
-        usual = {**Request.create(session.registry, asked.explainer, {}).values(), "identity": FIXED}
+        usual = {**Request.create(session.registry, asked.explainer, {}).values(), "identity": FIXED, "batch_size": 1}
         own = asked.settings.model_dump(mode="json")
-        return [f"{name.replace('_', ' ')} {as_text(value)}" for name, value in own.items() if value != usual[name]]
+        return [f"{name.replace('_', ' ')} {as_text(value)}" for name, value in own.items() if value != usual.get(name)]
     return []
 
 
