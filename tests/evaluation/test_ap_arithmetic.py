@@ -135,7 +135,7 @@ def test_polygon_iou_is_that_of_shapely(count):
     pairs, ours = overlaps(boxes, boxes, 1), np.zeros((count, count))
     ours[pairs.found, pairs.true] = pairs.iou
     hulls = shapely.convex_hull(shapely.multipoints(points))
-    shared = shapely.area(shapely.intersection(hulls[:, None], hulls))
+    shared = shapely.area(shapely.intersection(hulls[:, None].copy(), hulls))
     union = shapely.area(hulls)[:, None] + shapely.area(hulls) - shared
     assert np.abs(ours - shared / np.maximum(union, 1e-6))[union > 1e-6].max() < 1e-9
 

@@ -79,7 +79,7 @@ def notes_on_lag(table: PlacedTable, picks: Sequence[TableRow], known: Iterable[
             f"{_OLDER_TABLE} So its events are probably on frames that are too late, and have the note '{UNCHECKED}'. "
             "To find their frames, remove them. Then import the table with its model, and leave the check on."
         ]
-    lags = sorted({picked.stamp - frame.index for picked, frame in found})
+    lags = sorted({picked.stamp - picked.frame_index for picked, _ in found})
     span = counted(lags[0], "frame") if len(lags) == 1 else f"{lags[0]} to {lags[-1]} frames"
     notes = [f"{_OLDER_TABLE} The events were put {span} earlier, where the model agrees best with their rows."]
     if uncertain := sum(not frame.certain for _, frame in found):

@@ -34,7 +34,7 @@ _SEVERAL_IMAGES = -2
 class FoundFrame(NamedTuple):
     """The frame that the detector saw, for a row that was stamped late."""
 
-    index: int
+    frame: int
     certain: bool
 
 

@@ -52,7 +52,7 @@ class TableRow(NamedTuple):
     @property
     def frame_index(self) -> int:
         found = self.table.found_frames.get(self.row)
-        return found.index if found else self.stamp
+        return found.frame if found else self.stamp
 
     @property
     def doubt(self) -> str | None:
@@ -93,7 +93,7 @@ def _arrays(table: PlacedTable, sources: Sequence[SourceRecord], places: dict[st
     arrays["random_key"] = random_keys(sources, {**arrays, "box": rows["box"]}, angles, seed)
     if table.found_frames:  # after the keys, so that the draw does not depend on the machine
         arrays["frame"] = rows["frame"].copy()
-        arrays["frame"][list(table.found_frames)] = [found.index for found in table.found_frames.values()]
+        arrays["frame"][list(table.found_frames)] = [found.frame for found in table.found_frames.values()]
     arrays["row"] = np.arange(len(rows), dtype=np.int32)
     return arrays
 
