@@ -1,0 +1,19 @@
+"""Marks for tests that not every system can run."""
+
+import ctypes
+import os
+
+import pytest
+
+WINDOWS = os.name == "nt"
+WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+
+ONLY_WINDOWS = [pytest.mark.windows, pytest.mark.skipif(not WINDOWS, reason="needs Windows, or scripts/wine")]
+"""The `pytestmark` of a module."""
+
+needs_links = pytest.mark.skipif(WINDOWS, reason="symbolic links need a privilege on Windows, and Wine makes none")
+
+
+def not_under_wine(reason):
+    """For a fault of Wine's own."""
+    return pytest.mark.skipif(WINE, reason=reason)

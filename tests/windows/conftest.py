@@ -1,0 +1,1 @@
+from support.toy_fixture import study as study
