@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Literal
 import importlib_metadata
 
 from whybox.errors import Message, Remedy, WhyboxError, describe
-from whybox.installing import pip_line
+from whybox.installing import _nvidia, pip_line
 from whybox.installing._opencv import crash_error, opencv_error, replacement, several_packages
 from whybox.registry import Kind, installed
 from whybox.text import counted
@@ -60,6 +60,8 @@ def diagnose(
     findings += _plugin_findings()
     if project:
         return [*_problems(findings), *_project_findings(project, search, write)]
+    if importlib.util.find_spec("torch"):
+        findings.append(_device_finding())
     return [*findings, _yoru_finding()]
 
 
@@ -87,10 +89,26 @@ def _library_findings(optional: Mapping[str, str]) -> Iterator[Finding]:
             command = pip_line("install", "--force-reinstall", *package.split())
             yield Finding("problem", f"{name} cannot be imported ({describe(error)}). Try: {command}")
             continue
-        gpu = ""
-        if name == "torch":
-            gpu = f", with {module.cuda.get_device_name()}" if module.cuda.is_available() else ", on the CPU only"
-        yield Finding("ok", f"{name} {version}{gpu}")
+        yield Finding("ok", f"{name} {version}")
+
+
+def _device_finding() -> Finding:
+    torch = importlib.import_module("torch")
+    card = _nvidia.first_card()
+    if card is None and torch.cuda.is_available():
+        return Finding("ok", f"torch can use the {torch.cuda.get_device_name()}")
+    if card is None and torch.backends.mps.is_available():
+        return Finding("ok", "torch can use Apple's GPU")
+    if card is None:
+        return Finding("ok", "torch uses the CPU, since no NVIDIA driver with a GPU was found")
+    if _nvidia.is_hidden():
+        return Finding("note", f"The variable CUDA_VISIBLE_DEVICES hides the {card.name}, so torch uses the CPU.")
+    why = _nvidia.why_unused(torch)
+    if why is None:
+        return Finding("ok", f"torch can use the {card.name}")
+    if _nvidia.is_too_old(card):
+        return Finding("note", f"The {card.name} is too old for torch. Use the CPU.")
+    return Finding("problem", f"This machine has the GPU {card.name}, but {why}. {_nvidia.remedy(card)}")
 
 
 def _decoder_findings() -> Iterator[Finding]:
@@ -188,8 +206,9 @@ def _project_findings(folder: str | os.PathLike[str], search: Sequence[str], wri
     yield Finding("ok", f"project {project.name}, with {counted(len(project.events), 'event')}")
     yield from _file_findings(states, write)
     yield from _font_findings(project)
+    known = {None, *project.sources, *project.models, *project.removed_ids}
     for event in project.events.values():
-        if event.source_id not in project.sources or event.model_id not in (None, *project.models):
+        if not known.issuperset((event.source_id, event.model_id)):
             text = f"{event.event_id} names a source or model that project.json lacks. Remove its row."
             yield Finding("problem", text)
     yield from _run_findings(project)
