@@ -13,6 +13,7 @@ from whybox.torchkit._engine.network import IncrementalNetwork
 from whybox.torchkit._engine.plan import Plan
 from whybox.torchkit._engine.replay import Replay
 from whybox.torchkit._engine.trace import Unsupported
+from whybox.torchkit._engine.windows import WindowBatch
 
 
 def convolution(draw, x, others):
@@ -181,6 +182,23 @@ def test_random_networks(seeds, monkeypatch):
         print("seed", seed)
         computed += len(compare(*random_network(seed), seed))
     assert computed > 150
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("seeds", range(0, 400, 100))
+def test_random_networks_in_windows_as_on_a_gpu(seeds, monkeypatch):
+    def in_windows(plan, edits, gatherer, limit, pixels):
+        return WindowBatch(plan, edits, gatherer.kept, limit, pixels)
+
+    torch.set_num_threads(1)
+    monkeypatch.setattr(kernels, "_ONEDNN", False)
+    monkeypatch.setattr(network, "Batch", in_windows)
+    monkeypatch.setattr(network, "_CPU_LIMITS", network._Limits(8, 2**27, 2**20 if seeds else 2**9))
+    computed = 0
+    for seed in range(seeds, seeds + 100):
+        print("seed", seed)
+        computed += len(compare(*random_network(seed), seed))
+    assert computed > 300
 
 
 def test_only_what_is_changed_and_read_is_computed():

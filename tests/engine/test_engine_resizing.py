@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from whybox.torchkit._engine.editor import _reach
+from whybox.torchkit._engine.patches import _reach
 from whybox.transform import Transform
 
 

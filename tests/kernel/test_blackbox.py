@@ -196,8 +196,8 @@ class Detector:
         box = dict(x1=columns.min(), y1=rows.min(), x2=columns.max() + 1, y2=rows.max() + 1)
         return [dict(box, conf=min(1, len(rows) / 1024), class_id=1, class_name="red")]
 
-def get_detector(backend, model_path, conf_thresh=0.25, iou_thresh=0.45):
-    opened.append((backend, model_path, conf_thresh, iou_thresh))
+def get_detector(backend, model_path, conf_thresh=0.25, iou_thresh=0.45, **others):
+    opened.append((backend, model_path, conf_thresh, iou_thresh, *others.items()))
     return Detector()
 """
 
@@ -247,7 +247,13 @@ def test_yorus_channel_switch_is_no_cache_hit(yoru, weights, image, tmp_path, mo
     monkeypatch.setenv("YORU_YOLOV5_RGB", "1")
     model = whybox.load_model(weights, adapter="yoru-detector")
     assert not whybox.run(tmp_path / "p", model=model).results[0]["cached_from"]
-    assert refusal(whybox.load_model, weights, adapter="yoru-detector", rgb=True).code == "invalid_config"
+
+
+def test_yorus_detector_is_told_the_device_and_the_channel_order_but_no_precision(yoru, weights):
+    model = whybox.load_model(weights, adapter="yoru-detector", device="cuda:1", rgb=True)
+    assert yoru.opened == [("auto", str(weights), 0.25, 0.45, ("device", "cuda:1"), ("rgb_input", True))]
+    assert (model.settings()["device"], model.settings()["rgb_input"]) == ("cuda:1", True)
+    assert refusal(whybox.load_model, weights, adapter="yoru-detector", fp32=True).code == "invalid_config"
 
 
 def test_yorus_detector_passes_the_kit(yoru, weights, frame):

@@ -125,6 +125,24 @@ def detections(path, shapes, size=640):
     return {f"{h}x{w}": detector(blob_frame((h, w)), size=size).xyxy[0].numpy() for h, w in shapes}
 
 
+def as_in_yoru(path, device):
+    """Fused on its device, and on a GPU in float16."""
+    detector = common.AutoShape(experimental.attempt_load(str(path), device=device), verbose=False)
+    detector.amp = device.type == "cuda"
+    return detector
+
+
+def in_float16(folder, weights, frames):
+    """`float16.npz`: what YORU detects on a GPU on each frame of the file `frames`, by the frame's name."""
+    from support.pretend_gpu import any_gpu
+
+    exact = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+    with any_gpu(), exact, torch.no_grad():
+        detector = as_in_yoru(weights, torch.device("cuda", 0))
+        found = {name: detector(frame).xyxy[0].cpu().numpy() for name, frame in np.load(frames).items()}
+    np.savez(folder / "float16.npz", **found)
+
+
 def maps(path):
     """Captum's and pytorch-grad-cam's maps of the best candidate, on a frame that needs no letterbox."""
     from captum.attr import Occlusion
@@ -284,4 +302,4 @@ def fit_level(head, level, maps, truths):
 
 
 if __name__ == "__main__":
-    {"variants": variants, "fitted": fitted}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
+    {"variants": variants, "fitted": fitted, "in_float16": in_float16}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

@@ -193,8 +193,8 @@ def test_a_layer_of_another_version_is_named(checkpoint, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("shift", "status"), [(0, "passed"), (0.01, "failed")])
 def test_yoru_is_the_reference_where_it_is_installed(shift, status, model_of, monkeypatch):
-    def get_detector(backend, path, conf_thresh, iou_thresh):
-        assert backend == "ultralytics"
+    def get_detector(backend, path, conf_thresh, iou_thresh, device):
+        assert (backend, device) == ("ultralytics", "cpu")
         theirs = open_with_vendor(path)
 
         def detect(frame):
@@ -206,7 +206,6 @@ def test_yoru_is_the_reference_where_it_is_installed(shift, status, model_of, mo
 
     monkeypatch.setitem(sys.modules, "yoru.libs.plugins", types.SimpleNamespace(get_detector=get_detector))
     monkeypatch.setattr("whybox.yoru.yoru_version", lambda: "2.0.0b4")
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     model, frame = model_of("yolov8n"), fly_frame("two-flies")
     check = check_detector(model.adapter, frame, model.detect(frame))
     assert (check.reference, check.status) == ("YORU 2.0.0b4 (ultralytics)", status), check.reason

@@ -21,12 +21,13 @@ from support.yolov5_models import blob_frame
 class Detector:
     names = {0: "copulation", 1: "solo"}
 
-    def __init__(self, path):
+    def __init__(self, path, rgb):
         self.path = path
+        self.rgb = os.environ.get("YORU_YOLOV5_RGB", "").lower() in ("1", "true", "yes", "on") if rgb is None else rgb
 
     def detect(self, frame):
         assert frame.flags.c_contiguous
-        if os.environ.get("YORU_YOLOV5_RGB") == "1":
+        if self.rgb:
             frame = frame[..., ::-1]
         FAULT
         if np.array_equal(frame, blob_frame((631, 901))):
@@ -37,9 +38,9 @@ class Detector:
         keys = "x1", "y1", "x2", "y2", "conf", "class_id"
         return [dict(zip(keys, row), class_name=self.names[row[5]]) for row in rows]
 
-def get_detector(backend, model_path, conf_thresh=0.25, iou_thresh=0.45):
+def get_detector(backend, model_path, conf_thresh=0.25, iou_thresh=0.45, rgb_input=None):
     assert (backend, conf_thresh, iou_thresh) == ("yolov5", 0.25, 0.45)
-    return Detector(model_path)
+    return Detector(model_path, rgb_input)
 """
 
 
@@ -77,7 +78,12 @@ def test_without_yoru_nothing_is_claimed(written, monkeypatch):
 
 @pytest.mark.parametrize(
     ("variable", "rgb", "order"),
-    [(None, None, "BGR"), ("0", None, "BGR"), ("1", None, "RGB"), (None, True, "RGB"), ("1", False, "BGR")],
+    [
+        *((variable, None, "BGR") for variable in (None, "0", "off")),
+        *((variable, None, "RGB") for variable in ("1", "true", "Yes", "ON")),
+        (None, True, "RGB"),
+        ("1", False, "BGR"),
+    ],
 )
 def test_it_passes_in_either_channel_order(written, install_yoru, monkeypatch, variable, rgb, order):
     install_yoru()
@@ -112,11 +118,3 @@ def test_yoru_is_not_given_a_file_that_would_make_it_import_another_package(writ
     path = shutil.copy(written / "legacy.pt", tmp_path / "best.pt")
     path.write_bytes(path.read_bytes().replace(b"cmodels.", b"cother.yolov5.models."))
     assert checked(path)[1].status == "not_applicable"
-
-
-def test_on_a_cpu_it_is_not_compared_with_yoru_on_a_gpu(written, install_yoru, monkeypatch):
-    install_yoru()
-    model = whybox.load_model(written / "n.pt", device="cpu")
-    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
-    assert model.adapter.reference() is None

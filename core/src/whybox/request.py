@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import Field
@@ -114,6 +114,12 @@ class Request:
             remedy = Remedy("Use {--identity} with one of: {offered}.", offered=", ".join(model.identity_modes))
             raise WhyboxError("model_unsupported", f"{model.name} has no identity {identity!r}.", remedy)
         return Request(self.explainer, settings.model_copy(update={"identity": identity}), self.options, self.baseline)
+
+    def on_device_of(self, model: Model) -> Request:
+        """Settle the batch size, which only the model that does the work can tell."""
+        if not isinstance(self.settings, PerturbationSettings) or self.settings.batch_size:
+            return self
+        return replace(self, settings=self.settings.model_copy(update={"batch_size": model.adapter.frames_at_once}))
 
     @property
     def gathers(self) -> bool:

@@ -33,6 +33,7 @@ IDENTITY_MODES = {
     REDETECT: "The detector runs afresh on every edited frame, and the target is matched by class and IoU.",
 }
 DEFAULT_BASELINE = "floor"
+DEVICES = r"^(auto|cpu|mps|cuda(:[0-9]{1,3})?)$"
 _BASELINE_OF = {"baseline_value": "constant", "baseline_sigma": "blur"}
 
 
@@ -53,6 +54,13 @@ class Spelled:
 
     form: str
     hint: str = ""
+
+
+@dataclass(frozen=True)
+class Opposite:
+    """Annotates a flag with the name that turns it off on the command line, in place of its name after `no-`."""
+
+    name: str
 
 
 def _numbers(count: int, form: str) -> BeforeValidator:
@@ -178,8 +186,10 @@ class ModelOptions(Settings):
     rgb: bool | None = Field(None, description="Give a YOLOv5 model RGB frames. YORU gives it BGR.")
     tile: _Tile = Field(None, description="Detect on overlapping tiles of this size, in frame pixels, as SAHI does.")
     tile_overlap: float = Field(0.2, ge=0, lt=1, description="The share of a tile's side that the next tile sees too.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
-    fp32: bool = Field(False, description="Run YOLOv5 in float32 on CUDA too. YORU uses float16 there.")
+    device: str = Field("auto", pattern=DEVICES, description="auto, cpu, cuda, cuda:N or mps. auto is YORU's choice.")
+    fp32: Annotated[bool, Opposite("fp16")] = Field(
+        True, description="Run YOLOv5 in float32 on CUDA too. float16 is slower there, but gives YORU's last digits."
+    )
     backend: str = Field("auto", description="With the adapter yoru-detector: the backend that YORU uses.")
     adapter_option: _NamedValues = Field(
         {}, description="An option that the model's adapter declares. May be repeated."
@@ -225,7 +235,7 @@ class MethodSettings(Settings):
 
 
 class PerturbationSettings(MethodSettings):
-    """What every explainer that hides pixels is told."""
+    """What every explainer that hides pixels is told. `batch_size` is never None by the time that it is."""
 
     score: Annotated[str, StoredAs("score.score_type"), _PLUGIN_NAME] = Field("confidence", description=_SCORE)
     identity: Annotated[_Identity, StoredAs("score.identity_mode")] = Field(None, description=_IDENTITY)
@@ -242,7 +252,9 @@ class PerturbationSettings(MethodSettings):
     baseline_sigma: Annotated[float, StoredAs("baseline.sigma")] = Field(
         8.0, gt=0, le=500, description="Sigma of the blur baseline, in pixels. Given alone, it chooses that baseline."
     )
-    batch_size: int = Field(1, ge=1, le=256, description="Frames in one plain forward pass.")
+    batch_size: Annotated[int | None, Spelled("N")] = Field(
+        None, ge=1, le=256, description="Frames in one plain forward pass. Default: 1 on a CPU, and up to 8 on a GPU."
+    )
     seed: int = Field(0, ge=0, description="Seed of everything random.")
 
     @model_validator(mode="before")

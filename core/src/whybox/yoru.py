@@ -1,23 +1,49 @@
-"""YORU's own detector, through its supported API, where YORU is installed."""
+"""YORU's rules for the device and the channel order, and its own detector where YORU is installed."""
 
 from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
+import re
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from whybox.adapter import Reference
 from whybox.arrays import Image
 from whybox.detections import Detection
+from whybox.errors import Remedy, WhyboxError
 from whybox.records import from_records, names_by_id
-from whybox.settings import ModelOptions
+from whybox.settings import DEVICES, ModelOptions
 
-__all__ = ["open_detector", "yoru_reference", "yoru_version"]
+__all__ = ["open_detector", "yoru_feeds_rgb", "yoru_reference", "yoru_version"]
 
+DEVICE_VARIABLE = "YORU_DEVICE"
 _API = "yoru.libs.plugins"
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip().lower()
+
+
+def yoru_feeds_rgb() -> bool:
+    """Whether the variable `YORU_YOLOV5_RGB` tells YORU to give a YOLOv5 model RGB frames."""
+    return _variable("YORU_YOLOV5_RGB") in ("1", "true", "yes", "on")
+
+
+def asked_device(option: str) -> str:
+    """The option `device` or, if that is `auto`, the device that YORU's variable names."""
+    if option != "auto":
+        return option
+    named = _variable(DEVICE_VARIABLE) or "auto"
+    device = f"cuda:{named}" if named.isdecimal() else named
+    if not re.match(DEVICES, device):
+        raise WhyboxError(
+            "invalid_config",
+            f"The variable {DEVICE_VARIABLE} is {named!r}, which is not the name of one device.",
+            Remedy("Set it to cpu, cuda, cuda:N or mps, or give a {--device}."),
+        )
+    return device
 
 
 def yoru_version() -> str | None:
@@ -36,22 +62,23 @@ def open_detector(backend: str, path: Path, options: ModelOptions) -> Any:
     Args:
         backend: YORU's name for the kind of model, such as `yolov5`.
         path: The weights.
-        options: Its `conf` and `iou` are used.
+        options: Its `conf`, `iou`, `device` and `rgb` are used.
     """
-    api = importlib.import_module(_API)
-    return api.get_detector(backend, str(path), conf_thresh=options.conf, iou_thresh=options.iou)
+    keywords: dict[str, Any] = {"conf_thresh": options.conf, "iou_thresh": options.iou}
+    if options.device != "auto":
+        keywords["device"] = options.device
+    if options.rgb is not None and backend in ("yolov5", "auto"):
+        keywords["rgb_input"] = options.rgb
+    return importlib.import_module(_API).get_detector(backend, str(path), **keywords)
 
 
-def yoru_reference(
-    backend: str, path: Path | None, options: ModelOptions, *, swap_channels: bool = False
-) -> Reference | None:
+def yoru_reference(backend: str, path: Path | None, options: ModelOptions) -> Reference | None:
     """YORU's detector for a file that an adapter has safely loaded, or None without YORU.
 
     Args:
         backend: YORU's name for the kind of model, such as `yolov5`.
         path: The weights, or None for a live model, which YORU cannot open.
-        options: Its `conf` and `iou` are used.
-        swap_channels: Whether YORU must be given RGB frames to see what the adapter sees.
+        options: As for `open_detector`.
     """
     version = yoru_version()
     if version is None or path is None:
@@ -59,7 +86,6 @@ def yoru_reference(
     detector = open_detector(backend, path, options)
 
     def detect(frame: Image) -> list[Detection]:
-        pixels = np.ascontiguousarray(frame[..., ::-1]) if swap_channels else frame
-        return from_records(detector.detect(pixels), names_by_id(detector.names), known_layout=True)
+        return from_records(detector.detect(frame), names_by_id(detector.names), known_layout=True)
 
     return Reference(f"YORU {version} ({backend})", detect)

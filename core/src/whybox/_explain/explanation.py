@@ -103,6 +103,7 @@ def explain_target(
     given: Mapping[str, Any] | None = None,
 ) -> Explanation:
     """Explain a target that has just been found on `frame`, with a request that fits the model."""
+    request = request.on_device_of(model)
     settings = request.settings
     fast = request.options.engine == "auto"
     fallbacks = EngineRecord()

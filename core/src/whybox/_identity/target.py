@@ -29,7 +29,7 @@ class Reproduction:
     target: Detection
     """The detection, as of the class whose score is explained."""
     index: int | None
-    """Its place in the frame's detections. A miss has none."""
+    """Its place in the frame's detections, if it is among them. A miss is not."""
     how: How
     iou: float
 
@@ -46,6 +46,9 @@ def find_target(
     held: Detection | None = None,
 ) -> Reproduction:
     """Find a stored detection among those of its frame, or a miss among the candidates.
+
+    float16 and float32 round otherwise, so one of them may just detect what the other just drops. If only the model's
+    other precision finds the detection, the target is that same candidate, as this precision scores it.
 
     Args:
         adapter: The detector.
@@ -64,9 +67,11 @@ def find_target(
     if stored.miss:
         held = held or _read_candidate(adapter, frame, stored)
         detections = [dataclasses.replace(as_class(adapter, held, stored.class_id), miss=True)] if held else []
-    overlaps = {
-        index: iou(stored, found) for index, found in enumerate(detections) if found.class_id == stored.class_id
-    }
+    listed = not stored.miss
+    if listed and not _has(detections, stored) and (rounded := _in_other_precision(adapter, frame, stored)):
+        detections = rounded
+        listed = False
+    overlaps = _overlaps(detections, stored)
     if not overlaps:
         raise _not_found(stored, "it finds none of that class")
     close = [index for index, overlap in overlaps.items() if overlap >= REPRODUCTION_IOU]
@@ -87,7 +92,24 @@ def find_target(
         how = "iou"
     else:
         how = "iou_candidate_changed" if same_model else "iou_other_model"
-    return Reproduction(found, target, None if stored.miss else best, how, overlaps[best])
+    return Reproduction(found, target, best if listed else None, how, overlaps[best])
+
+
+def _overlaps(detections: Sequence[Detection], stored: Detection) -> dict[int, float]:
+    """The IoU with each detection of the same class, by its place."""
+    return {index: iou(stored, found) for index, found in enumerate(detections) if found.class_id == stored.class_id}
+
+
+def _has(detections: Sequence[Detection], stored: Detection) -> bool:
+    return any(overlap >= REPRODUCTION_IOU for overlap in _overlaps(detections, stored).values())
+
+
+def _in_other_precision(adapter: Adapter, frame: Image, stored: Detection) -> list[Detection]:
+    """The candidates that give `stored` in the model's other precision, as they are in its own."""
+    other = adapter.in_other_precision()
+    matches = [found for found in other.detect(frame.copy()) if _has([found], stored)] if other else []
+    candidates = (_read_candidate(adapter, frame, found) for found in matches)
+    return [as_class(adapter, held, stored.class_id) for held in candidates if held]
 
 
 def as_class(adapter: Adapter, found: Detection, class_id: int) -> Detection:

@@ -65,7 +65,7 @@ class Execution:
     ) -> ChosenModel:
         """`choose_model` for this process, which also says what it has loaded."""
         options = dict(self.model_options)
-        if self._on_dask and options.get("device", "").startswith("cuda"):
+        if self._on_dask and options.get("device", "auto") != "auto":
             options["device"] = "cpu"  # this process only looks at the model, and its machine may have no GPU
         chosen = choose_model(project, self.model, options, events=events, resumed=resumed)
         if not isinstance(self.model, Model):

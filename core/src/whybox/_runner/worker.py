@@ -122,9 +122,9 @@ class Worker:
     ) -> None:
         self._model = model
         self._record = record
-        self._request = request
+        self._request = request.on_device_of(model)
         self._progress = progress
-        self.setup = provenance.setup(request, model)
+        self.setup = provenance.setup(self._request, model)
         self._worker_check = WorkerCheck(name, model.sha256, model.adapter.hardware().get("gpus", []))
         self.detected: tuple[str, list[Detection]] = ("", [])
         """The last frame's hash and its detections."""

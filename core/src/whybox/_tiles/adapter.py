@@ -197,6 +197,10 @@ class TiledAdapter(Adapter):
             compare_with=reference.compare_with and TiledAdapter(reference.compare_with, self._size, self._overlap),
         )
 
+    def in_other_precision(self) -> Adapter | None:
+        other = self.inner.in_other_precision()
+        return other and TiledAdapter(other, self._size, self._overlap)
+
     def stored_options(self) -> dict[str, Any]:
         return {**self.inner.stored_options(), "tile": list(self._size), "tile_overlap": self._overlap}
 

@@ -1,7 +1,7 @@
 """The contract between whybox and a family of detectors."""
 
 from whybox.adapter._blackbox import BlackBox
-from whybox.adapter._contract import Adapter, Backend, Engine, Gradient, Inputs, Question, Reader, Reference
+from whybox.adapter._contract import Adapter, Backend, Engine, Gradient, Inputs, Predictor, Question, Reader, Reference
 from whybox.adapter._source import ModelSource
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Gradient",
     "Inputs",
     "ModelSource",
+    "Predictor",
     "Question",
     "Reader",
     "Reference",

@@ -21,6 +21,9 @@ Reader: TypeAlias = Callable[[Mapping[str, Any]], Any]
 Inputs: TypeAlias = Callable[[int], Array]
 """From a number to a float array shaped like a frame's `network_input`. Threads may call it at once."""
 
+Predictor: TypeAlias = Callable[[Sequence[Edit]], list[Prediction]]
+"""From a batch of edits of one frame to their predictions."""
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -33,7 +36,7 @@ class Reference:
     detect: Callable[[Image], Sequence[Detection]]
     network_input: Callable[[Image], Array] | None = None
     compare_with: Adapter | None = None
-    """The adapter at the reference's own input size and cap, if the reference cannot be run at the adapter's."""
+    """The adapter with the reference's own size, cap, precision or device, if that cannot be run with the adapter's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +91,8 @@ class Adapter(ABC):
     """The order in which the network sees the channels, or `grey` if it sees one."""
     device = "cpu"
     precision = "unknown"
+    frames_at_once = 1
+    """How many frames `predict` is given, unless the user chooses a batch size."""
     values: tuple[str, ...] = ("confidence",)
     """The keys of `Detection.values`, which decide the scores on offer."""
     confidence_is = "the score that the detector reports"
@@ -120,6 +125,10 @@ class Adapter(ABC):
             hold: A detection whose candidate is read on each frame, at its class.
         """
         return [Prediction(self.detect(frame)) for frame in frames]
+
+    def predictor_on(self, frame: Image, hold: Detection | None) -> Predictor:
+        """Exactly `predict` on edited copies of one `frame`, with `hold`. A family may make those in a quicker way."""
+        return lambda edits: self.predict([edit.apply(frame) for edit in edits], hold)
 
     def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
         """The detections of `predict` on each of some dozens of frames, which may differ in shape."""
@@ -185,6 +194,10 @@ class Adapter(ABC):
         """YORU's own detector where it is installed, else the vendor's, else None."""
         return None
 
+    def in_other_precision(self) -> Adapter | None:
+        """The same detector in float16 if this is in float32, and the other way round, where it is run in both."""
+        return None
+
     def transform(self, frame_shape: tuple[int, int]) -> Transform | None:
         """How a frame of this shape reaches the network, if that is known."""
         return None
@@ -197,7 +210,7 @@ class Adapter(ABC):
         """The options that `project.json` keeps, to open the model in the same way again."""
         options = self.options
         stored: dict[str, Any] = {"conf_thresh": options.conf, "iou_thresh": options.iou}
-        # YORU-Explain cannot open a model with a key that it does not know, so each is there only where it matters.
+        # A record is found again by its options, so each is there only where it matters.
         if isinstance(options.imgsz, int):
             stored["imgsz"] = options.imgsz
         if isinstance(options.max_det, int):

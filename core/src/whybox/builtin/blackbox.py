@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from whybox import BlackBox, ModelOptions, ModelSource, WhyboxError
 from whybox.errors import Remedy
-from whybox.yoru import open_detector, yoru_version
+from whybox.yoru import asked_device, open_detector, yoru_feeds_rgb, yoru_version
 
 
 def is_function(source: ModelSource) -> bool:
@@ -44,19 +43,16 @@ class YoruAdapter(BlackBox):
                 "The adapter yoru-detector needs YORU 2.0.0 beta 4 or later.",
                 Remedy("Install whybox in YORU's environment, or drop {--adapter}."),
             )
-        if options.rgb is not None or options.fp32 or options.device != "auto":
-            raise WhyboxError(
-                "invalid_config",
-                "YORU chooses the channel order, device and precision itself.",
-                Remedy("Drop {--rgb}, {--device} and {--fp32}."),
-            )
+        if options.fp32 and "fp32" in options.model_fields_set:
+            raise WhyboxError("invalid_config", "YORU chooses the precision itself.", Remedy("Drop {--fp32}."))
         detector = open_detector(options.backend, source.path, options)
         super().__init__(detector.detect, options, detector.names)
         self.channel_order = "YORU's"
-        self.device = "auto"
+        self.device = asked_device(options.device)
 
     def stored_options(self) -> dict[str, Any]:
-        return {**super().stored_options(), "backend": self.options.backend}
+        order = {} if self.options.rgb is None else {"rgb_input": self.options.rgb}
+        return {**super().stored_options(), "backend": self.options.backend, **order}
 
     def settings(self) -> dict[str, Any]:
-        return {"yoru": yoru_version(), "YORU_YOLOV5_RGB": os.environ.get("YORU_YOLOV5_RGB")}
+        return {"yoru": yoru_version(), "YORU_YOLOV5_RGB": yoru_feeds_rgb()}

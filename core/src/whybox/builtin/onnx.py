@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ import onnxruntime
 
 from whybox import Detection, ModelOptions, ModelSource, Prediction, Reference, WhyboxError
 from whybox.arrays import Array, Box, Image
+from whybox.builtin._onnx_session import open_session
 from whybox.builtin.onnx_layout import Layout, UnknownLayout, check_task, literal, read_layout
 from whybox.dense import Candidates, DenseAdapter
 from whybox.errors import Message, Remedy
@@ -44,17 +44,7 @@ class OnnxAdapter(DenseAdapter):
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
         super().__init__(options)
         self._source = source
-        self._session = _session(source, options.device)
-        self.device = "cuda" if "CUDAExecutionProvider" in self._session.get_providers() else "cpu"
-        if options.device.startswith("cuda") and self.device != "cuda":  # it falls back to the CPU by itself
-            raise WhyboxError(
-                "invalid_config",
-                "This ONNX Runtime has no CUDA that works.",
-                Remedy(
-                    "Install onnxruntime-gpu in its place, with the CUDA and cuDNN that it needs, "
-                    "or use {--device} cpu."
-                ),
-            )
+        self._session, self.device = open_session(source, options.device)
         metadata = self._session.get_modelmeta().custom_metadata_map
         try:
             check_task(metadata)
@@ -221,7 +211,12 @@ class OnnxAdapter(DenseAdapter):
     def reference(self) -> Reference | None:
         if not self._layout.as_in_yoru or self.options.has_own_size_or_cap or self._channels == 1:
             return None
-        return yoru_reference("onnx", self._source.path, self.options)
+        # On a GPU, YORU's session has TF32 and algorithms of its own choice. Only on the CPU are the digits comparable.
+        on_cpu = self.options.model_copy(update={"device": "cpu"})
+        yoru = yoru_reference("onnx", self._source.path, on_cpu)
+        if yoru is None or self.device == "cpu":
+            return yoru
+        return dataclasses.replace(yoru, name=f"{yoru.name} on the CPU", compare_with=OnnxAdapter(self._source, on_cpu))
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -258,30 +253,3 @@ def _class_names(metadata: dict[str, str]) -> dict[int, str]:
     names = literal(metadata, "names", {})
     numbered = names.items() if isinstance(names, dict) else enumerate(names)
     return {int(class_id): str(name) for class_id, name in numbered}
-
-
-def _session(source: ModelSource, device: str) -> Any:
-    providers: list[Any] = ["CPUExecutionProvider"]
-    if device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
-        device_id = int(device.partition(":")[2] or 0)
-        providers.insert(0, ("CUDAExecutionProvider", {"device_id": device_id}))
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    if threads.isdecimal():  # as torch does, and a run's workers rely on
-        options.intra_op_num_threads = int(threads)
-    assert source.path is not None
-    # Weights in a second file could change while the model's hash stays, so they are looked for where none can be.
-    # In older versions of ONNX Runtime, only that folder's name shows what the error is about.
-    options.add_session_config_entry("session.model_external_initializers_file_folder_path", f"{os.devnull}/external")
-    try:
-        return onnxruntime.InferenceSession(source.path.read_bytes(), options, providers=providers)
-    except Exception as error:
-        if "external" not in str(error).lower():
-            raise
-        raise WhyboxError(
-            "model_unsupported",
-            f"{source} keeps its weights in another file, which its hash would not cover. Join them in Python: "
-            "onnx.save(onnx.load(path), new_path)",
-        ) from error

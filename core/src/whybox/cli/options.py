@@ -184,9 +184,12 @@ def _help(meaning: str, default: str) -> str:
 
 def _option(name: str, field: FieldInfo, text: str) -> click.Option:
     """An option that passes its text on for the declaration to validate, and None if it is not given."""
+    from whybox.settings import Opposite
+
     flag = name.rstrip("_").replace("_", "-")
     if field.annotation in (bool, bool | None):
-        spelling = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
+        off = next((note.name for note in field.metadata if isinstance(note, Opposite)), f"no-{flag}")
+        spelling = f"--{flag}" if field.default is False else f"--{flag}/--{off}"
         return _Option([spelling, name], is_flag=True, default=None, help=text)
     if typing.get_origin(field.annotation) is dict:
         return _Option([f"--{flag}", name], metavar=_metavar(field), help=text, multiple=True, callback=_none_if_empty)

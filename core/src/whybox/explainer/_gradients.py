@@ -105,12 +105,20 @@ class Gradients:
     def check_score(self, score: float, tolerance: float = SCORE_TOLERANCE) -> None:
         """Refuse a gradient pass of the unchanged frame that did not give the score of inference."""
         original = self._score.of(self._target, self._target.class_id)
-        if abs(score - original) > tolerance:
+        if abs(score - original) > tolerance and not self._is_float32_score(score, tolerance):
             raise WhyboxError(
                 "score_mismatch",
                 f"The gradient pass scored the target {score!r}, but inference {original!r}: "
                 f"further apart than {tolerance:g}. The gradient would be of another computation.",
             )
+
+    def _is_float32_score(self, score: float, tolerance: float) -> bool:
+        """A model that detects in float16 may be asked for gradients in float32, where its score is a little other."""
+        adapter = self._model.adapter
+        if adapter.precision != "fp16" or (finer := adapter.in_other_precision()) is None:
+            return False
+        held = finer.predict([self._frame], self._held())[0].held
+        return held is not None and abs(score - self._score.of(held, self._target.class_id)) <= tolerance
 
     def _held(self) -> Detection:
         if self._target.candidate is None:

@@ -64,8 +64,13 @@ class Scorer:
         if self._question.hold and target.candidate is None:
             raise no_candidate()
 
+        self._batch_size = settings.batch_size or adapter.frames_at_once
         with _engine_failures():
             self._engine = adapter.engine(frame, self._question) if fast else None
+        hold = target if self._question.hold else None
+        # What checks an engine must share no shortcut with it, so it takes the plainest way.
+        plainest = Adapter.predictor_on(adapter, frame, hold)
+        self._predict = plainest if self._engine else adapter.predictor_on(frame, hold)
         self._sample = AuditSample()
         (self.reference,) = self._fast([NOOP]) if self._engine else self._plain_batch([NOOP])
         self.reference_score = score.of(target, target.class_id)
@@ -94,7 +99,7 @@ class Scorer:
                 f"The unchanged frame scored {self.reference_score!r} and then {self.noop.score!r}. The detector "
                 "must give one answer for one frame: turn off its dropout, augmentation or tracking.",
             )
-        fp16_batches = self._adapter.precision == "fp16" and self._settings.batch_size > 1
+        fp16_batches = self._adapter.precision == "fp16" and self._batch_size > 1
         tolerance = _FP16_BATCH_TOLERANCE if fp16_batches else SCORE_TOLERANCE
         if abs(self.reference_score - original) > tolerance * max(1, abs(original)):
             raise WhyboxError(
@@ -163,19 +168,17 @@ class Scorer:
         return edit
 
     def _plain(self, edits: Iterator[Edit]) -> Iterator[Outcome]:
-        while batch := list(itertools.islice(edits, self._settings.batch_size)):
+        while batch := list(itertools.islice(edits, self._batch_size)):
             yield from self._plain_batch(batch)
 
     def _plain_batch(self, edits: Sequence[Edit]) -> list[Outcome]:
-        # Every batch is full, since its size can change the last digits of a score.
-        filled = [*edits, *[NOOP] * (self._settings.batch_size - len(edits))]
-        frames = [edit.apply(self._frame) for edit in filled]
-        hold = self._question.target if self._question.hold else None
+        # Without an engine every batch is full, since its size can change the last digits of a score.
+        filled = edits if self._engine else [*edits, *[NOOP] * (self._batch_size - len(edits))]
         one_change = len(edits) == 1 and edits[0].pixels.size
         with detector_failures(edits[0].rect if one_change else None):
-            predictions = self._adapter.predict(frames, hold)
-            if len(predictions) != len(frames):
-                raise ValueError(f"it gave {len(predictions)} answers for {len(frames)} frames")
+            predictions = self._predict(filled)
+            if len(predictions) != len(filled):
+                raise ValueError(f"it gave {len(predictions)} answers for {len(filled)} frames")
             return [self._judge(prediction) for prediction in predictions[: len(edits)]]
 
     def _judge(self, prediction: Prediction) -> Outcome:

@@ -21,7 +21,7 @@ from whybox.errors import WhyboxError
 from whybox.geometry import iou
 from whybox.media import Media
 from whybox.progress import Progress
-from whybox.study._row_matches import EXACT, Match, clearly_below, match, mean_error
+from whybox.study._row_matches import EXACT, Match, clearly_below, match, mean_error, possible_rows
 from whybox.study._table_frames import PlacedTable
 
 _FIRST_REACH = 6
@@ -168,7 +168,7 @@ class FrameSearch:
             if error.code == "cancelled":
                 raise
             return None  # a row that has no other frame is rejected when its event is made
-        return self._model.detect(pixels)
+        return possible_rows(self._model, pixels)
 
 
 def usual_lag(samples: Iterable[Evidence], stamps: Stamps) -> int:

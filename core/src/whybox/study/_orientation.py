@@ -20,7 +20,7 @@ from whybox.progress import Progress, warn
 from whybox.store._project import Project
 from whybox.store.records import AS_IN_YORU
 from whybox.study._late_rows import Evidence, FrameSearch, Stamps, usual_lag
-from whybox.study._row_matches import EXACT, clearly_below, match, mean_error
+from whybox.study._row_matches import EXACT, clearly_below, match, mean_error, possible_rows
 from whybox.study._table_frames import PlacedTable
 
 _SAMPLES = 4
@@ -203,7 +203,7 @@ def _fit(model: Model, samples: Sequence[_Sample], flips: Flips) -> Fit:
             pixels = pixels[::-1]
         if flips.h_flip:
             pixels = pixels[:, ::-1]
-        present = model.detect(pixels)
+        present = possible_rows(model, pixels)
         matches += [match(detection, present) for detection in stored]
     differences = [each.score_difference for each in matches if each.found]
     return Fit(flips, len(differences), len(matches), mean_error(matches), max(differences, default=0.0))

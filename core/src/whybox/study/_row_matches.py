@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from whybox._identity.target import REPRODUCTION_IOU
+from whybox._model.model import Model
+from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.geometry import iou
 
@@ -29,6 +31,14 @@ class Match(NamedTuple):
     def error(self) -> float:
         """From 0 for the same detection, to 1 for none."""
         return min(1, 1 - self.overlap + self.score_difference)
+
+
+def possible_rows(model: Model, frame: Image) -> list[Detection]:
+    """What a table of this model can have on a frame. It does not say in which precision it was made."""
+    found = model.detect(frame)
+    other = model.adapter.in_other_precision()
+    with model.lock:
+        return [*found, *other.detect(frame.copy())] if other else found
 
 
 def match(stored: Detection, present: Sequence[Detection]) -> Match:

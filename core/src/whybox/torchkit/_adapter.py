@@ -14,12 +14,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whybox.adapter import Adapter, Engine, Gradient, Inputs, Question, Reader
+from whybox.adapter import Adapter, Engine, Gradient, Inputs, Predictor, Question, Reader
 from whybox.arrays import Array, Image
-from whybox.detections import Detection, Prediction
+from whybox.detections import Detection, Edit, Prediction
 from whybox.settings import ModelOptions
+from whybox.torchkit._batches import in_batches
 from whybox.torchkit._devices import choose_device, running, tune_memory
 from whybox.torchkit._engine.editor import EngineCache, IncrementalEngine
+from whybox.torchkit._engine.patches import Patches
 from whybox.torchkit._engine.readings import Reading
 from whybox.torchkit._engine.workers import each_result
 from whybox.torchkit._gradients import LayerOrder, capture, differentiate, layer_order
@@ -40,12 +42,17 @@ class TorchAdapter(Adapter):
 
     no_gradients: str | None = None
     precision = "fp32"
+    frames_on_a_gpu = 8
+    """How many frames go through the network at once there."""
+    pastes_edits = False
+    """Whether a GPU may be sent only what an edit changes. Set it if `fit` and `predict` are those of this class."""
 
     def __init__(self, trunk: nn.Module, layers: Mapping[str, nn.Module], options: ModelOptions) -> None:
         super().__init__(options)
         tune_memory()
         self.torch_device = choose_device(options.device)
         self.device = str(self.torch_device)
+        self.frames_at_once = 1 if self.device == "cpu" else self.frames_on_a_gpu
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
         self.layers = layers
         self._cache = EngineCache(weakref.proxy(self))
@@ -75,6 +82,14 @@ class TorchAdapter(Adapter):
         """
         return transform.apply(as_grey(frame) if self.channel_order == "grey" else frame)
 
+    def fit_batch(self, frames: Sequence[Image], transform: Transform) -> Tensor:
+        """The fitted frames on the device, as N×h×w×3."""
+        return torch.from_numpy(np.stack([self.fit(frame, transform) for frame in frames])).to(self.torch_device)
+
+    def finish_batch(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> list[Prediction]:
+        """Each frame's prediction from the trunk's N×C×h×w maps."""
+        return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(maps[0]))]
+
     def normalise(self, pixels: Tensor) -> Tensor:
         """Fitted pixels of any shape ...×3, each by itself, as the float32 numbers that the network takes."""
         if self.channel_order == "RGB":
@@ -101,9 +116,11 @@ class TorchAdapter(Adapter):
     def batch(self, frames: Sequence[Image], *, channels_last: bool = False) -> tuple[Tensor, Transform]:
         """The network's input. Channels-last is faster on a CPU, but rounds otherwise than vendors' code."""
         transform = self.transform(frames[0].shape[:2])
-        fitted = torch.from_numpy(np.stack([self.fit(frame, transform) for frame in frames]))
-        inputs = self.normalise(fitted.to(self.torch_device)).permute(0, 3, 1, 2)
-        return (inputs if channels_last and self.device == "cpu" else inputs.contiguous()), transform
+        return self._inputs(self.fit_batch(frames, transform), channels_last=channels_last), transform
+
+    def _inputs(self, fitted: Tensor, *, channels_last: bool = False) -> Tensor:
+        inputs = self.normalise(fitted).permute(0, 3, 1, 2)
+        return inputs if channels_last and self.device == "cpu" else inputs.contiguous()
 
     def network_input(self, frame: Image) -> Array:
         return self.batch([frame])[0][0].cpu().numpy()
@@ -116,11 +133,24 @@ class TorchAdapter(Adapter):
     def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
         with self.inference():
             inputs, transform = self.batch(frames, channels_last=True)
-            maps = self.trunk(inputs)
-            return [self.finish([each[i : i + 1] for each in maps], transform, hold) for i in range(len(frames))]
+            return self.finish_batch(self.trunk(inputs), transform, hold)
+
+    def predictor_on(self, frame: Image, hold: Detection | None) -> Predictor:
+        if self.device == "cpu" or not self.pastes_edits:
+            return super().predictor_on(frame, hold)
+        patches = Patches(self, frame)
+        transform = self.transform(frame.shape[:2])
+        with self.inference():
+            unchanged = self.fit_batch([frame], transform)
+
+        def predict(edits: Sequence[Edit]) -> list[Prediction]:
+            with self.inference():
+                return self.finish_batch(self.trunk(self._inputs(patches.pasted(unchanged, edits))), transform, hold)
+
+        return predict
 
     def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
-        return self._cache.stream(frames) or super().detect_many(frames)
+        return self._cache.stream(frames) or in_batches(self, frames)
 
     def engine(self, frame: Image, question: Question) -> Engine | None:
         if self.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
@@ -169,8 +199,9 @@ class TorchAdapter(Adapter):
             value: Tensor = score(self.held_values(maps, transform, target))
             return value
 
-        with running(self.torch_device, fp16=self.precision == "fp16" and not fp32):
-            value, found = capture(tapped, compute)
+        fp16 = self.precision == "fp16" and not fp32
+        with running(self.torch_device, fp16=fp16):
+            value, found = capture(tapped, compute, fp16=fp16)
         return [
             Gradient(
                 layer=name,
@@ -193,17 +224,17 @@ class TorchAdapter(Adapter):
         transform = self.transform(frame_shape)
         workers = self.side_by_side()
         layout = torch.channels_last if self.device == "cpu" else torch.contiguous_format
+        fp16 = self.precision == "fp16" and not fp32
         pairs: dict[Any, Any] = {}
 
         def one_pass(worker: int, number: int) -> tuple[float, Array]:
-            precision = running(self.torch_device, fp16=self.precision == "fp16" and not fp32)
-            with torch.inference_mode(False), torch.enable_grad(), precision:
+            with torch.inference_mode(False), torch.enable_grad(), running(self.torch_device, fp16=fp16):
                 pixels = torch.from_numpy(inputs(number))[None]
                 pixels = pixels.to(self.torch_device, torch.float32, copy=True, memory_format=layout).requires_grad_()
                 with Packed(pairs):
                     maps = self.held_maps(pixels, target)
                 value = score(self.held_values(maps, transform, target))
-                return float(value.detach()), differentiate(value, [pixels])[0].cpu().numpy()
+                return float(value.detach()), differentiate(value, [pixels], fp16=fp16)[0].cpu().numpy()
 
         for start in range(0, count, 4 * workers):  # so that few results can wait to be read
             yield from each_result(one_pass, range(count)[start : start + 4 * workers], workers)
@@ -228,8 +259,9 @@ class TorchAdapter(Adapter):
         return {"torch": str(torch.__version__)}
 
     def hardware(self) -> dict[str, Any]:
-        if self.device == "cpu":
-            return {"cuda_available": torch.cuda.is_available(), "cuda_version": torch.version.cuda}
+        if self.torch_device.type != "cuda":
+            apple = {"gpus": ["Apple's GPU (MPS)"]} if self.torch_device.type == "mps" else {}
+            return {"cuda_available": torch.cuda.is_available(), "cuda_version": torch.version.cuda, **apple}
         return {
             "cuda_available": True,
             "cuda_version": torch.version.cuda,

@@ -4,29 +4,74 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from whybox.arrays import Array
 from whybox.errors import Remedy, WhyboxError
+from whybox.yoru import DEVICE_VARIABLE, asked_device
+
+_Key = TypeVar("_Key")
 
 
 def choose_device(name: str) -> torch.device:
-    """The device with a `name` such as `cpu` or `cuda:1`. `auto` is the first GPU if there is one."""
-    if name == "cpu":
+    """The device with a `name` such as `cpu`, `cuda:1` or `mps`.
+
+    `auto` chooses as YORU does: what `YORU_DEVICE` names, or else the first NVIDIA GPU, Apple's GPU, or the CPU.
+    """
+    asked = asked_device(name)
+    if asked == "cpu":
         return torch.device("cpu")
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if name == "auto" and not gpus:
+    counts = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+    }
+    kind, _, number = asked.partition(":")
+    if kind == "auto":
+        kind = next((each for each, count in counts.items() if count), "cpu")
+    if kind == "cpu":
         return torch.device("cpu")
-    index = int(name.partition(":")[2] or 0)
-    if index >= gpus:
+    if int(number or 0) >= counts[kind]:
+        who = f", which the variable {DEVICE_VARIABLE} asks for" if name == "auto" else ""
         raise WhyboxError(
             "invalid_config",
-            f"There is no device {name}: torch {torch.__version__} sees {gpus} GPUs.",
-            Remedy("Use {--device} cpu, or install a CUDA build of torch and its driver."),
+            f"There is no device {asked}{who}: torch {torch.__version__} sees {counts[kind]} such GPUs.",
+            Remedy("Use {--device} cpu, or run `whybox doctor` to learn why torch cannot use your GPU."),
         )
-    return torch.device("cuda", index)
+    return torch.device(kind, int(number or 0))
+
+
+class _ExactArithmetic:
+    """cuDNN's settings belong to the process. So the first thread to come sets them, and the last to go resets them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._undo = contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+                # TF32, which cuDNN uses unless told not to, keeps three digits: too few to compare two passes.
+                torch.set_float32_matmul_precision("highest")
+                exact = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+                self._undo.enter_context(exact)
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+
+_exact_arithmetic = _ExactArithmetic()
 
 
 @contextlib.contextmanager
@@ -35,20 +80,37 @@ def running(device: torch.device, *, fp16: bool = False) -> Iterator[None]:
 
     Args:
         device: Where the network is. On a CPU nothing changes.
-        fp16: Whether to compute in float16.
+        fp16: Whether to compute in float16. Only CUDA does.
     """
-    if device.type != "cuda":
+    if device.type == "cpu":
         yield
         return
-    # TF32, which cuDNN uses unless told not to, keeps three digits: too few to compare two passes.
-    exact = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
     try:
-        with exact, torch.autocast("cuda", dtype=torch.float16, enabled=fp16):
+        with contextlib.ExitStack() as settings:
+            if device.type == "cuda":
+                settings.enter_context(_exact_arithmetic)
+                settings.enter_context(torch.autocast("cuda", dtype=torch.float16, enabled=fp16))
             yield
-    except torch.cuda.OutOfMemoryError as error:
-        torch.cuda.empty_cache()
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        getattr(torch, device.type).empty_cache()
         remedy = Remedy("Use a smaller {--batch-size}, or {--device} cpu.")
         raise WhyboxError("cuda_oom", f"{device} ran out of memory.", remedy) from error
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Apple's GPU has no class of error for it."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
+def on_host(tensors: Mapping[_Key, Tensor]) -> dict[_Key, Array]:
+    """Tensors of one type as arrays. From a GPU they come in one transfer, since the host must wait for each."""
+    if all(tensor.is_cpu for tensor in tensors.values()):
+        return {name: tensor.numpy() for name, tensor in tensors.items()}
+    joined = torch.cat([tensor.flatten() for tensor in tensors.values()]).cpu()
+    parts = joined.split([tensor.numel() for tensor in tensors.values()])
+    return {name: part.view(tensor.shape).numpy() for (name, tensor), part in zip(tensors.items(), parts, strict=True)}
 
 
 def tune_memory() -> None:

@@ -14,6 +14,10 @@ from torch import Tensor, nn
 
 from whybox.errors import Remedy, WhyboxError
 
+_HALF_SCALES = (2**15, 2**10, 2**5, 1)
+"""In float16 small gradients round to 0. So the score is first multiplied by the largest of these that overflows
+nothing. That is the loss scaling of Micikevicius et al. 2018."""
+
 
 @contextlib.contextmanager
 def _tapped(layers: Mapping[str, nn.Module], tap: Callable[[str, nn.Module, Any, Any], Any]) -> Iterator[None]:
@@ -31,16 +35,19 @@ def _is_map(output: Any) -> bool:
     return isinstance(output, Tensor) and output.ndim == 4 and len(output) == 1
 
 
-def differentiate(score: Tensor, maps: Sequence[Tensor]) -> list[Tensor]:
+def differentiate(score: Tensor, maps: Sequence[Tensor], *, fp16: bool) -> list[Tensor]:
     """The score's C×h×w gradient at each 1×C×h×w map: zero if it does not depend on that map."""
     if not score.requires_grad:
         return [torch.zeros_like(each[0], dtype=torch.float32) for each in maps]
-    gradients = torch.autograd.grad(score, maps, materialize_grads=True)
-    return [gradient[0].detach().float() for gradient in gradients]
+    for scale in _HALF_SCALES if fp16 else (1,):
+        gradients = torch.autograd.grad(score * scale, maps, retain_graph=scale > 1, materialize_grads=True)
+        if scale == 1 or all(gradient.isfinite().all() for gradient in gradients):
+            break
+    return [gradient[0].detach().float() / scale for gradient in gradients]
 
 
 def capture(
-    layers: Mapping[str, nn.Module], compute: Callable[[], Tensor]
+    layers: Mapping[str, nn.Module], compute: Callable[[], Tensor], *, fp16: bool
 ) -> tuple[Tensor, dict[str, tuple[Tensor, Tensor]]]:
     """Run `compute` on one image, and give its score, and each layer's C×h×w output and gradient.
 
@@ -58,7 +65,7 @@ def capture(
         score = compute()
         if idle := [name for name in layers if name not in outputs]:
             raise _unusable_layer(idle[0], "is not run in inference")
-        gradients = differentiate(score, list(outputs.values()))
+        gradients = differentiate(score, list(outputs.values()), fp16=fp16)
     pairs = zip(outputs.items(), gradients, strict=True)
     return score.detach(), {name: (output.detach()[0].float(), gradient) for (name, output), gradient in pairs}
 

@@ -17,6 +17,7 @@ from whybox.dense import Candidates, DenseAdapter
 from whybox.detections import Detection, Prediction
 from whybox.errors import WhyboxError
 from whybox.torchkit._adapter import TorchAdapter
+from whybox.torchkit._devices import on_host
 from whybox.torchkit._engine.reach import Reach
 from whybox.torchkit._engine.readings import Reading
 from whybox.torchkit._engine.rivals import GridQuestion
@@ -89,25 +90,28 @@ class GridAdapter(TorchAdapter, DenseAdapter):
 
     def table(self, raws: Sequence[Tensor], index: Array, transform: Transform) -> Candidates:
         """Candidates from their raw numbers."""
-        values = {name: column.cpu().numpy() for name, column in self.scores(raws[0]).items()}
+        values = on_host(self.scores(raws[0]))
         return Candidates(index, self.boxes(raws, self.numbering(transform).cells(index), transform), values)
 
-    def _raws(self, maps: Sequence[Tensor], cells: Cells) -> list[Tensor]:
-        """The raw numbers of candidates that are in rising order."""
+    def _raws(self, maps: Sequence[Tensor], frames: Array, cells: Cells) -> list[Tensor]:
+        """The raw numbers of candidates that are in rising order, each on one of the batch's frames."""
         per_level = len(maps) // len(self.levels)
         ends = cells.level.searchsorted(np.arange(len(self.levels) + 1))
         parts: list[list[Tensor]] = [[] for _ in range(per_level)]
         for number, (start, stop) in enumerate(itertools.pairwise(ends)):
             if start == stop and (parts[0] or number < len(self.levels) - 1):
                 continue  # a map that is not read may never be computed
-            y, x, anchor = (torch.from_numpy(part[start:stop]) for part in (cells.y, cells.x, cells.anchor))
+            places = tuple(torch.from_numpy(part[start:stop]) for part in (frames, cells.y, cells.x, cells.anchor))
             for kind in range(per_level):
-                parts[kind].append(self.by_anchor(maps[number * per_level + kind], number)[y, x, anchor])
+                parts[kind].append(self._each_by_anchor(maps[number * per_level + kind], number)[places])
         return [torch.cat(part) for part in parts]
 
     def by_anchor(self, head_map: Tensor, level: int) -> Tensor:
         """A level's 1×C×h×w map as h×w×anchors×k."""
-        cells: Tensor = head_map[0].permute(1, 2, 0).unflatten(2, (self.levels[level].anchors, -1))
+        return self._each_by_anchor(head_map, level)[0]
+
+    def _each_by_anchor(self, head_maps: Tensor, level: int) -> Tensor:
+        cells: Tensor = head_maps.permute(0, 2, 3, 1).unflatten(3, (self.levels[level].anchors, -1))
         return cells
 
     def best_scores(self, raw: Tensor) -> Tensor:
@@ -115,17 +119,27 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         return self.scores(raw)["confidence"].amax(dim=1)
 
     def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
+        return self.finish_batch(maps, transform, hold)[0]
+
+    def finish_batch(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> list[Prediction]:
         numbering = self.numbering(transform)
-        wanted = [self.held_index(hold, transform)] if hold else []
-        for level, head_map in enumerate(maps[:: len(maps) // len(self.levels)]):
-            raw = self.by_anchor(head_map, level)
-            best = self.best_scores(raw.flatten(0, 2)).cpu().numpy()
-            # NaN is let through, to be reported.
-            y, x, anchor = np.unravel_index(np.flatnonzero(~(best <= self.floor)), raw.shape[:3])
-            wanted.append(numbering.index(level, anchor, y, x))
-        index = np.unique(np.concatenate(wanted))
-        table = self.table(self._raws(maps, numbering.cells(index)), index, transform)
-        return self.conclude(table, transform, hold)
+        wanted = self._above_floor(maps, numbering)
+        if hold:
+            wanted[self.held_index(hold, transform)] = True
+        index, frames = np.divmod(np.flatnonzero(wanted), wanted.shape[1])
+        table = self.table(self._raws(maps, frames, numbering.cells(index)), index, transform)
+        return [self.conclude(table[frames == frame], transform, hold) for frame in range(wanted.shape[1])]
+
+    def _above_floor(self, maps: Sequence[Tensor], numbering: Numbering) -> Array:
+        """candidates × frames: those that can become detections. NaN is let through, to be reported."""
+        first_maps = maps[:: len(maps) // len(self.levels)]
+        raws = [self._each_by_anchor(each, level) for level, each in enumerate(first_maps)]
+        best = on_host({level: self.best_scores(raw.flatten(0, 3)) for level, raw in enumerate(raws)})
+        above = np.zeros((numbering.count, len(raws[0])), bool)
+        for level, raw in enumerate(raws):
+            frame, y, x, anchor = np.unravel_index(np.flatnonzero(~(best[level] <= self.floor)), raw.shape[:4])
+            above[numbering.index(level, anchor, y, x), frame] = True
+        return above
 
     def held_index(self, hold: Detection, transform: Transform) -> Array:
         """The number of the held candidate, as an array of one."""
@@ -153,4 +167,5 @@ class GridAdapter(TorchAdapter, DenseAdapter):
             inputs, transform = self.batch([frame], channels_last=True)
             numbering = self.numbering(transform)
             index = np.arange(numbering.count)
-            return self.table(self._raws(self.trunk(inputs), numbering.cells(index)), index, transform)
+            raws = self._raws(self.trunk(inputs), np.zeros_like(index), numbering.cells(index))
+            return self.table(raws, index, transform)

@@ -70,8 +70,9 @@ class _Passes:
         passes = gradients.at_inputs(frame_then_inputs, count, fp32=self._settings.precision == "fp32")
         with contextlib.closing(passes):  # none may still be running when an error leaves
             for weight, (score, gradient) in zip([0.0, *weights], passes, strict=True):
+                if not self.scores:
+                    gradients.check_score(score, self._settings.score_tolerance)
                 self.scores.append(score)
-                gradients.check_score(self.scores[0], self._settings.score_tolerance)
                 total += weight * gradient
                 self._subject.progress("passes", len(self.scores), count)
         if not total.any():

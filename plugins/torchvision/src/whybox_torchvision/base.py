@@ -54,6 +54,7 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
     channel_order = "RGB"
     multi_label = True
     uses_iou = False
+    frames_on_a_gpu = 2  # one of 800×1333 px fills most GPUs' cores, and takes a gigabyte
     first_label: int
     """torchvision's label for class 0."""
 
@@ -147,13 +148,17 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         )
 
     def fit(self, frame: Image, transform: Transform) -> Array:
+        return self.fit_batch([frame], transform)[0].cpu().numpy()
+
+    def fit_batch(self, frames: Sequence[Image], transform: Transform) -> Tensor:
         """torchvision normalises before it resizes and pads, and its last digits depend on that order."""
         height, width = transform.resized_shape
-        pixels = torch.from_numpy(cv2.LUT(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), self._normalised))
-        planes = pixels.to(self.torch_device).permute(2, 0, 1).contiguous()
-        resized = nn.functional.interpolate(planes[None], (height, width), mode="bilinear")
-        fitted = np.zeros((*transform.input_shape, 3), np.float32)
-        torch.from_numpy(fitted)[:height, :width] = resized[0].permute(1, 2, 0)
+        fitted = torch.zeros(len(frames), *transform.input_shape, 3, device=self.torch_device)
+        for image, frame in zip(fitted, frames, strict=True):
+            pixels = torch.from_numpy(cv2.LUT(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), self._normalised))
+            planes = pixels.to(self.torch_device).permute(2, 0, 1).contiguous()
+            resized = nn.functional.interpolate(planes[None], (height, width), mode="bilinear")
+            image[:height, :width] = resized[0].permute(1, 2, 0)
         return fitted
 
     def normalise(self, pixels: Tensor) -> Tensor:
@@ -185,10 +190,7 @@ class TorchvisionAdapter(TorchAdapter, DenseAdapter):
         return rows[: self.selector.detections_per_img]
 
     def reference(self) -> Reference:
-        # YORU takes the first GPU if there is one, and another device's last digits are not comparable.
-        comparable = self._detector.kind in YORU_KINDS and self.torch_device == choose_device("auto")
-        if self.options.has_own_size_or_cap:
-            comparable = False
+        comparable = self._detector.kind in YORU_KINDS and not self.options.has_own_size_or_cap
         yoru = yoru_reference("torchvision", self._detector.path, self.options) if comparable else None
         found = yoru or Reference(f"torchvision {torchvision.__version__}", self._vendor_detect, self._vendor_input)
 

@@ -89,6 +89,7 @@ class OneStageAdapter(TorchvisionAdapter, GridAdapter):
 class SsdAdapter(OneStageAdapter):
     candidate_kind = "default box"
     trunk_type = SsdTrunk
+    frames_on_a_gpu = 8
     values = ("confidence", "cls_softmax", "cls_logit")
     confidence_is = "the class's softmax probability, background included"
 

@@ -12,7 +12,7 @@ import numpy as np
 from whybox import Detection, Reference
 from whybox.arrays import Array, Image
 from whybox.records import from_records
-from whybox.torchkit import choose_device, running
+from whybox.torchkit import running
 from whybox.yoru import yoru_reference
 from whybox_ultralytics import vendor
 from whybox_ultralytics.loading import Network
@@ -38,8 +38,8 @@ def reference_for(network: Network) -> Reference:
 
 
 def _yoru(network: Network) -> Reference | None:
-    # YORU has no choice of head or device, and predict drops a segment model's boxes whose masks are empty.
-    if network.asked_end_to_end or network.task == "segment" or network.device != choose_device("auto"):
+    # YORU has no choice of head, and predict drops a segment model's boxes whose masks are empty.
+    if network.asked_end_to_end or network.task == "segment":
         return None
     # Nor of size or cap. Ultralytics' predictor, which YORU calls, can be given ours.
     if network.options.has_own_size_or_cap or network.channels == 1:

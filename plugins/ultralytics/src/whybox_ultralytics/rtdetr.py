@@ -45,6 +45,7 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
     values = ("confidence", "cls_prob", "cls_logit")
     confidence_is = "class probability"
     uses_iou = False
+    pastes_edits = True
     notes = (
         "A held token is forced into the queries when an edit would drop it. "
         "candidate_kept says whether the detector, left alone, reports it.",
@@ -132,6 +133,8 @@ class RtDetrAdapter(TorchAdapter, DenseAdapter):
         return Prediction(self.conclude(self._table(free, transform), transform, None).detections, held, False)
 
     def held_values(self, maps: Sequence[Tensor], transform: Transform, hold: Detection) -> Mapping[str, Tensor]:
+        # In the other layout, torch's batch norm on a CPU gives a wrong gradient for the head's flattened maps.
+        maps = [each.contiguous(memory_format=torch.channels_last) for each in maps]
         queries, query = self._holding(maps, self._decode(maps), hold)
         return _values(queries.logits[query])
 

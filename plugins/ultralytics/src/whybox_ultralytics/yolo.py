@@ -38,6 +38,7 @@ class YoloAdapter(GridAdapter):
 
     values = ("confidence", "cls_prob", "cls_logit")
     confidence_is = "class probability"
+    pastes_edits = True
 
     def __init__(self, network: Network) -> None:
         head = network.head

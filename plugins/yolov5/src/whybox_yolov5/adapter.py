@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import dataclasses
 import math
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device, running
 from whybox.transform import Transform, letterbox
-from whybox.yoru import yoru_reference
+from whybox.yoru import yoru_feeds_rgb, yoru_reference
 from whybox_yolov5.layers import Segment
 from whybox_yolov5.loading import input_channels, load_network, yoru_can_load
 
@@ -29,22 +28,19 @@ NMS_CONF = 0.25
 MAX_INTO_NMS = 30_000
 
 
-def _yoru_feeds_rgb() -> bool:
-    return os.environ.get("YORU_YOLOV5_RGB") == "1"
-
-
 class Yolov5Adapter(GridAdapter):
     """A candidate's raw numbers are the logits of x, y, w, h, objectness and each class."""
 
     family = "YOLOv5"
     candidate_kind = "anchor"
     anchors_first = True
+    pastes_edits = True
     values = ("confidence", "cls_prob", "obj_prob", "cls_logit", "obj_logit")
     confidence_is = "objectness times class probability"
 
     @torch.inference_mode(False)  # weights made in a caller's inference mode would give no gradients
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
-        network, trained_size = load_network(source)
+        network, trained_size = load_network(source, choose_device(options.device))
         options = options.following("imgsz", in_file=trained_size, in_yoru=YORU_SIZE)
         options = options.following("max_det", in_file=None, in_yoru=YORU_MAX_DET)
         super().__init__(network, dict(network.named_modules()), options)
@@ -64,7 +60,7 @@ class Yolov5Adapter(GridAdapter):
         if not isinstance(names, dict):
             names = {} if names is None else dict(enumerate(names))
         self.class_names = {class_id: str(names.get(class_id, class_id)) for class_id in range(int(head.nc))}
-        self._rgb = _yoru_feeds_rgb() if options.rgb is None else options.rgb
+        self._rgb = yoru_feeds_rgb() if options.rgb is None else options.rgb
         self.channel_order = "RGB" if self._rgb else "BGR"
         channels = input_channels(network)
         if channels == 1:
@@ -75,7 +71,9 @@ class Yolov5Adapter(GridAdapter):
                 "model_unsupported",
                 f"{source} takes images of {channels} channels. Give a colour or grey model.",
             )
-        self.precision = "fp32" if self.device == "cpu" or options.fp32 else "fp16"
+        if self.torch_device.type == "cuda" and not options.fp32:
+            self.precision = "fp16"
+            self.frames_at_once = 1  # as in YORU: in float16, a batch moves a score by a few thousandths
         if self.channel_order == "BGR":
             switch = Remedy("{--rgb} switches.", action="switch_rgb")
             self.notes = (Message("Frames go in as BGR, as in YORU, although YOLOv5 trains on RGB.", switch),)
@@ -132,27 +130,35 @@ class Yolov5Adapter(GridAdapter):
         kept = best[super().suppress(boxes[best], scores[best], classes[best], transform)][: self.max_det]
         return np.asarray(kept[scores[kept] >= self.options.conf])
 
-    def reference(self) -> Reference | None:
-        # YORU takes a GPU if there is one, and float16 there: no other arithmetic can be compared with it.
-        if (self.precision == "fp16") != (choose_device("auto").type == "cuda"):
+    def in_other_precision(self) -> Yolov5Adapter | None:
+        if self.torch_device.type != "cuda":
             return None
-        yoru = yoru_reference("yolov5", self._path, self.options, swap_channels=self._rgb != _yoru_feeds_rgb())
+        other = copy.copy(self)
+        other.precision = "fp16" if self.precision == "fp32" else "fp32"
+        return other
+
+    def reference(self) -> Reference | None:
+        yoru = yoru_reference("yolov5", self._path, self.options)
         if yoru is None:
             return None
-        # Under our cuDNN settings, as another convolution algorithm rounds float16 otherwise.
-        yoru = dataclasses.replace(yoru, detect=running(self.torch_device)(yoru.detect))
-        if (self._size, self.max_det) == (YORU_SIZE, YORU_MAX_DET):
-            return yoru
+        name = yoru.name
         as_in_yoru = copy.copy(self)
-        as_in_yoru._size = YORU_SIZE
-        as_in_yoru.max_det = YORU_MAX_DET
-        return dataclasses.replace(yoru, name=f"{yoru.name} at {YORU_SIZE} px", compare_with=as_in_yoru)
+        if (self._size, self.max_det) != (YORU_SIZE, YORU_MAX_DET):
+            as_in_yoru._size = YORU_SIZE
+            as_in_yoru.max_det = YORU_MAX_DET
+            name += f" at {YORU_SIZE} px"
+        if self.torch_device.type == "cuda" and self.precision == "fp32":
+            as_in_yoru.precision = "fp16"
+            name += " in float16"
+        # Under our cuDNN settings, as another convolution algorithm rounds float16 otherwise.
+        detect = running(self.torch_device)(yoru.detect)
+        return Reference(name, detect, compare_with=None if name == yoru.name else as_in_yoru)
 
     def stored_options(self) -> dict[str, Any]:
         return {
             **super().stored_options(),
             "rgb_input": self._rgb,
-            **({"fp32": True} if self.options.fp32 else {}),
+            **self.options.model_dump(include={"fp32"}, exclude_unset=True),
         }
 
     def settings(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from whybox import ModelSource, WhyboxError
-from whybox.torchkit import load_checkpoint, using_every_weight
+from whybox.torchkit import load_checkpoint, running, using_every_weight
 from whybox_yolov5 import PICKLED_CLASS
 from whybox_yolov5.layers import BY_PICKLED_NAME, Conv, Detect, Focus, Layer, Network, Segment
 
@@ -19,7 +19,7 @@ _RELATIVES = {
 """What else is saved under YOLOv5's module names, by the layers that give it away."""
 
 
-def load_network(source: ModelSource) -> tuple[Network, object]:
+def load_network(source: ModelSource, device: torch.device) -> tuple[Network, object]:
     """The checkpoint's network (its averaged weights, if it has them), fused, in float32; and its `imgsz`, or None."""
 
     def resolve(name: str) -> type | None:
@@ -39,8 +39,9 @@ def load_network(source: ModelSource) -> tuple[Network, object]:
             "model_unsupported",
             f"{source} holds no whole YOLOv5 detector. Give the trainer's best.pt or last.pt.",
         )
-    network.float()
-    with torch.no_grad():
+    # YORU fuses on the device too. A CPU rounds a root otherwise, which changes some weights in float16.
+    network.float().to(device)
+    with torch.no_grad(), running(device):
         for layer in list(network.modules()):
             if isinstance(layer, Conv):
                 layer.fuse()
@@ -50,7 +51,7 @@ def load_network(source: ModelSource) -> tuple[Network, object]:
             head.drop_masks()
         side = 2 * int(head.stride.max())
         with using_every_weight(network, source):
-            network(torch.zeros(1, input_channels(network), side, side))
+            network(torch.zeros(1, input_channels(network), side, side, device=device))
     return network, _trained_size(content)
 
 

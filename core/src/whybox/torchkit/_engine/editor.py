@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from whybox.detections import Edit, Prediction
 from whybox.errors import WhyboxError, describe
 from whybox.torchkit._engine.host import Host
 from whybox.torchkit._engine.network import IncrementalNetwork
+from whybox.torchkit._engine.patches import Patches
 from whybox.torchkit._engine.readings import Reading, WholeReading
 from whybox.torchkit._engine.stream import Stream
 from whybox.transform import Transform
@@ -72,7 +72,7 @@ class IncrementalEngine:
         self._cache = cache
         self._frame = frame
         self._transform = adapter.transform(frame.shape[:2])
-        self._canvases: dict[int, Image] = {}
+        self._patches = Patches(adapter, frame)
         with adapter.inference():
             network = cache.network_on(frame)
             copies = [each.clone() for each in network.maps]  # `finish` may overwrite them
@@ -88,7 +88,7 @@ class IncrementalEngine:
         self._first = reading
 
     def __call__(self, edits: Sequence[Edit]) -> Iterator[tuple[int, Prediction | None]]:
-        rects = np.array([self._changed(edit) for edit in edits]).reshape(-1, 4)
+        rects = self._patches.changed(edits)
         left = np.arange(len(edits))
         reading = self._first
         for attempt in range(1, _ATTEMPTS + 2):
@@ -117,10 +117,8 @@ class IncrementalEngine:
         self, reading: Reading, edits: Sequence[Edit], rects: Array
     ) -> Generator[tuple[Array, list[Any]], None, None]:
         def pixels(worker: int, places: Array, parts: Array) -> Tensor:
-            rows = [
-                self._fitted(worker, edits[place], part) for place, part in zip(places, parts.tolist(), strict=True)
-            ]
-            return self._adapter.normalise(torch.from_numpy(np.concatenate(rows)).to(self._adapter.torch_device))
+            rows = self._patches.rows([edits[place] for place in places], rects[places], parts, worker)
+            return self._adapter.normalise(rows)
 
         def read(maps: list[Tensor]) -> list[Any]:
             try:
@@ -139,35 +137,3 @@ class IncrementalEngine:
                 if done is None:
                     return
                 yield done
-
-    def _changed(self, edit: Edit) -> tuple[int, ...]:
-        if np.array_equal(edit.pixels, self._frame[edit.window]):
-            return 0, 0, 0, 0
-        x0, y0, x1, y1 = edit.rect
-        top, bottom = _reach(self._transform, 0, y0, y1)
-        left, right = _reach(self._transform, 1, x0, x1)
-        return left, top, right, bottom
-
-    def _fitted(self, worker: int, edit: Edit, part: Sequence[int]) -> Array:
-        """A part of the edited frame at the input's size. All of it is resized, so the pixels are exact."""
-        if worker not in self._canvases:
-            self._canvases[worker] = self._frame.copy()
-        canvas = self._canvases[worker]
-        x0, y0, x1, y1 = part
-        canvas[edit.window] = edit.pixels
-        try:
-            return self._adapter.fit(canvas, self._transform)[y0:y1, x0:x1].copy().reshape(-1, 3)
-        finally:
-            canvas[edit.window] = self._frame[edit.window]
-
-
-def _reach(transform: Transform, axis: int, low: int, high: int) -> tuple[int, int]:
-    """The input pixels, along one axis, that bilinear resizing makes from the frame's `low` up to `high`."""
-    size = transform.resized_shape[axis]
-    before = (transform.pad_top, transform.pad_left)[axis]
-    if size != transform.frame_shape[axis]:
-        gain = size / transform.frame_shape[axis]
-        rounding = 0.01
-        low = max(0, math.ceil((low - 0.5) * gain - 0.5 - rounding))
-        high = min(size, math.floor((high + 0.5) * gain - 0.5 + rounding) + 1)
-    return low + before, high + before

@@ -1,4 +1,4 @@
-"""Computes the planned cells for a batch of edits, and takes all others from the unchanged frame's maps."""
+"""Computes the planned cells for a batch of edits on a CPU, and takes all others from the unchanged frame's maps."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class Batch:
 
     def _read(self, step: Step, need: Need) -> Tensor:
         if not need.mask.any():
-            return torch.empty(len(self._edits), 0, step.shape[0], device=self._gatherer.kept.graph.device)
+            return torch.empty(len(self._edits), 0, step.shape[0])
         cells = self._all_of(need)
         return self._rows(step, cells)[: cells.count].reshape(len(self._edits), -1, step.shape[0])
 

@@ -11,11 +11,13 @@ import torch
 from torch import Tensor
 
 from whybox.arrays import Array
+from whybox.torchkit._devices import is_out_of_memory
 from whybox.torchkit._engine.executor import Batch
 from whybox.torchkit._engine.graph import Graph
 from whybox.torchkit._engine.kept_maps import KeptMaps
 from whybox.torchkit._engine.plan import Plan
 from whybox.torchkit._engine.rows import Gatherer
+from whybox.torchkit._engine.windows import WindowBatch
 from whybox.torchkit._engine.workers import each_result, worker_count
 
 _Result = TypeVar("_Result")
@@ -30,7 +32,7 @@ class _Limits(NamedTuple):
 
 
 _CPU_LIMITS = _Limits(32, 2**27, 2**21)
-_GPU_LIMITS = _Limits(512, 2**33, 2**26)
+_GPU_LIMITS = _Limits(1024, 2**33, 2**26)
 
 
 class IncrementalNetwork:
@@ -38,7 +40,8 @@ class IncrementalNetwork:
 
     def __init__(self, network: Callable[[Tensor], Sequence[Tensor]], image: Tensor) -> None:
         self.graph = Graph(network, image)
-        self._limits = _CPU_LIMITS if image.is_cpu else _GPU_LIMITS
+        self._on_gpu = not image.is_cpu
+        self._limits = _GPU_LIMITS if self._on_gpu else _CPU_LIMITS
         workers = self.graph.workers
         with torch.inference_mode(False):  # the workers write to it, and are not in the caller's mode
             self._kept = KeptMaps(self.graph, self._limits.step, workers)
@@ -74,18 +77,23 @@ class IncrementalNetwork:
         def work(worker: int, edits: Array) -> list[tuple[Array, _Result]]:
             try:
                 with torch.no_grad():
-                    batch = Batch(
-                        plan, edits, self._gatherers[worker], self._limits.step, functools.partial(pixels, worker)
-                    )
-                    return [(edits, read(batch.run()))]
-            except torch.OutOfMemoryError:
-                if len(edits) == 1:
+                    return [(edits, read(self._batch(plan, edits, worker, functools.partial(pixels, worker)).run()))]
+            except RuntimeError as error:
+                if len(edits) == 1 or not is_out_of_memory(error):
                     raise
             self._limits = self._limits._replace(edits=max(1, len(edits) // 2))
             return [done for half in np.array_split(edits, 2) for done in work(worker, half)]
 
         workers = min(len(self._gatherers), worker_count(self.graph.device))
-        for results in each_result(work, plan.batches(self._limits.edits, self._limits.work, workers), workers):
+        batches = plan.batches(self._limits.edits, self._limits.work, workers, any_size=self._on_gpu)
+        for results in each_result(work, batches, workers):
             if self.maps is not maps:
                 raise RuntimeError("another frame was explained in the middle of this one's edits")
             yield from results
+
+    def _batch(
+        self, plan: Plan, edits: Array, worker: int, pixels: Callable[[Array, Array], Tensor]
+    ) -> Batch | WindowBatch:
+        if self._on_gpu:
+            return WindowBatch(plan, edits, self._kept, self._limits.step, pixels)
+        return Batch(plan, edits, self._gatherers[worker], self._limits.step, pixels)

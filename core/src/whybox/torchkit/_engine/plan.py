@@ -90,11 +90,11 @@ class Plan:
                 self._unusual += most - cells
         self._read = sum(int(mask.sum()) * step.shape[0] for mask, step in zip(wanted, graph.outputs, strict=True))
 
-    def batches(self, most: int, numbers: int, workers: int = 1) -> Iterator[Array]:
+    def batches(self, most: int, numbers: int, workers: int = 1, *, any_size: bool = False) -> Iterator[Array]:
         """The edits that change anything that is read, like with like.
 
-        A batch has at `most` so many, and about so many `numbers` in all its steps. Its size is a power of
-        two where it can be, so that batches share their indices and their compiled kernels.
+        A batch has at `most` so many, and about so many `numbers` in all its steps. Unless it may have
+        `any_size`, that is a power of two where it can be, so that batches share their indices and compiled kernels.
         """
         order = np.lexsort((self._unusual, -self._size_class))
         left = order[self._work[order] > 0]
@@ -102,7 +102,8 @@ class Plan:
             alike = int((self._size_class[left[:most]] >= self._size_class[left[0]] - 1).sum())
             fit = numbers // int(self._work[left[:alike]].max() + 16 * self._read)
             share = max(4, len(left) // workers)  # the last ones are smaller, so that the workers end together
-            size = min(alike, 1 << max(1, min(most, fit, share)).bit_length() - 1)
+            size = max(1, min(most, fit, share))
+            size = min(alike, size if any_size else 1 << size.bit_length() - 1)
             yield left[:size]
             left = left[size:]
 

@@ -88,4 +88,4 @@ class Gatherer:
                 self._shifts[marked] = 0
             if all_new := bool(index.min() >= room):
                 index -= room
-        return torch.from_numpy(np.ascontiguousarray(index.T, np.int32).ravel()).to(self.kept.graph.device), all_new
+        return torch.from_numpy(np.ascontiguousarray(index.T, np.int32).ravel()), all_new

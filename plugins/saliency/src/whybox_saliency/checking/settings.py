@@ -17,4 +17,4 @@ class CheckSettings(Settings):
     )
     all_events: bool = Field(False, description="Also check events that were chosen by hand, or are errors.")
     seed: int = Field(0, ge=0, description="Seed of everything random.")
-    device: str | None = Field(None, description="auto, cpu, cuda or cuda:N.")
+    device: str | None = Field(None, description="auto, cpu, cuda, cuda:N or mps.")

@@ -110,8 +110,8 @@ def _score_masks(
     shape = subject.frame.shape[:2]
     masks = _masks(shape, cell, settings)
     sums = _Sums(np.zeros(shape), np.zeros(shape))
-    batches = math.ceil(min(AT_ONCE, PIXELS_AT_ONCE / sums.masks.size) / settings.batch_size)
-    at_once = batches * settings.batch_size
+    batch_size = settings.batch_size or 1
+    at_once = math.ceil(min(AT_ONCE, PIXELS_AT_ONCE / sums.masks.size) / batch_size) * batch_size
     for done in range(0, settings.masks, at_once):
         chunk = [next(masks) for _ in range(min(at_once, settings.masks - done))]
         outcomes = scorer(_blend(subject.frame, hidden, mask) for mask in chunk)
