@@ -31,15 +31,22 @@ def seconds(job):
     time.sleep(0.1)  # the last contestant's idle threads stop spinning
     started = time.perf_counter()
     job()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
     return time.perf_counter() - started
+
+
+def hidden(frame, rect):
+    x0, y0, x1, y1 = rect
+    edited = frame.copy()
+    edited[y0:y1, x0:x1] = PINK
+    return edited
 
 
 def each_patch(detect, frame, rects):
     def loop(some):
-        for x0, y0, x1, y1 in some:
-            edited = frame.copy()
-            edited[y0:y1, x0:x1] = PINK
-            detect(edited)
+        for rect in some:
+            detect(hidden(frame, rect))
 
     loop(rects[:1])
     return seconds(lambda: loop(rects)) / len(rects)
@@ -52,13 +59,35 @@ def vendors_detector(name):
         os.chdir(tempfile.gettempdir())  # where the package may keep its settings
         from support import yolov5_package
 
-        return yolov5_package.common.AutoShape(yolov5_package.load(weights(name)), verbose=False)
+        return yolov5_package.as_in_yoru(weights(name), loaded(name).adapter.torch_device)
     return loaded(name).adapter.reference().detect
 
 
 def plain_loop(name, frame, target, rects):
     """The vendor's own code: one eager pass a patch, at batch size 1, with NMS."""
     return each_patch(vendors_detector(name), frame, rects)
+
+
+@functools.cache
+def vendors_batch_detector(name):
+    if name.startswith("yolov5"):
+        return vendors_detector(name)
+    from support.ultralytics_models import open_with_vendor
+
+    device = loaded(name).adapter.torch_device
+    return functools.partial(open_with_vendor(weights(name)).predict, iou=0.45, device=device, verbose=False)
+
+
+def plain_batches(name, frame, rects, size):
+    """The vendor's own code, with NMS, on `size` patches at once. On a GPU it may use TF32, and YOLOv5 float16."""
+    detect = vendors_batch_detector(name)
+
+    def loop(some):
+        for start in range(0, len(some), size):
+            detect([hidden(frame, rect) for rect in some[start : start + size]])
+
+    loop(rects[:size])
+    return seconds(lambda: loop(rects)) / len(rects)
 
 
 def captum(name, frame, target, rects):
@@ -73,13 +102,14 @@ def captum(name, frame, target, rects):
         each = [adapter.held_values([m[i : i + 1] for m in maps], transform, target) for i in range(len(images))]
         return torch.stack([values["confidence"][target.class_id] for values in each])
 
-    window = (3, -(-image.shape[2] // 4), -(-image.shape[3] // 4))  # sixteen patches, and the unchanged image
+    side = 8 if len(rects) > 64 else 4
+    window = (3, -(-image.shape[2] // side), -(-image.shape[3] // side))
     with adapter.inference():
         runs = [
             seconds(lambda size=size: Occlusion(score).attribute(image, window, window, perturbations_per_eval=size))
             for size in (1, 4, 8)
         ]
-    return min(runs) / 17
+    return min(runs) / (side * side + 1)  # the unchanged image is scored too
 
 
 @functools.cache
