@@ -12,7 +12,7 @@ from support.sources import PACKAGES, modules_of
 from whybox.cli import program
 from whybox.errors import Message, Remedy, WhyboxError
 
-OF_OTHER_PROGRAMS = "python|force-reinstall|save-conf"
+OF_OTHER_PROGRAMS = "python|force-reinstall|index-url|save-conf|query-gpu|format=csv"
 NAMES_THE_COMMAND_LINE = re.compile(rf"(^|[ (`{{])--(?!{OF_OTHER_PROGRAMS})[a-z]|`whybox [a-z-]")
 
 

@@ -49,8 +49,8 @@ def test_weights_that_changed_since_the_last_event_stop_the_engine():
 
 def test_finish_may_overwrite_its_maps():
     adapter, frame, edits = scene(0, "sides")
-    finish = adapter.finish
-    adapter.finish = lambda maps, *rest: finish([each.mul_(0.9) for each in maps], *rest)
+    finish = adapter.finish_batch
+    adapter.finish_batch = lambda maps, *rest: finish([each.mul_(0.9) for each in maps], *rest)
     adapter.reading = lambda *_: None
     assert_same(scorer(adapter, frame)(edits), scorer(adapter, frame, fast=False)(edits))
 

@@ -35,6 +35,6 @@ def test_every_floor_is_pinned_and_every_pin_is_a_floor():
     assert {(it.name, bound(it, ">=")) for it in declared()} == set(pins().items())
 
 
-@pytest.mark.parametrize("yorus", map(Requirement, YORU), ids=str)
+@pytest.mark.parametrize("yorus", [Requirement(line) for line in YORU], ids=str)
 def test_the_oldest_versions_are_those_of_yoru(yorus):
     assert pins()[yorus.name] in yorus.specifier

@@ -17,6 +17,7 @@ def press(page, name):
 def shown(page, image):
     """The stage, once it shows that image."""
     stage = page.locator(".stage")
+    expect(stage).to_have_count(1)  # the screen before may have had several
     expect(stage).to_have_attribute("data-image", image)
     return stage
 

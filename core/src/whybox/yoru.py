@@ -16,7 +16,7 @@ from whybox.errors import Remedy, WhyboxError
 from whybox.records import from_records, names_by_id
 from whybox.settings import DEVICES, ModelOptions
 
-__all__ = ["open_detector", "yoru_feeds_rgb", "yoru_reference", "yoru_version"]
+__all__ = ["asked_device", "open_detector", "yoru_feeds_rgb", "yoru_reference", "yoru_version"]
 
 DEVICE_VARIABLE = "YORU_DEVICE"
 _API = "yoru.libs.plugins"
@@ -32,7 +32,11 @@ def yoru_feeds_rgb() -> bool:
 
 
 def asked_device(option: str) -> str:
-    """The option `device` or, if that is `auto`, the device that YORU's variable names."""
+    """The device that the user asks for.
+
+    Args:
+        option: The model's option `device`. If it is `auto`, the variable `YORU_DEVICE` is taken where it is set.
+    """
     if option != "auto":
         return option
     named = _variable(DEVICE_VARIABLE) or "auto"

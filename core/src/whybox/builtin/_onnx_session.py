@@ -35,8 +35,13 @@ def open_session(source: ModelSource, option: str) -> tuple[Any, str]:
     if option == "mps":
         raise WhyboxError("invalid_config", "An ONNX export cannot run on mps.", Remedy("Use {--device} cpu."))
     if option.startswith("cuda"):
-        remedy = "Install onnxruntime-gpu in its place, with the CUDA and cuDNN that it needs, or use {--device} cpu."
-        raise WhyboxError("invalid_config", "This ONNX Runtime has no CUDA that works.", Remedy(remedy))
+        raise WhyboxError(
+            "invalid_config",
+            "This ONNX Runtime has no CUDA that works.",
+            Remedy(
+                "Install onnxruntime-gpu in its place, with the CUDA and cuDNN that it needs, or use {--device} cpu."
+            ),
+        )
     return session, "cpu"
 
 

@@ -82,4 +82,4 @@ def remedy(card: Card) -> str:
             remove = pip_line("uninstall", "-y", "torch", "torchvision")
             install = pip_line("install", "torch", "torchvision", "--index-url", f"{_TORCH_BUILDS}/{build.name}")
             return f"To use the GPU, run these two commands:\n  {remove}\n  {install}"
-    return f"Its driver, version {card.driver}, is too old. Install NVIDIA's newest, and run `whybox doctor` again."
+    return f"Its driver, version {card.driver}, is too old. Install NVIDIA's newest, and check again."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 import torch
@@ -118,6 +118,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         """Each candidate's highest confidence. A family may give anything that is quicker and no lower."""
         return self.scores(raw)["confidence"].amax(dim=1)
 
+    @final  # a batch does not pass through it
     def finish(self, maps: Sequence[Tensor], transform: Transform, hold: Detection | None) -> Prediction:
         return self.finish_batch(maps, transform, hold)[0]
 
