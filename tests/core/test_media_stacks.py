@@ -54,7 +54,8 @@ def test_colour_stacks_of_other_writers(tmp_path):
     assert np.array_equal(read(tmp_path / "planar.tif"), COLOUR)
     pages = [PIL.Image.fromarray(frame).quantize() for frame in COLOUR]
     pages[0].save(tmp_path / "palette.tif", save_all=True, append_images=pages[1:])
-    assert np.array_equal(read(tmp_path / "palette.tif")[..., ::-1], [page.convert("RGB") for page in pages])
+    expected = [np.asarray(page.convert("RGB")) for page in pages]
+    np.testing.assert_array_equal(read(tmp_path / "palette.tif")[..., ::-1], expected)
 
 
 def test_the_rate_is_that_of_imagej(tmp_path):

@@ -17,6 +17,15 @@ def fading(count=4):
     return [toy.scene() // (1 if n == 0 else 4 + n) for n in range(count)]
 
 
+def _frame(values, layout):
+    if layout not in ("gray10le", "gray12le"):
+        return av.VideoFrame.from_ndarray(values, layout)
+    frame = av.VideoFrame(*values.shape[::-1], layout)  # PyAV 14 cannot make these from an array
+    plane = frame.planes[0]
+    plane.update(np.pad(values, ((0, 0), (0, plane.line_size // 2 - frame.width))))
+    return frame
+
+
 def encode(path, frames, layout, *, given=None, codec="ffv1", options=None, container=None):
     """`frames` are arrays in the layout `given`, or else in that of the file."""
     with av.open(str(path), "w", format=container) as file:
@@ -25,7 +34,7 @@ def encode(path, frames, layout, *, given=None, codec="ffv1", options=None, cont
         context.height, context.width = frames[0].shape[:2]
         context.pix_fmt = layout
         for index, values in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(values), given or layout)
+            frame = _frame(np.ascontiguousarray(values), given or layout)
             frame.pts = index
             file.mux(stream.encode(frame))
         file.mux(stream.encode())

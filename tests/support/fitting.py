@@ -23,7 +23,7 @@ def fly_examples(names=FRAME_NAMES):
         (
             fly_frame(name),
             np.array([one["box"] for one in found[f"{name}.png"]["bgr"]], np.float32),
-            np.array([one["class_id"] for one in found[f"{name}.png"]["bgr"]]),
+            np.array([one["class_id"] for one in found[f"{name}.png"]["bgr"]], np.int64),
         )
         for name in names
     ]

@@ -73,6 +73,8 @@ def build_network(family):
         torch.manual_seed(0)
         network = kind(f"{family}.yaml", nc=len(fitting.CLASS_NAMES), verbose=False)
     network.names = dict(fitting.CLASS_NAMES)
+    if kind is tasks.PoseModel:  # the trainer sets it
+        network.kpt_shape = network.yaml["kpt_shape"]
     return network.eval()
 
 

@@ -13,7 +13,7 @@ from whybox.hashes import frame_sha1
 
 _OPTIONS = {
     "libx264": {"x264-params": "bframes=3:b-adapt=0:scenecut=0:keyint=60"},
-    "libx265": {"preset": "ultrafast", "x265-params": "keyint=40:open-gop=1:log-level=none:pools=none"},
+    "libx265": {"preset": "ultrafast", "x265-params": "keyint=40:open-gop=1:log-level=none:pools=none:frame-threads=1"},
     "mpeg4": {"bf": "2", "g": "30"},
     "mpeg2video": {"bf": "2", "g": "15"},
     "libvpx-vp9": {"g": "40", "deadline": "realtime", "cpu-used": "8"},

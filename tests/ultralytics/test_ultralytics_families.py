@@ -11,7 +11,7 @@ import torch
 import whybox
 from support.shared import fly_frame
 from support.slopes import assert_deep_gradients
-from support.ultralytics_models import CASES, WIDE, assert_same, open_with_vendor, rows, vendor, vendor_rows
+from support.ultralytics_models import BEFORE_8_4, CASES, WIDE, assert_same, open_with_vendor, rows, vendor, vendor_rows
 from whybox._identity.detector import check_detector
 from whybox.conformance import check_model
 from whybox.geometry import box_iou, iou
@@ -81,23 +81,28 @@ def test_rtdetr_keeps_the_tokens_of_frames_apart_that_threads_decode_at_once(mod
 def held_score(theirs, frame, target, monkeypatch):
     """The target's candidate as the vendor's network scores it. RT-DETR's last query yields to the token."""
     index, predictor = target.candidate.index, theirs.predictor
-    head, queries = vendor("nn.modules.head").Detect, []
-    choose = head._grouped_topk
+    owner, name = (torch, "topk") if BEFORE_8_4 else (vendor("nn.modules.head").Detect, "_grouped_topk")
+    choose, queries = getattr(owner, name), []
 
-    def choose_with_token(scores, *arguments):
-        values, chosen = choose(scores, *arguments)
+    def choose_with_token(*arguments, **options):
+        best = choose(*arguments, **options)
+        chosen = best[1]
         if not queries:
             chosen[0, -1] = chosen[0, -1] if index in chosen else index
             queries.extend(chosen[0].tolist())
-        return values, chosen
+        return best
 
     with torch.inference_mode(), monkeypatch.context() as patch:
         if "token" in target.candidate.locator:
-            patch.setattr(head, "_grouped_topk", staticmethod(choose_with_token))
+            patch.setattr(owner, name, choose_with_token)
             logits = predictor.model(predictor.preprocess([frame]))[1][1][0, 0]
             return float(logits[queries.index(index), target.class_id].sigmoid())
         raw = predictor.model(predictor.preprocess([frame]))[1]
-        raw = raw.get("one2one" if predictor.model.end2end else "one2many", raw)
+        if isinstance(raw, dict):
+            raw = raw.get("one2one" if predictor.model.end2end else "one2many", raw)
+        if BEFORE_8_4:  # the levels' maps, with the 64 numbers of a box first. OBB has its angles beside them
+            maps = raw[0] if isinstance(raw, tuple) else raw
+            raw = {"scores": torch.cat([each[:, 64:].flatten(2) for each in maps], dim=2)}
         return float(raw["scores"][0, target.class_id, index].sigmoid())
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Protocol
 
@@ -45,8 +47,7 @@ class Decoder:
 
     def __init__(self, path: Path, *parameters: int) -> None:
         name = for_opencv(path, "missing_data", "Rename the file or its folder.")
-        # OpenCV reads FFmpeg's log level from here when it first opens a video; -8 is "quiet".
-        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+        _quieten_ffmpeg()
         with quiet_opencv():
             self.capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG, parameters)
         self.capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # the default differs between OpenCV versions
@@ -91,6 +92,13 @@ class Decoder:
 
     def close(self) -> None:
         self.capture.release()
+
+
+def _quieten_ffmpeg() -> None:
+    """OpenCV reads FFmpeg's log level from a variable when it first opens a video. -8 is "quiet"."""
+    level = os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    if sys.platform == "win32":  # its FFmpeg uses an older C library than Python, with its own copy of the variables
+        ctypes.cdll.msvcrt._wputenv(f"OPENCV_FFMPEG_LOGLEVEL={level}")
 
 
 def decoder_id() -> str:

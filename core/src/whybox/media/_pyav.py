@@ -78,7 +78,7 @@ class Frames:
             plane = frame.planes[0]
             rows = np.frombuffer(plane, ">u2" if layout.is_big_endian else "<u2").reshape(-1, plane.line_size // 2)
             return np.asarray(rows[: frame.height, : frame.width].astype(np.uint16))
-        bits = 16 if layout.is_bayer else layout.components[0].bits
+        bits = 16 if layout.name.startswith("bayer") else layout.components[0].bits
         return np.asarray(frame.to_ndarray(format="rgb48le")[..., ::-1] >> (16 - bits))
 
     def close(self) -> None:

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 def _frame_range(text: str) -> Any:
     from whybox.study._selection import frame_range
 
-    return frame_range(text)
+    try:
+        return frame_range(text)
+    except ValueError as error:  # click 8.2 would leave out its text
+        raise click.BadParameter(str(error)) from error
 
 
 @click.command(cls=DeclaredCommand, declared=[model_options])
