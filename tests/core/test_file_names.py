@@ -12,8 +12,6 @@ from support.study import refusal
 from support.toy_study import start, true_rows, write_table, write_video
 from whybox import files
 
-pytestmark = pytest.mark.windows
-
 
 def test_patterns_are_left_to_the_program(study):
     start(study)

@@ -10,8 +10,6 @@ import whybox
 from support.study import refusal
 from whybox.torchkit import load_checkpoint
 
-pytestmark = pytest.mark.versions
-
 
 def saved(content, path):
     torch.save(content, path, _use_new_zipfile_serialization=False)

@@ -1,13 +1,17 @@
 """Runs on real Dask clusters of this machine. A worker's death is in test_run_resume.py."""
 
+import contextlib
 import json
 import logging
 import os
+import select
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.config
 import distributed
@@ -20,6 +24,7 @@ from support.runs import assert_same, content, make_study
 from support.study import cli, outcomes, refusal
 from support.toy import Paint
 from whybox._runner import cluster
+from whybox._runner.tls import Security
 from whybox.media._video import VideoMedia
 
 
@@ -75,6 +80,28 @@ def test_local_workers(study, expected, monkeypatch):
     found = content(run.folder)
     # Here the toys are a registered module, and on the workers an installed package, which is a part of every key.
     assert found["perturbations.csv"] == expected["perturbations.csv"] and found.keys() == expected.keys()
+
+
+def test_a_connection_that_is_reset_leaves_the_others_working():
+    security = Security.temporary()
+
+    def connected():
+        ours, theirs = socket.socketpair()
+        with ThreadPoolExecutor(1) as pool:
+            client = pool.submit(security.get_connection_args("worker")["ssl_context"].wrap_socket, theirs)
+            ours = security.get_listen_args("scheduler")["ssl_context"].wrap_socket(ours, server_side=True)
+            return ours, client.result()
+
+    (broken, gone), (idle, other) = connected(), connected()
+    with broken, idle, other:
+        broken.send(b"never read")
+        select.select([gone], [], [], 10)
+        gone.close()
+        with contextlib.suppress(ConnectionResetError):
+            broken.recv(1)
+        idle.setblocking(False)
+        with pytest.raises(ssl.SSLWantReadError):
+            idle.recv(1)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")

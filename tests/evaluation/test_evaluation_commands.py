@@ -86,7 +86,6 @@ def test_cancelling_keeps_the_earlier_predictions(tmp_path):
     assert [path.read_text() for path in tmp_path.glob("*.txt")] == [f"0 0.5 {BOX}\n"] * 2
 
 
-@pytest.mark.windows
 def test_g8_a_dataset_whose_name_begins_with_a_tilde_is_in_no_home(tmp_path, monkeypatch):
     """Windows would take any such name for a user's, and Linux takes `~root` so."""
     monkeypatch.chdir(tmp_path)
@@ -99,7 +98,6 @@ def test_g8_a_dataset_whose_name_begins_with_a_tilde_is_in_no_home(tmp_path, mon
         assert evaluate(typed, model=model, ap="coco").map == 1
 
 
-@pytest.mark.windows
 def test_images_of_several_sizes_in_folders_that_begin_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_folder(tmp_path, {f"~data/{side}.txt": "0 0.25 0.25 0.5 0.5" for side in (20, 40)}, [])

@@ -1,5 +1,7 @@
 """The choice of device, and the arithmetic on it."""
 
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch
 
 import whybox
 from support.pretend_gpu import pretend_gpu
-from support.shared import fly_frame
+from support.shared import ROOT, fly_frame
 from whybox.torchkit import choose_device, running
 
 CUDA = torch.device("cuda", 0)
@@ -95,6 +97,26 @@ def test_a_thread_that_ends_its_pass_leaves_the_arithmetic_of_another_exact(gpu,
         first.join()
         within = flags()
     assert (within, flags()) == (EXACT, before)
+
+
+NEWER_SETTING = """
+import torch
+from support.pretend_gpu import any_gpu
+from whybox.torchkit import running
+settings = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+for each in settings:
+    each.fp32_precision = "tf32"
+with any_gpu(), running(torch.device("cuda", 0)):
+    print(*(each.fp32_precision for each in settings))
+print(*(each.fp32_precision for each in settings))
+"""
+
+
+@pytest.mark.skipif(torch.__version__ < "2.9", reason="torch before 2.9 has no fp32_precision")
+def test_tf32_that_the_caller_chose_in_the_newer_way_is_off_for_a_pass():
+    """The setting cannot be taken back, so it needs a process of its own."""
+    done = subprocess.run([sys.executable, "-c", NEWER_SETTING], cwd=ROOT / "tests", capture_output=True, text=True)
+    assert done.stdout.split() == ["ieee", "ieee", "tf32", "tf32"], done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What `doctor` says of an NVIDIA GPU. The driver's program `nvidia-smi` is answered here."""
 
+import re
 import subprocess
 
 import pytest
@@ -43,8 +44,8 @@ def test_a_torch_for_the_cpu_beside_a_gpu_is_a_problem_with_its_command(driver, 
     done = cli("doctor")
     assert done.exit_code == 1
     assert f"has the GPU {card.split(',')[0]}, but this torch is made for the CPU only" in done.output
-    assert "uninstall -y torch torchvision\n" in done.output
-    assert f"install torch torchvision --index-url https://download.pytorch.org/whl/{build}\n" in done.output
+    assert re.search("pip uninstall (-y )?torch torchvision", done.output)  # uv needs no -y
+    assert f"pip install torch torchvision --index-url https://download.pytorch.org/whl/{build}" in done.output
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import whybox
 from support import torchvision_models, ultralytics_models
 from support.shared import fly_frame
 from whybox._identity.detector import check_detector
+from whybox.yoru import yoru_version
 
 TRAINED = ("yolov5n", "yolov8n", "yolo11n-obb")
 BUILT = ("yolo26n", "yolo26n end to end", "rtdetr-l")
@@ -60,7 +61,8 @@ def test_a_gpu_gives_the_cpus_numbers(opener, family, request):
     assert (model.settings()["device"], model.settings()["precision"]) == ("cuda:0", "fp32")
     found = model.detect(frame)
     check = check_detector(model.adapter, frame, found)
-    assert check.status == ("not_applicable" if family == "yolov5n" else "passed"), check.reason
+    has_reference = family != "yolov5n" or yoru_version()
+    assert check.status == ("passed" if has_reference else "not_applicable"), check.reason
     for ours, theirs in zip([found, *model.detect_each(frames)], [expected[0], *expected], strict=True):
         np.testing.assert_allclose(rows(ours), rows(theirs), **CLOSE)
 

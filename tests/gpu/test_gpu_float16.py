@@ -2,6 +2,7 @@
 
 import sys
 import types
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,24 +15,35 @@ from support.yolov5_models import run_package
 from whybox._identity.detector import check_detector
 
 KEYS = ("x1", "y1", "x2", "y2", "conf", "class_id")
+# On the last two, a batch norm that is fused on the CPU gives other digits than YORU's.
+FILES = [
+    *(f"frames/{name}.png" for name in FRAME_NAMES),
+    "labelled/s2_cop_td_00065.jpg",
+    "labelled/s2_cop_td_00101.jpg",
+]
 NAMES = {0: "copulation", 1: "solo"}
 
 
 @pytest.fixture(scope="module")
-def in_yoru(weights, tmp_path_factory):
+def frames(flies):
+    return {Path(file).stem: cv2.imread(str(flies / file)) for file in FILES}
+
+
+@pytest.fixture(scope="module")
+def in_yoru(weights, frames, tmp_path_factory):
     """For each frame's name, YORU's rows."""
     folder = tmp_path_factory.mktemp("float16")
-    np.savez(folder / "frames.npz", **{name: fly_frame(name) for name in FRAME_NAMES})
+    np.savez(folder / "frames.npz", **frames)
     return dict(np.load(run_package("in_float16", folder, weights, folder / "frames.npz") / "float16.npz"))
 
 
 @pytest.fixture
-def yoru(in_yoru, monkeypatch):
+def yoru(in_yoru, frames, monkeypatch):
     """A stand-in with YORU's API. The list has the keywords that it was opened with."""
     opened = []
 
     def detect(frame):
-        (name,) = (name for name in FRAME_NAMES if np.array_equal(frame, fly_frame(name)))
+        (name,) = (name for name, pixels in frames.items() if np.array_equal(frame, pixels))
         return [dict(zip(KEYS, row, strict=True)) for row in in_yoru[name].tolist()]
 
     def get_detector(backend, path, conf_thresh, iou_thresh, **others):
@@ -44,9 +56,9 @@ def yoru(in_yoru, monkeypatch):
 
 
 @pytest.mark.parametrize(("fp32", "suffix"), [(True, " in float16"), (False, "")])
-def test_the_detector_passes_its_check_in_either_precision(weights, yoru, gpu, fp32, suffix):
+def test_the_detector_passes_its_check_in_either_precision(weights, frames, yoru, gpu, fp32, suffix):
     model = whybox.load_model(weights, fp32=fp32)
-    for frame in map(fly_frame, FRAME_NAMES):
+    for frame in frames.values():
         check = check_detector(model.adapter, frame, model.detect(frame))
         assert (check.status, check.reference) == ("passed", f"YORU 2.0.0b4 (yolov5){suffix}"), check.reason
     assert model.settings()["precision"] == ("fp32" if fp32 else "fp16")

@@ -91,8 +91,6 @@ class Environment:
 
 @pytest.fixture
 def environment(tmp_path):
-    if os.name == "nt":
-        pytest.skip("libraries are lent by symbolic links, which need special rights on Windows")
     return Environment(tmp_path)
 
 

@@ -66,10 +66,8 @@ def test_commands_and_python_give_the_remedy(tmp_path, cv2, cause, package):
     assert len(said) == len(commands) + 3
     for line in said:
         assert line.startswith("1 ") and "internal_error" not in line
-        assert (
-            cause in line and re.search("uninstall (-y )?opencv-", line)
+        assert cause in line and re.search("uninstall (-y )?opencv-", line)
         assert package in line.partition(" install ")[2]
-        )
 
 
 def test_doctor_outlives_an_opencv_that_kills_python(tmp_path):

@@ -108,6 +108,7 @@ def test_an_unknown_origin_points_to_a_clone(monkeypatch, origin):
 
 
 def test_the_pip_of_another_python_is_not_named(monkeypatch, tmp_path):
+    pytest.importorskip("pip", reason="this Python has no pip")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert shlex.split(installing.pip_line("install", "a>=1").replace("\\", "/")) == [
         sys.executable.replace("\\", "/"),

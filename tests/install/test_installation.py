@@ -14,9 +14,11 @@ import whybox
 from support import torchvision_models
 from support.plugin_docs import blocks
 from support.shared import FLIES, ROOT, fly_frame, needs
+from support.systems import needs_links
 from whybox.conformance import demo_frame
 from whybox.demo._project import DETECTOR
 
+pytestmark = needs_links
 PLUGINS = sorted(file.parent.name for file in ROOT.glob("plugins/*/pyproject.toml"))
 
 

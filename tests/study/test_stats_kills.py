@@ -1,7 +1,9 @@
 """A command that was killed at any moment works when it is repeated, and still keeps what a user has edited."""
 
+import itertools
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -38,8 +40,8 @@ def moments(folder, monkeypatch, work):
         return call
 
     with monkeypatch.context() as patch:
-        for name in ("replace", "unlink"):
-            patch.setattr(os, name, watched(getattr(os, name)))
+        for owner, name in itertools.product((os, Path), ("replace", "unlink")):  # in Python 3.10 Path has its own
+            patch.setattr(owner, name, watched(getattr(owner, name)))
         work()
     return list({str(sorted(contents(copy).items())): copy for copy in copies}.values())
 

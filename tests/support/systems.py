@@ -8,9 +8,7 @@ import pytest
 WINDOWS = os.name == "nt"
 WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
-ONLY_WINDOWS = [pytest.mark.windows, pytest.mark.skipif(not WINDOWS, reason="needs Windows, or scripts/wine")]
-"""The `pytestmark` of a module."""
-
+only_on_windows = pytest.mark.skipif(not WINDOWS, reason="needs Windows, or scripts/wine")
 needs_links = pytest.mark.skipif(WINDOWS, reason="symbolic links need a privilege on Windows, and Wine makes none")
 
 

@@ -11,10 +11,10 @@ import pytest
 import whybox
 from support.runs import assert_same, content, make_study
 from support.study import outcomes, refusal
-from support.systems import ONLY_WINDOWS
+from support.systems import only_on_windows
 from whybox import files
 
-pytestmark = ONLY_WINDOWS
+pytestmark = only_on_windows
 
 NOTHING, READING = 0, 1
 """What a program lets others do with its file. A virus scanner may allow nothing, and Excel allows reading."""

@@ -7,11 +7,11 @@ import pytest
 import whybox
 from support import toy
 from support.study import refusal
-from support.systems import ONLY_WINDOWS
+from support.systems import only_on_windows
 from support.toy_study import start
 from whybox.cli import main
 
-pytestmark = ONLY_WINDOWS
+pytestmark = only_on_windows
 
 
 def test_arguments_are_not_expanded(study, monkeypatch):

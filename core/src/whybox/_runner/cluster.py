@@ -21,6 +21,7 @@ import distributed
 import psutil
 
 from whybox._runner.run_log import capturing_log
+from whybox._runner.tls import Security
 from whybox._runner.worker import Answer, Task, Worker
 from whybox.errors import WhyboxError, describe
 from whybox.progress import say, warn
@@ -208,7 +209,7 @@ def _local_cluster(workers: int) -> Iterator[Any]:
                 processes=True,
                 host="127.0.0.1",
                 # A worker runs any code that it is sent, and other users of this machine can reach the loopback.
-                security=True,
+                security=Security.temporary(),
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=0,

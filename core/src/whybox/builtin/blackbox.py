@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from whybox import BlackBox, ModelOptions, ModelSource, WhyboxError
 from whybox.errors import Remedy
-from whybox.yoru import asked_device, open_detector, yoru_feeds_rgb, yoru_version
+from whybox.yoru import asked_device, open_detector, yoru_version
 
 
 def is_function(source: ModelSource) -> bool:
@@ -55,4 +56,4 @@ class YoruAdapter(BlackBox):
         return {**super().stored_options(), "backend": self.options.backend, **order}
 
     def settings(self) -> dict[str, Any]:
-        return {"yoru": yoru_version(), "YORU_YOLOV5_RGB": yoru_feeds_rgb()}
+        return {"yoru": yoru_version(), "YORU_YOLOV5_RGB": os.environ.get("YORU_YOLOV5_RGB")}

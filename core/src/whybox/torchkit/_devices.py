@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -57,12 +57,27 @@ class _ExactArithmetic:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-                # TF32, which cuDNN uses unless told not to, keeps three digits: too few to compare two passes.
-                torch.set_float32_matmul_precision("highest")
-                exact = torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
-                self._undo.enter_context(exact)
+                self._set(torch.backends.cudnn, enabled=True, benchmark=False, deterministic=True)
+                self._turn_off_tf32()
             self._users += 1
+
+    def _turn_off_tf32(self) -> None:
+        """It keeps three digits: too few to compare two passes. cuDNN uses it unless told not to."""
+        cudnn: Any = torch.backends.cudnn
+        try:
+            before = torch.get_float32_matmul_precision()
+            self._set(cudnn, allow_tf32=False)
+        except RuntimeError:  # the caller has used the settings of torch 2.9, after which the older ones are refused
+            self._set(cudnn.conv, fp32_precision="ieee")
+            self._set(torch.backends.cuda.matmul, fp32_precision="ieee")
+        else:
+            self._undo.callback(torch.set_float32_matmul_precision, before)
+            torch.set_float32_matmul_precision("highest")
+
+    def _set(self, owner: object, **values: object) -> None:
+        for name, value in values.items():
+            self._undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
 
     def __exit__(self, *error: object) -> None:
         with self._lock:

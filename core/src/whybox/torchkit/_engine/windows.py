@@ -141,7 +141,7 @@ class WindowBatch:
             across.append(np.where((left <= xs) & (xs < right), xs - left, _OUTSIDE))
         by_y = self._sent(np.array(down)[:, :, :, None, :, None])
         by_x = self._sent(np.array(across)[:, :, None, :, None, :])
-        return pool, (by_y + by_x).amax(dim=0).view(-1)
+        return pool, (by_y + by_x).flatten(1).amax(dim=0)
 
     def _sent(self, numbers: Array) -> Tensor:
         device = self._kept.graph.device

@@ -87,8 +87,8 @@ def _unusual(session: Session, run: Run) -> list[str]:
     """The settings that are not the method's defaults, which tell its runs apart."""
     with contextlib.suppress(whybox.WhyboxError):  # the method may be gone, or of another version
         asked = Request.from_config(session.registry, run.config.get("request"), "auto")
-        usual = {**Request.create(session.registry, asked.explainer, {}).values(), "identity": FIXED, "batch_size": 1}
-        own = asked.settings.model_dump(mode="json")
+        usual = {**Request.create(session.registry, asked.explainer, {}).values(), "identity": FIXED}
+        own = asked.settings.model_dump(mode="json", exclude={"batch_size"})  # it follows the device
         return [f"{name.replace('_', ' ')} {as_text(value)}" for name, value in own.items() if value != usual.get(name)]
     return []
 
