@@ -1,5 +1,6 @@
 """What a checkpoint says of itself is followed, and no other network than its own is explained."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -8,7 +9,7 @@ from torch import nn
 import whybox
 from support.arenas import one_arena_nine_times
 from support.shared import fly_frame
-from support.ultralytics_models import assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
+from support.ultralytics_models import BEFORE_8_4, assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -56,18 +57,24 @@ def make_grey(network):
     first.in_channels = network.yaml["channels"] = 1
 
 
+def for_a_grey_model(frame):
+    """ultralytics 8.3 does not turn an array grey by itself."""
+    return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None] if BEFORE_8_4 else frame
+
+
 def test_a_grey_model_and_its_export_give_the_vendors_detections(changed):
     path = changed("yolo11n", make_grey)
     frame = (fly_frame("odd-size") * np.array([0.8, 1, 0.9])).astype(np.uint8)
     model = whybox.load_model(path, device="cpu")
-    assert_same(model.detect(frame), vendor_rows(open_with_vendor(path), frame), box=0, score=0)
+    assert_same(model.detect(frame), vendor_rows(open_with_vendor(path), for_a_grey_model(frame)), box=0, score=0)
     why = whybox.explain(model, frame, model.detect(frame)[0], region="box", stride=48)
     assert (model.findings["verified"], why.engine["audit"], model.adapter.channel_order) == (True, "passed", "grey")
 
     with undisturbed():
         export = open_with_vendor(path).export(format="onnx", simplify=False, device="cpu")
     square = frame[: min(frame.shape[:2]), : min(frame.shape[:2])].copy()
-    assert_same(whybox.load_model(export).detect(square), vendor_rows(open_with_vendor(export), square))
+    expected = vendor_rows(open_with_vendor(export), for_a_grey_model(square))
+    assert_same(whybox.load_model(export).detect(square), expected)
 
 
 @pytest.mark.parametrize(

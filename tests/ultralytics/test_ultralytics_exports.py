@@ -86,6 +86,8 @@ def test_an_export_gives_the_vendors_detections_and_is_never_misread(family, arg
         frames.insert(0, fly_frame("odd-size"))
     for frame in frames:
         found, expected = model.detect(frame), vendor_rows(theirs, [frame] * arguments.get("batch", 1), imgsz=size)
+        if BEFORE_8_4 and "segment" in layout:  # there some of the masks are empty, and `predict` drops their boxes
+            found = [each for each in found if np.abs(expected[:, 4] - each.score).min() < 1e-4]
         assert_same(as_the_vendor_writes(found), expected)
 
     holds = layout.startswith("YOLOv8")

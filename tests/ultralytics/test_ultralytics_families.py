@@ -99,7 +99,7 @@ def held_score(theirs, frame, target, monkeypatch):
             return float(logits[queries.index(index), target.class_id].sigmoid())
         raw = predictor.model(predictor.preprocess([frame]))[1]
         if isinstance(raw, dict):
-            raw = raw.get("one2one" if predictor.model.end2end else "one2many", raw)
+            raw = raw.get("one2one" if BEFORE_8_4 or predictor.model.end2end else "one2many", raw)
         if BEFORE_8_4:  # the levels' maps, with the 64 numbers of a box first. OBB has its angles beside them
             maps = raw[0] if isinstance(raw, tuple) else raw
             raw = {"scores": torch.cat([each[:, 64:].flatten(2) for each in maps], dim=2)}

@@ -100,7 +100,8 @@ def test_the_input_is_the_vendors_at_any_size_and_shape(imgsz, checkpoint, tmp_p
     adapter, theirs = whybox.load_model(path, device="cpu").adapter, open_with_vendor(path)
     random, corners = np.random.default_rng(0), np.array([[20, 9, 31, 25]], np.float32)
     vendor_rows(theirs, fly_frame("two-flies"))
-    for shape in [(1, 900), (900, 1), (33, 33), *random.integers(20, 900, (40, 2)).tolist()]:
+    lines = [] if BEFORE_8_4 else [(1, 900), (900, 1)]  # on these, 8.3 itself fails
+    for shape in [*lines, (33, 33), *random.integers(20, 900, (40, 2)).tolist()]:
         frame = random.integers(0, 256, (*shape, 3), np.uint8)
         expected = theirs.predictor.preprocess([frame])[0].numpy()
         np.testing.assert_array_equal(adapter.network_input(frame), expected)
@@ -213,7 +214,8 @@ def test_yoru_is_the_reference_where_it_is_installed(shift, status, model_of, mo
 
 def test_the_identity_check_sends_no_usage_events_however_ultralytics_was_imported(model_of, checkpoint, monkeypatch):
     sent, model, frame = [], model_of("yolov8n"), fly_frame("two-flies")
-    monkeypatch.setattr(vendor("utils.events"), "events", lambda *event: sent.append(event))
+    owner = vendor("utils.callbacks.hub" if BEFORE_8_4 else "utils.events")
+    monkeypatch.setattr(owner, "events", lambda *event: sent.append(event))
     assert check_detector(model.adapter, frame, model.detect(frame)).status == "passed"
     assert not sent
     vendor_rows(open_with_vendor(checkpoint("yolov8n")), frame)

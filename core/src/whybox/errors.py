@@ -173,7 +173,8 @@ def writing(path: str | os.PathLike[str]) -> Iterator[None]:
 
 def _cause(path: str | os.PathLike[str], error: OSError, remedy: str) -> str:
     """Windows reports a path that is too long as missing, and a letter that it forbids as an invalid argument."""
-    if error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and len(str(error.filename)) >= _LONG_PATH:
+    length = max(len(str(name)) for name in (error.filename, error.filename2))  # a renaming has two
+    if error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and length >= _LONG_PATH:
         remedy += " The path may be too long: Windows takes 259 characters. Use a folder nearer the top of its drive."
     elif error.errno == errno.EINVAL:
         remedy += ' On Windows, a name cannot have any of < > : " | ? *'

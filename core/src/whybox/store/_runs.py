@@ -14,7 +14,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import ErrorCode, Message, Remedy, WhyboxError, describe, reading
-from whybox.files import full_path
+from whybox.files import full_path, patiently
 from whybox.progress import warn
 from whybox.store import _schema as schema
 from whybox.store._journal import Journal
@@ -190,7 +190,7 @@ class Run:
 
 def _rows(path: Path, columns: Sequence[str], types: Mapping[str, type], *, growing: bool) -> Iterator[Row]:
     """A table as a run writes it is streamed. One that a spreadsheet has saved is read whole."""
-    with reading(path), path.open("rb") as file:
+    with reading(path), patiently(lambda: path.open("rb")) as file:
         header = file.readline(MAX_LINE_LENGTH)
         if header.startswith(b"schema_version,run_id,") and b"\r" not in header.rstrip():
             file.seek(0)
