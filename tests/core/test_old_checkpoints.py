@@ -30,6 +30,15 @@ def test_g9_the_old_format_loads_with_every_torch(tmp_path):
     assert torch.equal(loaded["model"](frame), network(frame))
 
 
+@pytest.mark.filterwarnings("ignore:Couldn't retrieve source code")
+def test_layers_whose_source_code_was_not_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.serialization.get_source_lines_and_file", None)
+    network = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU())
+    loaded = load_checkpoint(whybox.ModelSource(saved({"model": network, "epoch": 3}, tmp_path / "old.pt")))
+    frame = torch.rand(1, 3, 8, 8)
+    assert torch.equal(loaded["model"](frame), network(frame))
+
+
 def test_tensors_that_reach_beyond_the_part_that_is_read_first(tmp_path):
     tensor = torch.arange(5_000_000, dtype=torch.int32)
     assert torch.equal(load_checkpoint(whybox.ModelSource(saved(tensor, tmp_path / "old.pt"))), tensor)

@@ -50,12 +50,13 @@ class Environment:
     """A new venv with no network. Of this one's libraries it sees only those that it is lent."""
 
     def __init__(self, folder):
-        self.folder, self._lent = folder, folder / "lent"
+        self.folder = folder
         venv.create(folder / "venv", symlinks=True)
         self.python = folder / "venv" / "bin" / "python"
+        site = sysconfig.get_path("purelib", "posix_prefix", {"base": folder / "venv"})
+        self._lent = Path(site, "lent")  # elsewhere, a run would hash them as code that may be edited
         self._lent.mkdir()
         (self._lent / "no_network.py").write_text(NO_NETWORK)
-        site = sysconfig.get_path("purelib", "posix_prefix", {"base": folder / "venv"})
         Path(site, "lent.pth").write_text(f"{self._lent}\nimport no_network\n")
 
     def lend(self, *requirements):

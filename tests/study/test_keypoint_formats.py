@@ -18,6 +18,7 @@ from support.regions import scene
 from support.shared import SHARED, needs
 from support.sleap_files import exported, saved, video
 from support.study import refusal
+from support.systems import OLDEST_PYAV
 from whybox_study.regions.track_formats.pickled_names import column_names
 from whybox_study.regions.tracks import read_tracks, videos_in
 
@@ -166,6 +167,7 @@ def test_older_sleap_files(tmp_path):
         read(late)
 
 
+@pytest.mark.skipif(OLDEST_PYAV, reason="imageio, with which sleap-io reads a video, needs a newer PyAV")
 def test_embedded_frames_and_crops_are_of_the_video_that_they_came_from(tmp_path):
     clip = toy.write_clip(tmp_path / "a1.avi", [scene()] * 9)
     with h5py.File(tmp_path / "a1.h5", "w") as file:

@@ -11,16 +11,18 @@ import whybox_study
 from support import fly_arenas, planted, planted_later
 from support.shared import ROOT
 from support.study import cli
+from support.systems import OLDEST_PYAV
 from whybox_study.reporting.sentences import headline
 
 CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_later.LATER}
+NARROW = pytest.mark.skipif(OLDEST_PYAV, reason="less can be told from these videos as PyAV 14 compresses them")
 
 
 @pytest.mark.parametrize(
     ("name", "code", "rests_on"),
     [
         ("the wing, beside a lamp", "animal", ["target"]),
-        ("a light animal on a dark floor", "animal", ["target"]),
+        pytest.param("a light animal on a dark floor", "animal", ["target"], marks=NARROW),
         ("an animal that rests for 70% of the time", "animal", ["target"]),
         ("a hand-held camera", "animal", ["target"]),
         ("one still of each arena", "animal", ["target"]),
@@ -31,7 +33,7 @@ CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_l
         ("the floor's brightness", "arena", ["floor's brightness"]),
         ("the floor's colour", "arena", ["floor's colour"]),
         ("a class for each floor", "arena", ["other animal", "other arena"]),
-        ("the place", "arena", ["in the middle", "other place"]),
+        pytest.param("the place", "arena", ["in the middle", "other place"], marks=NARROW),
         ("nearness to the wall", "arena", ["in the middle"]),
         ("the colour of the light under a fish", "arena", ["floor's colour", "other light"]),
         ("the other animal", "other_animals", ["other animals"]),

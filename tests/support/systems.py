@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from importlib.metadata import version
 
 import pytest
 
@@ -11,7 +12,4 @@ WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 only_on_windows = pytest.mark.skipif(not WINDOWS, reason="needs Windows, or scripts/wine")
 needs_links = pytest.mark.skipif(WINDOWS, reason="symbolic links need a privilege on Windows, and Wine makes none")
 
-
-def not_under_wine(reason):
-    """For a fault of Wine's own."""
-    return pytest.mark.skipif(WINE, reason=reason)
+OLDEST_PYAV = version("av").startswith("14.")

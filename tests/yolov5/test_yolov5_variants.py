@@ -16,6 +16,9 @@ def test_variant_detects_as_the_package_does(written, name):
     levels = set()
     for height, width in shapes_for(name):
         found, rows = model.detect(blob_frame((height, width))), known[f"{height}x{width}"]
+        # Equal scores may come in either order.
+        found = sorted(found, key=lambda d: (-d.score, *d.box))
+        rows = rows[np.lexsort((*rows[:, 3::-1].T, -rows[:, 4]))]
         assert [d.class_id for d in found] == rows[:, 5].tolist()
         np.testing.assert_allclose([d.box for d in found], rows[:, :4], rtol=0, atol=1e-3)
         np.testing.assert_allclose([d.score for d in found], rows[:, 4], rtol=0, atol=1e-4)

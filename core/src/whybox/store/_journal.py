@@ -14,10 +14,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from whybox._identity.audit import EngineRecord
 from whybox.errors import Message, WhyboxError
+from whybox.files import patiently
 from whybox.store._schema import SCHEMA_VERSION
 from whybox.store.documents import pack_remedies, plain, unpack_remedies
 
@@ -105,8 +106,11 @@ class Journal:
                     messages[entry.row["event_id"]] = message
         return messages
 
+    def _open(self, name: str) -> BinaryIO:
+        return patiently(lambda: (self.folder / name).open("rb"))
+
     def _lines(self, name: str, start: int = 0) -> Iterator[bytes]:
-        with contextlib.suppress(FileNotFoundError), (self.folder / name).open("rb") as file:
+        with contextlib.suppress(FileNotFoundError), self._open(name) as file:
             file.seek(start)
             yield from iter(lambda: file.readline(_LONGEST_LINE), b"")
 
@@ -141,7 +145,7 @@ class Journal:
         if event_id not in self.spans:
             return b""
         start, length = self.spans[event_id]
-        with (self.folder / "perturbations.csv").open("rb") as file:
+        with self._open("perturbations.csv") as file:
             file.seek(start)
             return file.read(length)
 
@@ -150,9 +154,9 @@ class Journal:
         row = entry.row
         preview = row.get("preview_file")
         products = Products(
-            map=(self.folder / "maps" / Path(row["map_file"]).name).read_bytes(),
+            map=patiently((self.folder / "maps" / Path(row["map_file"]).name).read_bytes),
             rows=_unstamped(self.lines(row["event_id"])),
-            preview=(self.folder / "previews" / Path(preview).name).read_bytes() if preview else None,
+            preview=patiently((self.folder / "previews" / Path(preview).name).read_bytes) if preview else None,
         )
         if products.hashes() != entry.hashes:
             raise ValueError("its files have been changed")

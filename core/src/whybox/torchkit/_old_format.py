@@ -19,10 +19,9 @@ from whybox.torchkit._pickles import operations
 CLASS_OF = "whybox.class_of"
 """The name under which the unpickler must know `class_of`."""
 
-_LAYER_ITEMS = 4
-"""A layer's class is given as ("module", class, file name, source code)."""
-_STORAGE_ITEMS = 6
-"""A storage is given as ("storage", class, key, device, number of elements, None). An archive has no None."""
+_ITEMS = {"module": 4, "storage": 6}
+"""A layer's class is given as ("module", class, file name, source code), and a storage as ("storage", class, key,
+device, number of elements, None). An archive has no None."""
 
 
 class _Step(NamedTuple):
@@ -42,7 +41,7 @@ def as_archive(pickles: bytes, rest: bytes) -> io.BytesIO:
         raise ValueError("it is no whole torch file")
     *_, content, keys = parts
     storages = io.BytesIO(pickles[keys[-1].place + 1 :] + rest)
-    declared = {key.value: (kind.value, count.value) for _, _, kind, key, _, count, *_ in _ids(content, _STORAGE_ITEMS)}
+    declared = {key.value: (kind.value, count.value) for _, _, kind, key, _, count, *_ in _ids(content, "storage")}
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("archive/version", "3")
@@ -67,17 +66,18 @@ def _split(pickles: bytes) -> Iterator[list[_Step]]:
             steps = []
 
 
-def _ids(steps: list[_Step], items: int) -> Iterator[list[_Step]]:
-    """The persistent ids that have so many items. The steps of each are MARK, the items, TUPLE and BINPERSID."""
+def _ids(steps: list[_Step], kind: str) -> Iterator[list[_Step]]:
+    """The persistent ids of one kind. The steps of each are MARK, the items, TUPLE and BINPERSID."""
+    items = _ITEMS[kind]
     for start, (first, last) in enumerate(zip(steps, steps[items + 2 :], strict=False)):
-        if (first.name, last.name) == ("MARK", "BINPERSID"):
+        if (first.name, steps[start + 1].value, last.name) == ("MARK", kind, "BINPERSID"):
             yield steps[start : start + items + 3]
 
 
 def _modernised(pickles: bytes, steps: list[_Step]) -> bytes:
     """One pickle, in which each layer's class is a call of `class_of`, and each storage is as in an archive."""
-    changes = {view.place: b"" for *_, view, _, _ in _ids(steps, _STORAGE_ITEMS) if view.name == "NONE"}
-    for mark, *_, last in _ids(steps, _LAYER_ITEMS):
+    changes = {view.place: b"" for *_, view, _, _ in _ids(steps, "storage") if view.name == "NONE"}
+    for mark, *_, last in _ids(steps, "module"):
         changes[mark.place] = pickle.GLOBAL + CLASS_OF.replace(".", "\n").encode() + b"\n" + pickle.MARK
         changes[last.place] = pickle.REDUCE
     pieces = []
