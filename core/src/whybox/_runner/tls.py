@@ -15,11 +15,11 @@ import distributed
 
 
 class _Socket(ssl.SSLSocket):
-    def read(self, *arguments: Any) -> Any:  # type: ignore[override]
+    def read(self, *arguments: Any) -> Any:
         with self._forgetting_errors():
             return super().read(*arguments)
 
-    def send(self, *arguments: Any) -> int:  # type: ignore[override]
+    def send(self, *arguments: Any) -> int:
         with self._forgetting_errors():
             return super().send(*arguments)
 
