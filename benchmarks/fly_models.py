@@ -14,7 +14,7 @@ from support import exactness as exactness
 from support.shared import FLIES, fly_frame
 
 BUILT = Path(tempfile.gettempdir(), "whybox-benchmark-models")
-TRAINED = ("yolov5n", "yolo11n", "yolo11n-obb")
+TRAINED = ("yolov5n", "yolov8n", "yolo11n", "yolo11n-obb")
 HEAVY = ("ssd", "fasterrcnn", "rtdetr-l")
 
 

@@ -54,16 +54,16 @@ class Environment:
         venv.create(folder / "venv", symlinks=True)
         self.python = folder / "venv" / "bin" / "python"
         site = sysconfig.get_path("purelib", "posix_prefix", {"base": folder / "venv"})
-        self._lent = Path(site, "lent")  # elsewhere, a run would hash them as code that may be edited
-        self._lent.mkdir()
-        (self._lent / "no_network.py").write_text(NO_NETWORK)
-        Path(site, "lent.pth").write_text(f"{self._lent}\nimport no_network\n")
+        self.lent = Path(site, "lent")  # elsewhere, a run would hash them as code that may be edited
+        self.lent.mkdir()
+        (self.lent / "no_network.py").write_text(NO_NETWORK)
+        Path(site, "lent.pth").write_text(f"{self.lent}\nimport no_network\n")
 
     def lend(self, *requirements):
         for distribution in needed(requirements).values():
             for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
-                if not (self._lent / name).is_symlink():
-                    (self._lent / name).symlink_to(distribution.locate_file(name))
+                if not (self.lent / name).is_symlink():
+                    (self.lent / name).symlink_to(distribution.locate_file(name))
 
     def lend_for(self, *wheels):
         """Only what the wheels declare, so that a dependency that is missing there is missing here."""

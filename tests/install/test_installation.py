@@ -64,7 +64,7 @@ def test_the_line_that_a_missing_command_gives_installs_it(environment, reposito
 
 
 def test_doctor_finds_two_opencvs(bare):
-    second = bare.folder / "lent" / "opencv_contrib_python-4.10.0.dist-info"
+    second = bare.lent / "opencv_contrib_python-4.10.0.dist-info"
     second.mkdir()
     (second / "METADATA").write_text("Name: opencv-contrib-python\nVersion: 4.10.0\n")
     (note,) = (line for line in bare.whybox("doctor").stdout.splitlines() if "Several OpenCVs" in line)

@@ -9,7 +9,7 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
-    from whybox.adapter import Backend
+    from whybox.adapter import Accelerator, Backend
     from whybox.explainer import Explainer
     from whybox.ingredients import Baseline, Score
 
@@ -23,6 +23,12 @@ hookimpl = pluggy.HookimplMarker("whybox")
 @hookspec
 def whybox_adapters() -> list[Backend]:
     """Kinds of model that can be opened."""
+    raise NotImplementedError
+
+
+@hookspec
+def whybox_accelerators() -> list[Accelerator]:
+    """Quicker ways to the numbers of some adapters."""
     raise NotImplementedError
 
 

@@ -20,13 +20,14 @@ from whybox.errors import WhyboxError, describe
 if TYPE_CHECKING:
     import click
 
-    from whybox.adapter import Backend
+    from whybox.adapter import Accelerator, Backend
     from whybox.explainer import Explainer
     from whybox.ingredients import Baseline, Score
 
-Kind = Literal["adapters", "scores", "baselines", "explainers", "commands"]
+Kind = Literal["adapters", "accelerators", "scores", "baselines", "explainers", "commands"]
 _TYPES: dict[Kind, str] = {
     "adapters": "whybox:Backend",
+    "accelerators": "whybox.adapter:Accelerator",
     "scores": "whybox:Score",
     "baselines": "whybox:Baseline",
     "explainers": "whybox:Explainer",
@@ -131,6 +132,8 @@ class Registry:
 
     @overload
     def all(self, kind: Literal["adapters"]) -> dict[str, Backend]: ...
+    @overload
+    def all(self, kind: Literal["accelerators"]) -> dict[str, Accelerator]: ...
     @overload
     def all(self, kind: Literal["scores"]) -> dict[str, Score]: ...
     @overload

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 
 OFFERS: dict[str, dict[str, tuple[str, ...]]] = {
+    "engine": {"accelerators": ("incremental",)},
     "evaluation": {"commands": ("evaluate", "grab", "predict")},
     "saliency": {
         "commands": ("check",),

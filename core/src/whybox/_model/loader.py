@@ -65,6 +65,8 @@ def load_model(
     opened = _open(backend, source, checked)
     if class_names is not None:
         _rename_classes(opened, names_by_id(class_names))
+    offered = (each.for_adapter(opened) for each in registry.all("accelerators").values())
+    opened.accelerator = next(filter(None, offered), None)
     opened = with_tiles(opened, checked)
     return Model(opened, backend.name, name, registry, source.path, sha256, live=source.live)
 

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+from whybox.adapter._accelerator import Accelerator
 from whybox.adapter._source import ModelSource
 from whybox.arrays import Array, Box, Image
 from whybox.detections import Detection, Edit, Prediction
@@ -109,6 +110,8 @@ class Adapter(ABC):
     no_gradients: str | None = "the detector is a black box"
     """Why `gradients` cannot work, or None if it can."""
     notes: tuple[str, ...] = ()
+    accelerator: Accelerator | None = None
+    """whybox sets it when the model is opened, if an installed plugin can speed this adapter up."""
 
     def __init__(self, options: ModelOptions) -> None:
         self.options = options
@@ -132,7 +135,8 @@ class Adapter(ABC):
 
     def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
         """The detections of `predict` on each of some dozens of frames, which may differ in shape."""
-        return [self.predict([frame])[0].detections for frame in frames]
+        quickly = self.accelerator and self.accelerator.detect_many(self, frames)
+        return quickly or [self.predict([frame])[0].detections for frame in frames]
 
     def best_candidate(self, frame: Image, class_id: int, box: Box | None = None) -> Detection | None:
         """The best candidate for a class, at `box` if one is given, however low its score."""
@@ -188,7 +192,7 @@ class Adapter(ABC):
 
     def engine(self, frame: Image, question: Question) -> Engine | None:
         """A faster way than `predict` to the same numbers for many edits of `frame`, if there is one."""
-        return None
+        return self.accelerator.engine(self, frame, question) if self.accelerator else None
 
     def reference(self) -> Reference | None:
         """YORU's own detector where it is installed, else the vendor's, else None."""

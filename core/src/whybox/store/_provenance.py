@@ -40,9 +40,15 @@ def version_of(package: str) -> str | None:
         return None
 
 
+def _accelerator_in_use(request: Request, model: Model) -> str | None:
+    accelerator = without_tiles(model.adapter).accelerator
+    return accelerator.name if accelerator and request.options.engine == "auto" else None
+
+
 def _plugins_in_use(request: Request, model: Model) -> list[str]:
     used: dict[Kind, str | None] = {
         "adapters": model.backend,
+        "accelerators": _accelerator_in_use(request, model),
         "explainers": request.explainer.name,
         "scores": request.settings.score,
         "baselines": request.baseline.name if request.baseline else None,
@@ -96,6 +102,8 @@ def _code(request: Request, model: Model) -> dict[str, str]:
     }
     if request.baseline:
         hashes["baseline"] = hashed("baselines", request.baseline.name)
+    if accelerator := _accelerator_in_use(request, model):
+        hashes["engine"] = hashed("accelerators", accelerator)
     return hashes
 
 

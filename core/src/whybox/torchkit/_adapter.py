@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import weakref
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -14,19 +13,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from whybox.adapter import Adapter, Engine, Gradient, Inputs, Predictor, Question, Reader
+from whybox.adapter import Adapter, Gradient, Inputs, Predictor, Reader
 from whybox.arrays import Array, Image
-from whybox.detections import Detection, Edit, Prediction
+from whybox.detections import Detection, Prediction
 from whybox.settings import ModelOptions
+from whybox.threads import each_result
 from whybox.torchkit._batches import in_batches
-from whybox.torchkit._devices import choose_device, running, tune_memory
-from whybox.torchkit._engine.editor import EngineCache, IncrementalEngine
-from whybox.torchkit._engine.patches import Patches
-from whybox.torchkit._engine.readings import Reading
-from whybox.torchkit._engine.workers import each_result
 from whybox.torchkit._gradients import LayerOrder, capture, differentiate, layer_order
 from whybox.torchkit._packed import Packed
 from whybox.torchkit._weights import scrambled
+from whybox.torchkit.devices import choose_device, running, tune_memory
 from whybox.transform import Transform, as_grey
 
 
@@ -55,7 +51,6 @@ class TorchAdapter(Adapter):
         self.frames_at_once = 1 if self.device == "cpu" else self.frames_on_a_gpu
         self.trunk = trunk.float().eval().requires_grad_(False).to(self.torch_device)
         self.layers = layers
-        self._cache = EngineCache(weakref.proxy(self))
         self._layer_order: LayerOrder | None = None
 
     @abstractmethod
@@ -116,9 +111,10 @@ class TorchAdapter(Adapter):
     def batch(self, frames: Sequence[Image], *, channels_last: bool = False) -> tuple[Tensor, Transform]:
         """The network's input. Channels-last is faster on a CPU, but rounds otherwise than vendors' code."""
         transform = self.transform(frames[0].shape[:2])
-        return self._inputs(self.fit_batch(frames, transform), channels_last=channels_last), transform
+        return self.inputs(self.fit_batch(frames, transform), channels_last=channels_last), transform
 
-    def _inputs(self, fitted: Tensor, *, channels_last: bool = False) -> Tensor:
+    def inputs(self, fitted: Tensor, *, channels_last: bool = False) -> Tensor:
+        """The network's input, from N×h×w×3 fitted frames."""
         inputs = self.normalise(fitted).permute(0, 3, 1, 2)
         return inputs if channels_last and self.device == "cpu" else inputs.contiguous()
 
@@ -136,32 +132,12 @@ class TorchAdapter(Adapter):
             return self.finish_batch(self.trunk(inputs), transform, hold)
 
     def predictor_on(self, frame: Image, hold: Detection | None) -> Predictor:
-        if self.device == "cpu" or not self.pastes_edits:
-            return super().predictor_on(frame, hold)
-        patches = Patches(self, frame)
-        transform = self.transform(frame.shape[:2])
-        with self.inference():
-            unchanged = self.fit_batch([frame], transform)
-
-        def predict(edits: Sequence[Edit]) -> list[Prediction]:
-            with self.inference():
-                return self.finish_batch(self.trunk(self._inputs(patches.pasted(unchanged, edits))), transform, hold)
-
-        return predict
+        quicker = self.accelerator and self.accelerator.predictor_on(self, frame, hold)
+        return quicker or super().predictor_on(frame, hold)
 
     def detect_many(self, frames: Sequence[Image]) -> list[Sequence[Detection]]:
-        return self._cache.stream(frames) or in_batches(self, frames)
-
-    def engine(self, frame: Image, question: Question) -> Engine | None:
-        if self.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
-            return None
-        return IncrementalEngine(self, self._cache, frame, question, self.reading)
-
-    def reading(
-        self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
-    ) -> Reading | None:
-        """What the engine need read of the trunk's maps, if not all of them."""
-        return None
+        quickly = self.accelerator and self.accelerator.detect_many(self, frames)
+        return quickly or in_batches(self, frames)
 
     def has_layer(self, layer: str) -> bool:
         return bool(layer) and layer in self.layers  # torch calls the whole network ""
@@ -237,7 +213,7 @@ class TorchAdapter(Adapter):
                 return float(value.detach()), differentiate(value, [pixels], fp16=fp16)[0].cpu().numpy()
 
         for start in range(0, count, 4 * workers):  # so that few results can wait to be read
-            yield from each_result(one_pass, range(count)[start : start + 4 * workers], workers)
+            yield from each_result(one_pass, range(count)[start : start + 4 * workers], workers, torch)
 
     @contextlib.contextmanager
     def scrambled(self, frame: Image, target: Detection, share: float, seed: int) -> Iterator[None]:
@@ -247,13 +223,13 @@ class TorchAdapter(Adapter):
                 self.held_values(self.held_maps(inputs, target), transform, target)
 
         # The engine's memory holds packed weights and a frame's maps, so each set of weights has its own.
-        trained = self._cache
-        self._cache = EngineCache(weakref.proxy(self))
+        trained = self.accelerator
+        self.accelerator = trained and trained.for_adapter(self)
         try:
             with scrambled(run, share, seed):
                 yield
         finally:
-            self._cache = trained
+            self.accelerator = trained
 
     def settings(self) -> dict[str, Any]:
         return {"torch": str(torch.__version__)}

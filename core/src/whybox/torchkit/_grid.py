@@ -11,21 +11,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox.adapter import Question
 from whybox.arrays import Array, Image
 from whybox.dense import Candidates, DenseAdapter
 from whybox.detections import Detection, Prediction
 from whybox.errors import WhyboxError
+from whybox.grids import Cells, Level, Numbering, Reach
 from whybox.torchkit._adapter import TorchAdapter
-from whybox.torchkit._devices import on_host
-from whybox.torchkit._engine.reach import Reach
-from whybox.torchkit._engine.readings import Reading
-from whybox.torchkit._engine.rivals import GridQuestion
-from whybox.torchkit._engine.workers import worker_count
-from whybox.torchkit._levels import Cells, Level, Numbering
+from whybox.torchkit.devices import on_host
 from whybox.transform import Transform
 
 _LIGHT_WEIGHTS = 12_000_000
+_MOST_PASSES = 4
+"""Of gradients at once. More would mostly wait for the interpreter."""
 
 
 class GridAdapter(TorchAdapter, DenseAdapter):
@@ -83,7 +80,7 @@ class GridAdapter(TorchAdapter, DenseAdapter):
     def side_by_side(self) -> int:
         # A heavy network's pass keeps all cores busy by itself, and holds a gigabyte.
         light = sum(weight.numel() for weight in self.trunk.parameters()) < _LIGHT_WEIGHTS
-        return worker_count(self.torch_device) if light else 1
+        return min(torch.get_num_threads(), _MOST_PASSES) if light and self.device == "cpu" else 1
 
     def gradient_layers(self) -> list[str]:
         return [level.layer for level in self.levels]
@@ -152,16 +149,6 @@ class GridAdapter(TorchAdapter, DenseAdapter):
         level, anchor, y, x = self.numbering(transform).place(int(self.held_index(hold, transform)[0]))
         raw = self.by_anchor(maps[level * (len(maps) // len(self.levels))], level)[y, x, anchor]
         return {name: column[0] for name, column in self.scores(raw[None]).items()}
-
-    def reading(
-        self, maps: Sequence[Tensor], transform: Transform, question: Question, unchanged: Prediction
-    ) -> Reading | None:
-        grid = GridQuestion(self, maps, transform, question)
-        # Near the limit on detections, any cell of the frame could push the target out.
-        near_limit = len(unchanged.detections) > grid.limit / 4
-        if near_limit and not grid.alone:
-            return None
-        return grid.first_reading()
 
     def all_candidates(self, frame: Image) -> Candidates:
         with self.inference():

@@ -2,13 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any
+import platform
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from whybox.torchkit._engine.kernels import Convolution
+# oneDNN takes weights packed once. On AMD processors it is also twice as fast as the BLAS that torch otherwise calls.
+_ONEDNN = (
+    platform.machine().lower() in ("x86_64", "amd64")
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_convolution_pointwise")
+)
+_TYPICAL_SIDE = 48
+
+
+class _Convolution:
+    """A square convolution of channels-last maps."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, stride: int, padding: int, groups: int) -> None:
+        self._bias = bias
+        self._stride = stride, stride
+        self._padding = padding, padding
+        self._groups = groups
+        self._filters = weight.contiguous(memory_format=torch.channels_last)
+        self._is_packed = _ONEDNN and torch.backends.mkldnn.enabled
+        if self._is_packed:
+            typical = [4, weight.shape[1] * groups, _TYPICAL_SIDE, _TYPICAL_SIDE]
+            pack = torch.ops.mkldnn._reorder_convolution_weight
+            self._filters = pack(self._filters, (0, 0), self._stride, (1, 1), groups, typical)
+
+    def __call__(self, maps: Tensor) -> Tensor:
+        maps = maps.contiguous(memory_format=torch.channels_last)
+        if not self._is_packed:
+            return torch.conv2d(maps, self._filters, self._bias, self._stride, self._padding, 1, self._groups)
+        geometry = self._padding, self._stride, (1, 1), self._groups
+        convolve = torch.ops.mkldnn._convolution_pointwise.default
+        return cast(Tensor, convolve(maps, self._filters, self._bias, *geometry, "none", [], ""))
 
 
 class _Pair:
@@ -20,17 +51,16 @@ class _Pair:
     def __init__(self, weight: Tensor, bias: Tensor | None, stride: int, padding: int, groups: int) -> None:
         self._stride = stride
         self._padding = padding
-        bias = weight.new_zeros(len(weight)) if bias is None else bias
-        self.forward = Convolution(weight, bias, (stride, stride), (padding, padding), groups=groups)
+        self.forward = _Convolution(weight, bias, stride, padding, groups)
         taps = -(-weight.shape[2] // stride)
         spare = taps * stride - weight.shape[2]
         parts = nn.functional.pad(weight, (0, spare, 0, spare)).view(groups, -1, weight.shape[1], *(taps, stride) * 2)
         back = parts.permute(0, 4, 6, 2, 1, 3, 5).flip(5, 6).flatten(0, 3)
         edge = taps - 1 - padding if stride == 1 else taps - 1
-        self._back = Convolution(back, back.new_zeros(len(back)), padding=(edge, edge), groups=groups)
+        self._back = _Convolution(back, None, 1, edge, groups)
 
     def back(self, gradient: Tensor, shape: torch.Size) -> Tensor:
-        found = self._back.on_images(gradient.contiguous(memory_format=torch.channels_last), padded=False)
+        found = self._back(gradient)
         if self._stride == 1:
             return found
         blocks = found.permute(0, 2, 3, 1).unflatten(3, (self._stride, self._stride, -1))
@@ -43,7 +73,7 @@ class _Convolve(torch.autograd.Function):
     def forward(ctx: Any, maps: Tensor, pair: _Pair) -> Tensor:
         ctx.pair = pair
         ctx.shape = maps.shape
-        return pair.forward.on_images(maps.contiguous(memory_format=torch.channels_last), padded=False)
+        return pair.forward(maps)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from whybox.errors import WhyboxError
-from whybox.torchkit._engine.trace import tensors_in
+from whybox.torchkit.calls import tensors_in
 
 
 class _Use(TorchFunctionMode):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from whybox.torchkit._engine.trace import tensors_in
+from whybox.torchkit.calls import tensors_in
 
 
 class _Watch(TorchFunctionMode):

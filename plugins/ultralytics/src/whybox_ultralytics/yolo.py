@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox import Detection, Reference
+from whybox import Detection, Reference, yolo_boxes
 from whybox.arrays import Array, Image
 from whybox.dense import Candidates
 from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
 from whybox.nms import top_pairs
-from whybox.torchkit import Cells, GridAdapter, Level, Reach
+from whybox.torchkit import Cells, GridAdapter, Level
 from whybox.transform import Transform
 from whybox.ultralytics_input import rectangular_letterbox
 from whybox_ultralytics import vendor
@@ -53,8 +53,7 @@ class YoloAdapter(GridAdapter):
         self.bins = int(head.reg_max)
         self.multi_label = network.end_to_end
         self.suppresses = self.uses_iou = not network.end_to_end
-        # Distributions give no negative distance, so the box holds its cell's centre. Plain numbers can.
-        self.reach = Reach(farthest=self.bins - 1) if self.bins > 1 else None
+        self.reach = yolo_boxes.reach_of_sides(self.bins)
         self.class_names = network.class_names
         self._strides = np.array(head.stride.tolist(), np.float32)
         self.levels = [
@@ -85,25 +84,18 @@ class YoloAdapter(GridAdapter):
         return {"confidence": probabilities, "cls_prob": probabilities, "cls_logit": raw}
 
     def boxes(self, raws: Sequence[Tensor], cells: Cells, transform: Transform) -> Array:
-        # The steps are in Ultralytics' order, since on a 4K frame float32's last digit is near the tolerance.
-        sides = raws[1]
-        if sides.shape[1] > 4:
-            sides = sides.unflatten(1, (4, self.bins)).softmax(dim=2) @ torch.arange(self.bins).to(sides)
-        before, after = np.hsplit(sides.cpu().numpy(), 2)
-        centre = np.stack([cells.x, cells.y], axis=1).astype(np.float32) + 0.5
-        stride = self._strides[cells.level, None]
+        spread = raws[1]
+        if spread.shape[1] > 4:
+            spread = spread.unflatten(1, (4, self.bins)).softmax(dim=2) @ torch.arange(self.bins).to(spread)
+        sides = spread.cpu().numpy()
         if self.rotated:
             turn = raws[2] if self._plain_angle else (raws[2].sigmoid() - 0.25) * math.pi
             angle, cos, sin = (part.cpu().numpy() for part in (turn, turn.cos(), turn.sin()))
-            along, across = np.hsplit((after - before) / 2, 2)
-            shift = np.hstack([along * cos - across * sin, along * sin + across * cos])
-            obbs = np.hstack([(shift + centre) * stride, (before + after) * stride, angle])
+            obbs = np.hstack([yolo_boxes.from_turned_sides(sides, cos, sin, cells, self._strides), angle])
             return _into_first_quadrant(obbs) if self._first_quadrant else obbs
-        low = (centre - before) * stride
-        high = (centre + after) * stride
         if self.multi_label:
-            return np.hstack([low, high])
-        return xyxy_from_centres(np.hstack([(low + high) / 2, high - low]))
+            return yolo_boxes.corners_from_sides(sides, cells, self._strides)
+        return xyxy_from_centres(yolo_boxes.from_sides(sides, cells, self._strides))
 
     def select(self, table: Candidates, transform: Transform) -> tuple[Array, Array]:
         if not self.multi_label:

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox import Detection, ModelOptions, ModelSource, Reference, WhyboxError
+from whybox import Detection, ModelOptions, ModelSource, Reference, WhyboxError, yolo_boxes
 from whybox.arrays import Array
 from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
-from whybox.torchkit import Cells, GridAdapter, Level, Reach, choose_device, running
+from whybox.torchkit import Cells, GridAdapter, Level, choose_device, running
 from whybox.transform import Transform, letterbox
 from whybox.yoru import yoru_feeds_rgb, yoru_reference
 from whybox_yolov5.layers import Segment
@@ -54,8 +54,7 @@ class Yolov5Adapter(GridAdapter):
             Level(int(stride), f"model.{origin % (len(network.model) - 1)}", int(head.na))
             for stride, origin in zip(self._strides, head.f, strict=True)
         ]
-        # A centre is σ·2 − ½ cells from its cell's corner, and a side is (σ·2)² anchors.
-        self.reach = Reach(centred=True, slack=1.0, largest=(4 * self._anchor_sizes.max(axis=1)).tolist())
+        self.reach = yolo_boxes.reach_of_anchors(self._anchor_sizes)
         names = getattr(network, "names", None)
         if not isinstance(names, dict):
             names = {} if names is None else dict(enumerate(names))
@@ -119,11 +118,8 @@ class Yolov5Adapter(GridAdapter):
         }
 
     def boxes(self, raws: Sequence[Tensor], cells: Cells, transform: Transform) -> Array:
-        doubled = raws[0].sigmoid()[:, :4].float().cpu().numpy() * 2
-        corner = np.stack([cells.x, cells.y], axis=1).astype(np.float32) - 0.5
-        centre = (doubled[:, :2] + corner) * self._strides[cells.level, None]
-        size = doubled[:, 2:] ** 2 * self._anchor_sizes[cells.level, cells.anchor]
-        return xyxy_from_centres(np.concatenate([centre, size], axis=1))
+        shares = raws[0].sigmoid()[:, :4].float().cpu().numpy()
+        return xyxy_from_centres(yolo_boxes.from_anchors(shares, cells, self._strides, self._anchor_sizes))
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
         best = np.argsort(-scores, kind="stable")[:MAX_INTO_NMS]

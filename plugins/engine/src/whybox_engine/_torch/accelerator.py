@@ -1,0 +1,22 @@
+"""The engine for a torch adapter."""
+
+from __future__ import annotations
+
+from whybox.adapter import Adapter, Predictor
+from whybox.arrays import Image
+from whybox.detections import Detection
+from whybox.torchkit import TorchAdapter
+from whybox_engine._service import Service
+from whybox_engine._torch.host import TorchHost
+
+
+class ForTorch(Service):
+    def host(self, adapter: Adapter, frame: Image) -> TorchHost:
+        assert isinstance(adapter, TorchAdapter)
+        return TorchHost(adapter, adapter.transform(frame.shape[:2]))
+
+    def predictor_on(self, adapter: Adapter, frame: Image, hold: Detection | None) -> Predictor | None:
+        host = self.host(adapter, frame)
+        if adapter.device == "cpu" or not host.adapter.pastes_edits:
+            return None
+        return host.pasting_predictor(frame, hold)
