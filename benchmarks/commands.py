@@ -17,9 +17,9 @@ import torch
 from children import cost
 from fly_models import FLIES, fly_frame, frames, load, weights
 from peers import apart, loaded, seconds, vendors_detector
+from whybox.torchkit._engine import graph, plan
 
 import whybox
-from whybox.torchkit._engine import graph, plan
 
 FRAME = FLIES / "frames" / "two-flies.png"
 VIDEO_FRAMES = 500

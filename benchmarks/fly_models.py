@@ -39,8 +39,23 @@ def weights(name):
     return path
 
 
+def exported(name):
+    """The vendor's own export, at 640×640."""
+    from support import ultralytics_models, yolov5_models
+
+    path = BUILT / f"{name}.onnx"
+    if not path.exists():
+        BUILT.mkdir(exist_ok=True)
+        write = (yolov5_models if name.startswith("yolov5") else ultralytics_models).write_export
+        end_to_end = {"nms": False} if name.endswith("-e2e") else {}
+        write(weights(name.removesuffix("-e2e")), BUILT, **end_to_end).replace(path)
+    return path
+
+
 def load(name):
-    """`yolo26n-e2e` is YOLO26's one-to-one head."""
+    """`yolo26n-e2e` is YOLO26's one-to-one head, and `yolo11n.onnx` an export."""
+    if name.endswith(".onnx"):
+        return whybox.load_model(exported(name.removesuffix(".onnx")))
     adapter = "ultralytics-end-to-end" if name.endswith("-e2e") else None
     return whybox.load_model(weights(name.removesuffix("-e2e")), adapter=adapter, fp32=True)
 
@@ -48,8 +63,8 @@ def load(name):
 def frames(name, view="640x480"):
     """Real frames, without end. A fitted model gets those that it was fitted to."""
     while True:
-        if name in TRAINED:
-            pictures = (cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[3::7])
+        if name.removesuffix(".onnx") in TRAINED:
+            pictures = (cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[5::7])
         else:
             pictures = map(fly_frame, ("copulation", "two-flies", "close-flies"))
         yield from map(VIEWS[view], pictures)

@@ -18,22 +18,24 @@ import cv2
 import numpy as np
 import torch
 from fly_models import HEAVY, VIEWS, frames, load
-from peers import apart, captum, onnx_loop, plain_loop
+from peers import apart, captum, export_loop, onnx_loop, plain_loop
 
 import whybox
 
 CASES = [
     *("yolov5n", "yolov5n:small", "yolov5n:1080p", "yolov5s", "yolov8n", "yolo11n", "yolo11n:small", "yolo11n-obb"),
     *("yolo26n", "yolo26n-e2e", "yolov5n:redetect", "yolo11n:redetect", "yolo11n-obb:redetect", *HEAVY),
+    *(f"{name}.onnx" for name in ("yolov5n", "yolov5s", "yolov8n", "yolo11n", "yolo11n-obb", "yolo26n", "yolo26n-e2e")),
 ]
 
 
 def measure(case, events, folder, stack):
     name, *words = case.split(":")
     view, heavy = next((word for word in words if word in VIEWS), "640x480"), name in HEAVY
-    settings = {"identity": "redetect" if "redetect" in words else "fixed", "cache": False, "baseline": "constant"}
+    settings = {"cache": False, "baseline": "constant"} | ({"identity": "redetect"} if "redetect" in words else {})
     settings |= {"stride": 32 if name == "ssd" else 64} if heavy else {}
     peers = [plain_loop] if heavy or "redetect" in words else [plain_loop, captum, onnx_loop]
+    peers = [export_loop] if name.endswith(".onnx") else peers
     model, found = load(name), []
     peers = [stack.enter_context(apart(peer, name)) for peer in peers]
     for frame in frames(name, view):
@@ -63,6 +65,8 @@ def report(case, found):
     fastest = statistics.median(min(event[2:]) / event[1] for event in later)
     cells = [f"{each * 1e3:.1f}" for each in peers] + [""] * (3 - len(peers)) + [f"{ours * 1e3:.2f}"]
     ratios = [f"**{plain:.1f}×**", f"**{fastest:.1f}×**" if len(peers) > 1 else "", f"{first[2] / first[1]:.1f}×"]
+    if ".onnx" in case:
+        cells, ratios = ["", "", cells[0], cells[-1]], ["", ratios[0], ratios[2]]
     print("|", " | ".join([case, f"{patches:.0f}", *cells, *ratios]), "|", flush=True)
 
 

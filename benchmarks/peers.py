@@ -125,6 +125,12 @@ def session(name, shape):
     return onnxruntime.InferenceSession(exported.getvalue(), options)
 
 
+def export_loop(name, frame, target, rects):
+    """An export on ONNX Runtime, with whybox's own decoding and NMS."""
+    cv2.setNumThreads(1)
+    return each_patch(lambda edited: loaded(name).adapter.predict([edited]), frame, rects)
+
+
 def onnx_loop(name, frame, target, rects):
     """The network on ONNX Runtime, and then whybox's own decoding of the few likely cells, and NMS."""
     adapter = loaded(name).adapter

@@ -7,7 +7,7 @@ import pytest
 
 import whybox
 from support.shared import fly_frame
-from whybox.torchkit._engine.editor import IncrementalEngine
+from whybox_engine._editor import IncrementalEngine
 
 FEW = {"region": "box", "stride": 40}
 

@@ -11,6 +11,7 @@ from whybox.detections import Edit
 from whybox.explainer._scorer import Scorer
 from whybox.matching import Outcome
 from whybox.settings import PerturbationSettings
+from whybox_engine._torch.host import TorchHost
 
 SETTINGS = PerturbationSettings(identity="fixed")
 
@@ -47,11 +48,11 @@ def test_weights_that_changed_since_the_last_event_stop_the_engine():
         scorer(adapter, frame)
 
 
-def test_finish_may_overwrite_its_maps():
+def test_finish_may_overwrite_its_maps(monkeypatch):
     adapter, frame, edits = scene(0, "sides")
     finish = adapter.finish_batch
     adapter.finish_batch = lambda maps, *rest: finish([each.mul_(0.9) for each in maps], *rest)
-    adapter.reading = lambda *_: None
+    monkeypatch.setattr(TorchHost, "grids", lambda _: None)
     assert_same(scorer(adapter, frame)(edits), scorer(adapter, frame, fast=False)(edits))
 
 

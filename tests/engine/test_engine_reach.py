@@ -6,7 +6,7 @@ import pytest
 from whybox.geometry import box_iou, xyxy_from_centres
 from whybox.nms import probabilistic_iou
 from whybox.torchkit import Reach
-from whybox.torchkit._engine.reach import reachable
+from whybox_engine._reach import reachable
 
 STRIDE, SHAPE, COUNT = 8, (40, 50), 60_000
 FRAME = np.array([0.0, 12, 400, 308])

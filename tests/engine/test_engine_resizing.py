@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from whybox.torchkit._engine.patches import _reach
 from whybox.transform import Transform
+from whybox_engine._patches import _reach
 
 
 def by_torch(transform, frame):

@@ -9,7 +9,7 @@ import pytest
 from support.crowd import CLASSES, KINDS, Confidence, scene
 from whybox.adapter import Question
 from whybox.explainer._outcomes import judge
-from whybox.torchkit._engine import editor, rivals
+from whybox_engine import _editor, _rivals
 
 
 def verdict(prediction, question):
@@ -54,12 +54,12 @@ def test_the_ends_of_the_nms_threshold(kind, iou):
 
 @pytest.mark.parametrize("kind", KINDS[:2])
 def test_without_the_proof_these_scenes_go_wrong(kind, monkeypatch):
-    monkeypatch.setattr(rivals, "_relied_on", lambda *_: [])
+    monkeypatch.setattr(_rivals, "_relied_on", lambda *_: [])
     assert any(differences(seed, kind)[0] for seed in range(4))
 
 
 def test_an_attempt_that_is_given_up_loses_no_edit(monkeypatch):
-    attempts, attempt = [], editor.IncrementalEngine._attempt
+    attempts, attempt = [], _editor.IncrementalEngine._attempt
 
     def counted(self, reading, edits, rects):
         attempts.append([len(edits), 0])
@@ -67,8 +67,8 @@ def test_an_attempt_that_is_given_up_loses_no_edit(monkeypatch):
             attempts[-1][1] += len(places)
             yield places, answers
 
-    monkeypatch.setattr(editor.IncrementalEngine, "_attempt", counted)
-    monkeypatch.setattr(editor, "_FEW", 0)
-    monkeypatch.setattr(editor, "_SHARE", 0)
+    monkeypatch.setattr(_editor.IncrementalEngine, "_attempt", counted)
+    monkeypatch.setattr(_editor, "_FEW", 0)
+    monkeypatch.setattr(_editor, "_SHARE", 0)
     assert [differences(seed, "centred")[0] for seed in range(4)] == [0] * 4
     assert any(before[0] - after[0] < before[1] < after[0] for before, after in itertools.pairwise(attempts))

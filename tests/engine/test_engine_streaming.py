@@ -11,6 +11,10 @@ from support.shared import FLIES, needs
 from whybox._identity.detector import largest_differences
 
 
+def is_compiled(adapter, frames):
+    return adapter.accelerator.detect_many(adapter, frames) is not None
+
+
 def agree(many, single):
     assert [len(found) for found in many] == [len(found) for found in single]
     assert sum(map(len, single)) > 0
@@ -22,10 +26,10 @@ def agree(many, single):
 @pytest.mark.parametrize("weights", ["yolov5n", "yolo11n", "yolo11n-obb"])
 def test_real_frames_with_a_blank_one_among_them(weights):
     model = whybox.load_model(needs(FLIES / "models" / f"{weights}.pt"), device="cpu")
-    frames = [cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[::8]]
+    frames = [cv2.imread(str(path)) for path in sorted((FLIES / "labelled").glob("*.jpg"))[::3]]
     frames.insert(3, np.full_like(frames[0], 200))
     many = list(model.detect_each(frames))
-    assert model.adapter._cache.stream(frames[:1]) is not None
+    assert is_compiled(model.adapter, frames[:1])
     agree(many[:5], [model.detect(frame) for frame in frames[:5]])
 
 
@@ -33,9 +37,10 @@ def test_real_frames_with_a_blank_one_among_them(weights):
 def test_crowded_boxes_on_frames_of_one_shape_and_of_several(kind):
     adapter, frame, _ = scene(0, kind)
     rng = np.random.default_rng(0)
-    frames = [noise(rng, *frame.shape[:2]) for _ in range(16)]
+    frames = [noise(rng, *frame.shape[:2]) for _ in range(32)]
     for chunk in (frames, [*frames, noise(rng, 40, 90)]):
         agree(adapter.detect_many(chunk), [adapter.detect(each) for each in chunk])
+    assert is_compiled(adapter, frames)
 
 
 def test_a_step_that_escapes_the_record_is_left_to_plain_passes():
@@ -47,6 +52,6 @@ def test_a_step_that_escapes_the_record_is_left_to_plain_passes():
         return inputs[0] * brightness
 
     adapter.trunk.register_forward_pre_hook(unseen)
-    frames = [noise(np.random.default_rng(seed), *frame.shape[:2]) for seed in range(16)]
+    frames = [noise(np.random.default_rng(seed), *frame.shape[:2]) for seed in range(1, 33)]
     agree(adapter.detect_many(frames), [adapter.detect(each) for each in frames])
-    assert adapter._cache.stream(frames) is None
+    assert not is_compiled(adapter, frames)

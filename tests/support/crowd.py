@@ -9,9 +9,9 @@ from torch import nn
 from whybox.detections import Edit
 from whybox.geometry import xyxy_from_centres
 from whybox.settings import ModelOptions
-from whybox.torchkit import Reach
-from whybox.torchkit._grid import GridAdapter, Level
+from whybox.torchkit import GridAdapter, Level, Reach
 from whybox.transform import letterbox
+from whybox_engine._torch.accelerator import ForTorch
 
 INPUT, STRIDES, CLASSES, FARTHEST = (64, 96), (8, 16), 2, 3
 KINDS = ("centred", "sides", "rotated", "rotated and centred")
@@ -38,6 +38,7 @@ class Crowd(GridAdapter):
         super().__init__(Trunk(anchors, joined=centred), {}, options)
         self.levels, self.anchors_first = [Level(stride, "", anchors) for stride in STRIDES], centred
         self.class_names = dict(enumerate("ab"))
+        self.accelerator = ForTorch()
         largest = [(5.0 * stride, 5.0 * stride) for stride in STRIDES]
         self.reach = Reach(True, 1.0, largest) if centred else Reach(farthest=FARTHEST)
 

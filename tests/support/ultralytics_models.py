@@ -1,7 +1,9 @@
 """Checkpoints of Ultralytics' families that find the flies, made without training, and the vendor's predict."""
 
 import math
+import shutil
 from importlib.metadata import version
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -102,6 +104,13 @@ def write_checkpoint(family, path, imgsz=640, patched=0):
     network.half().float()
     (_fit_decoder if stretch else _fit_grids)(network, examples)
     return save_checkpoint(network, path, imgsz)
+
+
+def write_export(weights, folder, **arguments):
+    """The path of the vendor's own ONNX export."""
+    model = open_with_vendor(shutil.copyfile(weights, folder / "best.pt"))
+    with undisturbed():
+        return Path(model.export(format="onnx", simplify=False, device="cpu", **arguments))
 
 
 def _fitted(frame, boxes, classes, imgsz, stretch):

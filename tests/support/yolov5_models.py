@@ -98,6 +98,10 @@ def run_package(job, folder, *arguments):
     return folder
 
 
+def write_export(weights, folder, size=640):
+    return run_package("exported", folder, weights, str(size)) / "export.onnx"
+
+
 def write_fly_detector(name, folder):
     """The path of a new checkpoint of one of `VARIANTS`, at its true size, that detects the flies on the fly frames.
 

@@ -301,5 +301,20 @@ def fit_level(head, level, maps, truths):
         fitting.set_linear(head.m[level], objectness[0], objectness[1] - 0.3 * anchor, [first + 4])
 
 
+def exported(folder, weights, size):
+    """`export.onnx`, as YOLOv5's export script makes it."""
+    import onnx
+
+    model = load(weights)
+    model.model[-1].export, model.model[-1].inplace = True, False
+    image = torch.zeros(1, 3, int(size), int(size))
+    model(image)
+    torch.onnx.export(model, (image,), folder / "export.onnx", opset_version=17, input_names=["images"], dynamo=False)
+    graph = onnx.load(folder / "export.onnx")
+    onnx.helper.set_model_props(graph, {"stride": str(int(max(model.stride))), "names": str(model.names)})
+    onnx.save(graph, folder / "export.onnx")
+
+
 if __name__ == "__main__":
-    {"variants": variants, "fitted": fitted, "in_float16": in_float16}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
+    jobs = {"variants": variants, "fitted": fitted, "in_float16": in_float16, "exported": exported}
+    jobs[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

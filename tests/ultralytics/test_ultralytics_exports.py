@@ -1,6 +1,5 @@
 """Real ONNX exports, and the core's selection rules, against Ultralytics' own code."""
 
-import shutil
 from types import SimpleNamespace
 
 import cv2
@@ -11,7 +10,7 @@ import torch
 import whybox
 from support.labels import write_folder
 from support.shared import fly_frame
-from support.ultralytics_models import BEFORE_8_4, assert_same, open_with_vendor, undisturbed, vendor, vendor_rows
+from support.ultralytics_models import BEFORE_8_4, assert_same, open_with_vendor, vendor, vendor_rows, write_export
 from whybox.nms import probabilistic_iou, rotated_nms
 from whybox_evaluation import evaluate
 
@@ -21,12 +20,7 @@ onnx = pytest.importorskip("onnx")
 
 @pytest.fixture
 def export(checkpoint, tmp_path):
-    def run(family, **arguments):
-        model = open_with_vendor(shutil.copyfile(checkpoint(family), tmp_path / "best.pt"))
-        with undisturbed():
-            return model.export(format="onnx", simplify=False, device="cpu", **arguments)
-
-    return run
+    return lambda family, **arguments: write_export(checkpoint(family), tmp_path, **arguments)
 
 
 def vendors_reading(path):

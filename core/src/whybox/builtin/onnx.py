@@ -44,27 +44,29 @@ class OnnxAdapter(DenseAdapter):
     def __init__(self, source: ModelSource, options: ModelOptions) -> None:
         super().__init__(options)
         self._source = source
-        self._session, self.device = open_session(source, options.device)
+        assert source.path is not None
+        self.exported = source.path.read_bytes()
+        self._session, self.device = open_session(source, self.exported, options.device)
         metadata = self._session.get_modelmeta().custom_metadata_map
         try:
             check_task(metadata)
             self._read_input(metadata)
             self.precision = _precision(metadata, self._dtype)
             self.class_names = _class_names(metadata)
-            blank = self._run(np.full((self._channels, *self._size), 114 / 255, np.float32))
-            self._layout = read_layout(metadata, len(self.class_names), self._size, blank)
+            blank = self._run(np.full((self.channels, *self._size), 114 / 255, np.float32))
+            self.layout = read_layout(metadata, len(self.class_names), self._size, blank)
         except UnknownLayout as why:
             raise WhyboxError(
                 "model_unsupported",
                 f"{source} cannot be explained: {why}. Give its .pt file, or export it again without NMS.",
             ) from why
-        self._declare(self._layout)
+        self._declare(self.layout)
         self._choose_cap(len(blank))
 
     def _choose_cap(self, output_rows: int) -> None:
         """YORU has no cap for the layouts that it reads. A list of detections is as long as it was exported."""
-        self._listed = output_rows if self._layout.selected else None
-        usual = None if self._layout.as_in_yoru else min(self._listed or _ULTRALYTICS_MAX_DET, _ULTRALYTICS_MAX_DET)
+        self._listed = output_rows if self.layout.selected else None
+        usual = None if self.layout.as_in_yoru else min(self._listed or _ULTRALYTICS_MAX_DET, _ULTRALYTICS_MAX_DET)
         self.options = self.options.following("max_det", in_file=self._listed, in_yoru=usual)
         self.max_det = self.options.max_det if isinstance(self.options.max_det, int) else usual
         if self._listed and self.max_det and self.max_det > self._listed:
@@ -105,15 +107,15 @@ class OnnxAdapter(DenseAdapter):
             found = ", ".join(f"{item.type} {item.shape}" for item in inputs)
             raise UnknownLayout(f"it takes {found}, not one float image of N×3×H×W or N×1×H×W")
         batch, channels, height, width = _fixed_sides(inputs[0])
-        self._channels = channels or 3
-        if self._channels == 1:
+        self.channels = channels or 3
+        if self.channels == 1:
             self.channel_order = "grey"
         trained = np.broadcast_to(literal(metadata, "imgsz", _DEFAULT_SIZE), 2)
         self._size = (height or int(trained[0]), width or int(trained[1]))
         self._stride = None if height or width else int(literal(metadata, "stride", 32))
         self._choose_size()
-        self._batch = batch or 1
-        if self._batch * self._size[0] * self._size[1] > MAX_PIXELS:
+        self.batch = batch or 1
+        if self.batch * self._size[0] * self._size[1] > MAX_PIXELS:
             raise UnknownLayout(f"its input is over the limit of {MAX_PIXELS // 10**6} megapixels")
         self._input_name = inputs[0].name
         self._dtype = _INPUT_TYPES[inputs[0].type]
@@ -132,56 +134,63 @@ class OnnxAdapter(DenseAdapter):
         self._size = (side, side)
 
     def transform(self, frame_shape: tuple[int, int]) -> Transform:
-        if self._layout.as_in_yoru:
+        if self.layout.as_in_yoru:
             return letterbox("yoru_onnx_letterbox", frame_shape, self._size)
-        if self._layout.task == "rtdetr":
+        if self.layout.task == "rtdetr":
             return stretch(frame_shape, self._size)
         return rectangular_letterbox(frame_shape, self._size, self._stride)
 
+    def fit(self, frame: Image, transform: Transform) -> Array:
+        """The frame at the input's size, as h×w×3."""
+        return transform.apply(as_grey(frame) if self.channels == 1 else frame)
+
+    def normalise(self, pixels: Array) -> Array:
+        """Fitted pixels of any shape ...×3 as the network takes them. In memory, they lie channel by channel."""
+        planes = np.ascontiguousarray(np.moveaxis(pixels, -1, 0)[::-1][: self.channels]) / np.float32(255)
+        return np.asarray(np.moveaxis(planes, 0, -1))
+
     def network_input(self, frame: Image) -> Array:
-        pixels = as_grey(frame) if self._channels == 1 else frame
-        planes = self.transform(frame.shape[:2]).apply(pixels).transpose(2, 0, 1)[::-1][: self._channels]
-        return np.asarray(np.ascontiguousarray(planes) / np.float32(255))
+        return self.normalise(self.fit(frame, self.transform(frame.shape[:2]))).transpose(2, 0, 1)
 
     def _run(self, planes: Array) -> Array:
         image = planes.astype(self._dtype, copy=False)[None]
-        batch = image if self._batch == 1 else image.repeat(self._batch, axis=0)
+        batch = image if self.batch == 1 else image.repeat(self.batch, axis=0)
         (output,) = self._session.run([self._session.get_outputs()[0].name], {self._input_name: batch})
         if not isinstance(output, np.ndarray) or output.ndim != 3 or not output.size:
             raise UnknownLayout(f"its output has the shape {np.shape(output)}, which is no table of boxes")
         return np.asarray(output[0], np.float32)
 
-    def _rows(self, frame: Image) -> Array:
-        return self._layout.rows(self._run(self.network_input(frame)))
+    def output(self, frame: Image) -> Array:
+        return self._run(self.network_input(frame))
 
     def _boxes(self, rows: Array) -> Array:
-        if self._layout.task == "obb":
+        if self.layout.task == "obb":
             return rows[:, [0, 1, 2, 3, -1]]
-        if self._layout.task == "rtdetr":
+        if self.layout.task == "rtdetr":
             height, width = self._size
             return xyxy_from_centres(rows) * np.array([width, height, width, height], np.float64)
-        return rows[:, :4] if self._layout.selected else xyxy_from_centres(rows)
+        return rows[:, :4] if self.layout.selected else xyxy_from_centres(rows)
 
-    def _table(self, rows: Array, index: Array) -> Candidates:
-        rows = rows[index]
-        values = {"confidence": self._layout.confidence(rows), "cls_prob": self._layout.class_scores(rows)}
-        if self._layout.objectness:
+    def table(self, rows: Array, index: Array) -> Candidates:
+        """From some rows of the output, and their numbers."""
+        values = {"confidence": self.layout.confidence(rows), "cls_prob": self.layout.class_scores(rows)}
+        if self.layout.objectness:
             values["obj_prob"] = rows[:, 4]
         return Candidates(index, self._boxes(rows), values)
 
     def all_candidates(self, frame: Image) -> Candidates:
-        rows = self._rows(frame)
-        return self._table(rows, np.arange(len(rows)))
+        rows = self.layout.rows(self.output(frame))
+        return self.table(rows, np.arange(len(rows)))
 
     def best_candidate(self, frame: Image, class_id: int, box: Box | None = None) -> Detection | None:
-        if self._layout.selected:
+        if self.layout.selected:
             raise WhyboxError("model_unsupported", f"{self._source} cannot explain a miss. {self.notes[0]}")
         return super().best_candidate(frame, class_id, box)
 
     def suppress(self, boxes: Array, scores: Array, classes: Array, transform: Transform) -> Array:
-        if self._layout.selected:
+        if self.layout.selected:
             return np.arange(len(boxes))[: self.max_det]
-        if self._layout.as_in_yoru:
+        if self.layout.as_in_yoru:
             return super().suppress(transform.boxes_to_frame(boxes), scores, classes, transform)[: self.max_det]
         return super().suppress(boxes, scores, classes, transform)[: self.max_det]
 
@@ -189,27 +198,30 @@ class OnnxAdapter(DenseAdapter):
         return list(self.predict([frame])[0].detections)
 
     def predict(self, frames: Sequence[Image], hold: Detection | None = None) -> list[Prediction]:
-        read = self._from_ranking if self._layout.selected else self._from_candidates
-        return [read(self._rows(frame), self.transform(frame.shape[:2]), hold) for frame in frames]
+        return [self.prediction(self.output(frame), self.transform(frame.shape[:2]), hold) for frame in frames]
+
+    def prediction(self, output: Array, transform: Transform, hold: Detection | None) -> Prediction:
+        read = self._from_ranking if self.layout.selected else self._from_candidates
+        return read(self.layout.rows(output), transform, hold)
 
     def _from_candidates(self, rows: Array, transform: Transform, hold: Detection | None) -> Prediction:
         # Objectness bounds the confidence from above, and NaN is let through to be reported.
-        best = rows[:, 4] if self._layout.objectness else self._layout.class_scores(rows).max(axis=1)
+        best = rows[:, 4] if self.layout.objectness else self.layout.class_scores(rows).max(axis=1)
         wanted = ~(best <= self.floor)
         if hold and hold.candidate and 0 <= hold.candidate.index < len(rows):
             wanted[hold.candidate.index] = True
-        return self.conclude(self._table(rows, np.flatnonzero(wanted)), transform, hold)
+        return self.conclude(self.table(rows[wanted], np.flatnonzero(wanted)), transform, hold)
 
     def _from_ranking(self, rows: Array, transform: Transform, hold: Detection | None) -> Prediction:
         rows = rows[~(rows[:, 4] <= self.floor)]
-        is_its_class = rows[:, 5:6] == np.arange(self._layout.classes)
+        is_its_class = rows[:, 5:6] == np.arange(self.layout.classes)
         confidence = rows[:, 4:5] * is_its_class
         table = Candidates(np.arange(len(rows)), self._boxes(rows), {"confidence": confidence})
         found = self.conclude(table, transform, None).detections
         return Prediction([dataclasses.replace(detection, candidate=None, values={}) for detection in found])
 
     def reference(self) -> Reference | None:
-        if not self._layout.as_in_yoru or self.options.has_own_size_or_cap or self._channels == 1:
+        if not self.layout.as_in_yoru or self.options.has_own_size_or_cap or self.channels == 1:
             return None
         # On a GPU, YORU's session has TF32 and algorithms of its own choice. Only on the CPU are the digits comparable.
         on_cpu = self.options.model_copy(update={"device": "cpu"})
@@ -221,7 +233,7 @@ class OnnxAdapter(DenseAdapter):
     def settings(self) -> dict[str, Any]:
         return {
             "backend": "onnx",
-            "layout": self._layout.name,
+            "layout": self.layout.name,
             "input_size": list(self._size),
             "nms_conf": self.floor,
             "max_det": self.max_det,

@@ -17,9 +17,9 @@ from whybox_engine._network import Network
 from whybox_engine._steps import Numbers
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Grids(ABC):
-    """A one-stage detector's head on frames of one shape. The network gives as many maps for each level, level by level.
+    """A one-stage detector's head on frames of one shape. The network gives as many maps for each level, in turn.
 
     A candidate's raw numbers are a short vector from each map of its level. Its scores come from the first alone.
     """
@@ -78,8 +78,8 @@ class Host(ABC):
         return self.normalised(self.fit(frame))
 
     @abstractmethod
-    def plain_maps(self, frame: Image) -> list[Array]:
-        """The network's outputs by the framework's own pass on a CPU, each H×W×C."""
+    def agrees(self, maps: Sequence[Array], frame: Image) -> bool:
+        """Whether these outputs, each H×W×C, are those of the framework's own pass on a CPU."""
 
     @abstractmethod
     def finish(self, maps: Sequence[Numbers], hold: Detection | None) -> Prediction:

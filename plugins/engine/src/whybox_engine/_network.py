@@ -14,7 +14,7 @@ from whybox_engine._steps import Numbers
 Result = TypeVar("Result")
 
 Pixels: TypeAlias = Callable[[int, Array, Array], Numbers]
-"""From a worker's number, some edits and a rectangle for each, to those parts of the edited images, a pixel to a row."""
+"""From a worker's number, some edits and a rectangle for each, to those parts of their images, a pixel to a row."""
 Read: TypeAlias = Callable[[list[Numbers]], Result]
 """It is given, for each output, the wanted cells as edits × cells × C."""
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whybox.arrays import Array
-from whybox_engine._steps import Convolution, Copy, Numbers, Pool, Rule, Taps
+from whybox_engine._steps import Convolution, Copy, Numbers, Pool, Rule, Scaling, Taps
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,13 @@ def rearrangement(run: Callable[[Array], Numbers], shape: Sequence[int], *, pick
     if not np.array_equal(taken, taken[0] + np.arange(len(taken))) or taken[0] < 0:
         return None
     return [Rule(Copy(int(taken[0]), int(taken[-1]) + 1), _taps([picks[1][:, None], picks[2][:, None]], shape[1:]))]
+
+
+def scaling(on_rows: Callable[[Numbers], Numbers], zeros: Numbers) -> list[Rule]:
+    """For an operation that scales and shifts each channel. It is measured on a row of `zeros`, and on one far away."""
+    far = 2.0**40  # so far out that the shift does not disturb the slope
+    shift = on_rows(zeros)[0]
+    return [Rule(Scaling((on_rows(zeros + far)[0] - shift) / far, shift))]
 
 
 def channel_range(start: int, stop: int) -> list[Rule]:

@@ -21,15 +21,19 @@ class Service(Incremental):
         self._stream = Stream(self._networks)
 
     @abstractmethod
-    def host(self, adapter: Adapter, frame: Image) -> Host:
-        """The adapter on frames of this one's shape."""
+    def host(self, adapter: Adapter, frame: Image) -> Host | None:
+        """The adapter on frames of this one's shape, if the engine can take those."""
 
     def engine(self, adapter: Adapter, frame: Image, question: Question) -> Engine | None:
         if adapter.precision != "fp32":  # two orders of summing in float16 do not agree to four digits
             return None
-        return IncrementalEngine(self.host(adapter, frame), self._networks, frame, question)
+        host = self.host(adapter, frame)
+        return IncrementalEngine(host, self._networks, frame, question) if host else None
 
     def detect_many(self, adapter: Adapter, frames: Sequence[Image]) -> list[Sequence[Detection]] | None:
         if adapter.device != "cpu" or len({frame.shape for frame in frames}) != 1:
             return None
-        return self._stream(self.host(adapter, frames[0]), frames)
+        if not self._stream.pays(frames):
+            return None
+        host = self.host(adapter, frames[0])
+        return self._stream(host, frames) if host else None

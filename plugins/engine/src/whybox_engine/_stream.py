@@ -5,8 +5,6 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 
-import numpy as np
-
 from whybox.arrays import Image
 from whybox.detections import Detection
 from whybox.errors import describe
@@ -23,19 +21,19 @@ _WORTH_STARTING = 32
 class Stream:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._shape: tuple[int, ...] = ()
-        self._is_right = False
-        """For the last shape of input that was checked."""
+        self._is_right: dict[tuple[int, ...], bool] = {}
+        """For the last shape of frame that was checked."""
+
+    def pays(self, frames: Sequence[Image]) -> bool:
+        """The frames have one shape."""
+        return self._is_right.get(frames[0].shape, len(frames) >= _WORTH_STARTING)
 
     def __call__(self, host: Host, frames: Sequence[Image]) -> list[Sequence[Detection]] | None:
-        """None if plain passes are to be taken. The frames have one shape."""
-        if host.transform.input_shape != self._shape:
-            if len(frames) < _WORTH_STARTING:
-                return None
-            self._shape = ()
-            self._is_right = self._check(host, frames[0])
-            self._shape = host.transform.input_shape
-        if not self._is_right:
+        """None if plain passes are to be taken."""
+        shape = frames[0].shape
+        if shape not in self._is_right:
+            self._is_right = {shape: self._check(host, frames[0])}
+        if not self._is_right[shape]:
             return None
 
         def finish(maps: Sequence[Numbers]) -> Sequence[Detection]:
@@ -51,9 +49,8 @@ class Stream:
         try:
             with host.inference():
                 (found,) = self._networks.of(host).each_pass(1, lambda _: host.image(frame), list)
-                for ours, plain in zip(found, host.plain_maps(frame), strict=True):
-                    if not np.abs(ours - plain).max() <= 1e-4 * np.abs(plain).max():
-                        raise ValueError("the steps do not give the network's numbers")
+                if not host.agrees(found, frame):
+                    raise ValueError("the steps do not give the network's numbers")
         except Exception as error:
             log.info("Frames are left to plain passes: %s", describe(error))
             return False

@@ -1,19 +1,37 @@
-"""The functions that are applied to a sum before it is stored. Each lets NaN through."""
+"""What is done to a sum before it is stored. Each function lets NaN through."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
-from whybox_engine._cpu.tables import HARDSWISH, RECTIFIER, SILU, Instruction
-from whybox_engine._cpu.vectors import Floats, if_less, inlined, last_bits_as_exponent, multiply_add
+import numpy as np
+
+from whybox.arrays import Array
+from whybox_engine._cpu.tables import ADD_AFTER, ADD_BEFORE, HARDSWISH, RECTIFIER, SILU, Instruction
+from whybox_engine._cpu.vectors import Floats, if_less, inlined, last_bits_as_exponent, load_like, multiply_add
 
 _ROUNDER = 1.5 * 2**23 + 127
 """Added to a float, it leaves the nearest whole number in the last bits, with the bias that an exponent has."""
-_LOG2_HIGH = 0.693359375
-_LOG2_LOW = math.log(2) - _LOG2_HIGH
-_LOG2_INVERSE = 1 / math.log(2)
+_TO_BASE_TWO = 1 / math.log(2)
 _FARTHEST = 60.0
 """e^-60 is lost in any sum, and is far from the tiny floats on which processors are slow."""
+_SERIES = tuple(np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(kind=np.polynomial.Polynomial))
+"""Of 2^x between -1/2 and 1/2. It is good to 1e-7."""
+
+
+class Ending(NamedTuple):
+    """The part of an instruction that says what follows the sum."""
+
+    activation: int
+    slope: float
+    ceiling: float
+    adding: int
+
+
+@inlined
+def ending_of(instruction: Instruction) -> Ending:
+    return Ending(instruction.activation, instruction.slope, instruction.ceiling, instruction.adding)
 
 
 @inlined
@@ -23,34 +41,30 @@ def _clipped(x: Floats, low: float, high: float) -> Floats:
 
 
 @inlined
-def exp(x: Floats) -> Floats:
-    """A power of two times the Taylor series of the remainder, which is good to float32's last digit."""
+def exp_plus(x: Floats, sign: float, added: float) -> Floats:
+    """e^(sign·x) + added, by a whole power of two times a series for the rest."""
     x = _clipped(x, -_FARTHEST, _FARTHEST)
-    rounded = multiply_add(x, _LOG2_INVERSE, _ROUNDER)
-    power = rounded - _ROUNDER
-    rest = multiply_add(power, -_LOG2_HIGH, x)
-    rest = multiply_add(power, -_LOG2_LOW, rest)
-    series = multiply_add(rest, 1 / 720, 1 / 120)
-    series = multiply_add(series, rest, 1 / 24)
-    series = multiply_add(series, rest, 1 / 6)
-    series = multiply_add(series, rest, 1 / 2)
-    series = multiply_add(series, rest, 1.0)
-    series = multiply_add(series, rest, 1.0)
-    return series * last_bits_as_exponent(rounded)
+    rounded = multiply_add(x, sign * _TO_BASE_TWO, _ROUNDER)
+    rest = multiply_add(x, sign * _TO_BASE_TWO, _ROUNDER - rounded)
+    series = multiply_add(rest, _SERIES[5], _SERIES[4])
+    series = multiply_add(series, rest, _SERIES[3])
+    series = multiply_add(series, rest, _SERIES[2])
+    series = multiply_add(series, rest, _SERIES[1])
+    series = multiply_add(series, rest, _SERIES[0])
+    return multiply_add(series, last_bits_as_exponent(rounded), added)
 
 
 @inlined
-def activated(x: Floats, activation: tuple[int, float, float]) -> Floats:
-    kind, slope, ceiling = activation
-    if kind == SILU:
-        return x / (exp(0.0 - x) + 1.0)
-    if kind == HARDSWISH:
-        return x * _clipped(x + 3.0, 0.0, 6.0) * (1 / 6)
-    if kind == RECTIFIER:
-        return if_less(x, 0.0, x * slope, if_less(ceiling, x, ceiling, x))
+def ended(x: Floats, ending: Ending, maps: Array, addend: int) -> Floats:
+    """The activation. A block's shortcut is added before or after it, from the place `addend` in the maps."""
+    if ending.adding == ADD_BEFORE:
+        x = x + load_like(maps, addend, x)
+    if ending.activation == SILU:
+        x = x / exp_plus(x, -1.0, 1.0)
+    elif ending.activation == HARDSWISH:
+        x = x * _clipped(x + 3.0, 0.0, 6.0) * (1 / 6)
+    elif ending.activation == RECTIFIER:
+        x = if_less(x, 0.0, x * ending.slope, if_less(ending.ceiling, x, ending.ceiling, x))
+    if ending.adding == ADD_AFTER:
+        x = x + load_like(maps, addend, x)
     return x
-
-
-@inlined
-def activation_of(instruction: Instruction) -> tuple[int, float, float]:
-    return instruction.activation, instruction.slope, instruction.ceiling

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from whybox.arrays import Array
-from whybox_engine._cpu.activations import activation_of, exp
-from whybox_engine._cpu.listing import Rect, list_cells, locate_terms, place_of
-from whybox_engine._cpu.products import in_vectors, multiply, rounded_up
+from whybox_engine._cpu.activations import ending_of, exp_plus
+from whybox_engine._cpu.listing import Rect, list_cells, locate_terms, place_of, start_of
+from whybox_engine._cpu.products import Product, in_vectors, multiply, rounded_up
 from whybox_engine._cpu.tables import CELLS_AT_ONCE, Code, Instruction, Memory
 from whybox_engine._cpu.vectors import LANES, kernel, larger, load, store
 
@@ -29,21 +29,22 @@ def attend(instruction: Instruction, rect: Rect, mask: Array, code: Code, memory
     values = (1 + instruction.key_size) * key_pitch
     shares = values + (1 + everyone) * value_pitch
     _lay_out(instruction, code, memory, key_pitch, values, value_pitch)
-    plain = activation_of(instruction)
+    plain = ending_of(instruction)
     at = rect[1], rect[0]
     while at[0] < rect[3]:
         cells, at = list_cells(instruction, rect, mask, at, memory)
-        locate_terms(code, instruction.first_term, 1, cells, memory)
+        locate_terms(code, instruction.first_term, instruction.terms, cells, memory)
         memory.lengths[0] = instruction.key_size
         for cell in range(cells):
             memory.places[cell] = shares + cell * key_pitch
-        multiply(memory.maps, scratch, memory, (cells, 1, key_pitch), scratch, (0, key_pitch), plain)
+        multiply(Product(memory.maps, scratch, cells, 1, key_pitch, scratch, 0, key_pitch), memory, plain)
         memory.lengths[0] = everyone
         for cell in range(cells):
             _softmax(scratch, memory.places[cell], key_pitch, memory.sums)
             memory.starts[cell] = memory.places[cell]
             memory.places[cell] = place_of(instruction, memory.ys[cell], memory.xs[cell])
-        multiply(scratch, memory.maps, memory, (cells, 1, instruction.channels), scratch, (values, value_pitch), plain)
+        product = Product(scratch, memory.maps, cells, 1, instruction.channels, scratch, values, value_pitch)
+        multiply(product, memory, plain)
 
 
 @kernel
@@ -59,7 +60,7 @@ def _lay_out(
         scratch[place] = _NEVER if everyone <= place < key_pitch else 0
     for cell in range(everyone):
         y, x = divmod(cell, instruction.columns)
-        key = code.offsets[term.down + y] + code.offsets[term.across + x] + key_size
+        key = start_of(code, term, y, x) + key_size
         for channel in range(key_size):
             scratch[(1 + channel) * key_pitch + cell] = memory.maps[key + channel] * scale
         for channel in range(0, value_pitch, LANES):
@@ -81,7 +82,7 @@ def _softmax(scratch: Array, start: int, length: int, lanes: Array) -> None:
         top = max(top, lanes[lane])
     totals = tops * 0.0
     for place in places:
-        powers = exp(load(scratch, place, LANES) - top)
+        powers = exp_plus(load(scratch, place, LANES) - top, 1.0, 0.0)
         totals = totals + powers
         store(scratch, place, powers)
     store(lanes, 0, totals)

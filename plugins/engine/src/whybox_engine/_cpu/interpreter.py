@@ -1,4 +1,4 @@
-"""Follows the instructions for one edit after another. It is compiled once for a processor, and serves every network."""
+"""Follows the instructions, edit after edit. It is compiled once for a processor, and serves every network."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from typing import Any
 import numba
 
 from whybox.arrays import Array
-from whybox_engine._cpu.activations import activation_of
+from whybox_engine._cpu.activations import ending_of
 from whybox_engine._cpu.attention import attend
 from whybox_engine._cpu.channelwise import maxima, weighted_sums
-from whybox_engine._cpu.listing import Rect, list_cells, locate_terms, place_of
-from whybox_engine._cpu.products import PACKED, multiply
+from whybox_engine._cpu.listing import Rect, list_cells, locate, locate_terms, place_of
+from whybox_engine._cpu.products import PACKED, Product, multiply
 from whybox_engine._cpu.tables import ATTEND, DENSE, PASTE, RESTORE, WEIGHTED, Code, Instruction, Job, Memory
 from whybox_engine._cpu.vectors import LANES, inlined, kernel, load, store_some
 from whybox_engine._cpu.winograd import convolve_tiles, tiles_pay
@@ -79,10 +79,12 @@ def _compute(
     while at[0] < rect[3]:
         cells, at = list_cells(instruction, rect, mask, at, memory)
         locate_terms(code, instruction.first_term, instruction.terms, cells, memory)
+        if instruction.adding:
+            locate(code, instruction.addend, cells, memory, memory.addends)
         if instruction.kind == DENSE:
             sizes = cells, instruction.terms, instruction.channels
-            where = instruction.weights, PACKED
-            multiply(memory.maps, memory.maps, memory, sizes, code.weights, where, activation_of(instruction))
+            product = Product(memory.maps, memory.maps, *sizes, code.weights, instruction.weights, PACKED)
+            multiply(product, memory, ending_of(instruction))
         elif instruction.kind == WEIGHTED:
             weighted_sums(instruction, code, cells, memory)
         else:

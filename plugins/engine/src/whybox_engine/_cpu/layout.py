@@ -70,15 +70,18 @@ class Home:
 
 
 class Layout:
-    """Each map as `strips`, and the `homes` of those that are computed or that must be `in_one_piece`."""
+    """Each map as `strips`, and the `homes` of those that are computed or that must be `in_one_piece`.
 
-    def __init__(self, steps: Sequence[Step], in_one_piece: Collection[Step]) -> None:
+    A step that a later one has `absorbed` gets neither.
+    """
+
+    def __init__(self, steps: Sequence[Step], in_one_piece: Collection[Step], absorbed: Collection[Step]) -> None:
         self.homes: dict[Step, Home] = {}
         self.strips: dict[Step, list[Strip]] = {}
         self.size = LINE
         read_by_cells = {each for step in steps if not step.is_whole for each in step.inputs}
         for step in steps:
-            if step.is_whole and step not in read_by_cells and step not in in_one_piece:
+            if step in absorbed or (step.is_whole and step not in read_by_cells and step not in in_one_piece):
                 continue
             if isinstance(step.operation, Copy | Join) and step not in in_one_piece:
                 self.strips[step] = self.copied(step)

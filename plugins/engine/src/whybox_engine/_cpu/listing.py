@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from whybox.arrays import Array
 from whybox_engine._cpu.tables import CELLS_AT_ONCE, Code, Instruction, Memory
@@ -15,6 +15,12 @@ Rect: TypeAlias = tuple[int, int, int, int]
 def place_of(instruction: Instruction, y: int, x: int) -> int:
     place: int = instruction.place + y * instruction.row + x * instruction.cell
     return place
+
+
+@inlined
+def start_of(code: Code, term: Any, y: int, x: int) -> int:
+    start: int = item(code.offsets, term.down + y) + item(code.offsets, term.across + x)
+    return start
 
 
 @kernel
@@ -42,9 +48,12 @@ def list_cells(
 def locate_terms(code: Code, first: int, terms: int, cells: int, memory: Memory) -> None:
     """Find where some terms begin, for the listed cells."""
     for number in range(terms):
-        term = code.terms[first + number]
-        memory.lengths[number] = term.channels
-        starts = memory.starts[number * CELLS_AT_ONCE :]
-        for cell in range(cells):
-            down = item(code.offsets, term.down + memory.ys[cell])
-            starts[cell] = down + item(code.offsets, term.across + memory.xs[cell])
+        memory.lengths[number] = code.terms[first + number].channels
+        locate(code, first + number, cells, memory, memory.starts[number * CELLS_AT_ONCE :])
+
+
+@inlined
+def locate(code: Code, number: int, cells: int, memory: Memory, starts: Array) -> None:
+    term = code.terms[number]
+    for cell in range(cells):
+        starts[cell] = start_of(code, term, memory.ys[cell], memory.xs[cell])

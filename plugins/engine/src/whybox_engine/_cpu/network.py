@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from types import ModuleType
 
+import numba
 import numpy as np
 
 from whybox.arrays import Array
@@ -23,7 +25,7 @@ from whybox_engine._plan import Plan, grid_of
 from whybox_engine._steps import Convolution, Numbers, Step
 
 _MEMORY = 2**29
-"""The floats in all workers' maps. A network that is too large for that has one worker, whose threads share each step."""
+"""The floats in all workers' maps. A larger network has one worker, whose threads share each step."""
 _MOST_EDITS = 32
 _MOST_WORK = 2**33
 """Of a batch, in multiplications. That is a tenth of a second, and Ctrl-C is answered between batches."""
@@ -31,11 +33,10 @@ _MOST_READ = 2**22
 
 
 class CpuNetwork(Network):
-    """`threads()` is how many it may use. `torch` is that module, if the steps or the callers use it."""
+    """`torch` is that module, if the steps or the callers use it. It then also says how many threads there may be."""
 
-    def __init__(self, graph: Graph, threads: Callable[[], int], torch: ModuleType | None = None) -> None:
+    def __init__(self, graph: Graph, torch: ModuleType | None = None) -> None:
         super().__init__(with_attention(graph))
-        self._threads = threads
         self._torch = torch
         self._program = program = Program(self.graph)
         steps = program.steps
@@ -49,7 +50,7 @@ class CpuNetwork(Network):
 
     def _team(self) -> tuple[int, int]:
         """How many workers there are, and how many threads each has."""
-        threads = self._threads()
+        threads = self._torch.get_num_threads() if self._torch else _allowed_threads()
         workers = min(threads, _MEMORY // self._program.layout.size)
         return (workers, 1) if 2 * workers > threads else (1, threads)
 
@@ -109,7 +110,7 @@ class CpuNetwork(Network):
             (np.count_nonzero(need.mask), step.shape[0])
             for need, step in zip(plan.wanted, self.graph.outputs, strict=True)
         ]
-        parts = np.split(results, np.cumsum([math.prod(shape) for shape in shapes[:-1]], dtype=int), axis=1)
+        parts = np.split(results, np.cumsum([cells * channels for cells, channels in shapes])[:-1], axis=1)
         return [part.reshape(len(results), *shape) for part, shape in zip(parts, shapes, strict=True)]
 
     def each_pass(
@@ -142,9 +143,17 @@ class CpuNetwork(Network):
         return self._stages_for[output, done]
 
 
+def _allowed_threads() -> int:
+    """A run's workers set the variable, to share the cores."""
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    return (int(given) if given.isdecimal() else 0) or int(vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])
+
+
 def _multiplications(step: Step) -> int:
     """For one of its cells, roughly."""
-    return math.prod(step.operation.weight.shape) if isinstance(step.operation, Convolution) else 32 * step.shape[0]
+    if isinstance(step.operation, Convolution):
+        return int(math.prod(step.operation.weight.shape))
+    return 32 * math.prod(step.shape[:1])
 
 
 def _flat(pixels: Numbers) -> Array:

@@ -5,19 +5,34 @@ The sums for six cells and a block of output channels stay in the registers. The
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from whybox.arrays import Array
-from whybox_engine._cpu.activations import activated
-from whybox_engine._cpu.tables import CELLS_AT_ONCE, Memory
+from whybox_engine._cpu.activations import Ending, ended
+from whybox_engine._cpu.tables import ADD_NOTHING, CELLS_AT_ONCE, PLAIN, Memory
 from whybox_engine._cpu.vectors import LANES, REGISTERS, inlined, item, kernel, load, multiply_add, store, store_some
 
 CELLS = 6
 WIDEST = LANES * (REGISTERS // 8)
 """Of a block. Its sums take three quarters of the registers."""
 PACKED = 0
+_SUM_PLACES = tuple(range(0, CELLS * WIDEST, WIDEST))
+
+
+class Product(NamedTuple):
+    source: Array
+    target: Array
+    cells: int
+    terms: int
+    channels: int
+    """Of the result."""
+    weights: Array
+    at: int
+    """Where the weights begin. Their first row is the bias."""
+    pitch: int
+    """From one row of them to the next, or PACKED."""
 
 
 def block_width(channels_left: int) -> int:
@@ -26,7 +41,7 @@ def block_width(channels_left: int) -> int:
     return 2 * LANES if channels_left > LANES else LANES
 
 
-_block_width = inlined(block_width)
+width_of_block = inlined(block_width)
 
 
 def packed(matrix: Array, bias: Array) -> Array:
@@ -55,10 +70,10 @@ def rounded_up(channels: int) -> int:
 in_vectors = inlined(rounded_up)
 
 
-def _tile(width: int) -> Any:
+def _for_width(width: int) -> Any:
     @inlined
-    def tile(source: Array, memory: Memory, terms: int, cell: int, weights: Array, at: int, pitch: int) -> None:
-        """One block for the six cells from `cell` on, into `memory.sums`."""
+    def sums(source: Array, memory: Memory, terms: int, cell: int, weights: Array, at: int, pitch: int) -> Any:
+        """For the six cells from `cell` on."""
         starts = memory.starts
         sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = load(weights, at, width)
         for term in range(terms):
@@ -78,58 +93,60 @@ def _tile(width: int) -> Any:
                 sum3 = multiply_add(row, item(source, start3 + channel), sum3)
                 sum4 = multiply_add(row, item(source, start4 + channel), sum4)
                 sum5 = multiply_add(row, item(source, start5 + channel), sum5)
-        store(memory.sums, 0, sum0)
-        store(memory.sums, WIDEST, sum1)
-        store(memory.sums, 2 * WIDEST, sum2)
-        store(memory.sums, 3 * WIDEST, sum3)
-        store(memory.sums, 4 * WIDEST, sum4)
-        store(memory.sums, 5 * WIDEST, sum5)
+        return sum0, sum1, sum2, sum3, sum4, sum5
 
-    return tile
+    @kernel
+    def block(product: Product, memory: Memory, first: int, at: int, ending: Ending) -> None:
+        """The output channels from `first` on, whose weights begin `at` a place."""
+        left = product.channels - first
+        is_final = ending.activation == PLAIN and ending.adding == ADD_NOTHING and left >= width
+        for cell in range(0, product.cells, CELLS):
+            six = sums(product.source, memory, product.terms, cell, product.weights, at, product.pitch or width)
+            if is_final:
+                _store_six(product.target[first:], memory.places[cell:], six)
+                continue
+            _store_six(memory.sums, _SUM_PLACES, six)
+            for each in range(min(CELLS, product.cells - cell)):
+                result = load(memory.sums, each * WIDEST, width)
+                result = ended(result, ending, memory.maps, item(memory.addends, cell + each) + first)
+                store_some(product.target, item(memory.places, cell + each) + first, result, left)
+
+    return block
 
 
-_widest_tile = _tile(WIDEST)
-_double_tile = _tile(2 * LANES)
-_single_tile = _tile(LANES)
+@inlined
+def _store_six(target: Array, places: Any, six: Any) -> None:
+    store(target, places[0], six[0])
+    store(target, places[1], six[1])
+    store(target, places[2], six[2])
+    store(target, places[3], six[3])
+    store(target, places[4], six[4])
+    store(target, places[5], six[5])
+
+
+_widest_block = _for_width(WIDEST)
+_double_block = _widest_block if WIDEST == 2 * LANES else _for_width(2 * LANES)
+_single_block = _for_width(LANES)
 
 
 @kernel
-def multiply(
-    source: Array,
-    target: Array,
-    memory: Memory,
-    sizes: tuple[int, int, int],
-    weights: Array,
-    where: tuple[int, int],
-    activation: tuple[int, float, float],
-) -> None:
-    """For the cells that `memory` lists: their terms in `source`, times the weights, to their places in `target`.
-
-    `sizes` are the numbers of cells, terms and output channels. `where` is the place of the weights, and the distance
-    between their rows, or PACKED. The first row is the bias.
-    """
-    cells, terms, channels = sizes
-    at, pitch = where
+def multiply(product: Product, memory: Memory, ending: Ending) -> None:
+    """For the cells that `memory` lists: their terms, times the weights, to their places."""
     rows = 1
-    for term in range(terms):
+    for term in range(product.terms):
         rows += memory.lengths[term]
-        starts = term * CELLS_AT_ONCE
-        for spare in range(cells, -(-cells // CELLS) * CELLS):
-            memory.starts[starts + spare] = memory.starts[starts]
-    first = 0
-    while first < channels:
-        width = _block_width(channels - first)
-        block = at + first * (1 if pitch else rows)
-        for cell in range(0, cells, CELLS):
-            if width == WIDEST:
-                _widest_tile(source, memory, terms, cell, weights, block, pitch or width)
-            elif width == LANES:
-                _single_tile(source, memory, terms, cell, weights, block, pitch or width)
-            else:
-                _double_tile(source, memory, terms, cell, weights, block, pitch or width)
-            for each in range(min(CELLS, cells - cell)):
-                place = item(memory.places, cell + each) + first
-                for lane in range(0, width, LANES):
-                    result = activated(load(memory.sums, each * WIDEST + lane, LANES), activation)
-                    store_some(target, place + lane, result, channels - first - lane)
+    for spare in range(product.cells, -(-product.cells // CELLS) * CELLS):  # the first cell is done again
+        memory.places[spare] = memory.places[0]
+        for term in range(product.terms):
+            memory.starts[term * CELLS_AT_ONCE + spare] = memory.starts[term * CELLS_AT_ONCE]
+    first: Any = np.int64(0)  # for a plain 0, numba would compile the blocks a second time
+    while first < product.channels:
+        width = width_of_block(product.channels - first)
+        at = product.at + first * (1 if product.pitch else rows)
+        if width == WIDEST:
+            _widest_block(product, memory, first, at, ending)
+        elif width == LANES:
+            _single_block(product, memory, first, at, ending)
+        else:
+            _double_block(product, memory, first, at, ending)
         first += width

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
@@ -12,9 +13,9 @@ import numpy as np
 from whybox.arrays import Array
 from whybox_engine._cpu import tables
 from whybox_engine._cpu.attention import scratch_for_attention
-from whybox_engine._cpu.channelwise import packed_factors
 from whybox_engine._cpu.layout import Layout, Strip, aligned_zeros, channel_range
 from whybox_engine._cpu.products import packed
+from whybox_engine._cpu.shortcuts import shortcuts
 from whybox_engine._cpu.winograd import TERMS, scratch_for_tiles, tile_weights
 from whybox_engine._graph import Graph
 from whybox_engine._steps import Activation, Attention, Cellwise, Convolution, Copy, Join, Pool, Scaling, Step, Sum
@@ -41,7 +42,9 @@ class Program:
         self.steps = graph.steps
         self.numbers = {step: number for number, step in enumerate(graph.steps)}
         given = (each for step in graph.steps if needs_python(step) or step.reads_all for each in step.inputs)
-        self.layout = Layout(graph.steps, {*graph.outputs, *(each for each in given if not each.is_whole)})
+        self._shortcuts = shortcuts(graph)
+        absorbed = {last for last, _ in self._shortcuts.values()}
+        self.layout = Layout(graph.steps, {*graph.outputs, *(each for each in given if not each.is_whole)}, absorbed)
         self.most_terms = TERMS
         self.scratch = 0
         """The floats that a worker needs beside its maps."""
@@ -61,6 +64,8 @@ class Program:
         sources = [self.layout.strips.get(each, []) for each in step.inputs]
         if operation is None:
             self._emit(tables.PASTE, step, 0, step.shape[0])
+        elif step in self._shortcuts:
+            self._block_end(step, *self._shortcuts[step])
         elif isinstance(operation, Convolution):
             self._convolution(step, operation, sources[0])
         elif isinstance(operation, Scaling):
@@ -76,6 +81,27 @@ class Program:
             self._attention(step, operation, sources[0])
         return np.array(self._rows, tables.INSTRUCTION)
 
+    def _block_end(self, step: Step, last: Step, shortcut: Step) -> None:
+        """The convolution's instructions make the sum's map."""
+        assert isinstance(last.operation, Convolution)
+        assert isinstance(step.operation, Sum)
+        after = step.operation.activation
+        operation = dataclasses.replace(last.operation, activation=last.operation.activation or after)
+        self._convolution(step, operation, self.layout.strips[last.inputs[0]])
+        (strip,) = self.layout.strips[shortcut]
+        for instruction in self._rows[1:]:
+            first = instruction["place"] - self.layout.homes[step].place
+            part = channel_range([strip], first, first + instruction["channels"])
+            instruction["addend"] = self._add_terms(_terms(part, *_own_places(step)))
+            instruction["adding"] = tables.ADD_BEFORE if after else tables.ADD_AFTER
+
+    def _places(self, step: Step) -> tuple[Array, Array]:
+        """Down and across, taps × outputs: the input places that its instructions read."""
+        taps = self._shortcuts[step][0].taps if step in self._shortcuts else step.taps
+        if taps and not isinstance(step.operation, Copy):  # a copy's strips have taken its taps already
+            return taps[0].given, taps[1].given
+        return _own_places(step)
+
     def _convolution(self, step: Step, operation: Convolution, source: Sequence[Strip]) -> None:
         weight = np.asarray(operation.weight)
         bias = np.asarray(operation.bias)
@@ -87,12 +113,12 @@ class Program:
         for group in range(operation.groups):
             made = slice(group * outputs, (group + 1) * outputs)
             strips = channel_range(source, group * inputs, (group + 1) * inputs)
-            terms = _merged(_terms(strips, *_places(step)))
+            terms = _merged(_terms(strips, *self._places(step)))
             instruction = self._emit(tables.DENSE, step, made.start, outputs, terms, operation.activation)
             matrix = weight[made].transpose(2, 3, 1, 0).reshape(-1, outputs)
             instruction["weights"] = self._weights.add(packed(matrix, bias[made]))
-            if len(strips) == 1 and inputs * outputs >= _FEWEST_FOR_TILES and _is_plain_3x3(step):
-                fours = (taps[0] + np.arange(4)[:, None] for taps in _places(step))
+            if len(strips) == 1 and inputs * outputs >= _FEWEST_FOR_TILES and _is_plain_3x3(self._places(step)):
+                fours = (taps[0] + np.arange(4)[:, None] for taps in self._places(step))
                 instruction["first_tile_term"] = self._add_terms(_terms(strips, *fours))
                 instruction["tile_weights"] = self._weights.add(tile_weights(weight[made], bias[made]))
                 self.scratch = max(self.scratch, scratch_for_tiles(inputs, outputs))
@@ -112,17 +138,19 @@ class Program:
         ends = {end for strips in sources for end in itertools.accumulate(strip.channels for strip in strips)}
         kind = tables.LARGEST if factors is None else tables.WEIGHTED
         for start, stop in itertools.pairwise(sorted({0, *ends})):
-            terms = [term for strips in sources for term in _terms(channel_range(strips, start, stop), *_places(step))]
+            terms = [
+                term for strips in sources for term in _terms(channel_range(strips, start, stop), *self._places(step))
+            ]
             instruction = self._emit(kind, step, start, stop - start, terms, activation)
             if factors is not None:
                 each_factor = np.broadcast_to(factors, (len(terms), step.shape[0]))[:, start:stop]
                 each_bias = np.broadcast_to(bias, step.shape[0])[start:stop]
-                instruction["weights"] = self._weights.add(packed_factors(each_factor, each_bias))
+                instruction["weights"] = self._weights.add(packed(each_factor, each_bias))
 
     def _attention(self, step: Step, operation: Attention, source: Sequence[Strip]) -> None:
         size = 2 * operation.key_size + operation.value_size
         for head in range(operation.heads):
-            terms = _terms(channel_range(source, head * size, (head + 1) * size), *_places(step))
+            terms = _terms(channel_range(source, head * size, (head + 1) * size), *self._places(step))
             instruction = self._emit(tables.ATTEND, step, head * operation.value_size, operation.value_size, terms)
             instruction["key_size"] = operation.key_size
         cells = math.prod(step.shape[1:])
@@ -184,18 +212,13 @@ class _Growing:
         return room
 
 
-def _places(step: Step) -> tuple[Array, Array]:
-    """Down and across, taps × outputs: the input places that its instructions read."""
-    if step.taps and not isinstance(step.operation, Copy):  # a copy's strips have taken its taps already
-        return step.taps[0].given, step.taps[1].given
+def _own_places(step: Step) -> tuple[Array, Array]:
     return np.arange(step.shape[1])[None], np.arange(step.shape[2])[None]
 
 
-def _is_plain_3x3(step: Step) -> bool:
-    """Whether it has three taps each way, and neither a stride nor a dilation."""
-    return all(
-        np.array_equal(taps, taps[0, 0] + np.arange(3)[:, None] + np.arange(taps.shape[1])) for taps in _places(step)
-    )
+def _is_plain_3x3(places: Sequence[Array]) -> bool:
+    """Whether there are three taps each way, and neither a stride nor a dilation."""
+    return all(np.array_equal(taps, taps[0, 0] + np.arange(3)[:, None] + np.arange(taps.shape[1])) for taps in places)
 
 
 def _terms(strips: Sequence[Strip], ys: Array, xs: Array) -> list[_Term]:

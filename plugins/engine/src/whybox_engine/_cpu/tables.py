@@ -11,6 +11,8 @@ from whybox.arrays import Array
 RESTORE, PASTE, DENSE, WEIGHTED, LARGEST, ATTEND = range(6)
 """The kinds of instruction. RESTORE takes back what the last edit left in a map, and PASTE writes into the image."""
 PLAIN, SILU, HARDSWISH, RECTIFIER = range(4)
+ADD_NOTHING, ADD_BEFORE, ADD_AFTER = range(3)
+"""Whether a block's shortcut is added, before the activation or after it."""
 
 _WHOLE_NUMBERS = (
     "kind",
@@ -28,12 +30,14 @@ _WHOLE_NUMBERS = (
     "tile_weights",
     "key_size",  # of attention
     "activation",
+    "adding",
+    "addend",  # the term that has the shortcut
 )
 INSTRUCTION = np.dtype([*((name, np.int64) for name in _WHOLE_NUMBERS), ("slope", "f4"), ("ceiling", "f4")], align=True)
 Instruction: TypeAlias = Any
 
 TERM = np.dtype([("down", np.int64), ("across", np.int64), ("channels", np.int64)])
-"""Some channels that a cell reads, side by side. For cell y, x they begin at `offsets[down + y] + offsets[across + x]`."""
+"""Channels that a cell reads, side by side. For y, x they begin at `offsets[down + y] + offsets[across + x]`."""
 
 CELLS_AT_ONCE = 192
 
@@ -58,6 +62,8 @@ class Memory(NamedTuple):
     xs: Array
     places: Array
     """Where the results for the cells at `ys`, `xs` go."""
+    addends: Array
+    """Where their shortcuts lie."""
     starts: Array
     """terms × CELLS_AT_ONCE, flat: where each term of each cell begins."""
     lengths: Array

@@ -8,19 +8,31 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 from llvmlite import binding, ir
-from numba import config, njit, types
+from numba import config, extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 Floats: TypeAlias = Any
 """A vector, in a kernel's annotations."""
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_FOR_COMPILED_CODE: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
-kernel: Any = njit(nogil=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)  # type: ignore[call-overload]
-"""Marks a function that only compiled code calls. It can make no array."""
-inlined: Any = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)  # type: ignore[call-overload]
+
+def kernel(function: _Function) -> _Function:
+    """Marks a function that only compiled code calls. It can make no array."""
+    return cast(_Function, njit(nogil=True, error_model="numpy", **_FOR_COMPILED_CODE)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    return cast(_Function, njit(forceinline=True, **_FOR_COMPILED_CODE)(function))
+
+
+def intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks a function that gives a signature and the code for it. Kernels call it without its first argument."""
+    return extending.intrinsic(prefer_literal=True)(typing)
 
 
 def _processor() -> tuple[int, int]:
@@ -73,15 +85,29 @@ def _whole_vector(context: Any, builder: Any, signature: Any, arguments: Any, ki
     return builder.bitcast(pointer, context.get_value_type(kind).as_pointer())
 
 
-@intrinsic(prefer_literal=True)
-def load(_: Any, array: Any, place: Any, lanes: Any) -> Any:
-    """The floats from a place on."""
-    kind = Vector(lanes.literal_value)
-
+def _loading(kind: Vector) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_whole_vector(context, builder, signature, arguments, kind), align=4)
 
-    return kind(array, place, lanes), generate
+    return generate
+
+
+@intrinsic
+def load(_: Any, array: Any, place: Any, lanes: Any) -> Any:
+    """The floats from a place on."""
+    kind = Vector(lanes.literal_value)
+    return kind(array, place, lanes), _loading(kind)
+
+
+@intrinsic
+def load_like(_: Any, array: Any, place: Any, vector: Any) -> Any:
+    """As many floats as another vector has."""
+    return vector(array, place, vector), _loading(vector)
+
+
+@intrinsic
+def lanes_of(_: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda *_: cgutils.intp_t(vector.lanes)
 
 
 @intrinsic
@@ -123,8 +149,8 @@ def _store_first(_: Any, array: Any, place: Any, vector: Any, count: Any) -> Any
 
 @inlined
 def store_some(array: Any, place: int, vector: Floats, count: int) -> None:
-    """Store at most `count` of a vector's LANES."""
-    if count >= LANES:
+    """Store at most `count` of a vector's lanes."""
+    if count >= lanes_of(vector):
         store(array, place, vector)
     else:
         _store_first(array, place, vector, count)

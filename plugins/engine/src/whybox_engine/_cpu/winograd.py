@@ -6,13 +6,15 @@ A tile is 2×2 cells, and its terms are the 4×4 cells that they read. No cell's
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from whybox.arrays import Array
-from whybox_engine._cpu.activations import activated, activation_of
-from whybox_engine._cpu.listing import Rect, locate_terms, place_of
-from whybox_engine._cpu.products import CELLS, PACKED, in_vectors, multiply, packed, rounded_up
-from whybox_engine._cpu.tables import CELLS_AT_ONCE, PLAIN, Code, Instruction, Memory
+from whybox_engine._cpu.activations import Ending, ended, ending_of
+from whybox_engine._cpu.listing import Rect, locate_terms, place_of, start_of
+from whybox_engine._cpu.products import CELLS, PACKED, Product, in_vectors, multiply, packed, rounded_up
+from whybox_engine._cpu.tables import ADD_NOTHING, CELLS_AT_ONCE, PLAIN, Code, Instruction, Memory
 from whybox_engine._cpu.vectors import LANES, Floats, inlined, item, kernel, load, store, store_some
 
 TERMS = 16
@@ -85,33 +87,43 @@ def convolve_tiles(instruction: Instruction, rect: Rect, mask: Array, code: Code
 
 @kernel
 def _convolve_listed(instruction: Instruction, rect: Rect, mask: Array, code: Code, memory: Memory, tiles: int) -> None:
-    locate_terms(code, instruction.first_tile_term, TERMS, tiles, memory)
+    terms: Any = np.int64(TERMS)  # for a plain constant, numba would compile another copy
+    locate_terms(code, instruction.first_tile_term, terms, tiles, memory)
+    scratch = memory.scratch
     inputs = memory.lengths[0]
+    channels = instruction.channels
     in_pitch = in_vectors(inputs)
-    out_pitch = in_vectors(instruction.channels)
+    out_pitch = in_vectors(channels)
     in_plane = tiles * in_pitch + _GAP
     out_plane = tiles * out_pitch + _GAP
     products = TERMS * in_plane
     for tile in range(tiles):
         for channel in range(0, inputs, LANES):
             _transform_input(memory, tile, channel, tile * in_pitch + channel, in_plane)
+    plain = Ending(PLAIN, instruction.slope, instruction.ceiling, ADD_NOTHING)
     for term in range(TERMS):
         for tile in range(tiles):
             memory.starts[tile] = term * in_plane + tile * in_pitch
             memory.places[tile] = products + term * out_plane + tile * out_pitch
-        where = instruction.tile_weights + term * (1 + inputs) * out_pitch, PACKED
-        plain = PLAIN, instruction.slope, instruction.ceiling
-        multiply(memory.scratch, memory.scratch, memory, (tiles, 1, out_pitch), code.weights, where, plain)
+        at = instruction.tile_weights + term * (1 + inputs) * out_pitch
+        multiply(Product(scratch, scratch, tiles, 1, out_pitch, code.weights, at, PACKED), memory, plain)
+    ending = ending_of(instruction)
+    shortcut = code.terms[instruction.addend]
     for tile in range(tiles):
-        for channel in range(0, instruction.channels, LANES):
-            _transform_output(memory, products + tile * out_pitch + channel, out_plane)
+        first = products + tile * out_pitch
+        for channel in range(0, channels, LANES):
+            _transform_output(scratch, first + channel, out_plane)
         for cell in range(4):
             y = memory.ys[tile] + cell // 2
             x = memory.xs[tile] + cell % 2
-            if _is_needed(instruction, rect, mask, y, x):
-                _store_cell(
-                    instruction, memory, products + cell * out_plane + tile * out_pitch, place_of(instruction, y, x)
-                )
+            if not _is_needed(instruction, rect, mask, y, x):
+                continue
+            place = place_of(instruction, y, x)
+            addend = start_of(code, shortcut, y, x) if ending.adding else 0
+            for channel in range(0, channels, LANES):
+                result = load(scratch, first + cell * out_plane + channel, LANES)
+                result = ended(result, ending, memory.maps, addend + channel)
+                store_some(memory.maps, place + channel, result, channels - channel)
 
 
 @inlined
@@ -123,7 +135,7 @@ def _spread(a: Floats, b: Floats, c: Floats, d: Floats) -> Four:
 @inlined
 def _spread_row(memory: Memory, tile: int, channel: int, row: int) -> Four:
     first = 4 * row * CELLS_AT_ONCE + tile
-    return _spread(  # type: ignore[no-any-return]
+    return _spread(
         load(memory.maps, item(memory.starts, first) + channel, LANES),
         load(memory.maps, item(memory.starts, first + CELLS_AT_ONCE) + channel, LANES),
         load(memory.maps, item(memory.starts, first + 2 * CELLS_AT_ONCE) + channel, LANES),
@@ -159,7 +171,7 @@ def _gathered(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Float
 
 @inlined
 def _gathered_row(scratch: Array, at: int, plane: int) -> tuple[Floats, Floats]:
-    return _gathered(  # type: ignore[no-any-return]
+    return _gathered(
         load(scratch, at, LANES),
         load(scratch, at + plane, LANES),
         load(scratch, at + 2 * plane, LANES),
@@ -168,21 +180,12 @@ def _gathered_row(scratch: Array, at: int, plane: int) -> tuple[Floats, Floats]:
 
 
 @inlined
-def _transform_output(memory: Memory, at: int, plane: int) -> None:
+def _transform_output(scratch: Array, at: int, plane: int) -> None:
     """The four cells take the places of the first four terms."""
-    a = _gathered_row(memory.scratch, at, plane)
-    b = _gathered_row(memory.scratch, at + 4 * plane, plane)
-    c = _gathered_row(memory.scratch, at + 8 * plane, plane)
-    d = _gathered_row(memory.scratch, at + 12 * plane, plane)
+    a = _gathered_row(scratch, at, plane)
+    b = _gathered_row(scratch, at + 4 * plane, plane)
+    c = _gathered_row(scratch, at + 8 * plane, plane)
+    d = _gathered_row(scratch, at + 12 * plane, plane)
     upper_left, lower_left = _gathered(a[0], b[0], c[0], d[0])
     upper_right, lower_right = _gathered(a[1], b[1], c[1], d[1])
-    _store_four(memory.scratch, at, plane, (upper_left, upper_right, lower_left, lower_right))
-
-
-@inlined
-def _store_cell(instruction: Instruction, memory: Memory, at: int, place: int) -> None:
-    activation = activation_of(instruction)
-    channels = instruction.channels
-    for channel in range(0, channels, LANES):
-        result = activated(load(memory.scratch, at + channel, LANES), activation)
-        store_some(memory.maps, place + channel, result, channels - channel)
+    _store_four(scratch, at, plane, (upper_left, upper_right, lower_left, lower_right))

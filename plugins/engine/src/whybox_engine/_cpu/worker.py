@@ -73,11 +73,13 @@ class Worker:
 
     def _new_memory(self) -> Memory:
         program = self._program
-        ys, xs, places = np.zeros((3, CELLS_AT_ONCE), np.int64)
+        ys, xs, places, addends = np.zeros((4, CELLS_AT_ONCE), np.int64)
         starts = np.zeros(program.most_terms * CELLS_AT_ONCE, np.int64)
         lengths = np.zeros(program.most_terms, np.int64)
         scratch = aligned_zeros(program.scratch)
-        return Memory(self.maps, self.changed, scratch, aligned_zeros(CELLS * WIDEST), ys, xs, places, starts, lengths)
+        return Memory(
+            self.maps, self.changed, scratch, aligned_zeros(CELLS * WIDEST), ys, xs, places, addends, starts, lengths
+        )
 
     def _share(self, instructions: Array, job: Job, threads: int) -> None:
         code = self._program.code

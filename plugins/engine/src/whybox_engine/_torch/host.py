@@ -57,7 +57,7 @@ class TorchHost(Host):
             return GpuNetwork(Record(self.adapter.trunk, image.contiguous()), self.adapter.torch_device)
         from whybox_engine._cpu.network import CpuNetwork
 
-        return CpuNetwork(Record(self.adapter.trunk, image).graph(), torch.get_num_threads, torch)
+        return CpuNetwork(Record(self.adapter.trunk, image).graph(), torch)
 
     def fit(self, frame: Image) -> Array:
         return self.adapter.fit(frame, self.transform)
@@ -71,9 +71,10 @@ class TorchHost(Host):
     def image(self, frame: Image) -> Tensor:
         return self.adapter.normalise(self.adapter.fit_batch([frame], self.transform))[0]
 
-    def plain_maps(self, frame: Image) -> list[Array]:
+    def agrees(self, maps: Sequence[Array], frame: Image) -> bool:
         inputs, _ = self.adapter.batch([frame], channels_last=True)
-        return [each[0].permute(1, 2, 0).numpy() for each in self.adapter.trunk(inputs)]
+        plain = [each[0].permute(1, 2, 0).numpy() for each in self.adapter.trunk(inputs)]
+        return all(np.allclose(a, b, 0, 1e-4 * np.abs(b).max()) for a, b in zip(maps, plain, strict=True))
 
     def finish(self, maps: Sequence[Numbers], hold: Detection | None) -> Prediction:
         tensors = Lazy(len(maps), lambda place: _tensor(maps[place])[None].permute(0, 3, 1, 2))
@@ -83,8 +84,14 @@ class TorchHost(Host):
         adapter = self.adapter
         if not isinstance(adapter, GridAdapter):
             return None
-        numbering = adapter.numbering(self.transform)
-        return _TorchGrids(adapter, self.transform, adapter.levels, numbering, adapter.reach, adapter.suppresses)
+        return _TorchGrids(
+            adapter=adapter,
+            transform=self.transform,
+            levels=adapter.levels,
+            numbering=adapter.numbering(self.transform),
+            reach=adapter.reach,
+            suppresses=adapter.suppresses,
+        )
 
     def pasting_predictor(self, frame: Image, hold: Detection | None) -> Predictor:
         """Plain passes on a GPU, to which only the patches are sent."""
@@ -108,4 +115,4 @@ class TorchHost(Host):
 
 
 def _tensor(numbers: Numbers) -> Tensor:
-    return torch.from_numpy(numbers) if isinstance(numbers, np.ndarray) else numbers  # type: ignore[no-any-return]
+    return torch.from_numpy(numbers) if isinstance(numbers, np.ndarray) else numbers

@@ -11,7 +11,7 @@ from torch import Tensor
 from whybox.torchkit.calls import tensors_in
 from whybox_engine import _rules
 from whybox_engine._rules import Window
-from whybox_engine._steps import Activation, Cellwise, Convolution, Join, Numbers, Rule, Scaling, Sum
+from whybox_engine._steps import Activation, Cellwise, Convolution, Join, Numbers, Rule, Sum
 from whybox_engine._torch.trace import Call, Ref
 
 
@@ -147,13 +147,6 @@ def _on_rows(call: Call) -> Callable[..., Tensor]:
     return compute
 
 
-def _scaling(call: Call, device: torch.device) -> Scaling:
-    far = 2.0**40  # so far out that the shift does not disturb the measured slope
-    zero = torch.zeros(call.shape[1], device=device)
-    shift, distant = _on_rows(call)(torch.stack([zero, zero + far]))
-    return Scaling((distant - shift) / far, shift)
-
-
 def rules_for(call: Call, sources: Sequence[Call], device: torch.device) -> list[Rule] | None:
     """The steps that make up a call on maps, or None if it needs whole tensors."""
     if call.name in _OF_ONE_MAP:
@@ -172,5 +165,5 @@ def rules_for(call: Call, sources: Sequence[Call], device: torch.device) -> list
     if call.name == "add" and maps == len(sources) == 2 and not call.kwargs:  # the shortcut of a block
         return [Rule(Sum())]
     if call.name in _AFFINE and maps == 1:
-        return [Rule(_scaling(call, device))]
+        return _rules.scaling(_on_rows(call), torch.zeros(1, call.shape[1], device=device))
     return [Rule(Cellwise(_on_rows(call)))]
