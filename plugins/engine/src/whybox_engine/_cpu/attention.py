@@ -7,7 +7,7 @@ import math
 from whybox.arrays import Array
 from whybox_engine._cpu.activations import ending_of, exp_plus
 from whybox_engine._cpu.listing import Rect, list_cells, locate_terms, place_of, start_of
-from whybox_engine._cpu.products import Product, in_vectors, multiply, rounded_up
+from whybox_engine._cpu.products import ONE_PLANE, Product, in_vectors, multiply, rounded_up
 from whybox_engine._cpu.tables import CELLS_AT_ONCE, Code, Instruction, Memory
 from whybox_engine._cpu.vectors import LANES, kernel, larger, load, store
 
@@ -37,13 +37,13 @@ def attend(instruction: Instruction, rect: Rect, mask: Array, code: Code, memory
         memory.lengths[0] = instruction.key_size
         for cell in range(cells):
             memory.places[cell] = shares + cell * key_pitch
-        multiply(Product(memory.maps, scratch, cells, 1, key_pitch, scratch, 0, key_pitch), memory, plain)
+        multiply(Product(memory.maps, scratch, cells, 1, key_pitch, scratch, 0, key_pitch, ONE_PLANE), memory, plain)
         memory.lengths[0] = everyone
         for cell in range(cells):
             _softmax(scratch, memory.places[cell], key_pitch, memory.sums)
             memory.starts[cell] = memory.places[cell]
             memory.places[cell] = place_of(instruction, memory.ys[cell], memory.xs[cell])
-        product = Product(scratch, memory.maps, cells, 1, instruction.channels, scratch, values, value_pitch)
+        product = Product(scratch, memory.maps, cells, 1, instruction.channels, scratch, values, value_pitch, ONE_PLANE)
         multiply(product, memory, plain)
 
 

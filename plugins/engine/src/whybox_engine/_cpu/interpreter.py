@@ -16,7 +16,7 @@ from whybox_engine._cpu.activations import ending_of
 from whybox_engine._cpu.attention import attend
 from whybox_engine._cpu.channelwise import maxima, weighted_sums
 from whybox_engine._cpu.listing import Rect, list_cells, locate, locate_terms, place_of
-from whybox_engine._cpu.products import PACKED, Product, multiply
+from whybox_engine._cpu.products import ONE_PLANE, PACKED, Product, multiply
 from whybox_engine._cpu.tables import ATTEND, DENSE, PASTE, RESTORE, WEIGHTED, Code, Instruction, Job, Memory
 from whybox_engine._cpu.vectors import LANES, inlined, kernel, load, store_some
 from whybox_engine._cpu.winograd import convolve_tiles, tiles_pay
@@ -83,7 +83,7 @@ def _compute(
             locate(code, instruction.addend, cells, memory, memory.addends)
         if instruction.kind == DENSE:
             sizes = cells, instruction.terms, instruction.channels
-            product = Product(memory.maps, memory.maps, *sizes, code.weights, instruction.weights, PACKED)
+            product = Product(memory.maps, memory.maps, *sizes, code.weights, instruction.weights, PACKED, ONE_PLANE)
             multiply(product, memory, ending_of(instruction))
         elif instruction.kind == WEIGHTED:
             weighted_sums(instruction, code, cells, memory)

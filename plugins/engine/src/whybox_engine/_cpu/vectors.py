@@ -131,6 +131,24 @@ def store(_: Any, array: Any, place: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def fetch(_: Any, array: Any, place: Any) -> Any:
+    """Have the line at a place brought into the second cache. It may lie outside the array, since nothing is read."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        given = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), _INT(0), _INT(2), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), given)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
+def _call(builder: Any, name: str, result: Any, given: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in given])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), given)
+
+
+@intrinsic
 def _store_first(_: Any, array: Any, place: Any, vector: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = arguments[2]

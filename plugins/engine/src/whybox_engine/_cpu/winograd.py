@@ -13,7 +13,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox_engine._cpu.activations import Ending, ended, ending_of
 from whybox_engine._cpu.listing import Rect, locate_terms, place_of, start_of
-from whybox_engine._cpu.products import CELLS, PACKED, Product, in_vectors, multiply, packed, rounded_up
+from whybox_engine._cpu.products import CELLS, PACKED, Planes, Product, in_vectors, multiply, packed, rounded_up
 from whybox_engine._cpu.tables import ADD_NOTHING, CELLS_AT_ONCE, PLAIN, Code, Instruction, Memory
 from whybox_engine._cpu.vectors import LANES, Floats, inlined, item, kernel, load, store, store_some
 
@@ -32,12 +32,14 @@ Four = tuple[Floats, Floats, Floats, Floats]
 
 
 def tile_weights(weight: Array, bias: Array) -> Array:
-    """From outputs × inputs × 3 × 3 to a packed matrix for each term."""
+    """From outputs × inputs × 3 × 3 to a plane of weights for each term, packed."""
     outputs, inputs = weight.shape[:2]
     matrices = np.kron(_FILTER, _FILTER) @ weight.transpose(2, 3, 1, 0).reshape(9, -1)
-    biases = np.zeros((TERMS, outputs), np.float32)
-    biases[_IN_ALL_FOUR] = bias
-    return packed(matrices.reshape(TERMS, inputs, outputs), biases)
+    planes = np.zeros((TERMS, 1 + inputs, outputs), np.float32)
+    planes[:, 1:] = matrices.reshape(TERMS, inputs, outputs)
+    planes[_IN_ALL_FOUR, 0] = bias
+    rows = planes.reshape(-1, outputs)
+    return packed(rows[1:], rows[0])
 
 
 def scratch_for_tiles(inputs: int, outputs: int) -> int:
@@ -49,7 +51,7 @@ def _is_needed(instruction: Instruction, rect: Rect, mask: Array, y: int, x: int
     return y < rect[3] and x < rect[2] and bool(item(mask, y * instruction.columns + x))
 
 
-@kernel
+@inlined
 def _needed_in_tile(instruction: Instruction, rect: Rect, mask: Array, y: int, x: int) -> int:
     count = 0
     for cell in range(4):
@@ -101,12 +103,15 @@ def _convolve_listed(instruction: Instruction, rect: Rect, mask: Array, code: Co
         for channel in range(0, inputs, LANES):
             _transform_input(memory, tile, channel, tile * in_pitch + channel, in_plane)
     plain = Ending(PLAIN, instruction.slope, instruction.ceiling, ADD_NOTHING)
-    for term in range(TERMS):
-        for tile in range(tiles):
-            memory.starts[tile] = term * in_plane + tile * in_pitch
-            memory.places[tile] = products + term * out_plane + tile * out_pitch
-        at = instruction.tile_weights + term * (1 + inputs) * out_pitch
-        multiply(Product(scratch, scratch, tiles, 1, out_pitch, code.weights, at, PACKED), memory, plain)
+    for tile in range(tiles):
+        memory.starts[tile] = tile * in_pitch
+        memory.places[tile] = products + tile * out_pitch
+    planes = Planes(TERMS, in_plane, out_plane)
+    multiply(
+        Product(scratch, scratch, tiles, 1, out_pitch, code.weights, instruction.tile_weights, PACKED, planes),
+        memory,
+        plain,
+    )
     ending = ending_of(instruction)
     shortcut = code.terms[instruction.addend]
     for tile in range(tiles):
