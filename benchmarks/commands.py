@@ -1,4 +1,4 @@
-"""Start-up, `detect` on a video, Grad-CAM, the plain path, planning and memory.
+"""Start-up, `detect` on a video, Grad-CAM, the plain path and memory.
 
 python benchmarks/commands.py
 """
@@ -7,7 +7,6 @@ import itertools
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -17,7 +16,6 @@ import torch
 from children import cost
 from fly_models import FLIES, fly_frame, frames, load, weights
 from peers import apart, loaded, seconds, vendors_detector
-from whybox.torchkit._engine import graph, plan
 
 import whybox
 
@@ -146,30 +144,9 @@ def plain_path():
     print(f"--engine full, yolov5n: {mine / forward:.2f} of the time of as many bare channels-last passes")
 
 
-def planning():
-    spent = []
-
-    def timed(function):
-        def wrapper(*arguments):
-            started = time.perf_counter()
-            function(*arguments)
-            spent.append(time.perf_counter() - started)
-
-        return wrapper
-
-    plan.Plan.__init__, graph.Graph.__init__ = timed(plan.Plan.__init__), timed(graph.Graph.__init__)
-    model, shares = load("yolov5n"), []
-    for frame in itertools.islice(frames("yolov5n"), 3):
-        spent.clear()
-        whole = seconds(lambda frame=frame: whybox.explain(model, frame, model.detect(frame)[0]))
-        shares.append(f"{sum(spent) / whole:.1%}")
-    print(f"tracing and planning, yolov5n, three events in turn: {', '.join(shares)} of the event")
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         start_up(Path(scratch))
         video(Path(scratch))
     gradcam()
     plain_path()
-    planning()
