@@ -86,8 +86,10 @@ def test_an_export_gives_the_vendors_detections_and_is_never_misread(family, arg
 
     holds = layout.startswith("YOLOv8")
     assert ("fixed_candidate" in model.identity_modes) == holds == (found[0].candidate is not None)
-    summary = whybox.explain(model, frame, found[0], region="box", patch_size=16, stride=999).summary
-    assert summary["noop_delta"] == 0 and summary["n_counted"] > 0
+    why = whybox.explain(model, frame, found[0], region="box", patch_size=16, stride=999)
+    assert why.summary["noop_delta"] == 0 and why.summary["n_counted"] > 0
+    takes_engine = layout != "RT-DETR" and "batch" not in arguments
+    assert (why.engine.get("audit") == "passed") == takes_engine, why.engine
     with pytest.raises(whybox.WhyboxError) as refusal:
         whybox.explain(model, frame, found[0], method="gradcam")
     assert refusal.value.code == "gradients_unavailable"

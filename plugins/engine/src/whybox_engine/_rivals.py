@@ -30,7 +30,7 @@ from whybox_engine._steps import Numbers
 _ROUNDING = 0.999
 """Thresholds are lowered by this factor wherever including too much is harmless."""
 _MARGIN = 0.94
-_WIDE_MARGIN = 0.7
+_WIDE_MARGIN = 0.8
 """The first reading allows for a box that moves, and for more where most of the network is needed anyway.
 That only saves second attempts."""
 _LIKELY = 0.1

@@ -156,10 +156,7 @@ def _store_first(_: Any, array: Any, place: Any, vector: Any, count: Any) -> Any
         numbers = ir.Constant(ir.VectorType(_INT, vector.lanes), list(range(vector.lanes)))
         mask = builder.icmp_signed("<", numbers, _repeated(builder, builder.trunc(arguments[3], _INT), vector.lanes))
         given = values, builder.bitcast(pointer, values.type.as_pointer()), _INT(4), mask
-        kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.store.v{vector.lanes}f32.p0"), given
-        )
+        _call(builder, f"llvm.masked.store.v{vector.lanes}f32.p0", ir.VoidType(), given)
         return context.get_dummy_value()
 
     return types.void(array, place, vector, types.intp), generate
@@ -194,10 +191,7 @@ def _lanewise(make: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
 def multiply_add(_: Any, one: Any, other: Any, added: Any) -> Any:
     def make(builder: Any, *vectors: Any) -> Any:
         kind = vectors[0].type
-        name = f"llvm.fmuladd.v{kind.count}f32"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name), vectors
-        )
+        return _call(builder, f"llvm.fmuladd.v{kind.count}f32", kind, vectors)
 
     return _lanewise(make, (one, other, added))
 

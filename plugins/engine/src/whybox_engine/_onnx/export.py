@@ -15,6 +15,8 @@ from whybox_engine._steps import Unsupported
 
 _LARGEST_SETTING = 64
 """Numbers. A constant with more is a weight, on whose values no shape depends."""
+_POOLS = ("MaxPool", "AveragePool")
+"""ONNX's rules for shapes and ONNX Runtime disagree on whether these have a last window that begins in the padding."""
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
@@ -89,22 +91,34 @@ class Export:
         elif node.op_type == "Shape" and (shape := self.shape(node.input[0])) is not None:
             self.constants[node.output[0]] = np.array(shape[given.get("start") : given.get("end")], np.int64)
         else:
-            self._types |= self._inferred(node)
+            self._types |= self._tried(node) if node.op_type in _POOLS else self._inferred(node)
             return False
         return True
+
+    def _tried(self, node: onnx.NodeProto) -> dict[str, onnx.TypeProto]:
+        """The shapes that the node gives for zeros."""
+        if not self.is_map(node.input[0]):
+            raise Unsupported(f"its {node.op_type} is not on a map")
+        zeros = np.zeros(self.shape(node.input[0]) or (), np.float32)
+        found = {name: self.piece([node], node.input, name)(zeros) for name in node.output}
+        return {name: _type_of(value) for name, value in found.items()}
 
     def _inferred(self, node: onnx.NodeProto) -> dict[str, onnx.TypeProto]:
         types = {name: self._types[name] for name in self.changing(node.input)}
         settings = {}
         for name in set(node.input) & self.constants.keys():
             value = self.constants[name]
-            types[name] = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+            types[name] = _type_of(value)
             if value.size <= _LARGEST_SETTING:
                 settings[name] = numpy_helper.from_array(value, name)
         schema = onnx.defs.get_schema(node.op_type, self._opset)
         types[""] = onnx.TypeProto()  # an input that is left out
         found = onnx.shape_inference.infer_node_outputs(schema, node, types, settings)
         return {name: found.get(name, onnx.TypeProto()) for name in node.output}
+
+
+def _type_of(value: Array) -> onnx.TypeProto:
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
 
 
 def behind(names: Iterable[str], nodes: Sequence[onnx.NodeProto]) -> list[onnx.NodeProto]:
