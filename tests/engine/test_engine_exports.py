@@ -18,6 +18,7 @@ from whybox._identity.detector import largest_differences
 from whybox_engine._cpu.network import CpuNetwork
 from whybox_engine._onnx.export import Export
 from whybox_engine._onnx.graph import graph_of
+from whybox_engine._steps import Attention
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -65,9 +66,9 @@ def test_the_head_is_recognised_so_that_only_some_cells_are_read(export):
 
 def test_many_frames(export):
     model = whybox.load_model(export, device="cpu")
-    frames = [np.roll(fly_frame("two-flies"), shift, axis=1) for shift in range(32)]
+    frames = [np.roll(fly_frame("two-flies"), shift, axis=1) for shift in range(64)]
     many = model.adapter.accelerator.detect_many(model.adapter, frames)
-    for place in (0, 1, 31):
+    for place in (0, 1, 63):
         score, box = largest_differences(many[place], model.detect(frames[place]))
         assert many[place]
         assert score < 1e-4
@@ -84,3 +85,22 @@ def test_no_torch_is_imported(export, tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program, export], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == ["incremental", "False"], done.stderr
+
+
+@pytest.mark.parametrize("export", ["yolo11n"], indirect=True)
+def test_a_network_can_be_built_again_as_after_ctrl_c(export):
+    adapter = whybox.load_model(export, device="cpu").adapter
+    host = adapter.accelerator.host(adapter, fly_frame("two-flies"))
+    first, second = ([type(step.operation) for step in host.new_network().graph.steps] for _ in range(2))
+    assert Attention in first
+    assert first == second
+
+
+@pytest.mark.parametrize("export", ["yolo11n"], indirect=True)
+def test_an_engine_that_cannot_be_imported_leaves_plain_passes(export, monkeypatch):
+    monkeypatch.setitem(sys.modules, "whybox_engine._onnx.host", None)
+    model, frame = whybox.load_model(export, device="cpu"), fly_frame("two-flies")
+    assert model.adapter.accelerator.detect_many(model.adapter, [frame] * 64) is None
+    why = whybox.explain(model, frame, model.detect(frame)[0], region="box", stride=999)
+    assert why.engine["used"] == "full"
+    assert "whybox_engine._onnx.host" in why.engine["reason"]

@@ -22,7 +22,7 @@ from whybox.progress import warn
 from whybox.registry import Registry
 from whybox.settings import FIXED, IDENTITY_MODES
 
-_FRAMES_AT_ONCE = 32
+_FRAMES_AT_ONCE = 64
 _BYTES_AT_ONCE = 128 * 2**20
 
 

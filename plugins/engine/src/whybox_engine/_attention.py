@@ -21,6 +21,7 @@ _MOST_CELLS = 10_000
 
 def with_attention(graph: Graph) -> Graph:
     """The graph with `Attention` steps, and with copies for the channels that are picked out beside them."""
+    graph = graph.copy()
     read_as_maps = {*graph.outputs, *(each for step in graph.steps if not step.is_whole for each in step.inputs)}
     found = {step: _tried(step, graph.steps) for step in graph.steps if step.is_whole and step in read_as_maps}
     steps = []

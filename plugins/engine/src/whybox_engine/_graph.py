@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from whybox_engine._rewrites import absorb, before_upsampling
 from whybox_engine._steps import Rule, Step, Whole
@@ -48,6 +48,13 @@ class Graph:
         steps = [new for step in steps for new in before_upsampling(step)]
         outputs = [made[number] for number in returned]
         return cls(behind(outputs, steps), outputs)
+
+    def copy(self) -> Graph:
+        """With steps that can be changed. Their operations are shared."""
+        copies: dict[Step, Step] = {}
+        for step in self.steps:
+            copies[step] = replace(step, inputs=tuple(copies[each] for each in step.inputs))
+        return Graph(list(copies.values()), [copies[each] for each in self.outputs])
 
 
 def behind(results: Sequence[Step], steps: Sequence[Step]) -> list[Step]:

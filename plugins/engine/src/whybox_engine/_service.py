@@ -33,7 +33,4 @@ class Service(Incremental):
     def detect_many(self, adapter: Adapter, frames: Sequence[Image]) -> list[Sequence[Detection]] | None:
         if adapter.device != "cpu" or len({frame.shape for frame in frames}) != 1:
             return None
-        if not self._stream.pays(frames):
-            return None
-        host = self.host(adapter, frames[0])
-        return self._stream(host, frames) if host else None
+        return self._stream(lambda: self.host(adapter, frames[0]), frames)

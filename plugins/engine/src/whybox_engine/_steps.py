@@ -129,7 +129,7 @@ class Rule:
     """Which of a node's inputs it takes, if not each one once."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)  # a repr would follow every path back to the image
 class Step:
     """One result of the network. The image is the step without `inputs` and `operation`."""
 

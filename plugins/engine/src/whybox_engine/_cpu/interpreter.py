@@ -1,15 +1,6 @@
-"""Follows the instructions, edit after edit. It is compiled once for a processor, and serves every network."""
+"""Follows the instructions, edit after edit."""
 
 from __future__ import annotations
-
-import functools
-import hashlib
-import logging
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-
-import numba
 
 from whybox.arrays import Array
 from whybox_engine._cpu.activations import ending_of
@@ -20,8 +11,6 @@ from whybox_engine._cpu.products import ONE_PLANE, PACKED, Product, multiply
 from whybox_engine._cpu.tables import ATTEND, DENSE, PASTE, RESTORE, WEIGHTED, Code, Instruction, Job, Memory
 from whybox_engine._cpu.vectors import LANES, inlined, kernel, load, store_some
 from whybox_engine._cpu.winograd import convolve_tiles, tiles_pay
-
-log = logging.getLogger("whybox")
 
 
 @kernel
@@ -92,7 +81,11 @@ def _compute(
 
 
 @inlined
-def _follow(instructions: Array, code: Code, memory: Memory, job: Job, part: tuple[int, int]) -> None:
+def follow(instructions: Array, code: Code, memory: Memory, job: Job, part: tuple[int, int]) -> None:
+    """An empty rectangle must be all zeros.
+
+    Several threads can share an instruction, each with the number of its `part` and the number of parts.
+    """
     pixel = 0
     for edit in range(len(job.rects)):
         for instruction in instructions:
@@ -107,25 +100,3 @@ def _follow(instructions: Array, code: Code, memory: Memory, job: Job, part: tup
         for place, channels in job.reads:
             _copy(memory.maps, place, job.results[edit], done, channels)
             done += channels
-
-
-@functools.cache
-def compiled() -> Callable[[Array, Code, Memory, Job, tuple[int, int]], None]:
-    """`follow(instructions, code, memory, job, part)`. An empty rectangle must be all zeros.
-
-    Several threads can share an instruction, each with the number of its `part` and the number of parts.
-    """
-    # numba notices a change only in this file, but it keeps apart the functions whose closures differ.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    version = hashlib.sha256(sources).hexdigest(), getattr(numba.config, "BOUNDSCHECK")  # noqa: B009
-
-    def follow(instructions: Array, code: Code, memory: Memory, job: Job, part: tuple[int, int]) -> None:
-        version  # noqa: B018
-        _follow(instructions, code, memory, job, part)
-
-    function: Any = numba.njit(nogil=True, no_cfunc_wrapper=True)(follow)  # type: ignore[call-overload]
-    try:
-        function.enable_caching()
-    except RuntimeError as error:  # neither beside this file nor in the user's own cache
-        log.info("The engine is compiled afresh in each process: %s", error)
-    return function  # type: ignore[no-any-return]

@@ -24,8 +24,9 @@ from whybox_engine._network import Network, Pixels, Read, Result
 from whybox_engine._plan import Plan, grid_of
 from whybox_engine._steps import Convolution, Numbers, Step
 
-_MEMORY = 2**29
-"""The floats in all workers' maps. A larger network has one worker, whose threads share each step."""
+_MEMORY = 2**28
+"""The floats in all workers' maps. If too few workers fit, there is one, whose threads share each step."""
+_ENOUGH_WORKERS = 4
 _MOST_EDITS = 32
 _MOST_WORK = 2**33
 """Of a batch, in multiplications. That is a tenth of a second, and Ctrl-C is answered between batches."""
@@ -47,12 +48,13 @@ class CpuNetwork(Network):
         self._work_of_a_cell = np.array([_multiplications(step) for step in steps])
         self._kept = Worker(program)
         self._workers: dict[int, Worker] = {}
+        self._kept.load_code(self._whole_job(np.zeros(0)))  # in this thread, which Ctrl-C can stop
 
     def _team(self) -> tuple[int, int]:
         """How many workers there are, and how many threads each has."""
         threads = self._torch.get_num_threads() if self._torch else _allowed_threads()
         workers = min(threads, _MEMORY // self._program.layout.size)
-        return (workers, 1) if 2 * workers > threads else (1, threads)
+        return (workers, 1) if 2 * workers > threads or workers >= _ENOUGH_WORKERS else (1, threads)
 
     def _worker(self, number: int, image: object) -> Worker:
         """To be called in the worker's own thread. `image` stands for the one that it is to work on."""

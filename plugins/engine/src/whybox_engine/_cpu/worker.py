@@ -10,8 +10,8 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.threads import each_result
 from whybox_engine._cells import area
-from whybox_engine._cpu.interpreter import compiled
 from whybox_engine._cpu.layout import aligned_zeros
+from whybox_engine._cpu.machine_code import compiled, load_or_compile
 from whybox_engine._cpu.products import CELLS, WIDEST
 from whybox_engine._cpu.program import Program, needs_python
 from whybox_engine._cpu.tables import CELLS_AT_ONCE, INSTRUCTION, PASTE, RESTORE, Job, Memory
@@ -53,6 +53,9 @@ class Worker:
         self._memories: list[Memory] = []
         self.tensors: dict[Step, Numbers] = {}
         """The results of the steps on whole tensors, for the edit in hand."""
+
+    def load_code(self, like: Job) -> None:
+        load_or_compile(np.zeros(0, INSTRUCTION), self._program.code, self._new_memory(), like, (0, 1))
 
     def run(self, stages: Sequence[Stage], job: Job, threads: int = 1) -> None:
         while len(self._memories) < threads:

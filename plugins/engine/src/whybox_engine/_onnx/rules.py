@@ -119,7 +119,7 @@ def _activation(made: Made) -> Activation | None:
     low = made.constant(1)
     high = made.constant(2)
     if kind == "Clip" and low is not None and high is not None and low == 0 <= high:
-        return Activation("rectifier", ceiling=float(high))
+        return Activation("rectifier", ceiling=high.item())
     return None
 
 
