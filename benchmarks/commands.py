@@ -1,12 +1,16 @@
-"""Start-up, `detect` on a video, Grad-CAM, the plain path and memory.
+"""Start-up, Ctrl-C, `detect` on a video, Grad-CAM, the plain path and memory.
 
 python benchmarks/commands.py
 """
 
 import itertools
+import os
+import signal
 import statistics
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -20,7 +24,6 @@ from peers import apart, loaded, seconds, vendors_detector
 import whybox
 
 FRAME = FLIES / "frames" / "two-flies.png"
-VIDEO_FRAMES = 500
 
 
 def command(*arguments):
@@ -57,30 +60,46 @@ def start_up(folder):
         print("{}: {:.2f} s, {:.0f} MB".format(title, *command(*arguments)), flush=True)
 
 
-def vendors_video(name, path):
+def vendors_video(name, path, count):
     detect, capture = vendors_detector(name), cv2.VideoCapture(str(path))
-    detect(capture.read()[1])
-    return seconds(lambda: [detect(capture.read()[1]) for _ in range(VIDEO_FRAMES - 1)]) / (VIDEO_FRAMES - 1)
+    detect(fly_frame("two-flies"))
+    return seconds(lambda: [detect(capture.read()[1]) for _ in range(count)]) / count
 
 
-def our_video(name, path):
+def our_video(name, path, count):
     model = loaded(name)
     model.detect(FRAME)
-    return seconds(lambda: whybox.detect_source(model, path, path.with_suffix(".csv"), force=True)) / VIDEO_FRAMES
+    return seconds(lambda: whybox.detect_source(model, path, path.with_suffix(".csv"), force=True)) / count
 
 
-def video(folder):
+def video(folder, count):
+    """Each turn has new processes, so that whybox's time includes starting the engine."""
     path = folder / "flies.mp4"
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
-    for frame in itertools.islice(frames("yolov5n"), VIDEO_FRAMES):
+    for frame in itertools.islice(frames("yolov5n"), count):
         writer.write(frame)
     writer.release()
     for name in ("yolov5n", "yolo11n"):
-        with apart(vendors_video, name) as vendor, apart(our_video, name) as whyboxs:
-            theirs, ours = vendor(path), whyboxs(path)
-        print(
-            f"detect, {name}: {ours * 1e3:.1f} ms a frame, the vendor's loop {theirs * 1e3:.1f}: {theirs / ours:.1f}×"
-        )
+        turns = []
+        for _ in range(3):
+            with apart(vendors_video, name) as vendor, apart(our_video, name) as whyboxs:
+                turns.append((vendor(path, count) * 1e3, whyboxs(path, count) * 1e3))
+        theirs, ours = np.median(turns, axis=0)
+        print(f"detect, {name}, {count} frames: {ours:.1f} ms each, the vendor's {theirs:.1f}: {theirs / ours:.1f}×")
+
+
+def ctrl_c():
+    model, frame = load("yolov5s"), fly_frame("two-flies")
+    target, waits = model.detect(frame)[0], []
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for delay in (3, 0.1, 0.5, 1, 2):
+        started = time.perf_counter()
+        threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            whybox.explain(model, frame, target, stride=4)
+        except KeyboardInterrupt:
+            waits.append(time.perf_counter() - started - delay)
+    print(f"Ctrl-C in occlusion, yolov5s: answered {len(waits)} of 5 times, within {max(waits):.2f} s")
 
 
 def gradcam():
@@ -147,6 +166,8 @@ def plain_path():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         start_up(Path(scratch))
-        video(Path(scratch))
+        video(Path(scratch), 500)
+        video(Path(scratch), 30)
+    ctrl_c()
     gradcam()
     plain_path()

@@ -100,6 +100,12 @@ def normalised(graph, x):
     return graph.node("BatchNormalization", x, *graph.rng.uniform(0.3, 2, (4, graph.shapes[x][1])), epsilon=0.1)
 
 
+def padded_with_itself(graph, x):
+    can_reflect = min(graph.shapes[x][2:]) > 2  # ONNX Runtime 1.21 does not check that, and reads outside the map
+    mode = graph.draw.choice(["edge", "reflect"]) if can_reflect else "edge"
+    return graph.node("Pad", x, [0, 0, 2, 0, 0, 0, 1, 1], mode=mode)
+
+
 SIMPLE = [
     lambda graph, x: graph.node("Mul", x, graph.node("Sigmoid", x)),
     lambda graph, x: graph.node("Mul", graph.node("Sigmoid", x), x),
@@ -113,7 +119,7 @@ SIMPLE = [
     lambda graph, x: graph.node("Slice", x, [-1], [-99], [graph.draw.randint(1, 3)], [-1]),
     lambda graph, x: graph.node("Resize", x, "", [1.0, 1.0, 2.0, 1.5]),
     lambda graph, x: graph.node("Pad", x, [0, 0, 1, 2, 0, 0, 0, 1], graph.draw.choice([0.0, 0.5])),
-    lambda graph, x: graph.node("Pad", x, [0, 0, 2, 0, 0, 0, 1, 1], mode=graph.draw.choice(["edge", "reflect"])),
+    padded_with_itself,
     lambda graph, x: graph.node("Pad", x, [0, 1, 0, 0, 0, 0, 0, -1]),
     lambda graph, x: graph.node("Concat", x, x, axis=2),
     lambda graph, x: graph.node("Mul", x, graph.node("GlobalAveragePool", x)),

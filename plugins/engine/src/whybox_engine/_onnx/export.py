@@ -15,8 +15,8 @@ from whybox_engine._steps import Unsupported
 
 _LARGEST_SETTING = 64
 """Numbers. A constant with more is a weight, on whose values no shape depends."""
-_POOLS = ("MaxPool", "AveragePool")
-"""ONNX's rules for shapes and ONNX Runtime disagree on whether these have a last window that begins in the padding."""
+_HARD_TO_INFER = ("MaxPool", "AveragePool", "Resize")
+"""ONNX's rules for shapes count a pool's last window that ONNX Runtime drops, and in onnx 1.16 fail on a Resize."""
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
@@ -91,7 +91,7 @@ class Export:
         elif node.op_type == "Shape" and (shape := self.shape(node.input[0])) is not None:
             self.constants[node.output[0]] = np.array(shape[given.get("start") : given.get("end")], np.int64)
         else:
-            self._types |= self._tried(node) if node.op_type in _POOLS else self._inferred(node)
+            self._types |= self._tried(node) if node.op_type in _HARD_TO_INFER else self._inferred(node)
             return False
         return True
 
@@ -100,7 +100,7 @@ class Export:
         if not self.is_map(node.input[0]):
             raise Unsupported(f"its {node.op_type} is not on a map")
         zeros = np.zeros(self.shape(node.input[0]) or (), np.float32)
-        found = {name: self.piece([node], node.input, name)(zeros) for name in node.output}
+        found = {name: self.piece([node], node.input[:1], name)(zeros) for name in node.output}
         return {name: _type_of(value) for name, value in found.items()}
 
     def _inferred(self, node: onnx.NodeProto) -> dict[str, onnx.TypeProto]:
