@@ -82,9 +82,9 @@ class Complete(OnnxAdapter):
     passes = 0
     forgot = False
 
-    def _rows(self, frame):
+    def output(self, frame):
         self.passes += 1
-        return super()._rows(Complete.seen(self, frame))
+        return super().output(Complete.seen(self, frame))
 
     def detect_many(self, frames):
         return [self.detect(frame) for frame in frames]

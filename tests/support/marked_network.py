@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 import whybox
+import whybox_engine
 import whybox_saliency
 from support import toy
 from whybox.torchkit import GridAdapter, Level
@@ -108,6 +109,7 @@ def whybox_adapters():
 
 def registry():
     made = toy.registry()
+    made.register(whybox_engine, "engine")
     made.register(whybox_saliency, "saliency")
     made.register(sys.modules[__name__], "marks")
     return made

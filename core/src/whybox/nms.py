@@ -7,7 +7,7 @@ import numpy as np
 
 from whybox.arrays import Array
 
-__all__ = ["nms", "rotated_nms", "top_pairs"]
+__all__ = ["nms", "probabilistic_iou", "rotated_nms", "top_pairs"]
 
 _TINY = 1e-7
 _ROWS_AT_ONCE = 128  # keeps memory small when a low threshold lets every candidate in

@@ -12,6 +12,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from types import ModuleType
 from typing import TypeVar
 
+__all__ = ["each_result"]
+
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 

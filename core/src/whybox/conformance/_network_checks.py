@@ -15,6 +15,7 @@ from whybox.explainer import Subject
 from whybox.settings import FIXED, MethodSettings
 
 _SATURATED = 0.999
+_ROUNDING = 1e-5
 _STEP = 0.01
 """By how much a step along the input's gradient should move a logit."""
 
@@ -71,9 +72,8 @@ def scrambled(passes: Passes) -> None:
         raise _Stop
     change = abs(during.by_predict - before.by_predict)
     require(change != 0, "The target scores the same with scrambled weights.")
-    require(
-        abs(during.by_engine - during.by_predict) <= 0.01 * change, "The engine does not use the scrambled weights."
-    )
+    follows = abs(during.by_engine - during.by_predict) <= max(0.01 * change, _ROUNDING)
+    require(follows and during.by_engine != before.by_engine, "The engine does not use the scrambled weights.")
     require(_readings(passes) == before, "The target's score is not as before once the weights are back.")
     passes.require_same("Detections after scrambling", passes.detect(passes.frame), passes.detections, exact=True)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
+__all__ = ["replaced", "tensors_in"]
+
 
 def replaced(structure: Any, kind: type, change: Callable[[Any], Any]) -> Any:
     """Nested lists, tuples and dicts, with `change` applied to each item of a `kind`."""

@@ -16,6 +16,8 @@ from whybox.arrays import Array
 from whybox.errors import Remedy, WhyboxError
 from whybox.yoru import DEVICE_VARIABLE, asked_device
 
+__all__ = ["is_out_of_memory"]
+
 _Key = TypeVar("_Key")
 
 

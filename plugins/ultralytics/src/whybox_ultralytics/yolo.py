@@ -12,11 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox import Detection, Reference, yolo_boxes
+from whybox import Detection, Reference
 from whybox.arrays import Array, Image
 from whybox.dense import Candidates
 from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
+from whybox.grids import yolo_boxes
 from whybox.nms import top_pairs
 from whybox.torchkit import Cells, GridAdapter, Level
 from whybox.transform import Transform

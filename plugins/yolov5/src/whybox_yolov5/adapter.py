@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from whybox import Detection, ModelOptions, ModelSource, Reference, WhyboxError, yolo_boxes
+from whybox import Detection, ModelOptions, ModelSource, Reference, WhyboxError
 from whybox.arrays import Array
 from whybox.errors import Message, Remedy
 from whybox.geometry import xyxy_from_centres
+from whybox.grids import yolo_boxes
 from whybox.torchkit import Cells, GridAdapter, Level, choose_device, running
 from whybox.transform import Transform, letterbox
 from whybox.yoru import yoru_feeds_rgb, yoru_reference

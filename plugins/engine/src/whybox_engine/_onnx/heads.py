@@ -13,10 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whybox import yolo_boxes
 from whybox.arrays import Array
 from whybox.builtin.onnx_layout import Layout
-from whybox.grids import Cells, Level, Numbering, Reach
+from whybox.grids import Cells, Level, Numbering, Reach, yolo_boxes
 
 _SPREAD = 4
 """Of the random numbers. They then reach as far as a trained network's do."""

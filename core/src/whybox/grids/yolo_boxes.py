@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.grids import Cells, Reach
+from whybox.grids._numbering import Cells, Reach
 
 
 def from_anchors(shares: Array, cells: Cells, strides: Array, anchor_sizes: Array) -> Array:
