@@ -59,6 +59,9 @@ def site(study, monkeypatch):
     (folder / "lab_numbers" / "values.py").write_text("GAIN = 1.0\n")
     monkeypatch.setenv("PYTHONPATH", toy.environment(folder)["PYTHONPATH"])
     monkeypatch.syspath_prepend(folder)
+    # Python takes its bytecode for current if an edit keeps the file's size and falls in the same second.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield folder
     for name in [name for name in sys.modules if name.startswith("lab_")]:
         del sys.modules[name]
