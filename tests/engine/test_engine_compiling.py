@@ -11,15 +11,13 @@ import pytest
 RANDOM_NETWORKS = """
 import torch
 from support.random_networks import compare, compare_whole_pass, random_network, wide_network
-from whybox.progress import listening
 from whybox_engine._cpu.network import CpuNetwork
 from whybox_engine._torch.graph import Record
 
 torch.set_grad_enabled(False)
 for seed in range(60):
     for run, image in random_network(seed), wide_network(seed):
-        with listening(print):
-            network = CpuNetwork(Record(run, torch.rand_like(image)).graph(), torch)
+        network = CpuNetwork(Record(run, torch.rand_like(image)).graph(), torch)
         compare(network, run, image, seed)
         compare_whole_pass(network, run, image)
 print(vectors.LANES, vectors.REGISTERS)
@@ -56,16 +54,25 @@ def refuse(self):
 numba.core.caching._CacheLocator.ensure_cache_path = refuse
 """
     program = read_only + IMPORT + RANDOM_NETWORKS
-    assert output_of(program, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma")[-1] == "8 16"
+    assert output_of(program, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma") == ["8 16"]
 
 
-def test_blocks_of_the_shape_that_neon_has_and_a_cache_that_is_cut_short(tmp_path):
+def test_blocks_of_the_shape_that_neon_has(tmp_path):
     program = IMPORT + "vectors.LANES, vectors.REGISTERS = 4, 32\n" + RANDOM_NETWORKS
-    preparing, shape = output_of(program, NUMBA_CACHE_DIR=str(tmp_path))
-    assert (preparing[:25], shape) == ("Preparing the fast engine", "4 32")
+    assert output_of(program, NUMBA_CACHE_DIR=str(tmp_path)) == ["4 32"]
 
-    program = program.replace("range(60)", "range(1)")
-    assert output_of(program, NUMBA_CACHE_DIR=str(tmp_path)) == [shape]
+
+def test_compiling_is_announced_and_is_repeated_only_if_the_cache_is_cut_short(tmp_path):
+    with_little_to_compile = """
+from whybox.progress import listening
+from whybox_engine._cpu import machine_code, vectors
+machine_code.follow = vectors.inlined(lambda instructions, code, memory, job, part: None)
+with listening(print):
+    machine_code.load_or_compile(1, 2, 3, 4, 5)
+"""
+    (said,) = output_of(with_little_to_compile, NUMBA_CACHE_DIR=str(tmp_path))
+    assert said.startswith("Preparing the fast engine")
+    assert output_of(with_little_to_compile, NUMBA_CACHE_DIR=str(tmp_path)) == []
     (kept,) = tmp_path.rglob("*.nbc")
-    kept.write_bytes(kept.read_bytes()[:1000])
-    assert output_of(program, NUMBA_CACHE_DIR=str(tmp_path)) == [preparing, shape]
+    kept.write_bytes(kept.read_bytes()[:100])
+    assert output_of(with_little_to_compile, NUMBA_CACHE_DIR=str(tmp_path)) == [said]
