@@ -8,8 +8,8 @@ import pytest
 
 from support.study import refusal
 from whybox import WhyboxError
+from whybox.reports.figures import lettered
 from whybox_study.figures.alignment import Pose, best_alignment, poses_of, read_orientations
-from whybox_study.figures.canvas import lettered
 from whybox_study.figures.colours import Colours
 from whybox_study.figures.mean_maps import EventMaps, Membership, average, on_body
 from whybox_study.figures.video import write_video

@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -13,7 +14,7 @@ from typing import TextIO
 from whybox.errors import WhyboxError, reading
 from whybox.files import check_size
 
-__all__ = ["counted", "decode", "encoding_hint", "open_user_text", "read_user_text"]
+__all__ = ["counted", "decode", "encoding_hint", "open_user_text", "printable", "read_user_text"]
 
 MAX_USER_TEXT_BYTES = 16 * 2**20
 MAX_STREAMED_BYTES = 4 * 2**30
@@ -33,6 +34,19 @@ _SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 def counted(count: int, noun: str) -> str:
     """`count` with the singular `noun` in the right form: `1 event`, `1,200 events`."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def printable(name: str) -> str:
+    """`name` on one line, without characters that steer a terminal."""
+    return "".join(char if char.isprintable() or char == "\u3000" else ascii(char)[1:-1] for char in name)
+
+
+def columns_of(text: str) -> int:
+    """How wide it is in a terminal, where Japanese letters take two columns."""
+    if text.isascii():
+        return len(text)
+    letters = [letter for letter in text if not unicodedata.combining(letter)]
+    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in letters)
 
 
 def encoding_hint(*names: str) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
 from whybox.progress import say
+from whybox.text import columns_of
 
 __all__ = ["echo_notes", "echo_table"]
 
@@ -29,7 +29,7 @@ def echo_table(rows: Sequence[Mapping[str, Any]]) -> None:
         return
     lines = [titles]
     lines += [[_shown(row[title]) for title in titles] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(columns_of, column)) for column in zip(*lines, strict=True)]
     click.echo("\n".join(_padded(line, widths) for line in lines))
 
 
@@ -40,18 +40,10 @@ def echo_notes(notes: Iterable[str]) -> None:
 
 
 def _padded(cells: Sequence[str], widths: Sequence[int]) -> str:
-    padded = [cell + " " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True)]
+    padded = [cell + " " * (width - columns_of(cell)) for cell, width in zip(cells, widths, strict=True)]
     return "  ".join(padded).rstrip()
 
 
 def _shown(value: Any) -> str:
     """A cell without control characters, which a terminal would obey."""
     return "" if value is None else _CONTROL.sub(" ", str(value))
-
-
-def _width(text: str) -> int:
-    """Japanese letters take two columns."""
-    if text.isascii():
-        return len(text)
-    letters = [letter for letter in text if not unicodedata.combining(letter)]
-    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in letters)

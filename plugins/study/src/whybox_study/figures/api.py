@@ -13,8 +13,9 @@ import whybox
 from whybox.errors import Message, Remedy, writing
 from whybox.files import full_path
 from whybox.progress import Progress, silent
+from whybox.reports.figures import Drawing, undrawable
 from whybox_study.figures import effects, export, gallery, maps, track_video, tracks
-from whybox_study.figures.canvas import Drawing, Unavailable, stamp, undrawable
+from whybox_study.figures.canvas import Unavailable, stamp
 from whybox_study.figures.kinds import DRAWN, FORMATS, KINDS, USUAL
 from whybox_study.figures.options import Options
 from whybox_study.figures.result import Figures

@@ -13,7 +13,7 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from whybox.arrays import Array, Image
 from whybox.preview.colours import Scale
-from whybox_study.figures.canvas import POINTS, lettered
+from whybox.reports.figures import POINTS, lettered
 
 _STRIPES = 26
 

@@ -15,21 +15,21 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from whybox.arrays import Array
-from whybox.study.animals import MIN_ANIMALS
-from whybox.text import counted
-from whybox_study.figures.canvas import (
+from whybox.reports.figures import (
     FAINT,
     INK,
     MARKERS,
     PALETTE,
     Drawing,
-    Unavailable,
     add_legend,
     as_plot,
     lettered,
     letters_in,
     page,
 )
+from whybox.study.animals import MIN_ANIMALS
+from whybox.text import counted
+from whybox_study.figures.canvas import Unavailable
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, left_out_text
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.run_choice import run_names, stored_model

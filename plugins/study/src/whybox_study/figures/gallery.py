@@ -14,8 +14,9 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
 from whybox.arrays import Array
+from whybox.reports.figures import INK, PALETTE, Drawing, add_legend, lettered, page
 from whybox.text import counted
-from whybox_study.figures.canvas import INK, PALETTE, Drawing, Unavailable, add_legend, add_title, lettered, page
+from whybox_study.figures.canvas import Unavailable, add_title
 from whybox_study.figures.mean_maps import shrunk, zoom_between
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, spread
 from whybox_study.figures.views import ALIGNED, SQUARE, show

@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.errors import Remedy
+from whybox.reports.figures import INK, Drawing, lettered, letters_in, page
 from whybox.text import counted
-from whybox_study.figures.canvas import INK, Drawing, Unavailable, lettered, letters_in, page
+from whybox_study.figures.canvas import Unavailable
 from whybox_study.figures.mean_maps import Place, RunningMean
 from whybox_study.figures.run_data import RunData, left_out_text
 from whybox_study.figures.views import ALIGNED, SQUARE, show

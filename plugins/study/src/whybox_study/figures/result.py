@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from whybox.reports.figures import Drawing
 from whybox.store.documents import pack_remedies
-from whybox_study.figures.canvas import Drawing
 from whybox_study.output import VERSION
 from whybox_study.statistics.result import Statistics
 

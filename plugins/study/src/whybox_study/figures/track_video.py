@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Image
-from whybox_study.figures.canvas import PALETTE, Drawing, lettered, page
+from whybox.reports.figures import PALETTE, Drawing, lettered, page
 from whybox_study.figures.colours import Colours
 from whybox_study.figures.gallery import STRIPED
 from whybox_study.figures.run_data import RunData

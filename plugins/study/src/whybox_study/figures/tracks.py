@@ -14,21 +14,20 @@ from matplotlib.lines import Line2D
 
 from whybox.arrays import Array
 from whybox.errors import Remedy, WhyboxError
-from whybox.study.lookup import SourceNames
-from whybox_study.figures.canvas import (
+from whybox.reports.figures import (
     FAINT,
     INK,
     MARKERS,
     PALETTE,
     Drawing,
-    Unavailable,
     add_legend,
-    add_title,
     as_plot,
     lettered,
     letters_in,
     page,
 )
+from whybox.study.lookup import SourceNames
+from whybox_study.figures.canvas import Unavailable, add_title
 from whybox_study.figures.gallery import STRIPED
 from whybox_study.figures.run_data import RunData, spread
 from whybox_study.figures.views import ALIGNED, View, show

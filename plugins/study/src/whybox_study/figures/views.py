@@ -9,8 +9,8 @@ from matplotlib.patches import Polygon
 
 from whybox.arrays import Array, Image, Obb
 from whybox.geometry import corners
+from whybox.reports.figures import INK, as_picture
 from whybox_study.figures.alignment import SPAN, Pose
-from whybox_study.figures.canvas import INK, as_picture
 from whybox_study.figures.mean_maps import shrunk, zoom_between
 
 ALIGNED = {
