@@ -1,0 +1,1 @@
+"""Whether a detector still works in another lab's light, focus and magnification."""

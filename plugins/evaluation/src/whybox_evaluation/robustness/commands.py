@@ -1,0 +1,80 @@
+"""`whybox robustness`. It imports what it needs when it runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from whybox.cli.options import DeclaredCommand, json_option, levels_option, model_options, open_model, split_options
+from whybox.cli.output import echo_json, progress_bars, short
+from whybox.progress import say, warn
+
+
+@click.command(cls=DeclaredCommand, declared=[lambda: model_options(required=False)])
+@click.argument("folder")
+@click.option(
+    "--change",
+    "changes",
+    multiple=True,
+    metavar="NAME[=S,S...]",
+    help="A change to try, with its strengths, or FILE.py:FUNCTION=S,S for your own. Repeatable.  [default: all]",
+)
+@click.option("--new", multiple=True, metavar="VIDEO|FOLDER", help="Place a new set-up on the curves. Repeatable.")
+@click.option("--truth", metavar="FOLDER|FILE", help="The labels, if they are not in FOLDER.")
+@click.option(
+    "--no-labels", is_flag=True, help="Measure agreement with the unchanged frames, even if there are labels."
+)
+@click.option("--frames", type=int, metavar="N", help="Without labels: how many frames to take in all.  [default: 200]")
+@click.option("--tolerance", default=0.1, show_default=True, help="A larger fall of precision or recall is a failure.")
+@click.option("--split", metavar="NAME", help="The split of a dataset, such as test.  [default: val]")
+@click.option("--classes", metavar="FILE", help="Class names: a data.yaml, or one on each line.  [default: FOLDER's]")
+@click.option("--same-class-ids", is_flag=True, help="Score even if another numbering of the classes fits far better.")
+@click.option(
+    "--label-shape", type=click.Choice(["rotated", "polygon", "pose"]), help="What YOLO labels with over 5 fields are."
+)
+@click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
+@click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
+@click.option(
+    "--groups", metavar="video|image|FILE.csv", help="Give intervals over these.  [default: animals or videos]"
+)
+@click.option("--project", metavar="DIR", help="The project that names the animals, and whose report gets the result.")
+@click.option("--out", metavar="FOLDER", help="Write the page, the figures and the table here.")
+@levels_option
+@json_option
+def robustness(folder: str, no_labels: bool, as_json: bool, **options: Any) -> None:
+    """Test a detector in other light, focus and magnification.
+
+    It changes each frame, detects afresh, and scores against the labels. Without labels, it measures agreement with the
+    detections on the unchanged frames. FOLDER holds images or videos, or is a dataset or a project. With --out or a
+    project, a sweep that was stopped goes on when you repeat the command.
+
+    The changes are brightness, contrast, gamma, colour_cast, green_cast, uneven_light, grey, infrared, defocus,
+    motion_blur, noise, compression, magnification, rotation and mirroring.
+    """
+    from whybox.registry import chatter_to_stderr
+    from whybox.study.lookup import project_model
+    from whybox_evaluation.robustness.api import measure_robustness, project_of
+
+    settings, options = split_options(options)
+    if project := project_of(folder, options.get("project")):
+        with chatter_to_stderr():
+            model = project_model(project, settings.pop("model", None), settings)
+        if model:
+            say(repr(model))
+    elif "model" in settings:
+        model = open_model(settings)
+    else:
+        raise click.UsageError("Give the detector's weights with --model.")
+    if not (project or "out" in options):
+        say("Without --out there is no page, and a sweep that is stopped starts again from the beginning.")
+    with progress_bars() as progress:
+        result = measure_robustness(folder, model, labels=not no_labels, progress=progress, **options)
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        echo_json({**result.to_json(), "page": result.page})
+        return
+    click.echo(result)
+    if result.page:
+        click.echo(f"\nThe curves, the pictures and a methods paragraph are in {short(result.page)}.")
