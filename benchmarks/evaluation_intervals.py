@@ -4,7 +4,8 @@
 
 Each animal has 5 to 35 images with two labels, and a difficulty of its own, which sets how often a label is found,
 how well its box fits, and how many false boxes there are. The true figures are those of 10,000 animals. The second
-model of a comparison is a little worse, and shares half of the variance in difficulty with the first.
+model of a comparison is a little worse, and shares half of the variance in difficulty with the first. A group
+of animals on which the detector is a little worse is made in the same way. A third of the labels are of the class pair.
 """
 
 import sys
@@ -20,6 +21,7 @@ from whybox_evaluation.scores import Scoring
 SKILLS = {"fair": 1.5, "good": 3.5}
 """The log odds that a label of an average animal is found."""
 SIDE = 100.0
+CLASSES = (None, "solo", "pair")
 
 
 def study(animals, skill, random):
@@ -52,24 +54,44 @@ def predictions(truth, ease, random):
 
 
 def holds(intervals, true):
-    return [ends[0] <= value <= ends[1] for ends, value in zip(map(intervals.get, FIGURES), true, strict=True)]
+    """1 or 0 for each figure, and NaN if it has no interval."""
+    return [
+        ends[0] <= value <= ends[1] if ends else np.nan for ends, value in zip(intervals.values(), true, strict=True)
+    ]
+
+
+def true_figures(skill, random):
+    """Of both models."""
+    scorings, animal_of = study(10_000, skill, random)
+    return [figures_of(scoring, np.ones_like(animal_of)) for scoring in scorings]
+
+
+def one_study(animals, skill, first, second, random):
+    """Whether each kind of interval holds its true figures. The first group has one model, the second the other."""
+    scorings, animal_of = study(2 * animals, skill, random)
+    in_first = animal_of < animals
+    ours, theirs = (Jackknife(scoring, animal_of, silent, in_first) for scoring in scorings)
+    other_group = Jackknife(scorings[1], animal_of, silent, ~in_first)
+    held = {}
+    for row, name in enumerate(CLASSES):
+        of = name or "all"
+        held["a figure", of] = holds(ours.intervals(name), first[row])
+        held["a difference of models", of] = holds(ours.differences(theirs, name), first[row] - second[row])
+        held["a difference of groups", of] = holds(ours.differences(other_group, name), first[row] - second[row])
+    return held
 
 
 def main(studies):
     random = np.random.default_rng(0)
     for name, skill in SKILLS.items():
-        scorings, animal_of = study(10_000, skill, random)
-        first, second = (figures_of(scoring, np.ones_like(animal_of))[0] for scoring in scorings)
-        print(f"A {name} detector:", dict(zip(FIGURES, first.round(2).tolist(), strict=True)))
+        first, second = true_figures(skill, random)
+        print(f"A {name} detector:", dict(zip(FIGURES, first[0].round(2).tolist(), strict=True)))
         for animals in (5, 10, 30):
-            single, paired = [], []
-            for _ in range(studies):
-                scorings, animal_of = study(animals, skill, random)
-                ours, theirs = (Jackknife(scoring, animal_of, silent) for scoring in scorings)
-                single.append(holds(ours.intervals(), first))
-                paired.append(holds(ours.differences(theirs), first - second))
-            print(f"  {animals} animals: figures {np.mean(single, 0).round(3)}, ", end="")
-            print(f"differences {np.mean(paired, 0).round(3)}")
+            results = [one_study(animals, skill, first, second, random) for _ in range(studies)]
+            for kind, of in sorted(results[0]):
+                held = np.array([result[kind, of] for result in results], float)
+                given = f"{1 - np.isnan(held).mean():.0%} have one"
+                print(f"  {animals} animals, {kind}, {of}: {np.nanmean(held, 0).round(3)}; {given}", flush=True)
 
 
 if __name__ == "__main__":

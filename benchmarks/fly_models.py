@@ -1,5 +1,6 @@
 """The detectors and frames that the occlusion benchmarks use. They need `../shared` and the test dependencies."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -68,6 +69,16 @@ def frames(name, view="640x480"):
         else:
             pictures = map(fly_frame, ("copulation", "two-flies", "close-flies"))
         yield from map(VIEWS[view], pictures)
+
+
+def labelled_arenas(folder):
+    """`folder`, once it has every frame of the arenas' videos with its labels."""
+    from whybox_evaluation import grab
+
+    grab(FLIES / "arenas" / "videos", folder, count=100)
+    for labels in (FLIES / "arenas" / "labels").glob("*.txt"):
+        shutil.copyfile(labels, Path(folder, labels.name))
+    return Path(folder)
 
 
 def _small(frame):

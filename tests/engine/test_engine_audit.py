@@ -7,6 +7,8 @@ import pytest
 
 import whybox
 from support.shared import fly_frame
+from whybox._identity.audit import EngineFailure, largest_difference
+from whybox.matching import Outcome
 from whybox_engine._editor import IncrementalEngine
 
 FEW = {"region": "box", "stride": 40}
@@ -56,6 +58,17 @@ def test_the_event_is_redone_and_the_manifest_says_so(flies, model, tmp_path, mo
     frame = fly_frame("two-flies")
     plain = whybox.explain(model, frame, model.detect(frame)[0], engine="full", **FEW)
     np.testing.assert_array_equal(np.load(run.folder / run.results[0]["map_file"])["delta_map"], plain.map)
+
+
+def test_only_a_tie_excuses_another_class():
+    def held(class_id, confidence):
+        values = {"confidence": np.array(confidence)}
+        detection = whybox.Detection((0, 0, 1, 1), confidence[class_id], class_id, "", values=values)
+        return [Outcome("ok", confidence[0], held=detection, kept=False)]
+
+    assert largest_difference(held(1, [1e-9, 2e-9]), held(0, [0.0, 0.0])) == 1e-9
+    with pytest.raises(EngineFailure, match="'class': 1"):
+        largest_difference(held(1, [0.2, 0.3]), held(0, [0.2, 0.1]))
 
 
 def test_every_event_is_audited(flies, model, tmp_path):

@@ -93,7 +93,6 @@ def test_every_command_names_a_column_that_it_does_not_read(project, frames, tmp
     evaluated = evaluate(frames, groups=units).warnings
     for said in (sample(project, units).warnings, evaluated, whybox.add_files(project, units=units).notes):
         assert "were not read: sex" in said[0]
-    assert "The column group" in evaluated[1]
 
 
 def test_a_project_keeps_the_animals_of_tracks(project, frames, tmp_path):

@@ -176,7 +176,12 @@ def test_the_cost_of_an_error_in_a_later_class(tmp_path, classes):
     found = [{"bbox": [x, 0, 10, 10], "category_id": key, "score": score} for x, key, score in rows]
     result = evaluate(**write_coco(tmp_path, labels, found, classes=classes))
     assert result.ap50 == pytest.approx((1 + 1 / 2) / 2)
-    assert result.to_json()["errors"]["background"] == {"count": 1, "ap50_cost": pytest.approx(1 / 4)}
+    assert result.to_json()["errors"]["background"] == {
+        "count": 1,
+        "false_positives": 1,
+        "misses": 0,
+        "ap50_cost": pytest.approx(1 / 4),
+    }
 
 
 @pytest.mark.parametrize("ap", KINDS)

@@ -69,7 +69,7 @@ def test_roboflows_validation_split_is_scored(tmp_path, model, given):
     write_folder(tmp_path, {"valid/labels/other.txt": ""}, ["valid/images/other.png"])  # where `../valid` leads
     result = evaluate(tmp_path / "flies" / given, model=model)
     assert (counts(result), result.split, result.warnings) == ((1, 2, 2, 1), "valid" if "valid" in given else "val", [])
-    assert f"on 1 images of the split {result.split}" in repr(result)
+    assert f"on 1 image in the split {result.split}" in repr(result)
 
 
 def test_the_split_is_chosen_on_the_command_line(tmp_path):

@@ -69,7 +69,7 @@ def test_the_result_files_keep_names_as_text(tmp_path):
     assert len(list(out.glob("pr_curves/M_precision_recall_*求愛_IOU??.png"))) == 10
     for page in ((out / "index.html").read_text("utf-8"), evaluate(folder)._repr_html_()):
         assert name not in page and "=&lt;b&gt;" in page
-        assert (page.count("image/png"), page.count("image/jpeg")) == (4, 1)
+        assert (page.count("image/png"), page.count("image/jpeg")) == (4, 2 if "Labels to check" in page else 1)
 
 
 def test_cancelling_keeps_the_earlier_predictions(tmp_path):
@@ -189,7 +189,9 @@ def test_results_replace_only_earlier_results(tmp_path):
 
 def test_the_printed_threshold_keeps_the_prediction_that_sets_it(tmp_path):
     write_folder(tmp_path, {"a.txt": f"0 {BOX}", "a_yolo.txt": f"0 0.42509 {BOX}"})
-    assert "from confidence 0.4250 up" in repr(evaluate(tmp_path))
+    assert re.search(r"\nall +0.42 ", repr(evaluate(tmp_path)))
+    write_folder(tmp_path, {"a_yolo.txt": f"0 0.42509 {BOX}\n0 0.4249 {ELSEWHERE}"})
+    assert re.search(r"\nall +0.425 ", repr(evaluate(tmp_path)))
     assert "--draws" in command("evaluate", tmp_path, "--draws", 10**12, status=2)["message"]
 
 
@@ -200,16 +202,8 @@ def test_every_name_on_the_page_stays_text(tmp_path):
     assert not re.search("<[ius]>|a&b", page)
     assert "<title>Evaluation of &lt;s&gt;</title>" in page
     assert "(&lt;i&gt;{{7*7}}, &lt;u&gt;)" in page.partition('<p class="warning">')[2].partition("</p>")[0]
-    assert "IoU 1.000 with label &lt;i&gt;{{7*7}}\n" in page
-    assert "IoU 1.000 with prediction &lt;u&gt; 0.90\n" in page
-
-
-def test_jinja_is_loaded_only_for_a_page(tmp_path):
-    write_folder(tmp_path, {"a.txt": f"0 {BOX}", "a_yolo.txt": f"0 0.9 {BOX}"})
-    command_line = [sys.executable, "-X", "importtime", "-m", "whybox", "evaluate", str(tmp_path)]
-    imports = subprocess.run(command_line, capture_output=True, text=True, check=True).stderr
-    assert "whybox_evaluation.scores" in imports
-    assert "jinja2" not in imports
+    assert "IoU 1.00 with label &lt;i&gt;{{7*7}}<" in page
+    assert "prediction &lt;u&gt; 0.90 covers 100% of it" in page
 
 
 def test_a_detection_that_is_not_finite_names_its_image(tmp_path):

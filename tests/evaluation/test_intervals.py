@@ -4,6 +4,7 @@ import runpy
 
 import numpy as np
 import pytest
+from scipy import special, stats
 
 from support.labels import BOX, ELSEWHERE, write_folder
 from support.shared import ROOT
@@ -100,7 +101,35 @@ def test_every_compared_model_is_compared(tmp_path):
     line = ("evaluate", ours, "--compare", first, "--compare", second)
     compared = json.loads(cli(*line, "--json").stdout)["comparisons"]
     assert [(it["other"], it["recall"]["other"]) for it in compared] == [(str(first), 0.5), (str(second), 0.2)]
-    assert cli(*line).stdout.count("Against") == 2
+    said = " ".join(cli(*line).stdout.split())
+    assert "minus that of b is +0." in said and "minus that of c is +0." in said
+
+
+def test_a_class_has_the_interval_that_it_would_have_alone(tmp_path):
+    alone = evaluate(videos(tmp_path, [3, 9, 5, 7, 10])).to_json()["intervals"]
+    others = {
+        f"v{video}_99{end}": f"1 {it}{BOX}" for video in range(4) for end, it in ((".txt", ""), ("_yolo.txt", "0.8 "))
+    }
+    together = evaluate(write_folder(tmp_path, others)).to_json()["intervals"]
+    for name in FIGURES:
+        assert together["classes"]["0"][name] == pytest.approx(alone[name])
+        assert together["classes"]["1"][name] is None  # four videos are too few
+    assert together["recall"] != pytest.approx(alone["recall"])
+
+
+def test_videos_of_unequal_size_count_as_fewer(tmp_path):
+    """Kish's number for the sizes 10, 10, 10, 10 and 40 is 3.2."""
+    labels = np.array([10, 10, 10, 10, 40])
+    found = np.array([3, 9, 5, 7, 30])
+    videos(tmp_path, found[:4])
+    write_folder(tmp_path, {f"w_{n}.txt": f"0 {BOX}" for n in range(40)})
+    write_folder(tmp_path, {f"w_{n}_yolo.txt": f"0 0.9 {BOX}" if n < 30 else "" for n in range(40)})
+    recall = 54 / 80
+    without = (54 - found) / (80 - labels)
+    pseudo_values = 5 * recall - 4 * without
+    ends = np.array(stats.t.interval(0.95, 2.2, pseudo_values.mean(), stats.sem(pseudo_values)))
+    expected = special.expit(special.logit(recall) + (ends - recall) / (recall * (1 - recall)))
+    assert evaluate(tmp_path).to_json()["intervals"]["recall"] == pytest.approx(expected)
 
 
 def test_nine_in_ten_intervals_over_five_animals_hold_the_true_figure():

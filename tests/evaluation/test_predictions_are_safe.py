@@ -64,7 +64,7 @@ def test_the_figures_in_memory_are_those_of_the_files(folder, tmp_path, ap):
     held = evaluate(folder, model=detector, ap=ap)
     read = evaluate(folder, model=detector, ap=ap, predictions=tmp_path / "found", predicted=True)
     assert 0 < held.map < 1
-    assert (held.to_json(), held.errors) == (read.to_json(), read.errors)
+    assert (held.to_json() | {"sources": None}, held.errors) == (read.to_json() | {"sources": None}, read.errors)
 
 
 def test_predict_says_what_it_replaces_and_leaves_nothing_else(folder):

@@ -31,9 +31,9 @@ _BLOCK_BYTES = 2**18
 _SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 
 
-def counted(count: int, noun: str) -> str:
-    """`count` with the singular `noun` in the right form: `1 event`, `1,200 events`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`count` with the singular `noun`, or with its `plural` if that is not made with an s: `1,200 events`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
 
 
 def printable(name: str) -> str:

@@ -14,6 +14,7 @@ FIRST_AUDIT = 4
 """How many patches are checked in a model's first explanation."""
 LATER_AUDITS = 1
 """How many are checked in each one after."""
+_TIE = 1e-6
 
 
 class EngineRecord(TypedDict, total=False):
@@ -80,13 +81,21 @@ def largest_difference(fast: Sequence[Outcome], plain: Sequence[Outcome]) -> flo
     """Between the scores. Raises `EngineFailure` if it is too large, or if anything else differs."""
     largest = 0.0
     for one, other in zip(fast, plain, strict=True):
-        if _verdict(one) != _verdict(other):
+        if _verdict(one) != _verdict(other) and not _differ_by_a_tie(one, other):
             raise EngineFailure(f"it gave {_verdict(one)}, and a plain pass {_verdict(other)}", audited=True)
         if one.score is not None and other.score is not None:
             largest = max(largest, abs(one.score - other.score))
     if largest > SCORE_TOLERANCE:
         raise EngineFailure(f"its scores differ from those of plain passes by {largest:.2g}", audited=True)
     return largest
+
+
+def _differ_by_a_tie(fast: Outcome, plain: Outcome) -> bool:
+    """Where a patch takes every class's score to nearly 0, rounding decides which of them is the highest."""
+    if not (fast.held and plain.held) or (fast.status, fast.kept) != (plain.status, plain.kept):
+        return False
+    confidence = plain.held.values["confidence"]
+    return bool(abs(confidence[fast.held.class_id] - confidence[plain.held.class_id]) <= _TIE)
 
 
 def _verdict(outcome: Outcome) -> dict[str, Any]:

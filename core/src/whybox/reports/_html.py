@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 PAGE_MARK = '<div class="whybox">'
 """Every page holds this, so that an earlier page can be told from a user's own file."""
-_DPI = 220
 _SHOWN_DPI = 125
 
 
@@ -83,7 +82,7 @@ def _picture(picture: Picture) -> str:
 
 
 def _figure(drawing: Drawing) -> str:
-    png = b64encode(drawing.render(dpi=_DPI)).decode()
+    png = b64encode(drawing.png).decode()
     width = round(drawing.figure.get_figwidth() * _SHOWN_DPI)
     image = f'<img alt="{escape(drawing.title)}" width="{width}" src="data:image/png;base64,{png}">'
     caption = f"<b>{escape(drawing.title)}.</b> {escape(drawing.caption)}"

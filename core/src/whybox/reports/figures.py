@@ -8,6 +8,7 @@ import threading
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import matplotlib
@@ -78,7 +79,19 @@ class Drawing:
 
     def files(self, prefix: str = "") -> dict[str, bytes]:
         """Its PNG, PDF and SVG files, by names that begin with `prefix`."""
-        return {f"{prefix}{self.name}.{suffix}": self.render(suffix) for suffix in ("png", "pdf", "svg")}
+        contents = {"png": self.png}
+        engine = self.figure.get_layout_engine()
+        self.figure.set_layout_engine("none")  # laying the panels out again would take as long as drawing them
+        try:
+            contents |= {suffix: self.render(suffix) for suffix in ("pdf", "svg")}
+        finally:
+            self.figure.set_layout_engine(engine)
+        return {f"{prefix}{self.name}.{suffix}": content for suffix, content in contents.items()}
+
+    @cached_property
+    def png(self) -> bytes:
+        """The content of its PNG file, which is drawn once."""
+        return self.render()
 
     def _repr_png_(self) -> bytes:
         return self.render(dpi=130)

@@ -1,5 +1,6 @@
 from .api import evaluate as evaluate
 from .dataset import Predictions as Predictions
+from .error_changes import ErrorChanges as ErrorChanges
 from .frames import grab as grab
 from .labelling.click_boxes import click_to_box as click_to_box
 from .labelling.folder import Change as Change
@@ -9,3 +10,9 @@ from .mistakes import Mistake as Mistake
 from .predictions import predict as predict
 from .predictions import predict_in_memory as predict_in_memory
 from .result import Evaluation as Evaluation
+from .robustness.api import measure_robustness as measure_robustness
+from .robustness.changes import ChangedFrame as ChangedFrame
+from .robustness.changes import FrameChange as FrameChange
+from .robustness.choice import change_frame as change_frame
+from .robustness.result import Robustness as Robustness
+from .suspects import Suspect as Suspect

@@ -8,7 +8,7 @@ from whybox.arrays import Array
 from whybox_evaluation.conventions import AT_50, AT_75, THRESHOLDS
 from whybox_evaluation.dataset import Boxes
 from whybox_evaluation.matcher import Matcher, Matches
-from whybox_evaluation.overlaps import hulls, polygon_areas
+from whybox_evaluation.overlaps import areas
 from whybox_evaluation.rows import spans, sums_before
 
 AREAS = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
@@ -67,8 +67,8 @@ def average_precision(
     rows = np.flatnonzero(hits)
     curve = np.repeat(curve[rows], hits[rows])
     rank = spans(ahead[rows] + 1, hits[rows])
-    areas = curve_areas(curve, rank, np.tile(positives, len(THRESHOLDS)), matcher.convention.recall_points)
-    return areas.reshape(len(THRESHOLDS), classes)
+    ap = curve_areas(curve, rank, np.tile(positives, len(THRESHOLDS)), matcher.convention.recall_points)
+    return ap.reshape(len(THRESHOLDS), classes)
 
 
 def _positives(matcher: Matcher, weights: Array) -> Array:
@@ -120,6 +120,4 @@ def headline(ap: Array) -> dict[str, float | None]:
 
 
 def _areas(boxes: Boxes) -> Array:
-    if boxes.area is not None:
-        return boxes.area
-    return boxes.xywh[:, 2] * boxes.xywh[:, 3] if boxes.corners is None else polygon_areas(hulls(boxes.corners))
+    return areas(boxes) if boxes.area is None else boxes.area

@@ -13,20 +13,24 @@ from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.installing import needing_opencv
 from whybox.progress import Progress, silent
+from whybox_evaluation.compared_models import Compared, Rivals, open_rivals
 from whybox_evaluation.conventions import CONVENTIONS
 from whybox_evaluation.dataset import Dataset, Predictions
+from whybox_evaluation.error_groups import NO_VIDEO, videos_of
 from whybox_evaluation.inputs import Inputs, Source
 from whybox_evaluation.model_facts import model_record, model_warnings
 from whybox_evaluation.numbering import check_numbering
-from whybox_evaluation.prediction_input import load_predictions
+from whybox_evaluation.prediction_input import load_predictions, load_rival
 from whybox_evaluation.readers import LABEL_SHAPES, Unlabelled, first_few
 from whybox_evaluation.result import Evaluation
 from whybox_evaluation.scores import Scoring
 
 if TYPE_CHECKING:
     from whybox.media import GivenLevels
+    from whybox_evaluation.error_changes import ErrorChanges
     from whybox_evaluation.lookalikes import NearDuplicate
     from whybox_evaluation.readers.groups import Grouping, Groups
+    from whybox_evaluation.uncertainty import Resampling
 
 _MOST_DRAWS = 10**6
 
@@ -48,12 +52,13 @@ def evaluate(
     levels: GivenLevels = None,
     allow_unlabelled: bool = False,
     skip_unlabelled: bool = False,
+    with_chosen: bool = False,
     top: Sequence[int] = (10, 100),
     groups: Groups | None = None,
     project: Source | None = None,
     draws: int = 2000,
     seed: int = 0,
-    compare: Source | Sequence[Source] | None = None,
+    compare: Rivals | None = None,
     train: Source | None = None,
     name: str | None = None,
     out: Source | None = None,
@@ -79,13 +84,16 @@ def evaluate(
         levels: For images of more than 8 bits, as in `whybox.open_media`. Default: one depth for each folder.
         allow_unlabelled: Take an image without a label file to show no objects.
         skip_unlabelled: Leave out the images that have no label file.
+        with_chosen: Also count the frames that `grab` chose because a model found them hard.
         top: Each k of precision@k.
         groups: Gives 95% intervals over `"video"`, over `"image"`, or over the animals that a table or a mapping
-            names for each image or video.
+            names for each image or video. A table's column `group` gives the accuracy in each group. Default: the
+            videos, if all images of `folder` are named `<video>_<frame>`.
         project: A project that names the animals, which also gives intervals. Default: the one that `folder` lies in.
         draws: Groups are left out one by one. If there are more than this, they are left out in so many random blocks.
         seed: The seed of those blocks.
-        compare: The predictions of one or more other models, each as a COCO file or a folder.
+        compare: One or more other models, perhaps in a mapping by name. Each is a model, its weights, or its
+            predictions. Weights are run with the `conf` and `iou` of `model`.
         train: The folder of training images, to warn of images that nearly duplicate them. Default: that of a YORU
             `config.yaml`.
         name: The start of the result files' names. Default: the name of the model, or of the predictions.
@@ -113,6 +121,7 @@ def evaluate(
         split=split,
         model_classes=model_classes,
         label_shape=label_shape,
+        with_chosen=with_chosen,
     )
     warnings = inputs.warnings
     if ap != "all-point" and not inputs.use_pixels():
@@ -125,46 +134,60 @@ def evaluate(
         from whybox_evaluation.report.files import check_destination
 
         check_destination(out, name, inputs.label_folders, deep=inputs.is_tree)
-    compared = [compare] if isinstance(compare, str | os.PathLike) else list(compare or ())
-    wants_intervals = groups is not None or bool(compared)
+    own, *rivals = open_rivals(compare, detector or predictions, name, has_images=inputs.folder is not None)
+    wants_intervals = groups is not None or bool(rivals)
     grouping = _grouping(inputs, groups, project, wants_intervals)
-    other_boxes = {str(source): load_predictions(inputs, source) for source in compared}
+    other_boxes = {rival.name: load_rival(inputs, rival.predictions) for rival in rivals if rival.predictions}
 
     if levels is not None:
         inputs.dataset = dataclasses.replace(inputs.dataset, levels=levels)
-    if detector and inputs.folder and not predicted:
-        from whybox_evaluation.predictions import predict_labelled
-
-        predictions = predict_labelled(inputs.folder.images, inputs.dataset, detector, progress)
+    if detector and not predicted:
+        predictions = _predict(inputs, detector, progress)
     boxes = load_predictions(inputs, predictions)
+    model_notes = model_warnings(detector, predictions, boxes, inputs.dataset)
+    for rival in rivals:
+        if rival.model:
+            theirs = _predict(inputs, rival.model, progress)
+            other_boxes[rival.name] = load_rival(inputs, theirs)
+            of_theirs = model_warnings(rival.model, theirs, other_boxes[rival.name], inputs.dataset)
+            model_notes += [f"{rival.name}: {warning}" for warning in of_theirs]
     scoring = Scoring(inputs.dataset, boxes, CONVENTIONS[ap])
-    others = {source: Scoring(inputs.dataset, theirs, CONVENTIONS[ap]) for source, theirs in other_boxes.items()}
+    others = {rival: Scoring(inputs.dataset, other_boxes[rival.name], CONVENTIONS[ap]) for rival in rivals}
     warnings += _warnings_of_all(scoring, others)
     if not same_class_ids:
         by_model = bool(namer and namer.class_names)
         warnings += check_numbering(scoring, name, is_named=inputs.are_paired_by_name(boxes, by_model=by_model))
-        for source, other in others.items():
-            warnings += check_numbering(other, source, is_named=inputs.are_paired_by_name(other_boxes[source]))
-    warnings += model_warnings(detector, predictions, boxes, inputs.dataset)
+        for rival, other in others.items():
+            warnings += check_numbering(other, rival.given, is_named=inputs.are_paired_by_name(other_boxes[rival.name]))
+    warnings += model_notes
 
-    extras: dict[str, Any] = {"model": model_record(detector)} if detector else {}
+    extras: dict[str, Any] = {"sources": _sources(inputs, predictions)}
+    if detector:
+        extras["model"] = model_record(detector)
     if isinstance(predictions, Predictions) and predictions.levels:
         extras["levels"] = [list(used) for used in predictions.levels]
+    changes: dict[str, ErrorChanges] = {}
     if grouping:
-        from whybox_evaluation.uncertainty import uncertainty
+        from whybox_evaluation.uncertainty import Resampling
 
-        extras |= uncertainty(scoring, others, grouping, draws=draws, seed=seed, progress=progress, warnings=warnings)
-        intervals = extras["intervals"]
-        if wants_intervals or intervals["draws"]:
-            warnings += grouping.warnings
-        if wants_intervals and intervals["note"]:
-            warnings.append(f"{intervals['note']} Label frames of more {grouping.unit}s.")
+        resampling = Resampling(grouping, draws=draws, seed=seed, progress=progress)
+        more, changes = _over_animals(own, scoring, others, grouping, resampling, warnings, asked_for=wants_intervals)
+        extras |= more
     if not train and inputs.folder:
         train = inputs.folder.train
     if train:
         extras["near_duplicates"] = _near_duplicates(inputs.dataset, train, progress, warnings)
     result = Evaluation(
-        name, scoring, tuple(top), extras, warnings, detector, inputs.label_folders, inputs.is_tree, *_split_of(inputs)
+        name,
+        scoring,
+        tuple(top),
+        extras,
+        warnings,
+        detector,
+        inputs.label_folders,
+        inputs.is_tree,
+        *_split_of(inputs),
+        changes,
     )
     if out is not None:
         result.save(out, progress=progress)
@@ -219,23 +242,71 @@ def _split_of(inputs: Inputs) -> tuple[str | None, str | None]:
     return inputs.folder.split, split_note(inputs.folder)
 
 
+def _predict(inputs: Inputs, model: whybox.Model, progress: Progress) -> Predictions:
+    from whybox_evaluation.predictions import predict_labelled
+
+    assert inputs.folder
+    return predict_labelled(inputs.folder.images, inputs.dataset, model, progress)
+
+
+def _sources(inputs: Inputs, predictions: Source | Predictions | None) -> dict[str, str]:
+    """Where the labels and the predictions came from."""
+    if isinstance(predictions, Predictions):
+        origin = predictions.model
+    else:
+        origin = str(full_path(predictions or (inputs.folder.images if inputs.folder else "")))
+    return {"labels": str(inputs.label_source), "predictions": origin}
+
+
 def _grouping(inputs: Inputs, groups: Groups | None, project: Source | None, wanted: bool) -> Grouping | None:
-    """None unless intervals are `wanted`, or there is a project to name the animals."""
+    """None unless intervals are `wanted`, or a project names the animals, or a folder's images name their videos."""
     if not project and inputs.folder:
         project = inputs.folder.project()
-    if not (wanted or project):
+    videos = set(videos_of(inputs.dataset)) if inputs.folder else set()
+    if not (wanted or project or (videos and NO_VIDEO not in videos)):
         return None
     from whybox_evaluation.readers.groups import groups_of
 
     return groups_of(inputs.dataset, groups, full_path(project) if project else None)
 
 
-def _warnings_of_all(scoring: Scoring, others: Mapping[str, Scoring]) -> list[str]:
+def _over_animals(
+    own: Compared,
+    scoring: Scoring,
+    others: Mapping[Compared, Scoring],
+    grouping: Grouping,
+    resampling: Resampling,
+    warnings: list[str],
+    *,
+    asked_for: bool,
+) -> tuple[dict[str, Any], dict[str, ErrorChanges]]:
+    """The JSON of the intervals and of the comparisons of groups and models, and the changes of errors."""
+    from whybox_evaluation.animal_groups import animal_groups
+    from whybox_evaluation.model_comparison import compare_models
+
+    jackknife = resampling.jackknife(scoring)
+    intervals = resampling.intervals(scoring, jackknife)
+    keys = {"intervals": intervals}
+    warnings += resampling.warnings(scoring, jackknife)
+    if asked_for or intervals["draws"] or grouping.animal_groups:
+        warnings += grouping.warnings
+    if asked_for and intervals["note"]:
+        warnings.append(f"{intervals['note']} Label frames of more {grouping.unit}s.")
+    if grouping.animal_groups:
+        keys["animal_groups"] = animal_groups(scoring, grouping.animal_groups, resampling)
+    if not others:
+        return keys, {}
+    compared, changes = compare_models(own, scoring, jackknife, others, resampling)
+    warnings += filter(None, (each["unequal_thresholds"] for each in compared["comparisons"]))
+    return keys | compared, changes
+
+
+def _warnings_of_all(scoring: Scoring, others: Mapping[Compared, Scoring]) -> list[str]:
     """What holds for our model is not said again of the others."""
     ours = _warnings_of(scoring)
     warnings = list(ours)
-    for source, other in others.items():
-        warnings += [f"{source}: {warning}" for warning in _warnings_of(other) if warning not in ours]
+    for rival, other in others.items():
+        warnings += [f"{rival.given}: {warning}" for warning in _warnings_of(other) if warning not in ours]
     return warnings
 
 

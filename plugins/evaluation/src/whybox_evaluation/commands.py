@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +16,9 @@ from whybox.progress import say, warn
 from whybox.text import counted
 
 if TYPE_CHECKING:
+    from whybox import Model
     from whybox_evaluation.error_events import Added
+    from whybox_evaluation.result import Evaluation
 
 
 _OWN_OPTIONS_SUFFICE = "whybox_evaluation.own_options_suffice"
@@ -38,7 +41,21 @@ def _fractions(ctx: click.Context, param: click.Parameter, text: str) -> tuple[f
         raise click.BadParameter("write two fractions of the video, such as 0.5:1 for its second half") from None
 
 
-@click.command(context_settings={"show_default": True})
+def _models_option(text: str) -> Callable[[], list[click.Option]]:
+    """A `--model` that may be left out or repeated, with the options that say how the models are run."""
+    return lambda: [click.Option(["--model"], multiple=True, metavar="FILE", help=text), *model_options()[1:]]
+
+
+def _refuse_settings_without_model(settings: dict[str, Any]) -> None:
+    if settings:
+        raise click.UsageError(f"--{next(iter(settings))} says how a model is run, so it needs --model.")
+
+
+_grab_models = _models_option("Pick the frames that it is least sure of, for training. It may be repeated.")
+_evaluated_models = _models_option("The detector's weights. Give it again for each model to compare with the first.")
+
+
+@click.command(cls=DeclaredCommand, declared=[_grab_models], context_settings={"show_default": True})
 @click.argument("video")
 @click.option("--out", required=True, metavar="FOLDER", help="Where the frames go, as <name>_<frame>.png.")
 @click.option("--frames", callback=_whole_numbers, metavar="N,N,...", help="These frames, counted from 0.")
@@ -58,6 +75,11 @@ def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **optio
     picks = any(source_of(name) != click.core.ParameterSource.DEFAULT for name in ("count", "method"))
     if options["frames"] and picks:
         raise click.UsageError("--frames names the frames, so it goes without --count and --method.")
+    settings, options = split_options(options)
+    weights = settings.pop("model", ())
+    if not weights:
+        _refuse_settings_without_model(settings)
+    options["model"] = [open_model({**settings, "model": each}) for each in weights]
     with progress_bars() as progress:
         grabbed = whybox_evaluation.grab(video, out, start=part[0], stop=part[1], progress=progress, **options)
     for warning in grabbed.warnings:
@@ -65,8 +87,10 @@ def grab(video: str, out: str, part: tuple[float, float], as_json: bool, **optio
     if as_json:
         echo_json(vars(grabbed))
     else:
-        left_out = f"; {grabbed.left_out} were too near the training set" if options["train"] else ""
+        left_out = f"; {grabbed.left_out} were too near the training set" if "train" in options else ""
         click.echo(f"{len(grabbed.files)} frames in {short(grabbed.folder)}{left_out}")
+        if weights:
+            click.echo("They are hard for the model. Label them for training, and evaluate on other frames.")
     for failure in grabbed.failures:
         say(f"Error: {failure}")
     if grabbed.failures:
@@ -96,13 +120,6 @@ def predict(folder: str, split: str | None, out: str | None, levels: str | None,
         say(f"They replace {counted(predicted.replaced, 'earlier file')}. --out keeps models apart.")
 
 
-def _optional_model() -> list[click.Option]:
-    options = model_options()
-    for option in options:
-        option.required = False
-    return options
-
-
 class _QuickCommand(DeclaredCommand):
     """Making the model's options takes as long as a large evaluation, so they are made only if they may be meant."""
 
@@ -118,7 +135,7 @@ class _QuickCommand(DeclaredCommand):
         return super().get_params(ctx)
 
 
-@click.command(cls=_QuickCommand, declared=[_optional_model], context_settings={"show_default": True})
+@click.command(cls=_QuickCommand, declared=[_evaluated_models], context_settings={"show_default": True})
 @click.argument("folder", required=False)
 @_split_option
 @click.option("--truth", metavar="GT.json|FOLDER", help="The labels, if they are not in FOLDER.")
@@ -132,11 +149,15 @@ class _QuickCommand(DeclaredCommand):
 )
 @click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
 @click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
+@click.option("--with-chosen", is_flag=True, help="Also count the frames that `grab --model` chose.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
-@click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals over these, if there are at least 5.")
+@click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals over these. A table may name groups.")
 @click.option("--draws", default=2000, help="More groups than this are left out in so many random blocks.")
 @click.option("--seed", default=0, help="Of those blocks.")
-@click.option("--compare", multiple=True, metavar="DETS.json|FOLDER", help="Another model's predictions. Repeatable.")
+@click.option(
+    "--compare", multiple=True, metavar="FILE|FOLDER", help="Another model's weights or predictions. Repeatable."
+)
+@click.option("--suspects", type=click.IntRange(1), metavar="N", help="List the N labels that are most likely wrong.")
 @click.option("--train", metavar="FOLDER", help="Warn of images that nearly duplicate these training images.")
 @click.option("--out", metavar="FOLDER", help="Write YORU's result files, the plots and the gallery of errors here.")
 @click.option("--name", help="The start of the result files' names.  [default: the model's]")
@@ -146,23 +167,18 @@ class _QuickCommand(DeclaredCommand):
 )
 @levels_option
 @json_option
-def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_json: bool, **options: Any) -> None:
+def evaluate(
+    folder: str | None, explain_errors: bool, project: str | None, suspects: int | None, as_json: bool, **options: Any
+) -> None:
     """Score a detector: AP, precision, recall and the errors behind them.
 
     FOLDER holds labelled images, or a dataset as Ultralytics, Roboflow, CVAT, Label Studio or LabelMe exports it. It
     may be a data.yaml, a project, or a YORU project's config.yaml. With --model, the predictions are made in memory;
     otherwise they are the _yolo.txt files beside the images. Files are written only under --out.
     """
-    from whybox_evaluation.report.summary import summary
-
-    model_settings: dict[str, Any] = {}
-    if "model" in options:
-        model_settings, options = split_options(options)
-    if model_settings and "model" not in model_settings:
-        raise click.UsageError(f"--{next(iter(model_settings))} says how a model is run, so it needs --model.")
-    if explain_errors and not (project and model_settings):
+    if explain_errors and not (project and options.get("model")):
         raise click.UsageError("Give --explain-errors together with --project and --model.")
-    model = open_model(model_settings) if model_settings else None
+    model, options = _open_models(options)
     if project and (not explain_errors or (full_path(project) / "project.json").is_file()):
         options["project"] = project
     with progress_bars() as progress:
@@ -175,14 +191,45 @@ def evaluate(folder: str | None, explain_errors: bool, project: str | None, as_j
         for sentence in added.left_out:
             warn(sentence)
         figures["explain_errors"] = vars(added)
+    if suspects:
+        figures["suspect_labels"] = [vars(suspect) for suspect in result.suspect_labels(suspects)]
     if as_json:
         echo_json(figures)
         return
-    click.echo(summary(figures))
+    _echo_figures(result, suspects)
     if out := options.get("out"):
-        click.echo(f"\nThe results are in {out}. Open its index.html for the plots and the gallery of errors.")
+        click.echo(f"\nThe results are in {out}. Open its index.html for the figures and the pictures of the errors.")
     if added:
         _echo_added(added, str(project))
+
+
+def _open_models(options: dict[str, Any]) -> tuple[Model | None, dict[str, Any]]:
+    """The first model, and the options of `evaluate` with the other models opened. All have the same settings."""
+    from whybox_evaluation.compared_models import is_weights
+
+    settings: dict[str, Any] = {}
+    if "model" in options:
+        settings, options = split_options(options)
+    first, *others = dict.fromkeys(settings.pop("model", None) or [None])
+    to_open = [*others, *filter(is_weights, options["compare"])]
+    if not (first or to_open):
+        _refuse_settings_without_model(settings)
+    model = open_model({**settings, "model": first}) if first else None
+    sources = [*others, *options["compare"]]
+    compare = [open_model({**settings, "model": source}) if source in to_open else source for source in sources]
+    return model, {**options, "compare": compare}
+
+
+def _echo_figures(result: Evaluation, suspects: int | None) -> None:
+    from whybox.reports import Heading, as_text
+    from whybox_evaluation.report.summary import summary
+    from whybox_evaluation.report.tables import suspect_labels
+
+    click.echo(summary(result))
+    if suspects:
+        listed = result.suspect_labels(suspects)
+        table = suspect_labels(listed) if listed else "No prediction disagrees with the labels."
+        click.echo("\n" + as_text([Heading("Labels to check"), table]))
 
 
 def _echo_added(added: Added, project: str) -> None:

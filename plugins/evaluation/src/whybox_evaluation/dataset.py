@@ -47,6 +47,9 @@ class Boxes:
         }
         return replace(self, **{name: value.take(rows, axis=0) for name, value in columns.items()})
 
+    def with_lines(self, lines: Array) -> Boxes:
+        return replace(self, line=lines)
+
     def scaled(self, sizes: Array) -> Boxes:
         """From fractions of the images' widths and heights to pixels."""
         size = sizes[self.image]
@@ -86,13 +89,14 @@ class Dataset:
     """As the user gave them, for images of more than 8 bits."""
 
     def without(self, images: list[int]) -> Dataset:
-        """Without some images that have no labels."""
+        """Without some images and their labels."""
         kept = np.delete(np.arange(len(self.images)), images)
+        truth = self.truth.take(np.flatnonzero(np.isin(self.truth.image, kept)))
         return replace(
             self,
             images=[self.images[image] for image in kept],
             paths=[self.paths[image] for image in kept],
-            truth=replace(self.truth, image=np.searchsorted(kept, self.truth.image)),
+            truth=replace(truth, image=np.searchsorted(kept, truth.image)),
             sizes=None if self.sizes is None else self.sizes[kept],
         )
 

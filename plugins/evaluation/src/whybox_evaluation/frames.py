@@ -12,14 +12,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import whybox
 from whybox.arrays import Array, Image
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.media import GivenLevels, Levels, Media, distinct_stems, left_out, list_recordings, open_media
 from whybox.progress import Progress, silent
+from whybox_evaluation import hard_frames
+from whybox_evaluation.chosen_frames import record_chosen
 from whybox_evaluation.lookalikes import TrainingSet, thumbnail
-from whybox_evaluation.readers.folder import name_key, read_image
+from whybox_evaluation.readers.folder import frame_of, name_key, read_image, walk
 
+GivenModel = whybox.Model | str | os.PathLike[str]
 METHODS = ("random", "kmeans")
 _MOST_CANDIDATES = 5000
 """Frames that are decoded to be compared. Of more, an evenly spaced part is taken."""
@@ -51,6 +55,7 @@ def grab(
     frames: Sequence[int] | None = None,
     count: int = 20,
     method: str = "random",
+    model: GivenModel | Sequence[GivenModel] | None = None,
     start: float = 0.0,
     stop: float = 1.0,
     seed: int = 0,
@@ -69,6 +74,8 @@ def grab(
         frames: The frames to save, counted from 0. Default: `count` frames that `method` picks.
         count: How many frames to pick.
         method: `random`, or `kmeans` for frames that differ from each other.
+        model: A model or its file, or several. In place of `method`, the frames are those that the first is least
+            sure of. They are for training: they are recorded as chosen, and `evaluate` sets them aside.
         start: Where the part to pick from starts, as a fraction of the video.
         stop: Where that part ends.
         seed: The same seed picks the same frames.
@@ -90,7 +97,8 @@ def grab(
     if name is not None:
         _check_name(name)
     training = None if train is None else TrainingSet(train, progress, levels)
-    choice = _Choice(frames, count, method, start, stop, seed, colour, training, gap)
+    models = _open_models(model, is_alone=frames is None and method == "random")
+    choice = _Choice(frames, count, method, start, stop, seed, colour, training, gap, models)
     if isinstance(video, Media):
         return _grab_video(video, folder, name or video.path.stem, choice, progress)
     path = full_path(video)
@@ -113,6 +121,17 @@ class _Choice:
     colour: bool
     training: TrainingSet | None
     gap: int
+    models: list[whybox.Model]
+
+
+def _open_models(given: GivenModel | Sequence[GivenModel] | None, *, is_alone: bool) -> list[whybox.Model]:
+    if not given:
+        return []
+    if not is_alone:
+        remedy = Remedy("{--model} picks the frames, so it goes without {--frames} and {--method}.")
+        raise WhyboxError("invalid_config", "", remedy)
+    listed = [given] if isinstance(given, str | os.PathLike | whybox.Model) else given
+    return [each if isinstance(each, whybox.Model) else whybox.load_model(each) for each in listed]
 
 
 def _grab_folder(
@@ -151,6 +170,7 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
     count = choice.count
     method = choice.method
     training = choice.training
+    length = 0
     if choice.frames is None:
         length = _length(media, progress)
         pool = np.arange(math.floor(round(length * choice.start, 6)), math.ceil(round(length * choice.stop, 6)))
@@ -159,6 +179,8 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         count = len(pool)
         method = "random"
 
+    if choice.models:
+        pool = _untaken(pool, folder, name, max(hard_frames.MOST_CANDIDATES, count))
     too_near = 0
     if training:
         near = _near(pool, training.frames_of(name_key(name), name_key(path.stem)), choice.gap)
@@ -175,17 +197,38 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         pool = np.array(list(features), np.int64)
     if not len(pool):
         reason = "are all near the training set" if too_near else "are none"
+        reason = f"are all in {folder} already" if choice.models and length and not too_near else reason
         raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
 
     order = np.random.default_rng(choice.seed).permutation(len(pool))
     if method == "kmeans" and len(pool) > count:
         order = _one_per_cluster(np.array(list(features.values())), count, order, choice.seed)
     chosen = sorted(pool[order[:count]].tolist())
+    doubts = {}
+    if choice.models:
+        doubts = hard_frames.hardest(media, pool.tolist(), length, choice.models, count, progress)
+        chosen = sorted(doubts)
     with new_folder(folder):
+        # The record comes first, so that no chosen frame is ever without it.
+        models = [model.name for model in choice.models]
+        record_chosen(folder, {_file_name(name, index): {"models": models, **vars(it)} for index, it in doubts.items()})
         decoded = _read(media, chosen, "frames saved", progress)
         files = [save_frame(folder, name, index, pixels) for index, pixels in decoded]
+    if not choice.models and choice.frames is None:
+        record_chosen(folder, {}, removed=[file.name for file in files])  # these belong to a sample now
     warnings = [f"Only {len(chosen)} of {count} frames could be taken."] if len(chosen) < count else []
     return Grabbed(folder, chosen, files, too_near, warnings, {path.name: media.levels} if media.levels else {})
+
+
+def _untaken(pool: Array, folder: Path, name: str, most: int) -> Array:
+    """At most `most` evenly spaced frames that are not in the folder yet."""
+    saved = [number for video, number in map(frame_of, walk(folder, deep=False)) if video == name_key(name)]
+    pool = np.setdiff1d(pool, [number for number in saved if number is not None]).astype(np.int64)
+    return pool[:: max(1, math.ceil(len(pool) / most))]
+
+
+def _file_name(name: str, index: int) -> str:
+    return f"{name}_{index}.png"
 
 
 def _check_settings(method: str, start: float, stop: float, count: int, seed: int, gap: int) -> None:
@@ -246,7 +289,7 @@ def _check_name(name: str) -> None:
 def save_frame(folder: Path, name: str, index: int, pixels: Image) -> Path:
     """Save a frame that is already decoded, as `grab` does."""
     _check_name(name)
-    path = folder / f"{name}_{index}.png"
+    path = folder / _file_name(name, index)
     if not path.exists():
         write_atomically({path: cv2.imencode(".png", pixels)[1].tobytes()})
     elif not np.array_equal(read_image(path), pixels):

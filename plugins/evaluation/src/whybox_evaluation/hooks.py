@@ -15,5 +15,6 @@ WHYBOX_API = 1
 @whybox.hookimpl
 def whybox_commands() -> list[click.Command]:
     from whybox_evaluation import commands
+    from whybox_evaluation.robustness.commands import robustness
 
-    return [commands.grab, commands.predict, commands.evaluate]
+    return [commands.grab, commands.predict, commands.evaluate, robustness]

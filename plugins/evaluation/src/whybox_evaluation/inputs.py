@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from whybox.arrays import Array
-from whybox.errors import Remedy, WhyboxError, reading
+from whybox.errors import Message, Remedy, WhyboxError, reading
 from whybox.files import full_path
 from whybox.text import counted, encoding_hint
 from whybox_evaluation.class_lists import (
@@ -53,6 +53,7 @@ class Inputs:
         split: str | None = None,
         model_classes: Source | None = None,
         label_shape: str | None = None,
+        with_chosen: bool = False,
     ) -> None:
         self.warnings: list[str] = []
         self._unlabelled = unlabelled
@@ -84,6 +85,7 @@ class Inputs:
             raise WhyboxError("invalid_config", "", remedy)
         if self.folder:
             self._warn_of_folder(self.folder)
+            self._set_chosen_aside(with_chosen)
 
     @property
     def label_folders(self) -> list[Path]:
@@ -96,6 +98,14 @@ class Inputs:
         if self._truth:
             folders.append(self._truth)
         return folders
+
+    @property
+    def label_source(self) -> Path:
+        """The file or folder that the labels were read from."""
+        if self._truth:
+            return self._truth
+        assert self.folder
+        return self.folder.annotations or self.folder.labels
 
     @property
     def is_tree(self) -> bool:
@@ -210,6 +220,25 @@ class Inputs:
         self.warnings += training_warnings(folder, self.dataset.images)
         if not (self._truth and self._truth.is_file()):  # else the folder only supplies the images that it names
             self.warnings += left_out_warnings(folder)
+
+    def _set_chosen_aside(self, keep: bool) -> None:
+        """Frames that were chosen because a model found them hard are no fair sample."""
+        from whybox_evaluation.chosen_frames import chosen_among
+
+        chosen = chosen_among(self.dataset.paths)
+        if not chosen:
+            return
+        subject = f"`grab --model` chose {len(chosen):,} of the {counted(len(self.dataset.images), 'image')}"
+        # The predictions for COCO's labels go by image ids, and must all have their image.
+        if keep or self.dataset.coco_ids or len(chosen) == len(self.dataset.images):
+            self.warnings.append(
+                f"{subject} because a model found them hard, so these figures are not those of typical frames. "
+                "For figures to report, label frames that were grabbed at random."
+            )
+        else:
+            self.dataset = self.dataset.without(chosen)
+            cause = f"{subject} because a model found them hard. They are left out, since they are not typical."
+            self.warnings.append(Message(cause, Remedy("`whybox evaluate {--with-chosen}` counts them.")))
 
     def _list_of_model(self, model_classes: Source | None, model_names: Names) -> ClassList:
         if model_classes:

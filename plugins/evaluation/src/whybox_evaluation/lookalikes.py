@@ -66,6 +66,11 @@ def _pixels(path: Path, levels: GivenLevels) -> Image:
     return read_image(path, levels)
 
 
+def are_alike(first: Array, second: Array) -> bool:
+    """Whether two thumbnails are near duplicates."""
+    return _difference(first, second) <= NEARLY_EQUAL
+
+
 def _difference(first: Array, second: Array) -> float:
     return max(_excess(first, second), _excess(second, first))
 

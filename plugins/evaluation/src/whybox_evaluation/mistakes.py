@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
 from whybox.arrays import Array
 from whybox_evaluation.ap import curve_areas, mean
 from whybox_evaluation.conventions import AT_50
-from whybox_evaluation.dataset import Boxes
-from whybox_evaluation.rows import best_of_each, run_starts
+from whybox_evaluation.overlaps import Pairs, shares_covered
+from whybox_evaluation.rows import best_of_each, run_starts, stable_order
 from whybox_evaluation.scores import Scoring
 
 KINDS = {
@@ -20,9 +21,10 @@ KINDS = {
     "duplicate": "on a box that is already found",
     "background": "on no labelled box",
     "both": "wrong class and badly placed",
-    "missed": "a label that nothing nearly found",
+    "missed": "a label without a prediction of its own",
 }
 _LOCALISATION, _CLASSIFICATION, _DUPLICATE, _BACKGROUND, _BOTH, _MISSED = range(len(KINDS))
+_NAMES = tuple(KINDS)
 _NEAR = 0.1
 _ON = 0.5
 """The IoUs from which a prediction is near a label, and on it."""
@@ -42,10 +44,12 @@ class Mistake:
         class_name: The name of its class.
         line: Where the box is in its file, from 1: a line, or a place in a COCO list.
         corners: Its four corners in the labels' units: pixels, or fractions of the image.
-        score: The prediction's confidence. A miss has that of the prediction that nearly found it.
-        iou: Its overlap with the label or prediction that decided the kind, if one did.
+        score: The prediction's confidence. A miss has that of the prediction that nearly found it, or else of the one
+            that covers it, if there is one.
+        iou: Its overlap with that prediction. For a false positive, with the label that decided the kind, if one did.
         other_class: The class of that other box.
         other_corners: The corners of that other box.
+        covered: For a miss, the share of the label that lies within that other box.
     """
 
     image_index: int
@@ -60,12 +64,18 @@ class Mistake:
     iou: float | None = None
     other_class: str | None = None
     other_corners: list[list[float]] | None = None
+    covered: float | None = None
 
 
 class KindSummary(TypedDict):
-    """How many mistakes of a kind there are, and the AP at 0.5 that mending them alone would gain."""
+    """How many mistakes of a kind there are, and the AP at 0.5 that mending them alone would gain.
+
+    In `count`, a false positive and the label that it nearly found are one mistake.
+    """
 
     count: int
+    false_positives: int
+    misses: int
     ap50_cost: float | None
 
 
@@ -74,8 +84,7 @@ class Mistakes:
 
     def __init__(self, scoring: Scoring) -> None:
         self._scoring = scoring
-        matcher = scoring.matcher
-        false = scoring.at_50.counted & ~scoring.at_50.hit
+        false = scoring.false
         self._kind = np.where(false, np.int8(_BACKGROUND), np.int8(-1))
         """Of each prediction; -1 if it is not false."""
         self._label = np.full(len(false), -1, np.int32)
@@ -83,7 +92,7 @@ class Mistakes:
         self._iou = np.zeros(len(false))
         """With that box."""
         self._classify(false)
-        self._unfound = matcher.regular & (scoring.at_50.found_by < 0)
+        self._unfound = scoring.unfound
         self._nearly_found_by = self._near_finders()
         self._missed = self._unfound & (self._nearly_found_by < 0)
 
@@ -124,13 +133,20 @@ class Mistakes:
     def summary(self) -> dict[str, KindSummary]:
         """By the name of each kind."""
         counts = np.bincount(self._kind + 1, minlength=len(KINDS) + 1)[1:]
-        counts[_MISSED] = self._missed.sum()
+        finders = self._nearly_found_by
+        misses = np.bincount(self._kind[finders[finders >= 0]], minlength=len(KINDS))
+        counts[_MISSED] = misses[_MISSED] = self._missed.sum()
         now = mean(self._scoring.ap[AT_50, self._scoring.listed])
         summary: dict[str, KindSummary] = {}
         for kind, (name, count) in enumerate(zip(KINDS, counts.tolist(), strict=True)):
             mended = self._ap_if_mended(kind) if count else now
             cost = None if now is None or mended is None else mended - now
-            summary[name] = {"count": count, "ap50_cost": cost}
+            summary[name] = {
+                "count": count,
+                "false_positives": 0 if kind == _MISSED else count,
+                "misses": int(misses[kind]),
+                "ap50_cost": cost,
+            }
         return summary
 
     def _ap_if_mended(self, kind: int) -> float | None:
@@ -158,47 +174,49 @@ class Mistakes:
             positives = positives - np.bincount(matcher.true_slot[self._missed], minlength=len(positives))
         return mean(curve_areas(slot, rank, positives, matcher.convention.recall_points)[scoring.listed])
 
-    def listed(self) -> list[Mistake]:
-        """Every false positive and miss, by image."""
-        scoring = self._scoring
-        matcher = scoring.matcher
-        kinds = list(KINDS)
-        predictions = _Side(matcher.found, matcher.found.outlines(), matcher.slot)
-        labels = _Side(matcher.truth, matcher.truth.outlines(), matcher.true_slot)
-
-        def describe(own: _Side, row: int, other: _Side, other_row: int) -> Mistake:
-            """`other_row` is -1 if no other box decided the kind."""
-            is_miss = own is labels
-            has_other = other_row >= 0
-            prediction = other_row if is_miss else row
-            image = int(own.boxes.image[row])
-            return Mistake(
-                image_index=image,
-                image=scoring.dataset.images[image],
-                type="miss" if is_miss else "false_positive",
-                kind=kinds[self._kind[prediction] if prediction >= 0 else _MISSED],
-                class_id=int(own.boxes.class_id[row]),
-                class_name=scoring.names[own.slots[row]],
-                line=int(own.boxes.line[row]),
-                corners=own.outlines[row].tolist(),
-                score=float(matcher.found.score[prediction]) if prediction >= 0 else None,
-                iou=float(self._iou[prediction]) if has_other else None,
-                other_class=scoring.names[other.slots[other_row]] if has_other else None,
-                other_corners=other.outlines[other_row].tolist() if has_other else None,
-            )
-
-        mistakes = []
-        for row in np.flatnonzero(self._kind >= 0).tolist():
-            mistakes.append(describe(predictions, row, labels, self._label[row]))
-        for row in np.flatnonzero(self._unfound).tolist():
-            mistakes.append(describe(labels, row, predictions, self._nearly_found_by[row]))
+    def listed(self, false_positives: Array | None = None, misses: Array | None = None) -> list[Mistake]:
+        """Every false positive and miss, by image; or those in some rows of the predictions and of the labels."""
+        mistakes = [
+            *self._false_positives(np.flatnonzero(self._kind >= 0) if false_positives is None else false_positives),
+            *self._misses(np.flatnonzero(self._unfound) if misses is None else misses),
+        ]
         return sorted(mistakes, key=lambda mistake: (mistake.image_index, mistake.type, mistake.line))
 
+    def _false_positives(self, rows: Array) -> Iterator[Mistake]:
+        scoring = self._scoring
+        found = scoring.matcher.found
+        for row in rows.tolist():
+            label = self._label[row]
+            other = {**scoring.labels.as_other(label), "iou": float(self._iou[row])} if label >= 0 else {}
+            kind = _NAMES[self._kind[row]]
+            score = float(found.score[row])
+            yield Mistake(type="false_positive", kind=kind, score=score, **scoring.predictions.facts(row), **other)
 
-@dataclass(frozen=True, eq=False)
-class _Side:
-    """The predictions, or the labels."""
+    def _misses(self, rows: Array) -> Iterator[Mistake]:
+        scoring = self._scoring
+        pairs, covered = self._covers()
+        pair_of = {label: place for place, label in enumerate(pairs.true.tolist())}
+        for row in rows.tolist():
+            other: dict[str, Any] = {}
+            if (place := pair_of.get(row)) is not None:
+                other = scoring.predictions.as_other(pairs.found[place])
+                other["score"] = float(scoring.matcher.found.score[pairs.found[place]])
+                other["iou"] = float(pairs.iou[place])
+                other["covered"] = float(covered[place])
+            finder = self._nearly_found_by[row]
+            kind = _NAMES[self._kind[finder] if finder >= 0 else _MISSED]
+            yield Mistake(type="miss", kind=kind, **scoring.labels.facts(row), **other)
 
-    boxes: Boxes
-    outlines: Array
-    slots: Array
+    def _covers(self) -> tuple[Pairs, Array]:
+        """For each miss that has one, the prediction to name, and the share of the label that lies in it.
+
+        That is the one that nearly found it, or else the best fit, where those that cover half of the label go first.
+        """
+        matcher = self._scoring.matcher
+        pairs = matcher.pairs[self._unfound[matcher.pairs.true]]
+        pairs = pairs[stable_order(pairs.true)]
+        covered = shares_covered(matcher.found, matcher.truth, pairs)
+        is_finder = self._nearly_found_by[pairs.true] == pairs.found
+        best = best_of_each(pairs.true, 2 * is_finder + (covered >= _ON) + pairs.iou)
+        best = best[is_finder[best] | (covered[best] >= _NEAR)]
+        return pairs[best], covered[best]

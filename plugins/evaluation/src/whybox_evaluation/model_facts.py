@@ -23,6 +23,8 @@ def model_record(model: whybox.Model) -> dict[str, Any]:
         "sha256": model.sha256,
         "adapter": model.backend,
         "input_size": None,
+        "conf": adapter.options.conf,
+        "iou": adapter.options.iou if adapter.uses_iou else None,
         **model.settings(),
         "max_det": adapter.max_det,
     }

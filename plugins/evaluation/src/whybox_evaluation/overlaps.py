@@ -76,6 +76,18 @@ def overlaps(found: Boxes, truth: Boxes, images: int, *, extra_pixel: bool = Fal
     return pairs if in_order else pairs[stable_order(pairs.found)]
 
 
+def areas(boxes: Boxes) -> Array:
+    """Of the boxes as they are drawn, upright or rotated."""
+    return boxes.xywh[:, 2] * boxes.xywh[:, 3] if boxes.corners is None else polygon_areas(hulls(boxes.corners))
+
+
+def shares_covered(found: Boxes, truth: Boxes, pairs: Pairs) -> Array:
+    """For each pair, the share of the true box that lies within the prediction."""
+    true_area = areas(truth.take(pairs.true))
+    shared = pairs.iou * (areas(found.take(pairs.found)) + true_area) / (1 + pairs.iou)
+    return np.asarray(np.minimum(shared / np.maximum(true_area, np.finfo(float).tiny), 1))
+
+
 def _edges_and_areas(xywh: Array, grow: float) -> tuple[_Edges, Array]:
     x, y, width, height = xywh.T
     width = width + grow

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from whybox.errors import Remedy, WhyboxError
+from whybox_evaluation.class_names import Names, tidied
 from whybox_evaluation.dataset import Boxes, Predictions
 from whybox_evaluation.inputs import Inputs, Source, existing_path
 from whybox_evaluation.prediction_evidence import in_label_units, labels_found
@@ -37,6 +38,13 @@ def load_predictions(inputs: Inputs, source: Source | Predictions | None) -> Box
     return _from_coco(inputs, saved) if saved else _from_folder(inputs, [path, *of_split])
 
 
+def load_rival(inputs: Inputs, source: Source | Predictions) -> Boxes:
+    """As `load_predictions`, for another model, which may have its classes in an order of its own."""
+    if isinstance(source, Predictions) and source.class_names:
+        return _from_memory(inputs, source, tidied(source.class_names))
+    return load_predictions(inputs, source)
+
+
 def _from_coco(inputs: Inputs, path: Path) -> Boxes:
     listed = with_right_images(inputs, coco.read_predictions(path, inputs.dataset))
     boxes = listed.boxes
@@ -56,7 +64,7 @@ def _from_coco(inputs: Inputs, path: Path) -> Boxes:
     return boxes
 
 
-def _from_memory(inputs: Inputs, held: Predictions) -> Boxes:
+def _from_memory(inputs: Inputs, held: Predictions, names: Names | None = None) -> Boxes:
     from whybox_evaluation.prediction_files import stems_in
     from whybox_evaluation.readers.scored_lines import as_boxes, checked, scored_lines
 
@@ -70,7 +78,7 @@ def _from_memory(inputs: Inputs, held: Predictions) -> Boxes:
     origins = [f"The predictions of {held.model} on {held.images[stem]}" for stem in stems]
     lines = scored_lines(origins, (held.contents[stem] for stem in stems), of_trainer=False)
     boxes = checked(lines, as_boxes(lines, score_last=np.zeros(len(lines.starts), bool)))
-    return _from_yolo(inputs, boxes, origins, held.model)
+    return _from_yolo(inputs, boxes, origins, held.model, names)
 
 
 def _from_folder(inputs: Inputs, places: Sequence[Path]) -> Boxes:
@@ -89,8 +97,10 @@ def _from_folder(inputs: Inputs, places: Sequence[Path]) -> Boxes:
     return _from_yolo(inputs, boxes, files.paths, files.place)
 
 
-def _from_yolo(inputs: Inputs, boxes: Boxes, paths: Sequence[str | None], origin: Path | str) -> Boxes:
+def _from_yolo(
+    inputs: Inputs, boxes: Boxes, paths: Sequence[str | None], origin: Path | str, names: Names | None = None
+) -> Boxes:
     """YOLO's numbered classes and fractions, in the classes and units of the labels."""
-    boxes = inputs.in_label_classes(boxes, None, origin)
+    boxes = inputs.in_label_classes(boxes, names, origin)
     inputs.warn_of_unlisted(boxes, paths)
     return in_label_units(inputs, boxes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,20 +15,23 @@ from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox_evaluation.ap import coco_numbers, headline
 from whybox_evaluation.conventions import THRESHOLDS
+from whybox_evaluation.error_groups import error_groups
 from whybox_evaluation.mistakes import Mistake, Mistakes
-from whybox_evaluation.report.summary import summary
 from whybox_evaluation.scores import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
 if TYPE_CHECKING:
     import whybox
+    from whybox_evaluation.error_changes import ErrorChanges
     from whybox_evaluation.error_events import Added
+    from whybox_evaluation.suspects import Suspect
 
 IOU_METHOD = "polygon (rotation preserved)"
 _TRAINER = (
-    "The trainer printed another figure because it scores its own validation images, keeps boxes down to confidence "
-    "0.001 where a detector in use keeps only those over its threshold, and interpolates differently (a perfect "
-    "detector gets 0.995 there)."
+    "A trainer's AP will differ from these, because it also counts the predictions with a confidence down to 0.001, "
+    "and interpolates differently."
 )
+_WEAK = 0.01
+"""With predictions of less confidence than this, the threshold explains little of a difference from a trainer's AP."""
 
 
 @dataclass(eq=False, repr=False)
@@ -41,13 +44,14 @@ class Evaluation:
         name: The start of the result files' names.
         scoring: The matches of predictions and labels, from which the figures are computed.
         top: Each k of precision@k.
-        extras: The keys of `to_json` for the model, intervals, comparisons and near duplicates, where there are any.
+        extras: The keys of `to_json` that do not follow from `scoring` alone, such as the model and the intervals.
         warnings: What to know before trusting the figures.
         model: The model that predicted, if it is at hand.
         label_folders: Where `save` refuses to write.
         is_tree: Whether it refuses their subfolders too.
         split: The split of the dataset that is scored, if it has splits.
         split_note: A sentence that says so, and names the others.
+        error_changes: By the name of each compared model: the errors that are `mended` and `added` against it.
     """
 
     name: str
@@ -60,6 +64,7 @@ class Evaluation:
     is_tree: bool
     split: str | None = None
     split_note: str | None = None
+    error_changes: dict[str, ErrorChanges] = field(default_factory=dict)
 
     @property
     def map(self) -> float | None:
@@ -106,18 +111,36 @@ class Evaluation:
             curves[scoring.names[slot]] = {key: np.nan_to_num(values).tolist() for key, values in columns.items()}
         return curves
 
-    def picture(self, error: Mistake) -> bytes:
-        """An error with its surroundings, as a JPEG. Predictions are orange and labels blue.
+    def threshold_curves(self) -> dict[str, dict[str, list[float]]]:
+        """By each class that has labels: the `precision`, `recall` and `f1` from each `threshold` of confidence up."""
+        scoring = self.scoring
+        return {
+            scoring.names[slot]: {key: values.tolist() for key, values in scoring.by_threshold(slot).items()}
+            for slot in scoring.labelled_slots.tolist()
+        }
+
+    def suspect_labels(self, most: int = 100) -> list[Suspect]:
+        """The labels that a confident prediction disagrees with, the most suspect first. No label is changed.
 
         Args:
-            error: One of `errors`.
+            most: How many to give at most.
+        """
+        from whybox_evaluation.suspects import suspects
+
+        return suspects(self.scoring, most)
+
+    def picture(self, error: Mistake | Suspect) -> bytes:
+        """An error with its kind and its surroundings, as a JPEG. Predictions are orange and labels blue.
+
+        Args:
+            error: One of `errors`, of `error_changes` or of `suspect_labels`.
         """
         from whybox_evaluation.readers.folder import read_image
-        from whybox_evaluation.report.gallery import crop_of
+        from whybox_evaluation.report.gallery import jpeg_of
 
         dataset = self.scoring.dataset
         pixels = read_image(dataset.image_files("A picture")[error.image_index], dataset.levels)
-        return crop_of(pixels, error, dataset.in_pixels)
+        return jpeg_of(error, pixels, self.scoring)
 
     def explain(self, error: Mistake, model: whybox.Model | None = None, **settings: Any) -> whybox.Explanation:
         """Explain one error in memory: a false positive's detection, or the model's best candidate at a missed label.
@@ -136,7 +159,7 @@ class Evaluation:
         return {**self._figures, **self.extras, "warnings": list(self.warnings)}
 
     def save(self, out: str | os.PathLike[str], *, progress: Progress = silent) -> Path:
-        """Write YORU's result files and plots, the table of errors, and the page with their gallery.
+        """Write YORU's result files and plots, the tables of errors, the figures, and the page.
 
         Args:
             out: A folder apart from the labels. Only earlier results in it are replaced.
@@ -187,7 +210,7 @@ class Evaluation:
         matcher = scoring.matcher
         dataset = scoring.dataset
         details = {scoring.names[slot]: self._class_figures(slot) for slot in np.flatnonzero(scoring.listed).tolist()}
-        ties = "image id, then the order of the file" if dataset.coco_ids else "sorted file name, then line"
+        lowest = float(matcher.found.score.min()) if len(matcher.found) else None
         figures = {
             "name": self.name,
             "ap_method": matcher.convention.description,
@@ -199,8 +222,10 @@ class Evaluation:
             "classes": {name: {"ap": row["ap"], "ap50": row["ap50"]} for name, row in details.items()},
             "class_details": details,
             "errors": self._mistakes.summary(),
+            "errors_by": error_groups(scoring),
             "confusion": self._confusion(),
-            "notes": [*filter(None, [self.split_note]), f"Ties of confidence go by {ties}.", _TRAINER],
+            "lowest_score": lowest,
+            "notes": self._notes(lowest),
         }
         if matcher.convention.name == "coco":
             figures["coco"] = coco_numbers(
@@ -227,10 +252,26 @@ class Evaluation:
             "counts": counts,
         }
 
+    def _notes(self, lowest: float | None) -> list[str]:
+        """Only those that apply."""
+        notes = [self.split_note] if self.split_note else []
+        if self.scoring.has_ties:
+            order = (
+                "image id, then the order of the file"
+                if self.scoring.dataset.coco_ids
+                else "sorted file name, then line"
+            )
+            notes.append(f"Ties of confidence go by {order}.")
+        if self.model and lowest is not None and lowest >= _WEAK:
+            notes.append(_TRAINER)
+        return notes
+
     def __repr__(self) -> str:
-        return "\n".join([summary(self.to_json()), *(f"Warning: {warning}" for warning in self.warnings)])
+        from whybox_evaluation.report.summary import summary
+
+        return "\n".join([summary(self), *(f"Warning: {warning}" for warning in self.warnings)])
 
     def _repr_html_(self) -> str:
-        from whybox_evaluation.report.page import notebook_view
+        from whybox_evaluation.report.page import Page
 
-        return notebook_view(self)
+        return Page(self, silent).notebook_view()

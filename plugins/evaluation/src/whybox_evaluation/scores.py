@@ -49,6 +49,33 @@ class BestF1(TypedDict):
     f1: float
 
 
+class Side:
+    """The predictions, or the labels, of a `Scoring`, described one at a time."""
+
+    def __init__(self, boxes: Boxes, slots: Array, names: Sequence[str], images: Sequence[str]) -> None:
+        self._boxes = boxes
+        self._outlines = boxes.outlines()
+        self._slots = slots
+        self._names = names
+        self._images = images
+
+    def facts(self, row: int) -> dict[str, Any]:
+        """Where a box is, and its class, by the names that `Mistake` has for them."""
+        image = int(self._boxes.image[row])
+        return {
+            "image_index": image,
+            "image": self._images[image],
+            "class_id": int(self._boxes.class_id[row]),
+            "class_name": self._names[self._slots[row]],
+            "line": int(self._boxes.line[row]),
+            "corners": self._outlines[row].tolist(),
+        }
+
+    def as_other(self, row: int) -> dict[str, Any]:
+        """The same, for a box that another is held against."""
+        return {"other_class": self._names[self._slots[row]], "other_corners": self._outlines[row].tolist()}
+
+
 class Scoring:
     """Predictions matched to labels. Arrays over the classes are by slot, as in `Matcher`."""
 
@@ -92,6 +119,56 @@ class Scoring:
     @cached_property
     def at_50(self) -> Outcomes:
         return self.outcomes(AT_50)
+
+    @cached_property
+    def predictions(self) -> Side:
+        return Side(self.matcher.found, self.matcher.slot, self.names, self.dataset.images)
+
+    @cached_property
+    def labels(self) -> Side:
+        return Side(self.matcher.truth, self.matcher.true_slot, self.names, self.dataset.images)
+
+    @cached_property
+    def false(self) -> Array:
+        """Which predictions are false positives at IoU 0.5."""
+        return np.asarray(self.at_50.counted & ~self.at_50.hit)
+
+    @cached_property
+    def unfound(self) -> Array:
+        """Which labels are misses at IoU 0.5."""
+        return np.asarray(self.matcher.regular & (self.at_50.found_by < 0))
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether a right and a wrong prediction of one class have the same confidence."""
+        scores = self.matcher.found.score
+        same = np.flatnonzero(scores[1:] == scores[:-1])
+        hit = self.at_50.hit
+        return bool(((hit[same] != hit[same + 1]) & (self.matcher.slot[same] == self.matcher.slot[same + 1])).any())
+
+    @cached_property
+    def listed_names(self) -> list[str]:
+        return [self.names[slot] for slot in np.flatnonzero(self.listed).tolist()]
+
+    def by_threshold(self, slot: int | None = None) -> dict[str, Array]:
+        """Precision, recall and F1 at IoU 0.5, if only the predictions from each of their confidences up are kept."""
+        scores, hit = self.ranked(self.at_50, slot)
+        last = np.flatnonzero(np.roll(run_starts(scores), -1))[::-1]  # equal scores stay together
+        correct = np.cumsum(hit)[last]
+        labels = self.positives.sum() if slot is None else self.positives[slot]
+        return {
+            "threshold": scores[last],
+            "precision": correct / (last + 1),
+            "recall": correct / max(labels, 1),
+            "f1": 2 * correct / (last + 1 + labels),
+        }
+
+    def score_below(self, threshold: float, slot: int | None = None) -> float | None:
+        """The highest confidence under a threshold, in a class or in all."""
+        scores = self.matcher.found.score
+        scores = scores if slot is None else scores[slice(*self.matcher.bounds[slot : slot + 2])]
+        highest = float(scores.max(where=scores < threshold, initial=-np.inf))
+        return highest if highest > -np.inf else None
 
     def ranked(self, outcomes: Outcomes, slot: int | None = None) -> tuple[Array, Array]:
         """The scores of the counted predictions of a class, or of all, by rank, and which of them are true."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,7 @@ LABEL_SHAPES = ("rotated", "polygon", "pose")
 """What a YOLO label with more than five fields can be."""
 Unlabelled = Literal["refuse", "allow", "skip"]
 """What becomes of an image without a label file: it is an error, it shows no objects, or it is left out."""
+_NUMBERED = re.compile(r"(.+)_(\d{1,18})(?:\.[A-Za-z]\w{1,3})?", re.DOTALL)
 
 
 def read_at_most(path: Path | str, mib: int) -> bytes:
@@ -35,6 +37,12 @@ def unreadable(path: Path | str, line: int | None, problem: str, remedy: Remedy 
     """The error for a file, or for one of its lines. `problem` comes without its last full stop."""
     where = f"{path}, line {line}" if line else path
     return WhyboxError("missing_data", f"{where}: {problem}.", remedy)
+
+
+def video_and_frame(image: str) -> tuple[str, int] | None:
+    """Those in a name of the form `<video>_<frame>`, which may have an ending."""
+    parts = _NUMBERED.fullmatch(image)
+    return (parts[1], int(parts[2])) if parts else None
 
 
 def tidy(name: str) -> str:

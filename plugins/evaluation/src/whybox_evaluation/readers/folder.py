@@ -13,7 +13,7 @@ from pathlib import Path
 from whybox.arrays import Image
 from whybox.errors import WhyboxError, reading
 from whybox.media import IMAGE_SUFFIXES, GivenLevels, open_media, open_still
-from whybox_evaluation.readers import first_few
+from whybox_evaluation.readers import first_few, video_and_frame
 from whybox_evaluation.readers.splits import role_of
 
 PREDICTED = "_yolo.txt"
@@ -180,11 +180,7 @@ def in_reading_order(names: Collection[str]) -> list[str]:
 
 def frame_of(image: str) -> tuple[str, int | None]:
     """The video and the frame number in a name of the form `<video>_<frame>`."""
-    stem = stem_of(image)
-    video, _, number = stem.rpartition("_")
-    if video and number.isdecimal() and len(number) < 19:
-        return video, int(number)
-    return stem, None
+    return video_and_frame(name_key(image)) or (stem_of(image), None)
 
 
 def read_image(path: Path, levels: GivenLevels = None) -> Image:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from whybox.errors import Message, Remedy, WhyboxError
@@ -19,6 +19,7 @@ from whybox_evaluation.readers import first_few
 from whybox_evaluation.readers.folder import frame_of, stem_of
 
 Groups = str | os.PathLike[str] | Mapping[str, str]
+_MOST_GROUPS = 500
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Grouping:
     unit: str
     warnings: list[str] = field(default_factory=list)
     """They matter only if intervals are given."""
+    animal_groups: list[str | None] = field(default_factory=list)
+    """The genotype or treatment of each image, where there are at least two of them."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class Origin:
 
     animals: set[str]
     video: str | None
+    animal_groups: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, named: Sequence[Animals], video: str | None) -> Origin:
+        """From the names of the videos or images that it may be."""
+        tracks = [animals.of_track(track) or {} for animals in named for track in (None, *animals.tracks)]
+        unit_ids = {unit_id for animals in named for unit_id in animals.unit_ids}
+        return cls(unit_ids, video, {names["group"] for names in tracks if names.get("group")})
 
 
 def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None) -> Grouping:
@@ -52,7 +63,7 @@ def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None) -> 
         known = origins_in(project, images, dataset.paths)
         origins = [theirs or ours for theirs, ours in zip(known, origins, strict=True)]
     if groups == "video":
-        origins = [Origin(set(), origin.video) for origin in origins]
+        origins = [replace(origin, animals=set()) for origin in origins]
     elif groups is not None:
         origins = _with_given_animals(images, origins, groups, warnings)
     warnings += _warnings_of(images, origins)
@@ -66,7 +77,30 @@ def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None) -> 
         unit = "video"
     else:
         unit = "recording"
-    return Grouping(_numbers_of_linked(keys), unit, warnings)
+    return Grouping(_numbers_of_linked(keys), unit, warnings, _animal_groups(images, origins, warnings))
+
+
+def _animal_groups(images: Sequence[str], origins: Sequence[Origin], warnings: list[str]) -> list[str | None]:
+    named = {name for origin in origins for name in origin.animal_groups}
+    if len(named) < 2:
+        return []
+    if len(named) > _MOST_GROUPS:
+        raise WhyboxError(
+            "invalid_config",
+            f"The animals are in {len(named):,} groups, and the limit is {_MOST_GROUPS:,}. "
+            "Check that the column group holds the genotype or treatment, and not the animal's name.",
+        )
+    warnings += look_alike_warnings(named)
+    counts = {image: len(origin.animal_groups) for image, origin in zip(images, origins, strict=True)}
+    if without := [image for image, count in counts.items() if count == 0]:
+        warnings.append(f"No group is named for {first_few(without)}, so they are not in the comparison of groups.")
+    if mixed := [image for image, count in counts.items() if count > 1]:
+        warnings.append(
+            f"Animals of several groups share {first_few(mixed)}. Labels have no tracks, so these images are not in "
+            "the comparison of groups."
+        )
+    groups = [min(origin.animal_groups) if len(origin.animal_groups) == 1 else None for origin in origins]
+    return groups if len(set(filter(None, groups))) > 1 else []
 
 
 def _by_name(image: str) -> Origin:
@@ -114,16 +148,22 @@ def _with_given_animals(
 ) -> list[Origin]:
     """An image's own row comes first, then its video's, and then the project's names."""
     if isinstance(groups, Mapping):
-        given = {_row_key(name): {as_name(str(unit))} for name, unit in groups.items() if _is_name(str(unit))}
+        units = {name: str(unit) for name, unit in groups.items() if _is_name(str(unit))}
+        given = {_row_key(name): Origin({as_name(unit)}, None) for name, unit in units.items()}
     else:
         given = _table(groups, images, warnings)
     found = []
     unlisted = []
     for image, origin in zip(images, origins, strict=True):
         listed = _listed_for(image, given)
-        found.append(Origin(listed or origin.animals, origin.video))
-        if not listed:
+        animals = next(filter(None, (row.animals for row in listed)), None)
+        animal_groups = next(filter(None, (row.animal_groups for row in listed)), None)
+        found.append(Origin(animals or origin.animals, origin.video, animal_groups or origin.animal_groups))
+        if not animals:
             unlisted.append(image)
+    names_groups_alone = bool(given) and not any(row.animals for row in given.values())
+    if names_groups_alone and any(origin.animal_groups for origin in found):
+        return found
     subject = "The groups" if isinstance(groups, Mapping) else f"The groups in {groups}"
     if missing := [image for image, origin in zip(images, found, strict=True) if not origin.animals]:
         hint = "" if isinstance(groups, Mapping) else encoding_hint(*missing)
@@ -136,13 +176,11 @@ def _with_given_animals(
     return found
 
 
-def _listed_for(image: str, given: Mapping[str, set[str]]) -> set[str]:
-    """The animals of the image, or else of its video. A name with its folders comes before the bare one."""
+def _listed_for(image: str, given: Mapping[str, Origin]) -> list[Origin]:
+    """The rows of the image, and then those of its video. A name with its folders comes before the bare one."""
     bare = image.rpartition("/")[2]
-    for name in (stem_of(image), stem_of(bare), frame_of(image)[0], frame_of(bare)[0]):
-        if animals := given.get(_folded(name)):
-            return animals
-    return set()
+    names = (stem_of(image), stem_of(bare), frame_of(image)[0], frame_of(bare)[0])
+    return [given[name] for name in map(_folded, names) if name in given]
 
 
 def _is_name(unit: str) -> bool:
@@ -160,16 +198,14 @@ def _row_key(name: str) -> str:
     return _folded(stem.rpartition("/")[2] if suffix.lower() in VIDEO_SUFFIXES else stem_of(name))
 
 
-def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list[str]) -> dict[str, set[str]]:
+def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list[str]) -> dict[str, Origin]:
     path = full_path(source)
     if not path.is_file():
         remedy = Remedy("{--groups} is `video`, `image` or a table.")
         raise WhyboxError("invalid_config", f"{source} is no file.", remedy)
     table = read_animal_table(path)
     warnings += table.warnings
-    if any("group" in entry.names for entry in table.entries):
-        warnings.append(f"The column group of {path.name} is not used here: the figures are of all groups together.")
     by_name = defaultdict(list)
     for entry in table.entries:
         by_name[_row_key(entry.name)].append(entry)
-    return {name: Animals.from_entries(entries).unit_ids for name, entries in by_name.items()}
+    return {name: Origin.of([Animals.from_entries(entries)], None) for name, entries in by_name.items()}

@@ -26,8 +26,8 @@ def origins_in(root: Path, images: Sequence[str], paths: Sequence[Path | None]) 
     for video, path in zip(videos, paths, strict=True):
         still = stills.get(str(full_path(path))) if path else None
         ids = [still] if still else candidates.get(video, [])
-        named = {unit_id for source_id in ids for unit_id in animals[source_id].unit_ids}
-        origins.append(Origin(named, folded(recording_of[ids[0]])) if ids else None)
+        named = [animals[source_id] for source_id in ids]
+        origins.append(Origin.of(named, folded(recording_of[ids[0]])) if ids else None)
     return origins
 
 

@@ -7,28 +7,26 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whybox.errors import Remedy, WhyboxError, reading
+from whybox.errors import Remedy, WhyboxError, reading, writing
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Progress
+from whybox.reports import PAGE_MARK
 from whybox.store.tables import table_bytes
+from whybox.text import printable
 from whybox_evaluation.conventions import THRESHOLDS
-from whybox_evaluation.readers.folder import image_sizes
 from whybox_evaluation.report import plots
-from whybox_evaluation.report.page import page
-from whybox_evaluation.report.summary import printable
+from whybox_evaluation.report.box_lists import change_table, error_table, suspect_table
+from whybox_evaluation.report.page import DRAWINGS, Page
 from whybox_evaluation.scores import Scoring
 
 if TYPE_CHECKING:
     from whybox_evaluation.result import Evaluation
-
-_ERROR_COLUMNS = ("image", "type", "kind", "class_id", "class_name", "score", "iou", "other_class", "line")
-_BOX_COLUMNS = ("x1", "y1", "x2", "y2", "units")
 
 
 def check_destination(out: str | os.PathLike[str], name: str, label_folders: Sequence[Path], *, deep: bool) -> None:
@@ -38,7 +36,7 @@ def check_destination(out: str | os.PathLike[str], name: str, label_folders: Seq
     enclosing = {place, *place.parents} if deep else {place}
     if any(folder.resolve() in enclosing for folder in label_folders):
         raise WhyboxError("invalid_config", f"In {out} the results would be taken for images and labels.", remedy)
-    marks_of_ours = {f"{file_name(name)}.txt": b"mAP@", "index.html": b'<div class="whybox">'}
+    marks_of_ours = {f"{file_name(name)}.txt": b"mAP@", "index.html": PAGE_MARK.encode()}
     for file, mark in marks_of_ours.items():
         path = place / file
         with reading(path):
@@ -52,25 +50,41 @@ def write_results(result: Evaluation, out: Path, progress: Progress) -> Path:
     scoring = result.scoring
     figures = result.to_json()
     stem = file_name(result.name)
-    overview = plots.overview(scoring, result.name)
+    page = Page(result, progress)
+    overview = {**plots.overview(scoring, result.name), "precision_recall": page.drawings["precision_recall"].png}
     contents = {
         f"{stem}.txt": _json(_yoru_results(scoring, figures)),
         f"{stem}_iou_results.csv": _iou_table(scoring),
         "infomation.txt": _encoded(_counts(scoring)),  # spelled as YORU spells it
         **{f"{stem}_{key}.png": content for key, content in overview.items()},
         f"{stem}_evaluation.json": _json(figures),
-        f"{stem}_errors.csv": table_bytes((*_ERROR_COLUMNS, *_BOX_COLUMNS), _error_rows(result), header=True),
-        "index.html": _encoded(page(result, overview, progress)),
+        f"{stem}_errors.csv": error_table(result),
+        f"{stem}_suspect_labels.csv": suspect_table(result),
     }
+    if result.error_changes:
+        contents[f"{stem}_error_changes.csv"] = change_table(result)
+    for drawing in page.drawings.values():
+        contents |= drawing.files(f"figures/{stem}_")
+    contents["index.html"] = _encoded(page.document())
     class_names = _class_file_names(scoring)
     total = len(THRESHOLDS) * len(scoring.labelled_slots)
-    with new_folder(out / "pr_curves"):
+    with new_folder(out / "pr_curves"), new_folder(out / "figures"):
         write_atomically({out / name: content for name, content in contents.items()})
+        _remove_outdated(out, stem, contents)
         for done, (level, slot, content) in enumerate(plots.class_curves(scoring), 1):
             name = f"{stem}_precision_recall_{class_names[slot]}_IOU{THRESHOLDS[level] * 100:.0f}.png"
             write_atomically({out / "pr_curves" / name: content})
             progress("plots", done, total)
     return out / "index.html"
+
+
+def _remove_outdated(out: Path, stem: str, written: Collection[str]) -> None:
+    """The files of an earlier evaluation of this name that do not apply to this one."""
+    figures = [f"figures/{stem}_{name}.{suffix}" for name in DRAWINGS for suffix in ("png", "pdf", "svg")]
+    for name in (f"{stem}_error_changes.csv", *figures):
+        if name not in written:
+            with writing(out / name):
+                (out / name).unlink(missing_ok=True)
 
 
 def _class_file_names(scoring: Scoring) -> list[str]:
@@ -137,20 +151,3 @@ def _counts(scoring: Scoring) -> str:
             block += f"{printable(name)}({class_id}): {count}\n"
         blocks.append(block)
     return "\n".join(blocks)
-
-
-def _error_rows(result: Evaluation) -> Iterator[dict[str, Any]]:
-    """Boxes are in pixels, unless the labels are in fractions and the image is not at hand."""
-    dataset = result.scoring.dataset
-    paths = {}
-    if not dataset.in_pixels:
-        for error in result.errors:
-            if path := dataset.paths[error.image_index]:
-                paths[error.image_index] = path
-    sizes = dict(zip(paths, image_sizes(list(paths.values())), strict=True))
-    for error in result.errors:
-        width, height = sizes.get(error.image_index, (1, 1))
-        xs = [x * width for x, _ in error.corners]
-        ys = [y * height for _, y in error.corners]
-        units = "pixels" if dataset.in_pixels or error.image_index in sizes else "fractions"
-        yield {**vars(error), "x1": min(xs), "y1": min(ys), "x2": max(xs), "y2": max(ys), "units": units}

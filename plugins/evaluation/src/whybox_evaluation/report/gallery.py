@@ -1,85 +1,112 @@
-"""The gallery of errors: which are shown, and a picture of each."""
+"""The galleries of errors and of suspect labels: which are shown, and a picture and a caption of each."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
-import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
 from whybox.progress import Progress
-from whybox_evaluation.dataset import Dataset
+from whybox.reports import Picture
 from whybox_evaluation.mistakes import Mistake
 from whybox_evaluation.readers.folder import read_image
+from whybox_evaluation.report.crops import Outline, crop_of
+from whybox_evaluation.scores import Scoring
+from whybox_evaluation.suspects import Suspect
 
-_SIDE = 220
-# BGR, and apart for colour-blind readers too. The page's legend has the same colours.
-_PREDICTION = (0, 94, 213)
-_LABEL = (178, 114, 0)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One error. It has no `jpeg` if its image is not at hand, and a `problem` if that could not be read."""
-
-    mistake: Mistake
-    jpeg: bytes | None
-    problem: str | None
+Subject = Mistake | Suspect
+_THICK = 3
 
 
-def gallery(errors: Sequence[Mistake], dataset: Dataset, most: int, progress: Progress) -> list[Entry]:
-    """At most `most` of the errors, by image."""
-    shown = _worst(errors, most)
-    entries = []
-    for image, mistakes in groupby(shown, lambda mistake: mistake.image_index):
+def pictures(subjects: Sequence[Subject], scoring: Scoring, progress: Progress) -> list[Picture]:
+    """In the order given. One has no JPEG if its image is not at hand, and says so if that could not be read."""
+    dataset = scoring.dataset
+    made: dict[int, Picture] = {}
+    by_image = sorted(range(len(subjects)), key=lambda place: subjects[place].image_index)
+    for image, places in groupby(by_image, lambda place: subjects[place].image_index):
         path = dataset.paths[image]
         pixels = None
-        problem = None
+        problems = []
         try:
             pixels = read_image(path, dataset.levels) if path else None
         except WhyboxError as error:
-            problem = error.message
-        for mistake in mistakes:
-            jpeg = None if pixels is None else crop_of(pixels, mistake, dataset.in_pixels)
-            entries.append(Entry(mistake, jpeg, problem))
-        progress("errors drawn", len(entries), len(shown))
-    return entries
+            problems.append(str(error.message))
+        for place in places:
+            subject = subjects[place]
+            jpeg = None if pixels is None else jpeg_of(subject, pixels, scoring)
+            kind = [] if jpeg else [_title(subject)]  # a picture has it already
+            made[place] = Picture(jpeg, subject.image, [*kind, *_caption(subject), *problems])
+        progress("errors drawn", len(made), len(subjects))
+    return [made[place] for place in range(len(subjects))]
 
 
-def _worst(errors: Sequence[Mistake], most: int) -> list[Mistake]:
-    """Misses and the most confident false positives in equal parts, in their order."""
-    misses = [place for place, error in enumerate(errors) if error.type == "miss"]
-    false = [place for place, error in enumerate(errors) if error.type != "miss"]
-    false.sort(key=lambda place: -(errors[place].score or 0))
+def worst(errors: Sequence[Mistake], most: int) -> list[Mistake]:
+    """The most confident false positives, and then misses, in equal parts."""
+    misses = [error for error in errors if error.type == "miss"]
+    false = sorted((error for error in errors if error.type != "miss"), key=lambda error: -(error.score or 0))
     misses = misses[: max(most // 2, most - len(false))]
-    false = false[: most - len(misses)]
-    return [errors[place] for place in sorted(misses + false)]
+    return false[: most - len(misses)] + misses
 
 
-def crop_of(pixels: Image, mistake: Mistake, in_pixels: bool) -> bytes:
-    """The error with its surroundings, as a JPEG."""
+def _title(subject: Subject) -> str:
+    if isinstance(subject, Suspect):
+        return f"{subject.kind.replace('_', ' ')}?"
+    return "miss" if subject.kind == "missed" else f"{subject.type.replace('_', ' ')}: {subject.kind}"
+
+
+def _caption(subject: Subject) -> list[str]:
+    if isinstance(subject, Suspect):
+        label = f"label {subject.label_class}, line {subject.line}" if subject.line else "no label"
+        return [f"{label}; prediction {subject.predicted_class} {subject.score:.2f}"]
+    if subject.type == "false_positive":
+        overlap = [] if subject.iou is None else [f"IoU {_iou(subject.iou)} with label {subject.other_class}"]
+        return [f"prediction {subject.class_name} {subject.score:.2f}", *overlap]
+    if subject.iou is None:
+        return [f"label {subject.class_name}", "No prediction covers a tenth of it."]
+    prediction = f"prediction {subject.other_class} {subject.score:.2f}"
+    return [f"label {subject.class_name}", f"{prediction} covers {subject.covered:.0%} of it, IoU {_iou(subject.iou)}"]
+
+
+def _iou(value: float) -> str:
+    """Rounded down, so that a near miss is never shown as 0.50."""
+    return f"{np.floor(round(value * 100, 6)) / 100:.2f}"
+
+
+def jpeg_of(subject: Subject, pixels: Image, scoring: Scoring) -> bytes:
+    """The boxes in question with their surroundings, and the other labels there."""
     height, width = pixels.shape[:2]
-    scale = (1, 1) if in_pixels else (width, height)
-    outlines = [np.array(corners) * scale for corners in (mistake.corners, mistake.other_corners) if corners]
-    low = np.min(outlines, axis=(0, 1))
-    high = np.max(outlines, axis=(0, 1))
-    side = max(1.6 * (high - low).max(), 64)
-    zoom = _SIDE / side
-    origin = (low + high - side) / 2
-    shift = (zoom - 1) / 2 - origin * zoom  # OpenCV counts from the centre of the first pixel
-    matrix = np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]]])
-    crop = cv2.warpAffine(pixels, matrix, (_SIDE, _SIDE), borderValue=(235, 235, 235))
+    scale = np.array((1, 1) if scoring.dataset.in_pixels else (width, height))
+    outlines = _outlines(subject, scale)
+    others = []
+    start, stop = np.searchsorted(scoring.matcher.truth.image, [subject.image_index, subject.image_index + 1])
+    for row in range(start, stop):
+        facts = scoring.labels.facts(row)
+        label = Outline(np.array(facts["corners"]) * scale, facts["class_name"], is_label=True)
+        if not any(shown.is_label and np.array_equal(shown.corners, label.corners) for shown in outlines):
+            others.append(label)
+    return crop_of(pixels, _title(subject), outlines, others)
 
-    def draw(outline: Array, colour: tuple[int, int, int], thickness: int) -> None:
-        points = ((outline - origin) * zoom).round().astype(np.int32)
-        cv2.polylines(crop, [points], True, colour, thickness, cv2.LINE_AA)
 
-    is_miss = mistake.type == "miss"
-    if mistake.other_corners:
-        draw(outlines[1], _PREDICTION if is_miss else _LABEL, thickness=1)
-    draw(outlines[0], _LABEL if is_miss else _PREDICTION, thickness=3)
-    return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+def _outlines(subject: Subject, scale: Array) -> list[Outline]:
+    """The one in question is thick, and last."""
+    label: tuple[list[list[float]] | None, str | None]
+    prediction: tuple[list[list[float]] | None, str | None]
+    if isinstance(subject, Suspect):
+        label = (subject.label_corners, subject.label_class)
+        prediction = (subject.predicted_corners, subject.predicted_class)
+        is_of_label = subject.label_corners is not None
+    else:
+        is_of_label = subject.type == "miss"
+        own = (subject.corners, subject.class_name)
+        other = (subject.other_corners, subject.other_class)
+        label, prediction = (own, other) if is_of_label else (other, own)
+    outlines = []
+    if label[0]:
+        outlines.append(Outline(np.array(label[0]) * scale, str(label[1]), True, _THICK if is_of_label else 1))
+    if prediction[0]:
+        text = f"{prediction[1]} {subject.score:.2f}"
+        outlines.append(Outline(np.array(prediction[0]) * scale, text, False, 1 if is_of_label else _THICK))
+    return sorted(outlines, key=lambda outline: outline.thickness)

@@ -1,55 +1,133 @@
-"""One HTML page with the figures, the plots and the gallery of errors. It holds its pictures, and runs no script.
-
-The markup is in `templates`, where every value is escaped.
-"""
+"""The page of an evaluation: the answer, the figures, the methods, and then the galleries."""
 
 from __future__ import annotations
 
-from base64 import b64encode
-from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-import jinja2
-
-from whybox.progress import Progress, silent
-from whybox_evaluation.report.gallery import gallery
-from whybox_evaluation.report.plots import overview
-from whybox_evaluation.report.summary import sections
+from whybox.progress import Progress
+from whybox.reports import Advice, Gallery, Heading, Part, as_html, as_page
+from whybox.reports.figures import Drawing
+from whybox_evaluation.mistakes import KINDS
+from whybox_evaluation.report import drawings, tables
+from whybox_evaluation.report.answer import answer
+from whybox_evaluation.report.error_map import error_map
+from whybox_evaluation.report.gallery import pictures, worst
+from whybox_evaluation.report.methods import methods_paragraph, what_was_used
+from whybox_evaluation.report.summary import Sections
 
 if TYPE_CHECKING:
     from whybox_evaluation.result import Evaluation
 
+DRAWINGS = {
+    "accuracy": drawings.accuracy,
+    "precision_recall": drawings.precision_recall,
+    "thresholds": drawings.thresholds,
+    "models": drawings.models,
+    "groups": drawings.groups,
+    "error_map": error_map,
+}
 _MOST_ERRORS_IN_PAGE = 2000
 _MOST_ERRORS_IN_NOTEBOOK = 12
+_MOST_SUSPECTS = 24
+_MOST_CHANGES = 24
+"""Of the mended errors, and of the added ones, against each model."""
+_MOST_ROWS = 10
 
 
-def page(result: Evaluation, plots: Mapping[str, bytes], progress: Progress) -> str:
-    """The whole document."""
-    return _render("page.html", result, plots, _MOST_ERRORS_IN_PAGE, progress)
+class Page:
+    def __init__(self, result: Evaluation, progress: Progress) -> None:
+        self._result = result
+        self._figures = result.to_json()
+        self._progress = progress
+
+    @cached_property
+    def drawings(self) -> dict[str, Drawing]:
+        """Those that apply, by name."""
+        made = {name: draw(self._figures, self._result.scoring) for name, draw in DRAWINGS.items()}
+        return {name: drawing for name, drawing in made.items() if drawing}
+
+    def document(self) -> str:
+        parts = [*self._results(), *self._suspects(), *self._changes(), *self._errors(_MOST_ERRORS_IN_PAGE)]
+        return as_page(f"Evaluation of {self._result.name}", parts)
+
+    def notebook_view(self) -> str:
+        return as_html([*self._results(), *self._errors(_MOST_ERRORS_IN_NOTEBOOK)])
+
+    def _drawn(self, *names: str) -> list[Part]:
+        return [self.drawings[name] for name in names if name in self.drawings]
+
+    def _results(self) -> list[Part]:
+        figures = self._figures
+        sections = Sections(figures, self._result.scoring, in_full=True)
+        parts: list[Part] = [answer(figures), *map(Advice, self._result.warnings)]
+        for section, names in (
+            (sections.accuracy(), ["accuracy", "precision_recall"]),
+            (sections.threshold(), ["thresholds"]),
+            (sections.models(), ["models"]),
+            (sections.groups(), ["groups"]),
+        ):
+            if section:
+                heading, *rest = section
+                parts += [heading, *self._drawn(*names), *rest]
+        if errors := sections.errors():
+            parts += [*errors, *self._error_groups()]
+        return [*parts, Heading("Methods"), methods_paragraph(figures), what_was_used(figures)]
+
+    def _error_groups(self) -> list[Part]:
+        by = self._figures["errors_by"]
+        made = {
+            "The classes that were confused:": tables.confused_classes(self._result.errors, _MOST_ROWS),
+            "The false positives by their confidence:": tables.errors_by_score(self._figures),
+        }
+        if len(by["video"]) > 1:
+            made["The videos with the most errors:"] = tables.errors_by(by["video"], "video", _MOST_ROWS)
+        if by["place"]:
+            made["The errors in each ninth of the frame:"] = tables.errors_by(by["place"], "place", _MOST_ROWS)
+        parts = self._drawn("error_map")
+        for introduction, table in made.items():
+            if len(table.rows) > 1:
+                parts += [introduction, table]
+        return parts
+
+    def _suspects(self) -> list[Part]:
+        suspects = self._result.suspect_labels(_MOST_SUSPECTS)
+        if not suspects:
+            return []
+        introduction = (
+            "Here a confident prediction disagrees with the labels, and the most suspect come first. Often the model "
+            "is the one that is wrong, so look before you change a label. Labels are blue and predictions orange."
+        )
+        shown = pictures(suspects, self._result.scoring, self._progress)
+        return [Heading("Labels to check"), introduction, Gallery(shown)]
+
+    def _changes(self) -> list[Part]:
+        parts: list[Part] = []
+        for name, changes in self._result.error_changes.items():
+            for errors, title in (
+                (changes.mended, f"Errors of {name} that are mended"),
+                (changes.added, f"Errors that are added, against {name}"),
+            ):
+                if errors:
+                    shown = pictures(worst(errors, _MOST_CHANGES), self._result.scoring, self._progress)
+                    parts += [Heading(f"{title}: {len(errors):,}"), *_share(len(shown), len(errors)), Gallery(shown)]
+        return parts
+
+    def _errors(self, most: int) -> list[Part]:
+        errors = self._result.errors
+        if not errors:
+            return []
+        kinds = list(KINDS)
+        shown = sorted(worst(errors, most), key=lambda error: (error.type, kinds.index(error.kind)))
+        return [
+            Heading(f"The false positives and misses of {self._result.name}"),
+            "Labels are blue and predictions orange. The thick outline is the error.",
+            *_share(len(shown), len(errors)),
+            Gallery(pictures(shown, self._result.scoring, self._progress)),
+        ]
 
 
-def notebook_view(result: Evaluation) -> str:
-    """Its body alone, with fewer errors."""
-    return _render("results.html", result, overview(result.scoring, result.name), _MOST_ERRORS_IN_NOTEBOOK, silent)
-
-
-def _render(template: str, result: Evaluation, plots: Mapping[str, bytes], most_errors: int, progress: Progress) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("whybox_evaluation.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["base64"] = lambda content: b64encode(content).decode()
-    misses = sum(error.type == "miss" for error in result.errors)
-    return environment.get_template(template).render(
-        name=result.name,
-        warnings=result.warnings,
-        sections=sections(result.to_json()),
-        plots=plots,
-        misses=misses,
-        false_positives=len(result.errors) - misses,
-        gallery=gallery(result.errors, result.scoring.dataset, most_errors, progress),
-    )
+def _share(shown: int, total: int) -> list[Part]:
+    if shown == total:
+        return []
+    return [f"These are {shown:,} of {total:,}, with the most confident false positives. The CSV file has all."]

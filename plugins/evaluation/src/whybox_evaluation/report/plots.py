@@ -1,4 +1,4 @@
-"""The plots, as PNG bytes. They use no window and change none of matplotlib's settings."""
+"""YORU's plots and the confusion matrix, as PNG bytes. They use no window and change none of matplotlib's settings."""
 
 from __future__ import annotations
 
@@ -7,20 +7,22 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cbook import boxplot_stats
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from whybox.arrays import Array
 from whybox.preview import plot_fonts
-from whybox_evaluation.conventions import AT_50, THRESHOLDS
-from whybox_evaluation.report.summary import printable
+from whybox.text import printable
+from whybox_evaluation.conventions import THRESHOLDS
+from whybox_evaluation.report.drawings import MOST_LINES, commonest
 from whybox_evaluation.scores import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
-_MOST_LINES = 10
 _MOST_ROWS = 30
 """Of more classes than these, a plot shows those with the most labels."""
 
@@ -55,9 +57,7 @@ def _png(axes: Axes) -> bytes:
 
 def _shown(scoring: Scoring, most: int) -> tuple[list[int], str]:
     """The classes with labels that a plot has room for, and a line for its title if some are left out."""
-    slots = scoring.labelled_slots
-    commonest = np.sort(slots[np.argsort(-scoring.positives[slots], kind="stable")[:most]])
-    return commonest.tolist(), _limit_note(most, len(slots))
+    return commonest(scoring, most), _limit_note(most, len(scoring.labelled_slots))
 
 
 def _limit_note(most: int, classes: int) -> str:
@@ -74,7 +74,7 @@ def _legend(axes: Axes, names: Sequence[str]) -> None:
 
 
 def ap_by_threshold(scoring: Scoring, name: str) -> bytes:
-    slots, limit_note = _shown(scoring, _MOST_LINES)
+    slots, limit_note = _shown(scoring, MOST_LINES)
     axes = _axes(f"{_drawable(name)}: AP by IoU threshold{limit_note}", "IoU threshold", "AP", (7.6, 4.4))
     for slot in slots:
         axes.plot(THRESHOLDS, scoring.ap[:, slot], marker="o", markersize=4)
@@ -91,17 +91,6 @@ def _outline(recall: Array, envelope: Array) -> tuple[Array, Array]:
     return np.append(recall, recall[-1]), np.append(envelope, 0)
 
 
-def precision_recall(scoring: Scoring, name: str) -> bytes:
-    slots, limit_note = _shown(scoring, _MOST_LINES)
-    axes = _axes(f"{_drawable(name)}: precision envelope at IoU 0.50{limit_note}", "recall", "precision", (7.6, 4.4))
-    for slot in slots:
-        recall, _, envelope = scoring.curve(scoring.at_50, slot)
-        axes.plot(*_outline(recall, envelope), drawstyle="steps-pre")
-    axes.set_xlim(-0.02, 1.02)
-    _legend(axes, [f"{_drawable(scoring.names[slot])} (AP {scoring.ap[AT_50, slot]:.3f})" for slot in slots])
-    return _png(axes)
-
-
 def class_curves(scoring: Scoring) -> Iterator[tuple[int, int, bytes]]:
     """For each threshold and each class with labels: the threshold's place, the class's, and their plot."""
     axes = _axes("title\ntitle", "recall", "precision", (5.2, 4.4))
@@ -109,9 +98,16 @@ def class_curves(scoring: Scoring) -> Iterator[tuple[int, int, bytes]]:
     axes.grid(alpha=0.3)
     (steps,) = axes.plot([], [], drawstyle="steps-pre", label="envelope")
     (dots,) = axes.plot([], [], ".", markersize=3, label="at each true prediction")
-    axes.legend(loc="lower left")
-    _png(axes)  # lays the figure out once, for all plots
-    axes.figure.set_layout_engine("none")  # type: ignore[union-attr]
+    legend = axes.legend(loc="lower left")
+    # The axes are drawn once, and only what changes is drawn for each plot.
+    assert isinstance(axes.figure, Figure)
+    canvas = FigureCanvasAgg(axes.figure)
+    axes.figure.set_facecolor("white")
+    canvas.draw()
+    axes.figure.set_layout_engine("none")
+    axes.title.set_text("")
+    canvas.draw()
+    background = canvas.copy_from_bbox(axes.figure.bbox)
     for level, threshold in enumerate(THRESHOLDS):
         outcomes = scoring.outcomes(level)
         for slot in scoring.labelled_slots.tolist():
@@ -121,7 +117,11 @@ def class_curves(scoring: Scoring) -> Iterator[tuple[int, int, bytes]]:
             axes.title.set_text(
                 f"{_drawable(scoring.names[slot])}\nAP {scoring.ap[level, slot]:.4f} at IoU {threshold:.2f}"
             )
-            yield level, slot, _png(axes)
+            canvas.restore_region(background)
+            for artist in (steps, dots, axes.title, legend):
+                axes.draw_artist(artist)
+            pixels = cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
+            yield level, slot, cv2.imencode(".png", pixels)[1].tobytes()
 
 
 def _draw_box(axes: Axes, place: int, sample: Array) -> None:
@@ -180,7 +180,6 @@ def overview(scoring: Scoring, name: str) -> dict[str, bytes]:
     """The plots of a whole evaluation, by the ends of their files' names."""
     return {
         "ap50-95": ap_by_threshold(scoring, name),
-        "precision_recall": precision_recall(scoring, name),
         "iou_graph": iou_boxes(scoring, name),
         "confusion_matrix": confusion_matrix(scoring, name),
     }

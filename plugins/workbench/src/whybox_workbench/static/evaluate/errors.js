@@ -65,7 +65,7 @@ export function showErrors(content, { result, folder, run, explainable, signal }
   list(null);
 }
 
-function sentence({ type, score, iou, other_class: other }) {
-  if (type === "miss") return other == null ? "No prediction is near this label, unless it counts for another label." : `The nearest prediction is ${other} at ${fixed(score, 2)}, with an IoU of ${fixed(iou)}.`;
+function sentence({ type, score, iou, covered, other_class: other }) {
+  if (type === "miss") return other == null ? "No prediction covers a tenth of this label." : `A prediction of ${other} at ${fixed(score, 2)} covers ${Math.round(100 * covered)}% of it, with an IoU of ${fixed(iou)}.`;
   return `Its confidence is ${fixed(score, 2)}. ${other == null ? "No label is near it." : `It has an IoU of ${fixed(iou)} with a label of ${other}.`}`;
 }

@@ -1,0 +1,42 @@
+"""Accuracy in each group of animals, such as a genotype, and the differences between the groups."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from whybox_evaluation.scores import Scoring
+from whybox_evaluation.uncertainty import Resampling, differences, figures_with_intervals
+
+MOST_FOR_ALL_PAIRS = 6
+"""Of more groups, each is compared with the first alone."""
+
+
+def animal_groups(scoring: Scoring, group_of: list[str | None], resampling: Resampling) -> dict[str, Any]:
+    """The key `animal_groups` of an evaluation's JSON. `group_of` has the group of each image."""
+    names = sorted(set(filter(None, group_of)))
+    matcher = scoring.matcher
+    groups = {}
+    jackknives = {}
+    for name in names:
+        among = np.array([group == name for group in group_of])
+        jackknife = jackknives[name] = resampling.jackknife(scoring, among)
+        groups[name] = {
+            "animals": len(np.unique(resampling.animal_of[among])),
+            "images": int(among.sum()),
+            "labels": int((among[matcher.truth.image] & matcher.regular).sum()),
+            **figures_with_intervals(jackknife),
+            "classes": {each: figures_with_intervals(jackknife, each) for each in scoring.listed_names},
+        }
+    pairs = list(combinations(names, 2))
+    if len(names) > MOST_FOR_ALL_PAIRS:
+        pairs = pairs[: len(names) - 1]
+    compared = []
+    for first, second in pairs:
+        ours = jackknives[first]
+        theirs = jackknives[second]
+        classes = {each: differences(ours, theirs, each) for each in scoring.listed_names}
+        compared.append({"group": first, "other": second, **differences(ours, theirs), "classes": classes})
+    return {"groups": groups, "differences": compared}

@@ -1,0 +1,138 @@
+"""The main results of an evaluation in plain sentences, from the keys of `Evaluation.to_json`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from whybox.reports import Answer
+from whybox.text import counted
+from whybox_evaluation.mistakes import KINDS
+from whybox_evaluation.readers import first_few
+from whybox_evaluation.report.numbers import Digits, excludes_zero, threshold_text
+
+_INTERVAL = "95% interval "
+_MOST_NAMED = 4
+"""Of models, or of differences between groups. The tables have the rest."""
+
+
+def answer(figures: dict[str, Any]) -> Answer:
+    digits = Digits(figures["labels"])
+    paragraphs = [
+        _accuracy(figures, digits),
+        [*_weakest_classes(figures, digits), *_errors(figures)],
+        _models(figures, digits),
+        _groups(figures, digits),
+    ]
+    return Answer(list(filter(None, map(" ".join, paragraphs))))
+
+
+def threshold_phrase(figures: dict[str, Any]) -> str:
+    """Which predictions count."""
+    conf = figures.get("model", {}).get("conf")
+    lowest = figures["lowest_score"]
+    if conf is not None:
+        return f"at a confidence threshold of {conf:g}"
+    if lowest is None:
+        return "without any prediction"
+    return f"with all its saved predictions, whose confidence is at least {threshold_text(lowest, None)}"
+
+
+def _accuracy(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+    intervals = figures.get("intervals", {})
+
+    def figure(key: str, word: str = "") -> str:
+        return digits.with_interval(figures[key], intervals.get(key), word=word)
+
+    source = f" of {counted(intervals['groups'], intervals['unit'])}" if intervals.get("draws") else ""
+    source = "" if intervals.get("unit") == "image" else source
+    split = f" in the split {figures['split']}" if figures.get("split") else ""
+    images = counted(figures["images"], "image")
+    yield f"{figures['name']} was tested on {images}{source}{split}, {threshold_phrase(figures)}."
+    if figures["labels"]:
+        found = f"{figures['correct']:,} of {counted(figures['labels'], 'labelled box', 'labelled boxes')}"
+        yield f"It found {found}, so its recall is {figure('recall', _INTERVAL)}."
+    if figures["predictions"]:
+        right = f"{figures['correct']:,} of its {counted(figures['predictions'], 'prediction')}"
+        yield f"It was right in {right}, so its precision is {figure('precision')}."
+    if figures["map"] is not None:
+        yield f"Its AP .50 is {figure('ap50')}, and its mAP .50:.95 is {figure('map')}."
+
+
+def _weakest_classes(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+    for key, count in (("recall", "labels"), ("precision", "predictions")):
+        values = {name: row[key] for name, row in figures["class_details"].items() if row[count]}
+        if len(set(values.values())) > 1:
+            lowest = min(values.values())
+            names = first_few(name for name, value in values.items() if value == lowest)
+            yield f"{key.capitalize()} is lowest for {names}, at {digits.share(lowest)}."
+
+
+def _errors(figures: dict[str, Any]) -> Iterator[str]:
+    false = figures["predictions"] - figures["correct"]
+    misses = figures["labels"] - figures["correct"]
+    if not (false or misses):
+        return
+    yield f"There are {counted(false, 'false positive')} and {counted(misses, 'miss', 'misses')}."
+    kind, row = max(figures["errors"].items(), key=lambda item: item[1]["false_positives"])
+    if false > 1 and 2 * row["false_positives"] > false:
+        yield f"Most false positives ({row['false_positives']:,}) are of the kind {kind}: {KINDS[kind]}."
+
+
+def _models(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+    comparisons = [compared for compared in figures.get("comparisons", ()) if "map" in compared]
+    if not comparisons:
+        return
+    models = figures["models"]
+    ours = models[0]["name"]
+    if any(compared["unequal_thresholds"] for compared in comparisons):
+        yield "The models may have had different confidence thresholds, so their figures do not show which is better."
+        return
+    if len(models) > 2:
+        highest = max(model["map"]["value"] for model in models)
+        best = first_few(model["name"] for model in models if model["map"]["value"] == highest)
+        yield f"Of the {len(models)} models, the highest mAP on these images is {digits.share(highest)}, of {best}."
+    if len(comparisons) > _MOST_NAMED:
+        return
+    for compared in comparisons:
+        row = compared["map"]
+        yield f"The mAP of {ours} minus that of {compared['name']} is {digits.difference(row)}."
+        if excludes_zero(row["interval"]):
+            yield f"So {ours if row['difference'] > 0 else compared['name']} is better by that measure."
+        elif row["interval"]:
+            yield "The interval includes 0, so these images do not show which of the two is better."
+
+
+def _groups(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+    if "animal_groups" not in figures:
+        return
+    rows = list(_group_differences(figures))
+    tested = [(words, row) for words, row in rows if row["interval"]]
+    clear = [(words, row) for words, row in tested if excludes_zero(row["interval"])]
+    if not tested:
+        yield "The differences between the groups of animals have no intervals, so nothing follows from them."
+        return
+    made = counted(len(tested), "comparison")
+    if clear:
+        yield f"The detector's accuracy seems to differ between the groups of animals, in {len(clear)} of {made}."
+        clear.sort(key=lambda item: -abs(item[1]["difference"]))
+        yield from (f"{words} is {digits.difference(row)}." for words, row in clear[:_MOST_NAMED])
+        yield "That can look like a difference in behaviour. By chance alone, 1 comparison in 20 seems to show one."
+    else:
+        widest = max(abs(end) for _, row in tested for end in row["interval"])
+        yield f"None of {made} shows a clear difference in precision or recall between the groups of animals."
+        yield f"The intervals do not rule out differences of up to {digits.share(widest)}."
+    if len(tested) < len(rows):
+        yield f"{counted(len(rows) - len(tested), 'further comparison')} could not be given an interval."
+
+
+def _group_differences(figures: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Of precision and recall, each with the words for it. A lone class would repeat the figures of all."""
+    for pair in figures["animal_groups"]["differences"]:
+        subjects = {"": pair}
+        if len(pair["classes"]) > 1:
+            subjects |= {f" of {name}": of_class for name, of_class in pair["classes"].items()}
+        for of, found in subjects.items():
+            for key in ("precision", "recall"):
+                if key in found:
+                    yield f"The {key}{of} in {pair['group']} minus that in {pair['other']}", found[key]

@@ -1,0 +1,147 @@
+"""Groups of animals, and several models, with answers from SciPy or worked out by hand."""
+
+import csv
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from scipy import stats
+
+import whybox
+from support.labels import BOX, ELSEWHERE, write_folder
+from support.study import cli, refusal
+from whybox.conformance import demo_frame
+from whybox.demo._project import DETECTOR
+from whybox_evaluation import evaluate, predict
+
+WILD = [9, 10, 8, 9, 7, 10]
+MUTANT = [3, 6, 2, 7, 4]
+
+
+def study(folder, found, rows, header="video,unit_id,group"):
+    """Video n has ten labels, and the first `found[n]` are found."""
+    files = {}
+    for video, count in enumerate(found):
+        for frame in range(10):
+            files[f"data/v{video}_{frame}.txt"] = f"0 {BOX}"
+            files[f"data/v{video}_{frame}_yolo.txt"] = f"0 0.9 {BOX}" if frame < count else ""
+    write_folder(folder, {**files, "animals.csv": "\n".join([header, *rows])})
+    return evaluate(folder / "data", groups=folder / "animals.csv")
+
+
+def said(result):
+    return " ".join(repr(result).split())
+
+
+def welch(first, second):
+    variances = np.array([np.var(side, ddof=1) / len(side) for side in (first, second)])
+    freedom = variances.sum() ** 2 / (variances**2 / (len(first) - 1, len(second) - 1)).sum()
+    return stats.t.interval(0.95, freedom, np.mean(first) - np.mean(second), variances.sum() ** 0.5)
+
+
+@pytest.mark.parametrize("header", ["video,unit_id,group", "video,group"])
+def test_two_genotypes_get_welchs_interval(tmp_path, header):
+    animals = [f"a{n}," if "unit_id" in header else "" for n in range(11)]
+    rows = [f"v{n}.mp4,{animals[n]}{'wild' if n < 6 else 'mutant'}" for n in range(11)]
+    result = study(tmp_path, WILD + MUTANT, rows, header)
+    found = result.to_json()["animal_groups"]
+    assert {name: (row["animals"], row["labels"]) for name, row in found["groups"].items()} == {
+        "mutant": (5, 50),
+        "wild": (6, 60),
+    }
+    assert found["groups"]["mutant"]["recall"]["value"] == pytest.approx(0.44)
+    (pair,) = found["differences"]
+    assert pair["recall"]["interval"] == pytest.approx(welch(np.divide(MUTANT, 10), np.divide(WILD, 10)))
+    assert "The recall in mutant minus that in wild is -0.44" in said(result)
+
+
+def test_animals_that_are_in_both_groups_are_paired(tmp_path):
+    before, after = WILD[:5], [7, 9, 5, 8, 5]
+    rows = [f"v{n},a{n % 5},{'before' if n < 5 else 'after'}" for n in range(10)]
+    (pair,) = study(tmp_path, before + after, rows).to_json()["animal_groups"]["differences"]
+    changes = np.subtract(after, before) / 10
+    assert pair["recall"]["interval"] == pytest.approx(stats.t.interval(0.95, 4, changes.mean(), stats.sem(changes)))
+
+
+def test_groups_that_are_alike_are_not_called_equal(tmp_path):
+    text = said(study(tmp_path, WILD + WILD[::-1], [f"v{n},a{n},{'xy'[n // 6]}" for n in range(12)]))
+    assert "shows a clear difference" in text and "do not rule out differences of up to 0.15" in text
+
+
+def test_small_mixed_and_missing_groups_are_told(tmp_path):
+    rows = [f"v{n},,a{n},{'xy'[n // 2]}" for n in range(4)] + ["v4,,a4,", "v5,0,a5,x", "v5,1,a6,y"]
+    result = study(tmp_path, [1, 2, 9, 10, 5, 5], rows, "video,track,unit_id,group")
+    assert [row["images"] for row in result.to_json()["animal_groups"]["groups"].values()] == [20, 20]
+    for words in ("have no intervals, so nothing follows", "No group is named for v4_0", "several groups share v5_0"):
+        assert words in said(result)
+
+
+def test_the_errors_that_are_mended_and_added(tmp_path):
+    far, nudged = "0.9 0.9 0.1 0.1", "0.11 0.1 0.1 0.1"
+    labels = {f"{name}.txt": f"0 {BOX}" for name in "abc"}
+    old = {"a": f"0 0.9 {BOX}\n0 0.5 {ELSEWHERE}", "b": f"0 0.6 {far}", "c": f"0 0.9 {BOX}"}
+    new = {"a": f"0 0.9 {BOX}\n0 0.7 {nudged}\n0 0.3 {nudged}", "b": f"0 0.8 {BOX}", "c": ""}
+    write_folder(tmp_path / "data", labels | {f"{name}_yolo.txt": text for name, text in new.items()})
+    write_folder(tmp_path / "old", {f"{name}_yolo.txt": text for name, text in old.items()})
+    result = evaluate(tmp_path / "data", compare=tmp_path / "old", out=tmp_path / "out")
+    changes = result.error_changes["old"]
+    assert [(it.image, it.type, it.score) for it in changes.mended] == [
+        ("b", "false_positive", 0.6),
+        ("b", "miss", None),
+    ]
+    assert [(it.image, it.type, it.score) for it in changes.added] == [
+        ("a", "false_positive", 0.3),
+        ("c", "miss", None),
+    ]
+    assert result.to_json()["comparison"]["added"] == {"false_positives": 1, "misses": 1}
+    rows = csv.DictReader((tmp_path / "out" / "model_error_changes.csv").read_text("utf-8").splitlines())
+    assert [row["change"] for row in rows] == ["mended", "mended", "added", "added"]
+    assert (tmp_path / "out" / "figures" / "model_models.pdf").read_bytes().startswith(b"%PDF")
+
+    evaluate(tmp_path / "data", out=tmp_path / "out")
+    assert not [*(tmp_path / "out").rglob("model_models.*"), *(tmp_path / "out").glob("*changes*")]
+
+
+def test_a_compared_model_may_have_its_classes_in_another_order(tmp_path):
+    write_folder(tmp_path, {"classes.txt": "solo\npair", "a.txt": f"1 {BOX}"}, ["a.png"])
+    ours = whybox.load_model(lambda frame: [(80, 40, 120, 60, 0.9, 1)], class_names=["solo", "pair"])
+    theirs = whybox.load_model(lambda frame: [(80, 40, 120, 60, 0.9, 0)], class_names=["Pair", "Solo"])
+    models = evaluate(tmp_path, model=ours, name="new", compare={"old": theirs}).to_json()["models"]
+    assert [(model["name"], model["classes"]["pair"]["recall"]["value"]) for model in models] == [
+        ("new", 1),
+        ("old", 1),
+    ]
+
+
+def test_weights_and_predictions_go_into_one_table_under_the_names_of_their_runs(tmp_path):
+    data = write_folder(tmp_path / "data", {"a.txt": "0 0.8 0.8 0.15 0.2"})
+    cv2.imwrite(str(data / "a.png"), demo_frame())
+    weights = [tmp_path / run / "weights" / "best.onnx" for run in ("first", "second", "third")]
+    for path in weights:
+        path.parent.mkdir(parents=True)
+        shutil.copyfile(DETECTOR, path)
+    predict(data, DETECTOR, out=tmp_path / "saved")
+    line = ["evaluate", data, "--model", weights[0], "--model", weights[1], "--conf", 0.3, "--json"]
+    facts = json.loads(cli(*line, "--compare", weights[2], "--compare", tmp_path / "saved").stdout)
+    names = ["first/best.onnx", "second/best.onnx", "third/best.onnx", "saved"]
+    assert [model["name"] for model in facts["models"]] == names
+    assert [it["model"] and it["model"]["conf"] for it in facts["comparisons"]] == [0.3, 0.3, None]
+    in_python = evaluate(data, model=whybox.load_model(DETECTOR, conf=0.4), compare=weights[0]).to_json()
+    assert in_python["comparison"]["model"]["conf"] == 0.4
+    with refusal("missing_data", "nowhere.pt"):
+        evaluate(data, model=DETECTOR, compare=tmp_path / "nowhere.pt")
+
+
+def test_no_model_is_called_better_for_a_lower_threshold(tmp_path):
+    """The same detector, saved once from confidence 0.25 and once from 0.001."""
+    for video in range(6):
+        for frame in range(10):
+            score = 0.9 if frame > video else 0.1
+            line = f"0 {score} {BOX}"
+            files = {"data/{}.txt": f"0 {BOX}", "data/{}_yolo.txt": line * (score > 0.25), "val/{}_yolo.txt": line}
+            write_folder(tmp_path, {name.format(f"v{video}_{frame}"): text for name, text in files.items()})
+    result = evaluate(tmp_path / "data", compare=tmp_path / "val")
+    assert result.to_json()["comparison"]["map"]["interval"][1] < 0
+    assert "is better by" not in said(result) and "val has 21. If their thresholds differ" in said(result)
