@@ -24,7 +24,7 @@ import whybox_study
 from support import simulation as trials
 from support import toy
 from whybox.demo.scene import Fly, draw_arena, draw_scene
-from whybox_study.statistics import inference
+from whybox.study import inference
 
 VIDEOS, SIZE = 30, (640, 480)
 DETECTOR = Path(whybox.__file__).parent / "demo" / "detector.onnx"

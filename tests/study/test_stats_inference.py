@@ -7,9 +7,10 @@ import pytest
 from scipy import stats as reference
 
 from support import simulation
+from whybox.study import inference
+from whybox.study.inference import Limits
 from whybox_study.statistics import comparisons as comparing
-from whybox_study.statistics import inference, summaries
-from whybox_study.statistics.inference import Limits
+from whybox_study.statistics import summaries
 from whybox_study.statistics.ranges import Ranges
 from whybox_study.statistics.text_tables import span
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from whybox.study import inference
 from whybox_study.statistics import comparisons as comparing
-from whybox_study.statistics import inference, summaries
+from whybox_study.statistics import summaries
 from whybox_study.statistics.result import EventValue
 
 TRUTH = 0.2

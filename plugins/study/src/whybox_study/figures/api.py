@@ -14,13 +14,13 @@ from whybox.errors import Message, Remedy, writing
 from whybox.files import full_path
 from whybox.progress import Progress, silent
 from whybox.reports.figures import Drawing, undrawable
+from whybox.store.output import Output
 from whybox_study.figures import effects, export, gallery, maps, track_video, tracks
 from whybox_study.figures.canvas import Unavailable, stamp
 from whybox_study.figures.kinds import DRAWN, FORMATS, KINDS, USUAL
 from whybox_study.figures.options import Options
 from whybox_study.figures.result import Figures
 from whybox_study.figures.run_data import MOST_CLASSES, RunData
-from whybox_study.output import Output
 from whybox_study.statistics.api import stats
 from whybox_study.statistics.names import first_few
 from whybox_study.statistics.result import Statistics

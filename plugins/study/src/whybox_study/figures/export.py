@@ -12,10 +12,10 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.files import replacing
+from whybox.store.output import Output
 from whybox_study.figures.alignment import GRID, SPAN
 from whybox_study.figures.mean_maps import Place
 from whybox_study.figures.run_data import RunData
-from whybox_study.output import Output
 
 _MEAN_FILES: dict[Place, str] = {"body": "mean_maps.npz", "arena": "arena_maps.npz"}
 

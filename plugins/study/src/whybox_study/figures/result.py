@@ -8,7 +8,7 @@ from typing import Any
 
 from whybox.reports.figures import Drawing
 from whybox.store.documents import pack_remedies
-from whybox_study.output import VERSION
+from whybox.store.output import VERSION
 from whybox_study.statistics.result import Statistics
 
 

@@ -14,7 +14,7 @@ import whybox
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Progress, silent
-from whybox_study.output import MOVE_OR_FORCE
+from whybox.store.output import MOVE_OR_FORCE
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import methods, page, sentences
 from whybox_study.reporting.verdicts import Verdict, judge

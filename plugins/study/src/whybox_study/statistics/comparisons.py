@@ -11,7 +11,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.study.animals import MIN_ANIMALS, too_few
-from whybox_study.statistics import inference
+from whybox.study.inference import all_alike, shuffle_test, sign_flip_test, t_interval
 from whybox_study.statistics.ranges import UNLIMITED, Ranges
 from whybox_study.statistics.result import AnimalMean, Comparison
 from whybox_study.statistics.summaries import by_animal, corrected, shape_note
@@ -79,7 +79,7 @@ def _difference(
             n_first=len(paired),
             n_second=len(paired),
             difference=fmean(paired),
-            p_value=inference.sign_flip_test(paired, seed),
+            p_value=sign_flip_test(paired, seed),
             note=_left_out_note(len(only_first) + len(only_second), "one side only"),
         )
         return _with_interval(row, [paired], ranges)
@@ -88,7 +88,7 @@ def _difference(
         n_first=len(only_first),
         n_second=len(only_second),
         difference=fmean(only_first) - fmean(only_second),
-        p_value=inference.shuffle_test(only_first, only_second, seed),
+        p_value=shuffle_test(only_first, only_second, seed),
         note=_left_out_note(len(paired), "both sides"),
     )
     return _with_interval(row, [only_first, only_second], ranges)
@@ -107,10 +107,10 @@ def _left_out_note(count: int, where: str) -> str:
 
 
 def _with_interval(row: Comparison, samples: Sequence[Array], ranges: Ranges) -> Comparison:
-    if row.measure in ranges.shares_of_events and all(map(inference.all_alike, samples)):
+    if row.measure in ranges.shares_of_events and all(map(all_alike, samples)):
         note = "all values are equal, so there is no interval"
     else:
-        low, high = ranges[row.measure].of_a_difference.clip(inference.t_interval(*samples))
+        low, high = ranges[row.measure].of_a_difference.clip(t_interval(*samples))
         row = row._replace(low=low, high=high)
         note = shape_note(*samples)
     return row._replace(note="; ".join(filter(None, [row.note, note])))

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from whybox.files import replacing
+from whybox.store.output import Output
 from whybox.store.tables import table_bytes
 from whybox.study.excel import excel_copy
-from whybox_study.output import Output
 from whybox_study.statistics.result import EventFacts, Statistics
 
 _NAMES = {"events": "per_event", "animals": "per_animal", "videos": "per_video", "groups": "per_group"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import whybox
-from whybox_study.statistics.inference import Limits
+from whybox.study.inference import Limits
 from whybox_study.statistics.readings import Range
 from whybox_study.statistics.result import EventValue
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import whybox
-from whybox_study.output import VERSION
+from whybox.store.output import VERSION
 
 ALL = "all"
 """The `group` of the rows that pool every animal."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.study.animals import MIN_ANIMALS, too_few
-from whybox_study.statistics import inference
+from whybox.study.inference import all_alike, binomial_interval, holm, outliers, sign_flip_test, t_interval, very_skewed
 from whybox_study.statistics.ranges import UNLIMITED, Ranges
 from whybox_study.statistics.result import (
     ALIKE,
@@ -91,26 +91,26 @@ def _group_mean(group: str, rows: Sequence[AnimalMean], tested: str, unit: str, 
     )
     if len(means) < MIN_ANIMALS:
         return row._replace(note=too_few(len(means), unit))
-    if row.measure in ranges.shares_of_events and inference.all_alike(means):
-        low, high = inference.binomial_interval(row.mean, len(means))
+    if row.measure in ranges.shares_of_events and all_alike(means):
+        low, high = binomial_interval(row.mean, len(means))
         note = BINOMIAL
     else:
-        low, high = ranges[row.measure].clip(inference.t_interval(means))
+        low, high = ranges[row.measure].clip(t_interval(means))
         note = shape_note(means)
-    p_value = inference.sign_flip_test(means, seed) if row.measure == tested else None
+    p_value = sign_flip_test(means, seed) if row.measure == tested else None
     return row._replace(low=low, high=high, p_value=p_value, note=note)
 
 
 def shape_note(*samples: Array) -> str:
     """What a reader must know of the values behind a t interval."""
-    if all(map(inference.all_alike, samples)):
+    if all(map(all_alike, samples)):
         return ALIKE
-    return SKEWED if any(map(inference.very_skewed, samples)) else ""
+    return SKEWED if any(map(very_skewed, samples)) else ""
 
 
 def corrected(family: Sequence[_Test]) -> list[_Test]:
     """The rows with `p_adjusted` filled in, by Holm's method."""
-    adjusted = inference.holm([row.p_value for row in family])
+    adjusted = holm([row.p_value for row in family])
     return [row._replace(p_adjusted=p) for row, p in zip(family, adjusted, strict=True)]
 
 
@@ -154,8 +154,8 @@ def _peer_sets(videos: Mapping[str, Sequence[EventValue]]) -> list[list[str]]:
 def _held_against_each_other(peers: Sequence[VideoMean], relevant: float) -> dict[str, VideoMean]:
     means = [row.mean for row in peers]
     typical = median(means)
-    outliers = inference.outliers(np.array(means), relevant)
+    standing_out = outliers(np.array(means), relevant)
     return {
         row.video: row._replace(typical=typical, stands_out=bool(is_outlier))
-        for row, is_outlier in zip(peers, outliers, strict=True)
+        for row, is_outlier in zip(peers, standing_out, strict=True)
     }

@@ -1,4 +1,7 @@
-"""Intervals and tests, from SciPy. Every number that comes in is one animal's mean, never a frame's."""
+"""Intervals and tests. Every number that comes in is one animal's mean, never a frame's.
+
+This module needs SciPy, which the core does not install. A plugin that imports it lists SciPy itself.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,20 @@ import numpy as np
 from scipy import stats
 
 from whybox.arrays import Array
-from whybox.study.animals import MIN_ANIMALS as MIN_ANIMALS
+
+__all__ = [
+    "DRAWS",
+    "VERY_SKEWED",
+    "Limits",
+    "all_alike",
+    "binomial_interval",
+    "holm",
+    "outliers",
+    "shuffle_test",
+    "sign_flip_test",
+    "t_interval",
+    "very_skewed",
+]
 
 DRAWS = 9999
 """Random permutations of a test. Where there are no more than this in all, each is taken once."""

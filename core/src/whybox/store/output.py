@@ -14,6 +14,8 @@ from whybox.files import locked, new_folder, patiently, write_atomically
 from whybox.hashes import file_sha256
 from whybox.store.documents import parse_nested, read_text
 
+__all__ = ["MOVE_OR_FORCE", "VERSION", "Output"]
+
 VERSION = 1
 MOVE_OR_FORCE = Remedy("Move it, choose another {--out}, or add {--force}.")
 _WAIT_S = 60
