@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 
 OFFERS: dict[str, dict[str, tuple[str, ...]]] = {
+    "behaviour": {"commands": ("behaviour",)},
     "engine": {"accelerators": ("incremental",)},
     "evaluation": {"commands": ("evaluate", "grab", "predict")},
     "saliency": {

@@ -49,7 +49,7 @@ class Job:
 
 # These run on the workers. A model is loaded once, and is used by one thread at a time.
 
-_model_lock = threading.Lock()
+model_lock = threading.Lock()
 
 
 def dask_setup(worker: object) -> None:
@@ -73,7 +73,7 @@ def _work(job: Job, setup: dict[str, Any] | None, task: Task | None) -> tuple[An
         # A warning goes without the worker's name, so that it is said once however many workers give it.
         lines.append((level, text if level == logging.WARNING else f"{name}: {text}"))
 
-    with _model_lock, chatter_to_stderr(), capturing_log(keep):
+    with model_lock, chatter_to_stderr(), capturing_log(keep):
         try:
             worker = _worker(job)
         except WhyboxError as error:
@@ -89,39 +89,23 @@ def _work(job: Job, setup: dict[str, Any] | None, task: Task | None) -> tuple[An
         return worker.answer(task), lines
 
 
-class Cluster:
-    """An executor. The scheduler keeps each task's frame, so another worker takes over from one that dies."""
+class Connection:
+    """Workers that take any function. The scheduler keeps each task, so another takes over from one that dies."""
 
-    def __init__(self, client: Any, job: Job, local: Any) -> None:
+    def __init__(self, client: Any, local: Any) -> None:
         self._client = client
-        self._job = job
         self._local = local
-        self._setup: dict[str, Any] | None = None
-
-    def describe(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        with self._failures():
-            (config, manifest), _ = self._result(self._submit(None))
-        self._setup = manifest["setup"]
-        return config, manifest
 
     def workers(self) -> int:
-        with self._failures():
+        with reporting_failures():
             return max(1, len(self._client.nthreads()))
 
-    def backlog(self) -> int:
-        return 3 * self.workers()
-
-    def submit(self, task: Task) -> Callable[[], Answer]:
-        with self._failures():
-            return functools.partial(self._wait, task.event.event_id, self._submit(task))
-
-    def _submit(self, task: Task | None) -> Any:
+    def submit(self, work: Callable[[], Any]) -> Any:
         # As one function, the arguments are pickled whole; Dask would take them apart in search of futures.
-        work = functools.partial(_work, self._job, self._setup, task)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GiB"}):
             return self._client.submit(work, key=f"whybox-{secrets.token_hex(16)}")
 
-    def _result(self, future: Any) -> Any:
+    def result(self, future: Any) -> Any:
         """A scheduler may get new workers at any time. Ours are replaced, unless one dies while it starts."""
         while True:
             try:
@@ -132,10 +116,52 @@ class Cluster:
             if self._local and all(nanny.status.name in ("closed", "failed") for nanny in self._local.workers.values()):
                 raise WhyboxError("internal_error", "All workers have died. Try fewer, which need less memory.")
 
+
+@contextlib.contextmanager
+def reporting_failures() -> Iterator[None]:
+    try:
+        yield
+    except WhyboxError:
+        raise
+    except (Exception, CancelledError) as error:
+        raise WhyboxError(
+            "internal_error",
+            f"The Dask cluster failed ({describe(error)}). Check that its scheduler is running, and that "
+            "it and the workers have the same whybox and Dask as this machine.",
+        ) from error
+
+
+class Cluster:
+    """The executor of a run."""
+
+    def __init__(self, connection: Connection, job: Job) -> None:
+        self._connection = connection
+        self._job = job
+        self._setup: dict[str, Any] | None = None
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        with reporting_failures():
+            (config, manifest), _ = self._connection.result(self._submit(None))
+        self._setup = manifest["setup"]
+        return config, manifest
+
+    def workers(self) -> int:
+        return self._connection.workers()
+
+    def backlog(self) -> int:
+        return 3 * self.workers()
+
+    def submit(self, task: Task) -> Callable[[], Answer]:
+        with reporting_failures():
+            return functools.partial(self._wait, task.event.event_id, self._submit(task))
+
+    def _submit(self, task: Task | None) -> Any:
+        return self._connection.submit(functools.partial(_work, self._job, self._setup, task))
+
     def _wait(self, event_id: str, future: Any) -> Answer:
-        with self._failures():
+        with reporting_failures():
             try:
-                answer, lines = self._result(future)
+                answer, lines = self._connection.result(future)
             except distributed.KilledWorker:
                 cause = "Every worker that tried this event died. They may need more memory, or more time."
                 return Answer().fail(event_id, WhyboxError("internal_error", cause))
@@ -146,22 +172,15 @@ class Cluster:
                 log.log(level, "%s", text)
         return cast(Answer, answer)
 
-    @contextlib.contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except WhyboxError:
-            raise
-        except (Exception, CancelledError) as error:
-            raise WhyboxError(
-                "internal_error",
-                f"The Dask cluster failed ({describe(error)}). Check that its scheduler is running, and that "
-                "it and the workers have the same whybox and Dask as this machine.",
-            ) from error
-
 
 @contextlib.contextmanager
 def cluster(job: Job, workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
+    with connected(workers, scheduler) as connection:
+        yield Cluster(connection, job)
+
+
+@contextlib.contextmanager
+def connected(workers: int | None, scheduler: str | None) -> Iterator[Connection]:
     """Connect to a `scheduler`, which is left running, or start `workers` processes for the time of the block."""
     with contextlib.ExitStack() as stack:
         try:
@@ -173,12 +192,12 @@ def cluster(job: Job, workers: int | None, scheduler: str | None) -> Iterator[Cl
                 advice = "Check the address, and that it is running."
             else:
                 cause = "The workers did not start"
-                advice = "A script must call whybox.run under if __name__ == '__main__'."
+                advice = "A script must start them under if __name__ == '__main__'."
             raise WhyboxError("missing_data", f"{cause} ({describe(error)}). {advice}") from error
         stack.callback(client.close)
         if scheduler and not client.nthreads():
             say(f"Waiting for the first worker to join {scheduler}.")
-        yield Cluster(client, job, local)
+        yield Connection(client, local)
 
 
 @contextlib.contextmanager

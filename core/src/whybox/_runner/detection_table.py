@@ -16,7 +16,7 @@ from whybox.files import full_path
 from whybox.media import GivenLevels, Levels, Media, distinct_stems, left_out, list_recordings, open_media, open_still
 from whybox.media._levels import parse_levels
 from whybox.progress import Progress, listening, say, silent, warn
-from whybox.store._analysis_csv import write_detections
+from whybox.store._analysis_csv import note_range, write_detections
 
 
 @dataclass(frozen=True)
@@ -187,6 +187,8 @@ class _Job:
         if media.kind == "image":
             return self.of_images([path], path, out)
         counts = write_detections(out, "frame", _detect(self.model, self._frames(media)))
+        is_part = self.start > 0 or self.start + counts[0] == self.stop != media.frame_count
+        note_range(out, range(self.start, self.start + counts[0]) if is_part else None)
         return DetectionTable(out, *counts, [media.levels] if media.levels else [])
 
     def of_images(self, paths: Sequence[Path], source: Path, out: Path) -> DetectionTable:

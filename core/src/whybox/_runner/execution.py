@@ -25,6 +25,27 @@ from whybox.study._model_choice import ChosenModel, choose_model, say_model
 from whybox.study.lookup import PathLike
 
 
+def on_dask(workers: int | None, scheduler: str | None) -> bool:
+    return bool(scheduler) or (workers or 1) > 1
+
+
+def check_workers(model: Model | PathLike | None, workers: int | None, scheduler: str | None) -> None:
+    if workers is not None and (workers < 1 or scheduler):
+        remedy = Remedy("Give either {--workers}, with 1 or more, or {--scheduler}.")
+        raise WhyboxError("invalid_config", "", remedy)
+    if not on_dask(workers, scheduler):
+        return
+    if not importlib.util.find_spec("distributed"):
+        line = pip_line("install", *requirements("dask"))
+        remedy = Remedy("{--workers} and {--scheduler} need Dask. Install it with `{line}`.", line=line)
+        raise WhyboxError("invalid_config", "", remedy)
+    if isinstance(model, Model) and model.path is None:
+        raise WhyboxError(
+            "invalid_config",
+            f"Workers load a model from its file, and {model.name} has none. Run it without workers.",
+        )
+
+
 @dataclass(frozen=True)
 class Execution:
     """The arguments of `whybox.run` that a new run and a resumed one have in common."""
@@ -36,24 +57,13 @@ class Execution:
     progress: Progress
 
     def __post_init__(self) -> None:
-        if self.workers is not None and (self.workers < 1 or self.scheduler):
-            remedy = Remedy("Give either {--workers}, with 1 or more, or {--scheduler}.")
-            raise WhyboxError("invalid_config", "", remedy)
-        if self._on_dask and not importlib.util.find_spec("distributed"):
-            line = pip_line("install", *requirements("dask"))
-            remedy = Remedy("{--workers} and {--scheduler} need Dask. Install it with `{line}`.", line=line)
-            raise WhyboxError("invalid_config", "", remedy)
-        if self._on_dask and isinstance(self.model, Model) and self.model.path is None:
-            raise WhyboxError(
-                "invalid_config",
-                f"Workers load a model from its file, and {self.model.name} has none. Run it without workers.",
-            )
+        check_workers(self.model, self.workers, self.scheduler)
         options = {name: value for name, value in self.model_options.items() if name != "adapter"}
         ModelOptions.create("the model", options)
 
     @property
     def _on_dask(self) -> bool:
-        return bool(self.scheduler) or (self.workers or 1) > 1
+        return on_dask(self.workers, self.scheduler)
 
     @property
     def registry(self) -> Registry:

@@ -92,6 +92,19 @@ class Media(abc.ABC):
         """
         return (self.read(index).pixels for index in indices)
 
+    def times_ms(self, progress: FrameProgress | None = None) -> Array:
+        """When each frame is shown, counted from the first. No frame is decoded for this.
+
+        Where the file has no times of its own, they follow from `fps`. Without that either, they are NaN.
+
+        Args:
+            progress: Called as `progress(done, total)` now and then, since the whole file is read.
+        """
+        return self._steady_times_ms(self.frame_count)
+
+    def _steady_times_ms(self, count: int) -> Array:
+        return np.arange(count) * (1000 / self.fps if self.fps else np.nan)
+
     def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any] | None:
         """project.json's `seek_check`: whether OpenCV's plain seeks land right on a sample. None for an image.
 

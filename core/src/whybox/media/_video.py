@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox.errors import WhyboxError
@@ -25,6 +26,7 @@ from whybox.media._seeks import Seeker, plain_seek_lands
 # This many pixels decode in about a second, so a shorter video is counted by decoding it.
 _QUICK_PIXELS = 500_000_000
 _FAR = 50  # so many frames ahead, it pays to look for a stored index
+_REPEATED_TIMES = 0.01  # with a larger share of frames that repeat a time, the file has no clock
 _HELD_BACK = 64  # more frames than a decoder holds back to reorder them
 
 
@@ -108,6 +110,21 @@ class VideoMedia(Media):
                 pixels = decoder.pixels() if decoder.grab() else None
                 if pixels is not None and pixels.shape[:2] == (self.height, self.width):
                     yield self._flipped(pixels)
+
+    def times_ms(self, progress: FrameProgress | None = None) -> Array:
+        listed: list[float] = []
+        with contextlib.closing(Decoder(self.path, cv2.CAP_PROP_FORMAT, -1)) as packets:
+            while packets.grab():
+                listed.append(packets.time_ms)
+                if progress and len(listed) % 1000 == 0:
+                    progress(len(listed), max(len(listed) + 1, self._stated_count))
+        times = np.sort(listed)
+        times = times[times >= 0]  # a video that was cut without encoding it again holds frames that it never shows
+        if progress:
+            progress(len(times), len(times))
+        if len(times) < 2 or np.mean(np.diff(times) == 0) > _REPEATED_TIMES:
+            return self._steady_times_ms(len(times))
+        return np.asarray(times - times[0])
 
     def check_seeking(self, progress: FrameProgress | None = None) -> dict[str, Any]:
         reach = min(600, max(100, _QUICK_PIXELS // (self.width * self.height)))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from whybox.detections import Detection
-from whybox.files import new_folder, replacing
+from whybox.errors import WhyboxError, writing
+from whybox.files import new_folder, replacing, write_atomically
 from whybox.geometry import as_rotated
 from whybox.store._schema import BOX_COLUMNS
+from whybox.store.documents import json_bytes, parse_nested, read_text
 from whybox.store.tables import table_bytes
 
 _SHAPE = ("x_center", "y_center", "w", "h", "angle")
@@ -28,6 +31,34 @@ def write_detections(path: Path, key: str, frames: Iterable[tuple[int | str, Seq
             n_frames += 1
             n_rows += len(detections)
     return n_frames, n_rows
+
+
+def _range_file(table: Path) -> Path:
+    return table.with_suffix(".frames.json")
+
+
+def note_range(table: Path, frames: range | None) -> None:
+    """Record beside a table that it is of only these frames, or with None of all. Its rows cannot show that."""
+    path = _range_file(table)
+    if frames is None:
+        with writing(path):
+            path.unlink(missing_ok=True)
+    else:
+        write_atomically({path: json_bytes({"version": 1, "start": frames.start, "stop": frames.stop})})
+
+
+def noted_range(table: Path) -> range | None:
+    """The way back from `note_range`."""
+    path = _range_file(table)
+    if not path.is_file():
+        return None
+    try:
+        stored = parse_nested(json.loads, read_text(path))
+        if stored["version"] == 1 and 0 <= stored["start"] < stored["stop"]:
+            return range(stored["start"], stored["stop"])
+    except (ValueError, TypeError, LookupError):
+        pass
+    raise WhyboxError("invalid_config", f"{path} is damaged, or of another version than 1. Make {table.name} again.")
 
 
 def _cells(found: Detection) -> dict[str, Any]:

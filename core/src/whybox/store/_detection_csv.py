@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import functools
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +18,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.store._schema import BOX_COLUMNS
-from whybox.store.tables import Header, as_flag, as_integer, as_name, as_number, open_records, unescape
+from whybox.store.tables import Header, as_flag, as_integer, as_name, as_number, lines_of, open_records, unescape
 from whybox.text import open_user_text
 
 LAYOUTS = {
@@ -37,6 +39,7 @@ _KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
 _LATER_REALTIME = {"cx", "cy", "w", "h", "angle"}
 """The columns that a real-time table has if its times are those of capture."""
 _BLOCK_ROWS = 2000
+_DIGITS = re.compile(r"(?:[0-9]{1,18},)*[0-9]{1,18}")
 _NOT_WHOLE = -2
 """Stands for a cell that is no whole number. Trackers write -1 for a detection without a track."""
 # Where the comma is the decimal mark, a point separates thousands or is Excel's damage, and spoils the number.
@@ -68,6 +71,10 @@ class DetectionRows:
     rejections: list[Rejection] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     """Rows that are sound, but no detections of their own."""
+    empty_frames: list[Array] = field(default_factory=list)
+    """The frames of those rows."""
+    spoiled_frames: list[Array] = field(default_factory=list)
+    """The frames of rejected rows, where they are known."""
 
     def __len__(self) -> int:
         return len(self.arrays["line"])
@@ -82,6 +89,8 @@ class DetectionRows:
 
     def reject(self, mask: Array, reason: str) -> None:
         self.note_rejected(self["line"][mask], reason)
+        if "frame" in self.arrays:
+            self.spoiled_frames.append(self["frame"][mask])
         self.keep(~mask)
 
     def note_rejected(self, lines: Array, reason: str, cells: Sequence[str] = ()) -> None:
@@ -106,8 +115,7 @@ def read_detections(path: Path) -> DetectionRows:
         rows.stamped_late = rows.layout == "yoru-realtime" and not _LATER_REALTIME.intersection(header.columns)
         parts: dict[str, list[Array]] = {}
         decimal_comma = None
-        for lines, line_counts, records in _blocks(header, reader):
-            block = _Block(rows, header, lines, line_counts, records)
+        for block in _blocks(rows, header, lines_of(path, file), reader.dialect):
             if decimal_comma is None:
                 decimal_comma = _has_decimal_comma(block.cells["confidence"])
             for name, values in block.parse(bool(decimal_comma)).items():
@@ -145,47 +153,78 @@ def _layout(path: Path, header: Header) -> str:
     return fitting[0]
 
 
-def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, Array, list[list[str]]]]:
-    """The records with the line on which each ends, and how many it takes. The last block is short, if not empty."""
+def _blocks(rows: DetectionRows, header: Header, texts: Iterator[str], dialect: Any) -> Iterator[_Block]:
+    """The last block is short, if not empty."""
+    before = header.line
     while True:
-        before = reader.line_num
-        records = list(itertools.islice(reader, _BLOCK_ROWS))
-        line_counts = np.ones(len(records), np.int64)
-        if reader.line_num - before != len(records):
-            line_counts += ["".join(record).count("\n") for record in records]
-        yield header.line + before + np.cumsum(line_counts), line_counts, records
-        if len(records) < _BLOCK_ROWS:
+        some = list(itertools.islice(texts, _BLOCK_ROWS))
+        block = _Block.of_plain_lines(rows, header, before, some)
+        if block is None:
+            block = _Block.of_records(rows, header, before, csv.reader(itertools.chain(some, texts), dialect))
+        yield block
+        if len(block.lines) < _BLOCK_ROWS:
             return
+        before = int(block.lines[-1])
 
 
 class _Block:
-    """Some records by column. `good` marks those that have been neither rejected nor skipped."""
+    """Some records by column, with the line on which each ends. `good` marks those neither rejected nor skipped."""
 
-    def __init__(
-        self, rows: DetectionRows, header: Header, lines: Array, line_counts: Array, records: list[list[str]]
-    ) -> None:
+    def __init__(self, rows: DetectionRows, lines: Array, cells: dict[str, Sequence[str]]) -> None:
         self.rows = rows
         self.lines = lines
+        self.cells = cells
+        self.records: list[list[str]] = []
         self.decimal_comma = False
-        self.good = np.ones(len(records), bool)
+        self.good = np.ones(len(lines), bool)
+        self.short = self.long = self.multiline = np.zeros(len(lines), bool)
+        self._parsed: dict[str, Array] = {}
+
+    @classmethod
+    def of_records(cls, rows: DetectionRows, header: Header, before: int, reader: Any) -> _Block:
+        records = list(itertools.islice(reader, _BLOCK_ROWS))
+        line_counts = np.ones(len(records), np.int64)
+        if reader.line_num != len(records):
+            line_counts += ["".join(record).count("\n") for record in records]
         width = len(header.columns)
         named = max(place + 1 for place, name in enumerate(header.columns) if name)
         lengths = np.fromiter(map(len, records), np.int64, len(records))
-        self.short = lengths < named
-        self.long = lengths > named
-        for place in np.flatnonzero(self.long):
-            self.long[place] = any(text.strip() for text in records[place][named:])
+        long = lengths > named
+        for place in np.flatnonzero(long):
+            long[place] = any(text.strip() for text in records[place][named:])
         for place in np.flatnonzero(lengths != width):
             records[place] = (records[place] + [""] * width)[:width]
-        self.records = records
-        self.multiline = line_counts > 1
-        self._parsed: dict[str, Array] = {}
         by_column = zip(*records, strict=True) if records else [()] * width
-        self.cells = dict(zip(header.columns, by_column, strict=True))
+        block = cls(rows, before + np.cumsum(line_counts), dict(zip(header.columns, by_column, strict=True)))
+        block.records = records
+        block.short = lengths < named
+        block.long = long
+        block.multiline = line_counts > 1
+        return block
+
+    @classmethod
+    def of_plain_lines(cls, rows: DetectionRows, header: Header, before: int, texts: list[str]) -> _Block | None:
+        """For lines as YORU writes them, which NumPy splits in half the time. None for any others."""
+        joined = "".join(texts)
+        if header.separator != "," or "" in header.columns or "," not in joined or '"' in joined or "\0" in joined:
+            return None
+        kinds = [("", float if name in BOX_COLUMNS else object) for name in header.columns]
+        try:
+            table = np.loadtxt(texts, kinds, comments=None, delimiter=",", ndmin=1)
+        except ValueError:
+            return None
+        columns = {name: table[f"f{place}"] for place, name in enumerate(header.columns)}
+        box = {name: columns.pop(name) for name in BOX_COLUMNS}
+        if len(table) != len(texts) or not np.isfinite(list(box.values())).all():
+            return None
+        block = cls(rows, before + 1 + np.arange(len(texts)), {name: it.tolist() for name, it in columns.items()})
+        block._parsed = box
+        return block
 
     def parse(self, decimal_comma: bool) -> dict[str, Array]:
         self.decimal_comma = decimal_comma
         self._skip_what_is_no_detection(self._floats("x1"))
+        skipped = ~self.good
         self._reject(self.short, "the row is cut short")
         self._reject(self.multiline, "a quotation mark joins several lines into one row")
         self._reject(self.long, "the row has more cells than the header")
@@ -199,6 +238,9 @@ class _Block:
         found["name"] = self._texts("class_name")
         found["track"] = self._whole("track_id" if "track_id" in self.cells else "tracking_id", track=True)
         turned, obb = self._rotated()
+        if "frame" in found:
+            self.rows.empty_frames.append(found["frame"][skipped])
+            self.rows.spoiled_frames.append(found["frame"][~skipped & ~self.good])
         kept = {name: values[self.good] for name, values in found.items()}
         return {**kept, "obb_line": self.lines[turned & self.good], "obb": obb[turned & self.good]}
 
@@ -212,7 +254,7 @@ class _Block:
         return {"frame": self._whole(column)}
 
     def _skip_what_is_no_detection(self, x1: Array) -> None:
-        for place in np.flatnonzero(np.isnan(x1)):
+        for place in np.flatnonzero(np.isnan(x1)).tolist():
             text = self.cells["x1"][place].strip()
             if text.lower() == "x1":
                 raise WhyboxError(
@@ -233,7 +275,7 @@ class _Block:
     def _reject(self, mask: Array, reason: str, column: str | None = None) -> None:
         places = np.flatnonzero(mask & self.good)
         if len(places):
-            cells = [self.cells[column][place] for place in places] if column else ()
+            cells = [self.cells[column][place] for place in places.tolist()] if column else ()
             self.rows.note_rejected(self.lines[places], reason, cells)
             self.good[places] = False
 
@@ -255,6 +297,9 @@ class _Block:
             value = as_integer(text)
             return _NOT_WHOLE if value is None else max(value, _NOT_WHOLE)
 
+        cells = self.cells.get(name, ())
+        if name in ("frame", "frame_id") and _DIGITS.fullmatch(",".join(cells)) and "," not in "".join(cells):
+            return np.fromiter(map(int, cells), np.int64, len(cells))  # too many different ones to convert each once
         values = self._mapped(name, convert, np.int64)
         wrong = values == _NOT_WHOLE if track else values < 0
         self._reject(wrong, f"{name} is not a whole number from 0", name)

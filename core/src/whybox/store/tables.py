@@ -10,7 +10,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -192,7 +192,13 @@ def read_table(path: Path, known: Sequence[str], key: str, numeric: Sequence[str
 
 
 def parse_table(
-    path: Path, text: str, known: Sequence[str], key: str | Sequence[str], numeric: Sequence[str] = ()
+    path: Path,
+    text: str,
+    known: Sequence[str],
+    key: str | Sequence[str],
+    numeric: Sequence[str] = (),
+    *,
+    first_line: int = 1,
 ) -> Table:
     """As `read_table`, from text.
 
@@ -202,12 +208,14 @@ def parse_table(
         known: The columns that are recognised in any letter case. Others keep their names.
         key: The column by which the header is found, or several of which it has one.
         numeric: The columns that may have decimal commas, unless commas separate the cells.
+        first_line: The line of the file with which the text begins.
     """
     check_lines(path, max(text.count("\n"), text.count("\r")), SHEET_ROWS)
     keys = [key] if isinstance(key, str) else key
     with open_records(path, io.StringIO(text, newline=""), known, *keys) as (header, reader):
         columns = [name for name in header.columns if name]
-        return Table(columns, list(rows_of(path, header, reader, numeric)))
+        in_file = replace(header, line=header.line + first_line - 1)
+        return Table(columns, list(rows_of(path, in_file, reader, numeric)))
 
 
 def rows_of(path: Path, header: Header, reader: Any, numeric: Sequence[str] = ()) -> Iterator[Row]:
@@ -250,7 +258,7 @@ def open_records(path: Path, file: TextIO, known: Sequence[str], *keys: str) -> 
     Yields:
         The header, and a `csv.reader` of the lines after it.
     """
-    lines = _lines(path, file)
+    lines = lines_of(path, file)
     try:
         for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
             if header := _header(path, number, line, known, keys):
@@ -268,7 +276,7 @@ def open_records(path: Path, file: TextIO, known: Sequence[str], *keys: str) -> 
     )
 
 
-def _lines(path: Path, file: TextIO) -> Iterator[str]:
+def lines_of(path: Path, file: TextIO) -> Iterator[str]:
     while line := file.readline(MAX_LINE_LENGTH + 1):
         if len(line) > MAX_LINE_LENGTH:
             raise WhyboxError(

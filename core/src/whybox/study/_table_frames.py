@@ -153,7 +153,7 @@ def _place_images(project: Project, table: PlacedTable) -> None:
 def _place_in_time(table: PlacedTable) -> None:
     """Give each real-time row the recorded frame that has its time in the log."""
     rows = table.rows
-    frames, times = _read_log(rows.path, table.sources[0])
+    frames, times = read_log(find_log(rows.path, table.sources[0]))
     nearest = np.searchsorted((times[1:] + times[:-1]) / 2, rows["time"])
     distance = np.abs(times[nearest] - rows["time"])
     steps = np.diff(np.unique(times))
@@ -164,16 +164,23 @@ def _place_in_time(table: PlacedTable) -> None:
     rows.reject(distance > reach, "no recorded frame has this total_time")
 
 
-def _read_log(table: Path, video: SourceRecord) -> tuple[Array, Array]:
-    places = [
-        table.with_name(f"{table.stem.removesuffix('_detect')}_log.csv"),
-        Path(video.path).parent / f"{Path(video.name).stem.removesuffix('_vid')}_log.csv",
-    ]
+def log_beside(video: SourceRecord) -> Path:
+    """Where YORU writes the times of a video that it records."""
+    return Path(video.path).parent / f"{Path(video.name).stem.removesuffix('_vid')}_log.csv"
+
+
+def find_log(table: Path, video: SourceRecord) -> Path:
+    places = [table.with_name(f"{table.stem.removesuffix('_detect')}_log.csv"), log_beside(video)]
     path = next((place for place in places if os.path.isfile(place)), None)  # noqa: PTH113 - never raises
     if path is None:
         raise WhyboxError(
             "missing_data", f"{table} has times but no frame numbers, so it needs {places[0].name}. Put that beside it."
         )
+    return path
+
+
+def read_log(path: Path) -> tuple[Array, Array]:
+    """The frames of a real-time log, and their times."""
     with open_user_text(path) as file, open_records(path, file, _LOG_COLUMNS, "total_time") as (header, reader):
         pairs = np.fromiter(map(_frame_and_time, rows_of(path, header, reader, _LOG_COLUMNS)), (float, 2))
     frames, times = pairs[np.argsort(pairs[:, 0])].T

@@ -15,7 +15,15 @@ from whybox.store.tables import as_name
 from whybox.study._model_choice import project_model
 from whybox.text import encoding_hint
 
-__all__ = ["SourceNames", "as_list", "current_sources", "folded", "named_paths", "project_model"]
+__all__ = [
+    "SourceNames",
+    "as_list",
+    "current_sources",
+    "folded",
+    "named_paths",
+    "project_model",
+    "sources_to_draw_from",
+]
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -57,7 +65,7 @@ def contents(folder: Path) -> Contents:
     _, folders, files = next(os.walk(folder), ("", [], []))
     skipped = {"System Volume Information"}
     if "project.json" in files:
-        skipped |= {"runs", "index", "excel"}
+        skipped |= {"runs", "index", "excel", "behaviour"}
     visible = [folder / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
     subfolders = [path for path in visible if not os.path.islink(path)]  # noqa: PTH114 - never raises
     return Contents(subfolders, [folder / name for name in sorted(files)])
@@ -78,7 +86,7 @@ def current_sources(project: Project) -> list[SourceRecord]:
 
 
 def sources_to_draw_from(project: Project) -> list[SourceRecord]:
-    """Not those that are left out. Those that only came with an event are used if the project has no others."""
+    """The sources of `project` that are not left out. Those that only came with an event count if it has no others."""
     sources = [source for source in current_sources(project) if not source.left_out]
     return [source for source in sources if not project.is_incidental(source.source_id)] or sources
 

@@ -1,0 +1,10 @@
+"""Time in a behaviour, bouts and latencies, and how wrong they are.
+
+`__init__.pyi` lists the public names. Each is imported when it is first used.
+"""
+
+from whybox.installing import lazy_names
+from whybox_behaviour.hooks import WHYBOX_API as WHYBOX_API
+from whybox_behaviour.hooks import whybox_commands as whybox_commands
+
+__getattr__, __all__ = lazy_names(__name__, __file__)

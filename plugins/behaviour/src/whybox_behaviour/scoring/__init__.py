@@ -1,0 +1,1 @@
+"""The agreement with the bouts that a person has scored."""

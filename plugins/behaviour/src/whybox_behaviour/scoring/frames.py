@@ -1,0 +1,198 @@
+"""From the rows of a scoring to the frames of the project's videos."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+import numpy as np
+
+import whybox
+from whybox.arrays import Array
+from whybox.errors import Message, Remedy, WhyboxError
+from whybox.progress import silent
+from whybox.store.records import SourceRecord
+from whybox.study.lookup import SourceNames
+from whybox.text import counted, encoding_hint
+from whybox_behaviour.detections import clock
+from whybox_behaviour.detections.recording import Detections, Recording, name_key
+from whybox_behaviour.scoring.table import Scored, ScoringTable, read_scoring
+from whybox_behaviour.words import listed, some_of
+
+_SLACK_S = 1.0
+"""A player's clock may run on for a moment after the last frame."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """`bouts` has the starts and stops of each scored class, for each scored video, on the clock of a player."""
+
+    paths: list[Path]
+    bouts: dict[int, dict[str, list[tuple[float, float]]]]
+    warnings: list[str]
+
+    def mask(self, class_id: int, recording: Recording) -> Array:
+        """The frames whose middle lies in a bout. A bout that is shorter than a frame gets one."""
+        edges = recording.player_edges
+        middles = (edges[:-1] + edges[1:]) / 2
+        mask = np.zeros(len(middles), bool)
+        for start, stop in self.bouts[class_id][recording.source_id]:
+            first, end = np.searchsorted(middles, [start, stop])
+            if first == end:
+                first = np.clip(np.searchsorted(edges, (start + stop) / 2) - 1, 0, len(middles) - 1)
+            mask[first : max(end, first + 1)] = True
+        return np.asarray(mask & recording.covered)
+
+
+class _File(NamedTuple):
+    """A video in an observation, from one second of that to another."""
+
+    video: SourceRecord
+    start: float
+    stop: float
+
+
+def load_scoring(paths: Sequence[Path], detections: Detections, rename: Mapping[str, str]) -> Scoring:
+    """`rename` gives the class of a behaviour that the person has called something else."""
+    longest_s = max(float(recording.player_edges[-1]) for recording in detections.recordings)
+    tables = [read_scoring(path, longest_s) for path in paths]
+    placer = _Placer(detections)
+    classes = {name_key(name): class_id for class_id, name in detections.class_names.items()}
+    classes |= {name_key(name): detections.class_id(class_) for name, class_ in rename.items()}
+    bouts: dict[int, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
+    unknown: Counter[str] = Counter()
+    points: Counter[str] = Counter()
+    for table in tables:
+        for scored, files in placer.place(table):
+            class_id = classes.get(name_key(scored.behaviour))
+            if scored.start is None:
+                if class_id is not None:
+                    bouts[class_id][files[0].video.source_id] += []
+            elif class_id is None:
+                unknown[scored.behaviour] += 1
+            elif scored.stop is None:
+                points[scored.behaviour] += 1
+            else:
+                for video, start, stop in files:
+                    if min(scored.stop, stop) - max(scored.start, start) > 1e-3:
+                        bouts[class_id][video.source_id].append((scored.start - start, scored.stop - start))
+
+    warnings = [warning for table in tables for warning in table.warnings]
+    _tell_unused(paths[0], detections, unknown, points, warnings, nothing_is_left=not bouts)
+    subjects = {scored.subject for table in tables for scored in table.bouts} - {""}
+    if len(subjects) > 1:
+        warnings.append("The scoring has several subjects. A frame shows a behaviour if any of them does it.")
+    complete = {key: {video: of_class[video] for video in placer.scored} for key, of_class in bouts.items()}
+    return Scoring(list(paths), complete, warnings)
+
+
+def _tell_unused(
+    path: Path,
+    detections: Detections,
+    unknown: Counter[str],
+    points: Counter[str],
+    warnings: list[str],
+    *,
+    nothing_is_left: bool,
+) -> None:
+    causes = []
+    if points:
+        names = some_of(list(points))
+        causes.append(
+            f"The scoring has {counted(points.total(), 'event')} of {names} without a length. They are not used."
+        )
+    if unknown:
+        causes.append(
+            f"The scoring has {some_of(list(unknown))}, which the detector lacks. "
+            f"Its classes are {some_of(list(detections.class_names.values()))}.{encoding_hint(*unknown)}"
+        )
+    remedy = Remedy("If a class is meant, say so with {--rename} NAME=CLASS.") if unknown else None
+    if nothing_is_left:
+        raise WhyboxError("invalid_config", " ".join([f"{path} has no bout of any class.", *causes]), remedy)
+    if causes:
+        warnings.append(Message(" ".join(causes), remedy))
+
+
+class _Placer:
+    """Finds the videos of each row. `scored` has the first row of each video that was met, by source id."""
+
+    def __init__(self, detections: Detections) -> None:
+        self._project = whybox.Project.open(detections.root)
+        self._names = SourceNames(self._project, "video")
+        self._lengths = {it.source_id: float(it.player_edges[-1]) for it in detections.recordings}
+        self._videos: dict[str, SourceRecord] = {}
+        self.scored: dict[str, Scored] = {}
+
+    def place(self, table: ScoringTable) -> list[tuple[Scored, list[_File]]]:
+        observations = defaultdict(list)
+        for scored in sorted(table.bouts, key=lambda scored: scored.row.line):
+            observations[scored.observation, "" if scored.observation else scored.video].append(scored)
+        placed = []
+        for (observation, _), rows in observations.items():
+            files = self._files(rows, table.files.get(observation, []))
+            for scored in rows:
+                self._check_times(scored, files)
+                placed.append((scored, files))
+        return placed
+
+    def _files(self, rows: list[Scored], names: list[str]) -> list[_File]:
+        """Where the table does not list them, the rows show their order."""
+        in_time = sorted(rows, key=lambda scored: scored.start or 0)
+        videos = [self._video(name, rows[0]) for name in names] or [self._video(it.video, it) for it in in_time]
+        files: list[_File] = []
+        for video in {video.source_id: video for video in videos}.values():
+            earlier = self.scored.setdefault(video.source_id, rows[0])
+            if (earlier.row.path, earlier.observation) != (rows[0].row.path, rows[0].observation):
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{_where(rows[0])}{video.name} is scored a second time, after {_where(earlier)}"
+                    "whybox compares with one scoring of each video. Give only one.",
+                )
+            start = files[-1].stop if files else 0.0
+            files.append(_File(video, start, start + self._length(video)))
+        return files
+
+    def _video(self, name: str, scored: Scored) -> SourceRecord:
+        """A path is of another computer, so the longest end of it that the project knows decides."""
+        if name not in self._videos:
+            parts = PureWindowsPath(name).parts
+            ends = ["/".join(parts[start:]) for start in range(len(parts))]
+            known = next((end for end in ends if self._names.all(end)), name)
+            self._videos[name] = self._names.one(known, _where(scored))
+        return self._videos[name]
+
+    def _length(self, video: SourceRecord) -> float:
+        if video.source_id not in self._lengths:
+            times = clock.player_times(self._project, video, silent)
+            self._lengths[video.source_id] = float(clock.edges_of(times, video.fps)[-1])
+        return self._lengths[video.source_id]
+
+    def _check_times(self, scored: Scored, files: list[_File]) -> None:
+        if scored.start is None:
+            return
+        end = files[-1].stop
+        latest = scored.start if scored.stop is None else scored.stop
+        if scored.start < -1e-3 or scored.start >= end + 1e-3 or latest > end + _SLACK_S:
+            names = listed([file.video.name for file in files])
+            time = scored.start if scored.start < 0 else latest
+            raise WhyboxError(
+                "invalid_config",
+                f"{_where(scored)}{time:g} s is outside the {end:g} s of {names}. Give seconds from the video's "
+                "start, and not frames. Check that a spreadsheet has not changed the times.",
+            )
+        if len(files) > 1 and not {";", "|"} & set(scored.video):
+            video = self._video(scored.video, scored)
+            if not any(it.video is video and it.start - _SLACK_S <= scored.start <= it.stop + _SLACK_S for it in files):
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{_where(scored)}{scored.start:g} s is not in {video.name}, if the observation's times run on "
+                    f"through {listed([file.video.name for file in files])}. Export it with the column Source, "
+                    "which lists all of its videos.",
+                )
+
+
+def _where(scored: Scored) -> str:
+    return f"{scored.row.path}, line {scored.row.line}: "
