@@ -179,7 +179,7 @@ def test_gradients_give_no_verdict_even_with_a_change_of_the_score(tmp_path):
 @pytest.mark.parametrize(
     ("cue", "worst", "words"),
     [
-        (lambda floor: 0, None, "Nor does a small change of the light."),
+        (lambda floor: 0, None, "Whether the detector works in other light is not known."),
         (lambda floor: min(floor.mean() - 100, 0) / 120, "darker", "the light or the floor's colour may be a cue."),
         (lambda floor: min(floor[2] - floor[0], 0) / 240, "bluer", "the light or the floor's colour may be a cue."),
     ],

@@ -82,7 +82,7 @@ class FrameChange:
             raise WhyboxError("invalid_config", f"{subject} gave no frame. Return an H×W×3 array of uint8.")
         if matrix is None and pixels.shape == frame.shape:
             matrix = warps.UNMOVED
-        if np.shape(matrix) != (2, 3) or not np.isfinite(np.asarray(matrix)).all():
+        if matrix is None or np.shape(matrix) != (2, 3) or not np.isfinite(matrix).all():
             raise WhyboxError(
                 "invalid_config",
                 f"{subject} does not say where the animals have moved. Return a frame of the same size, or the frame "

@@ -29,6 +29,11 @@ def mean_level(frame: Image) -> float:
     return sum(cv2.mean(frame)[:3]) / 3
 
 
+def resized(frame: Image, factor: float) -> Image:
+    size = [max(round(side * factor), 1) for side in frame.shape[1::-1]]
+    return np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC))
+
+
 def brightness(frame: Image, factor: float) -> Image:
     return _looked_up(frame, _LEVELS * factor)
 
@@ -63,7 +68,7 @@ def infrared(frame: Image, _: float) -> Image:
 def uneven_light(frame: Image, at_right_edge: float) -> Image:
     gains = np.linspace(1, at_right_edge, frame.shape[1], dtype=np.float32).repeat(3)
     rows = frame.reshape(len(frame), -1)
-    return np.asarray(cv2.convertScaleAbs(rows * gains)).reshape(frame.shape)
+    return np.asarray(cv2.convertScaleAbs(rows * gains), np.uint8).reshape(frame.shape)
 
 
 def defocus(frame: Image, radius: float) -> Image:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox_evaluation.robustness.cells import Cell, Scorer
+from whybox_evaluation.robustness.effects import resized
 from whybox_evaluation.robustness.frames import Frames
 from whybox_evaluation.robustness.store import Store
 
@@ -54,12 +54,11 @@ def _example(cell: Cell, image: int, frame: Image, scorer: Scorer, store: Store)
     matcher = scoring.matcher
     changed = cell.step.apply(frame).pixels
     scale = min(_SIDE / max(changed.shape), 1)
-    size = [max(round(side * scale), 1) for side in changed.shape[1::-1]]
     here = (matcher.found.image == image) & scoring.at_50.counted
     found = matcher.found.outlines() * scale
     return Example(
         cell,
-        np.asarray(cv2.resize(changed, size, interpolation=cv2.INTER_AREA)),
+        resized(changed, scale),
         labels=matcher.truth.outlines()[(matcher.truth.image == image) & matcher.regular][:_MOST_BOXES] * scale,
         correct=found[here & scoring.at_50.hit][:_MOST_BOXES],
         false=found[here & ~scoring.at_50.hit][:_MOST_BOXES],

@@ -52,7 +52,7 @@ def curves(result: Robustness) -> Drawing:
         (Line2D([], [], color=_COLOURS[rate], marker="o", ms=2.5), rate) for rate in RATES
     ]
     for name, dashes in zip(classes, _DASHES, strict=False):
-        entries.append((Line2D([], [], color=INK, lw=0.7, ls=dashes), lettered(name, 20, 1)))  # type: ignore[arg-type]
+        entries.append((Line2D([], [], color=INK, lw=0.7, ls=dashes), lettered(name, 20, 1)))
     entries.append((Patch(color=_FAILS), "fails"))
     if result.new:
         entries.append((Line2D([], [], color=_NEW), "new set-up"))
@@ -125,8 +125,8 @@ def pictures(result: Robustness) -> Drawing:
     keys = [Patch(facecolor=FAINT, edgecolor=colour, lw=1.2) for colour in _BOXES.values()]
     add_legend(figure, list(zip(keys, names, strict=True)), width_mm)
     caption = (
-        f"The frame {result.example_name}, with each change at its greatest or most harmful strength. A bold title means "
-        "that the detector fails there, over all frames. This frame was chosen because its errors follow those "
+        f"The frame {result.example_name}, with each change at its greatest or most harmful strength. A bold title "
+        "means that the detector fails there, over all frames. This frame was chosen because its errors follow those "
         "of all frames most closely."
     )
     return Drawing("examples", "One frame under each change", caption, figure)

@@ -91,7 +91,9 @@ class _Wording:
         worst = min(failing, key=_f1, default=farthest)
         span = self._span(self.cells)
         tried = f"{change.title} ({span})" if span else change.title
-        return Finding(change, self.class_name, status, tried, " ".join(sentences), worst, _f1(self.unchanged) - _f1(worst))
+        return Finding(
+            change, self.class_name, status, tried, " ".join(sentences), worst, _f1(self.unchanged) - _f1(worst)
+        )
 
     def _with(self, status: Status) -> list[Cell]:
         statuses = [figures.status if (figures := cell.of(self.class_name)) else "unclear" for cell in self.cells]

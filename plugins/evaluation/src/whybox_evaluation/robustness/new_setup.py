@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cv2
 import numpy as np
 
 import whybox
@@ -26,14 +25,15 @@ AXES = {"brightness": "brightness", "defocus": "defocus", "magnification": "anim
 """By the change on whose curve each lies."""
 SAMPLE = 8
 """Frames of each new video."""
-_OWN_SAMPLE = 32
+_OWN_SAMPLE = 24
 _SURE = 0.8
 """Animals are measured only where the detector reaches this share of its usual best score."""
-_SAME = {"brightness": 0.1, "defocus": 1.0, "magnification": 0.1}
+_SAME = {"brightness": 0.1, "defocus": 1.0, "magnification": 0.15}
 """A smaller difference is within the error of the measurement."""
 _WORDS = {
     "holds": "where the detector holds",
     "fails": "where the detector fails",
+    "usual": "as in a part of the tested frames",
     "between": "between a strength that holds and one that fails",
     "untested": "outside the strengths that were judged",
 }
@@ -58,6 +58,9 @@ class Placed:
 
     def where(self, axis: str) -> str:
         return _WORDS.get(self.statuses[axis], "")
+
+    def in_words(self, axis: str) -> str:
+        return ", ".join(filter(None, [self.amount(axis), self.where(axis)]))
 
 
 def open_new(given: Source | Sequence[Source] | None, levels: GivenLevels) -> dict[str, Frames]:
@@ -91,7 +94,10 @@ def place(
     placed = []
     for name, its_frames in new.items():
         strengths = usual.strengths(its_frames)
-        placed.append(Placed(name, strengths, {axis: _status(axis, strengths[axis], cells) for axis in AXES}))
+        statuses = {axis: _status(axis, strengths[axis], cells) for axis in AXES}
+        if statuses["brightness"] != "holds" and usual.has_brightness(strengths["brightness"]):
+            statuses["brightness"] = "usual"
+        placed.append(Placed(name, strengths, statuses))
         progress("new videos", len(placed), len(new))
     return placed
 
@@ -103,35 +109,27 @@ class _Usual:
         self._model = model
         sizes = sorted(recording.size for recording in frames.recordings for _ in recording.taken)
         self._size = sizes[len(sizes) // 2]
-        levels = []
-        blurs = []
-        best = []
-        for _, frame in frames.read(set(evenly(len(sizes), _OWN_SAMPLE))):
-            levels.append(effects.mean_level(frame))
-            blurs.append(measures.edge_blur(frame, max(self._size)))
-            if detections := model.detect(self._as_seen(frame)):
-                best.append(max(detections, key=lambda detection: detection.score))
-        self._level = _median(levels)
-        self._blur = _median(blurs)
-        self._score = sum(detection.score for detection in best) / max(len(best), 1)
-        self._animals = {
-            class_id: _median([measures.size_of(each) for each in best if each.class_id == class_id])
-            for class_id in {detection.class_id for detection in best}
-        }
+        sample = [self._as_seen(frame) for _, frame in frames.read(set(evenly(len(sizes), _OWN_SAMPLE)))]
+        self._levels = [effects.mean_level(frame) for frame in sample]
+        self._level = _median(self._levels)
+        self._ladder = [_median(blurs) for blurs in zip(*map(measures.blur_ladder, sample), strict=True)]
+        seen = measures.sightings(model, sample, self._size, zooms=[1])
+        self._score = _median([each.score for each in seen])
+        self._width = _median([each.width for each in seen])
+
+    def has_brightness(self, factor: float | None) -> bool:
+        """Whether a tenth of the frames are at least as far out. The curve then says little, as it moves them all."""
+        low, high = np.quantile(self._levels, (0.1, 0.9))
+        return factor is not None and bool(low <= factor * self._level <= high)
 
     def _as_seen(self, frame: Image) -> Image:
         """A detector brings every frame to one size, unless it works on tiles."""
-        scale = max(self._size) / max(frame.shape)
-        if scale == 1 or self._model.adapter.options.tile:
-            return frame
-        size = [max(round(side * scale), 1) for side in frame.shape[1::-1]]
-        return np.asarray(cv2.resize(frame, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC))
+        return frame if self._model.adapter.options.tile else effects.resized(frame, max(self._size) / max(frame.shape))
 
     def strengths(self, frames: Frames) -> dict[str, float | None]:
         sample = [self._as_seen(frame) for _, frame in frames.read()]
         brightness = _median([effects.mean_level(frame) for frame in sample]) / (self._level or math.nan)
-        added = _median([measures.edge_blur(frame, max(frame.shape)) for frame in sample]) - self._blur
-        defocus = 2 * math.sqrt(max(added, 0))  # along one axis, a disc's standard deviation is half its radius
+        defocus = measures.defocus_like(_median([measures.edge_blur(frame) for frame in sample]), self._ladder)
         size = math.nan
         if brightness > 0:
             size = self._animal_size([effects.brightness(frame, 1 / brightness) for frame in sample])
@@ -139,13 +137,10 @@ class _Usual:
         return {axis: value if math.isfinite(value) else None for axis, value in measured}
 
     def _animal_size(self, sample: Sequence[Image]) -> float:
-        """The detector may be blind at the new size. So it measures at the zoom at which it is most confident."""
-        found = measures.best_at_each_zoom(self._model, sample, self._size)
-        zoom = max(found, key=lambda zoom: sum(detection.score for detection in found[zoom]))
-        sure = [each for each in found[zoom] if each.score >= _SURE * self._score and each.class_id in self._animals]
-        if 2 * len(sure) < len(sample):
-            return math.nan
-        return _median([measures.size_of(each) / self._animals[each.class_id] for each in sure]) / zoom
+        """The detector may be blind at the new size, so it looks for the animals at several zooms."""
+        seen = measures.sightings(self._model, sample, self._size, measures.ZOOMS)
+        sure = [each.width for each in seen if each.score >= _SURE * self._score]
+        return _median(sure) / self._width if 2 * len(sure) >= len(sample) else math.nan
 
 
 def _median(values: Sequence[float]) -> float:

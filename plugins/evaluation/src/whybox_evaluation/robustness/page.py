@@ -99,8 +99,7 @@ def _new_setup(result: Robustness) -> Iterator[Part]:
         return
     rows = [["recording", *new_setup.AXES.values()]]
     for placed in result.new:
-        said = {axis: f" ({status})" for axis, status in placed.statuses.items() if status != "not_measured"}
-        rows.append([placed.name, *(placed.amount(axis) + said.get(axis, "") for axis in new_setup.AXES)])
+        rows.append([placed.name, *map(placed.in_words, new_setup.AXES)])
     yield Table(rows, text_columns=len(rows[0]))
     yield (
         "Each is measured against the tested frames. A new set-up may differ in other ways too, and changes may add "

@@ -45,7 +45,7 @@ def _opening(result: Robustness, failing: int) -> str:
         f"On {frames} as they are, it has a precision of {before.precision:.2f} and a recall of {before.recall:.2f}."
     )
     if not result.has_labels:
-        start = f"There are no labels, so all figures are of agreement with its detections on {frames} as they are."
+        start = f"No labels were used, so all figures are of agreement with its detections on {frames} as they are."
     return (
         f"{result.model['name']} fails under {failing or 'none'} of {counted(len(result.changes), 'change')}. {start} "
         f"“Fails” means that precision or recall falls by more than {result.tolerance:g}, overall or for a class."
@@ -55,10 +55,7 @@ def _opening(result: Robustness, failing: int) -> str:
 def _of_new_setup(result: Robustness) -> Iterator[str]:
     if len(result.new) <= _MOST_NAMED:
         for placed in result.new:
-            parts = [
-                f"{words} {', '.join(filter(None, [placed.amount(axis), placed.where(axis)]))}"
-                for axis, words in new_setup.AXES.items()
-            ]
+            parts = [f"{words} {placed.in_words(axis)}" for axis, words in new_setup.AXES.items()]
             yield f"New set-up, {placed.name}: {'; '.join(parts)}."
         return
     for axis, words in new_setup.AXES.items():
@@ -116,8 +113,9 @@ def _methods(result: Robustness) -> Iterator[str]:
     if result.new:
         yield (
             f"A new set-up was measured on {new_setup.SAMPLE} frames of each recording: brightness as the mean grey "
-            "level, defocus from how much a known further blur flattens the steepest edges, and animal size from the "
-            "detector's boxes at the zoom at which it was most confident, each against the tested frames' median."
+            "level, defocus as the radius that makes the steepest edges as soft, and animal size as the "
+            "width of the bodies that the detector found at any of several zooms, each against the tested "
+            "frames' median."
         )
 
 

@@ -156,7 +156,11 @@ class Finder:
         sizes = np.zeros((len(inputs.dataset.images), 2))
         for recording in recordings:
             sizes[list(recording.taken)] = recording.size
-        inputs.dataset = replace(inputs.dataset, sizes=sizes)
+        dataset = inputs.dataset
+        if dataset.in_pixels and dataset.sizes is not None:  # the frames may have been resized since they were labelled
+            stated = np.where(dataset.sizes > 0, dataset.sizes, sizes)
+            dataset = replace(dataset, truth=dataset.truth.scaled(sizes / stated))
+        inputs.dataset = replace(dataset, sizes=sizes)
         inputs.use_pixels()
         folder = inputs.folder
         place = inputs.label_source

@@ -14,6 +14,7 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 from whybox_evaluation.dataset import Boxes, upright_corners
+from whybox_evaluation.robustness.effects import resized
 
 UNMOVED = np.eye(2, 3)
 IN_VIEW = 0.9
@@ -34,7 +35,7 @@ def rotation(frame: Image, degrees: float) -> tuple[Image, Array]:
     if degrees % 90:
         return _warped(frame, turn)
     quarters = round(degrees / 90) % 4
-    turned = np.asarray(cv2.rotate(frame, _QUARTER_TURNS[quarters])) if quarters else frame
+    turned = np.asarray(cv2.rotate(frame, _QUARTER_TURNS[quarters]), np.uint8) if quarters else frame
     return turned, _about_centres(turn.round(), frame, turned)
 
 
@@ -43,8 +44,8 @@ def magnification(frame: Image, factor: float) -> tuple[Image, Array]:
     if factor >= 1:
         return _warped(frame, factor * np.eye(2))
     height, width = frame.shape[:2]
-    size = np.maximum(np.rint([width * factor, height * factor]), 1).astype(int)
-    small = cv2.resize(frame, size.tolist(), interpolation=cv2.INTER_AREA)
+    small = resized(frame, factor)
+    size = np.array(small.shape[1::-1])
     left, top = ((width, height) - size) // 2
     right, bottom = (width, height) - size - (left, top)
     padded = cv2.copyMakeBorder(small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=_edge_colour(frame))
@@ -101,7 +102,8 @@ def moved_labels(truth: Boxes, matrices: Array, sizes: Array, new_sizes: Array, 
         corners = moved_points(truth.corners, own)
         xywh = np.column_stack([corners.min(axis=1), np.ptp(corners, axis=1)])
     outlines = moved_points(upright_corners(np.column_stack([np.zeros_like(sizes), sizes])), matrices)
-    is_cropped = ((outlines < -_ROUNDING) | (outlines > new_sizes[:, None] + _ROUNDING)).any(axis=(1, 2))[truth.image]
+    beyond = np.maximum(-outlines, outlines - new_sizes[:, None]).max(axis=(1, 2))
+    is_cropped = beyond[truth.image] > _ROUNDING
     visible = _within(xywh, new_sizes[truth.image])
     is_cut = is_cropped & (_areas(visible) < IN_VIEW * _areas(xywh))
     if corners is None:

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 from whybox.errors import Message, Remedy
 from whybox.text import counted
 from whybox_study.regions import results
-from whybox_study.regions.floor import LIGHT_STEP
+from whybox_study.reporting import light_sentences
 from whybox_study.reporting.boxes import MANY_BOXES, Boxes
 from whybox_study.reporting.findings import CHANGES, COLOUR, FLOOR_LOOKS, Finding
 from whybox_study.reporting.phrases import change, is_of_an_animal, negated, percents, phrase
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics.names import first_few, listed
-from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.region_readings import NO_ANIMAL
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.summaries import group_by
@@ -34,15 +33,15 @@ def evidence(verdict: Verdict, result: Statistics) -> list[str]:
     """What the boxes hold, and then what the regions, the moves and the light did."""
     present = [finding for finding in verdict.findings if finding.status != "absent"]
     if verdict.reason == "not_measured":
-        return [_share(finding, present[0], verdict) for finding in present if "share" in finding.measures]
+        shares = [_share(finding, present[0], verdict) for finding in present if "share" in finding.measures]
+        return [*shares, *light_sentences.evidence(verdict)]
     sentences = list(_of_boxes(verdict.boxes, result)) if verdict.boxes else []
     sentences += _of_regions(present, verdict, result)
     for move in verdict.moves:
         is_harmless_floor = move.region in FLOOR_LOOKS and move.status == "no_effect"
         if move.effect and not is_harmless_floor:
             sentences.append(_of_move(move, move.effect))
-    if verdict.light and verdict.light.effect:
-        sentences.append(_light(verdict.light, verdict.light.effect))
+    sentences += light_sentences.evidence(verdict)
     sentences += _of_outlying_videos(verdict, result)
     return sentences
 
@@ -122,15 +121,6 @@ def _of_move(move: Finding, effect: GroupMean) -> str:
         way = "grey" if move.region == COLOUR else brightness
         return f"Making the floor {way}, whether or not the animal changes with it, {change(effect)} or more."
     return f"{_MOVES[move.region]} {change(effect, 'confidence')}."
-
-
-def _light(light: Finding, effect: GroupMean) -> str:
-    how = "lighter, darker or tinted" if effect.measure == UNSCORED else effect.measure
-    advice = " Check that you did not film the classes under different light." if light.status in CHANGES else ""
-    return (
-        f"Of the lights that were tried, the most telling makes the frame {how} by {LIGHT_STEP} grey levels of 255, "
-        f"which {change(effect)}.{advice}"
-    )
 
 
 def _adds_to_its_parts(whole: Finding, findings: Sequence[Finding]) -> bool:

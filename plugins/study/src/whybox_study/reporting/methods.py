@@ -12,10 +12,10 @@ from typing import Any
 
 import whybox
 from whybox.study.animals import MIN_ANIMALS
+from whybox.study.inference import DRAWS, VERY_SKEWED
 from whybox.study.run_settings import settings_of
 from whybox.text import counted
-from whybox_study.reporting import region_methods
-from whybox_study.statistics.inference import DRAWS, VERY_SKEWED
+from whybox_study.reporting import light_sentences, region_methods
 from whybox_study.statistics.result import BINOMIAL, Comparison, GroupMean, Statistics
 from whybox_study.statistics.run_choice import stored_model
 from whybox_study.statistics.text_tables import marked_as_skewed, size
@@ -102,6 +102,7 @@ def paragraph(results: Sequence[Statistics]) -> str:
         f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s."
     )
     sentences += _inference(first)
+    sentences += light_sentences.methods(first.run)
     for other in first.compared_runs:
         facts = [_hash(other), *_options(other), f"run {other.run_id}"]
         sentences.append(f"The detector was compared with {model_name(other)} ({'; '.join(facts)}).")

@@ -40,7 +40,7 @@ def hiding(result: Statistics, earlier: Sequence[Statistics], facts: str) -> str
         f"room{shapley}."
     )
     if "lighter" in result.measures:
-        text += f" We also changed the whole frame's light by {LIGHT_STEP} grey levels."
+        text += f" We also scored each event with the whole frame's light changed by {LIGHT_STEP} grey levels."
     settings = result.run.config.get("method_config", {})
     if settings.get("lost_as_zero") and settings["score"].items() >= _AS_ZERO.items():
         text += " A target that was no longer detected counted as a score of 0."

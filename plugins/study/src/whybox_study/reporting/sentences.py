@@ -8,6 +8,7 @@ from whybox.errors import Message, Remedy
 from whybox.study.animals import MIN_ANIMALS
 from whybox.text import counted
 from whybox_study.regions.results import BACKGROUND, FLOOR_IN_BOX, METHOD, SURROUND
+from whybox_study.reporting import light_sentences
 from whybox_study.reporting.boxes import Boxes
 from whybox_study.reporting.evidence import ANSWER_BOXES, evidence
 from whybox_study.reporting.findings import CHANGES, Finding
@@ -25,7 +26,8 @@ def to_json(verdict: Verdict, result: Statistics) -> dict[str, Any]:
         "reason": verdict.reason,
         "arena": verdict.arena,
         "rests_on": verdict.rests_on,
-        "light": verdict.light.status if verdict.light else "untested",
+        "light": light_sentences.status(verdict),
+        "robustness": verdict.other_light.status,
         "text": headline(verdict, result),
         "evidence": evidence(verdict, result),
         "regions": {finding.region: finding.status for finding in verdict.findings},
@@ -135,13 +137,13 @@ def _of_the_box(verdict: Verdict) -> str:
 def _of_the_arena(verdict: Verdict, result: Statistics) -> str:
     arena = "the arena" if is_of_an_animal(verdict) else "the arena outside the box"
     if verdict.arena == "ruled_out":
-        return f"Hiding {arena} makes no relevant difference on average. {_light_in_brief(verdict.light)}"
+        return f"Hiding {arena} makes no relevant difference on average. {light_sentences.in_brief(verdict)}"
     if verdict.code in ("part", "animal"):
         shown = [move.region for move in verdict.moves if _is_small_but_sure(move, relevant_confidence(result))]
         rest = "A smaller effect of the arena is not ruled out."
         if shown:
             rest = f"It also depends a little on {_causes(shown, verdict)}."
-        return f"{rest} {_light_in_brief(verdict.light, alone=True)}".strip()
+        return f"{rest} {light_sentences.in_brief(verdict)}"
     if keeps_the_arena(result):
         return "This run cannot clear the arena: its fill, the empty arena, keeps every lasting mark."
     changing = {each.region for each in verdict.findings if each.kind == "arena" and each.status in CHANGES}
@@ -149,7 +151,7 @@ def _of_the_arena(verdict: Verdict, result: Statistics) -> str:
         return "Painting over most of the arena changes it too, which may be a cue or just a strange frame."
     if arena_ruled_out(result, verdict.findings, SURROUND, *result.wholes):
         beyond = "Beyond the strip around it, hiding no one part of the arena makes a relevant difference on average."
-        return f"{beyond} {_light_in_brief(verdict.light)}"
+        return f"{beyond} {light_sentences.in_brief(verdict)}"
     return "This run cannot tell whether the arena matters too."
 
 
@@ -160,15 +162,3 @@ def _is_small_but_sure(move: Finding, relevant: float) -> bool:
         and move.effect.mean >= relevant
         and (move.effect.low or 0) > 0
     )
-
-
-def _light_in_brief(light: Finding | None, *, alone: bool = False) -> str:
-    """No fill hides the floor's own colour, so a verdict that clears the arena says what is known of that."""
-    if light is None:
-        return "The light and the floor's own colour were not tested."
-    if light.status == "no_effect":
-        return "" if alone else "Nor does a small change of the light."
-    if light.status in CHANGES:
-        start = "The" if alone else "But the"
-        return f"{start} score changes with the light, so the light or the floor's colour may be a cue."
-    return "The light and the floor's own colour are not ruled out."
