@@ -114,8 +114,9 @@ class VideoMedia(Media):
     def times_ms(self, progress: FrameProgress | None = None) -> Array:
         listed: list[float] = []
         with contextlib.closing(Decoder(self.path, cv2.CAP_PROP_FORMAT, -1)) as packets:
-            while packets.grab():
-                listed.append(packets.time_ms)
+            capture = packets.capture
+            while capture.grab():
+                listed.append(capture.get(cv2.CAP_PROP_POS_MSEC))
                 if progress and len(listed) % 1000 == 0:
                     progress(len(listed), max(len(listed) + 1, self._stated_count))
         times = np.sort(listed)

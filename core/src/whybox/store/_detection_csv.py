@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import functools
 import itertools
 import math
 import re
@@ -34,7 +33,8 @@ MAX_LISTED = 1000
 NO_TRACK = -(2**62)
 
 _NEEDED = (*BOX_COLUMNS, "confidence", "class")
-_OPTIONAL = ("class_name", "tracking_id", "predicted", "x_center", "y_center", "cx", "cy", "w", "h", "angle")
+_ROTATED = ("x_center", "y_center", "cx", "cy", "w", "h")
+_OPTIONAL = ("class_name", "tracking_id", "predicted", *_ROTATED, "angle")
 _KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
 _LATER_REALTIME = {"cx", "cy", "w", "h", "angle"}
 """The columns that a real-time table has if its times are those of capture."""
@@ -208,7 +208,10 @@ class _Block:
         joined = "".join(texts)
         if header.separator != "," or "" in header.columns or "," not in joined or '"' in joined or "\0" in joined:
             return None
-        kinds = [("", float if name in BOX_COLUMNS else object) for name in header.columns]
+        # Without angles, the other columns of a box are not looked at, so one letter of each will do.
+        first = dict(zip(header.columns, texts[0].split(","), strict=False))
+        unused = () if _is_turned(first.get("angle", "")) else _ROTATED
+        kinds = [("", float if it in BOX_COLUMNS else "U1" if it in unused else object) for it in header.columns]
         try:
             table = np.loadtxt(texts, kinds, comments=None, delimiter=",", ndmin=1)
         except ValueError:
@@ -217,7 +220,10 @@ class _Block:
         box = {name: columns.pop(name) for name in BOX_COLUMNS}
         if len(table) != len(texts) or not np.isfinite(list(box.values())).all():
             return None
-        block = cls(rows, before + 1 + np.arange(len(texts)), {name: it.tolist() for name, it in columns.items()})
+        cells = {name: column.tolist() for name, column in columns.items() if name not in unused}
+        if unused and any(map(_is_turned, set(cells.get("angle", ())))):
+            return None
+        block = cls(rows, before + 1 + np.arange(len(texts)), cells)
         block._parsed = box
         return block
 
@@ -282,7 +288,10 @@ class _Block:
     def _mapped(self, name: str, convert: Callable[[str], Any], kind: type) -> Array:
         """A column of few different cells, each converted once. One that the table lacks is empty."""
         cells = self.cells.get(name, [""] * len(self.lines))
-        return np.fromiter(map(functools.cache(convert), cells), kind, len(cells))
+        converted = {text: convert(text) for text in dict.fromkeys(cells)}
+        if len(converted) == 1:
+            return np.full(len(cells), converted[cells[0]], kind)
+        return np.fromiter(map(converted.__getitem__, cells), kind, len(cells))
 
     def _texts(self, name: str) -> Array:
         texts = self.rows.texts
@@ -332,7 +341,7 @@ class _Block:
 
     def _rotated(self) -> tuple[Array, Array]:
         """Which rows have an angle, and their rotated boxes."""
-        turned = self._mapped("angle", lambda text: bool(text.strip("0.,- ")), bool) & self.good
+        turned = self._mapped("angle", _is_turned, bool) & self.good
         if not turned.any():
             return turned, np.empty((len(turned), 5))
         centre = ("cx", "cy") if "cx" in self.cells else ("x_center", "y_center")
@@ -343,6 +352,10 @@ class _Block:
         self._reject(turned & (obb[:, 2:4] <= 0).any(axis=1), "the box has no area")
         self._reject(turned & (np.abs(obb[:, 4]) > 2 * math.pi), "angle is not in radians", "angle")
         return turned & (obb[:, 4] != 0), obb
+
+
+def _is_turned(angle: str) -> bool:
+    return bool(angle.strip("0.,- \r\n"))
 
 
 def _is_predicted(text: str) -> bool:

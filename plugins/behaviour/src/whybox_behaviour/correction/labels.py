@@ -148,7 +148,7 @@ def _chances(folder: Path, frames: list[tuple[str, int]], detections: Detections
     sizes = {recording.source_id: int(recording.covered.sum()) for recording in detections.analysed}
     counts = Counter(video_id for video_id, _ in frames)
     taken = np.array([counts[video_id] for video_id in sizes])
-    by_chance = stats.hypergeom(sum(sizes.values()), list(sizes.values()), len(frames))
+    by_chance = stats.hypergeom(sum(sizes.values()), np.array(list(sizes.values())), len(frames))
     rarest = min(by_chance.cdf(taken).min(), by_chance.sf(taken - 1).min()) if frames else 1
     is_uneven = rarest * len(sizes) < _BEYOND_CHANCE
     if taken.all() and len(sizes) > 1 and (is_uneven or np.ptp(taken) == 0):

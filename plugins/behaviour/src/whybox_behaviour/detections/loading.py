@@ -16,7 +16,6 @@ import numpy as np
 import whybox
 from whybox.arrays import Array
 from whybox.errors import Message, Remedy, WhyboxError
-from whybox.hashes import file_sha256
 from whybox.progress import Progress, say, silent
 from whybox.store.records import ModelRecord, SourceRecord
 from whybox.store.tables import as_name
@@ -161,7 +160,7 @@ class _Reader:
         n_analysed = int((found.analysed & wanted).sum())
         recording = Recording(video.source_id, name, edges, player_edges, covered, n_analysed, rows, found.origin)
         self._recordings.append(recording)
-        timing = file_sha256(log) if log else self._fps
+        timing = cache.content_hash(log) if log else self._fps
         self._made_from[video.source_id] = cache.key_of(video.quick_id, found.key, timing, self._frames)
         self._note_classes(found)
         self._warnings += found.warnings

@@ -5,19 +5,19 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from matplotlib.colors import to_rgb
-from matplotlib.patches import Patch
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 
-from whybox.arrays import Array
 from whybox.reports.figures import INK, Drawing, add_legend, as_plot, lettered, page
-from whybox_behaviour.bouts import Bouts
+from whybox_behaviour.bouts import Bouts, runs_of
 from whybox_behaviour.figures.style import WIDTH_MM, Style
 from whybox_behaviour.measures import Measures
 
-_COLUMNS = 1500
-_LINES_IN_A_ROW = 10
 _MOST_NAMES = 60
-_EMPTY = "#f0f0f0"
+_MOST_SHAPES = 50_000
+"""With more bouts, a PDF or SVG file has them as one picture."""
+_EMPTY = "#eeeeee"
 _MISSING = "#b0a590"
 _MINUTES_FROM_S = 300
 
@@ -28,22 +28,25 @@ def ethogram(measures: Measures, style: Style) -> Drawing:
     shown.sort(key=lambda bouts: animals[bouts.recording.source_id].group)
     scored = {it.detector.recording: it.person for it in measures.agreement.videos} if measures.agreement else {}
     longest = max(float(bouts.recording.edges[-1]) for bouts in shown)
-    times = np.linspace(0, longest, _COLUMNS + 1)
-    pixels = np.full((len(shown), _LINES_IN_A_ROW, _COLUMNS, 3), 255, np.uint8)
-    for row, bouts in zip(pixels, shown, strict=True):
-        row[1:-1] = _strip(bouts, times, style.of(animals[bouts.recording.source_id].group)["color"])
-        if bouts.recording in scored:
-            row[-4:-1] = _strip(scored[bouts.recording], times, INK)
+    unit, seconds = ("min", 60) if longest >= _MINUTES_FROM_S else ("s", 1)
 
     figure = page(WIDTH_MM, 20 + min(len(shown), _MOST_NAMES) * (4.5 if scored else 3.3))
     axes = figure.subplots()
     as_plot(axes)
-    unit, seconds = ("min", 60) if longest >= _MINUTES_FROM_S else ("s", 1)
-    extent = (0, longest / seconds, len(shown) - 0.5, -0.5)
-    axes.imshow(pixels.reshape(-1, _COLUMNS, 3), extent=extent, aspect="auto", interpolation="none")
+    for row, bouts in enumerate(shown):
+        recording = bouts.recording
+        whole = (row - 0.4, row + 0.4)
+        colour = style.of(animals[recording.source_id].group)["color"]
+        _bars(axes, Bouts(recording, *runs_of(np.flatnonzero(recording.covered))), seconds, whole, _EMPTY)
+        _bars(axes, bouts, seconds, (row - 0.4, row + 0.1) if recording in scored else whole, colour)
+        if recording in scored:
+            _bars(axes, scored[recording], seconds, (row + 0.1, row + 0.4), INK)
+        _bars(axes, Bouts(recording, *runs_of(np.flatnonzero(~recording.covered))), seconds, whole, _MISSING)
+    if sum(map(len, shown)) > _MOST_SHAPES:
+        axes.set_rasterization_zorder(0)
     named = range(0, len(shown), math.ceil(len(shown) / _MOST_NAMES))
     axes.set_yticks(named, [lettered(shown[place].recording.name, lines=1) for place in named])
-    axes.set_xlabel(f"Time ({unit})")
+    axes.set(xlabel=f"Time ({unit})", xlim=(0, longest / seconds), ylim=(len(shown) - 0.5, -0.5))
 
     entries = [(Patch(color=style.of(group)["color"]), lettered(group)) for group in style.cast.groups]
     entries = entries or [(Patch(color=style.of("")["color"]), lettered(measures.name))]
@@ -55,18 +58,16 @@ def ethogram(measures: Measures, style: Style) -> Drawing:
     caption = f"Each row is a video, with the detector's bouts of {measures.name} in colour."
     if scored:
         caption += " The black bars below them are the person's."
-    if longest / _COLUMNS > min(bouts.recording.frame_s for bouts in shown):
-        caption += " A paler colour means that the behaviour fills only part of that moment."
     return Drawing("ethogram", f"Ethogram of {measures.name}", caption, figure)
 
 
-def _strip(bouts: Bouts, times: Array, colour: str) -> Array:
-    """A colour for each step of the `times`, mixed by how much of it is a bout, empty, missing or past the end."""
-    recording = bouts.recording
-    lengths = np.diff(recording.edges)
-    in_bout = bouts.mask()
-    mixed = np.ones((len(times) - 1, 3))
-    for frames, paint in ((in_bout, colour), (recording.covered & ~in_bout, _EMPTY), (~recording.covered, _MISSING)):
-        so_far = np.interp(times, recording.edges, np.append(0, np.cumsum(lengths * frames)))
-        mixed -= np.outer(np.diff(so_far) / np.diff(times), 1 - np.array(to_rgb(paint)))
-    return np.asarray((255 * mixed).round().clip(0, 255), np.uint8)
+def _bars(axes: Axes, bouts: Bouts, seconds: float, heights: tuple[float, float], colour: str) -> None:
+    """As one shape, so that bouts which are thinner than a pixel add up to the right shade."""
+    if not len(bouts):
+        return
+    corners = np.empty((len(bouts), 4, 2))
+    corners[..., 0] = np.transpose([bouts.start_s, bouts.start_s, bouts.stop_s, bouts.stop_s]) / seconds
+    corners[..., 1] = (*heights, *reversed(heights))
+    shape = PathPatch(Path.make_compound_path_from_polys(corners), facecolor=colour, lw=0, snap=False, zorder=-1)
+    shape.set_in_layout(False)
+    axes.add_artist(shape)

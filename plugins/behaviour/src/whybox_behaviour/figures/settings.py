@@ -50,6 +50,9 @@ def _figure(name: str, words: str, settings: Sequence[str], measures: Measures, 
         for axes, read_out in zip(next(rows), LABELS, strict=True) if pairs else ():
             _frame(axes, setting, own, style)
             _differences(axes, own, read_out, dict(zip(pairs, colours, strict=True)))
+        for axes in of_groups if pairs else ():
+            axes.set_xlabel("")
+            axes.tick_params(labelbottom=False)
     lines = [Line2D([], [], color=colour, linewidth=1) for colour in colours]
     style.legend(figure, [(line, lettered(" − ".join(pair), 40)) for line, pair in zip(lines, pairs, strict=False)])
 

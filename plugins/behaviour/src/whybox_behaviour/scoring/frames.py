@@ -185,7 +185,8 @@ class _Placer:
             )
         if len(files) > 1 and not {";", "|"} & set(scored.video):
             video = self._video(scored.video, scored)
-            if not any(it.video is video and it.start - _SLACK_S <= scored.start <= it.stop + _SLACK_S for it in files):
+            slack = min(_SLACK_S, self._length(video) / 100)
+            if not any(it.video is video and it.start - slack <= scored.start <= it.stop + slack for it in files):
                 raise WhyboxError(
                     "invalid_config",
                     f"{_where(scored)}{scored.start:g} s is not in {video.name}, if the observation's times run on "
