@@ -27,12 +27,12 @@ def progress_bars() -> Iterator[Progress]:
 
     What a detector prints meanwhile goes to standard error too.
     """
-    from tqdm import tqdm
-
     bars: dict[str, Any] = {}
 
     def show(what: str, done: int, total: int) -> None:
         if what not in bars:
+            from tqdm import tqdm  # a command that counts nothing starts sooner without it
+
             bars[what] = tqdm(desc=what, total=total, leave=False, disable=None, bar_format=_LAYOUT, smoothing=0.05)
         bars[what].total = total
         bars[what].update(done - bars[what].n)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -207,11 +208,20 @@ class Evaluation:
     @cached_property
     def _figures(self) -> dict[str, Any]:
         scoring = self.scoring
+        if scoring.matcher.convention.name != "coco":
+            return self._usual_figures()
+        with ThreadPoolExecutor(1) as other_core:
+            arguments = (scoring.matcher, scoring.matches, scoring.ap, scoring.listed)
+            coco = other_core.submit(coco_numbers, *arguments, in_pixels=scoring.dataset.in_pixels)
+            return {**self._usual_figures(), "coco": coco.result()}
+
+    def _usual_figures(self) -> dict[str, Any]:
+        scoring = self.scoring
         matcher = scoring.matcher
         dataset = scoring.dataset
         details = {scoring.names[slot]: self._class_figures(slot) for slot in np.flatnonzero(scoring.listed).tolist()}
         lowest = float(matcher.found.score.min()) if len(matcher.found) else None
-        figures = {
+        return {
             "name": self.name,
             "ap_method": matcher.convention.description,
             "iou_method": IOU_METHOD,
@@ -227,11 +237,6 @@ class Evaluation:
             "lowest_score": lowest,
             "notes": self._notes(lowest),
         }
-        if matcher.convention.name == "coco":
-            figures["coco"] = coco_numbers(
-                matcher, scoring.matches, scoring.ap, scoring.listed, in_pixels=dataset.in_pixels
-            )
-        return figures
 
     def _class_figures(self, slot: int) -> dict[str, Any]:
         means = headline(self.scoring.ap[:, slot : slot + 1])

@@ -40,7 +40,7 @@ def error_map(figures: Figures, scoring: Scoring) -> Drawing | None:
         names = [row["video"] for row in ranked if row["false_positives"] > 1 and row["video"] != NO_VIDEO]
         panels |= {f"video {name}": videos == name for name in names[:_MOST_VIDEOS]}
     width = min(WIDTH_MM, 85 * len(panels))
-    figure = page(width, 16 + 0.75 * width / len(panels))
+    figure = page(width, 22 + 0.75 * width / len(panels))
     has_backdrop = False
     for axes, (title, among) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
         false = scoring.false & among[matcher.found.image]
