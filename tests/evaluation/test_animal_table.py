@@ -103,7 +103,7 @@ def test_a_project_keeps_the_animals_of_tracks(project, frames, tmp_path):
     assert (stored.members, stored.refused) == (direct.members, direct.refused)
     assert (len(animals(stored)), len(stored.refused)) == (8, 6)
     # Each female is in three videos, which ties their labels together.
-    assert counted(frames, groups=units) == counted(frames, project=project) == (2, "animal")
+    assert counted(frames, groups=units) == counted(frames, project=project) == (2, "animal set")
     whybox.add_files(project, tmp_path / "fly0.avi", unit="pair")
     renamed = sample(project, tracks=(0, 1, 2)).members
     assert [renamed[f"src-001 {track}"].unit_id for track in range(3)] == ["pair"] * 3

@@ -189,9 +189,9 @@ def test_results_replace_only_earlier_results(tmp_path):
 
 def test_the_printed_threshold_keeps_the_prediction_that_sets_it(tmp_path):
     write_folder(tmp_path, {"a.txt": f"0 {BOX}", "a_yolo.txt": f"0 0.42509 {BOX}"})
-    assert re.search(r"\nall +0.42 ", repr(evaluate(tmp_path)))
+    assert re.search(r"\nall classes +0.42 ", repr(evaluate(tmp_path)))
     write_folder(tmp_path, {"a_yolo.txt": f"0 0.42509 {BOX}\n0 0.4249 {ELSEWHERE}"})
-    assert re.search(r"\nall +0.425 ", repr(evaluate(tmp_path)))
+    assert re.search(r"\nall classes +0.425 ", repr(evaluate(tmp_path)))
     assert "--draws" in command("evaluate", tmp_path, "--draws", 10**12, status=2)["message"]
 
 

@@ -134,7 +134,7 @@ def test_the_least_sure_frames_are_chosen_and_no_two_alike(tmp_path):
     video = clip(tmp_path, [0, 24, 48, 48, 48, 72, 96])
     model = detector(lambda x: {48: 0.3, 96: 0.5, 24: 0.6}.get(x, 0.9))
     assert grab(video, tmp_path / "out", model=model, count=3).frames == [1, 2, 6]
-    assert grab(video, tmp_path / "out", model=model, count=2).frames == [0, 3]  # not those that it has
+    assert grab(video, tmp_path / "out", model=model, count=2).frames == [0, 5]  # unlike those that it has
     with refusal("invalid_config", "goes without"):
         grab(video, tmp_path / "out", model=model, method="kmeans")
 
@@ -155,14 +155,13 @@ def test_chosen_frames_are_kept_out_of_an_evaluation(tmp_path):
     video, out = clip(tmp_path, [0, 24, 48, 72]), tmp_path / "frames"
     model = detector(lambda x: 0.3 if x == 48 else 0.9)
     grab(video, out, model=model, count=1)
-    write_folder(out, {"clip_2.txt": ""})
-    assert "not those of typical frames" in evaluate(out, model=model).warnings[0]
+    assert "not those of typical frames" in evaluate(out, model=model, allow_unlabelled=True).warnings[0]
     grab(video, out, frames=[0])
     write_folder(out, {"clip_0.txt": f"0 {8 / 256} 0.5 {16 / 256} 0.25"})
     result = evaluate(out, model=model)
     assert (result.precision, result.to_json()["images"]) == (1, 1)
     assert "chose 1 of the 2 images" in result.warnings[0]
-    assert evaluate(out, model=model, with_chosen=True).precision == 0.5
+    assert evaluate(out, model=model, with_chosen=True, allow_unlabelled=True).precision == 0.5
 
     grab(video, out, count=4)  # a random sample has them all now
     assert evaluate(out, model=model, allow_unlabelled=True).to_json()["images"] == 4

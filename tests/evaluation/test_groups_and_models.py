@@ -18,6 +18,7 @@ from whybox_evaluation import evaluate, predict
 
 WILD = [9, 10, 8, 9, 7, 10]
 MUTANT = [3, 6, 2, 7, 4]
+MISSED = ((".txt", f"1 {BOX}"), ("_yolo.txt", ""))
 
 
 def study(folder, found, rows, header="video,unit_id,group"):
@@ -67,15 +68,52 @@ def test_animals_that_are_in_both_groups_are_paired(tmp_path):
 
 def test_groups_that_are_alike_are_not_called_equal(tmp_path):
     text = said(study(tmp_path, WILD + WILD[::-1], [f"v{n},a{n},{'xy'[n // 6]}" for n in range(12)]))
-    assert "shows a clear difference" in text and "do not rule out differences of up to 0.15" in text
+    assert "No clear difference" in text and "do not rule out differences of up to 0.46" in text
 
 
 def test_small_mixed_and_missing_groups_are_told(tmp_path):
     rows = [f"v{n},,a{n},{'xy'[n // 2]}" for n in range(4)] + ["v4,,a4,", "v5,0,a5,x", "v5,1,a6,y"]
     result = study(tmp_path, [1, 2, 9, 10, 5, 5], rows, "video,track,unit_id,group")
     assert [row["images"] for row in result.to_json()["animal_groups"]["groups"].values()] == [20, 20]
-    for words in ("have no intervals, so nothing follows", "No group is named for v4_0", "several groups share v5_0"):
+    for words in (
+        "the recall in x minus that in y is -0.80",
+        "fewer in x, y",
+        "No group is named for v4_0",
+        "several groups share v5_0",
+    ):
         assert words in said(result)
+
+
+def test_a_class_that_is_never_found_in_one_group_is_a_clear_difference(tmp_path):
+    result = study(tmp_path, [10] * 6 + [0] * 6, [f"v{n},a{n},{'xy'[n // 6]}" for n in range(12)])
+    reach = 1 - 0.025 ** (1 / 6)
+    (pair,) = result.to_json()["animal_groups"]["differences"]
+    assert pair["recall"]["interval"] == pytest.approx([1 - 2**0.5 * reach, 1])
+    assert "seems to differ" in said(result)
+
+
+def test_groups_that_behave_differently_are_not_blamed_on_the_detector(tmp_path):
+    """Only x shows class 1, which is never found. Class 0 is found alike in both."""
+    extra = {f"data/v{n}_{frame}{end}": text for n in range(6) for frame in range(20, 40) for end, text in MISSED}
+    result = study(write_folder(tmp_path, extra), WILD + WILD, [f"v{n},a{n},{'xy'[n // 6]}" for n in range(12)])
+    (pair,) = result.to_json()["animal_groups"]["differences"]
+    assert pair["recall"]["interval"][1] < 0 and "ap50" not in pair
+    assert "seems to differ" not in said(result)
+
+
+def test_a_group_without_images_and_an_animal_in_two_groups_are_told(tmp_path):
+    mistyped = said(study(tmp_path, [5, 5], ["v0,x", "w1,y"], "video,group"))
+    assert "No labelled image is of the group y" in mistyped and "No group is named for v1_0" in mistyped
+    assert "a: in more than one group" in said(study(tmp_path, [5, 5], ["v0,a,x", "v1,a,y"]))
+
+
+def test_videos_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    files = {"animals.csv": "video,unit_id,group\nD:\\wt\\v.mp4,a,x\nD:\\mut\\v.mp4,b,y"}
+    for folder, found in (("wt", f"0 0.9 {BOX}"), ("mut", "")):
+        files |= {f"labels/{folder}/v_1.txt": f"0 {BOX}", f"images/{folder}/v_1_yolo.txt": found}
+    write_folder(tmp_path, files, ["images/wt/v_1.png", "images/mut/v_1.png"])
+    groups = evaluate(tmp_path, groups=tmp_path / "animals.csv").to_json()["animal_groups"]["groups"]
+    assert {name: row["recall"]["value"] for name, row in groups.items()} == {"x": 1, "y": 0}
 
 
 def test_the_errors_that_are_mended_and_added(tmp_path):

@@ -14,7 +14,7 @@ from typing import TextIO
 from whybox.errors import WhyboxError, reading
 from whybox.files import check_size
 
-__all__ = ["counted", "decode", "encoding_hint", "open_user_text", "printable", "read_user_text"]
+__all__ = ["columns_of", "counted", "decode", "encoding_hint", "open_user_text", "printable", "read_user_text"]
 
 MAX_USER_TEXT_BYTES = 16 * 2**20
 MAX_STREAMED_BYTES = 4 * 2**30
@@ -42,7 +42,7 @@ def printable(name: str) -> str:
 
 
 def columns_of(text: str) -> int:
-    """How wide it is in a terminal, where Japanese letters take two columns."""
+    """How wide `text` is in a terminal, where Japanese letters take two columns."""
     if text.isascii():
         return len(text)
     letters = [letter for letter in text if not unicodedata.combining(letter)]

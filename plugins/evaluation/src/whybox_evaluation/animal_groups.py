@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from whybox.study.animals import MIN_ANIMALS
+from whybox_evaluation.readers import first_few
 from whybox_evaluation.scores import Scoring
 from whybox_evaluation.uncertainty import Resampling, differences, figures_with_intervals
 
@@ -38,5 +40,23 @@ def animal_groups(scoring: Scoring, group_of: list[str | None], resampling: Resa
         ours = jackknives[first]
         theirs = jackknives[second]
         classes = {each: differences(ours, theirs, each) for each in scoring.listed_names}
-        compared.append({"group": first, "other": second, **differences(ours, theirs), "classes": classes})
-    return {"groups": groups, "differences": compared}
+        of_all = differences(ours, theirs)
+        if _labelled_classes(groups[first]) != _labelled_classes(groups[second]):
+            # Each group's AP is a mean over its own classes.
+            of_all = {key: row for key, row in of_all.items() if key in ("precision", "recall")}
+        compared.append({"group": first, "other": second, **of_all, "classes": classes})
+    return {"groups": groups, "differences": compared, "note": _note(groups, resampling.unit)}
+
+
+def _labelled_classes(group: dict[str, Any]) -> set[str]:
+    return {name for name, figures in group["classes"].items() if "recall" in figures}
+
+
+def _note(groups: dict[str, Any], unit: str) -> str:
+    """Why some figures have no interval. Empty if all have one."""
+    if small := [name for name, group in groups.items() if group["animals"] < MIN_ANIMALS]:
+        return f"An interval takes {MIN_ANIMALS} {unit}s, and there are fewer in {first_few(small)}."
+    rows = [row for group in groups.values() for figures in group["classes"].values() for row in figures.values()]
+    if all(row["interval"] for row in rows):
+        return ""
+    return f"A figure has no interval if fewer than {MIN_ANIMALS} {unit}s have its boxes, or if it is the same in all."

@@ -56,7 +56,7 @@ def evaluate(
     top: Sequence[int] = (10, 100),
     groups: Groups | None = None,
     project: Source | None = None,
-    draws: int = 2000,
+    draws: int = 200,
     seed: int = 0,
     compare: Rivals | None = None,
     train: Source | None = None,
@@ -230,7 +230,8 @@ def _default_name(detector: whybox.Model | None, predictions: Source | Predictio
         source = predictions.model
     else:
         source = predictions or ""
-    return Path(source).stem or "model"
+    path = Path(source)
+    return (path.name if os.path.isdir(path) else path.stem) or "model"  # noqa: PTH112 - never raises
 
 
 def _split_of(inputs: Inputs) -> tuple[str | None, str | None]:

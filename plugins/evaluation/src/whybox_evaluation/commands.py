@@ -152,7 +152,7 @@ class _QuickCommand(DeclaredCommand):
 @click.option("--with-chosen", is_flag=True, help="Also count the frames that `grab --model` chose.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
 @click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals over these. A table may name groups.")
-@click.option("--draws", default=2000, help="More groups than this are left out in so many random blocks.")
+@click.option("--draws", default=200, help="More groups than this are left out in so many random blocks.")
 @click.option("--seed", default=0, help="Of those blocks.")
 @click.option(
     "--compare", multiple=True, metavar="FILE|FOLDER", help="Another model's weights or predictions. Repeatable."

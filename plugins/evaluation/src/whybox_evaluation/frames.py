@@ -179,8 +179,9 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         count = len(pool)
         method = "random"
 
+    saved = _saved_frames(folder, name, length) if choice.models else []
     if choice.models:
-        pool = _untaken(pool, folder, name, max(hard_frames.MOST_CANDIDATES, count))
+        pool = _evenly(pool[~np.isin(pool, saved)], max(hard_frames.MOST_CANDIDATES, count))
     too_near = 0
     if training:
         near = _near(pool, training.frames_of(name_key(name), name_key(path.stem)), choice.gap)
@@ -197,7 +198,7 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         pool = np.array(list(features), np.int64)
     if not len(pool):
         reason = "are all near the training set" if too_near else "are none"
-        reason = f"are all in {folder} already" if choice.models and length and not too_near else reason
+        reason = f"are all in {folder} already" if saved and not too_near else reason
         raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
 
     order = np.random.default_rng(choice.seed).permutation(len(pool))
@@ -206,7 +207,7 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
     chosen = sorted(pool[order[:count]].tolist())
     doubts = {}
     if choice.models:
-        doubts = hard_frames.hardest(media, pool.tolist(), length, choice.models, count, progress)
+        doubts = hard_frames.hardest(media, pool.tolist(), saved, length, choice.models, count, progress)
         chosen = sorted(doubts)
     with new_folder(folder):
         # The record comes first, so that no chosen frame is ever without it.
@@ -220,11 +221,16 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
     return Grabbed(folder, chosen, files, too_near, warnings, {path.name: media.levels} if media.levels else {})
 
 
-def _untaken(pool: Array, folder: Path, name: str, most: int) -> Array:
-    """At most `most` evenly spaced frames that are not in the folder yet."""
-    saved = [number for video, number in map(frame_of, walk(folder, deep=False)) if video == name_key(name)]
-    pool = np.setdiff1d(pool, [number for number in saved if number is not None]).astype(np.int64)
-    return pool[:: max(1, math.ceil(len(pool) / most))]
+def _saved_frames(folder: Path, name: str, length: int) -> list[int]:
+    """Those of a video that are in the folder already."""
+    named = (frame_of(file) for file in walk(folder, deep=False))
+    return sorted(
+        {number for video, number in named if video == name_key(name) and number is not None and number < length}
+    )
+
+
+def _evenly(pool: Array, most: int) -> Array:
+    return pool if len(pool) <= most else pool[np.linspace(0, len(pool) - 1, most).round().astype(int)]
 
 
 def _file_name(name: str, index: int) -> str:

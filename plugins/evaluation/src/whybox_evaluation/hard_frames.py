@@ -52,9 +52,15 @@ class _Candidate:
 
 
 def hardest(
-    media: Media, indices: Sequence[int], length: int, models: Sequence[whybox.Model], count: int, progress: Progress
+    media: Media,
+    indices: Sequence[int],
+    saved: Sequence[int],
+    length: int,
+    models: Sequence[whybox.Model],
+    count: int,
+    progress: Progress,
 ) -> dict[int, Doubt]:
-    """The `count` frames of most doubt. One that is like an earlier choice is taken only if no other is left."""
+    """The `count` frames of most doubt. One like a better or a `saved` one is taken only if no other is left."""
     doubts: dict[int, Doubt] = {}
     thumbnails = {}
     candidates = _candidates(media, indices, length)
@@ -70,11 +76,13 @@ def hardest(
 
     apart = _APART_S * (media.fps or 0)
     ranked = sorted(doubts, key=lambda index: -doubts[index].total)
+    thumbnails |= {index: thumbnail(media.read(index).pixels) for index in saved}
     chosen: list[int] = []
     for index in ranked:
         if len(chosen) == count:
             break
-        if not any(abs(index - other) < apart or are_alike(thumbnails[index], thumbnails[other]) for other in chosen):
+        others = [*saved, *chosen]
+        if not any(abs(index - other) < apart or are_alike(thumbnails[index], thumbnails[other]) for other in others):
             chosen.append(index)
     return {index: doubts[index] for index in list(dict.fromkeys(chosen + ranked))[:count]}
 

@@ -57,6 +57,7 @@ class Inputs:
     ) -> None:
         self.warnings: list[str] = []
         self._unlabelled = unlabelled
+        self._with_chosen = with_chosen
         self._truth = None if truth is None else existing_path(truth)
         self.folder = self._open(folder, truth, split)
         self._of_labels = NO_LIST
@@ -85,7 +86,7 @@ class Inputs:
             raise WhyboxError("invalid_config", "", remedy)
         if self.folder:
             self._warn_of_folder(self.folder)
-            self._set_chosen_aside(with_chosen)
+            self._set_chosen_aside()
 
     @property
     def label_folders(self) -> list[Path]:
@@ -221,7 +222,7 @@ class Inputs:
         if not (self._truth and self._truth.is_file()):  # else the folder only supplies the images that it names
             self.warnings += left_out_warnings(folder)
 
-    def _set_chosen_aside(self, keep: bool) -> None:
+    def _set_chosen_aside(self) -> None:
         """Frames that were chosen because a model found them hard are no fair sample."""
         from whybox_evaluation.chosen_frames import chosen_among
 
@@ -230,7 +231,7 @@ class Inputs:
             return
         subject = f"`grab --model` chose {len(chosen):,} of the {counted(len(self.dataset.images), 'image')}"
         # The predictions for COCO's labels go by image ids, and must all have their image.
-        if keep or self.dataset.coco_ids or len(chosen) == len(self.dataset.images):
+        if self._with_chosen or self.dataset.coco_ids or len(chosen) == len(self.dataset.images):
             self.warnings.append(
                 f"{subject} because a model found them hard, so these figures are not those of typical frames. "
                 "For figures to report, label frames that were grabbed at random."
@@ -296,7 +297,7 @@ class Inputs:
         from whybox_evaluation.readers.voc import read_voc
         from whybox_evaluation.readers.yolo_labels import read_labels
 
-        found = find_label_files(folder, place, self._unlabelled, self.warnings)
+        found = find_label_files(folder, place, self._unlabelled, self.warnings, with_chosen=self._with_chosen)
         files = [f"{place}{os.sep}{name}" if name else None for name in found.labels]
         if found.suffix == ".txt":
             self.warnings += origin_warnings(place, set(filter(None, found.labels)))

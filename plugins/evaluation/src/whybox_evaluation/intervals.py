@@ -72,7 +72,7 @@ class Estimate:
             return None
         shifts = self.shifts - other.shifts
         if np.abs(shifts).max() < _ROUNDING:
-            return None
+            return self._from_exact_intervals(other) if np.abs(self.shifts).max() < _ROUNDING else None
         freedom: float = min(self.count, other.count) - 1
         if not (self.shifts * other.shifts).any():
             variances = np.array([self.shifts @ self.shifts, other.shifts @ other.shifts])
@@ -80,6 +80,17 @@ class Estimate:
         margin = _margin(shifts, freedom)
         difference = self.value - other.value
         return [max(difference - margin, -1.0), min(difference + margin, 1.0)]
+
+    def _from_exact_intervals(self, other: Estimate) -> Interval:
+        """Two figures of exactly 0 or 1 have exact intervals, which are combined as by Newcombe (1998)."""
+        ours = self.interval()
+        theirs = other.interval()
+        if not (ours and theirs):
+            return None
+        difference = self.value - other.value
+        below = math.hypot(self.value - ours[0], theirs[1] - other.value)
+        above = math.hypot(ours[1] - self.value, other.value - theirs[0])
+        return [difference - below, difference + above]
 
 
 def _margin(shifts: Array, freedom: float) -> float:

@@ -71,7 +71,9 @@ def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None) -> 
     for image, origin in zip(images, origins, strict=True):
         recording = ("video", origin.video) if origin.video else ("folder", image.rpartition("/")[0])
         keys.append({*origin.animals} or {recording})
-    if any(origin.animals for origin in origins):
+    if any(len(origin.animals) > 1 for origin in origins):
+        unit = "animal set"
+    elif any(origin.animals for origin in origins):
         unit = "animal"
     elif all(origin.video for origin in origins):
         unit = "video"
@@ -82,7 +84,7 @@ def groups_of(dataset: Dataset, groups: Groups | None, project: Path | None) -> 
 
 def _animal_groups(images: Sequence[str], origins: Sequence[Origin], warnings: list[str]) -> list[str | None]:
     named = {name for origin in origins for name in origin.animal_groups}
-    if len(named) < 2:
+    if not named:
         return []
     if len(named) > _MOST_GROUPS:
         raise WhyboxError(
@@ -98,6 +100,15 @@ def _animal_groups(images: Sequence[str], origins: Sequence[Origin], warnings: l
         warnings.append(
             f"Animals of several groups share {first_few(mixed)}. Labels have no tracks, so these images are not in "
             "the comparison of groups."
+        )
+    groups_of_animal = defaultdict(set)
+    for origin in (origin for origin in origins if len(origin.animal_groups) == 1):
+        for animal in origin.animals:
+            groups_of_animal[animal] |= origin.animal_groups
+    if in_several := sorted(animal for animal, its_groups in groups_of_animal.items() if len(its_groups) > 1):
+        warnings.append(
+            f"{first_few(in_several)}: in more than one group, and taken to be the same animal in each. "
+            "If they are different animals, give them different names."
         )
     groups = [min(origin.animal_groups) if len(origin.animal_groups) == 1 else None for origin in origins]
     return groups if len(set(filter(None, groups))) > 1 else []
@@ -161,6 +172,12 @@ def _with_given_animals(
         found.append(Origin(animals or origin.animals, origin.video, animal_groups or origin.animal_groups))
         if not animals:
             unlisted.append(image)
+    listed_groups = {name for row in given.values() for name in row.animal_groups}
+    if absent := sorted(listed_groups - {name for origin in found for name in origin.animal_groups}):
+        warnings.append(
+            f"No labelled image is of the group {first_few(absent)}. Check that the table names its videos as the "
+            "images' names begin."
+        )
     names_groups_alone = bool(given) and not any(row.animals for row in given.values())
     if names_groups_alone and any(origin.animal_groups for origin in found):
         return found
@@ -179,8 +196,13 @@ def _with_given_animals(
 def _listed_for(image: str, given: Mapping[str, Origin]) -> list[Origin]:
     """The rows of the image, and then those of its video. A name with its folders comes before the bare one."""
     bare = image.rpartition("/")[2]
-    names = (stem_of(image), stem_of(bare), frame_of(image)[0], frame_of(bare)[0])
+    video = frame_of(image)[0]
+    names = (stem_of(image), stem_of(bare), video, _last_two(video), frame_of(bare)[0])
     return [given[name] for name in map(_folded, names) if name in given]
+
+
+def _last_two(path: str) -> str:
+    return "/".join(path.split("/")[-2:])
 
 
 def _is_name(unit: str) -> bool:
@@ -191,11 +213,13 @@ def _folded(name: str) -> str:
     return as_name(name).casefold()
 
 
-def _row_key(name: str) -> str:
-    """A video's bare name, or an image's path, without the ending."""
+def _row_key(name: str, *, with_folder: bool = False) -> str:
+    """A video's name, or an image's path, without the ending."""
     name = name.replace("\\", "/")
     stem, suffix = os.path.splitext(name)  # noqa: PTH122 - it keeps the folders
-    return _folded(stem.rpartition("/")[2] if suffix.lower() in VIDEO_SUFFIXES else stem_of(name))
+    if suffix.lower() not in VIDEO_SUFFIXES:
+        return _folded(stem_of(name))
+    return _folded(_last_two(stem) if with_folder else stem.rpartition("/")[2])
 
 
 def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list[str]) -> dict[str, Origin]:
@@ -205,7 +229,12 @@ def _table(source: str | os.PathLike[str], images: Sequence[str], warnings: list
         raise WhyboxError("invalid_config", f"{source} is no file.", remedy)
     table = read_animal_table(path)
     warnings += table.warnings
+    folders = defaultdict(set)
+    for entry in table.entries:
+        if "/" in (key := _row_key(entry.name, with_folder=True)):
+            folders[_row_key(entry.name)].add(key)
     by_name = defaultdict(list)
     for entry in table.entries:
-        by_name[_row_key(entry.name)].append(entry)
+        is_shared_name = len(folders[_row_key(entry.name)]) > 1
+        by_name[_row_key(entry.name, with_folder=is_shared_name)].append(entry)
     return {name: Origin.of([Animals.from_entries(entries)], None) for name, entries in by_name.items()}

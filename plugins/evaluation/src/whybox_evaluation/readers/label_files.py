@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from whybox.errors import Message, Remedy, WhyboxError
+from whybox_evaluation.chosen_frames import chosen_among
 from whybox_evaluation.readers import Unlabelled, first_few
 from whybox_evaluation.readers.folder import PREDICTED, Folder, name_key, nothing_in
 from whybox_evaluation.readers.formats import is_labelme
@@ -24,8 +25,13 @@ class LabelFiles:
     """`.txt` for YOLO, `.xml` for VOC, or `.json` for LabelMe."""
 
 
-def find_label_files(folder: Folder, place: Path, unlabelled: Unlabelled, warnings: list[str]) -> LabelFiles:
-    """Pair a folder's images with the labels in `place`. The format that most images have counts."""
+def find_label_files(
+    folder: Folder, place: Path, unlabelled: Unlabelled, warnings: list[str], *, with_chosen: bool = True
+) -> LabelFiles:
+    """Pair a folder's images with the labels in `place`. The format that most images have counts.
+
+    Without `with_chosen`, the frames that a model chose need no labels, since they are set aside afterwards.
+    """
     images = folder.image_files()
     formats = {suffix: folder.files(place, suffix) for suffix in (".txt", ".xml", ".json")}
     formats[".txt"] = {stem: name for stem, name in formats[".txt"].items() if _is_labels(stem, images)}
@@ -44,6 +50,9 @@ def find_label_files(folder: Folder, place: Path, unlabelled: Unlabelled, warnin
         raise nothing_in(folder.images, "images or labels")
 
     missing = [stem for stem in stems if stem not in labels]
+    if missing and images and not with_chosen:
+        chosen = {stems[number] for number in chosen_among([folder.images / name for name in images.values()])}
+        missing = missing if len(chosen) == len(stems) else [stem for stem in missing if stem not in chosen]
     if unlabelled == "refuse":
         _refuse_mixed(place, [others[stem] for others in formats.values() for stem in missing if stem in others])
     are_backgrounds = folder.description and not folder.is_yoru and suffix == ".txt" and len(missing) < len(stems)

@@ -48,7 +48,8 @@ def _accuracy(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     source = "" if intervals.get("unit") == "image" else source
     split = f" in the split {figures['split']}" if figures.get("split") else ""
     images = counted(figures["images"], "image")
-    yield f"{figures['name']} was tested on {images}{source}{split}, {threshold_phrase(figures)}."
+    name = figures["models"][0]["name"] if "models" in figures else figures["name"]
+    yield f"{name} was tested on {images}{source}{split}, {threshold_phrase(figures)}."
     if figures["labels"]:
         found = f"{figures['correct']:,} of {counted(figures['labels'], 'labelled box', 'labelled boxes')}"
         yield f"It found {found}, so its recall is {figure('recall', _INTERVAL)}."
@@ -64,8 +65,9 @@ def _weakest_classes(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
         values = {name: row[key] for name, row in figures["class_details"].items() if row[count]}
         if len(set(values.values())) > 1:
             lowest = min(values.values())
-            names = first_few(name for name, value in values.items() if value == lowest)
-            yield f"{key.capitalize()} is lowest for {names}, at {digits.share(lowest)}."
+            names = [name for name, value in values.items() if value == lowest]
+            classes = f"{'class' if len(names) == 1 else 'classes'} {first_few(names)}"
+            yield f"{key.capitalize()} is lowest for the {classes}, at {digits.share(lowest)}."
 
 
 def _errors(figures: dict[str, Any]) -> Iterator[str]:
@@ -73,7 +75,7 @@ def _errors(figures: dict[str, Any]) -> Iterator[str]:
     misses = figures["labels"] - figures["correct"]
     if not (false or misses):
         return
-    yield f"There are {counted(false, 'false positive')} and {counted(misses, 'miss', 'misses')}."
+    yield f"The detector has {counted(false, 'false positive')} and {counted(misses, 'miss', 'misses')}."
     kind, row = max(figures["errors"].items(), key=lambda item: item[1]["false_positives"])
     if false > 1 and 2 * row["false_positives"] > false:
         yield f"Most false positives ({row['false_positives']:,}) are of the kind {kind}: {KINDS[kind]}."
@@ -109,30 +111,33 @@ def _groups(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     rows = list(_group_differences(figures))
     tested = [(words, row) for words, row in rows if row["interval"]]
     clear = [(words, row) for words, row in tested if excludes_zero(row["interval"])]
-    if not tested:
-        yield "The differences between the groups of animals have no intervals, so nothing follows from them."
-        return
     made = counted(len(tested), "comparison")
     if clear:
         yield f"The detector's accuracy seems to differ between the groups of animals, in {len(clear)} of {made}."
         clear.sort(key=lambda item: -abs(item[1]["difference"]))
         yield from (f"{words} is {digits.difference(row)}." for words, row in clear[:_MOST_NAMED])
         yield "That can look like a difference in behaviour. By chance alone, 1 comparison in 20 seems to show one."
-    else:
+        if any(words.startswith("The precision") for words, _ in clear):
+            yield "Precision is also lower wherever a class is rarer, even if the detector works alike."
+    elif tested:
         widest = max(abs(end) for _, row in tested for end in row["interval"])
-        yield f"None of {made} shows a clear difference in precision or recall between the groups of animals."
+        yield f"No clear difference in precision or recall was found between the groups of animals, in {made}."
         yield f"The intervals do not rule out differences of up to {digits.share(widest)}."
-    if len(tested) < len(rows):
-        yield f"{counted(len(rows) - len(tested), 'further comparison')} could not be given an interval."
+    if untested := [(words, row) for words, row in rows if not row["interval"]]:
+        words, row = max(untested, key=lambda item: abs(item[1]["difference"]))
+        yield f"For {counted(len(untested), 'comparison')} of the groups there is no interval, and so no conclusion."
+        if row["difference"]:
+            yield f"The largest of these: {words[0].lower()}{words[1:]} is {digits.difference(row)}."
 
 
 def _group_differences(figures: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Of precision and recall, each with the words for it. A lone class would repeat the figures of all."""
+    """Of precision and recall, each with the words for it.
+
+    They are for each class, because the figures of all classes together also differ if the groups behave differently.
+    """
     for pair in figures["animal_groups"]["differences"]:
-        subjects = {"": pair}
-        if len(pair["classes"]) > 1:
-            subjects |= {f" of {name}": of_class for name, of_class in pair["classes"].items()}
-        for of, found in subjects.items():
+        for name, found in pair["classes"].items():
+            of = f" of {name}" if len(pair["classes"]) > 1 else ""
             for key in ("precision", "recall"):
                 if key in found:
                     yield f"The {key}{of} in {pair['group']} minus that in {pair['other']}", found[key]

@@ -69,7 +69,7 @@ def _series(row: Figures, scoring: Scoring) -> dict[str, Figures]:
     names = [scoring.names[slot] for slot in scoring.labelled_slots]
     if not 2 <= len(names) <= 4:
         return {"": row}
-    return {f"{ALL} classes": row, **{name: row["classes"].get(name, {}) for name in names}}
+    return {ALL: row, **{name: row["classes"].get(name, {}) for name in names}}
 
 
 def _dots(
@@ -100,12 +100,18 @@ def _dots(
         as_plot(axes)
         axes.set(xlim=(0, 1), xlabel=TITLES[key], xticks=np.linspace(0, 1, 6))
         axes.grid(axis="x", linewidth=0.3, color="0.88")
-    panels[0].set_yticks(range(len(rows)), [lettered(row_name, 24) for row_name, _ in rows])
+    panels[0].set_yticks(range(len(rows)), _row_labels([row_name for row_name, _ in rows]))
     panels[0].set_ylim(len(rows) - 0.5, -0.5)
     if len(series) > 1:
         add_legend(figure, list(zip(panels[0].lines, map(lettered, series), strict=True)), WIDTH_MM)
     lines = f" Lines are 95% intervals over {figures['intervals']['unit']}s." if has_intervals else ""
     return Drawing(name, title, f"Precision and recall are at an IoU of 0.5.{lines}{note}", figure)
+
+
+def _row_labels(names: Sequence[str]) -> list[str]:
+    """Long names that would look alike are numbered, in the order of the tables."""
+    labels = [lettered(name, 30) for name in names]
+    return labels if len(set(labels)) == len(labels) else [f"{place}. {it}" for place, it in enumerate(labels, 1)]
 
 
 def thresholds(figures: Figures, scoring: Scoring) -> Drawing | None:

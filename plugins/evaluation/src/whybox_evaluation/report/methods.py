@@ -97,4 +97,5 @@ def _intervals(figures: dict[str, Any]) -> Iterator[str]:
             f"Welch's degrees of freedom. They were paired where the groups shared {unit}s."
         )
     if "comparisons" in figures or "animal_groups" in figures:
+        yield "Where two compared figures were both exactly 0 or 1, their intervals were combined by Newcombe's method."
         yield "The intervals were not adjusted for multiple comparisons."

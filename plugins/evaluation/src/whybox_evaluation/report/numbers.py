@@ -20,9 +20,8 @@ class Digits:
     def share(self, value: float | None, sign: str = "") -> str:
         if value is None:
             return "-"
-        places = 3 if self.labels >= _MANY_LABELS else 2
-        while places < 4 and round(value, places) in (0, 1) and round(value, 9) not in (0, 1):
-            places += 1
+        usual = 3 if self.labels >= _MANY_LABELS else 2
+        places = next((more for more in range(usual, 5) if round(value, more) not in (0, 1)), usual)
         return f"{round(value, places) + 0.0:{sign}.{places}f}"
 
     def span(self, interval: Interval, sign: str = "") -> str:

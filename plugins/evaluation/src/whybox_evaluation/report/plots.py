@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 
 from whybox.arrays import Array
 from whybox.preview import plot_fonts
-from whybox.text import printable
+from whybox.text import columns_of, printable
 from whybox_evaluation.conventions import THRESHOLDS
 from whybox_evaluation.report.drawings import MOST_LINES, commonest
 from whybox_evaluation.scores import CONFUSION_IOU, CONFUSION_SCORE, Scoring
@@ -29,9 +29,9 @@ _MOST_ROWS = 30
 
 def _drawable(name: str) -> str:
     """A name that draws as itself. An escape stands for a character that no font has."""
-    name = printable(unicodedata.normalize("NFC", name))
-    name = name if len(name) <= 32 else f"{name[:20]}…{name[-11:]}"
-    return plot_fonts().escaped(name)
+    name = plot_fonts().escaped(printable(unicodedata.normalize("NFC", name)))
+    half = 15 if columns_of(name) == len(name) else 8
+    return name if len(name) <= 2 * half + 2 else f"{name[:half]}…{name[-half:]}"
 
 
 def _literal_text() -> dict[str, Any]:

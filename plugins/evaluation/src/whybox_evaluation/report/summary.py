@@ -24,7 +24,7 @@ def summary(result: Evaluation) -> str:
 
 
 class Sections:
-    """Each is empty if it does not apply. Unless `in_full`, models and groups are not divided by class."""
+    """Each is empty if it does not apply. Unless `in_full`, the models' figures are not divided by class."""
 
     def __init__(self, figures: dict[str, Any], scoring: Scoring, *, in_full: bool) -> None:
         self.figures = figures
@@ -95,10 +95,14 @@ class Sections:
     def groups(self) -> list[Part]:
         if "animal_groups" not in self.figures:
             return []
+        notes = [self.figures["animal_groups"]["note"]]
+        if len(self.figures["class_details"]) > 1:
+            notes.append("Compare class by class: the figures of all classes also depend on how common each class is.")
         return [
             Heading("The groups of animals"),
-            tables.groups(self.figures, self._digits, by_class=self._in_full),
-            tables.group_differences(self.figures, self._digits, by_class=self._in_full),
+            tables.groups(self.figures, self._digits),
+            tables.group_differences(self.figures, self._digits),
+            *filter(None, notes),
         ]
 
     def errors(self) -> list[Part]:

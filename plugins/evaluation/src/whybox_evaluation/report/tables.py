@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Figures = dict[str, Any]
 MAIN = ("precision", "recall", "ap50", "map")
 """The figures that are shown with their intervals."""
-ALL = "all"
+ALL = "all classes"
 _MAIN_TITLES = [TITLES[key] for key in MAIN]
 
 
@@ -72,7 +72,7 @@ def coco(numbers: dict[str, float | None], digits: Digits) -> Table:
     )
 
 
-def _subjects(row: Figures, by_class: bool) -> list[tuple[str, Figures]]:
+def _subjects(row: Figures, by_class: bool = True) -> list[tuple[str, Figures]]:
     """The figures of all classes, and then those of each, if they are wanted and there are several."""
     return [(ALL, row), *(row["classes"].items() if by_class and len(row["classes"]) > 1 else ())]
 
@@ -102,26 +102,26 @@ def error_changes(figures: Figures) -> Table:
     return Table(rows)
 
 
-def groups(figures: Figures, digits: Digits, *, by_class: bool) -> Table:
+def groups(figures: Figures, digits: Digits) -> Table:
     rows = [["group", "class", f"{figures['intervals']['unit']}s", *_MAIN_TITLES[:3]]]
     for group, of_group in figures["animal_groups"]["groups"].items():
-        for name, found in _subjects(of_group, by_class):
+        for name, found in _subjects(of_group):
             animals = f"{of_group['animals']:,}" if found is of_group else ""
             rows.append([group, name, animals, *(digits.figure(found.get(key)) for key in MAIN[:3])])
     return _by_class_if_several(rows)
 
 
-def group_differences(figures: Figures, digits: Digits, *, by_class: bool) -> Table:
+def group_differences(figures: Figures, digits: Digits) -> Table:
     rows = [["difference", "class", *_MAIN_TITLES[:3]]]
     for pair in figures["animal_groups"]["differences"]:
-        for name, found in _subjects(pair, by_class):
+        for name, found in _subjects(pair):
             title = f"{pair['group']} minus {pair['other']}"
             rows.append([title, name, *(digits.difference(found.get(key)) for key in MAIN[:3])])
     return _by_class_if_several(rows)
 
 
 def _by_class_if_several(rows: list[list[str]]) -> Table:
-    """Without the second column, if it says `all` throughout."""
+    """Without the second column, if it says `ALL` throughout."""
     if all(row[1] == ALL for row in rows[1:]):
         return Table([[row[0], *row[2:]] for row in rows])
     return Table(rows, text_columns=2)
@@ -134,7 +134,7 @@ def errors_by_kind(figures: Figures, digits: Digits) -> Table:
         counts = [f"{row['false_positives']:,}", f"{row['misses']:,}"]
         rows.append([f"{kind}: {KINDS[kind]}", *counts, digits.share(row["ap50_cost"], "+")])
     totals = [sum(row[key] for row in kinds.values()) for key in ("false_positives", "misses")]
-    return Table([*rows, [ALL, *(f"{total:,}" for total in totals), ""]])
+    return Table([*rows, ["all", *(f"{total:,}" for total in totals), ""]])
 
 
 def errors_by_score(figures: Figures) -> Table:
