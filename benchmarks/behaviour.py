@@ -40,24 +40,30 @@ def make(root, count):
     boxes = [
         ",".join(map(str, np.array([*it, *it + 16, *it + 8, 16.1, 16.1, 0], np.float32).tolist())) for it in corners
     ]
+    video = write_video(root / "data" / "fly0.mp4", range(FRAMES), fps=30, size=(32, 32)).read_bytes()
+    scores = rng.uniform(0.25, 0.95, (2, FRAMES)).astype(np.float32).tolist()
+    males = [f"{frame},{boxes[frame % 1000]},{score}," for frame, score in enumerate(scores[0])]
+    females = [f"{frame},{boxes[-frame % 1000]},{score},0,walking,1\n" for frame, score in enumerate(scores[1])]
     for number in range(count):
-        write_video(root / "data" / f"fly{number}.mp4", range(FRAMES), fps=30)
+        # An MP4 file may end in a box without a meaning, which makes each video one of its own.
+        (root / "data" / f"fly{number}.mp4").write_bytes(video + b"\0\0\0\x10free%08d" % number)
         sings = (np.cumsum(rng.random(FRAMES) < 0.005) % 3 == 1) ^ (rng.random(FRAMES) < 0.01)
-        scores = rng.uniform(0.25, 0.95, (FRAMES, 2)).astype(np.float32).tolist()
-        with (root / "data" / f"fly{number}.csv").open("w") as file:
-            file.write(HEADER)
-            for frame, (male, female) in enumerate(scores):
-                file.write(f"{frame},{boxes[frame % 1000]},{male},{'1,song' if sings[frame] else '0,walking'},0\n")
-                file.write(f"{frame},{boxes[-frame % 1000]},{female},0,walking,1\n")
+        classes = np.where(sings, "1,song,0\n", "0,walking,0\n").tolist()
+        (root / "data" / f"fly{number}.csv").write_text(
+            HEADER + "".join(map("".join, zip(males, classes, females, strict=True)))
+        )
     units = "".join(f"fly{number},m{number},{'ab'[number % 2]}\n" for number in range(count))
     (root / "units.csv").write_text(f"video,unit_id,group\n{units}")
     whybox.init_project(root / "study")
-    whybox.add_files(root / "study", root / "data", units=root / "units.csv")
+    whybox.add_files(root / "study", root / "data" / "*.mp4", units=root / "units.csv")
+    with whybox.Project.editing(root / "study") as project:  # `add` would read each table
+        for source_id, source in project.sources.items():
+            project.update(source_id, detections_files=[{"path": str(Path(source.path).with_suffix(".csv"))}])
 
 
 def timed(title, *arguments):
     spent = cost(*arguments)
-    print(f"{title}: {spent.seconds:.1f} s, {spent.mebibytes:.0f} MiB", flush=True)
+    print(f"{title}: {spent.seconds:.1f} s ({spent.cpu_seconds:.1f} s of CPU), {spent.mebibytes:.0f} MiB", flush=True)
 
 
 def main(count, root):
@@ -69,8 +75,9 @@ def main(count, root):
     command = ("-m", "whybox", "behaviour", root / "study")
     timed("the first time", *command, "--json")
     timed("again, with other settings", *command, "--json", "--threshold", "0.5", "--max-gap", "0.2")
-    timed("again, with tables and figures", *command, "--out", root / "results")
-    timed("pandas", "-c", PEER, root / "data")
+    if count <= 100:
+        timed("again, with tables and figures", *command, "--out", root / "results")
+        timed("pandas", "-c", PEER, root / "data")
 
 
 if __name__ == "__main__":

@@ -73,8 +73,8 @@ def hard():
         "10%, only false detections": (0.1, 0, 0.04),
     }
     for title, (share, missed, false) in cases.items():
-        study = Study.simulated(np.random.default_rng(0), [share] * 4, missed=missed, false=false, n_frames=2000)
-        for count in (20, 48, 200):
+        study = Study.simulated(np.random.default_rng(0), [share] * 4, missed=missed, false=false, n_frames=1500)
+        for count in (48, 120, 200):
             report(title, study, count)
 
 

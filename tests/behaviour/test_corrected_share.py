@@ -36,6 +36,11 @@ def test_the_interval_holds_the_truth(share, missed, false):
         assert covered > 0.9 and length < 0.32
 
 
+def test_a_sample_that_often_has_no_frame_of_a_rare_behaviour():
+    study = Study.simulated(np.random.default_rng(0), [0.02], missed=1, false=0, n_frames=3000)
+    assert study.coverage(study.random_sample, 105, 300)[0] > 0.95
+
+
 def test_short_videos_long_frames_and_unequal_chances_are_weighted():
     """The detector is unsure exactly where the behaviour is absent, so a plain mean of the marks would be far off."""
     edges = np.append(0, np.cumsum(np.tile([3, 1], 200)))

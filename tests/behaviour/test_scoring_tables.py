@@ -47,6 +47,7 @@ FORMS = {
     "German Excel": PLAIN.replace(",", ";").replace("0.", "0,").replace("1.", "1,").encode("utf-8-sig"),
     "a title and old line ends": f"Behaviour scoring\n\n{PLAIN},,,\n".replace("\n", "\r").encode(),
     "clock times": PLAIN.replace(",0.", ",0:00.").replace(",1.", ",00:00:01.").encode(),
+    "full-width digits": PLAIN.replace("0.", "\uff10\uff0e").encode(),
     "other titles": PLAIN.replace("video,behaviour,start,stop", "Video, Behavior, Start (s), End").encode(),
 }
 
@@ -96,6 +97,8 @@ def test_a_point_may_separate_thousands(tmp_path):
     project = make_project(tmp_path, {"a": "#.."}, times_ms=[0, 900_000, 1_800_000])
     with refusal("invalid_config", "line 2: stop is '1.250'"):
         song(project, scoring=written(tmp_path, "video;behaviour;start;stop\na;song;950;1.250\n"))
+    scoring = written(tmp_path, "video;behaviour;start;stop\na;song;0;1.250,5\n")
+    assert song(project, scoring=scoring)["agreement"][2]["value"] == 1
 
 
 def test_the_agreement_by_hand(detections, tmp_path):

@@ -32,7 +32,8 @@ MAX_LISTED = 1000
 """How many of a table's rejected rows are listed. All are counted."""
 NO_TRACK = -(2**62)
 
-_NEEDED = (*BOX_COLUMNS, "confidence", "class")
+_FLOATS = (*BOX_COLUMNS, "confidence")
+_NEEDED = (*_FLOATS, "class")
 _ROTATED = ("x_center", "y_center", "cx", "cy", "w", "h")
 _OPTIONAL = ("class_name", "tracking_id", "predicted", *_ROTATED, "angle")
 _KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
@@ -117,20 +118,12 @@ def read_detections(path: Path) -> DetectionRows:
         decimal_comma = None
         for block in _blocks(rows, header, lines_of(path, file), reader.dialect):
             if decimal_comma is None:
-                decimal_comma = _has_decimal_comma(block.cells["confidence"])
+                decimal_comma = block.has_decimal_comma()
             for name, values in block.parse(bool(decimal_comma)).items():
                 parts.setdefault(name, []).append(values)
     rows.arrays = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     rows.obb = rows.arrays.pop("obb_line"), rows.arrays.pop("obb")
     return rows
-
-
-def _has_decimal_comma(scores: Sequence[str]) -> bool | None:
-    """None if these cells have no decimal mark."""
-    text = "".join(scores)
-    if "," not in text and "." not in text:
-        return None
-    return text.count(",") > text.count(".")
 
 
 def is_detection_table(path: Path) -> bool:
@@ -211,21 +204,31 @@ class _Block:
         # Without angles, the other columns of a box are not looked at, so one letter of each will do.
         first = dict(zip(header.columns, texts[0].split(","), strict=False))
         unused = () if _is_turned(first.get("angle", "")) else _ROTATED
-        kinds = [("", float if it in BOX_COLUMNS else "U1" if it in unused else object) for it in header.columns]
+        kinds = [("", float if it in _FLOATS else "U1" if it in unused else object) for it in header.columns]
         try:
             table = np.loadtxt(texts, kinds, comments=None, delimiter=",", ndmin=1)
         except ValueError:
             return None
         columns = {name: table[f"f{place}"] for place, name in enumerate(header.columns)}
-        box = {name: columns.pop(name) for name in BOX_COLUMNS}
-        if len(table) != len(texts) or not np.isfinite(list(box.values())).all():
+        floats = {name: columns.pop(name).copy() for name in _FLOATS}
+        is_score = (floats["confidence"] >= 0) & (floats["confidence"] <= 1)
+        if len(table) != len(texts) or not np.isfinite(list(floats.values())).all() or not is_score.all():
             return None
         cells = {name: column.tolist() for name, column in columns.items() if name not in unused}
         if unused and any(map(_is_turned, set(cells.get("angle", ())))):
             return None
         block = cls(rows, before + 1 + np.arange(len(texts)), cells)
-        block._parsed = box
+        block._parsed = floats
         return block
+
+    def has_decimal_comma(self) -> bool | None:
+        """None if its scores have no decimal mark."""
+        if "confidence" in self._parsed:
+            return False if (self._parsed["confidence"] % 1).any() else None
+        text = "".join(self.cells["confidence"])
+        if "," not in text and "." not in text:
+            return None
+        return text.count(",") > text.count(".")
 
     def parse(self, decimal_comma: bool) -> dict[str, Array]:
         self.decimal_comma = decimal_comma
@@ -307,8 +310,9 @@ class _Block:
             return _NOT_WHOLE if value is None else max(value, _NOT_WHOLE)
 
         cells = self.cells.get(name, ())
-        if name in ("frame", "frame_id") and _DIGITS.fullmatch(",".join(cells)) and "," not in "".join(cells):
-            return np.fromiter(map(int, cells), np.int64, len(cells))  # too many different ones to convert each once
+        joined = ",".join(cells) if name in ("frame", "frame_id") else ""
+        if _DIGITS.fullmatch(joined) and joined.count(",") == len(cells) - 1:
+            return np.fromstring(joined, np.int64, sep=",")  # too many different ones to convert each once
         values = self._mapped(name, convert, np.int64)
         wrong = values == _NOT_WHOLE if track else values < 0
         self._reject(wrong, f"{name} is not a whole number from 0", name)

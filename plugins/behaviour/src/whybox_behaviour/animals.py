@@ -14,6 +14,8 @@ from whybox.study.units import project_animals, read_units, recordings
 from whybox_behaviour.detections.recording import NO_TRACK, Detections, Recording
 from whybox_behaviour.words import some_of
 
+MAX_GROUPS = 40
+
 
 class Animal(NamedTuple):
     """An animal that was tested in two groups is two of these. `group` is empty if it has none."""
@@ -80,6 +82,10 @@ def cast_of(detections: Detections, units: Path | None) -> Cast:
         for animal, tracks in _animals_in(recording, names, original[recording.source_id], warnings).items():
             parts[animal].append(Part(recording, tracks))
 
+    groups = {animal.group for animal in parts} - {""}
+    if len(groups) > MAX_GROUPS:
+        cause = f"{len(groups)} groups are over the limit of {MAX_GROUPS}, as each pair of them is compared."
+        raise WhyboxError("invalid_config", cause, Remedy("Choose some with {--video}, or join them with {--units}."))
     first_copy: dict[str, Recording] = {}
     copies = [it.name for it in detections.analysed if first_copy.setdefault(original[it.source_id], it) is not it]
     if copies:
@@ -89,7 +95,7 @@ def cast_of(detections: Detections, units: Path | None) -> Cast:
     ungrouped = [animal.unit_id for animal in parts if not animal.group]
     if 0 < len(ungrouped) < len(parts):
         warnings.append(f"These have no group, and are in no comparison: {some_of(ungrouped)}.")
-    warnings += look_alike_warnings({animal.unit_id for animal in parts}, {animal.group for animal in parts} - {""})
+    warnings += look_alike_warnings({animal.unit_id for animal in parts}, groups)
     is_named = any(stored[recording.source_id].unit_ids for recording in detections.analysed)
     return Cast(dict(parts), "animal" if is_named else "video", warnings)
 

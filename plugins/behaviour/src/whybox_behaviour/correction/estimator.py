@@ -16,6 +16,8 @@ from scipy import stats
 from whybox.arrays import Array
 
 MIN_MARKS = 10
+UNSEEN_ERRORS = 1.5
+"""With 1, the interval holds a rare behaviour's share only 86% of the time at some sizes of the sample."""
 _STEEPEST = 2
 """A steeper line would come from a few frames with nearly one score."""
 
@@ -69,14 +71,14 @@ class Estimate:
         return float(np.maximum(1 / times - self.chances, 0) @ self.corrections**2 * count / (count - 2))
 
     def unseen(self, times: float = 1) -> tuple[float, float]:
-        """The variance that one more false detection would add, and that of one more miss.
+        """The variance that `UNSEEN_ERRORS` more false detections would add, and that of as many more misses.
 
         A sample with few errors or none, as of a rare behaviour, would otherwise give far too short an interval.
         """
         sway = np.maximum(1 - times * self.chances, 0) * (self._stands_for / times) ** 2
         expected = np.clip(self.line(self.scores), 0, 1)
         false, missed = (np.average(sway * size**2, weights=size + 1e-9) for size in (expected, 1 - expected))
-        return float(false), float(missed)
+        return UNSEEN_ERRORS * float(false), UNSEEN_ERRORS * float(missed)
 
     def reach(self, times: float = 1) -> tuple[float, float]:
         """How far the 95% interval reaches below the share, and how far above."""
@@ -96,4 +98,4 @@ class Estimate:
             below, above = self.reach(1 + more / marked)
             return max(min(below, self.share), min(above, 1 - self.share)) <= precision
 
-        return bisect.bisect_left(range(n_frames - marked), True, key=is_enough)
+        return 0 if is_enough(0) else bisect.bisect_left(range(n_frames - marked), True, key=is_enough)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -185,4 +186,4 @@ class Detections:
 
 def name_key(name: str) -> str:
     """A behaviour's name as it is compared: `Wing extension` is `wing_extension`."""
-    return folded(name.replace("_", " ").replace("-", " "))
+    return folded(unicodedata.normalize("NFKC", name).replace("_", " ").replace("-", " ").strip(" ."))

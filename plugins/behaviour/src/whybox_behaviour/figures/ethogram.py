@@ -57,7 +57,7 @@ def ethogram(measures: Measures, style: Style) -> Drawing:
     add_legend(figure, entries, WIDTH_MM)
     caption = f"Each row is a video, with the detector's bouts of {measures.name} in colour."
     if scored:
-        caption += " The black bars below them are the person's."
+        caption += " In the videos that a person has scored, the black bars below them are that person's."
     return Drawing("ethogram", f"Ethogram of {measures.name}", caption, figure)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from whybox.study.inference import DRAWS
 from whybox.text import counted
+from whybox_behaviour.correction.estimator import UNSEEN_ERRORS
 from whybox_behaviour.correction.shares import Correction
 from whybox_behaviour.groups import LATENCY
 from whybox_behaviour.words import listed
@@ -105,7 +106,7 @@ def _correction(corrections: dict[str, Correction]) -> Iterator[str]:
         yield f"The {count:,} frames for {listed(names)} were {_DESIGNS[design]}."
     yield (
         "Its 95% interval is a t interval with the finite population correction. The variance for each limit includes "
-        "one more error in that direction than was observed."
+        f"{UNSEEN_ERRORS:g} more errors in that direction than were observed, so that it does not collapse."
     )
     if any(row.low is not None for correction in corrections.values() for row in correction.comparisons):
         yield (

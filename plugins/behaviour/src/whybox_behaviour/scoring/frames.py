@@ -85,6 +85,11 @@ def load_scoring(paths: Sequence[Path], detections: Detections, rename: Mapping[
     subjects = {scored.subject for table in tables for scored in table.bouts} - {""}
     if len(subjects) > 1:
         warnings.append("The scoring has several subjects. A frame shows a behaviour if any of them does it.")
+    if unscored := [it.name for it in detections.analysed if it.source_id not in placer.scored]:
+        warnings.append(
+            f"The scoring has no row for {some_of(unscored)}, so they are not compared with it. For a video that was "
+            "scored and has no bout, add a row with only its name."
+        )
     complete = {key: {video: of_class[video] for video in placer.scored} for key, of_class in bouts.items()}
     return Scoring(list(paths), complete, warnings)
 

@@ -15,7 +15,8 @@ from typing import NamedTuple
 from whybox.errors import WhyboxError
 from whybox.store.tables import NO_VALUE, Row, as_name, parse_table
 from whybox.text import read_user_text
-from whybox_behaviour.scoring.seconds import Seconds
+from whybox_behaviour.detections.recording import name_key
+from whybox_behaviour.scoring.seconds import Seconds, as_seconds
 
 _TITLES = {
     "behaviour": ("behavior", "behaviour"),
@@ -149,9 +150,9 @@ class _Reader:
     def _time(self, row: Row, key: str) -> float:
         """BORIS adds an observation's offset to the time in the video."""
         offset = self._text(row, "offset") or self._description.offset or "0"
-        if not re.fullmatch(r"[-+]?\d+([.,]\d*)?", offset):
+        offset_s = as_seconds(offset)
+        if offset_s is None:
             raise WhyboxError("invalid_config", f"{self._path}: the time offset is {offset!r}. Give it in seconds.")
-        offset_s = float(offset.replace(",", "."))
         self._offsets.add(offset_s)
         return self._seconds.of(row, self.titles[key]) - offset_s
 
@@ -172,7 +173,8 @@ class _Reader:
     def bouts(self) -> Iterator[Scored]:
         """Of a table with a row for each bout."""
         for row in self._rows:
-            if not self._text(row, "start") and not self._text(row, "stop") and not self._observation(row):
+            has_times = self._text(row, "start") or self._text(row, "stop")
+            if not has_times and not self._text(row, "kind"):
                 yield self._bare(row)
                 continue
             start = self._time(row, "start")
@@ -186,13 +188,17 @@ class _Reader:
         """Of a table with a row for each START and each STOP."""
         states = defaultdict(list)
         for row in self._rows:
+            if not any(self._text(row, key) for key in ("time", "kind", "behaviour")):
+                yield self._bare(row)
+                continue
             scored = self._named(row)._replace(start=self._time(row, "time"))
             kind = self._text(row, "kind").upper()
             if kind == "POINT":
                 yield scored
             elif kind in ("START", "STOP"):
                 modifiers = tuple(text.strip() for name, text in row.cells.items() if name.lower().startswith("modif"))
-                state = (scored.observation or scored.video, scored.subject, scored.behaviour, modifiers)
+                names = map(name_key, (scored.subject, scored.behaviour))
+                state = (scored.observation or scored.video, *names, modifiers)
                 states[state].append((kind, scored))
             else:
                 raise row.error(self.titles["kind"], "START, STOP or POINT")
