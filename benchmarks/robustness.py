@@ -1,9 +1,10 @@
 """`whybox robustness` on the real flies: its speed, its memory, and how well it places a new set-up.
 
-python benchmarks/robustness.py speed [MODEL...] | memory | placing
+python benchmarks/robustness.py speed [MODEL...] [--frames N] | memory | placing
 """
 
 import argparse
+import random
 import shutil
 import sys
 import tempfile
@@ -25,8 +26,9 @@ TARGETS = {"yolov5n": 2, "yolov8n": 1.5, "yolo11n": 1.5, "yolov5s": 1.5}
 
 
 def vendors_loop(name, folder):
-    """Seconds a frame, on every fifth changed frame. To read and change them, and to score, is not counted."""
-    jobs = [(path, *step) for path in sorted(folder.glob("*.jpg")) for step in STEPS][::5]
+    """Seconds a frame, on 240 of the changed frames. To read and change them, and to score, is not counted."""
+    jobs = [(path, *step) for path in sorted(folder.glob("*.jpg")) for step in STEPS]
+    jobs = random.Random(0).sample(jobs, min(240, len(jobs)))
     frames = [change_frame(*job).pixels for job in jobs]
     detect = vendors_detector(name)  # last, as it puts stand-ins in the place of some libraries
     detect(frames[0])
@@ -42,15 +44,15 @@ def sweep(name, folder):
     return seconds(lambda: measure_robustness(folder, model, labels=has_labels)) / frames
 
 
-def speed(folder, names):
-    for image in IMAGES[::4]:
+def speed(folder, arguments):
+    for image in IMAGES[:: max(len(IMAGES) // arguments.frames, 1)]:
         shutil.copy(image, folder)
         shutil.copy(image.with_suffix(".txt"), folder)
     met = True
-    for name in names or TARGETS:
+    for name in arguments.models or TARGETS:
         with apart(vendors_loop, name) as vendor, apart(sweep, name) as whyboxs:
             before, ours, after = vendor(folder), whyboxs(folder), vendor(folder)
-        theirs = (before + after) / 2
+        theirs = min(before, after)
         print(f"{name}: {ours * 1e3:.1f} ms a frame, the vendor's loop {theirs * 1e3:.1f}: {theirs / ours:.2f}×")
         met &= theirs / ours >= TARGETS[name]
     return met
@@ -92,6 +94,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["speed", "memory", "placing"])
     parser.add_argument("models", nargs="*")
+    parser.add_argument("--frames", type=int, default=len(IMAGES))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if globals()[arguments.part](Path(scratch), arguments.models) else 1)
+        sys.exit(0 if globals()[arguments.part](Path(scratch), arguments) else 1)

@@ -193,7 +193,7 @@ def test_a_cue_in_the_floors_own_colour_is_found_by_the_light(study, cue, worst,
     found, headline, evidence = verdict(wings.regions(study, whybox.load_model(detect, class_names=["a"], conf=0.1)))
     assert (found.arena, headline.endswith(words)) == ("ruled_out", True)
     assert found.light.status == ("lowers" if worst else "no_effect")
-    assert not worst or f"{worst} by 24 grey levels of 255, which lowers the score by 0.20" in evidence
+    assert not worst or f"{worst} by 24 grey levels of 255 lowers the score by 0.20" in evidence
 
 
 def test_a_second_model_gets_its_own_verdict(made, study):

@@ -52,13 +52,12 @@ def robustness(folder: str, no_labels: bool, as_json: bool, **options: Any) -> N
     The changes are brightness, contrast, gamma, colour_cast, green_cast, uneven_light, grey, infrared, defocus,
     motion_blur, noise, compression, magnification, rotation and mirroring.
     """
-    from whybox.registry import chatter_to_stderr
     from whybox.study.lookup import project_model
     from whybox_evaluation.robustness.api import measure_robustness, project_of
 
     settings, options = split_options(options)
     if project := project_of(folder, options.get("project")):
-        with chatter_to_stderr():
+        with progress_bars():  # what a model prints as it loads goes to standard error
             model = project_model(project, settings.pop("model", None), settings)
         if model:
             say(repr(model))

@@ -28,7 +28,8 @@ from whybox_evaluation.robustness.warps import UNMOVED
 _FILE = "detections-1.sqlite"
 _FIELDS = 11
 """Of a detection: its class, its score, whether it is rotated, and its four corners."""
-_SAVE_EVERY = 64
+_SAVE_EVERY = 256
+"""Frames. So many at most are lost if the process is killed."""
 
 
 @dataclass(frozen=True, eq=False)
