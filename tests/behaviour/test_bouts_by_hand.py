@@ -10,6 +10,8 @@ import whybox
 from support import videos
 from support.behaviour import BOX, HEADER, make_project, recording_of, scores_of, song, table_of
 from support.study import refusal
+from whybox.store._detection_csv import read_detections
+from whybox.store._plain_detections import read_plain
 from whybox_behaviour import behaviour, load_detections
 from whybox_behaviour.bouts import Bouts, Rule
 
@@ -156,24 +158,23 @@ def test_an_edited_table_is_read_again_and_one_of_another_video_is_refused(tmp_p
         load_detections(project)
 
 
-def test_plain_lines_and_quoted_ones_give_the_same_rows(tmp_path):
-    from whybox.store._detection_csv import read_detections
+def test_the_quick_reader_gives_the_rows_of_the_careful_one_or_none(tmp_path):
+    def summary(table):
+        arrays = {name: values.tolist() for name, values in table.arrays.items()}
+        return (
+            {**arrays, "name": [list(table.texts)[code] for code in arrays["name"]]},
+            table.rejections,
+            len(table.obb[0]),
+        )
 
-    rng = np.random.default_rng(0)
-    header = "frame,x1,y1,x2,y2,x_center,y_center,w,h,confidence,class,class_name,angle"
-    odd = ["", "nan", "1_0", "-1", "1e2", "1.000", " 7 ", "x", "0.5", "3,4"]
-    for spoiled, value in itertools.product(range(13), odd):
-        rows = [
-            [str(n), "1", "2", "9", "9", "5", "5", "8", "7", f"{rng.random():.3f}", "0", "song", "0.0"]
-            for n in range(3)
-        ]
-        rows[rng.integers(3)][spoiled] = value
-        read = []
-        for last in ("song", '"song"'):
-            lines = [header, *map(",".join, rows), f"9,1,2,9,9,5,5,8,7,0.5,0,{last},0", ""]
-            (tmp_path / "t.csv").write_bytes("\r\n".join(lines).encode())
-            table = read_detections(tmp_path / "t.csv")
-            read.append(
-                ({name: it.tolist() for name, it in table.arrays.items()}, table.rejections, table.obb[1].tolist())
-            )
-        assert read[0] == read[1], (spoiled, value)
+    header = "frame,x1,y1,x2,y2,x_center,y_center,w,h,angle,confidence,class,class_name,tracking_id"
+    odd = ["", "nan", "inf", "True", "1_0", "-1", "-3", "1e2", "1.000", " 7 ", "x", "0.5", "3,4", "1\n", "0", "求愛"]
+    n_quick = 0
+    for spoiled, value in itertools.product(range(14), odd):
+        rows = [f"{n},1,2,9,9,5,5,8,7,0.0,0.75,0,song,{n}".split(",") for n in range(3)]
+        rows[spoiled % 3][spoiled] = value
+        (path := tmp_path / "t.csv").write_bytes("\r\n".join([header, *map(",".join, rows), ""]).encode())
+        if quick := read_plain(path):
+            assert summary(quick) == summary(read_detections(path)), (spoiled, value)
+            n_quick += 1
+    assert 50 < n_quick < 150

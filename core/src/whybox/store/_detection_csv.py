@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import csv
+import functools
 import itertools
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.store._schema import BOX_COLUMNS
-from whybox.store.tables import Header, as_flag, as_integer, as_name, as_number, lines_of, open_records, unescape
+from whybox.store.tables import Header, as_flag, as_integer, as_name, as_number, open_records, unescape
 from whybox.text import open_user_text
 
 LAYOUTS = {
@@ -32,15 +31,12 @@ MAX_LISTED = 1000
 """How many of a table's rejected rows are listed. All are counted."""
 NO_TRACK = -(2**62)
 
-_FLOATS = (*BOX_COLUMNS, "confidence")
-_NEEDED = (*_FLOATS, "class")
-_ROTATED = ("x_center", "y_center", "cx", "cy", "w", "h")
-_OPTIONAL = ("class_name", "tracking_id", "predicted", *_ROTATED, "angle")
+_NEEDED = (*BOX_COLUMNS, "confidence", "class")
+_OPTIONAL = ("class_name", "tracking_id", "predicted", "x_center", "y_center", "cx", "cy", "w", "h", "angle")
 _KNOWN = (*_NEEDED, *_OPTIONAL, *itertools.chain(*LAYOUTS.values()))
 _LATER_REALTIME = {"cx", "cy", "w", "h", "angle"}
 """The columns that a real-time table has if its times are those of capture."""
 _BLOCK_ROWS = 2000
-_DIGITS = re.compile(r"(?:[0-9]{1,18},)*[0-9]{1,18}")
 _NOT_WHOLE = -2
 """Stands for a cell that is no whole number. Trackers write -1 for a detection without a track."""
 # Where the comma is the decimal mark, a point separates thousands or is Excel's damage, and spoils the number.
@@ -116,14 +112,23 @@ def read_detections(path: Path) -> DetectionRows:
         rows.stamped_late = rows.layout == "yoru-realtime" and not _LATER_REALTIME.intersection(header.columns)
         parts: dict[str, list[Array]] = {}
         decimal_comma = None
-        for block in _blocks(rows, header, lines_of(path, file), reader.dialect):
+        for lines, line_counts, records in _blocks(header, reader):
+            block = _Block(rows, header, lines, line_counts, records)
             if decimal_comma is None:
-                decimal_comma = block.has_decimal_comma()
+                decimal_comma = _has_decimal_comma(block.cells["confidence"])
             for name, values in block.parse(bool(decimal_comma)).items():
                 parts.setdefault(name, []).append(values)
     rows.arrays = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     rows.obb = rows.arrays.pop("obb_line"), rows.arrays.pop("obb")
     return rows
+
+
+def _has_decimal_comma(scores: Sequence[str]) -> bool | None:
+    """None if these cells have no decimal mark."""
+    text = "".join(scores)
+    if "," not in text and "." not in text:
+        return None
+    return text.count(",") > text.count(".")
 
 
 def is_detection_table(path: Path) -> bool:
@@ -146,89 +151,43 @@ def _layout(path: Path, header: Header) -> str:
     return fitting[0]
 
 
-def _blocks(rows: DetectionRows, header: Header, texts: Iterator[str], dialect: Any) -> Iterator[_Block]:
-    """The last block is short, if not empty."""
-    before = header.line
+def _blocks(header: Header, reader: Any) -> Iterator[tuple[Array, Array, list[list[str]]]]:
+    """The records with the line on which each ends, and how many it takes. The last block is short, if not empty."""
     while True:
-        some = list(itertools.islice(texts, _BLOCK_ROWS))
-        block = _Block.of_plain_lines(rows, header, before, some)
-        if block is None:
-            block = _Block.of_records(rows, header, before, csv.reader(itertools.chain(some, texts), dialect))
-        yield block
-        if len(block.lines) < _BLOCK_ROWS:
+        before = reader.line_num
+        records = list(itertools.islice(reader, _BLOCK_ROWS))
+        line_counts = np.ones(len(records), np.int64)
+        if reader.line_num - before != len(records):
+            line_counts += ["".join(record).count("\n") for record in records]
+        yield header.line + before + np.cumsum(line_counts), line_counts, records
+        if len(records) < _BLOCK_ROWS:
             return
-        before = int(block.lines[-1])
 
 
 class _Block:
-    """Some records by column, with the line on which each ends. `good` marks those neither rejected nor skipped."""
+    """Some records by column. `good` marks those that have been neither rejected nor skipped."""
 
-    def __init__(self, rows: DetectionRows, lines: Array, cells: dict[str, Sequence[str]]) -> None:
+    def __init__(
+        self, rows: DetectionRows, header: Header, lines: Array, line_counts: Array, records: list[list[str]]
+    ) -> None:
         self.rows = rows
         self.lines = lines
-        self.cells = cells
-        self.records: list[list[str]] = []
         self.decimal_comma = False
-        self.good = np.ones(len(lines), bool)
-        self.short = self.long = self.multiline = np.zeros(len(lines), bool)
-        self._parsed: dict[str, Array] = {}
-
-    @classmethod
-    def of_records(cls, rows: DetectionRows, header: Header, before: int, reader: Any) -> _Block:
-        records = list(itertools.islice(reader, _BLOCK_ROWS))
-        line_counts = np.ones(len(records), np.int64)
-        if reader.line_num != len(records):
-            line_counts += ["".join(record).count("\n") for record in records]
+        self.good = np.ones(len(records), bool)
         width = len(header.columns)
         named = max(place + 1 for place, name in enumerate(header.columns) if name)
         lengths = np.fromiter(map(len, records), np.int64, len(records))
-        long = lengths > named
-        for place in np.flatnonzero(long):
-            long[place] = any(text.strip() for text in records[place][named:])
+        self.short = lengths < named
+        self.long = lengths > named
+        for place in np.flatnonzero(self.long):
+            self.long[place] = any(text.strip() for text in records[place][named:])
         for place in np.flatnonzero(lengths != width):
             records[place] = (records[place] + [""] * width)[:width]
+        self.records = records
+        self.multiline = line_counts > 1
+        self._parsed: dict[str, Array] = {}
         by_column = zip(*records, strict=True) if records else [()] * width
-        block = cls(rows, before + np.cumsum(line_counts), dict(zip(header.columns, by_column, strict=True)))
-        block.records = records
-        block.short = lengths < named
-        block.long = long
-        block.multiline = line_counts > 1
-        return block
-
-    @classmethod
-    def of_plain_lines(cls, rows: DetectionRows, header: Header, before: int, texts: list[str]) -> _Block | None:
-        """For lines as YORU writes them, which NumPy splits in half the time. None for any others."""
-        joined = "".join(texts)
-        if header.separator != "," or "" in header.columns or "," not in joined or '"' in joined or "\0" in joined:
-            return None
-        # Without angles, the other columns of a box are not looked at, so one letter of each will do.
-        first = dict(zip(header.columns, texts[0].split(","), strict=False))
-        unused = () if _is_turned(first.get("angle", "")) else _ROTATED
-        kinds = [("", float if it in _FLOATS else "U1" if it in unused else object) for it in header.columns]
-        try:
-            table = np.loadtxt(texts, kinds, comments=None, delimiter=",", ndmin=1)
-        except ValueError:
-            return None
-        columns = {name: table[f"f{place}"] for place, name in enumerate(header.columns)}
-        floats = {name: columns.pop(name).copy() for name in _FLOATS}
-        is_score = (floats["confidence"] >= 0) & (floats["confidence"] <= 1)
-        if len(table) != len(texts) or not np.isfinite(list(floats.values())).all() or not is_score.all():
-            return None
-        cells = {name: column.tolist() for name, column in columns.items() if name not in unused}
-        if unused and any(map(_is_turned, set(cells.get("angle", ())))):
-            return None
-        block = cls(rows, before + 1 + np.arange(len(texts)), cells)
-        block._parsed = floats
-        return block
-
-    def has_decimal_comma(self) -> bool | None:
-        """None if its scores have no decimal mark."""
-        if "confidence" in self._parsed:
-            return False if (self._parsed["confidence"] % 1).any() else None
-        text = "".join(self.cells["confidence"])
-        if "," not in text and "." not in text:
-            return None
-        return text.count(",") > text.count(".")
+        self.cells = dict(zip(header.columns, by_column, strict=True))
 
     def parse(self, decimal_comma: bool) -> dict[str, Array]:
         self.decimal_comma = decimal_comma
@@ -263,7 +222,7 @@ class _Block:
         return {"frame": self._whole(column)}
 
     def _skip_what_is_no_detection(self, x1: Array) -> None:
-        for place in np.flatnonzero(np.isnan(x1)).tolist():
+        for place in np.flatnonzero(np.isnan(x1)):
             text = self.cells["x1"][place].strip()
             if text.lower() == "x1":
                 raise WhyboxError(
@@ -284,17 +243,14 @@ class _Block:
     def _reject(self, mask: Array, reason: str, column: str | None = None) -> None:
         places = np.flatnonzero(mask & self.good)
         if len(places):
-            cells = [self.cells[column][place] for place in places.tolist()] if column else ()
+            cells = [self.cells[column][place] for place in places] if column else ()
             self.rows.note_rejected(self.lines[places], reason, cells)
             self.good[places] = False
 
     def _mapped(self, name: str, convert: Callable[[str], Any], kind: type) -> Array:
         """A column of few different cells, each converted once. One that the table lacks is empty."""
         cells = self.cells.get(name, [""] * len(self.lines))
-        converted = {text: convert(text) for text in dict.fromkeys(cells)}
-        if len(converted) == 1:
-            return np.full(len(cells), converted[cells[0]], kind)
-        return np.fromiter(map(converted.__getitem__, cells), kind, len(cells))
+        return np.fromiter(map(functools.cache(convert), cells), kind, len(cells))
 
     def _texts(self, name: str) -> Array:
         texts = self.rows.texts
@@ -309,10 +265,6 @@ class _Block:
             value = as_integer(text)
             return _NOT_WHOLE if value is None else max(value, _NOT_WHOLE)
 
-        cells = self.cells.get(name, ())
-        joined = ",".join(cells) if name in ("frame", "frame_id") else ""
-        if _DIGITS.fullmatch(joined) and joined.count(",") == len(cells) - 1:
-            return np.fromstring(joined, np.int64, sep=",")  # too many different ones to convert each once
         values = self._mapped(name, convert, np.int64)
         wrong = values == _NOT_WHOLE if track else values < 0
         self._reject(wrong, f"{name} is not a whole number from 0", name)
@@ -345,7 +297,7 @@ class _Block:
 
     def _rotated(self) -> tuple[Array, Array]:
         """Which rows have an angle, and their rotated boxes."""
-        turned = self._mapped("angle", _is_turned, bool) & self.good
+        turned = self._mapped("angle", lambda text: bool(text.strip("0.,- ")), bool) & self.good
         if not turned.any():
             return turned, np.empty((len(turned), 5))
         centre = ("cx", "cy") if "cx" in self.cells else ("x_center", "y_center")
@@ -356,10 +308,6 @@ class _Block:
         self._reject(turned & (obb[:, 2:4] <= 0).any(axis=1), "the box has no area")
         self._reject(turned & (np.abs(obb[:, 4]) > 2 * math.pi), "angle is not in radians", "angle")
         return turned & (obb[:, 4] != 0), obb
-
-
-def _is_turned(angle: str) -> bool:
-    return bool(angle.strip("0.,- \r\n"))
 
 
 def _is_predicted(text: str) -> bool:

@@ -258,7 +258,7 @@ def open_records(path: Path, file: TextIO, known: Sequence[str], *keys: str) -> 
     Yields:
         The header, and a `csv.reader` of the lines after it.
     """
-    lines = lines_of(path, file)
+    lines = _lines(path, file)
     try:
         for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
             if header := _header(path, number, line, known, keys):
@@ -276,7 +276,7 @@ def open_records(path: Path, file: TextIO, known: Sequence[str], *keys: str) -> 
     )
 
 
-def lines_of(path: Path, file: TextIO) -> Iterator[str]:
+def _lines(path: Path, file: TextIO) -> Iterator[str]:
     while line := file.readline(MAX_LINE_LENGTH + 1):
         if len(line) > MAX_LINE_LENGTH:
             raise WhyboxError(

@@ -89,7 +89,11 @@ class PlacedTable:
 
 def place_table(project: Project, path: Path, video: str | None = None) -> PlacedTable:
     """Read a table. Its video is `video`, or the one that it is attached to, or the one whose name it has."""
-    rows = read_detections(path)
+    return place_rows(project, read_detections(path), video)
+
+
+def place_rows(project: Project, rows: DetectionRows, video: str | None) -> PlacedTable:
+    path = rows.path
     table = PlacedTable(rows, [])
     if rows.layout == "yoru-images":
         _place_images(project, table)

@@ -1,4 +1,7 @@
-"""A video's detection table without its boxes, and with what it shows of the frames that have no detection."""
+"""A video's detection table without its boxes, and with what it shows of the frames that have no detection.
+
+This module needs pandas, which the core does not install.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +14,11 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.store._analysis_csv import noted_range
-from whybox.store._detection_csv import NO_TRACK
+from whybox.store._detection_csv import NO_TRACK, read_detections
+from whybox.store._plain_detections import read_plain
 from whybox.store._project import Project
 from whybox.store.records import SourceRecord
-from whybox.study._table_frames import find_log, log_beside, name_classes, place_table, read_log
+from whybox.study._table_frames import find_log, log_beside, name_classes, place_rows, read_log
 
 __all__ = ["TableScores", "log_of", "noted_range", "read_log", "read_scores"]
 
@@ -61,7 +65,7 @@ def read_scores(project: Project, video: SourceRecord, path: Path, model_names: 
         path: The table.
         model_names: The classes of the project's model by id, which come before the table's. It may be empty.
     """
-    table = place_table(project, path, video.source_id)
+    table = place_rows(project, read_plain(path) or read_detections(path), video.source_id)
     rows = table.rows
     if rows.layout == "yoru-images":
         raise WhyboxError("invalid_config", f"{path} is a table of images, and not of {video.name}. Restore it.")
