@@ -73,6 +73,7 @@ def stock(root):
         shutil.copy(DETECTOR, root / name)
     (root / "yoru_project/config.yaml").write_text(f"names: [{', '.join(CLASS_NAMES)}]")
     (root / "animals.csv").write_text("video,unit_id,group\nfly01.mp4,m1,wt\nfly02.mp4,m2,wt\n")
+    (root / "scoring.csv").write_text("video,behaviour,start,stop\nfly01.mp4,wing_extension,0,0.15\n")
     write_image(root / "frame.png", scenes()[0].image)
     write_image(root / "empty.png", draw_arena(np.random.default_rng(7)))
     write_image(root / "project/train/other.png", random_scene(np.random.default_rng(0)).image)
