@@ -11,7 +11,7 @@ import whybox
 from support import lab, spots, toy
 from support.study import cli, refusal
 from whybox_evaluation import FrameChange, change_frame, evaluate, measure_robustness
-from whybox_evaluation.robustness import page
+from whybox_evaluation.robustness import figures, page
 from whybox_evaluation.robustness.changes import BUILT_IN
 
 FIGURES = ("precision", "recall", "ap50")
@@ -120,10 +120,74 @@ def test_a_range_never_spans_a_failure(labelled):
 
 def test_few_frames_can_show_a_collapse_but_not_that_it_holds(tmp_path):
     few = spots.write_folder(tmp_path, videos=2)
-    result = measure_robustness(few, spots.model(spots.brittle), changes="brightness=0.5,0.9")
+    result = measure_robustness(few, spots.model(spots.brittle), changes="brightness=0.\uff15\uff0c0.9")
     assert [cell["status"] for cell in result.results] == ["fails", "unclear"]
+    assert "cannot be judged at 0.9 times. At 0.5 times, " in result.answer[1]
     assert result.results[0]["intervals"] == dict.fromkeys(FIGURES)
     assert "only 8 correct detections" in result.warnings[0] and "no intervals" in result.warnings[1]
+
+
+def labelled_scenes(folder, scenes):
+    for number, (frame, boxes) in enumerate(scenes):
+        path = toy.write_image(folder / f"fly_{number}.png", frame)
+        path.with_suffix(".txt").write_text(spots.yolo_lines(boxes))
+    return folder
+
+
+@pytest.mark.parametrize(("blue", "status"), [(5, "fails"), (4, "holds")])
+def test_a_rare_class_that_vanishes_is_a_failure(tmp_path, blue, status):
+    scenes = [spots.scene(number) for number in range(50)]
+    for frame, boxes in scenes[blue:]:
+        frame[:, 50:] = 120
+        del boxes[1]
+    model = spots.model(lambda frame: spots.perfect(frame, 40)[: 1 if np.median(frame) < 70 else 2])
+    result = measure_robustness(labelled_scenes(tmp_path, scenes), model, changes="brightness=0.5")
+    (cell,) = result.results
+    assert cell["recall"] > 0.9 and cell["status"] == status
+    assert (cell["classes"]["blue"]["status"] == "fails") == (status == "fails")
+    assert ("the recall of blue falls from 1.00 to 0.00" in result.answer[1]) == (status == "fails")
+
+
+def test_a_weak_detector_that_finds_nothing_does_not_hold(tmp_path):
+    unseen = [(0, x, 60, x + 4, 64) for x in range(0, 90, 9)]
+    scenes = [(frame, [boxes[0], *unseen]) for frame, boxes in map(spots.scene, range(10))]
+    model = spots.model(lambda frame: spots.perfect(frame)[:1])
+    result = measure_robustness(labelled_scenes(tmp_path, scenes), model, changes="brightness=0.4")
+    assert result.unchanged.overall.recall < 0.1 and result.answer[1].endswith("There it finds nothing.")
+
+
+@pytest.mark.parametrize("is_hidden", [True, False])
+def test_animals_that_leave_the_view_neither_hide_nor_feign_a_fall(tmp_path, is_hidden):
+    """Of the two animals in a frame, only the one in the middle stays in view."""
+    scenes = []
+    for number in range(20):
+        frame = np.full((64, 96, 3), 100 + number, np.uint8)
+        frame[26:38, 42:54], frame[:8, :8] = spots.COLOURS
+        scenes.append((frame, [(0, 42, 26, 54, 38), (0, 0, 0, 8, 8)]))
+
+    def detect(frame):
+        middle, *corner = [(*box[:5], 0) for box in spots.perfect(frame)]
+        is_hard = frame[-1, -1, 0] % 2
+        if is_hidden:  # it never finds the corner, and loses half of the others when they are magnified
+            return [] if is_hard and not corner else [middle]
+        return corner if is_hard else [middle, *corner]
+
+    result = measure_robustness(labelled_scenes(tmp_path, scenes), spots.model(detect), changes="zoom=1.5")
+    (cell,) = result.results
+    assert (result.unchanged.overall.recall, cell["recall"]) == (0.5 if is_hidden else 0.75, 0.5)
+    assert cell["unchanged_in_view"]["recall"] == (1 if is_hidden else 0.5)
+    assert result.answer[1].endswith("from 1.00 to 0.50 in what stays in view." if is_hidden else "strength tried.")
+
+
+def test_a_change_of_ones_own_has_a_range_only_with_a_neutral_strength(labelled):
+    def dim(frame, factor):
+        return cv2.convertScaleAbs(frame, alpha=factor)
+
+    changes = [FrameChange("dim", dim, [0.7, 0.9]), FrameChange("dimmer", dim, [0.7, 0.9], neutral=1)]
+    result = measure_robustness(labelled, spots.model(), changes=changes)
+    assert [finding.tried for finding in result.findings] == ["dim (at 0.7 and 0.9)", "dimmer (down to 0.7)"]
+    ticks = [[label.get_text() for label in axes.get_xticklabels()] for axes in figures.curves(result).figure.axes]
+    assert ticks == [["none", "0.7", "0.9"], ["0.7", "0.9", "1"]]
 
 
 def test_the_intervals_are_those_of_evaluate(labelled):
@@ -196,7 +260,7 @@ def test_a_new_set_up_is_placed_even_where_the_detector_is_blind(labelled, tmp_p
     dark, small, same, empty = measure_robustness(labelled, spots.model(detect), changes=changes, new=tmp_path).new
     assert dark.strengths["brightness"] == pytest.approx(0.4, abs=0.02) and dark.statuses["brightness"] == "between"
     assert small.strengths["magnification"] == pytest.approx(0.5, abs=0.15)
-    assert small.statuses["magnification"] == "fails" and set(same.statuses.values()) == {"holds"}
+    assert small.statuses["magnification"] == "beyond" and set(same.statuses.values()) == {"holds"}
     assert empty.strengths == {"brightness": pytest.approx(1, abs=0.1), "defocus": None, "magnification": None}
 
 
@@ -251,6 +315,7 @@ def test_the_command_writes_a_page_that_a_supplement_can_use(tmp_path):
     html = (out / "robustness.html").read_text("utf-8")
     assert html.index("a&amp;b.onnx fails under 1 of 1 change") < html.index("<img") < html.index("We tested the")
     assert whybox.hashes.file_sha256(weights) in html and "confidence threshold 0.25" in html
+    assert "input size 320×320 px" in html
     assert str(tmp_path) not in html and "a&b" not in html
     for name in ("curves", "examples"):
         starts = [(out / f"robustness_{name}.{kind}").read_bytes()[:4] for kind in ("png", "pdf", "svg")]
@@ -281,16 +346,19 @@ def test_no_file_of_the_user_is_replaced_and_no_frame_is_dropped_in_silence(tmp_
     folder, model = spots.write_folder(tmp_path / "frames", videos=1), spots.model()
     with refusal("invalid_config", "would be taken for frames"):
         measure_robustness(folder, model, out=folder)
-    (tmp_path / "robustness.csv").write_text("my own")
-    with refusal("invalid_config", "not an earlier result"):
-        measure_robustness(folder, model, out=tmp_path)
+    for name in ("robustness_curves.pdf", "robustness.csv"):
+        (tmp_path / name).write_text("my own")
+        with refusal("invalid_config", f"{name} is not an earlier result"):
+            measure_robustness(folder, model, out=tmp_path)
     (folder / "fly0_1.txt").unlink()
     with refusal("missing_data", "No label file"):
         measure_robustness(folder, model)
     videos = spots.write_videos(tmp_path / "videos", tmp_path / "videos", videos=2)
     (videos / "fly1_0.txt").rename(videos / "fly7_0.txt"), (videos / "fly1_1.txt").unlink()
     warnings = " ".join(measure_robustness(videos, model, changes="grey").warnings)
-    assert "the labels fly7_0" in warnings and "has a label file: fly1.avi" in warnings
+    assert "the labels fly7_0" in warnings and "has a label file: fly1.avi" in warnings and "not images" not in warnings
+    (videos / "fly1.avi").unlink()
+    assert "the labels fly7_0" in " ".join(measure_robustness(videos, model, changes="grey").warnings)
     (videos / "fly0_9.txt").write_text("")
     with refusal("invalid_config", "has no frame 9"):
         measure_robustness(videos, model, changes="grey")

@@ -76,6 +76,7 @@ def test_the_report_tells_of_the_false_detections_that_a_sweep_finds(study):
     [
         ("brightness=0.8,1.25", {}, "holds"),
         ("brightness=0.8,1.25", {"frames": 6}, "unclear"),
+        ("brightness=0.99,1", {}, "unclear"),
         ("gamma=0.9", {}, "unclear"),
         ("defocus=1", {}, "untested"),
         ("brightness=0.8", {"conf": 0.2}, "untested"),
@@ -87,6 +88,16 @@ def test_only_a_sweep_of_this_detector_over_the_brightness_clears_it(study, chan
     verdict = said(study)
     assert (verdict["robustness"], verdict["light"] == "no_effect") == (status, status == "holds")
     assert verdict["text"].endswith("were tried (brightness from 0.8 to 1.25 times).") == (status == "holds")
+
+
+def test_a_sweep_of_a_function_without_a_hash_clears_no_other(study):
+    manifest = whybox.Run.all(study)[0].folder / "manifest.json"
+    document = toy.read_json(manifest)
+    document["model"]["sha256"] = None
+    manifest.write_text(json.dumps(document), "utf-8")
+    other = whybox.load_model(lambda frame: [(*wings.BOX, 0.9, 0)], class_names=["fly"], conf=0.1)
+    assert evaluation.measure_robustness(study, other, changes="brightness=0.5").results[0]["status"] == "holds"
+    assert said(study)["robustness"] == "untested"
 
 
 @pytest.mark.parametrize("what", ["edited label", "new label", "lost labels", "new video", "later version"])

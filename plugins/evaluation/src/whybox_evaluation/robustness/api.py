@@ -199,7 +199,7 @@ def _swept(
     for step in steps:
         found = store.found(step.number, count)
         scoring = scorer.scoring(found)
-        cells.append(scorer.cell(step, scoring))
+        cells.append(scorer.cell(step, found, scoring))
         worse[step.number] = errors_by_image(scoring) > errors
         of_steps.look_at(step, found)
         progress("scores", len(cells), len(steps))

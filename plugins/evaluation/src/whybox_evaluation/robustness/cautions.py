@@ -24,8 +24,8 @@ def of_the_sample(unchanged: Cell, grouping: Grouping, groups: int) -> Iterator[
         yield f"The unchanged frames have only {found}. It takes {ENOUGH} to say that the detector holds. Add frames."
     elif rare := [name for name, figures in unchanged.classes.items() if figures.correct < ENOUGH]:
         yield (
-            f"The answer does not speak for {first_few(rare)}: a class needs {ENOUGH} correct detections on the "
-            "unchanged frames to be judged by itself."
+            f"Where the detector holds, it may still fail for {first_few(rare)}. A class needs {ENOUGH} correct "
+            "detections on the unchanged frames to be judged in full."
         )
     yield from grouping.warnings
     if groups < MIN_ANIMALS:

@@ -29,6 +29,8 @@ ENOUGH = 10
 """Correct detections on the unchanged frames. With fewer, one error is more than the usual tolerance."""
 LARGE_FALL = 0.5
 """It counts even with fewer."""
+ENOUGH_TO_FAIL = 5
+"""For a class by itself. With fewer, a couple of errors would be a large fall."""
 _ROUNDING = 1e-9
 
 
@@ -54,6 +56,11 @@ class Figures:
     def falls_from(self, before: Figures) -> dict[str, float]:
         return {name: getattr(before, name) - getattr(self, name) for name in RATES if self.has(name)}
 
+    def has_fallen(self, before: Figures, tolerance: float) -> bool:
+        """A figure that was low from the start cannot fall by the tolerance, so to lose half of it counts too."""
+        falls = self.falls_from(before)
+        return any(fall - _ROUNDING > min(tolerance, getattr(before, name) / 2) for name, fall in falls.items())
+
     def may_fall_by(self, tolerance: float) -> bool:
         return any((self.differences.get(name) or [0])[0] < -tolerance for name in RATES)
 
@@ -65,6 +72,8 @@ class Cell:
     step: Step
     overall: Figures
     classes: dict[str, Figures]
+    in_view: Cell | None = None
+    """If the new edge cuts animals off, the unchanged figures of the others. It is judged against those."""
 
     def of(self, class_name: str | None) -> Figures | None:
         return self.overall if class_name is None else self.classes.get(class_name)
@@ -76,6 +85,7 @@ class Cell:
             "strength": self.step.strength if change else None,
             **vars(self.overall),
             "classes": {name: dict(vars(figures)) for name, figures in self.classes.items()},
+            **({"unchanged_in_view": self.in_view.to_json()} if self.in_view else {}),
         }
 
 
@@ -114,33 +124,51 @@ class Scorer:
         truth = warps.moved_labels(truth, found.matrices, self._sizes, found.sizes, np.unique(boxes.class_id))
         return Scoring(replace(self.dataset, truth=truth), boxes, CONVENTIONS["all-point"])
 
-    def cell(self, step: Step, scoring: Scoring) -> Cell:
-        cell = self._cell(step, scoring, Jackknife(scoring, self._groups, silent))
-        before = self.unchanged
-        classes = {name: self._judged(its, before.classes.get(name)) for name, its in cell.classes.items()}
-        overall = self._judged(cell.overall, before.overall)
-        if any(its.status == "fails" and before.classes[name].correct >= ENOUGH for name, its in classes.items()):
+    def cell(self, step: Step, found: Found, scoring: Scoring) -> Cell:
+        """The `scoring` is that of `found`."""
+        in_view, earlier = None, self._jackknife
+        if reference := self._reference_in_view(found):
+            in_view, earlier = self._cell(Step(0), reference, None), Jackknife(reference, self._groups, silent)
+        cell = self._cell(step, scoring, Jackknife(scoring, self._groups, silent), earlier)
+        before = in_view or self.unchanged
+        classes = {name: self._judged(its, before.of(name), ENOUGH_TO_FAIL) for name, its in cell.classes.items()}
+        overall = self._judged(cell.overall, before.overall, 1)
+        if any(its.status == "fails" for its in classes.values()):
             overall = replace(overall, status="fails")
-        return Cell(step, overall, classes)
+        return Cell(step, overall, classes, in_view)
 
-    def _judged(self, figures: Figures, before: Figures | None) -> Figures:
+    def _reference_in_view(self, found: Found) -> Scoring | None:
+        """The unchanged frames without what the new edge cuts off, which may have been easier or harder to find."""
+        matcher, outcomes = self.reference.matcher, self.reference.at_50
+        cut_labels = warps.are_cut(matcher.truth, found.matrices, self._sizes, found.sizes)
+        cut = warps.are_cut(matcher.found, found.matrices, self._sizes, found.sizes)
+        were_found = outcomes.found_by >= 0
+        cut[outcomes.found_by[were_found]] = cut_labels[were_found]
+        if not (cut.any() or cut_labels.any()):
+            return None
+        dataset = replace(self.dataset, truth=matcher.truth.take(np.flatnonzero(~cut_labels)))
+        return Scoring(dataset, matcher.found.take(np.flatnonzero(outcomes.counted & ~cut)), CONVENTIONS["all-point"])
+
+    def _judged(self, figures: Figures, before: Figures | None, least: int) -> Figures:
         status: Status = "unclear"
-        if before and before.correct:
+        if before and before.correct >= least:
             fall = max(figures.falls_from(before).values(), default=0) - _ROUNDING
-            if min(before.correct, figures.labels) >= ENOUGH:
-                status = "fails" if fall > self._tolerance else "holds"
-            elif figures.labels and fall > max(LARGE_FALL, self._tolerance):
+            if before.correct >= ENOUGH:
+                status = "fails" if figures.has_fallen(before, self._tolerance) else "holds"
+            elif fall > max(LARGE_FALL, self._tolerance):
                 status = "fails"
         return replace(figures, status=status)
 
-    def _cell(self, step: Step, scoring: Scoring, jackknife: Jackknife | None) -> Cell:
+    def _cell(
+        self, step: Step, scoring: Scoring, jackknife: Jackknife | None, earlier: Jackknife | None = None
+    ) -> Cell:
         def figures(slot: int | None) -> Figures:
             rates = scoring.rates((), slot)
             aps = scoring.ap[AT_50, scoring.labelled_slots if slot is None else [slot]]
             ap50 = float(aps.mean()) if len(aps) else math.nan
             name = None if slot is None else scoring.names[slot]
             intervals = jackknife.intervals(name) if jackknife else {}
-            differences = jackknife.differences(self._jackknife, name) if jackknife and step.change else {}
+            differences = jackknife.differences(earlier, name) if jackknife and earlier else {}
             return Figures(
                 **{key: rates[key] for key in (*RATES, "labels", "predictions", "correct")},
                 ap50=None if math.isnan(ap50) else ap50,

@@ -44,7 +44,7 @@ class FrameChange:
         function: Takes a BGR frame and a strength, and gives the changed frame. If it moves the animals, it gives a
             pair: that frame, and the 2×3 matrix that takes a point to its new place.
         strengths: Those that are tried.
-        neutral: The strength that changes nothing.
+        neutral: The strength that changes nothing. Without it, the answer names the strengths, and gives no range.
         unit: What follows a strength in a sentence, such as `px`.
         is_light: Whether it is a change of the light, which `whybox report` then tells of.
     """
@@ -52,7 +52,7 @@ class FrameChange:
     name: str
     function: ChangeFunction
     strengths: Sequence[float]
-    neutral: float = 0
+    neutral: float | None = None
     unit: str = ""
     is_light: bool = False
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import runpy
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -108,6 +109,7 @@ def _built_in(name: str) -> FrameChange:
 
 
 def _numbers(strengths: str, text: str) -> list[float]:
+    strengths = unicodedata.normalize("NFKC", strengths)  # as a Japanese keyboard types them
     parts = strengths.split(",")
     # `0,5` and `0,05` are halves and twentieths in many countries.
     if not re.search(r"(^|,)\s*(0,\d+\s*(,|$)|0\d)", strengths):

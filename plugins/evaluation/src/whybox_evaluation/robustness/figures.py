@@ -26,7 +26,8 @@ _CURVES_IN_A_ROW = 3
 _PICTURES_IN_A_ROW = 4
 _COLOURS = {"precision": PALETTE[1], "recall": PALETTE[0]}
 _DASHES = ("dashed", "dotted", "dashdot")
-_FAILS = "#e6e6e6"
+_FAILS = "#fcefc2"
+"""Not grey, as the two bands are where they overlap."""
 _NEW = PALETTE[2]
 _BOXES = {"labels": "#f0e442", "correct": PALETTE[0], "false": PALETTE[1]}
 _MOST_TICKS = 7
@@ -68,12 +69,13 @@ def curves(result: Robustness) -> Drawing:
 
 
 def _curve(axes: Axes, change: FrameChange, result: Robustness, classes: Sequence[str]) -> None:
-    by_strength = {change.neutral: result.unchanged}
+    start = -math.inf if change.neutral is None else change.neutral
+    by_strength = {start: result.unchanged}
     by_strength |= {cell.step.strength: cell for cell in cells_of(change, result.cells)}
     strengths = sorted(by_strength)
     cells = [by_strength[strength] for strength in strengths]
     places = np.arange(len(cells))
-    neutral = strengths.index(change.neutral)
+    neutral = strengths.index(start)
     as_plot(axes)
     for place, cell in enumerate(cells):
         if cell.overall.status == "fails":
@@ -90,7 +92,8 @@ def _curve(axes: Axes, change: FrameChange, result: Robustness, classes: Sequenc
         if (strength := placed.strengths.get(change.name)) is not None:
             at = np.interp(strength, strengths, places, left=-0.4, right=len(cells) - 0.6)
             axes.axvline(float(at), color=_NEW, lw=0.9)
-    names = [f"{strength:g}" for strength in strengths] if change.amount("1") else ["no", "yes"]
+    numbers = [f"{strength:g}" if math.isfinite(strength) else "none" for strength in strengths]
+    names = numbers if change.amount("1") else ["no", "yes"]
     every = math.ceil(len(cells) / _MOST_TICKS)
     axes.set_xticks(places[::every], names[::every])
     axes.set(xlim=(-0.5, len(cells) - 0.5), ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])

@@ -25,6 +25,7 @@ PAGE = "robustness.html"
 _RECORD = "robustness.json"
 _TABLE = "robustness.csv"
 _MARKS = {PAGE: PAGE_MARK, _RECORD: KIND, _TABLE: "ap50_high"}
+_FIGURES = [f"robustness_{name}.{kind}" for name in ("curves", "examples") for kind in ("png", "pdf", "svg")]
 _COLUMNS = (
     *("change", "strength", "class_name", "status", "labels", "predictions", "correct"),
     *(f"{figure}{end}" for figure in FIGURES for end in ("", "_low", "_high")),
@@ -46,12 +47,19 @@ def check_destination(folder: Path, frames: Frames) -> None:
     place = folder.resolve()
     if place in map(Path.resolve, frames.folders) or any(place.is_relative_to(tree.resolve()) for tree in trees):
         raise WhyboxError("invalid_config", f"In {folder} the figures would be taken for frames.", remedy)
-    for name, mark in _MARKS.items():
+    for name in (*_MARKS, *_FIGURES):
         path = folder / name
         with reading(path):
-            is_foreign = path.is_file() and mark.encode() not in path.read_bytes()
+            is_foreign = path.is_file() and not _is_earlier_result(path)
         if is_foreign:
             raise WhyboxError("invalid_config", f"{path} is not an earlier result, and would be replaced.", remedy)
+
+
+def _is_earlier_result(path: Path) -> bool:
+    """A figure is known by the results beside it."""
+    if path.name in _MARKS:
+        return _MARKS[path.name].encode() in path.read_bytes()
+    return any(path.with_name(name).is_file() for name in _MARKS)
 
 
 def made_from(frames: Frames, project: Path | None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from whybox_evaluation.robustness import warps
-from whybox_evaluation.robustness.cells import ENOUGH, Cell, Figures, Status
+from whybox_evaluation.robustness.cells import Cell, Figures, Status
 from whybox_evaluation.robustness.changes import FrameChange
 
 _ALMOST_NONE = 0.05
@@ -87,7 +87,7 @@ class _Wording:
             if of_side := [cell for cell in side if cell in failing]:
                 sentences.append(self._failure(max(reversed(of_side), key=self._badness)))
         status: Status = "fails" if failing else "unclear" if unclear else "holds"
-        farthest = max(self.cells, key=lambda cell: abs(cell.step.strength - change.neutral))
+        farthest = max(self.cells, key=lambda cell: abs(cell.step.strength - (change.neutral or 0)))
         worst = min(failing, key=_f1, default=farthest)
         span = self._span(self.cells)
         tried = f"{change.title} ({span})" if span else change.title
@@ -101,7 +101,8 @@ class _Wording:
 
     def _sides(self) -> list[list[Cell]]:
         """The strengths below the neutral one, and the others. Each list leads away from it."""
-        below = [cell for cell in self.cells if cell.step.strength < self.change.neutral]
+        neutral = self.change.neutral
+        below = [cell for cell in self.cells if neutral is not None and cell.step.strength < neutral]
         return [below[::-1], self.cells[len(below) :]]
 
     def _at(self, verb: str, cells: list[Cell]) -> str:
@@ -118,21 +119,25 @@ class _Wording:
         if not change.amount("1"):
             return ""
         below, above = (list(itertools.takewhile(cells.__contains__, side)) for side in self._sides())
-        if len(below) + len(above) < len(cells) or change.function is warps.rotation:
+        is_range = change.neutral is not None and change.function is not warps.rotation
+        if not is_range or len(below) + len(above) < len(cells):
             return f"at {strengths_in_words(change, cells)}"
         if all(self._sides()):
             low, high = (side[-1].step.strength if side else change.neutral for side in (below, above))
             return f"from {change.amount(f'{low:g} to {high:g}')}"
         return f"{'down to' if below else 'up to'} {strengths_in_words(change, (below or above)[-1:])}"
 
+    def _before(self, cell: Cell) -> Cell:
+        return cell.in_view or self.unchanged
+
     def _largest(self, cell: Cell) -> _Fall:
-        """Among all classes together and each that has enough detections, or else of the one class."""
+        """Among all classes together and each that can be judged, or else of the one class."""
         names = [self.class_name]
         if self.class_name is None and len(self.unchanged.classes) > 1:
-            names += [name for name, figures in self.unchanged.classes.items() if figures.correct >= ENOUGH]
+            names += self.unchanged.classes
         falls = [_Fall(0, "recall", self.class_name)]
         for name in names:
-            before = self.unchanged.of(name)
+            before = self._before(cell).of(name)
             if before and (now := cell.of(name)) and now.status != "unclear":
                 falls += [_Fall(size, rate, name) for rate, size in now.falls_from(before).items()]
         return max(falls, key=lambda fall: fall.size)
@@ -143,21 +148,22 @@ class _Wording:
 
     def _failure(self, cell: Cell) -> str:
         amount = strengths_in_words(self.change, [cell])
-        start = "" if not amount else "There " if len(self._with("fails")) == 1 else f"At {amount}, "
+        was_just_named = len(self._with("fails")) == 1 and not self._with("unclear")
+        start = "" if not amount else "There " if was_just_named else f"At {amount}, "
         return capitalised(f"{start}{self._what_fell(cell)}.")
 
     def _what_fell(self, cell: Cell) -> str:
         figures = _existing(cell, self.class_name)
         if not figures.predictions:
             return "it finds nothing" if self.class_name is None else f"it finds no {self.class_name}"
-        if figures.recall < _ALMOST_NONE * _existing(self.unchanged, self.class_name).recall and figures.labels:
+        if figures.recall < _ALMOST_NONE * _existing(self._before(cell), self.class_name).recall and figures.labels:
             found = f"{figures.correct:,} of {figures.labels:,} animals"
             return f"it finds almost nothing: {found} get a box that fits and has the right class"
         fall = self._largest(cell)
-        before = getattr(_existing(self.unchanged, fall.class_name), fall.rate)
+        before = getattr(_existing(self._before(cell), fall.class_name), fall.rate)
         now = getattr(_existing(cell, fall.class_name), fall.rate)
         subject = fall.rate if fall.class_name is None else f"the {fall.rate} of {fall.class_name}"
-        return f"{subject} falls from {before:.2f} to {now:.2f}"
+        return f"{subject} falls from {before:.2f} to {now:.2f}" + (" in what stays in view" if cell.in_view else "")
 
 
 def _f1(cell: Cell) -> float:

@@ -35,6 +35,7 @@ _WORDS = {
     "fails": "where the detector fails",
     "usual": "as in a part of the tested frames",
     "between": "between a strength that holds and one that fails",
+    "beyond": "beyond a strength at which the detector fails",
     "untested": "outside the strengths that were judged",
 }
 
@@ -152,7 +153,7 @@ def _status(axis: str, strength: float | None, cells: Sequence[Cell]) -> str:
     """From the nearest strengths on both sides."""
     if strength is None:
         return "not_measured"
-    neutral = BUILT_IN[axis].neutral
+    neutral = BUILT_IN[axis].neutral or 0
     tried = {neutral: "holds"}
     for cell in cells:
         if cell.step.change and cell.step.change.name == axis and cell.overall.status != "unclear":
@@ -164,7 +165,7 @@ def _status(axis: str, strength: float | None, cells: Sequence[Cell]) -> str:
         if its_side[min(farther)] == nearer:
             return nearer
     elif nearer == "fails":
-        return "fails"
+        return "beyond"
     if distance < _SAME[axis] and nearer == "holds":
         return "holds"
     return "between" if farther else "untested"

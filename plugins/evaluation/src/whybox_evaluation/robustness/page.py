@@ -54,12 +54,14 @@ def _table(result: Robustness, class_name: str | None, *, with_intervals: bool) 
     for cell in (result.unchanged, *result.cells):
         if figures := cell.of(class_name):
             numbers = [_number(figures, name, with_intervals) for name in FIGURES]
-            verdict = _verdict(cell, class_name, result.unchanged.overall, result.tolerance)
+            verdict = _verdict(cell, class_name, (cell.in_view or result.unchanged).overall, result.tolerance)
             rows.append([*_names(cell), verdict, *numbers, f"{figures.labels:,}", f"{figures.predictions:,}"])
     yield Table(rows, text_columns=3)
     notes = []
     if with_intervals and result.has_intervals:
         notes.append(f"In brackets are 95% intervals over {result.unit}s.")
+    if any(cell.in_view for cell in result.cells):
+        notes.append("Where the new edge cuts animals off, the verdict compares only those that stay in view.")
     if any(row[2] == _UNSURE for row in rows):
         notes.append(
             f"* It holds on these frames, but the 95% interval over {result.unit}s does not rule out a fall of more "
@@ -80,7 +82,7 @@ def _verdict(cell: Cell, class_name: str | None, before: Figures, tolerance: flo
         return ""
     if figures.status == "unclear":
         return "too few"
-    if class_name is None and figures.status == "fails" and max(figures.falls_from(before).values()) <= tolerance:
+    if class_name is None and figures.status == "fails" and not figures.has_fallen(before, tolerance):
         return "fails in a class"
     judged = [figures] if class_name else [figures, *(its for its in cell.classes.values() if its.status == "holds")]
     is_unsure = figures.status == "holds" and any(its.may_fall_by(tolerance) for its in judged)

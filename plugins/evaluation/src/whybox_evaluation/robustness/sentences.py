@@ -12,7 +12,7 @@ import cv2
 from whybox.text import counted
 from whybox_evaluation.intervals import METHOD
 from whybox_evaluation.robustness import new_setup, warps
-from whybox_evaluation.robustness.cells import ENOUGH, LARGE_FALL
+from whybox_evaluation.robustness.cells import ENOUGH, ENOUGH_TO_FAIL, LARGE_FALL
 from whybox_evaluation.robustness.changes import BuiltIn, FrameChange
 from whybox_evaluation.robustness.findings import capitalised, cells_of, listed, strengths_in_words
 
@@ -48,7 +48,8 @@ def _opening(result: Robustness, failing: int) -> str:
         start = f"No labels were used, so all figures are of agreement with its detections on {frames} as they are."
     return (
         f"{result.model['name']} fails under {failing or 'none'} of {counted(len(result.changes), 'change')}. {start} "
-        f"“Fails” means that precision or recall falls by more than {result.tolerance:g}, overall or for a class."
+        f"“Fails” means that precision or recall falls by more than {result.tolerance:g} or to less than half, overall "
+        "or for a class."
     )
 
 
@@ -65,7 +66,10 @@ def _of_new_setup(result: Robustness) -> Iterator[str]:
 
 
 def model_in_words(result: Robustness) -> str:
-    model = result.model
+    model = dict(result.model)
+    for key, sides in (("input_size", model["input_size"]), ("tile", (model.get("tile") or ())[::-1])):
+        if sides and isinstance(sides, list | tuple):
+            model[key] = "×".join(map(str, sides))
     facts = [f"SHA-256 {model['sha256']}" if model["sha256"] else "a Python object, without a hash"]
     facts += [form.format(model[key]) for key, form in _SETTINGS.items() if model.get(key) is not None]
     return f"{model['name']} ({'; '.join(facts)})"
@@ -99,15 +103,19 @@ def _methods(result: Robustness) -> Iterator[str]:
     if any(change.name in ("magnification", "rotation", "mirroring") for change in result.changes):
         yield (
             "Where the frame moved, the boxes moved with it. A box of which the new edge cut off more than "
-            f"{1 - warps.IN_VIEW:.0%} was ignored, with the detections on it."
+            f"{1 - warps.IN_VIEW:.0%} was ignored, with the detections on it, in the unchanged frames too."
         )
     yield (
-        f"The detector was said to fail at a strength if precision or recall fell by more than {result.tolerance:g}, "
-        f"overall or for a class with at least {ENOUGH} correct detections on the unchanged frames, and otherwise "
-        "to hold."
+        f"The detector was said to fail at a strength if precision or recall fell by more than {result.tolerance:g} "
+        f"or to less than half, overall or for a class with at least {ENOUGH} correct detections on the unchanged "
+        "frames, and otherwise to hold."
     )
-    if any(cell.overall.labels < ENOUGH for cell in result.cells) or result.unchanged.overall.correct < ENOUGH:
-        yield f"With fewer than {ENOUGH} in all, only a fall of more than {LARGE_FALL:g} was judged."
+    before = [cell.in_view or result.unchanged for cell in result.cells]
+    if any(figures.correct < ENOUGH for cell in before for figures in (cell.overall, *cell.classes.values())):
+        yield (
+            f"With fewer than {ENOUGH}, only a fall of more than {max(LARGE_FALL, result.tolerance):g} was judged, and "
+            f"for a class only with at least {ENOUGH_TO_FAIL}."
+        )
     if result.has_intervals:
         yield f"The 95% intervals are from leaving out each {result.unit} in turn ({METHOD})."
     if result.new:

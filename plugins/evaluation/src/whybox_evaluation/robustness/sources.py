@@ -144,9 +144,11 @@ class Finder:
         taken: dict[str, dict[int, int]] = defaultdict(dict)
         for image, (name, number) in enumerate(filter(None, shown)):
             taken[name][image] = number
-        if strays and len(recordings) > 1:
+        of_images = left_out_warnings(inputs.folder) if inputs.folder else []  # they would name the videos themselves
+        inputs.warnings = [warning for warning in inputs.warnings if warning not in of_images]
+        if strays:
             names = first_few(dataset.images[image] for image in strays)
-            inputs.warnings.append(f"Left out, as no video or image has their name: the labels {names}.")
+            inputs.warnings.append(f"Left out, as none of these videos or images has their name: the labels {names}.")
         if unused := [recording.path.name for recording in recordings if recording.name not in taken]:
             inputs.warnings.append(f"Left out, as none of their frames has a label file: {first_few(unused)}.")
         used = [replace(recording, taken=taken[recording.name]) for recording in recordings if recording.name in taken]

@@ -94,20 +94,11 @@ def moved_labels(truth: Boxes, matrices: Array, sizes: Array, new_sizes: Array, 
     """
     if (matrices == UNMOVED).all():
         return truth
-    own = matrices[truth.image]
-    corners = None
-    if truth.corners is None:
-        xywh = moved_upright(truth.xywh, own)
-    else:
-        corners = moved_points(truth.corners, own)
-        xywh = np.column_stack([corners.min(axis=1), np.ptp(corners, axis=1)])
-    outlines = moved_points(upright_corners(np.column_stack([np.zeros_like(sizes), sizes])), matrices)
-    beyond = np.maximum(-outlines, outlines - new_sizes[:, None]).max(axis=(1, 2))
-    is_cropped = beyond[truth.image] > _ROUNDING
+    xywh, corners = _moved(truth, matrices)
     visible = _within(xywh, new_sizes[truth.image])
-    is_cut = is_cropped & (_areas(visible) < IN_VIEW * _areas(xywh))
+    is_cut = are_cut(truth, matrices, sizes, new_sizes)
     if corners is None:
-        xywh = np.where(is_cropped[:, None], visible, xywh)
+        xywh = np.where(_are_cropped(matrices, sizes, new_sizes)[truth.image, None], visible, xywh)
     moved = replace(truth, xywh=xywh, corners=corners, area=None, crowd=truth.flag("crowd") | is_cut)
 
     whole = np.flatnonzero(~is_cut)
@@ -115,6 +106,27 @@ def moved_labels(truth: Boxes, matrices: Array, sizes: Array, new_sizes: Array, 
     labels = moved.take(np.concatenate([whole, partly_seen.repeat(len(class_ids))]))
     labels.class_id[len(whole) :] = np.tile(class_ids, len(partly_seen))
     return labels
+
+
+def are_cut(boxes: Boxes, matrices: Array, sizes: Array, new_sizes: Array) -> Array:
+    """Which boxes of the unchanged frames lose too much to the new edge."""
+    xywh, _ = _moved(boxes, matrices)
+    is_small = _areas(_within(xywh, new_sizes[boxes.image])) < IN_VIEW * _areas(xywh)
+    return np.asarray(is_small & _are_cropped(matrices, sizes, new_sizes)[boxes.image])
+
+
+def _moved(boxes: Boxes, matrices: Array) -> tuple[Array, Array | None]:
+    """Their `xywh` and their `corners`."""
+    if boxes.corners is None:
+        return moved_upright(boxes.xywh, matrices[boxes.image]), None
+    corners = moved_points(boxes.corners, matrices[boxes.image])
+    return np.column_stack([corners.min(axis=1), np.ptp(corners, axis=1)]), corners
+
+
+def _are_cropped(matrices: Array, sizes: Array, new_sizes: Array) -> Array:
+    """Which frames lose a part."""
+    outlines = moved_points(upright_corners(np.column_stack([np.zeros_like(sizes), sizes])), matrices)
+    return np.asarray(np.maximum(-outlines, outlines - new_sizes[:, None]).max(axis=(1, 2)) > _ROUNDING)
 
 
 def _within(xywh: Array, sizes: Array) -> Array:

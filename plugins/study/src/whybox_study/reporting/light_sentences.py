@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import whybox
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.reporting.findings import CHANGES
-from whybox_study.reporting.other_light import OtherLight, current_sweep
+from whybox_study.reporting.other_light import BRIGHTER, DARKER, OtherLight, current_sweep
 from whybox_study.reporting.phrases import change
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics.names import listed
@@ -72,15 +72,15 @@ def _of_sweep(other: OtherLight) -> Iterator[str]:
         return
     yield (
         f"`whybox robustness` {other.sweep.how}. The detector fails where this class's precision or recall falls by "
-        f"more than {other.sweep.tolerance:g}."
+        f"more than {other.sweep.tolerance:g} or to less than half."
     )
     yield from (finding.text for finding in other.with_status("fails"))
     if holding := [finding.tried for finding in other.with_status("holds")]:
         yield f"It holds under {listed(holding)}."
     if not other.findings or other.with_status("unclear"):
         yield "Those frames have too few animals of this class to judge every change."
-    elif not any(finding.change == "brightness" for finding in other.findings):
-        yield "The brightness was not among the changes."
+    elif not other.sweep.changes_the_brightness:
+        yield f"The changes include no brightness of at most {DARKER:g} or at least {BRIGHTER:g} times."
 
 
 def methods(run: whybox.Run) -> list[str]:
@@ -90,5 +90,5 @@ def methods(run: whybox.Run) -> list[str]:
     tried = listed([finding.tried for finding in sweep.light if finding.class_name is None])
     return [
         f"To test other light, we {sweep.how}. The changes were {tried}. The detector was said to fail where a class's "
-        f"precision or recall fell by more than {sweep.tolerance:g}."
+        f"precision or recall fell by more than {sweep.tolerance:g} or to less than half."
     ]

@@ -25,6 +25,8 @@ from whybox_study.statistics.run_choice import project_folder, stored_model
 Status = Literal["holds", "fails", "unclear", "untested", "out_of_date"]
 _FILES = "robustness/*/robustness.json"
 _MOST_BYTES = 256 * 2**20
+DARKER, BRIGHTER = 0.8, 1.25
+"""A brightness nearer to 1 is too small a change to clear the light."""
 _SAME_DETECTOR = (
     *("sha256", "adapter", "conf_thresh", "iou_thresh", "input_size", "imgsz", "max_det", "channel_order"),
     *("tile", "tile_overlap", "adapter_option"),
@@ -45,6 +47,11 @@ class _Finding(_Stored):
     text: str
 
 
+class _Result(_Stored):
+    change: str
+    strength: float
+
+
 class _MadeFrom(_Stored):
     files: dict[str, str]
     folders: list[str]
@@ -60,12 +67,17 @@ class Sweep(_Stored):
     against: Literal["labels", "unchanged_detections"]
     frames: int
     tolerance: float
+    results: list[_Result]
     findings: list[_Finding]
     made_from: _MadeFrom
 
     @property
     def light(self) -> list[_Finding]:
         return [finding for finding in self.findings if finding.is_light]
+
+    @property
+    def changes_the_brightness(self) -> bool:
+        return any(it.change == "brightness" and not DARKER < it.strength < BRIGHTER for it in self.results)
 
     @property
     def how(self) -> str:
@@ -75,7 +87,7 @@ class Sweep(_Stored):
 
 @dataclass(frozen=True)
 class OtherLight:
-    """How one class fares. It `holds` only if the brightness is among the changes, and all that were tried hold."""
+    """How one class fares. It `holds` only if the brightness was really changed, and all that was tried holds."""
 
     status: Status = "untested"
     sweep: Sweep | None = None
@@ -90,6 +102,8 @@ def current_sweep(run: whybox.Run) -> Sweep | Literal["untested", "out_of_date"]
     root = project_folder(run)
     model = stored_model(run)
     found: Literal["untested", "out_of_date"] = "untested"
+    if not model.get("sha256"):  # nothing shows that two Python objects are the same detector
+        return found
     for sweep in _stored_sweeps(root):
         if sweep.light and all(sweep.model.get(key) == model.get(key) for key in _SAME_DETECTOR):
             if _is_current(sweep.made_from, root):
@@ -105,7 +119,7 @@ def of_class(sweep: Sweep | Literal["untested", "out_of_date"], class_name: str)
     statuses = {finding.status for finding in findings}
     if "fails" in statuses:
         return OtherLight("fails", sweep, findings)
-    holds = statuses == {"holds"} and any(finding.change == "brightness" for finding in findings)
+    holds = statuses == {"holds"} and sweep.changes_the_brightness
     return OtherLight("holds" if holds else "unclear", sweep, findings)
 
 
