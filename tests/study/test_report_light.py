@@ -1,6 +1,7 @@
 """What the report says of the light rests on `whybox robustness`."""
 
 import json
+import runpy
 import shutil
 
 import numpy as np
@@ -98,6 +99,15 @@ def test_a_sweep_of_a_function_without_a_hash_clears_no_other(study):
     other = whybox.load_model(lambda frame: [(*wings.BOX, 0.9, 0)], class_names=["fly"], conf=0.1)
     assert evaluation.measure_robustness(study, other, changes="brightness=0.5").results[0]["status"] == "holds"
     assert said(study)["robustness"] == "untested"
+
+
+def test_a_sweep_is_not_used_once_the_users_own_change_is_edited(study, tmp_path):
+    (file := tmp_path / "lamp.py").write_text("def lamp(frame, strength):\n    return frame\n")
+    own = evaluation.FrameChange("lamp", runpy.run_path(str(file))["lamp"], [1], is_light=True)
+    sweep(study, [own, "brightness=0.8"])
+    assert said(study)["robustness"] == "holds"
+    file.write_text("def lamp(frame, strength):\n    return frame // 4\n")
+    assert said(study)["robustness"] == "out_of_date"
 
 
 @pytest.mark.parametrize("what", ["edited label", "new label", "lost labels", "new video", "later version"])

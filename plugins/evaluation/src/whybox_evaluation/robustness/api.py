@@ -125,7 +125,7 @@ def measure_robustness(
             files.check_destination(destination, taken)
         around = taken.inputs.folder.project() if taken.inputs and taken.inputs.folder else None
         grouping = groups_of(taken.dataset, groups, root or around)
-        origin = files.made_from(taken, root) if folders else {}
+        origin = files.made_from(taken, chosen, root) if folders else {}
         store = stack.enter_context(open_store(cache, detector))
         result = _swept(taken, detector, chosen, store, grouping, tolerance, same_class_ids, progress)
         result.new = new_setup.place(new_frames, taken, detector, result.cells, progress)

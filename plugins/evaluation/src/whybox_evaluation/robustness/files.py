@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from whybox.errors import Remedy, WhyboxError, reading
-from whybox.files import new_folder, write_atomically
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.hashes import json_sha256, quick_id
 from whybox.reports import PAGE_MARK, as_page
 from whybox.store.documents import json_bytes, plain
@@ -16,6 +18,7 @@ from whybox.store.tables import table_bytes
 from whybox_evaluation.readers.folder import PREDICTED, walk
 from whybox_evaluation.robustness import page, sentences
 from whybox_evaluation.robustness.cells import FIGURES
+from whybox_evaluation.robustness.changes import BuiltIn, FrameChange
 from whybox_evaluation.robustness.frames import Frames
 from whybox_evaluation.robustness.result import KIND, Robustness
 
@@ -62,9 +65,10 @@ def _is_earlier_result(path: Path) -> bool:
     return any(path.with_name(name).is_file() for name in _MARKS)
 
 
-def made_from(frames: Frames, project: Path | None) -> dict[str, Any]:
+def made_from(frames: Frames, changes: Sequence[FrameChange], project: Path | None) -> dict[str, Any]:
     """All that a reader needs to tell whether the frames or the labels have changed. docs/files.md describes it."""
     paths = [*frames.files, *(each.path for each in frames.recordings if frames.sources is None)]
+    paths += _own_code(changes)
     endings = {path.suffix.lower() for path in paths} | {".txt", ".xml", ".json"}
     for folder in frames.folders:
         names = [name for name in walk(folder, deep=False) if not name.lower().endswith(PREDICTED)]
@@ -78,6 +82,13 @@ def made_from(frames: Frames, project: Path | None) -> dict[str, Any]:
         "folders": [stored(folder) for folder in frames.folders],
         "sources": frames.sources,
     }
+
+
+def _own_code(changes: Sequence[FrameChange]) -> list[Path]:
+    """The files with a user's own changes of the light, which the report tells of. A notebook's cell is no file."""
+    functions = [change.function for change in changes if change.is_light and not isinstance(change, BuiltIn)]
+    paths = [full_path(function.__code__.co_filename) for function in functions if inspect.isfunction(function)]
+    return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113
 
 
 def write_results(result: Robustness, folders: Sequence[Path], origin: dict[str, Any]) -> None:

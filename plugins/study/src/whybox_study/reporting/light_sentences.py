@@ -62,7 +62,10 @@ def evidence(verdict: Verdict) -> Iterator[str]:
 
 def _of_sweep(other: OtherLight) -> Iterator[str]:
     if other.status == "out_of_date":
-        yield "The frames or labels have changed since the test in other light. Run `whybox robustness` again."
+        yield (
+            "The frames, the labels or a function of your own have changed since the test in other light. Run "
+            "`whybox robustness` again."
+        )
         return
     if other.sweep is None:
         yield (
