@@ -105,6 +105,7 @@ def test_the_answer_names_the_limits_that_were_planted(labelled):
         "precision of red falls from 1.00 to 0.25.",
         "Little harm is done by defocus blur (up to 1 px) and rotation (at 180°): the detector holds at every "
         "strength tried.",
+        "For defocus blur and rotation, the intervals do not rule out a failure in other videos.",
     ]
     statuses = {(it["class_name"], it["status"]) for it in result.to_json()["findings"] if it["change"] == "brightness"}
     assert statuses == {(None, "fails"), ("red", "fails"), ("blue", "holds")}

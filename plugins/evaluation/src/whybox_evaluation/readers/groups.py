@@ -101,7 +101,7 @@ def _animal_groups(images: Sequence[str], origins: Sequence[Origin], warnings: l
             f"Animals of several groups share {first_few(mixed)}. Labels have no tracks, so these images are not in "
             "the comparison of groups."
         )
-    groups_of_animal = defaultdict(set)
+    groups_of_animal: dict[str, set[str]] = defaultdict(set)
     for origin in (origin for origin in origins if len(origin.animal_groups) == 1):
         for animal in origin.animals:
             groups_of_animal[animal] |= origin.animal_groups

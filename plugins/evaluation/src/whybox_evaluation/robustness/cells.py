@@ -78,6 +78,14 @@ class Cell:
     def of(self, class_name: str | None) -> Figures | None:
         return self.overall if class_name is None else self.classes.get(class_name)
 
+    def is_unsure(self, tolerance: float, class_name: str | None = None) -> bool:
+        """Whether it holds, although an interval does not rule out a fall by the tolerance."""
+        figures = self.of(class_name)
+        if not figures or figures.status != "holds":
+            return False
+        judged = [figures] if class_name else [figures, *self.classes.values()]
+        return any(its.status == "holds" and its.may_fall_by(tolerance) for its in judged)
+
     def to_json(self) -> dict[str, Any]:
         change = self.step.change
         return {

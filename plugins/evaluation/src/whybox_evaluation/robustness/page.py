@@ -84,9 +84,7 @@ def _verdict(cell: Cell, class_name: str | None, before: Figures, tolerance: flo
         return "too few"
     if class_name is None and figures.status == "fails" and not figures.has_fallen(before, tolerance):
         return "fails in a class"
-    judged = [figures] if class_name else [figures, *(its for its in cell.classes.values() if its.status == "holds")]
-    is_unsure = figures.status == "holds" and any(its.may_fall_by(tolerance) for its in judged)
-    return _UNSURE if is_unsure else figures.status
+    return _UNSURE if cell.is_unsure(tolerance, class_name) else figures.status
 
 
 def _number(figures: Figures, name: str, with_interval: bool) -> str:

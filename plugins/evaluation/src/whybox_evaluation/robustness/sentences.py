@@ -35,6 +35,13 @@ def answer(result: Robustness) -> list[str]:
     sentences = [_opening(result, len(failing)), *_of_new_setup(result), *(each.text for each in failing)]
     if holding := [each.tried for each in findings if each.status == "holds"]:
         sentences.append(f"Little harm is done by {listed(holding)}: the detector holds at every strength tried.")
+    unsure = [
+        each.change.title
+        for each in findings
+        if each.status == "holds" and any(it.is_unsure(result.tolerance) for it in cells_of(each.change, result.cells))
+    ]
+    if unsure:
+        sentences.append(f"For {listed(unsure)}, the intervals do not rule out a failure in other {result.unit}s.")
     return sentences + [each.text for each in findings if each.status == "unclear"]
 
 
