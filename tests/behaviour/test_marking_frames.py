@@ -94,7 +94,7 @@ def test_a_muddled_folder_is_refused(project, tmp_path):
 def labels(tmp_path):
     """Of every fourth frame. The list of classes has another order than the detector's."""
     (folder := tmp_path / "labels").mkdir()
-    (folder / "classes.txt").write_text("walk\r\nSong\r\n")
+    (folder / "classes.txt").write_bytes(b"walk\r\r\nSong\r\n")
     for name in PATTERNS:
         for frame in range(0, 40, 4):
             (folder / f"{name}_{frame}.txt").write_text(f"{int(frame < 10)} 0.5 0.5 0.2 0.2\n")

@@ -93,7 +93,8 @@ def _record(path: Path) -> dict[str, Any]:
 def _class_list(folder: Path) -> list[str]:
     with reading(folder):
         listed = [path for path in folder.iterdir() if path.name.lower() == "classes.txt"]
-    return read_user_text(listed[0]).rstrip().splitlines() if listed else []
+    lines = read_user_text(listed[0]).splitlines() if listed else []
+    return [line.strip() for line in lines if line.strip()]
 
 
 def _class_numbers(folder: Path, names: list[str], detections: Detections) -> dict[int, int]:
