@@ -81,7 +81,7 @@ def test_the_files(tmp_path):
     project = make_project(tmp_path, {name: f"..{name[1]}9#.5." for name in groups}, groups=groups)
     (scoring := tmp_path / "scoring.csv").write_text("video,behaviour,start,stop\na0,song,0.2,0.5\n")
     out = tmp_path / "結果"
-    assert cli("behaviour --semicolons --scoring", scoring, "--out", out, project).exit_code == 0
+    assert cli("behaviour --fps 1000 --semicolons --scoring", scoring, "--out", out, project).exit_code == 0
     assert [(row["video"], row["group"], row["bouts"]) for row in read_rows(out / "videos.csv")][4] == (
         "a4",
         "'=wt",
@@ -89,8 +89,8 @@ def test_the_files(tmp_path):
     )
     assert ";0,375" in (out / "excel" / "videos.csv").read_text("utf-8-sig")
     page = (out / "behaviour.html").read_text("utf-8")
-    assert page.count("<img") == 5 and "&lt;b&gt;" in page and "Cohen's kappa" in (out / "methods.txt").read_text()
-    assert len(list(out.glob("figures/song_*"))) == 15
+    assert page.count("<img") == 4 and "&lt;b&gt;" in page and "Cohen's kappa" in (out / "methods.txt").read_text()
+    assert len(list(out.glob("figures/song_*"))) == 12
 
     result = behaviour(project, sweep=False)
     (out / "videos.csv").write_text("my notes")

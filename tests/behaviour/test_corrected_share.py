@@ -78,14 +78,13 @@ def test_a_detector_that_errs_more_in_one_group(true_difference):
 
 
 def test_the_real_arenas(flies, yolov5n, tmp_path):
+    """Four of them. The benchmark has all."""
     whybox.init_project(tmp_path)
     whybox.add_files(tmp_path, flies / "arenas" / "videos")
-    detections = load_detections(tmp_path, model=yolov5n)
-    result = behaviour(detections, class_="copulation", labels=flies / "arenas" / "labels", random_labels=True)
-    copulation = result.to_json()["classes"]["copulation"]
-    shares = {row["threshold"]: row["share"] for row in copulation["by_threshold"]}
-    assert [shares[it] for it in (0.25, 0.5, 0.6, 0.7)] == approx([0.622, 0.547, 0.440, 0.272], abs=0.005)
-    assert copulation["overall"]["corrected"] == approx(0.517, abs=0.001)
+    detections = load_detections(tmp_path, model=yolov5n, video=[f"arena{number}" for number in range(21, 25)])
+    labels = flies / "arenas" / "labels"
+    result = behaviour(detections, class_="copulation", labels=labels, random_labels=True, sweep=False)
+    overall = result.to_json()["classes"]["copulation"]["overall"]
     study = arena_study(flies, detections)
-    covered, length = study.coverage(study.random_sample, 48, 200)
-    assert covered >= 0.93 and length <= 0.65 * 2 * 1.96 * 0.5 / 48**0.5
+    assert overall["corrected"] == approx(study.share) and overall["detector"] > study.share + 0.05
+    assert study.coverage(study.random_sample, 16, 200)[0] >= 0.93

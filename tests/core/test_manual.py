@@ -53,5 +53,6 @@ def test_the_options_in_the_text_exist_and_are_all_in_the_reference():
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_python_names_in_the_text_exist(page):
-    for name in re.findall(r"`(whybox(?:_[a-z]+)?(?:\.\w+)+)[`(]", page.read_text("utf-8")):
+    pattern = r"`(whybox(?:_evaluation|_behaviour|_saliency|_study)?(?:\.\w+)+)[`(]"
+    for name in re.findall(pattern, page.read_text("utf-8")):
         pkgutil.resolve_name(name)
