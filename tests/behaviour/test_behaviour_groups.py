@@ -7,6 +7,9 @@ from scipy import stats
 
 from support.behaviour import make_project, song
 from whybox_behaviour import behaviour, load_detections
+from whybox_behaviour.animals import Animal
+from whybox_behaviour.bouts import ReadOuts
+from whybox_behaviour.groups import comparisons
 from whybox_behaviour.latency import Latencies, log_rank
 
 GROUPS = {f"{group}{n}": group for group in "ab" for n in range(5)}
@@ -80,3 +83,36 @@ def test_censored_latencies_on_freireichs_trial():
     never = Latencies(np.full(5, 9.0), np.zeros(5, int))
     assert (never.median(), never.median_interval(), log_rank(never, never, paired=False)) == (None, (None, None), 1)
     assert log_rank(never, Latencies(np.arange(5.0), np.ones(5, int)), paired=False) < 0.01
+
+
+@pytest.mark.parametrize(("paired", "starts"), [(True, range(2, 11)), (False, [0] * 29)])
+def test_one_very_late_animal_does_not_turn_the_latency_around(paired, starts):
+    def watched(start):
+        return ReadOuts(1, 0, 900.0, latency_s=start, censored=False, latency_or_end_s=start, watched_s=900.0)
+
+    sides = {"a": [*starts, 800], "b": [*range(3, 3 + len(starts)), 3]}
+    animals = {
+        Animal(f"{n}" if paired else f"{group}{n}", group): watched(start)
+        for group, own in sides.items()
+        for n, start in enumerate(own)
+    }
+    latency = comparisons(animals, "animal")[-1]
+    assert latency.p_value < 0.05 and latency.difference > 0
+    assert latency.conclusion == "lower" and "the other way" in latency.note
+
+
+def test_animals_that_a_comparison_leaves_out_are_told(tmp_path):
+    names = [*GROUPS, "a5", "b5"]
+    project = make_project(tmp_path, {name: "#" * (1 + n % 7) + "." for n, name in enumerate(names)})
+    rows = [f"{it},{it[1] if it in GROUPS else it},{it[0]}\n" for it in names]
+    (units := tmp_path / "units.csv").write_text("video,unit_id,group\n" + "".join(rows))
+    result = behaviour(project, units=units, sweep=False)
+    assert "without 2 animals with a value in only one" in result.to_json()["classes"]["song"]["sentences"][0]
+    assert "Where only some animals" in result.methods
+
+
+def test_a_group_without_bouts_keeps_the_panels_wide(faint):
+    result = behaviour(faint, threshold=0.95, sweep=False)
+    (drawing,) = [it for it in result.figures() if it.name == "song_read-outs"]
+    lefts = [axes.get_position().x0 for axes in drawing.figure.axes]
+    assert np.diff(lefts) == approx(0.25, abs=0.04)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import whybox
-from support import videos
+from support import lab, videos
 from support.behaviour import BOX, HEADER, make_project, recording_of, scores_of, song, table_of
 from support.study import refusal
 from whybox.store._detection_csv import read_detections
@@ -91,6 +91,25 @@ def test_frames_that_a_tracker_did_not_list_are_missing(tmp_path):
     assert values(video, "frames", "missing_frames", "share", "bouts", "latency_s") == approx([6, 6, 0.5, 2, 0.1])
     assert spans(project) == [(0.3, 0.5, True), (0.7, 0.8, True)]
     assert values(song(project, max_gap=0.2)["videos"][0], "share", "bouts") == approx([0.5, 1])
+
+
+def test_tracks_last_as_long_as_the_detections_that_skip_frames(tmp_path):
+    rows = [f"{n},{BOX},0.9,0,song" if n < 30 else f"{n},,,,,,," for n in range(0, 90, 3)]
+    tracks = [f"{TRACKER},track_id", *(f"{row},1" for row in rows[:10])]
+    tables = {"a_detections.csv": "\n".join([TRACKER, *rows]), "a_tracks.csv": "\n".join(tracks)}
+    result = song(make_project(tmp_path, {"a": "." * 90}, tables=tables))
+    assert values(result["videos"][0]) == values(result["tracks"][0]) == approx([30, 1 / 3, 1, 3, 0])
+
+
+def test_a_table_that_may_be_cut_or_of_another_model_is_warned_of(tmp_path):
+    project = make_project(tmp_path, {"a": "#" * 20 + "." * 20})
+    whybox.add_files(project, lab.DETECTOR)
+
+    def warnings(**options):
+        return " ".join(load_detections(project, **options).warnings)
+
+    assert "Class 0 is 'song' in a.csv" in warnings()
+    assert "end early" in warnings(frames=(5, None)) and "end early" not in warnings(frames=(5, 20))
 
 
 def test_a_video_without_a_table_and_a_spoiled_row_are_missing(tmp_path):

@@ -48,6 +48,7 @@ FORMS = {
     "a title and old line ends": f"Behaviour scoring\n\n{PLAIN},,,\n".replace("\n", "\r").encode(),
     "clock times": PLAIN.replace(",0.", ",0:00.").replace(",1.", ",00:00:01.").encode(),
     "full-width digits": PLAIN.replace("0.", "\uff10\uff0e").encode(),
+    "two subjects": PLAIN.replace("stop", "stop,subject").encode() + b"D:/x/a.mkv,song,0.2,0.5,f\nx/a.mkv,,,\n",
     "other titles": PLAIN.replace("video,behaviour,start,stop", "Video, Behavior, Start (s), End").encode(),
 }
 
@@ -84,6 +85,8 @@ def test_every_form_gives_the_same_frames(detections, tmp_path, form):
         (AGGREGATED + "o4,x,9,,song,STATE,1.5,1.7,0.2,a.mkv\n", "line 6: a.mkv is scored a second time"),
         (TABULAR.replace("Source", "Notes"), "line 2: 2.1 s is not in a.mkv"),
         (PLAIN.replace("song", "singing"), "singing, which the detector lacks"),
+        (PLAIN + "a,Song,0.2,0.7\n", "line 6: this bout of Song overlaps that of line 2"),
+        (PLAIN + "day1/c.mkv,song,0,1\nday2/c.mkv,song,1,2\n", "line 7: day2/c.mkv is not day1/c.mkv of line 6"),
         (PLAIN.replace("stop", "duration"), "no column stop"),
     ],
     ids=lambda text: text if len(text) < 60 else "",
@@ -109,6 +112,7 @@ def test_the_agreement_by_hand(detections, tmp_path):
     expected |= dict.fromkeys(("bout_precision", "bout_recall", "bout_f1"), 2 / 3)
     assert {row["measure"]: row["value"] for row in result.table("agreement")} == approx(expected)
     assert [row["error_s"] for row in result.table("onsets")] == [0.2, 0]
+    assert "at least 90% within 0.20 s" in " ".join(str(result).split())
     assert [row["bias"] for row in result.table("bland_altman")] == approx([0.1, 0, (-0.05 + 0.7) / 2, 0.1])
     assert [(row["kind"], row["video"], row["frame"]) for row in result.table("disagreements")] == [
         ("late end", "蝿", 3),

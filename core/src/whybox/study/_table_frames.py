@@ -224,7 +224,7 @@ def name_classes(table: PlacedTable, model_names: Mapping[int, str]) -> None:
             if in_table in map(as_name, model_names.values()):
                 remedy = Remedy("Give the model that made the table with {--model}.")
                 raise WhyboxError("invalid_config", differs, remedy)
-            table.notes.append(f"{differs} The events have the model's name.{encoding_hint(in_table)}")
+            table.notes.append(f"{differs} The model's name is used.{encoding_hint(in_table)}")
         table.class_names[class_id] = in_model or in_table or str(class_id)
 
 

@@ -40,6 +40,7 @@ class TableScores:
         lists_empty_frames: Whether every frame that was analysed has a row.
         rejected: How many rows could not be used.
         first_rejected: The line and the reason of the first of them.
+        notes: What else the user must know, such as that the model has another name for a class.
     """
 
     frame: Array
@@ -54,6 +55,7 @@ class TableScores:
     lists_empty_frames: bool
     rejected: int
     first_rejected: str
+    notes: list[str]
 
 
 def read_scores(project: Project, video: SourceRecord, path: Path, model_names: Mapping[int, str]) -> TableScores:
@@ -84,6 +86,7 @@ def read_scores(project: Project, video: SourceRecord, path: Path, model_names: 
         lists_empty_frames=rows.layout == "yoru-tracker" or rows.skipped["frames without a detection"] > 0,
         rejected=rows.rejected.total(),
         first_rejected=f"line {first.line} ({first.reason})" if first else "",
+        notes=table.notes,
     )
 
 

@@ -130,17 +130,17 @@ def _draw(
         frames = [frame._asdict() for frame in sample.frames]
         echo_json({"folder": sample.folder, "class_name": sample.class_name, "frames": frames})
     else:
-        click.echo(_how_to_mark(sample))
+        click.echo(_how_to_mark(sample, "--draw" if seed is None else "--draw and --seed"))
 
 
-def _how_to_mark(sample: Sample) -> str:
+def _how_to_mark(sample: Sample, of_the_draw: str) -> str:
     opening = f"{short(sample.folder)} has {counted(len(sample.frames), 'frame')}"
     if not sample.unmarked:
         return f"{opening}, and all are marked. For more, give --draw a larger number."
     return (
         f"{opening}, of which {len(sample.unmarked)} are to mark.\n"
         f"Move each picture into the folder yes if it shows {sample.class_name}, and into no if it does not.\n"
-        "Then run this command again without --draw."
+        f"Then run this command again without {of_the_draw}."
     )
 
 

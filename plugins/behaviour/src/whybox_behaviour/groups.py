@@ -12,9 +12,10 @@ import numpy as np
 from whybox.arrays import Array
 from whybox.study.animals import MIN_ANIMALS, too_few
 from whybox.study.inference import Limits, all_alike, holm, shuffle_test, sign_flip_test, t_interval, very_skewed
+from whybox.text import counted
 from whybox_behaviour.animals import Animal
 from whybox_behaviour.bouts import ReadOuts
-from whybox_behaviour.latency import Latencies, log_rank
+from whybox_behaviour.latency import Latencies, excess_of_starts, log_rank
 
 ALL = "(all)"
 LATENCY = "latency_s"
@@ -129,8 +130,9 @@ class Design(NamedTuple):
             return cls(list(first), list(second), "", too_few(f"{len(first)} and {len(second)}", unit))
         if len(both) >= unpaired:
             others = len(only_first) + len(only_second)
-            return cls(both, both, "paired", f"left out, as they are on one side only: {others}" if others else "")
-        note = f"left out, as they are on both sides: {len(both)}" if both else ""
+            note = f"without {counted(others, unit)} with a value in only one of the groups" if others else ""
+            return cls(both, both, "paired", note)
+        note = f"without {counted(len(both), unit)} with a value in both groups" if both else ""
         return cls(only_first, only_second, "unpaired", note)
 
     def samples(self, first: Mapping[str, float], second: Mapping[str, float]) -> list[Array]:
@@ -190,5 +192,12 @@ def _of_latencies(row: Comparison, first: list[ReadOuts], second: list[ReadOuts]
     row = row._replace(difference=difference)
     if not row.design:
         return row
-    p = log_rank(ours, theirs, paired=row.design == "paired")
-    return row._replace(p_value=p, conclusion=conclusion_of(difference, difference) if p < 0.05 else "unclear")
+    paired = row.design == "paired"
+    p = log_rank(ours, theirs, paired=paired)
+    if p >= 0.05:
+        return row._replace(p_value=p, conclusion="unclear")
+    # One very late animal can turn the means around, so the direction is the test's own.
+    excess = excess_of_starts(ours, theirs, paired=paired)
+    contrary = "the restricted means differ the other way" if excess * difference > 0 else ""
+    note = "; ".join(filter(None, [row.note, contrary]))
+    return row._replace(p_value=p, conclusion="lower" if excess > 0 else "higher", note=note)

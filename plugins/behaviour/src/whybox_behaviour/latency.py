@@ -73,3 +73,14 @@ def log_rank(first: Latencies, second: Latencies, *, paired: bool) -> float:
     except np.linalg.LinAlgError:  # no start tells the sides apart, as when all animals start at once, or none does
         return 1.0
     return float(p) if np.isfinite(p) else 1.0
+
+
+def excess_of_starts(first: Latencies, second: Latencies, *, paired: bool) -> float:
+    """The log-rank test's observed minus expected starts in `first`. It is over 0 if that side starts sooner."""
+    if paired:
+        ours = first.started @ (first.seconds <= second.seconds)
+        theirs = second.started @ (second.seconds <= first.seconds)
+        return float(ours - theirs) / 2
+    starts = np.concatenate([side.seconds[side.started == 1] for side in (first, second)])
+    waiting = [len(side.seconds) - np.searchsorted(np.sort(side.seconds), starts) for side in (first, second)]
+    return float(first.started.sum() - (waiting[0] / (waiting[0] + waiting[1])).sum())

@@ -96,7 +96,7 @@ def sweep(detections: Detections, traces: Traces, rule: Rule, unit: str) -> list
 def _values(detections: Detections, traces: Traces, rule: Rule) -> dict[str, list[float]]:
     """Only those that can make a difference, and at which something is still detected."""
     highest = traces.highest
-    thresholds = [value for value in _THRESHOLDS if detections.floor - 1e-9 <= value < highest]
+    thresholds = [value for value in _THRESHOLDS if detections.floor - 1e-9 <= value < highest - 1e-6]
     frame_s = min(recording.frame_s for recording in detections.analysed)
     longest = _LONGEST_OF_A_VIDEO * np.median([recording.covered_before[-1] for recording in detections.analysed])
     seconds = [0.0, *(value for value in _SECONDS if 0.99 * frame_s <= value <= longest)]

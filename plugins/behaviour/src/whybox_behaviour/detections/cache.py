@@ -16,7 +16,7 @@ from whybox.errors import WhyboxError, reading
 from whybox.files import new_folder, read_arrays, write_atomically
 from whybox.hashes import json_sha256
 
-_FORMAT = "whybox-behaviour-1"
+_FORMAT = "whybox-behaviour-2"
 _BLOCK_BYTES = 2**20
 
 

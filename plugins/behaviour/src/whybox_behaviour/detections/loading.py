@@ -164,12 +164,12 @@ class _Reader:
         self._made_from[video.source_id] = cache.key_of(video.quick_id, found.key, timing, self._frames)
         self._note_classes(found)
         self._warnings += found.warnings
-        if found.may_be_cut and wanted.all():
+        if found.may_be_cut:
             self._may_be_cut.append(found.origin)
 
     def _found(self, video: SourceRecord, wanted: Array, has_table: bool, detector: Detector | None) -> Found:
         if has_table:
-            return from_tables(self._project, video, len(wanted), self._model_names)
+            return from_tables(self._project, video, wanted, self._model_names)
         if detector:
             return detector.found(self._project, video, wanted)
         nothing = np.zeros(len(wanted), bool)

@@ -49,19 +49,19 @@ def tables_of(video: SourceRecord) -> list[tuple[Path, str]]:
     return sorted((table for table in listed if table[1] in _PREFERRED), key=lambda table: _PREFERRED.index(table[1]))
 
 
-def from_tables(project: whybox.Project, video: SourceRecord, n_frames: int, model_names: Mapping[int, str]) -> Found:
+def from_tables(project: whybox.Project, video: SourceRecord, wanted: Array, model_names: Mapping[int, str]) -> Found:
+    """`wanted` is a mask of the frames that are to be measured."""
     (path, layout), *others = tables_of(video)
     table = _Table(project, video, path, layout, model_names)
-    found = table.found(n_frames)
-    for other, other_layout in others:
-        if (layout, other_layout) == ("yoru-tracker-tracks", "yoru-tracker"):
-            detections = _Table(project, video, other, other_layout, model_names).found(n_frames)
-            found.covered &= detections.covered
-            found.analysed &= detections.analysed
-            found.key = cache.key_of(found.key, detections.key)
-            found.may_be_cut = False
-        else:
-            found.warnings.append(f"{video.name} has several tables. {path} is used, and {other} is not.")
+    beneath = next((it for it in others if (layout, it[1]) == ("yoru-tracker-tracks", "yoru-tracker")), None)
+    if beneath:
+        others.remove(beneath)
+        detections = _Table(project, video, *beneath, model_names).found(wanted)
+        found = table.found(wanted, detections.analysed)
+        found.key = cache.key_of(found.key, detections.key)
+    else:
+        found = table.found(wanted)
+    found.warnings += [f"{video.name} has several tables. {path} is used, and {other} is not." for other, _ in others]
     return found
 
 
@@ -75,6 +75,7 @@ class _Table:
             table = read_scores(project, video, path, model_names)
             small = ("layout", "stamped_late", "lists_empty_frames", "rejected", "first_rejected", "class_names")
             facts = {name: getattr(table, name) for name in small}
+            facts["notes"] = table.notes
             facts["last_frame"] = int(table.frame.max(initial=-1))
             rows = in_order(as_rows(table.class_id, table.frame, table.score, table.track))
             stored = np.frombuffer(json.dumps(facts).encode(), np.uint8)
@@ -89,7 +90,9 @@ class _Table:
         self._arrays = cache.cached(project.index_folder / f"table-{self._key}.npz", parse)
         self._facts = json.loads(self._arrays["facts"].tobytes())
 
-    def found(self, n_frames: int) -> Found:
+    def found(self, wanted: Array, analysed: Array | None = None) -> Found:
+        """`analysed` is a mask of the frames that the detector saw, where another table shows them."""
+        n_frames = len(wanted)
         self._check(n_frames)
         rows = as_rows(*(self._arrays[name] for name in COLUMNS))
         with_rows = np.flatnonzero(_mask(rows["frame"], n_frames))
@@ -100,12 +103,14 @@ class _Table:
         key = cache.key_of(self._key, noted and [noted.start, noted.stop])
         everything = np.ones(n_frames, bool)
         found = Found(rows, everything, everything.copy(), self._path.name, key, names, self._warnings())
+        if analysed is None and self._facts["lists_empty_frames"]:
+            analysed = _mask(np.concatenate([with_rows, self._arrays["empty"]]), n_frames)
 
         if self._facts["layout"] == REALTIME:
             _hold(found, with_rows, _realtime_reach(rows, with_rows))
-        elif self._facts["lists_empty_frames"]:
-            found.analysed = _mask(np.concatenate([with_rows, self._arrays["empty"]]), n_frames)
-            found.covered = found.analysed.copy()
+        elif analysed is not None:
+            found.analysed = analysed.copy()
+            found.covered = analysed.copy()
             listed = np.flatnonzero(found.analysed)
             if (pace := _pace(listed)) > 1:
                 _hold(found, listed, np.full(len(listed), pace))
@@ -114,7 +119,7 @@ class _Table:
             found.covered = _mask(np.arange(noted.start, min(noted.stop, n_frames)), n_frames)
             found.analysed = found.covered.copy()
         else:
-            found.may_be_cut = _may_be_cut(with_rows, n_frames)
+            found.may_be_cut = _may_be_cut(with_rows[wanted[with_rows]], int(wanted.sum()))
             if (pace := _pace(with_rows)) > 1:
                 cause = f"{found.origin} has rows for only one frame in {pace}. The others count as empty."
                 found.warnings.append(Message(cause, Remedy("If they were skipped, close them with {--max-gap}.")))
@@ -140,7 +145,7 @@ class _Table:
 
     def _warnings(self) -> list[str]:
         name = self._path.name
-        warnings = []
+        warnings: list[str] = list(self._facts["notes"])
         if rejected := self._facts["rejected"]:
             warnings.append(
                 f"{name} has {counted(rejected, 'row')} that cannot be used, such as {self._facts['first_rejected']}. "

@@ -58,7 +58,9 @@ def _dots(axes: Axes, measures: Measures, style: Style, read_out: str) -> None:
     for place, group in enumerate(style.groups):
         values = [scale * getattr(it, read_out) for it in members(measures.animals, group, read_out).values()]
         across = place - 0.1 + 0.3 * ((np.arange(len(values)) * 0.618 + 0.5) % 1 - 0.5)
-        axes.plot(across, values, linestyle="", markersize=2.5, markeredgewidth=0, clip_on=False, **style.of(group))
+        # An unclipped line without points would squeeze the layout.
+        look = {"markersize": 2.5, "markeredgewidth": 0, "clip_on": False, "in_layout": False, **style.of(group)}
+        axes.plot(across, values, linestyle="", **look)
         mean = means[group]
         if mean.value is not None:
             limits = (mean.value, mean.value) if mean.low is None or mean.high is None else (mean.low, mean.high)

@@ -11,6 +11,7 @@ from whybox.text import counted
 from whybox_behaviour.correction.estimator import UNSEEN_ERRORS
 from whybox_behaviour.correction.shares import Correction
 from whybox_behaviour.groups import LATENCY
+from whybox_behaviour.measures import Measures
 from whybox_behaviour.words import listed
 
 if TYPE_CHECKING:
@@ -46,13 +47,12 @@ def _read_outs(result: Behaviour) -> Iterator[str]:
         f"We measured {listed(list(result.classes))} in {counted(len(detections.analysed), 'video')} "
         f"({counted(frames, 'analysed frame')}), from {listed(sources)}."
     )
-    lowest = f" (the lowest score of any detection was {detections.floor:g})" * (
-        detections.floor > rule.threshold + 0.02
-    )
+    lowest = f" (no detection scored under {detections.floor:g})" * (detections.floor > rule.threshold + 0.02)
     yield f"A frame showed a behaviour if a detection of that class scored over {rule.threshold:g}{lowest}."
     yield f"Times were taken from {detections.timing}."
     if not all(recording.covered.all() for recording in detections.analysed):
-        yield "Frames that were not analysed counted as missing: they were left out of the share, and ended a bout."
+        ended = "ended a bout" + " unless their gap was closed" * bool(rule.max_gap)
+        yield f"Frames that were not analysed counted as missing: they were left out of the share, and {ended}."
     if any(recording.n_analysed < recording.covered.sum() for recording in detections.analysed):
         yield "Where the detector skipped frames, each result stood until the next one was due."
     smoothing = [f"gaps of up to {rule.max_gap:g} s were closed"] if rule.max_gap else []
@@ -84,12 +84,25 @@ def _groups(result: Behaviour) -> Iterator[str]:
             "Groups with the same animals were compared by Student's 95% interval of the paired differences and a "
             f"sign-flip test (up to {DRAWS:,} permutations)."
         )
+    if any(map(_leaves_animals_out, measured)):
+        yield (
+            f"Where only some {unit}s had a value in both of two groups, either those were compared in pairs or the "
+            "others were compared without them, whichever gave more on each side."
+        )
     if designs - {""}:
         stratified = ", stratified by animal where paired" * ("paired" in designs)
         yield f"Latencies were compared by the log-rank test{stratified}."
         yield "Adjusted p values are Holm's, over the comparisons of each behaviour."
     if any(measures.steps for measures in measured):
         yield "The analysis was repeated with other thresholds and other smoothing, changing one setting at a time."
+
+
+def _leaves_animals_out(measures: Measures) -> bool:
+    sizes = {(row.group, row.read_out): row.n_animals for row in measures.groups}
+    return any(
+        (row.n_first, row.n_second) != (sizes[row.first, row.read_out], sizes[row.second, row.read_out])
+        for row in measures.comparisons
+    )
 
 
 def _correction(corrections: dict[str, Correction]) -> Iterator[str]:

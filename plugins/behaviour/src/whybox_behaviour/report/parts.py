@@ -83,6 +83,9 @@ def _section(result: Behaviour, measures: Measures) -> Iterator[Part]:
     unit = result.cast.unit
     yield _groups(measures.groups, unit)
     note = f"These are means over {unit}s, and the median latency."
+    without_a_bout = sum(row.n_censored or 0 for row in measures.groups)
+    if 0 < without_a_bout < len(measures.animals):
+        note += " The mean bout leaves out those that never have one."
     if any(row.low is not None for row in measures.groups):
         note += " In brackets are 95% intervals."
     if any(row.n_animals < MIN_ANIMALS for row in measures.groups):

@@ -64,10 +64,11 @@ def comparison_sentence(row: Comparison, measures: Measures) -> str:
 
 def _finding(row: Comparison) -> str:
     subject = _SUBJECTS[row.read_out]
+    evidence = "; ".join(filter(None, [_evidence(row), row.note]))
     if row.conclusion == "unclear":
-        return f"{subject} does not differ clearly between {row.first} and {row.second} ({_evidence(row)})"
+        return f"{subject} does not differ clearly between {row.first} and {row.second} ({evidence})"
     word = {"higher": "longer", "lower": "shorter"}[row.conclusion] if row.read_out.endswith("_s") else row.conclusion
-    return f"{subject} is {word} in {row.first} than in {row.second} ({_evidence(row)})"
+    return f"{subject} is {word} in {row.first} than in {row.second} ({evidence})"
 
 
 def _evidence(row: Comparison) -> str:
@@ -79,7 +80,7 @@ def _evidence(row: Comparison) -> str:
 
     unit = {"share": " points", "mean_bout_s": " s"}.get(row.read_out, "")
     if row.low is None:
-        return f"{shown(row.difference)}{unit}, without any spread"
+        return f"{shown(row.difference)}{unit}"
     return f"{shown(row.difference)}{unit}, 95% interval {shown(row.low)} to {shown(row.high)}"
 
 
@@ -121,7 +122,7 @@ def agreement_sentences(agreement: Agreement) -> list[str]:
     onsets = agreement.onsets()
     if onsets["n"]:
         sentence += (
-            f" Half of its onsets are within {number(onsets['median_size_s'])} s of the person's, and 90% are within "
-            f"{number(onsets['size_90_s'])} s."
+            f" Of those that it finds, at least half begin within {number(onsets['median_size_s'])} s of the person's "
+            f"onset, and at least 90% within {number(onsets['size_90_s'])} s."
         )
     return [sentence]

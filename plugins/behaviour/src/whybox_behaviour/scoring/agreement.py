@@ -142,7 +142,10 @@ class Agreement:
     def onsets(self) -> dict[str, float | None]:
         """The number of paired bouts, and the median, median size and 90th percentile of size of the onsets' error."""
         errors = np.concatenate([video.onset_errors() for video in self.videos])
-        figures = [np.median(errors), *np.quantile(np.abs(errors), [0.5, 0.9])] if len(errors) else [None] * 3
+        figures = [None] * 3
+        if len(errors):
+            # Without interpolation, at least that share of the onsets is within each size.
+            figures = [np.median(errors), *np.quantile(np.abs(errors).round(6), [0.5, 0.9], method="inverted_cdf")]
         names = ("median_s", "median_size_s", "size_90_s")
         return {"n": len(errors), **dict(zip(names, figures, strict=True))}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from whybox.arrays import Array
 from whybox.errors import Message, Remedy, WhyboxError
 from whybox.progress import silent
 from whybox.store.records import SourceRecord
-from whybox.study.lookup import SourceNames
+from whybox.study.lookup import SourceNames, folded
 from whybox.text import counted, encoding_hint
 from whybox_behaviour.detections import clock
 from whybox_behaviour.detections.recording import Detections, Recording, name_key
@@ -66,7 +67,9 @@ def load_scoring(paths: Sequence[Path], detections: Detections, rename: Mapping[
     unknown: Counter[str] = Counter()
     points: Counter[str] = Counter()
     for table in tables:
-        for scored, files in placer.place(table):
+        placed = placer.place(table)
+        _refuse_overlaps([(scored, files) for scored, files in placed if name_key(scored.behaviour) in classes])
+        for scored, files in placed:
             class_id = classes.get(name_key(scored.behaviour))
             if scored.start is None:
                 if class_id is not None:
@@ -92,6 +95,23 @@ def load_scoring(paths: Sequence[Path], detections: Detections, rename: Mapping[
         )
     complete = {key: {video: of_class[video] for video in placer.scored} for key, of_class in bouts.items()}
     return Scoring(list(paths), complete, warnings)
+
+
+def _refuse_overlaps(placed: list[tuple[Scored, list[_File]]]) -> None:
+    """A plain table has no observations, so only this can show that it has two scorings of a video."""
+    alike = defaultdict(list)
+    for scored, files in placed:
+        if not scored.observation and scored.stop is not None:
+            alike[files[0].video.source_id, name_key(scored.behaviour), name_key(scored.subject)].append(scored)
+    for bouts in alike.values():
+        for earlier, later in itertools.pairwise(sorted(bouts, key=lambda scored: scored.start or 0)):
+            if (earlier.stop or 0) - (later.start or 0) > 1e-3:
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{_where(later)}this bout of {later.behaviour} overlaps that of line {earlier.row.line}. "
+                    "If two people scored the video, give the rows of one. If the bouts are of different animals, "
+                    "name them in a column subject.",
+                )
 
 
 def _tell_unused(
@@ -129,6 +149,7 @@ class _Placer:
         self._names = SourceNames(self._project, "video")
         self._lengths = {it.source_id: float(it.player_edges[-1]) for it in detections.recordings}
         self._videos: dict[str, SourceRecord] = {}
+        self._with_folder: dict[str, Scored] = {}
         self.scored: dict[str, Scored] = {}
 
     def place(self, table: ScoringTable) -> list[tuple[Scored, list[_File]]]:
@@ -138,6 +159,8 @@ class _Placer:
         placed = []
         for (observation, _), rows in observations.items():
             files = self._files(rows, table.files.get(observation, []))
+            if not observation:
+                self._check_folder(rows[0], files[0].video)
             for scored in rows:
                 self._check_times(scored, files)
                 placed.append((scored, files))
@@ -159,6 +182,17 @@ class _Placer:
             start = files[-1].stop if files else 0.0
             files.append(_File(video, start, start + self._length(video)))
         return files
+
+    def _check_folder(self, scored: Scored, video: SourceRecord) -> None:
+        """`day1/fly.mp4` and `day2/fly.mp4` cannot both be the project's one `fly.mp4`."""
+        if _folders(scored):
+            earlier = self._with_folder.setdefault(video.source_id, scored)
+            if any(ours != theirs for ours, theirs in zip(_folders(scored), _folders(earlier), strict=False)):
+                raise WhyboxError(
+                    "invalid_config",
+                    f"{_where(scored)}{scored.video} is not {earlier.video} of line {earlier.row.line}, but the "
+                    f"project has only {video.path}. Add the other video, or remove its rows.",
+                )
 
     def _video(self, name: str, scored: Scored) -> SourceRecord:
         """A path is of another computer, so the longest end of it that the project knows decides."""
@@ -198,6 +232,11 @@ class _Placer:
                     f"through {listed([file.video.name for file in files])}. Export it with the column Source, "
                     "which lists all of its videos.",
                 )
+
+
+def _folders(scored: Scored) -> list[str]:
+    """Those that its video is in, from the innermost."""
+    return [folded(parent.name) for parent in PureWindowsPath(scored.video).parents if parent.name]
 
 
 def _where(scored: Scored) -> str:
