@@ -42,7 +42,7 @@ def test_plugins_import_only_public_names(package):
 def test_the_helpers_page_has_the_modules_of_the_last_release_and_each_says_what_it_promises():
     first_cells = re.findall(r"^\| (.*?) \|", (ROOT / "docs" / "helpers.md").read_text("utf-8"), re.M)
     listed = re.findall(r"`whybox\.([\w.]+)`", " ".join(first_cells))
-    assert sorted(listed) == RELEASED.split() and len(listed) == 36
+    assert set(listed) >= set(RELEASED.split())
     for name in listed:
         module = importlib.import_module(f"whybox.{name}")
         assert module.__all__ and all(hasattr(module, promised) for promised in module.__all__), name

@@ -229,7 +229,7 @@ class Inputs:
         chosen = chosen_among(self.dataset.paths)
         if not chosen:
             return
-        subject = f"`grab --model` chose {len(chosen):,} of the {counted(len(self.dataset.images), 'image')}"
+        subject = f"whybox chose {len(chosen):,} of the {counted(len(self.dataset.images), 'image')}"
         # The predictions for COCO's labels go by image ids, and must all have their image.
         if self._with_chosen or self.dataset.coco_ids or len(chosen) == len(self.dataset.images):
             self.warnings.append(

@@ -37,7 +37,7 @@ def for_terminal(result: Behaviour) -> Iterator[Part]:
         table = _videos(measures)
         yield Table(table.rows[: _ROWS_IN_A_TERMINAL + 1])
         if (more := len(table.rows) - 1 - _ROWS_IN_A_TERMINAL) > 0:
-            yield f"and {more} more, which --out and --json have."
+            yield f"and {more} more, which the saved tables have."
 
 
 def for_page(result: Behaviour, drawings: Sequence[Drawing]) -> Iterator[Part]:

@@ -134,7 +134,7 @@ def _notes_on_tests(edits: RegionEdits, found: EventRegions) -> Iterator[str]:
     changes = [(abs(lost), name) for name, lost in found.light.items() if lost is not None]
     if changes:
         change, light = max(changes)
-        yield f"In slightly other light this score changes by up to {change:.3f} ({light}). See `whybox robustness`."
+        yield f"In slightly other light this score changes by up to {change:.3f} ({light})."
 
 
 def _notes_on_gaps(edits: RegionEdits, found: EventRegions) -> Iterator[str]:

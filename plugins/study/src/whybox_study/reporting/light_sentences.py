@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import whybox
+from whybox.errors import Message, Remedy
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.reporting.findings import CHANGES
 from whybox_study.reporting.other_light import BRIGHTER, DARKER, OtherLight, current_sweep
@@ -62,19 +63,15 @@ def evidence(verdict: Verdict) -> Iterator[str]:
 
 def _of_sweep(other: OtherLight) -> Iterator[str]:
     if other.status == "out_of_date":
-        yield (
-            "The frames, the labels or a function of your own have changed since the test in other light. Run "
-            "`whybox robustness` again."
-        )
+        cause = "The frames, the labels or a function of your own have changed since the test in other light."
+        yield Message(cause, Remedy("Run `whybox robustness` again."))
         return
     if other.sweep is None:
-        yield (
-            "Other light may bring new false detections, which this run cannot see. Run `whybox robustness` on the "
-            "project, and then write this report again."
-        )
+        remedy = Remedy("Run `whybox robustness` on the project, and then write this report again.")
+        yield Message("Other light may bring new false detections, which this run cannot see.", remedy)
         return
     yield (
-        f"`whybox robustness` {other.sweep.how}. The detector fails where this class's precision or recall falls by "
+        f"The test of robustness {other.sweep.how}. The detector fails where this class's precision or recall falls by "
         f"more than {other.sweep.tolerance:g} or to less than half."
     )
     yield from (finding.text for finding in other.with_status("fails"))
