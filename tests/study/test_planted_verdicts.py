@@ -109,6 +109,6 @@ def test_a_stored_run_is_read_as_one_of_boxes(tmp_path):
 @pytest.mark.parametrize(("brightness", "code"), [(1, "animal"), (0.5, "no_animal")])
 def test_real_flies_are_cleared_in_their_own_light_and_not_in_half_of_it(flies, tmp_path, brightness, code):
     videos = sorted((flies / "arenas" / "videos").glob("*.mp4"))[:8]
-    project = fly_arenas.study(tmp_path, videos, brightness, flies / "models" / "yolov5n.pt", "copulation")
+    project = fly_arenas.study(tmp_path, videos, brightness, flies / "models" / "yolov5n.pt", "copulation", count=1)
     assert whybox.run(project, method="regions", previews=False).ok
     assert whybox_study.report(project).verdicts[0].code == code
