@@ -29,7 +29,7 @@ OFFLINE = ("--no-index", "--no-build-isolation", "--no-cache-dir", "--disable-pi
 
 
 def call(*command, cwd, status=0):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTEST_ADDOPTS")}
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
     assert done.returncode == status, done.stdout + done.stderr
     return done

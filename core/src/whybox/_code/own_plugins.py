@@ -8,7 +8,7 @@ from collections.abc import Collection
 OFFERS: dict[str, dict[str, tuple[str, ...]]] = {
     "behaviour": {"commands": ("behaviour",)},
     "engine": {"accelerators": ("incremental",)},
-    "evaluation": {"commands": ("evaluate", "grab", "predict")},
+    "evaluation": {"commands": ("evaluate", "grab", "predict", "robustness")},
     "saliency": {
         "commands": ("check",),
         "explainers": (
