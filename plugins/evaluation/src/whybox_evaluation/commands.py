@@ -27,6 +27,25 @@ _OWN_OPTIONS_SUFFICE = "whybox_evaluation.own_options_suffice"
 _split_option = click.option("--split", metavar="NAME", help="The split of a dataset, such as test.  [default: val]")
 
 
+def label_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options with which `evaluate` and `robustness` read labels."""
+    options = [
+        click.option(
+            "--same-class-ids", is_flag=True, help="Score even if another numbering of the classes fits far better."
+        ),
+        click.option(
+            "--label-shape",
+            type=click.Choice(["rotated", "polygon", "pose"]),
+            help="What YOLO labels with over 5 fields are.",
+        ),
+        click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects."),
+        click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def _whole_numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
     if text is not None and not re.fullmatch(r"\d{1,15}( *, *\d{1,15})*", text.strip()):
         raise click.BadParameter("write whole numbers with commas between them, such as 10,250")
@@ -143,12 +162,7 @@ class _QuickCommand(DeclaredCommand):
 @click.option("--ap", type=click.Choice(["all-point", "voc11", "coco"]), default="all-point", help="The kind of AP.")
 @click.option("--classes", metavar="FILE", help="Class names: a data.yaml, or one on each line.  [default: FOLDER's]")
 @click.option("--model-classes", metavar="FILE", help="The same for the predictions, if they have another order.")
-@click.option("--same-class-ids", is_flag=True, help="Score even if another numbering of the classes fits far better.")
-@click.option(
-    "--label-shape", type=click.Choice(["rotated", "polygon", "pose"]), help="What YOLO labels with over 5 fields are."
-)
-@click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
-@click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
+@label_options
 @click.option("--with-chosen", is_flag=True, help="Also count the frames that `grab --model` chose.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
 @click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals over these. A table may name groups.")

@@ -9,6 +9,7 @@ import click
 from whybox.cli.options import DeclaredCommand, json_option, levels_option, model_options, open_model, split_options
 from whybox.cli.output import echo_json, progress_bars, short
 from whybox.progress import say, warn
+from whybox_evaluation.commands import label_options
 
 
 @click.command(cls=DeclaredCommand, declared=[lambda: model_options(required=False)])
@@ -29,12 +30,7 @@ from whybox.progress import say, warn
 @click.option("--tolerance", default=0.1, show_default=True, help="A larger fall of precision or recall is a failure.")
 @click.option("--split", metavar="NAME", help="The split of a dataset, such as test.  [default: val]")
 @click.option("--classes", metavar="FILE", help="Class names: a data.yaml, or one on each line.  [default: FOLDER's]")
-@click.option("--same-class-ids", is_flag=True, help="Score even if another numbering of the classes fits far better.")
-@click.option(
-    "--label-shape", type=click.Choice(["rotated", "polygon", "pose"]), help="What YOLO labels with over 5 fields are."
-)
-@click.option("--allow-unlabelled", is_flag=True, help="Take an image without a label file to show no objects.")
-@click.option("--skip-unlabelled", is_flag=True, help="Leave out the images that have no label file.")
+@label_options
 @click.option(
     "--groups", metavar="video|image|FILE.csv", help="Give intervals over these.  [default: animals or videos]"
 )
