@@ -4,12 +4,12 @@
 // `root` is its empty element, `project` is api/project, `params` are those of "#/NAME?...", and
 // `signal` aborts when the screen is left. Whatever it throws, also in a handler, is shown to the user.
 
-import { get } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
-import { watchActivity } from "./lib/jobs.js";
-import { inUse } from "./lib/names.js";
-import { empty, needsPlugin, report } from "./lib/notices.js";
-import { lastAddress, route } from "./lib/router.js";
+import { get } from "./legacy/api.js";
+import { fill, h } from "./legacy/dom.js";
+import { watchActivity } from "./legacy/jobs.js";
+import { inUse } from "./legacy/names.js";
+import { empty, needsPlugin, report } from "./legacy/notices.js";
+import { lastAddress, route } from "./legacy/router.js";
 
 const TABS = { project: "Project", explore: "Explore", runs: "Runs", results: "Results", evaluate: "Evaluate" };
 let visit = new AbortController();

@@ -1,7 +1,7 @@
 // The image with its boxes and their handles, and what the pointer does to them.
 
-import { fill, svg } from "../lib/dom.js";
-import { classColour, shape, Stage } from "../lib/stage.js";
+import { fill, svg } from "../legacy/dom.js";
+import { classColour, shape, Stage } from "../legacy/stage.js";
 import { between, CORNERS, facing, moved, outline, pointOn, resized, SIDES, usable } from "./boxes.js";
 import { same } from "./sheet.js";
 

@@ -1,6 +1,6 @@
 // A line chart whose axes end at 1.
 
-import { h, svg } from "../lib/dom.js";
+import { h, svg } from "../legacy/dom.js";
 
 const [WIDTH, HEIGHT, LEFT, TOP, RIGHT, BOTTOM] = [340, 220, 44, 8, 330, 184];
 const FIFTHS = [0, 0.2, 0.4, 0.6, 0.8, 1];

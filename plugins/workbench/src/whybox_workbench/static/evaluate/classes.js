@@ -1,10 +1,10 @@
 // Naming the classes.
 
-import { post } from "../lib/api.js";
-import { button, dialog, field } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { nameOf } from "../lib/names.js";
-import { notice } from "../lib/notices.js";
+import { post } from "../legacy/api.js";
+import { button, dialog, field } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { nameOf } from "../legacy/names.js";
+import { notice } from "../legacy/notices.js";
 
 export async function editClasses(editor, models) {
   const { folder } = editor;

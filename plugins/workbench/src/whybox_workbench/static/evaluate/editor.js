@@ -1,7 +1,7 @@
 // What can be done to the labels of the image that is shown. The canvas and the panels draw its state.
 
-import { get } from "../lib/api.js";
-import { toast } from "../lib/notices.js";
+import { get } from "../legacy/api.js";
+import { toast } from "../legacy/notices.js";
 import { moved, turned } from "./boxes.js";
 import { same } from "./sheet.js";
 

@@ -1,11 +1,11 @@
 // The false positives and misses, and the explanation of the one that is clicked.
 
-import { get, url } from "../lib/api.js";
-import { button, segments } from "../lib/controls.js";
-import { fill, h, set } from "../lib/dom.js";
-import { count, fixed } from "../lib/format.js";
-import { empty, notice, toast } from "../lib/notices.js";
-import { Viewer } from "../lib/viewer.js";
+import { get, url } from "../legacy/api.js";
+import { button, segments } from "../legacy/controls.js";
+import { fill, h, set } from "../legacy/dom.js";
+import { count, fixed } from "../legacy/format.js";
+import { empty, notice, toast } from "../legacy/notices.js";
+import { Viewer } from "../legacy/viewer.js";
 import { KINDS } from "./figures.js";
 
 const TYPES = { false_positive: "False positive", miss: "Miss" };

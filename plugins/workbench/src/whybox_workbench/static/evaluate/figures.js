@@ -1,10 +1,10 @@
 // An evaluation's figures: the headline, the table of classes, the curves and the confusion matrix.
 
-import { button, card, table } from "../lib/controls.js";
-import { h } from "../lib/dom.js";
-import { count, fixed } from "../lib/format.js";
-import { notice } from "../lib/notices.js";
-import { classColour } from "../lib/stage.js";
+import { button, card, table } from "../legacy/controls.js";
+import { h } from "../legacy/dom.js";
+import { count, fixed } from "../legacy/format.js";
+import { notice } from "../legacy/notices.js";
+import { classColour } from "../legacy/stage.js";
 import { chart } from "./chart.js";
 
 const MOST_CURVES = 8;

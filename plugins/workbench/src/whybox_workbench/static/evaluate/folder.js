@@ -1,7 +1,7 @@
 // A folder of images: what it holds, and the addresses that are about it.
 
-import { get } from "../lib/api.js";
-import { go, remember } from "../lib/router.js";
+import { get } from "../legacy/api.js";
+import { go, remember } from "../legacy/router.js";
 
 export function addressOf(what, query) {
   return `api/evaluate/${what}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value != null))}`;

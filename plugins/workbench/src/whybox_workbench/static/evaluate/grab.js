@@ -1,15 +1,15 @@
 // The Grab step: frames of the project's videos, by key or automatically.
 
-import { frameAddress, get, picture, post } from "../lib/api.js";
-import { button, field, select } from "../lib/controls.js";
-import { fill, h, keys } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { named } from "../lib/names.js";
-import { empty, notice, toast } from "../lib/notices.js";
-import { go } from "../lib/router.js";
-import { Scrubber } from "../lib/scrubber.js";
-import { Stage } from "../lib/stage.js";
+import { frameAddress, get, picture, post } from "../legacy/api.js";
+import { button, field, select } from "../legacy/controls.js";
+import { fill, h, keys } from "../legacy/dom.js";
+import { count } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { named } from "../legacy/names.js";
+import { empty, notice, toast } from "../legacy/notices.js";
+import { go } from "../legacy/router.js";
+import { Scrubber } from "../legacy/scrubber.js";
+import { Stage } from "../legacy/stage.js";
 
 export async function showGrab(body, { project, folder, params, signal }) {
   const videos = project.sources.filter(({ kind }) => kind === "video");

@@ -1,9 +1,9 @@
 // The Label step: the images, the canvas, and the panels around them.
 
-import { newestOnly, picture } from "../lib/api.js";
-import { button, segments } from "../lib/controls.js";
-import { fill, h, keys } from "../lib/dom.js";
-import { notice, toast } from "../lib/notices.js";
+import { newestOnly, picture } from "../legacy/api.js";
+import { button, segments } from "../legacy/controls.js";
+import { fill, h, keys } from "../legacy/dom.js";
+import { notice, toast } from "../legacy/notices.js";
 import { labelCanvas } from "./canvas.js";
 import { Editor } from "./editor.js";
 import { outbox } from "./outbox.js";

@@ -1,7 +1,7 @@
 // Changes to labels on their way to the disk. Each is in the browser's storage from before it is sent until the
 // server has written it, so it outlives this tab and the server. The server applies a change once, however often it comes.
 
-import { post } from "../lib/api.js";
+import { post } from "../legacy/api.js";
 import { addressOf } from "./folder.js";
 
 const PREFIX = "whybox.unsaved.";

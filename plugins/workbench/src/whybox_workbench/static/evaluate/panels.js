@@ -1,10 +1,10 @@
 // The lists beside the canvas. Each keeps up with the editor.
 
-import { button, select } from "../lib/controls.js";
-import { fill, h, set } from "../lib/dom.js";
-import { named } from "../lib/names.js";
-import { notice } from "../lib/notices.js";
-import { classColour } from "../lib/stage.js";
+import { button, select } from "../legacy/controls.js";
+import { fill, h, set } from "../legacy/dom.js";
+import { named } from "../legacy/names.js";
+import { notice } from "../legacy/notices.js";
+import { classColour } from "../legacy/stage.js";
 import { editClasses } from "./classes.js";
 import { outbox } from "./outbox.js";
 

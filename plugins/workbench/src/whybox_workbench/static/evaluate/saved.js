@@ -1,9 +1,9 @@
 // Whether every label is on the disk, and what to do if not.
 
-import { button, confirmed } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { notice, toast } from "../lib/notices.js";
+import { button, confirmed } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { count } from "../legacy/format.js";
+import { notice, toast } from "../legacy/notices.js";
 import { outbox } from "./outbox.js";
 
 export function savedState(signal) {

@@ -1,12 +1,12 @@
 // The Score step: predict, calculate the APs, and show the figures or the errors.
 
-import { get, post, url } from "../lib/api.js";
-import { button, field, segments, select } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { named } from "../lib/names.js";
-import { empty, notice } from "../lib/notices.js";
+import { get, post, url } from "../legacy/api.js";
+import { button, field, segments, select } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { count } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { named } from "../legacy/names.js";
+import { empty, notice } from "../legacy/notices.js";
 import { showErrors } from "./errors.js";
 import { figures } from "./figures.js";
 import { outbox } from "./outbox.js";

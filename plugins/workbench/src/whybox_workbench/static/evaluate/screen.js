@@ -1,11 +1,11 @@
 // Evaluate: grab frames, label them, and score a model on them.
 
-import { get, post } from "../lib/api.js";
-import { button, field, segments, select } from "../lib/controls.js";
-import { fill, h, stylesheet } from "../lib/dom.js";
-import { empty } from "../lib/notices.js";
-import { pickPath } from "../lib/picker.js";
-import { go } from "../lib/router.js";
+import { get, post } from "../legacy/api.js";
+import { button, field, segments, select } from "../legacy/controls.js";
+import { fill, h, stylesheet } from "../legacy/dom.js";
+import { empty } from "../legacy/notices.js";
+import { pickPath } from "../legacy/picker.js";
+import { go } from "../legacy/router.js";
 import { Folder } from "./folder.js";
 import { showGrab } from "./grab.js";
 import { showLabel } from "./label.js";

@@ -1,6 +1,6 @@
 // One image's labels while they are edited, with undo. Every change goes to the outbox at once.
 
-import { get } from "../lib/api.js";
+import { get } from "../legacy/api.js";
 import { addressOf } from "./folder.js";
 import { outbox } from "./outbox.js";
 

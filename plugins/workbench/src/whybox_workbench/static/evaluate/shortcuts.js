@@ -1,6 +1,6 @@
 // The keys of the Label step: one table gives both what they do and the list that is shown.
 
-import { h } from "../lib/dom.js";
+import { h } from "../legacy/dom.js";
 
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
 

@@ -1,9 +1,9 @@
 // The detections of the frame that is shown: as boxes, and as a list.
 
-import { fill, h, svg } from "../lib/dom.js";
-import { fixed } from "../lib/format.js";
-import { notice } from "../lib/notices.js";
-import { classColour, shape } from "../lib/stage.js";
+import { fill, h, svg } from "../legacy/dom.js";
+import { fixed } from "../legacy/format.js";
+import { notice } from "../legacy/notices.js";
+import { classColour, shape } from "../legacy/stage.js";
 
 export const label = ({ class_name, score }) => `${class_name} ${fixed(score, 2)}`;
 

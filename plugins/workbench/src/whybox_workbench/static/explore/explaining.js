@@ -1,13 +1,13 @@
 // The explanation of the detection that was clicked last: a first map at once, and then the measured one.
 // Only keeping it writes anything.
 
-import { post } from "../lib/api.js";
-import { button } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { follow } from "../lib/jobs.js";
-import { attempt, notice } from "../lib/notices.js";
-import { address } from "../lib/router.js";
-import { Viewer } from "../lib/viewer.js";
+import { post } from "../legacy/api.js";
+import { button } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { follow } from "../legacy/jobs.js";
+import { attempt, notice } from "../legacy/notices.js";
+import { address } from "../legacy/router.js";
+import { Viewer } from "../legacy/viewer.js";
 import { label } from "./detections.js";
 
 const FIRST_MAPS = { gradcam: "First look, by Grad-CAM. It may light up other animals too.", occlusion: "First look, by a coarse occlusion." };

@@ -1,11 +1,11 @@
 // Hiding a rectangle, and showing what that does to a detection's score.
 
-import { newestOnly, post } from "../lib/api.js";
-import { button } from "../lib/controls.js";
-import { fill, h, svg } from "../lib/dom.js";
-import { fixed } from "../lib/format.js";
-import { notice } from "../lib/notices.js";
-import { rectCorners, shape } from "../lib/stage.js";
+import { newestOnly, post } from "../legacy/api.js";
+import { button } from "../legacy/controls.js";
+import { fill, h, svg } from "../legacy/dom.js";
+import { fixed } from "../legacy/format.js";
+import { notice } from "../legacy/notices.js";
+import { rectCorners, shape } from "../legacy/stage.js";
 
 export class Hiding {
   #pixels = svg("g");

@@ -1,12 +1,12 @@
 // Named regions of the arena and of events' animals: showing, drawing and removing them.
 
-import { get, post } from "../lib/api.js";
-import { button, confirmed, dialog, field, select } from "../lib/controls.js";
-import { fill, h, svg } from "../lib/dom.js";
-import { form } from "../lib/form.js";
-import { fixed } from "../lib/format.js";
-import { notice } from "../lib/notices.js";
-import { shape } from "../lib/stage.js";
+import { get, post } from "../legacy/api.js";
+import { button, confirmed, dialog, field, select } from "../legacy/controls.js";
+import { fill, h, svg } from "../legacy/dom.js";
+import { form } from "../legacy/form.js";
+import { fixed } from "../legacy/format.js";
+import { notice } from "../legacy/notices.js";
+import { shape } from "../legacy/stage.js";
 import { holdsMiddle, outlines, ringThrough } from "./outlines.js";
 
 const COLOUR = "#e052f5";

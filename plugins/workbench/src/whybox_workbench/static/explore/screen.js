@@ -1,14 +1,14 @@
 // Explore: a video with its detections. A click explains one, and a drag hides a rectangle.
 
-import { frameAddress, get, newestOnly, picture, post, url } from "../lib/api.js";
-import { field, segments, select } from "../lib/controls.js";
-import { fill, h, keys } from "../lib/dom.js";
-import { follow, pause } from "../lib/jobs.js";
-import { named } from "../lib/names.js";
-import { empty, notice } from "../lib/notices.js";
-import { go, remember } from "../lib/router.js";
-import { Scrubber } from "../lib/scrubber.js";
-import { Stage } from "../lib/stage.js";
+import { frameAddress, get, newestOnly, picture, post, url } from "../legacy/api.js";
+import { field, segments, select } from "../legacy/controls.js";
+import { fill, h, keys } from "../legacy/dom.js";
+import { follow, pause } from "../legacy/jobs.js";
+import { named } from "../legacy/names.js";
+import { empty, notice } from "../legacy/notices.js";
+import { go, remember } from "../legacy/router.js";
+import { Scrubber } from "../legacy/scrubber.js";
+import { Stage } from "../legacy/stage.js";
 import { Detections } from "./detections.js";
 import { Explaining } from "./explaining.js";
 import { Hiding } from "./hiding.js";

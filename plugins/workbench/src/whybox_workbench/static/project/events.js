@@ -1,14 +1,14 @@
 // Choosing, listing and removing events.
 
-import { get, post } from "../lib/api.js";
-import { button, card, confirmed, dialog, field, select, table } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { form, settingsForm } from "../lib/form.js";
-import { clock, count, fixed } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { distinct, inUse, named, nameOf } from "../lib/names.js";
-import { notice } from "../lib/notices.js";
-import { address } from "../lib/router.js";
+import { get, post } from "../legacy/api.js";
+import { button, card, confirmed, dialog, field, select, table } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { form, settingsForm } from "../legacy/form.js";
+import { clock, count, fixed } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { distinct, inUse, named, nameOf } from "../legacy/names.js";
+import { notice } from "../legacy/notices.js";
+import { address } from "../legacy/router.js";
 import { addTables } from "./files.js";
 
 const PAGE = 50;

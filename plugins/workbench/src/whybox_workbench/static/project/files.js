@@ -1,15 +1,15 @@
 // Adding and listing videos, models and tables.
 
-import { get, post, url } from "../lib/api.js";
-import { button, card, dialog, field, table } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { form, settingsForm } from "../lib/form.js";
-import { clock, count } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { nameOf } from "../lib/names.js";
-import { attempt, notice } from "../lib/notices.js";
-import { pickPath } from "../lib/picker.js";
-import { address } from "../lib/router.js";
+import { get, post, url } from "../legacy/api.js";
+import { button, card, dialog, field, table } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { form, settingsForm } from "../legacy/form.js";
+import { clock, count } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { nameOf } from "../legacy/names.js";
+import { attempt, notice } from "../legacy/notices.js";
+import { pickPath } from "../legacy/picker.js";
+import { address } from "../legacy/router.js";
 
 const LISTED = 1000;
 const SEEKING = { passed: "safe", failed: "in order only" };

@@ -1,9 +1,9 @@
 // Project: the videos, models and events of a study.
 
-import { card } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { notice } from "../lib/notices.js";
-import { go } from "../lib/router.js";
+import { card } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { notice } from "../legacy/notices.js";
+import { go } from "../legacy/router.js";
 import { eventsCard } from "./events.js";
 import { checkButton, modelsCard, videosCard } from "./files.js";
 

@@ -1,11 +1,11 @@
 // Whether a run's maps can be trusted: what `whybox check` found.
 
-import { get, post, url } from "../lib/api.js";
-import { button, card, table } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { attempt, needsPlugin, notice } from "../lib/notices.js";
+import { get, post, url } from "../legacy/api.js";
+import { button, card, table } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { count } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { attempt, needsPlugin, notice } from "../legacy/notices.js";
 import { lines, modelLine, outdated } from "./standing.js";
 
 const TONES = { passed: "good", failed: "bad", undefined: "warn" };

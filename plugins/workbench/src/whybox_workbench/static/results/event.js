@@ -1,13 +1,13 @@
 // One event: its frame, map and overlay; or the maps that several runs have made of it, side by side.
 
-import { get, url } from "../lib/api.js";
-import { button, field, segments, table } from "../lib/controls.js";
-import { fill, h, keys } from "../lib/dom.js";
-import { date, fixed, precise } from "../lib/format.js";
-import { methodName, nameOf } from "../lib/names.js";
-import { empty } from "../lib/notices.js";
-import { address, go } from "../lib/router.js";
-import { Viewer } from "../lib/viewer.js";
+import { get, url } from "../legacy/api.js";
+import { button, field, segments, table } from "../legacy/controls.js";
+import { fill, h, keys } from "../legacy/dom.js";
+import { date, fixed, precise } from "../legacy/format.js";
+import { methodName, nameOf } from "../legacy/names.js";
+import { empty } from "../legacy/notices.js";
+import { address, go } from "../legacy/router.js";
+import { Viewer } from "../legacy/viewer.js";
 import { arrange, loadRows } from "./rows.js";
 
 const AT_FIRST = 4; // maps side by side

@@ -1,12 +1,12 @@
 // The gallery. Its cards are made as they are scrolled to.
 
-import { url } from "../lib/api.js";
-import { select } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { count, fixed } from "../lib/format.js";
-import { distinct, nameOf } from "../lib/names.js";
-import { empty } from "../lib/notices.js";
-import { address, remember } from "../lib/router.js";
+import { url } from "../legacy/api.js";
+import { select } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { count, fixed } from "../legacy/format.js";
+import { distinct, nameOf } from "../legacy/names.js";
+import { empty } from "../legacy/notices.js";
+import { address, remember } from "../legacy/router.js";
 import { ALL, arrange, loadRows, ORDERS } from "./rows.js";
 
 const BATCH = 24;

@@ -1,7 +1,7 @@
 // The gallery's rows, in the order and with the filters that the address names.
 
-import { get, url } from "../lib/api.js";
-import { methodName } from "../lib/names.js";
+import { get, url } from "../legacy/api.js";
+import { methodName } from "../legacy/names.js";
 
 export const ALL = "all";
 export const FILTERS = ["class", "source", "status"];

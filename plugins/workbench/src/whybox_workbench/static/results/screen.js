@@ -1,11 +1,11 @@
 // Results: a run's gallery, one of its events, its checks or its statistics.
 
-import { get, url } from "../lib/api.js";
-import { field, segments, select } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { nameOf, runName } from "../lib/names.js";
-import { empty } from "../lib/notices.js";
-import { go } from "../lib/router.js";
+import { get, url } from "../legacy/api.js";
+import { field, segments, select } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { nameOf, runName } from "../legacy/names.js";
+import { empty } from "../legacy/notices.js";
+import { go } from "../legacy/router.js";
 import { showChecks } from "./checks.js";
 import { showEvent } from "./event.js";
 import { showGallery } from "./gallery.js";

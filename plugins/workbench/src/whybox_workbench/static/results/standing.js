@@ -1,7 +1,7 @@
 // What a result was made from: its model, and why a stored one no longer holds.
 
-import { h } from "../lib/dom.js";
-import { notice } from "../lib/notices.js";
+import { h } from "../legacy/dom.js";
+import { notice } from "../legacy/notices.js";
 
 export const lines = (kind, texts) => texts.length > 0 && notice(kind, texts.map((text) => h("p", text)));
 

@@ -1,11 +1,11 @@
 // A run summed up over animals, its figures, and its report.
 
-import { get, post, url } from "../lib/api.js";
-import { button, card, field, select, table } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { count, fixed } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { attempt, needsPlugin, notice } from "../lib/notices.js";
+import { get, post, url } from "../legacy/api.js";
+import { button, card, field, select, table } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { count, fixed } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { attempt, needsPlugin, notice } from "../legacy/notices.js";
 import { lines, modelLine, outdated } from "./standing.js";
 
 const fileAddress = (name) => `api/files/${name.split("/").map(encodeURIComponent).join("/")}`;

@@ -1,11 +1,11 @@
 // The form for a new run. A method's part of it comes from the method's own declaration.
 
-import { post } from "../lib/api.js";
-import { field, select } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { form, settingsForm } from "../lib/form.js";
-import { count } from "../lib/format.js";
-import { distinct, named, nameOf } from "../lib/names.js";
+import { post } from "../legacy/api.js";
+import { field, select } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { form, settingsForm } from "../legacy/form.js";
+import { count } from "../legacy/format.js";
+import { distinct, named, nameOf } from "../legacy/names.js";
 
 /** Events that were chosen by eye, or for being wrong, would bias a sample. A run takes them only if it is told to. */
 const groups = (marked) => ({

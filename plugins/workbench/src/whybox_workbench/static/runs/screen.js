@@ -1,13 +1,13 @@
 // Runs: a form for a new one, the jobs that are going, and the runs so far.
 
-import { get, post, url } from "../lib/api.js";
-import { button, card, table } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
-import { count, date, duration } from "../lib/format.js";
-import { follow } from "../lib/jobs.js";
-import { inUse, nameOf } from "../lib/names.js";
-import { attempt, empty, notice } from "../lib/notices.js";
-import { address } from "../lib/router.js";
+import { get, post, url } from "../legacy/api.js";
+import { button, card, table } from "../legacy/controls.js";
+import { fill, h } from "../legacy/dom.js";
+import { count, date, duration } from "../legacy/format.js";
+import { follow } from "../legacy/jobs.js";
+import { inUse, nameOf } from "../legacy/names.js";
+import { attempt, empty, notice } from "../legacy/notices.js";
+import { address } from "../legacy/router.js";
 import { newRun } from "./new.js";
 
 export async function show(root, { project, signal }) {
