@@ -17,7 +17,7 @@ import xxhash
 from whybox.arrays import Image
 from whybox.errors import WhyboxError, reading
 
-__all__ = ["file_sha256", "frame_sha1", "given_hash", "json_sha256", "model_sha256", "quick_id"]
+__all__ = ["content_hash", "file_sha256", "frame_sha1", "given_hash", "json_sha256", "model_sha256", "quick_id"]
 
 QUICK_ID_METHOD = "sha256(size, first 8 MiB, last 8 MiB)"
 
@@ -44,6 +44,15 @@ def file_sha256(path: str | os.PathLike[str]) -> str:
     digest = hashlib.sha256()
     with reading(path), Path(path).open("rb") as file:
         while block := file.read(_BLOCK):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def content_hash(path: str | os.PathLike[str]) -> str:
+    """A hash of the whole file at `path`, by which a change is noticed. It is far quicker than SHA-256."""
+    digest = xxhash.xxh3_128()
+    with reading(path), Path(path).open("rb") as file:
+        while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()
 

@@ -7,14 +7,24 @@ import contextlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
 from whybox.errors import WhyboxError, reading
 from whybox.files import check_size
 
-__all__ = ["columns_of", "counted", "decode", "encoding_hint", "open_user_text", "printable", "read_user_text"]
+__all__ = [
+    "columns_of",
+    "counted",
+    "decode",
+    "encoding_hint",
+    "listed",
+    "open_user_text",
+    "printable",
+    "read_user_text",
+    "some_of",
+]
 
 MAX_USER_TEXT_BYTES = 16 * 2**20
 MAX_STREAMED_BYTES = 4 * 2**30
@@ -34,6 +44,18 @@ _SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel: CSV UTF-8)."
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`count` with the singular `noun`, or with its `plural` if that is not made with an s: `1,200 events`."""
     return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], conjunction: str = "and") -> str:
+    """All `items` in their order, with the `conjunction` before the last: `a, b and c`."""
+    if len(items) <= 1:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first few `names`: `a, b, c and 4 more`."""
+    return listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3:,} more"])
 
 
 def printable(name: str) -> str:

@@ -65,7 +65,7 @@ def contents(folder: Path) -> Contents:
     _, folders, files = next(os.walk(folder), ("", [], []))
     skipped = {"System Volume Information"}
     if "project.json" in files:
-        skipped |= {"runs", "index", "excel", "behaviour"}
+        skipped |= {"runs", "index", "excel", "behaviour", "validation"}
     visible = [folder / name for name in sorted(folders) if not name.startswith((".", "$")) and name not in skipped]
     subfolders = [path for path in visible if not os.path.islink(path)]  # noqa: PTH114 - never raises
     return Contents(subfolders, [folder / name for name in sorted(files)])
