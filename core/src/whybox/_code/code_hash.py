@@ -166,11 +166,16 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
-def _changed_by(function: FunctionType) -> set[str]:
+def _changed_by(function: FunctionType) -> frozenset[str]:
     """The names of a function's counters, logs and memos. They are its state, and no part of its code."""
     if function.__name__ in ("__init__", "__post_init__"):
-        return set()
-    steps = list(_instructions(function.__code__))
+        return frozenset()
+    return _changed_in(function.__code__)
+
+
+@functools.lru_cache(maxsize=1024)
+def _changed_in(code: CodeType) -> frozenset[str]:
+    steps = list(_instructions(code))
 
     def names(*opnames: str) -> set[str]:
         return {step.argval for step in steps if step.opname in opnames}
@@ -182,7 +187,7 @@ def _changed_by(function: FunctionType) -> set[str]:
         gets_an_item = second.opname in ("LOAD_FAST", "LOAD_FAST_BORROW") and third.opname == "STORE_SUBSCR"
         if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") and (grows or gets_an_item):
             changed.add(step.argval)
-    return changed
+    return frozenset(changed)
 
 
 def _closure(function: FunctionType) -> dict[str, object]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import importlib.util
+import io
 import os
 import re
 import site
@@ -13,14 +14,16 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from pathlib import Path
+from types import ModuleType
 
 from whybox.errors import WhyboxError, reading
 
 _SUFFIXES = (".py", *EXTENSION_SUFFIXES)
-_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_IMPORT = re.compile(rb"\n[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))")
+_WORD = re.compile(rb"\w+")
 
 
 @dataclass
@@ -44,8 +47,10 @@ def remember_loaded(installed_too: Collection[str]) -> None:
 
     Of installed copies, only the top-level modules `installed_too` are noted.
     """
-    for path, spec in _loaded().items():
-        wanted = spec.name.partition(".")[0] in installed_too or not _is_installed(path)
+    for spec in map(_spec_of, list(sys.modules.values())):
+        if spec is None or not (path := spec.origin):
+            continue
+        wanted = not _is_installed(path) or spec.name.partition(".")[0] in installed_too
         if wanted and _histories[path].spec is not spec:
             with contextlib.suppress(WhyboxError):  # if a run depends on the file, `sources_hash` reports it
                 _file_hash(path, _read(path), spec)
@@ -56,10 +61,10 @@ def sources_hash(names: Iterable[str], *, excluding: Collection[str] = ()) -> st
 
     It does not depend on where they are, nor on line endings, so machines with the same code agree.
     """
-    loaded = _loaded()
-    hashes = []
-    for label, path, content in _sources(names, excluding):
-        hashes.append((label, _file_hash(path, content, loaded.get(path))))
+    hashes = [
+        (label, _file_hash(path, content, _loaded_from(label, path)))
+        for label, path, content in _sources(names, excluding)
+    ]
     return hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
 
 
@@ -82,7 +87,7 @@ def _sources(names: Iterable[str], excluding: Collection[str]) -> Iterator[tuple
         for label, path in _files(waiting.pop()):
             content = _read(path)
             yield label, path, content
-            imported = set(_imports(content)) - seen
+            imported = _imports(content) - seen
             seen |= imported
             waiting |= {name for name in imported if not is_library(name)}
 
@@ -101,15 +106,25 @@ def _file_hash(path: str, content: bytes, spec: ModuleSpec | None) -> str:
 
 
 def _read(path: str) -> bytes:
-    with reading(path):
-        return Path(path).read_bytes().replace(b"\r\n", b"\n")
+    with reading(path), io.FileIO(path) as file:
+        content = file.readall()
+    return content.replace(b"\r\n", b"\n") if b"\r" in content else content
 
 
-def _loaded() -> dict[str, ModuleSpec]:
+def _spec_of(module: object) -> ModuleSpec | None:
+    """How a module was loaded, if that was from a file."""
+    if not issubclass(type(module), ModuleType):
+        return None
     # A lazy module would load itself if it were asked for an attribute in the ordinary way.
-    modules = [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
-    specs = (object.__getattribute__(module, "__dict__").get("__spec__") for module in modules)
-    return {spec.origin: spec for spec in specs if isinstance(spec, ModuleSpec) and spec.has_location and spec.origin}
+    spec = object.__getattribute__(module, "__dict__").get("__spec__")
+    return spec if isinstance(spec, ModuleSpec) and spec.has_location else None
+
+
+def _loaded_from(label: str, path: str) -> ModuleSpec | None:
+    """How the module in a file was loaded, if it has been."""
+    name = label.partition(".")[0].removesuffix("/__init__").replace("/", ".")
+    spec = _spec_of(sys.modules.get(name))
+    return spec if spec and spec.origin == path else None
 
 
 def _locations(name: str) -> list[str]:
@@ -138,14 +153,14 @@ def _files(name: str) -> Iterator[tuple[str, str]]:
                     yield name + path[len(location) :].replace(os.sep, "/"), path
 
 
-def _imports(source: bytes) -> Iterator[str]:
+@lru_cache(maxsize=4096)
+def _imports(source: bytes) -> frozenset[str]:
     """The top-level names that a file imports, also within its functions."""
-    for single, several in _IMPORT.findall(source):
-        for part in (single or several).split(b","):
-            if word := re.search(rb"\w+", part):
-                yield word[0].decode()
+    parts = (part for single, several in _IMPORT.findall(b"\n" + source) for part in (single or several).split(b","))
+    return frozenset(word[0].decode() for word in map(_WORD.search, parts) if word)
 
 
+@cache
 def _is_installed(path: str) -> bool:
     return os.path.normcase(path).startswith(_library_folders())
 
