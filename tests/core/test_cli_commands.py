@@ -79,7 +79,7 @@ def test_a_red_square_scores_alike_as_png_and_lossless_video(study, clip):
 
 
 def test_grey_rgb_and_rgba_give_the_same_detections(study, monkeypatch):
-    monkeypatch.setattr(toy, "RED", (200, 200, 200))
+    monkeypatch.setattr("toy_plugin.RED", (200, 200, 200))
     grey = np.zeros((32, 48, 1), np.uint8)
     grey[8:14, 8:16] = 200
     for name, planes in {"grey": [grey], "rgb": [grey] * 3, "rgba": [grey] * 3 + [grey * 0 + 255]}.items():

@@ -19,7 +19,7 @@ EXPLAIN = "explain scene.png --model paint.toy --project study --no-previews --d
 def add(study, monkeypatch):
     def install(source):
         site = study.root / "site"
-        toy.install(site, "toy", "support.toy")
+        toy.install(site, "toy", "toy_plugin")
         toy.install(site, "guest", "guest_plugin")
         (site / "guest_plugin.py").write_text(source)
         monkeypatch.syspath_prepend(site)
