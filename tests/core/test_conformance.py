@@ -48,7 +48,7 @@ MODELS = {
     "yolov5n": lambda _: trained("yolov5n.pt"),
     "yolo11n": lambda _: trained("yolo11n.pt"),
     "yolo11n-obb": lambda _: trained("yolo11n-obb.pt"),
-    **{family: functools.partial(fitted, family) for family in ("yolov8n-seg", "yolov10n", "yolo26n-obb", "rtdetr-l")},
+    **{family: functools.partial(fitted, family) for family in ("yolov8n-seg", "yolov10n", "yolo26n-obb", "rtdetr")},
     **{kind: functools.partial(live, kind) for kind in torchvision_models.KINDS},
 }
 

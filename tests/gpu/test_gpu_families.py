@@ -12,7 +12,7 @@ from whybox._identity.detector import check_detector
 from whybox.yoru import yoru_version
 
 TRAINED = ("yolov5n", "yolov8n", "yolo11n-obb")
-BUILT = ("yolo26n", "yolo26n end to end", "rtdetr-l")
+BUILT = ("yolo26n", "yolo26n end to end", "rtdetr")
 # Two devices sum in other orders, and the seeded networks magnify that.
 CLOSE = {"rtol": 0, "atol": 2e-3}
 

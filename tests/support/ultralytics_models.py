@@ -1,5 +1,7 @@
 """Checkpoints of Ultralytics' families that find the flies, made without training, and the vendor's predict."""
 
+import functools
+import io
 import math
 import shutil
 from importlib.metadata import version
@@ -12,7 +14,7 @@ import torch
 
 from support import fitting
 
-_AS_THEY_COME = ("yolo11n", "yolo11n-obb", "yolov8n", "yolov5n", "yolov8n-seg", "yolov8n-pose", "yolo26n", "rtdetr-l")
+_AS_THEY_COME = ("yolo11n", "yolo11n-obb", "yolov8n", "yolov5n", "yolov8n-seg", "yolov8n-pose", "yolo26n", "rtdetr")
 _END_TO_END = ("yolov10n", "yolo26n", "yolo26n-obb", "yolo26n-seg", "yolo26n-pose")
 CASES = {
     **{family: (family, False) for family in _AS_THEY_COME},
@@ -64,20 +66,32 @@ def assert_same(detections, expected, box=1e-3, score=1e-4):
 
 
 def build_network(family):
-    """A seeded, unfitted network of a configuration such as yolov8n, yolo26n-obb or rtdetr-l."""
+    """A seeded, unfitted network of a configuration such as yolov8n, yolo26n-obb, rtdetr-l or the thin rtdetr."""
     if BEFORE_8_4 and family.startswith("yolo26"):
         pytest.skip("ultralytics 8.3 has no YOLO26")
     tasks = vendor("nn.tasks")
     kinds = {"obb": tasks.OBBModel, "seg": tasks.SegmentationModel, "pose": tasks.PoseModel}
     kinds["cls"] = tasks.ClassificationModel
     kind = tasks.RTDETRDetectionModel if "rtdetr" in family else kinds.get(family.split("-")[-1], tasks.DetectionModel)
+    configuration = _thin_rtdetr() if family == "rtdetr" else f"{family}.yaml"
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        network = kind(f"{family}.yaml", nc=len(fitting.CLASS_NAMES), verbose=False)
+        network = kind(configuration, nc=len(fitting.CLASS_NAMES), verbose=False)
     network.names = dict(fitting.CLASS_NAMES)
     if kind is tasks.PoseModel:  # the trainer sets it
         network.kpt_shape = network.yaml["kpt_shape"]
     return network.eval()
+
+
+def _thin_rtdetr():
+    """Every layer of RT-DETR-l with a quarter of its channels, and half of its decoder."""
+    configuration = vendor("nn.tasks").yaml_model_load("rtdetr-l.yaml")
+    *layers, decoder = configuration["backbone"] + configuration["head"]
+    for *_, arguments in layers:
+        arguments[:] = [each // 4 if isinstance(each, int) and each >= 32 else each for each in arguments]
+    width, queries, points, heads, depth, hidden = 128, 300, 4, 4, 3, 128
+    decoder[-1] += [width, queries, points, heads, depth, hidden]
+    return configuration
 
 
 def save_checkpoint(network, path, imgsz=640, **more):
@@ -93,6 +107,12 @@ def write_checkpoint(family, path, imgsz=640, patched=0):
 
     `patched` copies of each frame make it calmer under occlusion, as a trained detector is.
     """
+    path.write_bytes(_fitted_checkpoint(family, imgsz, patched))
+    return path
+
+
+@functools.cache
+def _fitted_checkpoint(family, imgsz, patched):
     network, stretch = build_network(family), "rtdetr" in family
     examples = fitting.fly_examples()
     frame, boxes, classes = examples[1]
@@ -103,7 +123,7 @@ def write_checkpoint(family, path, imgsz=640, patched=0):
     fitting.calibrate(network, lambda: network(torch.cat([image for image, _, _ in examples[:3]])))
     network.half().float()
     (_fit_decoder if stretch else _fit_grids)(network, examples)
-    return save_checkpoint(network, path, imgsz)
+    return save_checkpoint(network, io.BytesIO(), imgsz).getvalue()
 
 
 def write_export(weights, folder, **arguments):

@@ -83,7 +83,7 @@ def test_a_grey_model_and_its_export_give_the_vendors_detections(changed):
         ("yolo11n", "model.4", nn.Conv2d(8, 8, 1)),
         ("yolo11n", "model.23", nn.Linear(2, 2)),
         ("yolo26n", "model.2.m.0", nn.BatchNorm2d(8)),
-        ("rtdetr-l", "model.28.decoder", nn.LayerNorm(8)),
+        ("rtdetr", "model.28.decoder", nn.LayerNorm(8)),
     ],
 )
 def test_a_stock_layer_with_further_weights_is_refused_by_name(changed, family, owner, part):

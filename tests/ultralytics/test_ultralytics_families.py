@@ -43,7 +43,12 @@ def test_the_detections_are_the_vendors(case, model_of, predictor):
     assert (check.status, check.reference.split()[0]) == ("passed", "ultralytics")
 
 
-@pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb", "yolo26n end to end", "rtdetr-l"])
+def test_rtdetr_at_its_true_size_gives_the_vendors_detections(checkpoint):
+    path, frame = checkpoint("rtdetr-l"), fly_frame("two-flies")
+    assert_same(whybox.load_model(path, device="cpu").detect(frame), vendor_rows(open_with_vendor(path), frame))
+
+
+@pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb", "yolo26n end to end", "rtdetr"])
 def test_other_thresholds_and_the_cap_of_300(case, checkpoint, model_of, predictor):
     frame = fly_frame("two-flies")
     model = whybox.load_model(
@@ -65,7 +70,7 @@ def test_the_conformance_kit_passes(case, model_of):
 
 
 def test_rtdetr_keeps_the_tokens_of_frames_apart_that_threads_decode_at_once(model_of):
-    adapter, frames = model_of("rtdetr-l").adapter, [fly_frame("two-flies"), fly_frame("copulation")]
+    adapter, frames = model_of("rtdetr").adapter, [fly_frame("two-flies"), fly_frame("copulation")]
     alone, waiting = adapter.predict(frames[:1])[0].detections, frames[1:]
 
     def interrupt(*_):
@@ -141,7 +146,7 @@ def test_occlusion_equals_a_plain_loop_in_both_modes(case, model_of, predictor, 
     assert fixed.summary["noop_delta"] == again.summary["noop_delta"] == 0
 
 
-@pytest.mark.parametrize("case", ["rtdetr-l"])
+@pytest.mark.parametrize("case", ["rtdetr"])
 def test_a_dropped_token_is_forced_back_and_not_kept(case, model_of, predictor, monkeypatch):
     model, (theirs, predict), frame = model_of(case), predictor, fly_frame("two-flies")
     target, other = model.detect(frame)[0], fly_frame("copulation")
@@ -176,7 +181,7 @@ def test_gradcam_has_the_slope_of_the_score_and_changes_nothing(case, model_of):
     assert logit(step) - logit(-step) == pytest.approx(0.04, rel=0.05)
 
 
-@pytest.mark.parametrize("case", ["yolo11n-obb", "yolo26n end to end", "rtdetr-l"])
+@pytest.mark.parametrize("case", ["yolo11n-obb", "yolo26n end to end", "rtdetr"])
 def test_deeper_gradients_and_scrambled_weights(case, model_of):
     assert_deep_gradients(model_of(case), fly_frame("two-flies"))
 
@@ -192,7 +197,7 @@ def test_a_layer_that_does_not_feed_the_detection_has_no_gradients(case, model_o
     assert whybox.explain(model, frame, target, method="gradcam", layer="model.4").summary["gradient_support"] > 25
 
 
-@pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb", "yolov8n", "yolo26n end to end", "rtdetr-l"])
+@pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb", "yolov8n", "yolo26n end to end", "rtdetr"])
 def test_occlusion_peaks_on_the_chosen_one_of_two_flies(case, model_of):
     model, frame = model_of(case), fly_frame("odd-size")
     flies = model.detect(frame)[:2]
@@ -205,7 +210,7 @@ def test_occlusion_peaks_on_the_chosen_one_of_two_flies(case, model_of):
         assert box_iou(peak, fly.box) > box_iou(peak, other.box) and arrays["patch_delta"].max() > 0.1
 
 
-@pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb", "yolo26n end to end", "rtdetr-l"])
+@pytest.mark.parametrize("case", ["yolo11n", "yolo11n-obb", "yolo26n end to end", "rtdetr"])
 def test_a_miss_is_explained_by_its_best_candidate(case, checkpoint, model_of):
     frame, lenient = fly_frame("odd-size"), model_of(case)
     fly = lenient.detect(frame)[0]
@@ -220,7 +225,7 @@ def test_a_miss_is_explained_by_its_best_candidate(case, checkpoint, model_of):
 
 
 def test_a_miss_where_rtdetr_has_no_query_takes_a_token_from_there(model_of, monkeypatch):
-    model, frame = model_of("rtdetr-l"), fly_frame("odd-size")
+    model, frame = model_of("rtdetr"), fly_frame("odd-size")
     flies = model.detect(frame)
     monkeypatch.setattr(model.adapter._head, "num_queries", 1)
     queries = model.adapter.all_candidates(frame)

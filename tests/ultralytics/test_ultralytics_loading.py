@@ -37,7 +37,7 @@ def refusal(model, **options):
     return caught.value
 
 
-@pytest.mark.parametrize("family", ["yolov8n", "yolo26n-obb", "rtdetr-l"])
+@pytest.mark.parametrize("family", ["yolov8n", "yolo26n-obb", "rtdetr"])
 def test_an_unfinished_trainings_checkpoint(family, checkpoint, tmp_path):
     original = torch.load(checkpoint(family), weights_only=False)
     network = original["model"]
@@ -109,7 +109,7 @@ def test_the_input_is_the_vendors_at_any_size_and_shape(imgsz, checkpoint, tmp_p
         np.testing.assert_array_equal(adapter.transform(tuple(shape)).boxes_to_frame(corners), back)
 
 
-@pytest.mark.parametrize("family", ["yolov8n", "rtdetr-l"])
+@pytest.mark.parametrize("family", ["yolov8n", "rtdetr"])
 def test_a_live_model_is_explained_and_left_as_it_was(family, checkpoint, model_of):
     live, frame = open_with_vendor(checkpoint(family)), fly_frame("two-flies")
     live.model.train()
@@ -124,7 +124,7 @@ def test_a_live_model_is_explained_and_left_as_it_was(family, checkpoint, model_
     assert all(layer.training and not layer._forward_hooks for layer in live.model.modules())
 
 
-@pytest.mark.parametrize("family", ["yolov8n", "rtdetr-l"])
+@pytest.mark.parametrize("family", ["yolov8n", "rtdetr"])
 def test_gradcam_works_in_the_callers_inference_mode(family, checkpoint, model_of):
     frame = fly_frame("two-flies")
     with torch.inference_mode():
@@ -135,7 +135,7 @@ def test_gradcam_works_in_the_callers_inference_mode(family, checkpoint, model_o
 
 
 def test_the_iou_is_shown_only_where_there_is_nms(model_of):
-    shown = ["iou 0.45" in repr(model_of(case)) for case in ("yolo26n", "yolo26n end to end", "rtdetr-l")]
+    shown = ["iou 0.45" in repr(model_of(case)) for case in ("yolo26n", "yolo26n end to end", "rtdetr")]
     assert shown == [True, False, False]
 
 
