@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
-from collections.abc import AsyncIterator
+import inspect
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
+from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
-from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from whybox import WhyboxError
-from whybox_workbench.replies import Json, as_failure, file_within
+from whybox_workbench.job_kinds import resume_jobs
+from whybox_workbench.jobs import JobState
+from whybox_workbench.replies import AlreadyThere, Failure, Json, as_failure, file_within
 from whybox_workbench.session import Session
 
 _STATIC = Path(__file__).with_name("static")
-_ROUTES = {
+ROUTERS = {
     "routes.shell": None,
+    "routes.overview": None,
     "routes.frames": None,
     "routes.maps": None,
     "routes.project": None,
@@ -42,39 +46,54 @@ def create_app(session: Session) -> FastAPI:
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        resume_jobs(session)
         yield
         session.close()
 
-    app = FastAPI(openapi_url=None, lifespan=lifespan, default_response_class=Json)
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
     app.state.session = session
     for kind in (WhyboxError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _refuse)
-    for module, plugin in _ROUTES.items():
+    for module, plugin in ROUTERS.items():
         if plugin is None or session.has(plugin):
-            _add_routes(app, importlib.import_module(f"whybox_workbench.{module}").router)
+            for route in importlib.import_module(f"whybox_workbench.{module}").router.routes:
+                endpoint = _answering(app, route.endpoint, may_change="GET" not in route.methods)
+                app.add_api_route(route.path, endpoint, methods=list(route.methods), response_model=None)
 
     @app.get("/")
-    def page() -> FileResponse:
+    def page() -> Response:
         return file_within(_STATIC, "index.html")
 
     @app.get("/static/{name:path}")
-    def static(name: str) -> FileResponse:
+    def static(name: str) -> Response:
         return file_within(_STATIC, name)
 
     return app
 
 
-def _add_routes(app: FastAPI, router: APIRouter) -> None:
-    """Add them without response models, which would turn a `Message` into a plain string before `Json` words it."""
-    for route in router.routes:
-        assert isinstance(route, APIRoute)
-        app.add_api_route(route.path, route.endpoint, methods=list(route.methods or ()), response_model=None)
+def _answering(app: FastAPI, endpoint: Callable[..., Any], *, may_change: bool) -> Callable[..., Response]:
+    """The endpoint with its value sent as `Json`, and with its change announced. A job announces its own."""
+
+    @functools.wraps(endpoint)
+    def answer(**arguments: Any) -> Response:
+        value = None
+        try:
+            value = endpoint(**arguments)
+        finally:
+            if may_change and not isinstance(value, JobState):
+                app.state.session.changes.announce()
+        return value if isinstance(value, Response) else Json(value)
+
+    answer.__signature__ = inspect.signature(endpoint, eval_str=True)  # type: ignore[attr-defined]
+    return answer
 
 
 def _refuse(_: Request, error: Exception) -> Json:
     """Every failure reaches the page as a `code` and a `message`."""
     if isinstance(error, HTTPException):
-        return Json({"code": "invalid_config", "message": error.detail}, error.status_code)
+        return Json(Failure(code="invalid_config", message=error.detail), error.status_code)
+    if isinstance(error, AlreadyThere):
+        return Json(Failure(code="already_there", message=error.message), 409)
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         error = WhyboxError("invalid_config", f"Bad value for {problem['loc'][-1]}: {problem['msg']}.")

@@ -11,7 +11,7 @@ from whybox.settings import Settings
 
 
 class FormField(TypedDict):
-    """One setting, as static/lib/form.js takes it."""
+    """One setting, as static/lib/forms.js takes it."""
 
     name: str
     help: str

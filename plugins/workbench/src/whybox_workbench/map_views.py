@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 import cv2
 import numpy as np
@@ -26,6 +26,28 @@ _STRONG = 0.3
 """Of the map's peak."""
 _THUMBNAIL_PX = 256
 _TARGET_BGR = (81, 166, 0)
+
+
+class MapId(TypedDict):
+    """What the page's `Viewer` takes."""
+
+    run: str
+    event: str
+
+
+class MapScale(TypedDict):
+    label: str
+    ticks: list[tuple[float, str]]
+    """Each with its place along the bar, from 0 to 1."""
+
+
+class MapDescription(TypedDict):
+    title: str
+    method: str
+    outline: list[tuple[float, float]]
+    focus: tuple[int, int, int, int]
+    notes: list[str]
+    scale: MapScale | None
 
 
 @dataclass(kw_only=True)
@@ -84,26 +106,26 @@ class MapView:
         view.outline(picture, self.outline, _TARGET_BGR, 1)
         return picture
 
-    def to_json(self) -> dict[str, Any]:
+    def describe(self) -> MapDescription:
         notes = list(self.notes)
         scale = None
         if self.values is not None:
             if slight := slight_effect(self.summary, self.values):
                 notes.insert(0, slight)
-            ticks = [(self.scale.position(np.array(value)), label) for value, label in self.scale.ticks().items()]
-            scale = {"label": self.scale_label or self.method, "ticks": ticks}
-        return {
-            "title": f"{self.target.class_name} {self.target.score:.3f}",
-            "method": self.method,
-            "outline": self.outline,
-            "focus": self.focus,
-            "notes": notes,
-            "scale": scale,
-        }
+            ticks = [(float(self.scale.position(np.array(at))), label) for at, label in self.scale.ticks().items()]
+            scale = MapScale(label=self.scale_label or self.method, ticks=ticks)
+        return MapDescription(
+            title=f"{self.target.class_name} {self.target.score:.3f}",
+            method=self.method,
+            outline=self.outline.tolist(),
+            focus=self.focus,
+            notes=notes,
+            scale=scale,
+        )
 
 
-def keep(session: Session, explanation: Explanation) -> dict[str, str]:
-    """Hold an explanation for a while. The answer is what the page's `Viewer.show` takes."""
+def keep(session: Session, explanation: Explanation) -> MapId:
+    """Hold an explanation for a while."""
     result = explanation.result
     view = MapView(
         frame=explanation.frame,
@@ -117,7 +139,7 @@ def keep(session: Session, explanation: Explanation) -> dict[str, str]:
     )
     key = secrets.token_hex(8)
     session.maps.get((IN_MEMORY, key), lambda: view)
-    return {"run": IN_MEMORY, "event": key}
+    return MapId(run=IN_MEMORY, event=key)
 
 
 def find(session: Session, run_id: str, event_id: str) -> MapView:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
+import io
 import json
 import os
+import zipfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
+from urllib.parse import quote
 
 import cv2
-from fastapi import HTTPException
+from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse, JSONResponse, Response
+from pydantic import BaseModel
 
 from whybox import WhyboxError
 from whybox.arrays import Image
-from whybox.errors import Message, Remedy, describe
+from whybox.errors import Message, Remedy, describe, reading
 from whybox_workbench.wording import in_page_words
 
 # The system's own table is not asked: Windows' registry may call a script text/plain, which no browser runs.
@@ -32,14 +38,34 @@ _MEDIA_TYPES = {
 _INERT = "sandbox allow-downloads; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-class Json(JSONResponse):
-    """Every reply in JSON. This is the one place where advice is put in the page's words. NaN becomes null.
+class Router(APIRouter):
+    """A route's return annotation is the type of its reply, from which the page's types are written.
 
-    A route that returns one itself may put paths and NumPy's values in it.
+    FastAPI gets no response model, which would turn a `Message` into a plain string before `Json` words it.
     """
 
+    def add_api_route(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        super().add_api_route(path, endpoint, **{**options, "response_model": None})
+
+
+class Json(JSONResponse):
+    """Every reply in JSON. This is the one place where advice is put in the page's words. NaN becomes null."""
+
     def render(self, content: Any) -> bytes:
-        return json.dumps(in_page_words(content), separators=(",", ":")).encode()
+        return json.dumps(in_page_words(content), separators=(",", ":"), default=_fields).encode()
+
+
+def _fields(record: Any) -> Any:
+    if isinstance(record, BaseModel):
+        return in_page_words({name: getattr(record, name) for name in type(record).model_fields})
+    return in_page_words({field.name: getattr(record, field.name) for field in dataclasses.fields(record)})
+
+
+class AlreadyThere(WhyboxError):
+    """Something would be overwritten. The page puts the `question`, and on a yes posts again with `replace`."""
+
+    def __init__(self, question: str) -> None:
+        super().__init__("output_failed", question)
 
 
 class Failure(TypedDict):
@@ -62,6 +88,39 @@ def jpeg(pixels: Image) -> Response:
 
 def png(pixels: Image) -> Response:
     return Response(cv2.imencode(".png", pixels)[1].tobytes(), media_type=_MEDIA_TYPES[".png"])
+
+
+def download(content: bytes | Path | Mapping[str, bytes | Path], name: str) -> Response:
+    """What the browser saves as `name`. A folder, or several files by their names, become a zip file."""
+    if isinstance(content, Path) and content.is_dir():
+        content = _files_in(content)
+    if isinstance(content, Mapping):
+        content = _zipped(content)
+        name = f"{name.removesuffix('.zip')}.zip"
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return Response(_bytes_of(content), media_type="application/octet-stream", headers=headers)
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    """Without links, which may lead anywhere, and without locks and half-written files."""
+    with reading(folder):
+        files = [path for path in sorted(folder.rglob("[!.]*")) if path.is_file() and not path.is_symlink()]
+    return {path.relative_to(folder).as_posix(): path for path in files}
+
+
+def _zipped(files: Mapping[str, bytes | Path]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, _bytes_of(content))
+    return packed.getvalue()
+
+
+def _bytes_of(content: bytes | Path) -> bytes:
+    if isinstance(content, bytes):
+        return content
+    with reading(content):
+        return content.read_bytes()
 
 
 def file_within(folder: Path, name: str) -> FileResponse:

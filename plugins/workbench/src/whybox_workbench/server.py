@@ -57,12 +57,14 @@ class Workbench:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         token = secrets.token_urlsafe(24)
         self.address = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}/{token}/"
-        app = Guard(create_app(self.session), token)
-        config = uvicorn.Config(app, ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        self.app = create_app(self.session)
+        config = uvicorn.Config(
+            Guard(self.app, token), ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=2
+        )
         self._server = uvicorn.Server(config)
 
     def serve(self, *, browser: bool = False) -> None:
-        """Answer until Ctrl-C or `stop`. Jobs are then cancelled, which leaves their runs ready to resume."""
+        """Answer until Ctrl-C or `stop`. Jobs are then stopped, and go on at the next start."""
         if browser:  # a text-mode browser would keep the caller waiting
             threading.Thread(target=webbrowser.open, args=[self.address], daemon=True).start()
         # A second Ctrl-C skips the app's own ending, and the process would wait for a whole run.

@@ -10,11 +10,12 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
-from whybox import Model, Project, Registry, Run, Standing, WhyboxError
+from whybox import Detection, Model, Project, Registry, Run, Standing, WhyboxError
 from whybox.arrays import Image
 from whybox.files import full_path
 from whybox.media import Frame, Media, open_still
 from whybox.store.records import ModelRecord, SourceRecord, load_recorded_model
+from whybox_workbench.changes import Changes
 from whybox_workbench.jobs import Jobs, Lane
 from whybox_workbench.recent import Recent, file_key
 
@@ -29,7 +30,8 @@ class Session:
         if self.root.is_file():
             raise WhyboxError("invalid_config", f"{folder} is a file. Give a project's folder, or a new one.")
         self.registry = registry or Registry.discover()
-        self.jobs = Jobs()
+        self.changes = Changes(self.root, self._listed_files)
+        self.jobs = Jobs(self.changes.announce)
         self.maps: Recent[Any] = Recent(12)
         self.cache: Recent[Any] = Recent(2000)
         """Small things that took long: thumbnails, a frame's detections, jobs that are started once."""
@@ -54,6 +56,10 @@ class Session:
 
         key = file_key(project_file), file_key(self.root / "events.csv")
         return self._project.get(key, read)
+
+    def _listed_files(self) -> list[str]:
+        project = self.project()
+        return [record.path for record in (*project.sources.values(), *project.models.values())]
 
     def source(self, source_id: str) -> SourceRecord:
         return _listed(self.project().sources, source_id)
@@ -81,6 +87,12 @@ class Session:
         source = self.source(source_id)
         key = file_key(Path(source.path)), source.quick_id, source.pixel_settings
         return self._read(key, lambda: self.project().open_source(source), index)
+
+    def detections(self, model_id: str, frame: Frame) -> list[Detection]:
+        """What a model finds in a frame. It is asked once."""
+        key = model_key(self.model_record(model_id)), frame.sha1
+        found: list[Detection] = self.cache.get(key, lambda: self.model(model_id).detect(frame.pixels))
+        return found
 
     def image(self, path: Path) -> Image:
         """The pixels of an image file, which need not be in the project."""

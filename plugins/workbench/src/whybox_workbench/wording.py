@@ -38,8 +38,20 @@ SENTENCES = {
     "choose_run": "Choose it under “Run”.",
     "resume_run": "“Resume” in Runs finishes it.",
     "repeat_run": "To start afresh, use “Repeat” in Runs.",
-    "run_sample": "A new run of the sample explains them all, as far as its model finds them.",
+    "run_sample": "Start a new run of the sample in Runs.",
     "run_method": "Start a new run of the method {method}.",
+    "run_again": "Start a new run.",
+    "pick_own_events": "Start a run of this model's own sample instead.",
+    # Results
+    "answer_boxes": "Give your answers under “Boxes” in Results, and then bring the verdict up to date.",
+    "correct_boxes": "If the pictures show one, say so under “Boxes” in Results.",
+    "name_parts": "Draw and name the animal's parts in Explore, and start a new run.",
+    "read_regions": "Explore says more, beside the regions.",
+    "explain_logit": "Start a run with {--score} set to cls_logit.",
+    "give_headings": "That takes a file of keypoints or headings, as the manual's page on keypoints describes.",
+    "draw_other_classes": "For the others, start a run of one class.",
+    "move_edited_file": "Move it out of that folder, and try again.",
+    "wait_for_writer": "Try again when that has ended.",
     # Checks
     "check_again": "Check the run again, under Checks.",
     "check_all_events": "Choose another run.",
@@ -82,7 +94,7 @@ def _worded(text: str) -> str:
 
 
 def _field_name(setting: str) -> str | None:
-    """`patch_size` is “Patch size”, as static/lib/form.js labels it. None if no form has the setting."""
+    """`patch_size` is “Patch size”, as static/lib/forms.js labels it. None if no form has the setting."""
     if setting not in _form_settings():
         return None
     label = " ".join(_CAPITALS.get(word, word) for word in setting.split("_"))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import Depends, Response
 
-from whybox_workbench.map_views import MapView, find
-from whybox_workbench.replies import Json, jpeg, png
+from whybox_workbench.map_views import MapDescription, MapView, find
+from whybox_workbench.replies import Router, jpeg, png
 from whybox_workbench.session import Current
 
-router = APIRouter(prefix="/api/maps/{run_id}/{event_id}")
+router = Router(prefix="/api/maps/{run_id}/{event_id}")
 
 
 def _view(session: Current, run_id: str, event_id: str) -> MapView:
@@ -21,8 +21,8 @@ Asked = Annotated[MapView, Depends(_view)]
 
 
 @router.get("")
-def description(view: Asked) -> Json:
-    return Json(view.to_json())
+def description(view: Asked) -> MapDescription:
+    return view.describe()
 
 
 @router.get("/frame")
@@ -46,7 +46,7 @@ def scale(view: Asked) -> Response:
 
 
 @router.get("/value")
-def value(view: Asked, x: int, y: int) -> Json:
+def value(view: Asked, x: int, y: int) -> float | None:
     """The map's own number at a pixel; null where nothing was measured."""
     values = view.measured()
-    return Json(values[y, x] if 0 <= y < values.shape[0] and 0 <= x < values.shape[1] else None)
+    return float(values[y, x]) if 0 <= y < values.shape[0] and 0 <= x < values.shape[1] else None

@@ -1,25 +1,22 @@
-"""What every screen asks for: the project in brief, jobs, and the folders to pick a path from."""
+"""What every screen asks for: whether anything has changed, jobs, and the folders to pick a path from."""
 
 from __future__ import annotations
 
-import asyncio
+import dataclasses
 import os
 import string
-from collections import Counter
+import time
 from pathlib import Path
-from typing import Any, Literal
-
-from fastapi import APIRouter
+from typing import Literal, TypedDict
 
 from whybox.errors import reading
-from whybox.installing import install_line
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-from whybox.store.records import ModelRecord, SourceRecord
+from whybox_workbench.jobs import JobState
 from whybox_workbench.paths import pasted_path
-from whybox_workbench.replies import Json
+from whybox_workbench.replies import Router
 from whybox_workbench.session import Current
 
-router = APIRouter(prefix="/api")
+router = Router(prefix="/api")
 
 _KINDS = {
     **dict.fromkeys(VIDEO_SUFFIXES, "video"),
@@ -28,69 +25,48 @@ _KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), "table"),
     **dict.fromkeys((".yaml", ".yml"), "config"),
 }
-_OF_SCREENS = ("evaluation", "saliency", "study")
-"""The plugins that some screen needs."""
 _WAITS = 30
 """Of 10 ms each, for a job to get on."""
-_SOURCE_FACTS = ("width", "height", "fps", "frame_count", "levels", "unit_id", "group")
+_JOBS_OVER = 10
+"""So many of the last are listed, for a page to tell how they ended."""
 
 
-@router.get("/project")
-def project(session: Current) -> Json:
-    opened = session.project()
-    events = Counter(event.source_id for event in opened.events.values())
-    return Json(
-        {
-            "name": opened.name,
-            "root": opened.root,
-            "events": len(opened.events),
-            "sources": [_source_json(source, events[source.source_id]) for source in opened.sources.values()],
-            "models": [_model_json(model) for model in opened.models.values()],
-            "plugins": [name for name in session.registry.plugins if session.has(name)],
-            "install_lines": {name: install_line(name) for name in _OF_SCREENS if not session.has(name)},
-        }
-    )
+class Pulse(TypedDict):
+    revision: int
+    jobs: list[JobState[None]]
 
 
-def _source_json(source: SourceRecord, events: int) -> dict[str, Any]:
-    return {
-        "id": source.source_id,
-        **{key: getattr(source, key) for key in ("name", "path", "kind", "v_flip", "h_flip")},
-        **{key: source.get(key) for key in _SOURCE_FACTS},
-        "missing": not source.present,
-        "seeking": (source.get("seek_check") or {}).get("status"),
-        "left_out": source.left_out,
-        "tables": len(source.tables),
-        "events": events,
-    }
+class FolderEntry(TypedDict):
+    name: str
+    path: Path
+    kind: str
 
 
-def _model_json(model: ModelRecord) -> dict[str, Any]:
-    return {
-        "id": model.model_id,
-        **{key: getattr(model, key) for key in ("name", "path", "adapter", "sha256")},
-        "classes": model.get("class_names") or [],
-        "options": model.load_options(),
-        "missing": not model.present,
-        "left_out": model.left_out,
-    }
+class FolderListing(TypedDict):
+    path: Path
+    parent: Path
+    places: dict[str, Path]
+    entries: list[FolderEntry]
 
 
-@router.get("/jobs")
-def jobs(session: Current) -> Json:
-    """The jobs that are not over."""
-    return Json([job.to_json() for job in session.jobs.all() if not job.over])
+@router.get("/pulse")
+def pulse(session: Current) -> Pulse:
+    """A page asks for this all the time. When `revision` changes, it asks again for whatever it shows."""
+    jobs = [job for job in session.jobs.all() if job.lane in ("tasks", "runs")]
+    listed = [job for job in jobs if job.over][-_JOBS_OVER:] + [job for job in jobs if not job.over]
+    states = [dataclasses.replace(job.snapshot(), result=None) for job in listed]
+    return Pulse(revision=session.changes.revision(), jobs=states)
 
 
 @router.get("/jobs/{job_id}")
-async def job(session: Current, job_id: int, until: Literal["result", "over"] | None = None) -> Json:
+def job(session: Current, job_id: int, until: Literal["result", "over"] | None = None) -> JobState[object]:
     """With `until`, the answer waits a little for that, so the page learns of it at once without asking often."""
     found = session.jobs.get(job_id)
     for _ in range(_WAITS if until else 0):
         if found.over or (until == "result" and found.result is not None):
             break
-        await asyncio.sleep(0.01)
-    return Json(found.to_json())
+        time.sleep(0.01)
+    return found.snapshot()
 
 
 @router.post("/jobs/{job_id}/cancel")
@@ -99,7 +75,7 @@ def cancel(session: Current, job_id: int) -> None:
 
 
 @router.get("/folder")
-def folder(session: Current, path: str = "") -> Json:
+def folder(session: Current, path: str = "") -> FolderListing:
     """The names in a folder, or beside a file. No content is given."""
     nearest = next(place for place in (session.root, *session.root.parents) if place.is_dir())
     shown = pasted_path(path, session.root) if path else nearest
@@ -108,9 +84,9 @@ def folder(session: Current, path: str = "") -> Json:
         with os.scandir(shown) as listing:
             kinds = {entry.name: _kind(entry) for entry in listing if not entry.name.startswith(".")}
     names = sorted(kinds, key=lambda name: (kinds[name] != "folder", name.casefold()))
-    places = {"Project": nearest, "Home": Path.home(), **{drive: drive for drive in _drives()}}
-    entries = [{"name": name, "path": shown / name, "kind": kinds[name]} for name in names]
-    return Json({"path": shown, "parent": shown.parent, "places": places, "entries": entries})
+    places = {"Project": nearest, "Home": Path.home(), **{drive: Path(drive) for drive in _drives()}}
+    entries = [FolderEntry(name=name, path=shown / name, kind=kinds[name]) for name in names]
+    return FolderListing(path=shown, parent=shown.parent, places=places, entries=entries)
 
 
 def _kind(entry: os.DirEntry[str]) -> str:
