@@ -38,7 +38,14 @@ OLDER = (
     )
     + "4.0,F:/蝿.mkv,6,10,,song,START\n4.3,F:/蝿.mkv,6,10,,song,STOP\n"
 )
+JOINED = """Observation id,Total length,Behavior,Behavior type,Start (s),Stop (s),Media file name
+o1,4.000,song,STATE,0.100,0.600,a.mkv
+o1,4.000,song,STATE,0.900,1.200,a.mkv
+o1,4.000,song,STATE,2.000,2.300,蝿.mkv
+o2,2.000,jump,POINT,1.000,1.000,c.mkv
+"""
 FORMS = {
+    "several videos, with their length": JOINED.encode(),
     "plain": PLAIN.encode(),
     "aggregated": AGGREGATED.encode(),
     "tabular": TABULAR.encode(),
@@ -84,6 +91,9 @@ def test_every_form_gives_the_same_frames(detections, tmp_path, form):
         (PLAIN + "a,song,1,5,1,7\n", "line 6 has a cell"),
         (AGGREGATED + "o4,x,9,,song,STATE,1.5,1.7,0.2,a.mkv\n", "line 6: a.mkv is scored a second time"),
         (TABULAR.replace("Source", "Notes"), "line 2: 2.1 s is not in a.mkv"),
+        (JOINED.replace("Total length", "Notes"), "line 2: the observation o1 may have other videos than a.mkv and"),
+        (JOINED.replace("4.000", "4.400"), "line 2: the observation o1 lasts 4.4 s, but its rows name only"),
+        (JOINED.replace("o2,2.000", "o2,3.500"), "line 5: the observation o2 lasts 3.5 s"),
         (PLAIN.replace("song", "singing"), "singing, which the detector lacks"),
         (PLAIN + "a,Song,0.2,0.7\n", "line 6: this bout of Song overlaps that of line 2"),
         (PLAIN + "day1/c.mkv,song,0,1\nday2/c.mkv,song,1,2\n", "line 7: day2/c.mkv is not day1/c.mkv of line 6"),

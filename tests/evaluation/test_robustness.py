@@ -265,6 +265,32 @@ def test_a_new_set_up_is_placed_even_where_the_detector_is_blind(labelled, tmp_p
     assert empty.strengths == {"brightness": pytest.approx(1, abs=0.1), "defocus": None, "magnification": None}
 
 
+@pytest.mark.parametrize("is_project", [False, True])
+def test_some_of_the_labelled_frames_give_what_those_frames_alone_give(labelled, tmp_path, is_project, no_figures):
+    (some := tmp_path / "some").mkdir()
+    for path in labelled.iterdir():
+        if not path.stem.endswith("_0"):
+            shutil.copy(path, some)
+    source = spots.write_videos(tmp_path / "videos", tmp_path / "labels") if is_project else labelled
+    options = {"model": spots.model(spots.brittle), "changes": ["brightness=0.5", "magnification=0.625"]}
+    result = measure_robustness(source, frames=6, **options)
+    assert (result.frames, result.groups) == (6, 6) and "among its 12 labelled frames" in result.to_json()["methods"]
+    assert result.results == measure_robustness(some, **options).results
+
+
+def test_a_darker_recording_of_16_bits_is_placed_as_darker(labelled, tmp_path):
+    """At a quarter of the light, a 12-bit camera's values would pass for those of a 10-bit one."""
+    for folder, gain in (("tested", 16), ("dark", 4), ("other", 256)):
+        (tmp_path / folder).mkdir()
+        for path in labelled.glob("*.png"):
+            cv2.imwrite(str(tmp_path / folder / path.name), cv2.imread(str(path)).astype(np.uint16) * gain)
+    options = {"model": spots.model(), "changes": "brightness=0.25", "new": [tmp_path / "dark", tmp_path / "other"]}
+    result = measure_robustness(tmp_path / "tested", **options)
+    assert [it.strengths["brightness"] for it in result.new] == [pytest.approx(0.25, abs=0.02), None]
+    assert "0:4095" in result.warnings[-2] and "The brightness of other is not measured" in result.warnings[-1]
+    assert [it.strengths["brightness"] for it in measure_robustness(labelled, **options).new] == [None, None]
+
+
 def test_a_sweep_that_was_stopped_goes_on_and_never_uses_what_is_out_of_date(tmp_path, monkeypatch, no_figures):
     for index in range(0, 24, 4):
         lab.write_image(tmp_path / "frames" / f"clip_{index}.png", lab.scenes()[index].image)
@@ -329,7 +355,7 @@ def test_the_command_writes_a_page_that_a_supplement_can_use(tmp_path):
     ("options", "code", "cause"),
     [
         ({"tolerance": 10}, "invalid_config", "between 0 and 1"),
-        ({"frames": 5}, "invalid_config", "Every labelled frame is used"),
+        ({"frames": 0}, "invalid_config", "from 1"),
         ({"truth": ".", "labels": False}, "invalid_config", "not both"),
         ({"model": None}, "invalid_config", "--model"),
         ({"new": "absent.mp4"}, "missing_data", "absent.mp4"),

@@ -9,11 +9,13 @@ import pytest
 
 import whybox
 from support import spots, toy, wings
+from whybox.study.kept import kept_results
 from whybox_study import report, stats
 from whybox_study.reporting import light_sentences, sentences
 from whybox_study.reporting.verdicts import judge
 
 evaluation = pytest.importorskip("whybox_evaluation")
+main_result = pytest.importorskip("whybox_evaluation.robustness.files").main_result
 
 
 def detect(frame):
@@ -91,6 +93,14 @@ def test_only_a_sweep_of_this_detector_over_the_brightness_clears_it(study, chan
     assert verdict["text"].endswith("were tried (brightness from 0.8 to 1.25 times).") == (status == "holds")
 
 
+def test_a_later_narrow_sweep_hides_no_failure(study):
+    wide, narrow = sweep(study, "brightness=0.5,0.8").kept, sweep(study, "brightness=0.8").kept
+    assert [it.result_id for it in kept_results(study)] == [narrow.result_id, wide.result_id]
+    assert said(study)["robustness"] == "fails" and main_result(kept_results(study)).result_id == wide.result_id
+    (methods,) = light_sentences.methods(whybox.Run.all(study)[0])
+    assert "brightness (down to 0.5 times)" in methods
+
+
 def test_a_sweep_of_a_function_without_a_hash_clears_no_other(study):
     manifest = whybox.Run.all(study)[0].folder / "manifest.json"
     document = toy.read_json(manifest)
@@ -115,7 +125,7 @@ def test_a_sweep_is_not_used_once_its_inputs_have_changed(study, tmp_path, what)
     (labels := tmp_path / "labels").mkdir()
     for video, frame in list(np.ndindex(6, 2))[1:]:
         (labels / f"fly{video}_{frame}.txt").write_text(spots.yolo_lines([(0, *wings.BOX)]))
-    record = sweep(study, "brightness=0.8", truth=labels).page.with_suffix(".json")
+    record = sweep(study, "brightness=0.8", truth=labels).kept.folder / "result.json"
     (labels / "fly0_1_yolo.txt").write_text("")
     assert said(study)["robustness"] == "holds"
     if what.endswith("label"):

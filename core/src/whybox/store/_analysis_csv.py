@@ -33,13 +33,14 @@ def write_detections(path: Path, key: str, frames: Iterable[tuple[int | str, Seq
     return n_frames, n_rows
 
 
-def _range_file(table: Path) -> Path:
+def range_note(table: Path) -> Path:
+    """The file beside a `table` that says which frames it is of, if not all."""
     return table.with_suffix(".frames.json")
 
 
 def note_range(table: Path, frames: range | None) -> None:
     """Record beside a table that it is of only these frames, or with None of all. Its rows cannot show that."""
-    path = _range_file(table)
+    path = range_note(table)
     if frames is None:
         with writing(path):
             path.unlink(missing_ok=True)
@@ -49,7 +50,7 @@ def note_range(table: Path, frames: range | None) -> None:
 
 def noted_range(table: Path) -> range | None:
     """The way back from `note_range`."""
-    path = _range_file(table)
+    path = range_note(table)
     if not path.is_file():
         return None
     try:

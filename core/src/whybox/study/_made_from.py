@@ -93,8 +93,8 @@ class MadeFrom:
         """Note a loaded `model`."""
         wanted = (model.sha256, model.backend, model.adapter.stored_options())
         records = [it for it in self.project.models.values() if (it.sha256, it.adapter, it.options) == wanted]
-        records.sort(key=lambda record: (record.left_out, record.path != str(model.path)))
-        model_id = records[0].model_id if records and not records[0].left_out else None
+        records.sort(key=lambda record: record.path != str(model.path))
+        model_id = records[0].model_id if records else None
         settings = plain({"adapter": model.backend, **model.settings()})
         self.models.append(KeptModel(name=model.name, sha256=model.sha256, model_id=model_id, settings=settings))
         if model.path and model.sha256:
@@ -148,6 +148,17 @@ class MadeFrom:
         """Note the project's animals and groups. If `sources` were noted, only theirs matter."""
         self.inputs.animals = _animals(self.project)
 
+    def continued(self, project: Project) -> MadeFrom:
+        """A copy to which more can be added. `project` is the same one, as it has been opened since."""
+        copy = MadeFrom(project)
+        copy.models = list(self.models)
+        copy.inputs = self.inputs.model_copy(deep=True)
+        return copy
+
+    def changes(self, project: Project) -> list[str]:
+        """What has changed since it was noted, in sentences. `project` is the same one, as it is now."""
+        return list(changes(self.inputs, self.models, project))
+
     def fingerprint(self) -> Any:
         """What is the same if nothing has changed, whatever the files' times are."""
 
@@ -175,8 +186,7 @@ def is_model(model: KeptModel, record: ModelRecord) -> bool:
 def changes(inputs: Inputs, models: Iterable[KeptModel], project: Project) -> Iterator[str]:
     """Whole sentences. Weights and videos on a drive that is not connected count as unchanged."""
     for model in models:
-        record = project.models.get(model.model_id or "")
-        if model.model_id and (record is None or record.left_out):
+        if model.model_id and model.model_id not in project.models:
             yield f"The model {model.name} was removed from the project."
     for name, noted in inputs.weights.items():
         path = project.root / name
@@ -192,7 +202,7 @@ def changes(inputs: Inputs, models: Iterable[KeptModel], project: Project) -> It
 
 
 def _changed_sources(inputs: Inputs, project: Project) -> Iterator[str]:
-    current = {source.source_id: source for source in current_sources(project) if not source.left_out}
+    current = {source.source_id: source for source in current_sources(project)}
     found: dict[str, list[str]] = {}
     for source_id, noted in inputs.sources.items():
         if verdict := _source_change(noted, current.get(source_id), project.sources.get(source_id)):
@@ -207,7 +217,7 @@ def _changed_sources(inputs: Inputs, project: Project) -> Iterator[str]:
 
 
 def _source_change(noted: _Source, source: SourceRecord | None, any_record: SourceRecord | None) -> str | None:
-    if any_record is None or any_record.left_out:
+    if any_record is None:
         return "Removed from the project since"
     if source is None or source.quick_id != noted.digest:
         return "Changed since"

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from whybox._items import Item
 from whybox.errors import WhyboxError, reading, writing
 from whybox.files import full_path, new_folder, patiently, write_atomically
 from whybox.hashes import json_sha256
@@ -22,7 +23,7 @@ from whybox.store.records import ModelRecord
 from whybox.study._made_from import Inputs, KeptModel, MadeFrom, Stored, changes, is_model
 from whybox.text import listed
 
-__all__ = ["FOLDER", "Kept", "KeptModel", "MadeFrom", "keep", "kept_result", "kept_results"]
+__all__ = ["FOLDER", "Kept", "KeptModel", "MadeFrom", "keep", "kept_items", "kept_result", "kept_results"]
 
 FOLDER = "validation"
 _HEADER = "kept.json"
@@ -129,10 +130,9 @@ def kept_results(project: Project | str | os.PathLike[str], kind: str | None = N
         kind: Such as `robustness`, for only those.
     """
     found = []
-    for name in next(os.walk(_place(project)), ("", [], []))[1]:
-        if _ID.fullmatch(name) and kind in (None, name.split("_")[1]):
-            with contextlib.suppress(WhyboxError):
-                found.append(Kept(_place(project) / name))
+    for folder in _folders(project, kind):
+        with contextlib.suppress(WhyboxError):
+            found.append(Kept(folder))
     return sorted(found, key=lambda kept: (kept.created, kept.result_id), reverse=True)
 
 
@@ -142,6 +142,33 @@ def kept_result(project: Project | str | os.PathLike[str], result_id: str) -> Ke
     if not _ID.fullmatch(result_id) or not os.path.isdir(folder):  # noqa: PTH112 - never raises
         raise WhyboxError("missing_data", f"The project has no result {result_id}. It may have been removed.")
     return Kept(folder)
+
+
+def kept_items(project: Project, kind: str, noun: str) -> Iterator[Item]:
+    """The results of one kind, also damaged ones, for the hook `whybox_item_kinds`.
+
+    Args:
+        project: The project.
+        kind: As it was given to `keep`.
+        noun: The name of the `ItemKind`.
+    """
+    for folder in _folders(project, kind):
+        try:
+            kept = Kept(folder)
+            source_ids = kept.source_ids()
+        except WhyboxError:
+            yield Item.stored(project, noun, folder, detail="damaged")
+            continue
+        model_ids = [model_id for model_id, record in project.models.items() if kept.is_of(record)]
+        yield Item.stored(
+            project,
+            noun,
+            folder,
+            name=kept.title,
+            detail=f"{kept.model_names}, {kept.created:%Y-%m-%d %H:%M}",
+            belongs_to=model_ids if len(kept.models) == len(model_ids) == 1 else (),
+            uses=[*model_ids, *source_ids],
+        )
 
 
 def keep(
@@ -207,6 +234,12 @@ def keep(
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return Kept(folder)
+
+
+def _folders(project: Project | str | os.PathLike[str], kind: str | None) -> list[Path]:
+    place = _place(project)
+    _, names, _ = next(os.walk(place), ("", [], []))
+    return [place / name for name in sorted(names) if _ID.fullmatch(name) and kind in (None, name.split("_")[1])]
 
 
 def _place(project: Project | str | os.PathLike[str]) -> Path:

@@ -13,14 +13,14 @@ import numpy as np
 
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
-from whybox.store._analysis_csv import noted_range
+from whybox.store._analysis_csv import noted_range, range_note
 from whybox.store._detection_csv import NO_TRACK, read_detections
 from whybox.store._plain_detections import read_plain
 from whybox.store._project import Project
 from whybox.store.records import SourceRecord
 from whybox.study._table_frames import find_log, log_beside, name_classes, place_rows, read_log
 
-__all__ = ["TableScores", "log_of", "noted_range", "read_log", "read_scores"]
+__all__ = ["TableScores", "log_of", "noted_range", "range_note", "read_log", "read_scores"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 from .api import behaviour as behaviour
+from .bouts import Bouts as Bouts
+from .bouts import find_bouts as find_bouts
 from .correction.drawing import draw_sample as draw_sample
+from .correction.drawing import project_sample as project_sample
 from .correction.sample import Sample as Sample
 from .detections.loading import load_detections as load_detections
 from .detections.recording import Detections as Detections

@@ -11,8 +11,8 @@ import whybox
 from whybox.errors import Remedy, WhyboxError
 from whybox.store.animal_table import Animals, look_alike_warnings
 from whybox.study.units import project_animals, read_units, recordings
+from whybox.text import some_of
 from whybox_behaviour.detections.recording import NO_TRACK, Detections, Recording
-from whybox_behaviour.words import some_of
 
 MAX_GROUPS = 40
 

@@ -10,10 +10,11 @@ import whybox
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.progress import Progress, silent
-from whybox.study.lookup import as_list, named_paths, project_model
+from whybox.study.lookup import named_paths, project_model
+from whybox_behaviour import keeping
 from whybox_behaviour.animals import cast_of
 from whybox_behaviour.bouts import Rule
-from whybox_behaviour.correction.drawing import usual_folder
+from whybox_behaviour.correction.drawing import project_sample
 from whybox_behaviour.correction.labels import random_marks
 from whybox_behaviour.correction.marks import Marks, marks_of
 from whybox_behaviour.correction.sample import RECORD, Sample
@@ -43,6 +44,7 @@ def behaviour(
     scoring: PathLike | Iterable[PathLike] | None = None,
     rename: Mapping[str, str] | None = None,
     explain_errors: bool = False,
+    keep: bool | None = None,
     out: PathLike | None = None,
     progress: Progress = silent,
     **options: Any,
@@ -65,6 +67,7 @@ def behaviour(
             It may be several files.
         rename: For a behaviour of the scoring that has another name, the name of its class.
         explain_errors: Add the worst disagreements with the scoring to the project as events.
+        keep: Whether the project keeps the result. By default it does, unless you try settings on loaded detections.
         out: A folder for the tables, figures and report, as `Behaviour.save` writes them.
         progress: Is called with what is being counted, how many are done, and of how many.
         options: Those of `load_detections`, such as `model`, `video` and `workers`.
@@ -74,9 +77,13 @@ def behaviour(
     detections = _detections(project, progress, options)
     rule = Rule(float(detections.conf if threshold is None else threshold), float(min_bout), float(max_gap))
     class_ids = _class_ids(detections, class_)
-    cast = cast_of(detections, full_path(units) if units else None)
-    marks = _marks(detections, class_ids, full_path(labels) if labels else None, random_labels)
-    scored = load_scoring(named_paths(scoring), detections, rename or {}) if as_list(scoring) else None
+    table = full_path(units) if units else None
+    folder = full_path(labels) if labels else None
+    scorings = named_paths(scoring)
+    noted = keeping.noted_inputs(detections, class_ids, table, folder, scorings)
+    cast = cast_of(detections, table)
+    marks = _marks(detections, class_ids, folder, random_labels)
+    scored = load_scoring(scorings, detections, rename or {}) if scorings else None
     model = _model_for_events(detections) if explain_errors else None
 
     warnings = [*detections.warnings, *cast.warnings, *(scored.warnings if scored else ())]
@@ -100,11 +107,24 @@ def behaviour(
         classes[measures.name] = measures
         progress("classes", done, len(class_ids))
 
-    result = Behaviour(detections, cast, rule, classes, scored.paths if scored else [], warnings)
+    request = {"labels": folder, "random_labels": random_labels, "scoring": scorings, "units": table}
+    result = Behaviour(detections, cast, rule, classes, scorings, warnings, noted=noted, request=request)
     result.warnings += caveats(result)
+    if keep:
+        result.keep()
+    elif keep is None and not isinstance(project, Detections):
+        _keep_if_possible(result)
     if out is not None:
         result.save(out)
     return result
+
+
+def _keep_if_possible(result: Behaviour) -> None:
+    """A project that cannot be written to can still be measured."""
+    try:
+        result.keep()
+    except WhyboxError as error:
+        result.warnings.append(error.message.after("The project does not keep this result."))
 
 
 def _check(labels: object, random_labels: bool, precision: float, scoring: object, needs_scoring: bool) -> None:
@@ -145,9 +165,8 @@ def _marks(detections: Detections, class_ids: Sequence[int], folder: Path | None
         names = ", ".join(detections.class_names[class_id] for class_id in given)
         raise WhyboxError("invalid_config", f"{folder} is of {names}.", Remedy("Give that as the {--class}."))
     for class_id in set(class_ids) - given.keys():
-        usual = usual_folder(detections.root, detections.class_names[class_id])
-        if (usual / RECORD).is_file() and (sample := Sample(usual)).class_name == detections.class_names[class_id]:
-            given[class_id] = marks_of(sample, detections)
+        if usual := project_sample(detections.root, detections.class_names[class_id]):
+            given[class_id] = marks_of(usual, detections)
     return given
 
 

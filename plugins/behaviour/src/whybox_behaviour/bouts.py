@@ -43,7 +43,13 @@ def runs_of(frames: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Bouts:
-    """The bouts in one recording, each from its `first` frame to its `last`."""
+    """The bouts in one recording.
+
+    Attributes:
+        recording: The video with its detections.
+        first: The first frame of each bout.
+        last: Its last frame.
+    """
 
     recording: Recording
     first: Array
@@ -51,6 +57,7 @@ class Bouts:
 
     @classmethod
     def of(cls, recording: Recording, trace: Trace, rule: Rule) -> Bouts:
+        """Those that a `rule` finds in the `trace` of one class in a `recording`."""
         first, last = runs_of(trace.over(rule.threshold))
         edges = recording.edges
         rounding = min(_ROUNDING_S, recording.frame_s / 4)
@@ -69,10 +76,12 @@ class Bouts:
 
     @property
     def start_s(self) -> Array:
+        """The second at which each begins."""
         return np.asarray(self.recording.edges[self.first])
 
     @property
     def stop_s(self) -> Array:
+        """The second at which each ends."""
         return np.asarray(self.recording.edges[self.last + 1])
 
     @property
@@ -81,12 +90,31 @@ class Bouts:
         covered = np.pad(self.recording.covered, 1)
         return np.asarray(~covered[self.first] | ~covered[self.last + 2])
 
+    def read_outs(self) -> ReadOuts:
+        """The video's `share`, `bouts`, `latency_s` and the others, as in the table `videos`."""
+        return read_outs([self])
+
     def mask(self) -> Array:
         """For each frame, whether it has a result and lies in a bout."""
         steps = np.zeros(len(self.recording.edges), np.int8)
         steps[self.first] = 1
         steps[self.last + 1] -= 1
         return np.asarray((np.cumsum(steps[:-1]) > 0) & self.recording.covered)
+
+
+def find_bouts(
+    recording: Recording, class_id: int, threshold: float, *, min_bout: float = 0, max_gap: float = 0
+) -> Bouts:
+    """The bouts in one video, as `behaviour` finds them. It is quick enough to follow a slider.
+
+    Args:
+        recording: One of `Detections.recordings`.
+        class_id: The behaviour.
+        threshold: A frame shows the behaviour if a detection of it scores over this.
+        min_bout: Drop bouts that are shorter than so many seconds.
+        max_gap: Before that, close gaps of up to so many seconds.
+    """
+    return Bouts.of(recording, recording.trace(class_id), Rule(threshold, min_bout, max_gap))
 
 
 class ReadOuts(NamedTuple):

@@ -71,6 +71,7 @@ def _renamed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
     help="The class of a scored behaviour with another name. May be repeated.",
 )
 @click.option("--explain-errors", is_flag=True, help="Add the worst disagreements with the scoring as events.")
+@click.option("--no-keep", is_flag=True, help="Do not keep the result in the project.")
 @click.option("--out", metavar="FOLDER", help="Write the tables, the figures and a report there.")
 @click.option("--excel", is_flag=True, help="Also write copies that Excel opens correctly.")
 @click.option("--semicolons", is_flag=True, help="As --excel, for an Excel with decimal commas.")
@@ -89,6 +90,7 @@ def behaviour(project: str, draw: int | None, seed: int | None, out: str | None,
     for_model, settings = split_options(options)
     loading = {name: settings.pop(name) for name in _OF_THE_DETECTIONS if name in settings} | for_model
     saving = {name: settings.pop(name) for name in _OF_THE_FILES}
+    keep = False if settings.pop("no_keep", False) else None
     if any(saving.values()) and not out:
         raise click.UsageError("--excel, --semicolons and --force are for the files of --out. Add that.")
     if draw is not None:
@@ -99,11 +101,11 @@ def behaviour(project: str, draw: int | None, seed: int | None, out: str | None,
     if seed is not None:
         raise click.UsageError("--seed is for --draw. Add that.")
     with progress_bars() as progress:
-        result = whybox_behaviour.behaviour(project, progress=progress, **settings, **loading)
+        result = whybox_behaviour.behaviour(project, keep=keep, progress=progress, **settings, **loading)
     if out:
         result.save(out, **saving)
     if as_json:
-        echo_json(result.to_json())
+        echo_json({**result.to_json(), "result_id": result.kept and result.kept.result_id})
     else:
         click.echo("\n\n".join([str(result), *_next_steps(project, result)]))
     for warning in result.warnings:

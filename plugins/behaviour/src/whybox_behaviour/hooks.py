@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import whybox
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     import click
 
 WHYBOX_API = 1
+_READ_OUTS = "read-out"
+_MARKS = "marking"
 
 
 @whybox.hookimpl
@@ -17,3 +20,22 @@ def whybox_commands() -> list[click.Command]:
     from whybox_behaviour.commands import behaviour
 
     return [behaviour]
+
+
+@whybox.hookimpl
+def whybox_item_kinds() -> list[whybox.ItemKind]:
+    return [
+        whybox.ItemKind(_READ_OUTS, _read_outs, description="Times, bouts and latencies that were measured."),
+        whybox.ItemKind(_MARKS, _marks, description="Frames that were drawn to be marked yes or no, with the marks."),
+    ]
+
+
+def _read_outs(project: whybox.Project) -> Iterator[whybox.Item]:
+    from whybox.study.kept import kept_items
+
+    return kept_items(project, "behaviour", _READ_OUTS)
+
+
+def _marks(project: whybox.Project) -> Iterator[whybox.Item]:
+    for record in sorted(project.root.glob("behaviour/sample-*/sample.json")):
+        yield whybox.Item.stored(project, _MARKS, record.parent, name=record.parent.name.removeprefix("sample-"))

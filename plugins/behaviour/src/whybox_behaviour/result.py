@@ -12,7 +12,9 @@ from whybox.files import full_path
 from whybox.reports import as_html, as_text
 from whybox.store.documents import plain
 from whybox.store.output import VERSION
+from whybox.study.kept import Kept, MadeFrom
 from whybox.text import counted
+from whybox_behaviour import keeping
 from whybox_behaviour.animals import Cast
 from whybox_behaviour.bouts import Rule
 from whybox_behaviour.detections.recording import Detections
@@ -32,6 +34,7 @@ class Behaviour:
         rule: The `threshold`, `min_bout` and `max_gap` that were used.
         warnings: What you must know before you trust the numbers.
         files: Those that `save` has written.
+        kept: Its record in the project, once it has one.
     """
 
     detections: Detections
@@ -41,6 +44,9 @@ class Behaviour:
     scoring: list[Path]
     warnings: list[str]
     files: list[Path] = field(default_factory=list)
+    kept: Kept | None = None
+    noted: MadeFrom | None = None
+    request: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Behaviour: {', '.join(self.classes)} in {counted(len(self.detections.analysed), 'video')}>"
@@ -82,6 +88,15 @@ class Behaviour:
             "files": self.files,
         }
         return dict(plain(document))
+
+    def keep(self, *, all_files: bool = False) -> Kept:
+        """Keep it in the project, where the report and the workbench find it. No earlier result is replaced.
+
+        Args:
+            all_files: Also keep all that `save` writes. That takes some seconds.
+        """
+        self.kept = keeping.keep_result(self, all_files=all_files)
+        return self.kept
 
     def save(
         self, folder: str | os.PathLike[str], *, excel: bool = False, semicolons: bool = False, force: bool = False

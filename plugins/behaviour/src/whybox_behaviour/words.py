@@ -1,18 +1,6 @@
-"""Numbers and lists as messages give them."""
+"""Numbers as messages give them."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
-
-
-def listed(items: Sequence[str]) -> str:
-    """`a, b and c`."""
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
-
-
-def some_of(names: Sequence[str]) -> str:
-    """`a, b, c and 4 more`."""
-    return listed(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"])
 
 
 def percent(share: float | None) -> str:

@@ -45,6 +45,13 @@ def usual_folder(root: Path, class_name: str) -> Path:
     return root / "behaviour" / f"sample-{file_stem(class_name)}"
 
 
+def project_sample(project: PathLike, class_name: str) -> Sample | None:
+    """The frames that were drawn for the behaviour `class_name` in the folder of a `project`, if there are any."""
+    folder = usual_folder(full_path(project), class_name)
+    sample = Sample(folder) if (folder / RECORD).is_file() else None
+    return sample if sample and sample.class_name == class_name else None
+
+
 def draw_sample(
     project: PathLike | Detections,
     class_: int | str,

@@ -17,10 +17,9 @@ from whybox.media import IMAGE_SUFFIXES
 from whybox.store.documents import parse_nested
 from whybox.store.tables import as_integer
 from whybox.study.lookup import SourceNames, folded
-from whybox.text import counted, encoding_hint, read_user_text
+from whybox.text import counted, encoding_hint, read_user_text, some_of
 from whybox_behaviour.correction.marks import Mark, Marks
 from whybox_behaviour.detections.recording import Detections, name_key
-from whybox_behaviour.words import some_of
 
 DRAW = Remedy("Let whybox draw the frames, with {--draw}.")
 _FRAME = re.compile(r"(.+)_([0-9]{1,9})")

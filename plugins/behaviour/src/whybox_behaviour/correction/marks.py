@@ -11,10 +11,9 @@ import numpy as np
 
 import whybox
 from whybox.errors import Message, Remedy, WhyboxError
-from whybox.text import counted
+from whybox.text import counted, some_of
 from whybox_behaviour.correction.sample import Sample, StoredVideo
 from whybox_behaviour.detections.recording import Detections, Recording
-from whybox_behaviour.words import some_of
 
 
 class Mark(NamedTuple):

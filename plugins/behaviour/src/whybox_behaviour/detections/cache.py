@@ -9,28 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from whybox.arrays import Array
-from whybox.errors import WhyboxError, reading
+from whybox.errors import WhyboxError
 from whybox.files import new_folder, read_arrays, write_atomically
 from whybox.hashes import json_sha256
 
 _FORMAT = "whybox-behaviour-2"
-_BLOCK_BYTES = 2**20
 
 
 def key_of(*parts: Any) -> str:
     return json_sha256([_FORMAT, *parts])[:32]
-
-
-def content_hash(path: Path) -> str:
-    """Of all of a file. SHA-256 would take most of the time of a call that finds everything stored."""
-    digest = xxhash.xxh3_128()
-    with reading(path), path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def load(path: Path) -> dict[str, Array] | None:

@@ -42,14 +42,14 @@ def true_times(video: SourceRecord, shown: Array, log: Path | None, fps: float |
 
 
 def _logged_times(video: SourceRecord, n_frames: int, log: Path) -> Array:
-    """A recording that was stopped may lack the log's last row or two."""
+    """A recording that was stopped may lack the last row or two of its log, or its own last frame or two."""
     frames, times = read_log(log)
     lacking = n_frames - 1 - int(frames[-1])
-    if frames[0] > 0 or lacking > 2 or len(frames) < 2:
+    if frames[0] > 0 or abs(lacking) > 2 or len(frames) < 2:
         raise WhyboxError(
             "invalid_config",
             f"{log} has the times of frames {frames[0]} to {frames[-1]}, but {video.name} has {n_frames} frames.",
-            Remedy("Restore the log, or give the frame rate with {--fps}."),
+            Remedy("Check that the log is this video's and that neither was cut, or give the frame rate with {--fps}."),
         )
     every = np.arange(n_frames)
     beyond = np.maximum(every - frames[-1], 0) * np.median(np.diff(times) / np.diff(frames))

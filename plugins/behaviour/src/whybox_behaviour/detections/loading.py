@@ -16,16 +16,18 @@ import numpy as np
 import whybox
 from whybox.arrays import Array
 from whybox.errors import Message, Remedy, WhyboxError
+from whybox.hashes import content_hash
 from whybox.progress import Progress, say, silent
-from whybox.store.records import ModelRecord, SourceRecord
+from whybox.store.records import SourceRecord
 from whybox.store.tables import as_name
+from whybox.study.kept import MadeFrom
 from whybox.study.lookup import SourceNames, as_list, folded, project_model, sources_to_draw_from
-from whybox.study.table_scores import log_of
+from whybox.study.table_scores import log_of, range_note
+from whybox.text import some_of
 from whybox_behaviour.detections import cache, clock
 from whybox_behaviour.detections.model import Detector
 from whybox_behaviour.detections.recording import ROW, Detections, Recording
 from whybox_behaviour.detections.tables import REALTIME, Found, from_tables, tables_of
-from whybox_behaviour.words import some_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _DEFAULT_CONF = 0.25
@@ -72,6 +74,9 @@ def load_detections(
     class_names, conf = _classes_and_conf(opened, detector)
 
     reader = _Reader(opened, class_names, frames, fps, progress)
+    reader.noted.sources(videos, among=None if as_list(video) else "video", tables=not afresh)
+    if detector:
+        reader.noted.model(detector)
     names = _names(videos)
     with Detector(detector, workers, scheduler, progress) if detector else contextlib.nullcontext() as detecting:
         for done, each in enumerate(videos, 1):
@@ -114,7 +119,7 @@ def _classes_and_conf(project: whybox.Project, model: whybox.Model | None) -> tu
     """For tables alone, they are those recorded for the project's one model, which need not be loaded for that."""
     if model:
         return model.class_names, model.adapter.options.conf
-    records: list[ModelRecord] = [record for record in project.models.values() if not record.left_out]
+    records = list(project.models.values())
     if len({record.sha256 for record in records}) != 1:
         return {}, _DEFAULT_CONF
     return dict(enumerate(records[0].class_names or ())), records[0].load_options().get("conf", _DEFAULT_CONF)
@@ -131,6 +136,7 @@ class _Reader:
         fps: float | None,
         progress: Progress,
     ) -> None:
+        self.noted = MadeFrom(project)
         self._project = project
         self._model_names = model_names
         self._frames = frames
@@ -147,6 +153,9 @@ class _Reader:
         realtime = next((path for path, layout in tables_of(video) if layout == REALTIME and has_table), None)
         log = None if self._fps else log_of(video, realtime)
         self._has_log |= bool(log)
+        tables = [path for path, _ in tables_of(video) if has_table]
+        self.noted.files("detection tables", [*tables, *map(range_note, tables)])
+        self.noted.files("recording logs", [log] if log else [])
         shown = clock.player_times(self._project, video, self._progress)
         times = clock.true_times(video, shown, log, self._fps)
         edges = clock.edges_of(times, self._fps or video.fps)
@@ -160,7 +169,7 @@ class _Reader:
         n_analysed = int((found.analysed & wanted).sum())
         recording = Recording(video.source_id, name, edges, player_edges, covered, n_analysed, rows, found.origin)
         self._recordings.append(recording)
-        timing = cache.content_hash(log) if log else self._fps
+        timing = content_hash(log) if log else self._fps
         self._made_from[video.source_id] = cache.key_of(video.quick_id, found.key, timing, self._frames)
         self._note_classes(found)
         self._warnings += found.warnings
@@ -211,7 +220,8 @@ class _Reader:
         floor = conf if model and not mixed else min(math.floor(lowest * 100 + 1e-4) / 100, conf if mixed else 1)
         names = _distinct(dict(sorted(self._class_names.items())))
         timing = self._timing()
-        return Detections(self._project.root, recordings, names, conf, floor, model, timing, self._made_from, warnings)
+        root = self._project.root
+        return Detections(root, recordings, names, conf, floor, model, timing, self._made_from, warnings, self.noted)
 
     def _timing(self) -> str:
         if self._fps:

@@ -14,6 +14,7 @@ import numpy as np
 import whybox
 from whybox.arrays import Array
 from whybox.errors import WhyboxError
+from whybox.study.kept import MadeFrom
 from whybox.study.lookup import folded
 from whybox.text import counted
 
@@ -152,6 +153,7 @@ class Detections:
         timing: Where the frames' times are from, in words.
         made_from: By source id, a hash of the video, its table or model, and the options.
         warnings: What the user must know about the tables and videos.
+        noted: The files that were read, by which a kept result knows when it is out of date.
     """
 
     root: Path
@@ -163,6 +165,7 @@ class Detections:
     timing: str = ""
     made_from: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    noted: MadeFrom | None = None
 
     def __repr__(self) -> str:
         return f"<Detections of {', '.join(self.class_names.values())} in {counted(len(self.recordings), 'video')}>"

@@ -12,6 +12,7 @@ import numpy as np
 import whybox
 from whybox.arrays import Array
 from whybox.errors import Message, Remedy, WhyboxError
+from whybox.hashes import content_hash
 from whybox.store.records import SourceRecord
 from whybox.study.table_scores import log_of, noted_range, read_scores
 from whybox.text import counted
@@ -85,7 +86,7 @@ class _Table:
         self._video = video
         self._path = path
         log = log_of(video, path) if layout == REALTIME else None
-        hashes = [cache.content_hash(file) for file in (path, log) if file]
+        hashes = [content_hash(file) for file in (path, log) if file]
         self._key = cache.key_of(hashes, video.width, video.height, sorted(model_names.items()))
         self._arrays = cache.cached(project.index_folder / f"table-{self._key}.npz", parse)
         self._facts = json.loads(self._arrays["facts"].tobytes())

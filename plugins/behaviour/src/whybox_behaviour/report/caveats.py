@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from whybox.errors import Message, Remedy
-from whybox.text import counted
+from whybox.text import counted, some_of
 from whybox_behaviour.correction.estimator import MIN_MARKS
 from whybox_behaviour.correction.shares import Correction, UnequalError
 from whybox_behaviour.groups import ALL, Comparison
-from whybox_behaviour.words import points, some_of
+from whybox_behaviour.words import points
 
 if TYPE_CHECKING:
     from whybox_behaviour.result import Behaviour

@@ -7,12 +7,11 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from whybox.study.inference import DRAWS
-from whybox.text import counted
+from whybox.text import counted, listed
 from whybox_behaviour.correction.estimator import UNSEEN_ERRORS
 from whybox_behaviour.correction.shares import Correction
 from whybox_behaviour.groups import LATENCY
 from whybox_behaviour.measures import Measures
-from whybox_behaviour.words import listed
 
 if TYPE_CHECKING:
     from whybox_behaviour.result import Behaviour

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from whybox.reports import Advice, Answer, Heading, Part, Table
 from whybox.study.animals import MIN_ANIMALS
+from whybox.text import some_of
 from whybox_behaviour.correction.drawing import file_stem
 from whybox_behaviour.correction.shares import Correction
 from whybox_behaviour.groups import LATENCY, READ_OUTS, GroupValue
 from whybox_behaviour.measures import Measures
-from whybox_behaviour.report.sentences import agreement_sentences, comparison_sentence, overall_sentences
+from whybox_behaviour.report.sentences import comparison_sentence, summary
 from whybox_behaviour.scoring.agreement import Agreement
-from whybox_behaviour.words import number, percent, points, some_of
+from whybox_behaviour.words import number, percent, points
 
 if TYPE_CHECKING:
     from whybox.reports.figures import Drawing
@@ -77,9 +78,7 @@ def _settings(result: Behaviour) -> str:
 
 def _section(result: Behaviour, measures: Measures) -> Iterator[Part]:
     yield Heading(measures.name)
-    sentences = overall_sentences(measures)
-    sentences += [comparison_sentence(row, measures) for row in measures.comparisons if row.read_out == "share"]
-    yield Answer([*sentences, *(agreement_sentences(measures.agreement) if measures.agreement else ())])
+    yield Answer(summary(measures))
     unit = result.cast.unit
     yield _groups(measures.groups, unit)
     note = f"These are means over {unit}s, and the median latency."

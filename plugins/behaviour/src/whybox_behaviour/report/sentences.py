@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from whybox.text import counted
+from whybox.text import counted, listed
 from whybox_behaviour.correction.shares import Correction
 from whybox_behaviour.groups import LATENCY, READ_OUTS, Comparison
 from whybox_behaviour.measures import Measures
 from whybox_behaviour.scoring.agreement import Agreement
 from whybox_behaviour.sweep import Survival
-from whybox_behaviour.words import listed, number, p_text, percent, points
+from whybox_behaviour.words import number, p_text, percent, points
 
 _SETTINGS = {"threshold": "thresholds", "min_bout": "shortest bouts", "max_gap": "closed gaps"}
 _SUBJECTS = {**READ_OUTS, "bouts_per_min": "number of bouts per minute"}
+
+
+def summary(measures: Measures) -> list[str]:
+    """The answer for one class."""
+    sentences = overall_sentences(measures)
+    sentences += [comparison_sentence(row, measures) for row in measures.comparisons if row.read_out == "share"]
+    return [*sentences, *(agreement_sentences(measures.agreement) if measures.agreement else ())]
 
 
 def overall_sentences(measures: Measures) -> list[str]:

@@ -12,7 +12,7 @@ from whybox_behaviour.bouts import Bouts, read_outs
 from whybox_behaviour.detections.recording import Recording
 from whybox_behaviour.groups import READ_OUTS
 from whybox_behaviour.measures import Measures
-from whybox_behaviour.report.sentences import conclusion_sentences
+from whybox_behaviour.report.sentences import conclusion_sentences, summary
 
 if TYPE_CHECKING:
     from whybox_behaviour.result import Behaviour
@@ -148,5 +148,6 @@ def of_class(result: Behaviour, measures: Measures) -> Row:
         "by_threshold": [{"threshold": step.value, "share": step.share} for step in by_threshold],
         **{name: list(rows(result, measures)) for name, rows in TABLES.items() if name not in _ONLY_AS_FILES},
         "onset_error": measures.agreement.onsets() if measures.agreement else None,
+        "summary": summary(measures),
         "sentences": conclusion_sentences(measures),
     }

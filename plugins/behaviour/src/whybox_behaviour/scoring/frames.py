@@ -17,11 +17,10 @@ from whybox.errors import Message, Remedy, WhyboxError
 from whybox.progress import silent
 from whybox.store.records import SourceRecord
 from whybox.study.lookup import SourceNames, folded
-from whybox.text import counted, encoding_hint
+from whybox.text import counted, encoding_hint, listed, some_of
 from whybox_behaviour.detections import clock
 from whybox_behaviour.detections.recording import Detections, Recording, name_key
 from whybox_behaviour.scoring.table import Scored, ScoringTable, read_scoring
-from whybox_behaviour.words import listed, some_of
 
 _SLACK_S = 1.0
 """A player's clock may run on for a moment after the last frame."""
@@ -164,6 +163,8 @@ class _Placer:
             for scored in rows:
                 self._check_times(scored, files)
                 placed.append((scored, files))
+            if observation and not table.files.get(observation):
+                _check_nothing_lacks(rows[0], files, table.lengths.get(observation))
         return placed
 
     def _files(self, rows: list[Scored], names: list[str]) -> list[_File]:
@@ -232,6 +233,26 @@ class _Placer:
                     f"through {listed([file.video.name for file in files])}. Export it with the column Source, "
                     "which lists all of its videos.",
                 )
+
+
+def _check_nothing_lacks(first: Scored, files: list[_File], length: float | None) -> None:
+    """A video without events has no row, yet the observation's times run on through it. Only the length shows that."""
+    named = files[-1].stop
+    slack = min(_SLACK_S, min(file.stop - file.start for file in files) / 10)
+    if len(files) == 1:
+        is_whole = length is None or length <= named + _SLACK_S
+    else:
+        is_whole = length is not None and abs(length - named) <= slack
+    if not is_whole:
+        names = listed([file.video.name for file in files])
+        cause = f"may have other videos than {names}"
+        if length is not None:
+            cause = f"lasts {length:g} s, but its rows name only {names} ({named:g} s)"
+        raise WhyboxError(
+            "invalid_config",
+            f"{_where(first)}the observation {first.observation} {cause}, so its times cannot be placed. "
+            "Export it with the column Source, which lists all of its videos.",
+        )
 
 
 def _folders(scored: Scored) -> list[str]:

@@ -29,6 +29,7 @@ _TITLES = {
     "subject": ("subject",),
     "source": ("source",),
     "offset": ("time_offset_(s)",),
+    "length": ("media_duration_(s)", "total_length", "total_duration"),
 }
 """What each column may be called. BORIS's names come first, since its users' own variables may have the others."""
 _KNOWN = [title for titles in _TITLES.values() for title in titles]
@@ -53,11 +54,12 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoringTable:
-    """`files` has the videos of each observation in their order, where the table lists them."""
+    """Where the table tells them, `files` has each observation's videos in order, and `lengths` its seconds."""
 
     path: Path
     bouts: list[Scored]
     files: dict[str, list[str]]
+    lengths: dict[str, float]
     warnings: list[str]
 
 
@@ -66,7 +68,7 @@ def read_scoring(path: Path, longest_s: float) -> ScoringTable:
     description, rows, columns = _rows(path)
     reader = _Reader(path, rows, _titles(path, columns), _Description.of(description), longest_s)
     bouts = list(reader.bouts() if "start" in reader.titles else reader.paired())
-    return ScoringTable(path, bouts, reader.files(), reader.warnings())
+    return ScoringTable(path, bouts, reader.files(), reader.lengths(), reader.warnings())
 
 
 def _rows(path: Path) -> tuple[list[str], list[Row], list[str]]:
@@ -97,7 +99,7 @@ def _titles(path: Path, columns: Sequence[str]) -> dict[str, str]:
         if found:
             titles[key] = found[0]
     if not is_boris:
-        titles = {key: title for key, title in titles.items() if key not in ("source", "offset")}
+        titles = {key: title for key, title in titles.items() if key not in ("source", "offset", "length")}
     is_tabular = {"time", "kind"} <= titles.keys() and titles.get("start") != "start_(s)"
     if is_tabular and (is_boris or "start" not in titles):
         titles.pop("start", None)
@@ -215,6 +217,14 @@ class _Reader:
                 named = self._description.files or _of_the_first_player(listed)
                 files[observation] = named if _PLAYER.match(source) or self._description.files or named[1:] else []
         return files
+
+    def lengths(self) -> dict[str, float]:
+        lengths = {}
+        for observation, text in {self._observation(row): self._text(row, "length") for row in self._rows}.items():
+            seconds = [as_seconds(part) for part in text.partition("|")[0].split(";")]
+            if None not in seconds:
+                lengths[observation] = sum(filter(None, seconds))
+        return lengths
 
     def warnings(self) -> list[str]:
         if offsets := sorted(self._offsets - {0}):

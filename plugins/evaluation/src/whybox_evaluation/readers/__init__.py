@@ -22,6 +22,21 @@ Unlabelled = Literal["refuse", "allow", "skip"]
 _NUMBERED = re.compile(r"(.+)_(\d{1,18})(?:\.[A-Za-z]\w{1,3})?", re.DOTALL)
 
 
+def check_label_shape(label_shape: str | None) -> None:
+    if label_shape not in (None, *LABEL_SHAPES):
+        raise WhyboxError(
+            "invalid_config", f"A label's shape is one of {', '.join(LABEL_SHAPES)}, not {label_shape!r}."
+        )
+
+
+def unlabelled_rule(allow: bool, skip: bool) -> Unlabelled:
+    if allow and skip:
+        raise WhyboxError("invalid_config", "", Remedy("Give {--allow-unlabelled} or {--skip-unlabelled}, not both."))
+    if allow:
+        return "allow"
+    return "skip" if skip else "refuse"
+
+
 def read_at_most(path: Path | str, mib: int) -> bytes:
     """A file's content. One over the limit is refused unread."""
     with reading(path), open(path, "rb") as file:  # noqa: PTH123 - a Path costs more than a short file

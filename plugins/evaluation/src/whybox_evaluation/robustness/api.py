@@ -21,7 +21,7 @@ from whybox.text import counted
 from whybox_evaluation.inputs import Source
 from whybox_evaluation.model_facts import model_record
 from whybox_evaluation.numbering import check_numbering
-from whybox_evaluation.readers import LABEL_SHAPES
+from whybox_evaluation.readers import check_label_shape, unlabelled_rule
 from whybox_evaluation.readers.groups import Grouping, Groups, groups_of
 from whybox_evaluation.robustness import cautions, files, new_setup
 from whybox_evaluation.robustness.cells import Scorer, errors_by_image
@@ -57,6 +57,7 @@ def measure_robustness(
     levels: GivenLevels = None,
     groups: Groups | None = None,
     project: Source | None = None,
+    keep: bool = True,
     out: Source | None = None,
     progress: Progress = silent,
 ) -> Robustness:
@@ -73,7 +74,7 @@ def measure_robustness(
         truth: The labels, if they lie elsewhere. `NAME_12.txt` is for frame 12 of the video NAME.
         labels: Whether labels are used if there are any. Without them, the figures are of agreement with the
             detections on the unchanged frames.
-        frames: Without labels, how many frames are taken in all. Default: 200.
+        frames: How many frames are taken in all, spaced evenly. Default: all that are labelled, or else 200.
         tolerance: The detector fails where precision or recall falls by more than this.
         split: The split of a dataset. Default: the validation split.
         classes: A `data.yaml`, or a file with one class name on each line, which names the numbers of the labels.
@@ -84,6 +85,7 @@ def measure_robustness(
         levels: For files of more than 8 bits, as in `whybox.open_media`.
         groups: What the intervals are over, as in `evaluate`. Default: the project's animals, or else the videos.
         project: A project that names the animals, and keeps the result for its report. Default: `folder`, if it is one.
+        keep: Whether the project keeps the result. It never replaces an earlier one.
         out: A folder for the page, the figures and the table.
         progress: Called as frames are done. To stop, raise an exception from it.
 
@@ -93,21 +95,19 @@ def measure_robustness(
     Raises:
         WhyboxError: If a file cannot be read, or if the model finds nothing even on the unchanged frames.
     """
-    _check_settings(tolerance, frames, label_shape, both_rules=allow_unlabelled and skip_unlabelled)
+    _check_settings(tolerance, frames)
+    check_label_shape(label_shape)
+    unlabelled = unlabelled_rule(allow_unlabelled, skip_unlabelled)
     if truth and not labels:
         raise WhyboxError("invalid_config", "", Remedy("Give {--truth} or {--no-labels}, not both."))
     chosen = chosen_changes(changes)
     new_frames = new_setup.open_new(new, levels)
     opened = project_of(folder, project)
-    root = opened.root if opened else None
     detector = _detector(model, opened)
-    folders = [full_path(out)] if out is not None else []
-    if root:
-        folders.append(files.folder_in_project(root, model_record(detector)))
+    destination = full_path(out) if out is not None else None
 
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        cache = (folders[-1] / files.CACHE) if folders else scratch
         finder = Finder(
             model_names=detector.class_names,
             truth=truth,
@@ -116,22 +116,28 @@ def measure_robustness(
             split=split,
             classes=classes,
             label_shape=label_shape,
-            unlabelled="allow" if allow_unlabelled else "skip" if skip_unlabelled else "refuse",
+            unlabelled=unlabelled,
             levels=levels,
             index_folder=scratch,
         )
         taken = finder.frames_of(folder)
-        for destination in folders:
+        if destination:
             files.check_destination(destination, taken)
         around = taken.inputs.folder.project() if taken.inputs and taken.inputs.folder else None
-        grouping = groups_of(taken.dataset, groups, root or around)
-        origin = files.made_from(taken, chosen, root) if folders else {}
-        store = stack.enter_context(open_store(cache, detector))
+        grouping = groups_of(taken.dataset, groups, opened.root if opened else around)
+        noted = files.made_from(opened, detector, taken, chosen, groups) if opened and keep else None
+        store = stack.enter_context(open_store(files.cache_folder(opened, destination, detector) or scratch, detector))
         result = _swept(taken, detector, chosen, store, grouping, tolerance, same_class_ids, progress)
-        result.new = new_setup.place(new_frames, taken, detector, result.cells, progress)
-        if folders:
-            files.write_results(result, folders, origin)
-            result.page = folders[0] / files.PAGE
+        result.new, of_levels = new_setup.place(new_frames, taken, detector, result.cells, levels, progress)
+        result.warnings += of_levels
+    if destination or noted:
+        request = {
+            "folder": full_path(folder),
+            "truth": truth and full_path(truth),
+            "changes": {change.name: change.strengths for change in chosen},
+            "frames": frames,
+        }
+        files.write_results(result, destination, noted, request)
     return result
 
 
@@ -143,15 +149,11 @@ def project_of(folder: Source, project: Source | None) -> whybox.Project | None:
     return whybox.Project.open(project)
 
 
-def _check_settings(tolerance: float, frames: int | None, label_shape: str | None, *, both_rules: bool) -> None:
+def _check_settings(tolerance: float, frames: int | None) -> None:
     if not 0 < tolerance < 1:
         raise WhyboxError("invalid_config", "", Remedy("Give a {--tolerance} between 0 and 1, such as 0.1."))
     if frames is not None and frames < 1:
         raise WhyboxError("invalid_config", "", Remedy("Give {--frames} from 1."))
-    if label_shape not in (None, *LABEL_SHAPES):
-        raise WhyboxError("invalid_config", "", Remedy("{--label-shape} is one of {all}.", all=", ".join(LABEL_SHAPES)))
-    if both_rules:
-        raise WhyboxError("invalid_config", "", Remedy("Give {--allow-unlabelled} or {--skip-unlabelled}, not both."))
 
 
 def _detector(model: whybox.Model | Source | None, project: whybox.Project | None) -> whybox.Model:

@@ -61,6 +61,12 @@ class FrameChange:
         """Its name in a sentence."""
         return self.name
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lowest and the highest strength that are worth a look."""
+        strengths = [*self.strengths, *([] if self.neutral is None else [self.neutral])]
+        return min(strengths), max(strengths)
+
     def amount(self, numbers: str) -> str:
         """One or several strengths, given as the text `numbers`, with their unit."""
         return f"{numbers} {self.unit}".strip()
@@ -103,6 +109,11 @@ class BuiltIn(FrameChange):
     @property
     def title(self) -> str:
         return self.words
+
+    @property
+    def span(self) -> tuple[float, float]:
+        low, high = super().span
+        return max(low / 2, self.limits[0]), min(high * 1.5, self.limits[1])
 
     def amount(self, numbers: str) -> str:
         return self.form.format(numbers)

@@ -55,6 +55,11 @@ def change_frame(frame: Image | str | os.PathLike[str], change: str | FrameChang
     return chosen.apply(np.ascontiguousarray(frame), strength)
 
 
+def built_in_changes() -> list[FrameChange]:
+    """The changes that whybox has, each with its usual strengths."""
+    return list(BUILT_IN.values())
+
+
 def chosen_changes(given: str | FrameChange | Iterable[str | FrameChange] | None) -> list[FrameChange]:
     """With their strengths checked and sorted. A change that is given twice gets the strengths of both."""
     asked = [given] if isinstance(given, str | FrameChange) else list(given or BUILT_IN)

@@ -26,7 +26,7 @@ from whybox_evaluation.commands import label_options
 @click.option(
     "--no-labels", is_flag=True, help="Measure agreement with the unchanged frames, even if there are labels."
 )
-@click.option("--frames", type=int, metavar="N", help="Without labels: how many frames to take in all.  [default: 200]")
+@click.option("--frames", type=int, metavar="N", help="How many frames to take.  [default: all labelled ones, or 200]")
 @click.option("--tolerance", default=0.1, show_default=True, help="A larger fall of precision or recall is a failure.")
 @click.option("--split", metavar="NAME", help="The split of a dataset, such as test.  [default: val]")
 @click.option("--classes", metavar="FILE", help="Class names: a data.yaml, or one on each line.  [default: FOLDER's]")
@@ -35,10 +35,11 @@ from whybox_evaluation.commands import label_options
     "--groups", metavar="video|image|FILE.csv", help="Give intervals over these.  [default: animals or videos]"
 )
 @click.option("--project", metavar="DIR", help="The project that names the animals, and whose report gets the result.")
+@click.option("--no-keep", is_flag=True, help="Do not keep the result in the project.")
 @click.option("--out", metavar="FOLDER", help="Write the page, the figures and the table here.")
 @levels_option
 @json_option
-def robustness(folder: str, no_labels: bool, as_json: bool, **options: Any) -> None:
+def robustness(folder: str, no_labels: bool, no_keep: bool, as_json: bool, **options: Any) -> None:
     """Test a detector in other light, focus and magnification.
 
     It changes each frame, detects afresh, and scores against the labels. Without labels, it measures agreement with the
@@ -64,11 +65,11 @@ def robustness(folder: str, no_labels: bool, as_json: bool, **options: Any) -> N
     if not (project or "out" in options):
         say("Without --out there is no page, and a sweep that is stopped starts again from the beginning.")
     with progress_bars() as progress:
-        result = measure_robustness(folder, model, labels=not no_labels, progress=progress, **options)
+        result = measure_robustness(folder, model, labels=not no_labels, keep=not no_keep, progress=progress, **options)
     for warning in result.warnings:
         warn(warning)
     if as_json:
-        echo_json({**result.to_json(), "page": result.page})
+        echo_json({**result.to_json(), "page": result.page, "result_id": result.kept and result.kept.result_id})
         return
     click.echo(result)
     if result.page:

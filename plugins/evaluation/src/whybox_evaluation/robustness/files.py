@@ -1,20 +1,21 @@
-"""The files of a sweep, and the record of what it was made from."""
+"""The files of a sweep, and how a project keeps them."""
 
 from __future__ import annotations
 
 import inspect
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import whybox
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
-from whybox.hashes import json_sha256, quick_id
 from whybox.reports import PAGE_MARK, as_page
-from whybox.store.documents import json_bytes, plain
+from whybox.store.documents import json_bytes
 from whybox.store.tables import table_bytes
+from whybox.study.kept import Kept, MadeFrom, keep
+from whybox.text import counted, listed
 from whybox_evaluation.readers.folder import PREDICTED, walk
 from whybox_evaluation.robustness import page, sentences
 from whybox_evaluation.robustness.cells import FIGURES
@@ -22,25 +23,25 @@ from whybox_evaluation.robustness.changes import BuiltIn, FrameChange
 from whybox_evaluation.robustness.frames import Frames
 from whybox_evaluation.robustness.result import KIND, Robustness
 
-IN_PROJECT = "robustness"
-CACHE = ".robustness-cache"
+KEPT_AS = "robustness"
 PAGE = "robustness.html"
+_CACHE = ".robustness-cache"
 _RECORD = "robustness.json"
 _TABLE = "robustness.csv"
 _MARKS = {PAGE: PAGE_MARK, _RECORD: KIND, _TABLE: "ap50_high"}
 _FIGURES = [f"robustness_{name}.{kind}" for name in ("curves", "examples") for kind in ("png", "pdf", "svg")]
+_LABEL_ENDINGS = (".txt", ".xml", ".json")
 _COLUMNS = (
     *("change", "strength", "class_name", "status", "labels", "predictions", "correct"),
     *(f"{figure}{end}" for figure in FIGURES for end in ("", "_low", "_high")),
 )
-_OF_THE_MACHINE = ("name", "device", "precision", "torch")
 
 
-def folder_in_project(project: Path, model: dict[str, Any]) -> Path:
-    """One for each model, with its settings."""
-    stem = re.sub(r"[^\w-]", "_", Path(model["name"]).stem)[:40]
-    settings = {key: value for key, value in model.items() if key not in _OF_THE_MACHINE}
-    return project / IN_PROJECT / f"{stem}_{json_sha256(plain(settings))[:8]}"
+def cache_folder(project: whybox.Project | None, out: Path | None, model: whybox.Model) -> Path | None:
+    """Where the detections stay for a later sweep. In a project, two models can be tested at once."""
+    if project:
+        return project.index_folder / f"robustness-{(model.sha256 or 'live')[:12]}"
+    return out / _CACHE if out else None
 
 
 def check_destination(folder: Path, frames: Frames) -> None:
@@ -65,42 +66,86 @@ def _is_earlier_result(path: Path) -> bool:
     return any(path.with_name(name).is_file() for name in _MARKS)
 
 
-def made_from(frames: Frames, changes: Sequence[FrameChange], project: Path | None) -> dict[str, Any]:
-    """All that a reader needs to tell whether the frames or the labels have changed. docs/files.md describes it."""
-    paths = [*frames.files, *(each.path for each in frames.recordings if frames.sources is None)]
-    paths += _own_code(changes)
-    endings = {path.suffix.lower() for path in paths} | {".txt", ".xml", ".json"}
+def made_from(
+    project: whybox.Project, model: whybox.Model, frames: Frames, changes: Sequence[FrameChange], groups: object
+) -> MadeFrom:
+    noted = MadeFrom(project)
+    noted.model(model)
+    pictures = [each.path for each in frames.recordings if frames.sources is None]
+    noted.files("frames", pictures)
+    noted.files("labels", frames.files)
     for folder in frames.folders:
         names = [name for name in walk(folder, deep=False) if not name.lower().endswith(PREDICTED)]
-        paths += [folder / name for name in names if Path(name).suffix.lower() in endings]
-
-    def stored(path: Path) -> str:
-        return (path.relative_to(project) if project and path.is_relative_to(project) else path).as_posix()
-
-    return {
-        "files": {stored(path): quick_id(path) for path in dict.fromkeys(paths)},
-        "folders": [stored(folder) for folder in frames.folders],
-        "sources": frames.sources,
-    }
+        noted.files("labels", [folder / name for name in names if name.lower().endswith(_LABEL_ENDINGS)])
+        noted.folder("labels", folder, _LABEL_ENDINGS, but=[PREDICTED])
+        noted.folder("frames", folder, {path.suffix for path in pictures if path.suffix})
+    noted.files("functions of your own", _own_code(changes))
+    if frames.sources is not None:
+        noted.sources(frames.sources, among="all")
+    if isinstance(groups, str | os.PathLike) and os.path.isfile(full_path(groups)):  # noqa: PTH113 - never raises
+        noted.files("animals and groups", [full_path(groups)])
+    noted.animals()
+    return noted
 
 
 def _own_code(changes: Sequence[FrameChange]) -> list[Path]:
-    """The files with a user's own changes of the light, which the report tells of. A notebook's cell is no file."""
-    functions = [change.function for change in changes if change.is_light and not isinstance(change, BuiltIn)]
+    """The files with a user's own changes. A notebook's cell is no file."""
+    functions = [change.function for change in changes if not isinstance(change, BuiltIn)]
     paths = [full_path(function.__code__.co_filename) for function in functions if inspect.isfunction(function)]
     return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113
 
 
-def write_results(result: Robustness, folders: Sequence[Path], origin: dict[str, Any]) -> None:
-    """The record comes last, as other programs go by it."""
+def write_results(result: Robustness, out: Path | None, noted: MadeFrom | None, request: Mapping[str, Any]) -> None:
+    """Sets the result's `page` and `kept`."""
     drawings = page.drawings(result)
     contents = {name: content for drawing in drawings for name, content in drawing.files("robustness_").items()}
     contents[_TABLE] = table_bytes(_COLUMNS, _rows(result), header=True)
     contents[PAGE] = as_page(sentences.title(result), page.parts(result, drawings)).encode("utf-8", "backslashreplace")
-    contents[_RECORD] = json_bytes({**result.to_json(), "made_from": origin})
-    for folder in folders:
-        with new_folder(folder):
-            write_atomically({folder / name: content for name, content in contents.items()})
+    document = result.to_json()
+    if noted:
+        settings = {
+            "changes": [change.name for change in result.changes],
+            "strengths": len(result.cells),
+            "frames": result.frames,
+            "against": document["against"],
+            "captions": {drawing.name: drawing.caption for drawing in drawings},
+            "request": request,
+        }
+        result.kept = keep(
+            noted,
+            KEPT_AS,
+            title=_title(result),
+            answer=result.answer,
+            document=document,
+            settings=settings,
+            write=lambda folder: _write(folder, contents),
+        )
+        result.page = result.kept.folder / PAGE
+    if out:
+        _write(out, {**contents, _RECORD: json_bytes(document)})  # the record comes last, as other programs go by it
+        result.page = out / PAGE
+
+
+def _write(folder: Path, contents: Mapping[str, bytes]) -> None:
+    with new_folder(folder):
+        write_atomically({folder / name: content for name, content in contents.items()})
+
+
+def _title(result: Robustness) -> str:
+    titles = [change.title for change in result.changes]
+    changes = listed(titles) if len(titles) <= 3 else counted(len(titles), "change")
+    return f"{changes} on {counted(result.frames, 'labelled frame' if result.has_labels else 'unlabelled frame')}"
+
+
+def main_result(results: Sequence[Kept]) -> Kept | None:
+    """Which of a model's kept sweeps, the newest first, says most. So a later, narrow one does not hide a wide one."""
+
+    def worth(kept: Kept) -> tuple[bool, bool, int, int]:
+        facts = kept.settings
+        is_current = not kept.out_of_date()
+        return is_current, facts.get("against") == "labels", facts.get("strengths", 0), facts.get("frames", 0)
+
+    return max(results, key=worth, default=None)
 
 
 def _rows(result: Robustness) -> Iterator[dict[str, Any]]:

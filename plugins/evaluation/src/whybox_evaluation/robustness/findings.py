@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from whybox.text import listed
 from whybox_evaluation.robustness import warps
 from whybox_evaluation.robustness.cells import Cell, Figures, Status
 from whybox_evaluation.robustness.changes import FrameChange
@@ -46,10 +47,6 @@ class _Fall(NamedTuple):
     size: float
     rate: str
     class_name: str | None
-
-
-def listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def capitalised(text: str) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from whybox.arrays import Image
 from whybox.media import GivenLevels, Media, distinct_stems, open_media, open_still
+from whybox.store.records import SourceRecord
 from whybox_evaluation.dataset import Boxes, Dataset
 from whybox_evaluation.inputs import Inputs
 from whybox_evaluation.readers.folder import image_sizes
@@ -73,8 +73,8 @@ class Frames:
     """Those that hold the frames or the labels."""
     files: list[Path] = field(default_factory=list)
     """Further files on which the result depends."""
-    sources: dict[str, Any] | None = None
-    """If the frames are of a project's videos and images, what decides their pixels."""
+    sources: list[SourceRecord] | None = None
+    """If the frames are of a project's videos and images, their records."""
 
     @classmethod
     def sampled(cls, recordings: Sequence[Recording], most: int) -> Frames:

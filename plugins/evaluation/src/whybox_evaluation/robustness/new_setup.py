@@ -19,6 +19,7 @@ from whybox_evaluation.readers.folder import nothing_in
 from whybox_evaluation.robustness import effects, measures
 from whybox_evaluation.robustness.cells import Cell
 from whybox_evaluation.robustness.changes import BUILT_IN
+from whybox_evaluation.robustness.common_scale import CommonScale
 from whybox_evaluation.robustness.frames import Frames, evenly, still_recordings, video_recordings
 
 AXES = {"brightness": "brightness", "defocus": "defocus", "magnification": "animal size"}
@@ -86,21 +87,30 @@ def open_new(given: Source | Sequence[Source] | None, levels: GivenLevels) -> di
 
 
 def place(
-    new: dict[str, Frames], frames: Frames, model: whybox.Model, cells: Sequence[Cell], progress: Progress
-) -> list[Placed]:
-    """`frames` are those of the sweep, whose `cells` these are."""
+    new: dict[str, Frames],
+    frames: Frames,
+    model: whybox.Model,
+    cells: Sequence[Cell],
+    levels: GivenLevels,
+    progress: Progress,
+) -> tuple[list[Placed], list[str]]:
+    """With any warnings. `frames` are those of the sweep, whose `cells` these are."""
     if not new:
-        return []
+        return [], []
+    scale = CommonScale(frames, levels)
     usual = _Usual(frames, replace(model, warns_of_cap=False))
     placed = []
     for name, its_frames in new.items():
-        strengths = usual.strengths(its_frames)
+        rescaled = scale.frames(name, its_frames)
+        strengths = usual.strengths(rescaled or its_frames)
+        if rescaled is None:
+            strengths["brightness"] = None
         statuses = {axis: _status(axis, strengths[axis], cells) for axis in AXES}
         if statuses["brightness"] != "holds" and usual.has_brightness(strengths["brightness"]):
             statuses["brightness"] = "usual"
         placed.append(Placed(name, strengths, statuses))
         progress("new videos", len(placed), len(new))
-    return placed
+    return placed, scale.warnings()
 
 
 class _Usual:

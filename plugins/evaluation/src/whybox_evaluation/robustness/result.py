@@ -11,6 +11,7 @@ from typing import Any
 
 from whybox.reports import as_html, as_text
 from whybox.store.documents import plain
+from whybox.study.kept import Kept
 from whybox_evaluation.robustness import page, sentences
 from whybox_evaluation.robustness.cells import Cell
 from whybox_evaluation.robustness.changes import FrameChange
@@ -32,6 +33,7 @@ class Robustness:
         frames: How many were changed.
         warnings: What a reader must know.
         page: The HTML file, if one was written.
+        kept: Its record in the project, if it has one.
     """
 
     model: dict[str, Any]
@@ -49,6 +51,7 @@ class Robustness:
     example_name: str = ""
     examples: list[Example] = field(default_factory=list)
     page: Path | None = None
+    kept: Kept | None = None
 
     @functools.cached_property
     def findings(self) -> list[Finding]:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from whybox.text import counted
+from whybox.text import counted, listed
 from whybox_evaluation.intervals import METHOD
 from whybox_evaluation.robustness import new_setup, warps
 from whybox_evaluation.robustness.cells import ENOUGH, ENOUGH_TO_FAIL, LARGE_FALL
 from whybox_evaluation.robustness.changes import BuiltIn, FrameChange
-from whybox_evaluation.robustness.findings import capitalised, cells_of, listed, strengths_in_words
+from whybox_evaluation.robustness.findings import capitalised, cells_of, strengths_in_words
 
 if TYPE_CHECKING:
     from whybox_evaluation.robustness.result import Robustness

@@ -26,6 +26,7 @@ from whybox_evaluation.readers.passed_over import left_out_warnings
 from whybox_evaluation.robustness.frames import (
     Frames,
     Recording,
+    evenly,
     still_recordings,
     video_recording,
     video_recordings,
@@ -58,9 +59,6 @@ class Finder:
     def frames_of(self, source: Source) -> Frames:
         path = existing_path(source)
         frames = self._of_project(path) if is_project(path) else self._of_files(source, path)
-        if frames.inputs and self.sample is not None:
-            remedy = Remedy("Drop {--frames}, or add {--no-labels}.")
-            raise WhyboxError("invalid_config", "Every labelled frame is used, so no sample is taken.", remedy)
         return replace(frames, origin=frames.origin or path.name)
 
     def _of_files(self, source: Source, path: Path) -> Frames:
@@ -89,7 +87,7 @@ class Finder:
         if self.use_labels and not self.truth and data.is_dir() and _has_labels(open_folder(data, self.split)):
             return self._of_dataset(data)
         project = whybox.Project.open(root)
-        sources = [source for source in current_sources(project) if not source.left_out]
+        sources = current_sources(project)
         if not sources:
             remedy = Remedy("Add them with `whybox add`.", action="add_files")
             raise WhyboxError("missing_data", f"{root} has no videos, images or labelled frames.", remedy)
@@ -105,7 +103,7 @@ class Finder:
         frames = self._of_recordings([recording(source, flipped=False) for source in sources])
         if not frames.inputs and any(source.v_flip or source.h_flip for source in sources):
             frames = self._sampled([recording(source, flipped=True) for source in sources])
-        return replace(frames, sources={it.source_id: [it.quick_id, *it.pixel_settings] for it in sources})
+        return replace(frames, sources=sources)
 
     def _inputs(self, folder: Source | None, truth: Source | None) -> Inputs:
         return Inputs(
@@ -155,6 +153,9 @@ class Finder:
         return self._labelled(inputs, used, [])
 
     def _labelled(self, inputs: Inputs, recordings: list[Recording], image_folders: list[Path]) -> Frames:
+        labelled = len(inputs.dataset.images)
+        if is_sampled := self.sample is not None and self.sample < labelled:
+            recordings = _thinned(inputs, recordings, self.sample or labelled)
         sizes = np.zeros((len(inputs.dataset.images), 2))
         for recording in recordings:
             sizes[list(recording.taken)] = recording.size
@@ -174,7 +175,7 @@ class Finder:
             recordings,
             inputs,
             inputs.warnings,
-            origin="/".join(place.parts[-2:]),
+            origin="/".join(place.parts[-2:]) + f" (spaced evenly among its {labelled:,} labelled frames)" * is_sampled,
             folders=list(dict.fromkeys([*image_folders, *_parents(below)])),
             files=[file for file in files if file and file.is_file()],
         )
@@ -186,6 +187,19 @@ class Finder:
                 f"The sample has only {counted(len(frames.recordings), 'video')} of {len(recordings)}."
             )
         return frames
+
+
+def _thinned(inputs: Inputs, recordings: Sequence[Recording], most: int) -> list[Recording]:
+    """Leaves so many of the labelled frames in `inputs`, spaced evenly through the recordings."""
+    in_order = [image for each in recordings for image in sorted(each.taken, key=each.taken.__getitem__)]
+    used = sorted(in_order[place] for place in evenly(len(in_order), most))
+    places = {image: place for place, image in enumerate(used)}
+    inputs.dataset = inputs.dataset.without([image for image in in_order if image not in places])
+    thinned = [
+        replace(each, taken={places[image]: number for image, number in each.taken.items() if image in places})
+        for each in recordings
+    ]
+    return [each for each in thinned if each.taken]
 
 
 def _parents(paths: Sequence[Path]) -> list[Path]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from whybox.errors import Message, Remedy
-from whybox.text import counted
+from whybox.text import counted, listed
 from whybox_study.regions import results
 from whybox_study.reporting import light_sentences
 from whybox_study.reporting.boxes import MANY_BOXES, Boxes
 from whybox_study.reporting.findings import CHANGES, COLOUR, FLOOR_LOOKS, Finding
 from whybox_study.reporting.phrases import change, is_of_an_animal, negated, percents, phrase
 from whybox_study.reporting.verdicts import Verdict
-from whybox_study.statistics.names import first_few, listed
+from whybox_study.statistics.names import first_few
 from whybox_study.statistics.region_readings import NO_ANIMAL
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.summaries import group_by
@@ -25,7 +25,8 @@ _MOVES = {
     results.OTHER_ARENA: "Moving it into another recording's arena",
 }
 ANSWER_BOXES = Remedy(
-    "`whybox regions animals` shows these boxes. Answer yes or no with `whybox regions answer`, and run again."
+    "`whybox regions animals` shows these boxes. Answer yes or no with `whybox regions answer`, and run again.",
+    action="answer_boxes",
 )
 
 
@@ -85,7 +86,7 @@ def _of_boxes(boxes: Boxes, result: Statistics) -> Iterator[str]:
             f"{result.unit}s{percents(share)}. {_where_empty(boxes)}{rest}"
         )
     if boxes.share(NO_ANIMAL) >= MANY_BOXES:
-        remedy = Remedy("If the pictures show one, say so with `whybox regions answer`.")
+        remedy = Remedy("If the pictures show one, say so with `whybox regions answer`.", action="correct_boxes")
         yield Message("An animal that never moves may be taken for floor.", remedy)
     if boxes.unsure:
         yield Message(f"whybox cannot tell whether the box holds an animal in {first_few(boxes.unsure)}.", ANSWER_BOXES)

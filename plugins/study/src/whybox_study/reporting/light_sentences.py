@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import whybox
 from whybox.errors import Message, Remedy
+from whybox.text import listed
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.reporting.findings import CHANGES
-from whybox_study.reporting.other_light import BRIGHTER, DARKER, OtherLight, current_sweep
+from whybox_study.reporting.other_light import BRIGHTER, DARKER, OtherLight, Sweep, current_sweep, used
 from whybox_study.reporting.phrases import change
 from whybox_study.reporting.verdicts import Verdict
-from whybox_study.statistics.names import listed
 from whybox_study.statistics.readings import UNSCORED
 
 
@@ -63,7 +63,7 @@ def evidence(verdict: Verdict) -> Iterator[str]:
 
 def _of_sweep(other: OtherLight) -> Iterator[str]:
     if other.status == "out_of_date":
-        cause = "The frames, the labels or a function of your own have changed since the test in other light."
+        cause = "The test in other light is out of date."
         yield Message(cause, Remedy("Run `whybox robustness` again."))
         return
     if other.sweep is None:
@@ -84,9 +84,13 @@ def _of_sweep(other: OtherLight) -> Iterator[str]:
 
 
 def methods(run: whybox.Run) -> list[str]:
-    sweep = current_sweep(run)
-    if isinstance(sweep, str):
+    sweeps = current_sweep(run)
+    if isinstance(sweeps, str):
         return ["We did not test whether the detector works in other light."]
+    return [sentence for sweep in used(sweeps) for sentence in _methods_of(sweep)]
+
+
+def _methods_of(sweep: Sweep) -> list[str]:
     tried = listed([finding.tried for finding in sweep.light if finding.class_name is None])
     return [
         f"To test other light, we {sweep.how}. The changes were {tried}. The detector was said to fail where a class's "

@@ -7,24 +7,19 @@ never that it does not, since it cannot see the new false detections that other 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
 import whybox
-from whybox.errors import WhyboxError, reading
-from whybox.files import check_size
-from whybox.hashes import quick_id
-from whybox.study.lookup import current_sources, folded
+from whybox.errors import WhyboxError
+from whybox.study.kept import kept_results
+from whybox.study.lookup import folded
 from whybox.text import counted
 from whybox_study.statistics.run_choice import project_folder, stored_model
 
 Status = Literal["holds", "fails", "unclear", "untested", "out_of_date"]
-_FILES = "robustness/*/robustness.json"
-_MOST_BYTES = 256 * 2**20
 DARKER, BRIGHTER = 0.8, 1.25
 """A brightness nearer to 1 is too small a change to clear the light."""
 _SAME_DETECTOR = (
@@ -52,14 +47,8 @@ class _Result(_Stored):
     strength: float
 
 
-class _MadeFrom(_Stored):
-    files: dict[str, str]
-    folders: list[str]
-    sources: dict[str, list[Any]] | None
-
-
 class Sweep(_Stored):
-    """The part of a `robustness.json` that the report reads."""
+    """The part of a kept sweep's JSON that the report reads."""
 
     kind: Literal["whybox_robustness"]
     version: Literal[1]
@@ -69,7 +58,6 @@ class Sweep(_Stored):
     tolerance: float
     results: list[_Result]
     findings: list[_Finding]
-    made_from: _MadeFrom
 
     @property
     def light(self) -> list[_Finding]:
@@ -97,24 +85,42 @@ class OtherLight:
         return [finding for finding in self.findings if finding.status == status]
 
 
-def current_sweep(run: whybox.Run) -> Sweep | Literal["untested", "out_of_date"]:
-    """The latest sweep of the run's detector, if it changed the light and its frames and labels are still the same."""
-    root = project_folder(run)
+Sweeps: TypeAlias = list[Sweep] | Literal["untested", "out_of_date"]
+
+
+def current_sweep(run: whybox.Run) -> Sweeps:
+    """The sweeps of the run's detector that changed the light and are not out of date, the newest first."""
     model = stored_model(run)
-    found: Literal["untested", "out_of_date"] = "untested"
     if not model.get("sha256"):  # nothing shows that two Python objects are the same detector
-        return found
-    for sweep in _stored_sweeps(root):
-        if sweep.light and all(sweep.model.get(key) == model.get(key) for key in _SAME_DETECTOR):
-            if _is_current(sweep.made_from, root):
-                return sweep
-            found = "out_of_date"
-    return found
+        return "untested"
+    current = []
+    has_older = False
+    for kept in kept_results(project_folder(run), "robustness"):
+        if [it.sha256 for it in kept.models] != [model["sha256"]]:
+            continue
+        with contextlib.suppress(WhyboxError, ValueError):  # one that is damaged, or of a later version, shows nothing
+            sweep = Sweep.model_validate(kept.document())
+            if sweep.light and all(sweep.model.get(key) == model.get(key) for key in _SAME_DETECTOR):
+                if kept.out_of_date():
+                    has_older = True
+                else:
+                    current.append(sweep)
+    return current or ("out_of_date" if has_older else "untested")
 
 
-def of_class(sweep: Sweep | Literal["untested", "out_of_date"], class_name: str) -> OtherLight:
-    if isinstance(sweep, str):
-        return OtherLight(sweep)
+def of_class(sweeps: Sweeps, class_name: str) -> OtherLight:
+    """A failure in any sweep counts, so a later, narrow one hides nothing. Of the others, the fullest is taken."""
+    if isinstance(sweeps, str):
+        return OtherLight(sweeps)
+
+    def weight(light: OtherLight) -> tuple[bool, bool, bool, int]:
+        by_labels = light.sweep is not None and light.sweep.against == "labels"
+        return light.status == "fails", light.status == "holds", by_labels, len(light.findings)
+
+    return max((_in_sweep(sweep, class_name) for sweep in sweeps), key=weight)
+
+
+def _in_sweep(sweep: Sweep, class_name: str) -> OtherLight:
     findings = tuple(finding for finding in sweep.light if folded(finding.class_name or "") == folded(class_name))
     statuses = {finding.status for finding in findings}
     if "fails" in statuses:
@@ -123,32 +129,8 @@ def of_class(sweep: Sweep | Literal["untested", "out_of_date"], class_name: str)
     return OtherLight("holds" if holds else "unclear", sweep, findings)
 
 
-def _stored_sweeps(root: Path) -> Iterator[Sweep]:
-    """The newest first. One that is damaged, or of a later version, shows nothing."""
-    for path in sorted(root.glob(_FILES), key=lambda path: path.stat().st_mtime_ns, reverse=True):
-        with contextlib.suppress(WhyboxError, ValueError), reading(path):
-            check_size(path, _MOST_BYTES)
-            yield Sweep.model_validate_json(path.read_bytes())
-
-
-def _is_current(made_from: _MadeFrom, root: Path) -> bool:
-    if made_from.sources is not None:
-        sources = [source for source in current_sources(whybox.Project.open(root)) if not source.left_out]
-        if made_from.sources != {source.source_id: [source.quick_id, *source.pixel_settings] for source in sources}:
-            return False
-        if any(source.verify() == "changed" for source in sources):
-            return False
-    files = {root / name: stored for name, stored in made_from.files.items()}
-    endings = {path.suffix.lower() for path in files}
-    try:
-        present = [path for folder in made_from.folders for path in (root / folder).iterdir()]
-        if any(path not in files and _may_be_input(path, endings) for path in present):
-            return False
-        return all(quick_id(path) == stored for path, stored in files.items())
-    except (OSError, ValueError, WhyboxError):
-        return False
-
-
-def _may_be_input(path: Path, endings: set[str]) -> bool:
-    name = path.name.lower()
-    return path.suffix.lower() in endings and not name.startswith(".") and not name.endswith("_yolo.txt")
+def used(sweeps: list[Sweep]) -> list[Sweep]:
+    """Those on which the verdict of some class depends."""
+    names = {finding.class_name for sweep in sweeps for finding in sweep.light if finding.class_name}
+    chosen = [of_class(sweeps, name).sweep for name in names]
+    return [sweep for sweep in sweeps if any(sweep is it for it in chosen)] or sweeps[:1]

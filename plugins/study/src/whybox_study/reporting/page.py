@@ -10,13 +10,13 @@ import jinja2
 
 import whybox
 from whybox.progress import Progress
+from whybox.text import listed
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import checks, event_pictures, methods
 from whybox_study.reporting.sections import section_of, title_of
 from whybox_study.reporting.sentences import headline
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics import text_tables
-from whybox_study.statistics.names import listed
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.run_choice import current_runs, project_folder
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from whybox.text import counted
+from whybox.text import counted, listed
 from whybox_study.presence.recordings import SAMPLE
 from whybox_study.regions.floor import LIGHT_STEP
 from whybox_study.regions.results import FRAME, OTHER_ANIMAL, OTHER_ARENA, OTHER_PLACE, PASTED_BACK
 from whybox_study.reporting.verdicts import relevant_confidence
 from whybox_study.statistics.measurements import measures_change
-from whybox_study.statistics.names import listed
 from whybox_study.statistics.region_readings import BY_ARENA, BY_CONTRAST, BY_USER, NO_ANIMAL, UNSURE
 from whybox_study.statistics.result import Statistics
 from whybox_study.statistics.text_tables import size

@@ -6,7 +6,7 @@ from typing import Any
 
 from whybox.errors import Message, Remedy
 from whybox.study.animals import MIN_ANIMALS
-from whybox.text import counted
+from whybox.text import counted, listed
 from whybox_study.regions.results import BACKGROUND, FLOOR_IN_BOX, METHOD, SURROUND
 from whybox_study.reporting import light_sentences
 from whybox_study.reporting.boxes import Boxes
@@ -14,7 +14,6 @@ from whybox_study.reporting.evidence import ANSWER_BOXES, evidence
 from whybox_study.reporting.findings import CHANGES, Finding
 from whybox_study.reporting.phrases import MOVES, is_named, is_of_an_animal, phrase
 from whybox_study.reporting.verdicts import Verdict, arena_ruled_out, keeps_the_arena, relevant_confidence
-from whybox_study.statistics.names import listed
 from whybox_study.statistics.result import Statistics
 
 
@@ -75,7 +74,7 @@ def _reason(verdict: Verdict, result: Statistics) -> Message:
         case "faint_parts":
             return Message(
                 "the score rests on faint parts beside the body, which may be wings, or may be shadow or floor.",
-                Remedy("Name the animal's parts with `whybox regions add`, or give a picture of the empty arena."),
+                Remedy("Name the animal's parts with `whybox regions add`, or give a picture of the empty arena.", action="name_parts"),
             )
         case "arena_unclear":
             doubts = _causes(verdict.doubts, verdict, "or")

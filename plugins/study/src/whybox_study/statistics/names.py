@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 _MOST_NAMED = 3
 
@@ -13,10 +13,3 @@ def first_few(names: Collection[str]) -> str:
     if len(names) > _MOST_NAMED:
         text += f" and {len(names) - _MOST_NAMED} more"
     return text
-
-
-def listed(names: Sequence[str], conjunction: str = "and") -> str:
-    """All of them in their order, such as `a, b and c`."""
-    if len(names) <= 1:
-        return "".join(names)
-    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}"
