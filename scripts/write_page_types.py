@@ -124,12 +124,21 @@ def _fields_of(cls: Any, sent: bool) -> list[tuple[str, Any, bool]]:
 def page_types() -> tuple[str, list[str]]:
     """The declarations, and a line for each route whose reply has no type."""
     from whybox_workbench.app import ROUTERS
+    from whybox_workbench.forms import FormField
+    from whybox_workbench.map_views import MapId
+    from whybox_workbench.parts import PageParts
 
     declarations = Declarations()
+    declarations.of(tuple[FormField, MapId, PageParts])  # static/lib has components for these
     routes: dict[str, list[str]] = {"GET": [], "POST": []}
     problems = []
     for module in ROUTERS:
-        for route in importlib.import_module(f"whybox_workbench.{module}").router.routes:
+        try:
+            router = importlib.import_module(f"whybox_workbench.{module}").router
+        except Exception as error:
+            problems.append(f"{module} cannot be imported: {error!r}")
+            continue
+        for route in router.routes:
             (method,) = route.methods
             address = re.sub(r":\w+}", "}", route.path.removeprefix("/"))
             try:

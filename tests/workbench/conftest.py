@@ -11,6 +11,8 @@ import whybox
 from support.workbench import LAPTOP, PATIENCE_S, find_chromium, serving
 from whybox.demo._project import DETECTOR, _encoded_clip
 from whybox.demo.scene import DEMO_FRAME
+from whybox_workbench.job_kinds import resume_jobs
+from whybox_workbench.session import Session
 
 
 @pytest.fixture(scope="session")
@@ -24,18 +26,49 @@ def demo(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="session")
+def _first_project(tmp_path_factory, demo):
+    root = tmp_path_factory.mktemp("first project") / "study"
+    whybox.init_project(root)
+    return whybox.add_files(root, [demo.clip, demo.detector]).root
+
+
 @pytest.fixture
-def project(tmp_path, demo):
+def project(tmp_path, _first_project):
     """A project's folder with the demo's clip (src-001) and detector (mdl-001)."""
-    whybox.init_project(tmp_path / "study")
-    return whybox.add_files(tmp_path / "study", [demo.clip, demo.detector]).root
+    return shutil.copytree(_first_project, tmp_path / "study")
+
+
+@pytest.fixture(scope="session")
+def _shared_workbench(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("no project")) as workbench:
+        yield workbench
 
 
 @pytest.fixture
-def serve():
-    """`serve(folder)` starts a workbench, with `address`, `session` and `http`, until the test ends."""
+def serve(_shared_workbench):
+    """`serve(folder)` gives a workbench, with `address`, `session` and `http`, until the test ends.
+
+    The first of a test is the one server that all tests share, with a new session. A `registry` may be given.
+    """
+    started = []
+
+    def start(folder, **options):
+        if started or options.keys() - {"registry"}:
+            started.append(stack.enter_context(serving(folder, **options)))
+            return started[-1]
+        registry = options.get("registry") or usual
+        if not usual.plugins.keys() <= registry.plugins.keys():  # it would have other routes
+            return stack.enter_context(serving(folder, **options))
+        session = stack.enter_context(contextlib.closing(Session(folder, registry)))
+        _shared_workbench.session = _shared_workbench.app.state.session = session
+        resume_jobs(session)
+        started.append(_shared_workbench)
+        return _shared_workbench
+
+    usual = whybox.Registry.discover()
     with contextlib.ExitStack() as stack:
-        yield lambda folder, **options: stack.enter_context(serving(folder, **options))
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -1,56 +1,104 @@
-// The shell: tabs, and the screen that the address names.
-//
-// A screen is static/NAME/screen.js. It exports `async show(root, { project, params, signal })`:
-// `root` is its empty element, `project` is api/project, `params` are those of "#/NAME?...", and
-// `signal` aborts when the screen is left. Whatever it throws, also in a handler, is shown to the user.
+// The shell: the tabs, and the screen that the address names.
 
-import { get } from "./legacy/api.js";
-import { fill, h } from "./legacy/dom.js";
-import { watchActivity } from "./legacy/jobs.js";
-import { inUse } from "./legacy/names.js";
-import { empty, needsPlugin, report } from "./legacy/notices.js";
-import { lastAddress, route } from "./legacy/router.js";
+import { isCancellation, Refusal } from "./lib/api.js";
+import { closeDialogs, Dialogs } from "./lib/dialogs.js";
+import { Activity, tellOfJobs } from "./lib/jobs.js";
+import { guardClicks } from "./lib/keys.js";
+import { useKeptScroll } from "./lib/memory.js";
+import { Empty, loaded, NeedsPlugin, Notice, report } from "./lib/notices.js";
+import { address, lastAddress, route } from "./lib/router.js";
+import { followServer, outage, overview, useLoad } from "./lib/store.js";
+import { Fragment, h, render, useErrorBoundary, useLayoutEffect, useRef } from "./lib/view.js";
+import { SCREENS } from "./screens.js";
 
-const TABS = { project: "Project", explore: "Explore", runs: "Runs", results: "Results", evaluate: "Evaluate" };
-let visit = new AbortController();
+const TABS = SCREENS.filter(({ ready }) => ready);
 
-async function show() {
-  visit.abort();
-  const { signal } = (visit = new AbortController());
-  const { tab: asked, params } = route();
-  const tab = Object.hasOwn(TABS, asked) ? asked : "project";
-  const root = h(`div.screen.${tab}`);
-  fill(document.getElementById("screen"), root);
-  fill(document.getElementById("tabs"), Object.keys(TABS).map((name) => link(name, name === tab)));
-  try {
-    const project = await get("api/project");
-    document.title = `${project.name} · whybox`;
-    fill(document.getElementById("project-name"), h("span", { title: project.root }, project.name));
-    if (tab === "evaluate" && !project.plugins.includes("evaluation")) {
-      fill(root, needsPlugin("Labelling and evaluation", "evaluation", project));
-      return;
-    }
-    // Explore and Evaluate only offer videos and models. The others also name those that are left out.
-    if (["explore", "evaluate"].includes(tab)) Object.assign(project, { sources: inUse(project.sources), models: inUse(project.models) });
-    const screen = await import(`./${tab}/screen.js`);
-    if (!signal.aborted) await screen.show(root, { project, params, signal });
-  } catch (error) {
-    fill(root, empty("This screen cannot be shown", error.message));
-    if (!error.refused && error.name !== "AbortError") throw error;
+function Shell() {
+  const project = overview.value;
+  const { tab: asked, params } = route.value;
+  const tab = SCREENS.find(({ name }) => name === asked) ?? TABS[0];
+  useLayoutEffect(() => {
+    if (asked !== tab.name) location.replace(address(tab.name));
+  }, [asked]);
+  useLayoutEffect(() => closeDialogs, [tab]);
+  useLayoutEffect(() => {
+    if (project) document.title = `${project.name} · whybox`;
+  }, [project]);
+
+  const links = TABS.map(({ name, title }) =>
+    h("a", { href: lastAddress(name).value, "aria-current": name === tab.name ? "page" : undefined }, title),
+  );
+  return h(
+    Fragment,
+    null,
+    h(
+      "header.top",
+      h("span.brand", h("img", { src: "static/icon.svg", alt: "" }), "whybox"),
+      h("nav.tabs", { "aria-label": "Screens" }, links),
+      h("span.grow"),
+      h(Activity),
+      h("span.muted.clip.project-name", { title: project?.root }, project?.name),
+    ),
+    outage.value && h(".outage", h(Notice, { kind: "bad" }, outage.value.message)),
+    h("main", { id: "screen" }, project && asked === tab.name && h(ScreenOf, { key: tab.name, tab, project, params })),
+    h(Dialogs),
+  );
+}
+
+/** @param {ScreenProps & { tab: (typeof SCREENS)[number] }} props */
+function ScreenOf({ tab: { name, plugin, what = "" }, project, params }) {
+  const code = useLoad(name, () => loadScreen(name));
+  const ref = useKeptScroll(name);
+  const [fault] = useErrorBoundary((error) => console.error(error));
+
+  function content() {
+    if (plugin && !project.plugins.includes(plugin)) return h(NeedsPlugin, { what, plugin });
+    if (fault) return h(Empty, { title: "This screen cannot be shown", text: `${fault.message} Reload the page.` });
+    return loaded(code, ({ Screen, show }) =>
+      Screen ? h(Screen, { project, params }) : h(Legacy, { key: JSON.stringify(params), show, project, params }),
+    );
   }
+  return h(`.screen.${name}`, { ref }, content());
 }
 
-function link(name, current) {
-  const onclick = (event) => (event.currentTarget.href = lastAddress(name));
-  return h("a", { href: `#/${name}`, "aria-current": current && "page", onclick }, TABS[name]);
+/** @param {ScreenProps & { show: Function }} props */
+function Legacy({ show, project, params }) {
+  const ref = useRef(null);
+  useLayoutEffect(() => {
+    const visit = new AbortController();
+    show(ref.current, { project, params, signal: visit.signal });
+    return () => visit.abort();
+  }, [params]);
+  return h(".screen", { ref });
 }
 
-addEventListener("hashchange", show);
+/** @type {Map<string, Promise<unknown>>} */
+const stylesheets = new Map();
+
+/** @param {string} name @returns {Promise<{ Screen: (props: ScreenProps) => Children, show: Function }>} */
+async function loadScreen(name) {
+  const code = await import(`./${name}/screen.js`);
+  if (code.Screen && !stylesheets.has(name)) {
+    const sheet = Object.assign(document.createElement("link"), {
+      rel: "stylesheet",
+      href: `static/${name}/${name}.css`,
+    });
+    stylesheets.set(
+      name,
+      new Promise((onload) => document.head.append(Object.assign(sheet, { onload, onerror: onload }))),
+    );
+  }
+  await stylesheets.get(name);
+  return code;
+}
+
 addEventListener("error", (event) => event.error && report(event.error));
 addEventListener("unhandledrejection", (event) => {
   // A refusal by the server is the user's to read. Anything else is a fault, and stays in the console too.
-  if (event.reason?.refused || event.reason?.name === "AbortError") event.preventDefault();
+  if (event.reason instanceof Refusal || isCancellation(event.reason)) event.preventDefault();
   report(event.reason);
 });
-watchActivity(document.getElementById("activity"));
-show();
+guardClicks();
+tellOfJobs();
+followServer();
+render(h(Shell), document.body);

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 /** `kind` is "info", "good", "warn" or "bad". A bad one stays until it is closed. */
 export function toast(message, kind = "info") {
-  const shelf = document.getElementById("toasts");
+  const shelf = document.querySelector(".toasts");
   [...shelf.children].find((old) => old.firstChild.textContent === message)?.remove();
   const close = h("button.quiet", { "aria-label": "Close", onclick: () => element.remove() }, "×");
   const element = h(`.toast.${kind}`, { role: kind === "bad" ? "alert" : "status" }, h("span", message), close);
