@@ -1,71 +1,52 @@
-"""The tutorial's page, run as it is written: two trained detectors with the same AP get opposite verdicts."""
+"""The tutorial's files. tests/docs types in the tutorial itself."""
 
 import importlib.util
-import json
-import re
-import shlex
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import whybox
-from support.shared import ROOT
 from support.study import cli
-
-PAGE = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+from whybox_study.tutorial import api, tables, training
+from whybox_study.tutorial.recordings import FPS, FRAMES, LAMP, record
 
 
 @pytest.fixture(scope="module")
-def done(tmp_path_factory):
-    """The folder, and the JSON that each line of the page prints."""
-    answers = {}
+def trained(tmp_path_factory):
+    """The files of another seed, from few videos and a very short training."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(tmp_path_factory.mktemp("チュートリアル"))
-        for line in "".join(re.findall(r"^```console\n(.*?)^```", PAGE, re.S | re.M)).splitlines():
-            program, *words = shlex.split(line)
-            if program == "cd":
-                patch.chdir(*words)
-                continue
-            result = cli("", *words, "--json")
-            assert (program, result.exit_code) == ("whybox", 0), f"{line}\n{result.output}"
-            answers[line] = json.loads(result.stdout)
-        return Path.cwd(), answers
+        patch.setattr(api, "_GROUPS", ["mutant"])
+        patch.setattr(api, "_TRAINING_VIDEOS", 2)
+        patch.setattr(training, "_STEPS", 3)
+        return api.tutorial(tmp_path_factory.mktemp("tutorial"), seed=1)
 
 
-def test_the_detectors_have_about_the_same_ap(done):
-    a, b = (done[1][f"whybox evaluate labelled --model {name}.onnx"] for name in "ab")
-    assert min(a["ap50"], b["ap50"]) > 0.95
-    assert abs(a["map"] - b["map"]) < 0.12
+def test_another_seed_trains_two_new_detectors(trained):
+    files = [trained["a.onnx"], trained["b.onnx"], *api.DETECTORS.iterdir()]
+    assert len({path.read_bytes() for path in files}) == 4
+    assert list(whybox.load_model(trained["a.onnx"]).class_names.values()) == ["walking", "wing_extension"]
 
 
-@pytest.mark.parametrize(
-    ("name", "code", "cue", "idle"), [("a", "part", "wing", "lamp"), ("b", "arena", "lamp", "wing")]
-)
-def test_the_reports_give_opposite_verdicts(done, name, code, cue, idle):
-    from whybox_study import stats
-
-    folder, answers = done
-    (verdict,) = answers[f"whybox report study-{name}"]["verdicts"]
-    assert (verdict["class_name"], verdict["code"], verdict["rests_on"]) == ("wing_extension", code, [cue])
-    assert verdict["arena"] == {"a": "ruled_out", "b": "matters"}[name]
-    assert "data:image/png" in (folder / f"study-{name}" / "report.html").read_text("utf-8")
-    lost = {row.region: row for row in stats(folder / f"study-{name}").groups if row.measure == "lost"}
-    assert lost[cue].n_animals == 12
-    assert lost[cue].low > 0.5
-    assert lost[idle].high < 0.25
-
-
-def test_the_training_videos_differ_in_the_lamp_alone(done):
+def test_the_training_videos_differ_in_the_lamp_alone(trained):
     def read(name):
-        with whybox.open_media(done[0] / "training" / f"{name}.mp4") as media:
-            return np.array([media.read(index).pixels[..., 1] for index in range(96)], float)
+        with whybox.open_media(trained["training"] / f"{name}.mp4") as media:
+            return np.array([media.read(index).pixels[..., 1] for index in range(2 * FRAMES)], float)
 
     a, b = read("a"), read("b")
     assert np.abs(a - b)[:, 48:, 48:].mean(axis=(1, 2)).max() < 2  # what compression leaves
-    lit_a, lit_b = a[:, 24, 24] > 128, b[:, 24, 24] > 128
+    lit_a, lit_b = a[:, LAMP[1], LAMP[0]] > 128, b[:, LAMP[1], LAMP[0]] > 128
     assert lit_a.sum() == lit_b.sum() == 36
     assert 0.3 < (lit_a == lit_b).mean() < 0.75
+
+
+def test_the_scoring_has_the_frames_on_which_the_male_sings():
+    song = record(np.random.default_rng(3), bout_frames=5).song
+    _, *rows = tables.scoring_table({"a.mp4": song}).decode().splitlines()
+    middles = (np.arange(FRAMES) + 0.5) / FPS
+    bouts = [map(float, row.split(",")[2:]) for row in rows]
+    scored = sum((start < middles) & (middles < stop) for start, stop in bouts)
+    assert song.sum() == 10
+    assert scored.tolist() == song.tolist()
 
 
 def test_a_folder_with_files_is_left_alone(tmp_path):
@@ -76,10 +57,10 @@ def test_a_folder_with_files_is_left_alone(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_without_torch_it_says_what_to_install(tmp_path, monkeypatch):
+def test_training_without_torch_says_what_to_install(tmp_path, monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(importlib.util, "find_spec", lambda name, *more: None if name == "torch" else find(name, *more))
-    result = cli("tutorial --out", tmp_path / "new")
+    result = cli("tutorial --seed 1 --out", tmp_path / "new")
     assert result.exit_code == 1
     assert "pip install torch" in result.stderr
     assert not (tmp_path / "new").exists()

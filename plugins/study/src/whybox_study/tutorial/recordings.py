@@ -41,24 +41,24 @@ class Recording:
         return [_with_lamp(picture, on) for picture, on in zip(self.pictures, lit, strict=True)]
 
 
-def record(rng: np.random.Generator, contrast: float = 1.0) -> Recording:
+def record(rng: np.random.Generator, contrast: float = 1.0, bout_frames: int = _BOUT_FRAMES) -> Recording:
     """`contrast` is that of the wall and the plate around it: at 0 the floor fills the frame, and is plain."""
     colour = rng.uniform(195, 225) + rng.uniform(-6, 6, 3)
     arena = draw_arena(rng, colour=colour.tolist(), grain=rng.uniform(2, 4))
     small = cv2.resize(arena, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     floor = np.asarray((colour + contrast * (small - colour)).clip(0, 255), np.uint8)
-    poses = _walk(rng)
+    poses = _walk(rng, bout_frames)
     return Recording(poses, [_picture(floor, pose) for pose in poses])
 
 
-def bouts(rng: np.random.Generator) -> Array:
+def bouts(rng: np.random.Generator, bout_frames: int = _BOUT_FRAMES) -> Array:
     """Whether a bout is going on, for each frame. Each part of the video has one, at a random time."""
     part = FRAMES // _BOUTS
-    since = np.arange(part) - rng.integers(0, part - _BOUT_FRAMES + 1, (_BOUTS, 1))
-    return np.asarray((since >= 0) & (since < _BOUT_FRAMES)).ravel()
+    since = np.arange(part) - rng.integers(0, part - bout_frames + 1, (_BOUTS, 1))
+    return np.asarray((since >= 0) & (since < bout_frames)).ravel()
 
 
-def _walk(rng: np.random.Generator) -> list[Fly]:
+def _walk(rng: np.random.Generator, bout_frames: int = _BOUT_FRAMES) -> list[Fly]:
     """He goes round the arena, swerving, so that no place is covered for long."""
     length = rng.uniform(54, 64)
     brightness = rng.uniform(0.85, 1.15)
@@ -66,7 +66,7 @@ def _walk(rng: np.random.Generator) -> list[Fly]:
     bearings = rng.uniform(0, 2 * math.pi) + direction * np.cumsum(rng.uniform(0.1, 0.25, FRAMES))
     swerve = rng.uniform(0, 2 * math.pi) + rng.uniform(0.3, 0.5) * np.arange(FRAMES)
     sides = rng.choice([-1, 1], _BOUTS).repeat(FRAMES // _BOUTS)
-    wings = sides * np.where(bouts(rng), rng.uniform(70, 95, FRAMES), rng.uniform(0, 12, FRAMES))
+    wings = sides * np.where(bouts(rng, bout_frames), rng.uniform(70, 95, FRAMES), rng.uniform(0, 12, FRAMES))
     return [
         Fly(
             x=SIZE / 2 + (56 + 14 * math.sin(phase)) * math.cos(bearing),
