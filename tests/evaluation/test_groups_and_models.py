@@ -165,9 +165,9 @@ def test_weights_and_predictions_go_into_one_table_under_the_names_of_their_runs
     facts = json.loads(cli(*line, "--compare", weights[2], "--compare", tmp_path / "saved").stdout)
     names = ["first/best.onnx", "second/best.onnx", "third/best.onnx", "saved"]
     assert [model["name"] for model in facts["models"]] == names
-    assert [it["model"] and it["model"]["conf"] for it in facts["comparisons"]] == [0.3, 0.3, None]
+    assert [it["model"] and it["model"]["conf_thresh"] for it in facts["comparisons"]] == [0.3, 0.3, None]
     in_python = evaluate(data, model=whybox.load_model(DETECTOR, conf=0.4), compare=weights[0]).to_json()
-    assert in_python["comparison"]["model"]["conf"] == 0.4
+    assert in_python["comparison"]["model"]["conf_thresh"] == 0.4
     with refusal("missing_data", "nowhere.pt"):
         evaluate(data, model=DETECTOR, compare=tmp_path / "nowhere.pt")
 

@@ -2,6 +2,7 @@ from .api import evaluate as evaluate
 from .dataset import Predictions as Predictions
 from .error_changes import ErrorChanges as ErrorChanges
 from .frames import grab as grab
+from .keeping import open_evaluation as open_evaluation
 from .labelling.click_boxes import click_to_box as click_to_box
 from .labelling.folder import Change as Change
 from .labelling.folder import LabelFolder as LabelFolder
@@ -9,10 +10,15 @@ from .labelling.lines import Label as Label
 from .mistakes import Mistake as Mistake
 from .predictions import predict as predict
 from .predictions import predict_in_memory as predict_in_memory
+from .project_folders import ProjectFolder as ProjectFolder
+from .project_folders import add_labelled_folder as add_labelled_folder
+from .project_folders import forget_labelled_folder as forget_labelled_folder
+from .project_folders import labelled_folders as labelled_folders
 from .result import Evaluation as Evaluation
 from .robustness.api import measure_robustness as measure_robustness
 from .robustness.changes import ChangedFrame as ChangedFrame
 from .robustness.changes import FrameChange as FrameChange
+from .robustness.choice import built_in_changes as built_in_changes
 from .robustness.choice import change_frame as change_frame
 from .robustness.result import Robustness as Robustness
 from .suspects import Suspect as Suspect

@@ -21,7 +21,7 @@ from whybox_evaluation.inputs import Inputs, Source
 from whybox_evaluation.model_facts import model_record, model_warnings
 from whybox_evaluation.numbering import check_numbering
 from whybox_evaluation.prediction_input import load_predictions, load_rival
-from whybox_evaluation.readers import LABEL_SHAPES, Unlabelled, first_few
+from whybox_evaluation.readers import check_label_shape, first_few, unlabelled_rule
 from whybox_evaluation.result import Evaluation
 from whybox_evaluation.scores import Scoring
 
@@ -62,15 +62,17 @@ def evaluate(
     train: Source | None = None,
     name: str | None = None,
     out: Source | None = None,
+    keep: bool = True,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score a detector's predictions against labels. Files are written only into `out`.
+    """Score a detector's predictions against labels. Files are written only into `out`, and into its project.
 
     Args:
         folder: Labelled images, a dataset as a labelling tool exports it, its `data.yaml`, a project, or a YORU
             `config.yaml`.
         split: The split of a dataset, such as `test`. Default: the validation split.
         truth: The labels, if they are not in `folder`: a file of COCO, CVAT or Label Studio, or another folder.
+            If `folder` is a project, they may be YOLO files named `<video>_<frame>.txt` after its videos.
         predictions: A COCO file, a folder of `_yolo.txt` files, the folder of a trainer's run, or what
             `predict_in_memory` gave. Default: the `_yolo.txt` files in `folder`.
         model: A model or its file. It predicts first, in memory, and names the classes.
@@ -98,6 +100,7 @@ def evaluate(
             `config.yaml`.
         name: The start of the result files' names. Default: the name of the model, or of the predictions.
         out: A folder for the result files, the plots and the page with the gallery of errors.
+        keep: Whether the project, if there is one, keeps the result for its report and its workbench.
         progress: Called as images and plots are done.
 
     Returns:
@@ -109,9 +112,16 @@ def evaluate(
     _check_settings(ap, top, draws, seed, label_shape)
     if model is not None:
         _check_model_use(folder, would_predict_twice=predictions is not None and not predicted)
-    unlabelled = _unlabelled_rule(allow_unlabelled, skip_unlabelled)
+    unlabelled = unlabelled_rule(allow_unlabelled, skip_unlabelled)
     detector = whybox.load_model(model) if isinstance(model, str | os.PathLike) else model
+    if isinstance(predictions, Predictions) and predictions.detector and not detector:
+        detector = predictions.detector
+        predicted = True
     namer = detector or (predictions if isinstance(predictions, Predictions) else None)
+    if folder and truth:
+        from whybox_evaluation.project_folders import with_frames_of_videos
+
+        folder, truth = with_frames_of_videos(folder, truth, progress)
     inputs = Inputs(
         folder,
         truth,
@@ -136,7 +146,18 @@ def evaluate(
         check_destination(out, name, inputs.label_folders, deep=inputs.is_tree)
     own, *rivals = open_rivals(compare, detector or predictions, name, has_images=inputs.folder is not None)
     wants_intervals = groups is not None or bool(rivals)
+    if not project and inputs.folder:
+        project = inputs.folder.project()
     grouping = _grouping(inputs, groups, project, wants_intervals)
+    keeper = None
+    if project and keep:
+        from whybox_evaluation.keeping import Keeper
+
+        keeper = Keeper(full_path(project), inputs, folder)
+        keeper.note_predictors(detector, predictions, rivals)
+        keeper.note_lists([classes, model_classes], groups)
+        if not skip_unlabelled:
+            keeper.note_unlabelled_images()
     other_boxes = {rival.name: load_rival(inputs, rival.predictions) for rival in rivals if rival.predictions}
 
     if levels is not None:
@@ -147,8 +168,10 @@ def evaluate(
     model_notes = model_warnings(detector, predictions, boxes, inputs.dataset)
     for rival in rivals:
         if rival.model:
-            theirs = _predict(inputs, rival.model, progress)
-            other_boxes[rival.name] = load_rival(inputs, theirs)
+            theirs = rival.predictions
+            if not theirs:
+                theirs = _predict(inputs, rival.model, progress)
+                other_boxes[rival.name] = load_rival(inputs, theirs)
             of_theirs = model_warnings(rival.model, theirs, other_boxes[rival.name], inputs.dataset)
             model_notes += [f"{rival.name}: {warning}" for warning in of_theirs]
     scoring = Scoring(inputs.dataset, boxes, CONVENTIONS[ap])
@@ -189,16 +212,15 @@ def evaluate(
         *_split_of(inputs),
         changes,
     )
+    if keeper:
+        keeper.keep(result, [boxes, *(other_boxes[rival.name] for rival in rivals)])
     if out is not None:
         result.save(out, progress=progress)
     return result
 
 
 def _check_settings(ap: str, top: Sequence[int], draws: int, seed: int, label_shape: str | None) -> None:
-    if label_shape not in (None, *LABEL_SHAPES):
-        raise WhyboxError(
-            "invalid_config", f"A label's shape is one of {', '.join(LABEL_SHAPES)}, not {label_shape!r}."
-        )
+    check_label_shape(label_shape)
     if ap not in CONVENTIONS:
         raise WhyboxError("invalid_config", f"The AP is one of {', '.join(CONVENTIONS)}, not {ap!r}.")
     if min([*top, draws]) < 1 or seed < 0:
@@ -212,14 +234,6 @@ def _check_model_use(folder: Source | None, *, would_predict_twice: bool) -> Non
         raise WhyboxError("invalid_config", "", Remedy("Give {--model} or {--predictions}, not both."))
     if folder is None:
         raise WhyboxError("invalid_config", "", Remedy("{--model} needs the folder of images."))
-
-
-def _unlabelled_rule(allow: bool, skip: bool) -> Unlabelled:
-    if allow and skip:
-        raise WhyboxError("invalid_config", "", Remedy("Give {--allow-unlabelled} or {--skip-unlabelled}, not both."))
-    if allow:
-        return "allow"
-    return "skip" if skip else "refuse"
 
 
 def _default_name(detector: whybox.Model | None, predictions: Source | Predictions | None) -> str:
@@ -261,8 +275,6 @@ def _sources(inputs: Inputs, predictions: Source | Predictions | None) -> dict[s
 
 def _grouping(inputs: Inputs, groups: Groups | None, project: Source | None, wanted: bool) -> Grouping | None:
     """None unless intervals are `wanted`, or a project names the animals, or a folder's images name their videos."""
-    if not project and inputs.folder:
-        project = inputs.folder.project()
     videos = set(videos_of(inputs.dataset)) if inputs.folder else set()
     if not (wanted or project or (videos and NO_VIDEO not in videos)):
         return None

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from whybox import Model
     from whybox_evaluation.error_events import Added
     from whybox_evaluation.result import Evaluation
+    from whybox_evaluation.suspects import Suspect
 
 
 _OWN_OPTIONS_SUFFICE = "whybox_evaluation.own_options_suffice"
@@ -175,10 +176,9 @@ class _QuickCommand(DeclaredCommand):
 @click.option("--train", metavar="FOLDER", help="Warn of images that nearly duplicate these training images.")
 @click.option("--out", metavar="FOLDER", help="Write YORU's result files, the plots and the gallery of errors here.")
 @click.option("--name", help="The start of the result files' names.  [default: the model's]")
+@click.option("--no-keep", is_flag=True, help="Do not keep the result in the project.")
 @click.option("--explain-errors", is_flag=True, help="Add the errors to --project as events. Needs --model.")
-@click.option(
-    "--project", metavar="DIR", help="The project that names the animals. --explain-errors makes it if need be."
-)
+@click.option("--project", metavar="DIR", help="It names the animals, and keeps the result. --explain-errors makes it.")
 @levels_option
 @json_option
 def evaluate(
@@ -188,10 +188,12 @@ def evaluate(
 
     FOLDER holds labelled images, or a dataset as Ultralytics, Roboflow, CVAT, Label Studio or LabelMe exports it. It
     may be a data.yaml, a project, or a YORU project's config.yaml. With --model, the predictions are made in memory;
-    otherwise they are the _yolo.txt files beside the images. Files are written only under --out.
+    otherwise they are the _yolo.txt files beside the images. Files are written only under --out, and a project keeps
+    its evaluations for the report.
     """
     if explain_errors and not (project and options.get("model")):
         raise click.UsageError("Give --explain-errors together with --project and --model.")
+    options["keep"] = not options.pop("no_keep")
     model, options = _open_models(options)
     if project and (not explain_errors or (full_path(project) / "project.json").is_file()):
         options["project"] = project
@@ -205,12 +207,15 @@ def evaluate(
         for sentence in added.left_out:
             warn(sentence)
         figures["explain_errors"] = vars(added)
-    if suspects:
-        figures["suspect_labels"] = [vars(suspect) for suspect in result.suspect_labels(suspects)]
+    listed = result.suspect_labels(suspects) if suspects else None
+    if listed is not None:
+        figures["suspect_labels"] = [vars(suspect) for suspect in listed]
     if as_json:
         echo_json(figures)
         return
-    _echo_figures(result, suspects)
+    _echo_figures(result, listed)
+    if result.kept:
+        click.echo(f"\nThe project keeps this evaluation as {result.kept.result_id}.")
     if out := options.get("out"):
         click.echo(f"\nThe results are in {out}. Open its index.html for the figures and the pictures of the errors.")
     if added:
@@ -234,15 +239,14 @@ def _open_models(options: dict[str, Any]) -> tuple[Model | None, dict[str, Any]]
     return model, {**options, "compare": compare}
 
 
-def _echo_figures(result: Evaluation, suspects: int | None) -> None:
+def _echo_figures(result: Evaluation, suspects: list[Suspect] | None) -> None:
     from whybox.reports import Heading, as_text
     from whybox_evaluation.report.summary import summary
     from whybox_evaluation.report.tables import suspect_labels
 
     click.echo(summary(result))
-    if suspects:
-        listed = result.suspect_labels(suspects)
-        table = suspect_labels(listed) if listed else "No prediction disagrees with the labels."
+    if suspects is not None:
+        table = suspect_labels(suspects) if suspects else "No prediction disagrees with the labels."
         click.echo("\n" + as_text([Heading("Labels to check"), table]))
 
 

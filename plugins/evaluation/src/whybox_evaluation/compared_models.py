@@ -22,7 +22,7 @@ _SAY_NOTHING = ("weights", "labels", "best", "last", "predictions")
 
 @dataclass(frozen=True, eq=False)
 class Compared:
-    """One of the models of a comparison: a `model` that can be run, or else its `predictions`."""
+    """One of the models of a comparison: a `model` that can be run, its `predictions`, or both."""
 
     given: str
     """As the user gave it."""
@@ -57,7 +57,7 @@ def open_rivals(rivals: Rivals | None, ours: Rival | None, our_name: str, *, has
         if isinstance(source, str | os.PathLike) and is_weights(source):
             source = whybox.load_model(source, **thresholds)
         if isinstance(source, str | os.PathLike | Predictions):
-            others.append(Compared(given, name, None, source))
+            others.append(Compared(given, name, source.detector if isinstance(source, Predictions) else None, source))
         elif has_images:
             others.append(Compared(given, name, source, None))
         else:

@@ -13,6 +13,7 @@ from whybox.arrays import Array
 from whybox.errors import Message, WhyboxError
 
 if TYPE_CHECKING:
+    import whybox
     from whybox.media import GivenLevels, Levels
 
 
@@ -119,6 +120,7 @@ class Predictions:
         class_names: The model's, by id.
         cut_off: The warning for each image on which the model reached its cap on detections, by the same keys.
         levels: Those with which images of more than 8 bits were read.
+        detector: The model itself, so that an evaluation can name its weights and settings.
     """
 
     model: str
@@ -127,6 +129,7 @@ class Predictions:
     class_names: dict[int, str] = field(default_factory=dict)
     cut_off: dict[str, Message] = field(default_factory=dict)
     levels: list[Levels] = field(default_factory=list)
+    detector: whybox.Model | None = field(default=None, compare=False)
 
 
 def distinct_names(names: dict[int, str]) -> dict[int, str]:

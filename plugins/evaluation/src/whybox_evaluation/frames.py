@@ -63,6 +63,7 @@ def grab(
     name: str | None = None,
     train: str | os.PathLike[str] | None = None,
     gap: int = 30,
+    apart_from: Sequence[str | os.PathLike[str]] = (),
     levels: GivenLevels = None,
     progress: Progress = silent,
 ) -> Grabbed:
@@ -83,6 +84,7 @@ def grab(
         name: The start of the files' names. Default: the video's name.
         train: A folder of training images. Frames that look like one of them are left out.
         gap: With `train`, how many frames are also left out around each image that is named after this video.
+        apart_from: Folders of images, such as those for evaluation. A frame that is in one of them is not picked.
         levels: For a file of more than 8 bits, as in `whybox.open_media`. The saved frames have 8 bits.
         progress: Called as frames are compared and saved.
 
@@ -98,7 +100,9 @@ def grab(
         _check_name(name)
     training = None if train is None else TrainingSet(train, progress, levels)
     models = _open_models(model, is_alone=frames is None and method == "random")
-    choice = _Choice(frames, count, method, start, stop, seed, colour, training, gap, models)
+    choice = _Choice(
+        frames, count, method, start, stop, seed, colour, training, gap, models, list(map(full_path, apart_from))
+    )
     if isinstance(video, Media):
         return _grab_video(video, folder, name or video.path.stem, choice, progress)
     path = full_path(video)
@@ -122,6 +126,7 @@ class _Choice:
     training: TrainingSet | None
     gap: int
     models: list[whybox.Model]
+    apart_from: list[Path]
 
 
 def _open_models(given: GivenModel | Sequence[GivenModel] | None, *, is_alone: bool) -> list[whybox.Model]:
@@ -180,8 +185,10 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         method = "random"
 
     saved = _saved_frames(folder, name, length) if choice.models else []
+    saved += [number for other in choice.apart_from for number in _saved_frames(other, name, length)]
+    pool = pool[~np.isin(pool, saved)]
     if choice.models:
-        pool = _evenly(pool[~np.isin(pool, saved)], max(hard_frames.MOST_CANDIDATES, count))
+        pool = _evenly(pool, max(hard_frames.MOST_CANDIDATES, count))
     too_near = 0
     if training:
         near = _near(pool, training.frames_of(name_key(name), name_key(path.stem)), choice.gap)
@@ -198,7 +205,8 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         pool = np.array(list(features), np.int64)
     if not len(pool):
         reason = "are all near the training set" if too_near else "are none"
-        reason = f"are all in {folder} already" if saved and not too_near else reason
+        if saved and not too_near:
+            reason = f"are all in {' or '.join(map(str, dict.fromkeys([folder, *choice.apart_from])))} already"
         raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}. Choose others.")
 
     order = np.random.default_rng(choice.seed).permutation(len(pool))
@@ -295,7 +303,11 @@ def _check_name(name: str) -> None:
 def save_frame(folder: Path, name: str, index: int, pixels: Image) -> Path:
     """Save a frame that is already decoded, as `grab` does."""
     _check_name(name)
-    path = folder / _file_name(name, index)
+    return save_image(folder / _file_name(name, index), pixels)
+
+
+def save_image(path: Path, pixels: Image) -> Path:
+    """Write a PNG file. One that has other pixels is never replaced."""
     if not path.exists():
         write_atomically({path: cv2.imencode(".png", pixels)[1].tobytes()})
     elif not np.array_equal(read_image(path), pixels):

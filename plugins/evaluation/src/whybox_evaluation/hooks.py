@@ -18,3 +18,15 @@ def whybox_commands() -> list[click.Command]:
     from whybox_evaluation.robustness.commands import robustness
 
     return [commands.grab, commands.predict, commands.evaluate, robustness]
+
+
+@whybox.hookimpl
+def whybox_item_kinds() -> list[whybox.ItemKind]:
+    from whybox_evaluation import items
+
+    return [
+        whybox.ItemKind("evaluation", items.evaluations, description="A kept result of `whybox evaluate`."),
+        whybox.ItemKind("labelled folder", items.copied_folders, description="Frames saved for labels from elsewhere."),
+        whybox.ItemKind("frame", items.frames, description="A grabbed frame with its labels."),
+        whybox.ItemKind("robustness test", items.robustness_tests, description="A kept result of `whybox robustness`."),
+    ]

@@ -23,8 +23,7 @@ def model_record(model: whybox.Model) -> dict[str, Any]:
         "sha256": model.sha256,
         "adapter": model.backend,
         "input_size": None,
-        "conf": adapter.options.conf,
-        "iou": adapter.options.iou if adapter.uses_iou else None,
+        "uses_iou": adapter.uses_iou,
         **model.settings(),
         "max_det": adapter.max_det,
     }

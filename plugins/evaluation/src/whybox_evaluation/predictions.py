@@ -140,7 +140,7 @@ def _predict(
         if warning := model.adapter.cut_off(detections):
             cut_off[stem] = warning
         progress("images", len(contents), len(images))
-    return Predictions(model.name, images, contents, model.class_names, cut_off, levels=sorted(used))
+    return Predictions(model.name, images, contents, model.class_names, cut_off, sorted(used), model)
 
 
 def _detect_each(

@@ -22,6 +22,8 @@ from whybox_evaluation.scores import CONFUSION_IOU, CONFUSION_SCORE, Scoring
 
 if TYPE_CHECKING:
     import whybox
+    from whybox.reports import Part
+    from whybox.study.kept import Kept
     from whybox_evaluation.error_changes import ErrorChanges
     from whybox_evaluation.error_events import Added
     from whybox_evaluation.suspects import Suspect
@@ -53,6 +55,7 @@ class Evaluation:
         split: The split of the dataset that is scored, if it has splits.
         split_note: A sentence that says so, and names the others.
         error_changes: By the name of each compared model: the errors that are `mended` and `added` against it.
+        kept: The result that its project keeps, if it has a project.
     """
 
     name: str
@@ -66,6 +69,7 @@ class Evaluation:
     split: str | None = None
     split_note: str | None = None
     error_changes: dict[str, ErrorChanges] = field(default_factory=dict)
+    kept: Kept | None = None
 
     @property
     def map(self) -> float | None:
@@ -154,6 +158,16 @@ class Evaluation:
         from whybox_evaluation.error_events import explain_error
 
         return explain_error(self, self._model_to_explain(model), error, settings)
+
+    def parts(self, section: str) -> list[Part]:
+        """The sentences, tables and figures of one section of its page. There are none if that does not apply.
+
+        Args:
+            section: `answer`, `accuracy`, `threshold`, `models`, `groups`, `errors` or `methods`.
+        """
+        from whybox_evaluation.report.page import Page
+
+        return Page(self, silent).section(section)
 
     def to_json(self) -> dict[str, Any]:
         """Every figure, as `whybox evaluate --json` prints it."""

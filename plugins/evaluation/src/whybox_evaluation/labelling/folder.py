@@ -242,7 +242,10 @@ class LabelFolder:
         return names
 
     def _refuse_moving_used_classes(self, now: list[str], names: list[str]) -> None:
-        moved = {key for key, name in enumerate(now) if name in names and names.index(name) != key}
+        places = {name.casefold(): key for key, name in enumerate(names)} | dict(
+            zip(names, range(len(names)), strict=True)
+        )
+        moved = {key for key, name in enumerate(now) if places.get(name, places.get(name.casefold(), key)) != key}
         removed = set(range(len(names), len(now)))
         if not (moved or removed):
             return
@@ -250,7 +253,7 @@ class LabelFolder:
             raise WhyboxError(
                 "invalid_config",
                 f"Labels go by a class's place in the list, and {now[min(used)]} has labels. "
-                "Keep it in its place, and add new classes at the end.",
+                "Keep it in its place, and add new classes at the end. The order need not be that of the model.",
             )
 
     def _scan(self) -> set[str]:

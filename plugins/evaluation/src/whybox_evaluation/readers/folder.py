@@ -89,11 +89,8 @@ class Folder:
         return files
 
     def project(self) -> Path | None:
-        """The whybox project that the images lie in. Other programs have a project.json too, but no events.csv."""
-        for place in (self.images, *self.images.parents):
-            if all(os.path.isfile(place / name) for name in ("project.json", "events.csv")):  # noqa: PTH113 - never raises
-                return place
-        return None
+        """The whybox project that the images lie in."""
+        return next(filter(is_project, (self.images, *self.images.parents)), None)
 
     def class_list(self) -> Path | None:
         for place in self.surroundings():
@@ -101,6 +98,11 @@ class Folder:
                 if (place / name).is_file():
                     return place / name
         return None
+
+
+def is_project(folder: Path) -> bool:
+    """Other programs have a project.json too, but no events.csv."""
+    return all(os.path.isfile(folder / name) for name in ("project.json", "events.csv"))  # noqa: PTH113 - never raises
 
 
 def label_folder(images: Path) -> Path:

@@ -26,7 +26,7 @@ from whybox_evaluation.readers.descriptions import (
 from whybox_evaluation.readers.folder import TREES, Folder, subfolders, walk
 from whybox_evaluation.readers.splits import EVERY_SPLIT, are_splits, choose_split, role_of
 
-_FRAMES_OF_PROJECT = "evaluation/data"
+FRAMES_OF_PROJECT = "evaluation/data"
 _Splits = Mapping[str, Callable[[], Folder]]
 """Each split is opened only when it is needed, so a missing one does not stop the others."""
 
@@ -86,8 +86,8 @@ def _in_file(path: Path, split: str | None) -> Folder | _Splits:
 
 def _in_folder(path: Path, split: str | None) -> Folder | _Splits:
     is_flat = _has_labelled_image(path)
-    if not is_flat and (path / "project.json").is_file() and (path / _FRAMES_OF_PROJECT).is_dir():
-        return _in_folder(path / _FRAMES_OF_PROJECT, split)
+    if not is_flat and (path / "project.json").is_file() and (path / FRAMES_OF_PROJECT).is_dir():
+        return _in_folder(path / FRAMES_OF_PROJECT, split)
     tree = None if is_flat else _tree_around(path)
     if tree and split == EVERY_SPLIT:
         return _described(tree)

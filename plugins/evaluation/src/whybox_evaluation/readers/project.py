@@ -8,7 +8,8 @@ from pathlib import Path, PureWindowsPath
 
 import whybox
 from whybox.files import full_path
-from whybox.study.lookup import folded
+from whybox.store.records import SourceRecord
+from whybox.study.lookup import current_sources, folded
 from whybox.study.units import project_animals, recordings
 from whybox_evaluation.readers.folder import frame_of
 from whybox_evaluation.readers.groups import Origin
@@ -29,6 +30,14 @@ def origins_in(root: Path, images: Sequence[str], paths: Sequence[Path | None]) 
         named = [animals[source_id] for source_id in ids]
         origins.append(Origin.of(named, folded(recording_of[ids[0]])) if ids else None)
     return origins
+
+
+def sources_of(project: whybox.Project, images: Sequence[str], paths: Sequence[Path | None]) -> list[SourceRecord]:
+    """The videos that the images are named after, and the stills among them that have an animal."""
+    videos = {folded(frame_of(image.rpartition("/")[2])[0]) for image in images}
+    ids = {key for name, keys in _videos_by_name(project, videos).items() if name in videos for key in keys}
+    files = {str(path) for path in paths if path}
+    return [it for it in current_sources(project) if it.source_id in ids or (it.path in files and it.unit_id)]
 
 
 def _videos_by_name(project: whybox.Project, used: set[str]) -> dict[str, list[str]]:

@@ -29,7 +29,7 @@ def answer(figures: dict[str, Any]) -> Answer:
 
 def threshold_phrase(figures: dict[str, Any]) -> str:
     """Which predictions count."""
-    conf = figures.get("model", {}).get("conf")
+    conf = figures.get("model", {}).get("conf_thresh")
     lowest = figures["lowest_score"]
     if conf is not None:
         return f"at a confidence threshold of {conf:g}"

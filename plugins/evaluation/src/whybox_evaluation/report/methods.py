@@ -39,9 +39,9 @@ def _model_facts(model: dict[str, Any]) -> str:
     facts = [model["name"]]
     if model["sha256"]:
         facts.append(f"SHA-256 {model['sha256'][:12]}")
-    facts.append(f"threshold {model['conf']:g}")
-    if model["iou"] is not None:
-        facts.append(f"overlapping boxes suppressed from IoU {model['iou']:g}")
+    facts.append(f"threshold {model['conf_thresh']:g}")
+    if model["uses_iou"]:
+        facts.append(f"overlapping boxes suppressed from IoU {model['iou_thresh']:g}")
     if size := model.get("input_size"):
         sides = size if isinstance(size, list | tuple) else [size]
         facts.append(f"input size {'×'.join(map(str, sides))}")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
+from whybox.errors import WhyboxError
 from whybox.progress import Progress
 from whybox.reports import Advice, Gallery, Heading, Part, as_html, as_page
 from whybox.reports.figures import Drawing
@@ -27,6 +27,16 @@ DRAWINGS = {
     "groups": drawings.groups,
     "error_map": error_map,
 }
+_SECTIONS = {
+    "answer": (),
+    "accuracy": ("accuracy", "precision_recall"),
+    "threshold": ("thresholds",),
+    "models": ("models",),
+    "groups": ("groups",),
+    "errors": (),
+    "methods": (),
+}
+"""In their order, each with the figures that stand below its heading."""
 _MOST_ERRORS_IN_PAGE = 2000
 _MOST_ERRORS_IN_NOTEBOOK = 12
 _MOST_SUSPECTS = 24
@@ -40,12 +50,12 @@ class Page:
         self._result = result
         self._figures = result.to_json()
         self._progress = progress
+        self._made: dict[str, Drawing | None] = {}
 
-    @cached_property
+    @property
     def drawings(self) -> dict[str, Drawing]:
         """Those that apply, by name."""
-        made = {name: draw(self._figures, self._result.scoring) for name, draw in DRAWINGS.items()}
-        return {name: drawing for name, drawing in made.items() if drawing}
+        return {drawing.name: drawing for drawing in self._drawn(*DRAWINGS)}
 
     def document(self) -> str:
         parts = [*self._results(), *self._suspects(), *self._changes(), *self._errors(_MOST_ERRORS_IN_PAGE)]
@@ -54,25 +64,32 @@ class Page:
     def notebook_view(self) -> str:
         return as_html([*self._results(), *self._errors(_MOST_ERRORS_IN_NOTEBOOK)])
 
-    def _drawn(self, *names: str) -> list[Part]:
-        return [self.drawings[name] for name in names if name in self.drawings]
+    def section(self, name: str) -> list[Part]:
+        """One of `_SECTIONS`. It is empty if it does not apply."""
+        if name not in _SECTIONS:
+            raise WhyboxError("invalid_config", f"The section is one of {', '.join(_SECTIONS)}, not {name!r}.")
+        figures = self._figures
+        if name == "answer":
+            return [answer(figures), *map(Advice, self._result.warnings)]
+        if name == "methods":
+            return [Heading("Methods"), methods_paragraph(figures), what_was_used(figures)]
+        parts: list[Part] = getattr(Sections(figures, self._result.scoring, in_full=True), name)()
+        if not parts:
+            return []
+        if name == "errors":
+            return [*parts, *self._error_groups()]
+        heading, *rest = parts
+        return [heading, *self._drawn(*_SECTIONS[name]), *rest]
+
+    def _drawn(self, *names: str) -> list[Drawing]:
+        """Each is drawn once, when it is first needed."""
+        for name in names:
+            if name not in self._made:
+                self._made[name] = DRAWINGS[name](self._figures, self._result.scoring)
+        return [drawing for name in names if (drawing := self._made[name])]
 
     def _results(self) -> list[Part]:
-        figures = self._figures
-        sections = Sections(figures, self._result.scoring, in_full=True)
-        parts: list[Part] = [answer(figures), *map(Advice, self._result.warnings)]
-        for section, names in (
-            (sections.accuracy(), ["accuracy", "precision_recall"]),
-            (sections.threshold(), ["thresholds"]),
-            (sections.models(), ["models"]),
-            (sections.groups(), ["groups"]),
-        ):
-            if section:
-                heading, *rest = section
-                parts += [heading, *self._drawn(*names), *rest]
-        if errors := sections.errors():
-            parts += [*errors, *self._error_groups()]
-        return [*parts, Heading("Methods"), methods_paragraph(figures), what_was_used(figures)]
+        return [part for name in _SECTIONS for part in self.section(name)]
 
     def _error_groups(self) -> list[Part]:
         by = self._figures["errors_by"]
@@ -84,7 +101,7 @@ class Page:
             made["The videos with the most errors:"] = tables.errors_by(by["video"], "video", _MOST_ROWS)
         if by["place"]:
             made["The errors in each ninth of the frame:"] = tables.errors_by(by["place"], "place", _MOST_ROWS)
-        parts = self._drawn("error_map")
+        parts: list[Part] = [*self._drawn("error_map")]
         for introduction, table in made.items():
             if len(table.rows) > 1:
                 parts += [introduction, table]
