@@ -154,6 +154,21 @@ def stills(study):
     return study.root / "stills"
 
 
+@pytest.mark.parametrize(("write", "ending"), [(write_stack, "tif"), (write_clip, "mkv")])
+def test_a_dark_recording_has_the_depth_of_the_others_of_its_size_in_its_folder(study, write, ending):
+    folder = study.root / "deep"
+    folder.mkdir()
+    write(folder / f"bright.{ending}", [deepened(SCENE)] * 2)
+    write(folder / f"dim.{ending}", [deepened(SCENE, 10)] * 2)
+    write(folder / f"other camera.{ending}", [deepened(np.vstack([SCENE, SCENE]), 10)] * 2)
+    expected = [[0, 4095], [0, 4095], [0, 1023]]
+    whybox.init_project(study.project)
+    assert [source.levels for source in whybox.add_files(study.project, folder).sources] == expected
+    assert list(map(list, whybox_evaluation.grab(folder, study.root / "frames", count=1).levels.values())) == expected
+    tables = whybox.detect_folder(whybox.load_model("paint.toy"), folder, study.root / "tables").tables
+    assert [list(*table.levels) for table in tables] == expected
+
+
 def test_a_folder_of_stills_is_one_recording(study, stills):
     table = answer("detect stills --model paint.toy --out a.csv")
     assert table["levels"] == [[0, 4095]]

@@ -127,10 +127,10 @@ def detect_folder(
             table = out / f"{name}.csv"
             try:
                 _check_output(table, force)
-                is_images = source == folder
-                done.tables.append(
-                    job.of_images(listed.images, folder, table) if is_images else job.of_file(source, table)
-                )
+                if source == folder:
+                    done.tables.append(job.of_images(listed.images, folder, table))
+                else:
+                    done.tables.append(job.of_file(source, table, whole_folder=True))
             except WhyboxError as error:
                 if error.code == "cancelled":
                     raise
@@ -182,8 +182,8 @@ class _Job:
             cause = f"There are no frames from {self.start} up to {self.stop}."
             raise WhyboxError("invalid_config", f"{cause} Give A:B with 0 ≤ A < B.")
 
-    def of_file(self, path: Path, out: Path) -> DetectionTable:
-        media = open_media(path, levels=self.levels)
+    def of_file(self, path: Path, out: Path, *, whole_folder: bool = False) -> DetectionTable:
+        media = open_media(path, levels=self.levels, whole_folder=whole_folder)
         if media.kind == "image":
             return self.of_images([path], path, out)
         counts = write_detections(out, "frame", _detect(self.model, self._frames(media)))

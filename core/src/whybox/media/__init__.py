@@ -21,6 +21,7 @@ from whybox.media._folders import (
 )
 from whybox.media._image import ImageMedia, image_format
 from whybox.media._levels import GivenLevels, Levels, parse_levels
+from whybox.media._neighbours import alone, with_its_folder
 from whybox.media._stack import StackMedia
 from whybox.media._stills import levels_of_still
 from whybox.media._tiff import is_stack
@@ -66,7 +67,8 @@ def open_media(
             white, such as `(100, 3000)`. By default it is the depth that the file states, or else the smallest of 8,
             10, 12, 14 and 16 bits that holds the recording's values. `"opencv"` leaves it to OpenCV, as YORU does.
         whole_folder: For the default levels of a still, take all stills of its size in its folder as one recording.
-            Otherwise only those of its numbered series are.
+            Otherwise only those of its numbered series are. Likewise, a video or a stack shares its depth with the
+            others of its size there.
 
     Returns:
         The open file. Use it in a `with` block, or close it.
@@ -83,14 +85,17 @@ def open_media(
         if path.stat().st_size == 0:
             raise WhyboxError("missing_data", f"{path} is empty. Copy it again from the original.")
         format_name = image_format(path)
+    measure = with_its_folder if whole_folder else alone
     media: Media
     if format_name == "TIFF" and is_stack(path):
-        media = StackMedia(path, v_flip=v_flip, h_flip=h_flip, levels=choice)
+        media = StackMedia(path, v_flip=v_flip, h_flip=h_flip, levels=choice, measure=measure)
     elif format_name:
         levels_of = functools.partial(levels_of_still, path, choice=choice, whole_folder=whole_folder)
         media = ImageMedia(path, format_name, v_flip=v_flip, h_flip=h_flip, levels_of=levels_of)
     else:
-        media = VideoMedia(path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder, levels=choice)
+        media = VideoMedia(
+            path, v_flip=v_flip, h_flip=h_flip, index_folder=index_folder, levels=choice, measure=measure
+        )
     if isinstance(choice, Levels) and media.bits == 8:
         warn("The levels do not apply to files of 8 bits, which are read as they are.", once=True)
     return media

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 import cv2
@@ -40,6 +41,9 @@ GivenLevels: TypeAlias = str | int | Sequence[int] | None
 """As a user gives them: `auto` or None, a depth such as 12 or `12bit`, `BLACK:WHITE` or a pair, or `opencv`."""
 
 Choice: TypeAlias = Levels | Literal["auto", "opencv"]
+
+Measure: TypeAlias = Callable[[Path, tuple[int, int], Sequence[tuple[int, int]]], Levels]
+"""From a recording's file, its width and height, and the `extremes` of its sample, to its levels."""
 
 
 def parse_levels(given: GivenLevels) -> Choice:

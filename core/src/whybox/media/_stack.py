@@ -11,7 +11,7 @@ from whybox.arrays import Image
 from whybox.errors import WhyboxError
 from whybox.media._base import Frame, FrameProgress, Media
 from whybox.media._index import file_stamp
-from whybox.media._levels import Choice, Levels, as_bgr, extremes, measured_levels, spread, to_8_bits, warn_if_clipped
+from whybox.media._levels import Choice, Levels, Measure, as_bgr, extremes, spread, to_8_bits, warn_if_clipped
 from whybox.media._tiff import Pages
 from whybox.progress import warn
 
@@ -22,7 +22,7 @@ class StackMedia(Media):
     kind = "video"
     fourcc = "TIFF"
 
-    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, levels: Choice) -> None:
+    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, levels: Choice, measure: Measure) -> None:
         super().__init__(path, v_flip=v_flip, h_flip=h_flip)
         self._stamp = file_stamp(path)
         self._pages: Pages | None = None
@@ -39,7 +39,7 @@ class StackMedia(Media):
             self._is_cut = pages.is_cut
             if pages.first.dtype.itemsize > 1:
                 self.bits = 16
-                self.levels = self._choose_levels(pages, levels)
+                self.levels = self._choose_levels(pages, levels, measure)
             self.read(0)
 
     def _check_kind(self, pages: Pages) -> None:
@@ -59,7 +59,7 @@ class StackMedia(Media):
         if "channels" in axes:
             warn(f"{self.path.name} calls its {pages.count} pages channels. Each is read as a frame.", once=True)
 
-    def _choose_levels(self, pages: Pages, choice: Choice) -> Levels:
+    def _choose_levels(self, pages: Pages, choice: Choice, measure: Measure) -> Levels:
         if isinstance(choice, Levels):
             return choice
         if choice == "opencv":
@@ -72,7 +72,7 @@ class StackMedia(Media):
         if stated and all(low >= 0 and high < 2**stated for low, high in sample):
             return Levels.of_bits(stated)
         self._is_measured = True
-        return measured_levels(self.path.name, sample)
+        return measure(self.path, (self.width, self.height), sample)
 
     def _opened(self) -> Pages:
         if self._pages is None:

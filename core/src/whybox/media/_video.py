@@ -19,7 +19,7 @@ from whybox.media._container import is_whole
 from whybox.media._decoder import Decoder, Decoding
 from whybox.media._index import FrameIndex, file_stamp
 from whybox.media._interlacing import InterlaceGuard, decodes_interlaced
-from whybox.media._levels import Choice, Levels, measured_levels
+from whybox.media._levels import Choice, Levels, Measure
 from whybox.media._pyav import DeepDecoder, sampled_extremes
 from whybox.media._seeks import Seeker, plain_seek_lands
 
@@ -35,10 +35,13 @@ class VideoMedia(Media):
 
     kind = "video"
 
-    def __init__(self, path: Path, *, v_flip: bool, h_flip: bool, index_folder: Path | None, levels: Choice) -> None:
+    def __init__(
+        self, path: Path, *, v_flip: bool, h_flip: bool, index_folder: Path | None, levels: Choice, measure: Measure
+    ) -> None:
         super().__init__(path, v_flip=v_flip, h_flip=h_flip)
         self._index_folder = index_folder
         self._choice = levels
+        self._measure = measure
         self._decoder: Decoding | None = None
         self._start_afresh()
 
@@ -73,7 +76,8 @@ class VideoMedia(Media):
         elif isinstance(self._choice, Levels):
             self.levels = self._choice
         elif self._is_measured:
-            self.levels = measured_levels(self.path.name, sampled_extremes(self.path, self._stated_count))
+            sample = sampled_extremes(self.path, self._stated_count)
+            self.levels = self._measure(self.path, (self.width, self.height), sample)
         else:
             self.levels = Levels.of_bits(self.bits)
         # The whole range is left to OpenCV, so that the pixels are those that YORU sees.

@@ -151,7 +151,7 @@ def _grab_folder(
     failures: list[str] = []
     for path, stem in zip(listed.videos, distinct_stems(listed.videos), strict=True):
         try:
-            with open_media(path, levels=levels) as media:
+            with open_media(path, levels=levels, whole_folder=True) as media:
                 parts.append(_grab_video(media, folder, f"{prefix}_{stem}" if prefix else stem, choice, progress))
             warnings += [f"{path.name}: {warning}" for warning in parts[-1].warnings]
         except WhyboxError as error:

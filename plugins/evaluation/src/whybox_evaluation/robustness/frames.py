@@ -41,7 +41,7 @@ def video_recording(name: str, opener: Callable[[], Media]) -> Recording:
 
 def video_recordings(paths: Sequence[Path], levels: GivenLevels, index_folder: Path | None = None) -> list[Recording]:
     return [
-        video_recording(name, partial(open_media, path, levels=levels, index_folder=index_folder))
+        video_recording(name, partial(open_media, path, levels=levels, index_folder=index_folder, whole_folder=True))
         for path, name in zip(paths, distinct_stems(paths), strict=True)
     ]
 
