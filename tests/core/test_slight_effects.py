@@ -7,7 +7,7 @@ import pytest
 import whybox
 from support import marks
 from whybox.preview import _layout as layout
-from whybox.preview import least_range, slight_effect
+from whybox.preview import least_range, slight_effect, where_lost
 
 PATCHES = {"patch_size": 8, "stride": 8, "baseline": "constant", "baseline_value": 200}
 
@@ -61,6 +61,19 @@ def test_patches_that_lose_the_target_are_not_called_slight():
     assert np.nanmax(np.abs(lost.map)) == 0 and lost.summary["n_disappeared"] == 1
     assert slight_effect(lost.summary, lost.map) is None
     assert slight_effect({**lost.summary, "n_perturbations": None, "n_counted": None}, lost.map) is None
+
+
+def test_patches_that_lose_the_target_are_striped_in_red():
+    lost = explained(0.9, 0.9, black_box=True)
+    ((x0, y0, x1, y1),) = lost.arrays["patch_xyxy"][~lost.arrays["patch_counted"]]
+    mask = where_lost(lost.arrays)
+    assert mask[y0:y1, x0:x1].all() and mask.sum() == 64
+    assert redness(lost) > 140
+    assert where_lost(explained(0.9, 0.3, black_box=True).arrays) is None
+
+
+def test_a_score_of_nearly_nothing_is_not_drawn_in_full_colour():
+    assert redness(explained(0.0002, 0.0001)) < 15
 
 
 @pytest.mark.parametrize(("drop", "is_slight"), [(0.017, True), (0.2, False)])

@@ -13,6 +13,8 @@ __all__ = ["STATUSES", "Outcome", "unscored"]
 
 STATUSES = ("ok", "matched", "ambiguous", "class_changed", "unmatched", "disappeared", "non_finite", "error")
 """A status's place here is its code in the map files. whybox reads the last two, but never gives them."""
+LOST = ("class_changed", "unmatched", "disappeared")
+"""The statuses of a target that the detector no longer finds."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def unscored(columns: Mapping[str, Any]) -> list[str]:
     """What a reader must be told of the patches that a map leaves out, from the cells of `results.csv`."""
     if columns["n_counted"] is None or columns["n_perturbations"] is None:
         return []
-    lost = sum(columns[f"n_{status}"] or 0 for status in ("class_changed", "unmatched", "disappeared"))
+    lost = sum(columns[f"n_{status}"] or 0 for status in LOST)
     total = columns["n_perturbations"]
     counts = {"lost the target": lost, "gave no score": total - columns["n_counted"] - lost}
     return [f"{count} of {total} {what} (not in the map)" for what, count in counts.items() if count]

@@ -16,7 +16,7 @@ from whybox.detections import Detection
 from whybox.errors import WhyboxError
 from whybox.explainer import Result, Subject
 from whybox.files import full_path, write_atomically
-from whybox.preview import Preview, least_range, render_png, slight_effect
+from whybox.preview import Preview, least_range, render_png, slight_effect, where_lost
 from whybox.progress import Progress, warn
 from whybox.request import Request
 from whybox.settings import FIXED
@@ -75,6 +75,7 @@ class Explanation:
             notes=[" · ".join(filter(None, settings)), *result.notes],
             least_range=least_range(summary),
             finding=slight_effect(summary, self.map),
+            lost=where_lost(result.arrays),
         )
         return render_png(preview, self.request.explainer.draw(preview, result))
 

@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 
 from whybox.arrays import Array
+from whybox.matching import LOST, STATUSES
 
 _LEAST_RANGE = 0.25
 _SLIGHT = 0.1
 """Both are shares of the target's score."""
+
+_LEAST_SIZE = 0.01
+"""Stands for a score that is smaller still. Its changes would otherwise show mere rounding in full colour."""
 
 _LOGIT_SIZE = 4.0
 """Stands for the score where that is a logit, whose 0 is arbitrary. A probability moves at most 1/4 as far."""
@@ -51,6 +55,30 @@ def slight_effect(row: Mapping[str, Any], values: Array) -> str | None:
     )
 
 
+def where_lost(arrays: Mapping[str, Array]) -> Array | None:
+    """The pixels at which at least half of the covering patches made the detector lose the target.
+
+    Such patches have no score, so they are not in the map, although they matter most. Where no pixel reaches a half,
+    those with the largest share are given.
+
+    Args:
+        arrays: Those of an occlusion's map file, or of its explanation.
+
+    Returns:
+        An H×W mask. None if no patch lost the target, or if the arrays are of another method.
+    """
+    if not {"patch_status", "patch_xyxy", "coverage_all"} <= arrays.keys():
+        return None
+    lost = arrays["patch_xyxy"][np.isin(arrays["patch_status"], [STATUSES.index(status) for status in LOST])]
+    if not len(lost):
+        return None
+    count = np.zeros(arrays["coverage_all"].shape, np.int32)
+    for x0, y0, x1, y1 in lost:
+        count[y0:y1, x0:x1] += 1
+    share = count / np.maximum(arrays["coverage_all"], 1)
+    return np.asarray(share >= min(0.5, share.max()))
+
+
 def _may_have_lost_the_target(row: Mapping[str, Any]) -> bool:
     """A part without which the target is lost matters most of all, but is not in the map."""
     if row.get("n_perturbations") is None:
@@ -63,4 +91,4 @@ def _score_size(row: Mapping[str, Any]) -> float:
         return 0.0
     if str(row.get("score_type")).endswith("logit"):
         return _LOGIT_SIZE
-    return abs(float(row.get("original_score") or 0))
+    return max(_LEAST_SIZE, abs(float(row.get("original_score") or 0)))

@@ -11,7 +11,7 @@ import numpy as np
 from whybox.arrays import Array, Box, Image, Obb, Rect
 from whybox.preview._fonts import Style
 from whybox.preview._view import View, corners, zoom_area
-from whybox.preview.colours import NOT_MEASURED, Scale
+from whybox.preview.colours import NOT_MEASURED, Scale, striped
 
 WIDTH = 1400
 """Of a preview, in pixels."""
@@ -57,6 +57,7 @@ class Preview:
         notes: Lines printed under the panels, wrapped as needed.
         least_range: The colour scale reaches at least this value.
         finding: A sentence that the reader must not miss, printed above the panels.
+        lost: An H×W mask of where hiding made the detector lose the target. It is drawn with stripes.
     """
 
     frame: Image
@@ -71,6 +72,7 @@ class Preview:
     notes: Sequence[str]
     least_range: float = 0.0
     finding: str | None = None
+    lost: Array | None = None
 
 
 def render_png(preview: Preview, body: Image | None = None) -> bytes:
@@ -135,6 +137,10 @@ def _panels(preview: Preview, scale: Scale) -> Image:
     levels = scale.levels(close.values(preview.values))
     heat = scale.paint(levels)
     overlay = scale.overlay(levels, frame if area == whole else close.picture(preview.frame))
+    if preview.lost is not None:
+        lost = close.values(preview.lost.astype(np.float32)) > 0
+        heat = striped(heat, lost)
+        overlay = striped(overlay, lost)
 
     target = corners(preview.box, preview.obb)
     if area != whole:
@@ -171,12 +177,24 @@ def _legend(preview: Preview, scale: Scale) -> Image:
     keys = {"opposes the score": bar[0, 30], "supports the score": bar[0, -31]} if scale.signed else {}
     if np.isnan(preview.values.min()):
         keys["not measured"] = NOT_MEASURED
-    x = MARGIN + _BAR_WIDTH + 48
+    left = MARGIN + _BAR_WIDTH + 48
+    x = left
     for label, colour in keys.items():
-        _paste(band, np.full((_BAR_HEIGHT, _BAR_HEIGHT, 3), colour, np.uint8), x, _BAR_TOP)
-        _SMALL.draw(band, label, x + 24, _BAR_TOP - 2)
+        _draw_key(band, _swatch(colour), label, x, _BAR_TOP)
         x += _SMALL.width(label) + 52
+    if preview.lost is not None:
+        stripes = striped(_swatch(_WHITE), np.ones((_BAR_HEIGHT, _BAR_HEIGHT), bool))
+        _draw_key(band, stripes, "matters most: with this hidden, the detection is lost", left, _BAR_TOP + 26)
     return band
+
+
+def _swatch(colour: Sequence[int] | Array) -> Image:
+    return np.full((_BAR_HEIGHT, _BAR_HEIGHT, 3), colour, np.uint8)
+
+
+def _draw_key(band: Image, swatch: Image, label: str, x: int, y: int) -> None:
+    _paste(band, swatch, x, y)
+    _SMALL.draw(band, label, x + 24, y - 2)
 
 
 def _draw_ticks(band: Image, scale: Scale) -> None:

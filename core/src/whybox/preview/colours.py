@@ -12,9 +12,10 @@ import numpy as np
 
 from whybox.arrays import Array, Image
 
-__all__ = ["Scale"]
+__all__ = ["Scale", "striped"]
 
 NOT_MEASURED = (205, 205, 205)
+_DEEPEST_RED = (43, 24, 178)
 
 # ColorBrewer's RdBu and YlOrRd (Cynthia Brewer), both safe for colour-blind readers, with 0 near white.
 _DIVERGING = "2166ac 4393c3 92c5de d1e5f0 f9f9f9 fddbc7 f4a582 d6604d b2182b"
@@ -125,3 +126,12 @@ def _tables(signed: bool) -> _Tables:
     opacity = np.append(_MAX_OPACITY * np.minimum(1, strength / 0.5), 0)
     tables = colours, colours * opacity[:, None], 255 * (1 - opacity)
     return _Tables(*(table.round().astype(np.uint8) for table in tables))
+
+
+def striped(picture: Image, mask: Array) -> Image:
+    """A copy with slanting stripes, black and of the scale's deepest red, where the H×W `mask` is true."""
+    rows, columns = np.indices(mask.shape)
+    marked = picture.copy()
+    marked[mask] = _DEEPEST_RED
+    marked[mask & ((rows + columns) % 8 < 3)] = 0
+    return marked
