@@ -3,6 +3,7 @@
 A file is its path, or (path, seed, how to pack it). The working folder holds a copy of a frozen project.
 """
 
+import contextlib
 import gzip
 import io
 import pickle
@@ -157,14 +158,20 @@ def labels():
 
 def keypoints():
     """Tables, and the pickled names of columns in DeepLabCut's HDF5 files."""
+    from whybox_study.regions.track_formats.hdf5 import _DAMAGE
     from whybox_study.regions.track_formats.pickled_names import column_names
     from whybox_study.regions.tracks import read_tracks
 
     table = Path("keypoints.csv")
     names = Path("names.pickle")
+
+    def read_names():
+        with contextlib.suppress(*_DAMAGE):  # these become whybox's own error while a file is open
+            column_names(names.read_bytes())
+
     files = [(table, text.encode(), bytes) for text in KEYPOINTS]
     files.append((names, pickle.dumps([(1, [("s", "head", "x"), ("s", "頭", "y")])], protocol=0), bytes))
-    return files, {table: [lambda: read_tracks(table, {0, 1})], names: [lambda: column_names(names.read_bytes())]}
+    return files, {table: [lambda: read_tracks(table, {0, 1})], names: [read_names]}
 
 
 def scoring():

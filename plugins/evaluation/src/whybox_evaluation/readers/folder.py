@@ -138,7 +138,7 @@ def name_key(stem: str) -> str:
 
 def walk(folder: Path, *, deep: bool) -> list[str]:
     """The sorted paths within `folder` of the files that are not hidden."""
-    if not folder.is_dir():
+    if not os.path.isdir(folder):  # noqa: PTH112 - never raises
         return []
     names = []
     with reading(folder), os.scandir(folder) as entries:
