@@ -40,7 +40,7 @@ def directive(name: str, *lines: str) -> str:
 def contents(front_page: str) -> Iterator[str]:
     """The sidebar is made of the front page's tables, so that pages are listed once."""
     for section in front_page.split("\n## ")[1:]:
-        if pages := re.findall(r"^\| \[.+?\]\(([\w-]+)\.md\) \|", section, re.M):
+        if pages := re.findall(r"^\| \[.+?\]\(([\w/-]+)\.md\) \|", section, re.M):
             yield directive("toctree", ":hidden:", f":caption: {section.splitlines()[0]}", *pages)
 
 

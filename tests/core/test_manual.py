@@ -7,7 +7,7 @@ import runpy
 import click
 import pytest
 
-from support.manual import PAGES, name_of
+from support.manual import GUIDES, PAGES, REFERENCE, name_of
 from support.shared import ROOT
 from whybox.cli import program
 
@@ -31,7 +31,7 @@ def test_links(page):
 
 def test_the_front_page_lists_every_page():
     listed = re.findall(r"^\| \[.+?\]\((.+?\.md)\) \|", (ROOT / "docs" / "index.md").read_text("utf-8"), re.MULTILINE)
-    assert sorted([*listed, "index.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+    assert sorted([*listed, "index.md"]) == sorted(map(name_of, [*GUIDES, *REFERENCE]))
 
 
 def test_the_command_reference_is_current():

@@ -18,7 +18,7 @@ KEYPOINTS = ("head", "thorax", "abdomen", "wing_left", "wing_right")
 
 @functools.cache
 def scenes():
-    """The demo's clip, begun where the male sings. Every video repeats it, so frame 1200 is `frame.png` too."""
+    """The demo's clip, begun where the male sings. Every video repeats it, so frame 0 is `frame.png` too."""
     clip = list(demo_clip())
     return clip[DEMO_FRAME:] + clip[:DEMO_FRAME]
 
@@ -84,7 +84,7 @@ def stock(root):
     for split in ("valid", "test"):
         shutil.copytree(root / "labelled-frames", root / "flies" / split)
     (root / "flies/data.yaml").write_text(f"val: ../valid\ntest: ../test\nnames: [{', '.join(CLASS_NAMES)}]")
-    write_video(root / "courtship.mp4", 26)
+    write_video(root / "courtship.mp4", 1)
     model = whybox.load_model(DETECTOR)
     for rounds, name in enumerate(VIDEOS, 1):
         write_video(root / "求愛実験" / f"{name}.mp4", rounds)

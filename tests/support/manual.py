@@ -6,12 +6,14 @@ from markdown_it import MarkdownIt
 
 from support.shared import ROOT
 
-MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+REFERENCE = sorted(ROOT.glob("docs/*.md"))
+MANUAL = [ROOT / "README.md", *GUIDES, *REFERENCE]
 PAGES = [*MANUAL, *sorted(ROOT.glob("plugins/*/README.md"))]
 
 
 class Example(NamedTuple):
-    """A block of Python, or one command of a shell block."""
+    """A block of Python, one command of a shell block, or the `output` that the command before it prints."""
 
     line: int
     language: str
