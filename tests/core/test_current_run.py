@@ -126,15 +126,16 @@ def test_changed_videos_flips_and_weights_are_told_and_moved_ones_are_not(study,
 def test_only_the_drawn_events_count_if_the_run_has_any(study, drawn):
     look = study.explain(source="a.avi", frame=1)
     whybox.set_purpose("study", "error", "ev-0008")
-    with whybox.Project.editing("study") as project:
-        project.update("src-002", left_out=True)
-    mixed = whybox.Standing(study.again())
+    run = study.again()
+    with study.editing_json() as document:
+        document["sources"][1]["left_out"] = True
+    mixed = whybox.Standing(run)
     assert mixed.is_sample
     assert sorted(mixed.left_out()) == ["ev-0004", "ev-0005", "ev-0006", "ev-0007", "ev-0008"]
     assert mixed.sample_notes() == [
-        "Only the drawn events count. Left out: 1 chosen by hand, 1 added as errors, 3 of a left-out video or model."
+        "Only the drawn events count. Left out: 1 chosen by hand, 1 added as errors, 3 of a removed video or model."
     ]
-    assert mixed.left_out(all_events=True) == {}
+    assert sorted(mixed.left_out(all_events=True)) == ["ev-0004", "ev-0005", "ev-0006"]
     assert "not a sample" in mixed.sample_notes(all_events=True)[0]
     alone = whybox.Standing(look)
     assert (alone.is_sample, alone.left_out()) == (False, {})

@@ -45,7 +45,8 @@ def test_the_project(folder):
 def test_saving_the_project_loses_nothing(folder):
     document, events = toy.read_json(folder / "project.json"), toy.read_rows(folder / "events.csv")
     whybox.remove_events(folder, "ev-0003")
-    assert toy.read_json(folder / "project.json") == {**document, "last_event_id": "ev-0003"}
+    counters = {"last_event_id": "ev-0003", "last_removal_id": "rm-001"}
+    assert toy.read_json(folder / "project.json") == {**document, **counters}
     (kept,) = toy.read_rows(folder / "events.csv")
     assert kept.items() >= events[0].items()
 

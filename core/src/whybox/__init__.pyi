@@ -50,6 +50,26 @@ from .study._selection import Selection as Selection
 from .study._table_events import import_events as import_events
 from .study.excel import excel_copies as excel_copies
 
+# To list, name and remove what is in a project.
+from ._items import Item as Item
+from ._items import ItemKind as ItemKind
+from .store._removed import Removal as Removal
+from .study._items import list_items as list_items
+from .study._items import rename as rename
+from .study._removal import list_removals as list_removals
+from .study._removal import remove as remove
+from .study._removal import undo_removal as undo_removal
+from .study._removal_plan import RemovalPlan as RemovalPlan
+from .study._removal_plan import plan_removal as plan_removal
+
+# To answer the five questions.
+from .questions._report import Report as Report
+from .questions._report import report as report
+from .questions._report_files import list_reports as list_reports
+from .questions._status import five_questions as five_questions
+from .questions._validate import Validation as Validation
+from .questions._validate import validate as validate
+
 # To make runs and read them.
 from ._runner.detection_table import detect_folder as detect_folder
 from ._runner.detection_table import detect_source as detect_source

@@ -9,6 +9,7 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
+    from whybox._items import ItemKind
     from whybox.adapter import Accelerator, Backend
     from whybox.explainer import Explainer
     from whybox.ingredients import Baseline, Score
@@ -47,6 +48,18 @@ def whybox_baselines() -> list[Baseline]:
 @hookspec
 def whybox_explainers() -> list[Explainer[Any]]:
     """Methods of explanation."""
+    raise NotImplementedError
+
+
+@hookspec
+def whybox_item_kinds() -> list[ItemKind]:
+    """Kinds of things that are stored in a project, and can be listed, named and removed."""
+    raise NotImplementedError
+
+
+@hookspec
+def whybox_answerers() -> list[Any]:
+    """Each a `whybox.questions.Answerer`: the answers to one question of the report, and the steps to them."""
     raise NotImplementedError
 
 

@@ -20,17 +20,20 @@ from whybox.errors import WhyboxError, describe
 if TYPE_CHECKING:
     import click
 
+    from whybox._items import ItemKind
     from whybox.adapter import Accelerator, Backend
     from whybox.explainer import Explainer
     from whybox.ingredients import Baseline, Score
 
-Kind = Literal["adapters", "accelerators", "scores", "baselines", "explainers", "commands"]
+Kind = Literal["adapters", "accelerators", "scores", "baselines", "explainers", "item_kinds", "answerers", "commands"]
 _TYPES: dict[Kind, str] = {
     "adapters": "whybox:Backend",
     "accelerators": "whybox.adapter:Accelerator",
     "scores": "whybox:Score",
     "baselines": "whybox:Baseline",
     "explainers": "whybox:Explainer",
+    "item_kinds": "whybox:ItemKind",
+    "answerers": "whybox.questions:Answerer",
     "commands": "click:Command",
 }
 
@@ -140,6 +143,10 @@ class Registry:
     def all(self, kind: Literal["baselines"]) -> dict[str, Baseline]: ...
     @overload
     def all(self, kind: Literal["explainers"]) -> dict[str, Explainer[Any]]: ...
+    @overload
+    def all(self, kind: Literal["item_kinds"]) -> dict[str, ItemKind]: ...
+    @overload
+    def all(self, kind: Literal["answerers"]) -> dict[str, Any]: ...
     @overload
     def all(self, kind: Literal["commands"]) -> dict[str, click.Command]: ...
     def all(self, kind: Kind) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def parse_events(path: Path, text: str) -> tuple[Table, Mapping[str, Event]]:
                 f"{row.path}, line {row.line} ends before the column {lacking[0]}, so it is cut short or a "
                 "cell is missing. Complete the row, or remove it.",
             )
-        event = _event(row)
+        event = parse_event(row)
         if event.event_id.lower() in file_names:
             raise row.error("event_id", "an id that no other row has, in any letter case")
         file_names.add(event.event_id.lower())
@@ -49,7 +49,8 @@ def parse_events(path: Path, text: str) -> tuple[Table, Mapping[str, Event]]:
     return table, events
 
 
-def _event(row: Row) -> Event:
+def parse_event(row: Row) -> Event:
+    """The event of one row."""
     _check_version(row)
     event_id = _required(row, "event_id", row.word("event_id"))
     if not _FILE_NAME_PART.fullmatch(event_id):

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,11 @@ from whybox.files import full_path, locked, new_folder, write_atomically
 from whybox.media import Media
 from whybox.store import _purposes as purposes
 from whybox.store._events import Event, Purpose
-from whybox.store._events_table import parse_events
+from whybox.store._events_table import parse_event, parse_events
 from whybox.store._locators import pack_locator
+from whybox.store._names import record_names
 from whybox.store._project_file import ProjectFile, RecordList, last_number
+from whybox.store._removed import RemovalFolder
 from whybox.store._schema import EVENT_COLUMNS
 from whybox.store.documents import MAX_TEXT_BYTES, json_bytes, read_text
 from whybox.store.records import (
@@ -32,7 +34,7 @@ from whybox.store.records import (
     model_facts,
     source_facts,
 )
-from whybox.store.tables import table_bytes
+from whybox.store.tables import Row, Verbatim, as_name, cell, table_bytes
 from whybox.text import counted
 
 __all__ = ["NO_FILE", "ModelRecord", "Project", "SourceRecord", "load_recorded_model"]
@@ -60,6 +62,7 @@ class Project:
         self._file = ProjectFile.new(root.name)
         self._columns = list(EVENT_COLUMNS)
         self._rows: list[dict[str, Any]] = []
+        self._record_names: dict[str, str] = {}  # made when first needed
         self._noted_as_errors: set[str] = set()  # the sources of errors that only their notes show to be such
 
     def __repr__(self) -> str:
@@ -158,9 +161,49 @@ class Project:
 
     @functools.cached_property
     def removed_ids(self) -> frozenset[str]:
-        """The ids of the sources and models that were removed in YORU-Explain. Events and runs may still have them."""
+        """The ids of the sources and models that have been removed. Runs may still have them, and so may events."""
         ids = frozenset([*self._file.removed("sources"), *self._file.removed("models")])
         return ids.difference(self.sources, self.models)
+
+    @property
+    def removed_records(self) -> dict[str, SourceRecord | ModelRecord]:
+        """The records of the sources and models that have been removed, by id."""
+        return self._file.removed_records()
+
+    @property
+    def given_names(self) -> Mapping[str, str]:
+        """The names that the user has given to models, runs and other items, by id."""
+        names: dict[str, str] = self._file.document.get("names", {})
+        return names
+
+    def shown_name(self, item_id: str) -> str:
+        """What a model, a video or a run is called in every list and sentence.
+
+        That is the name which the user has given. Without one, a run has its id, and a model or a video has its file's
+        name, with as many of its folders as it takes to tell it from the project's others: `exp2/best.pt`.
+
+        Args:
+            item_id: Its id. It may be that of something which has been removed.
+        """
+        if not self._record_names:
+            records = {**self.removed_records, **self.sources, **self.models}
+            self._record_names = record_names(records, self.given_names, self.removed_ids)
+        return self._record_names.get(item_id) or self.given_names.get(item_id, item_id)
+
+    def ids_named(self, name: str) -> list[str]:
+        """The ids of the items to which the user has given this `name`."""
+        wanted = as_name(name).casefold()
+        return [item_id for item_id, given in self.given_names.items() if given.casefold() == wanted]
+
+    def set_name(self, item_id: str, name: str) -> None:
+        """Give the item `item_id` a `name`. An empty one takes its name away."""
+        names = {**self.given_names, item_id: name}
+        self._file.document["names"] = {key: value for key, value in names.items() if value}
+        self._records_changed()
+
+    def _records_changed(self) -> None:
+        self._record_names = {}
+        vars(self).pop("removed_ids", None)
 
     @property
     def name(self) -> str:
@@ -177,11 +220,8 @@ class Project:
         return event.purpose == "drawn" and not self.is_left_out(event)
 
     def is_left_out(self, event: Event) -> bool:
-        """Whether the user has left an event's source or model out of the study, or has removed it."""
-        if not self.removed_ids.isdisjoint((event.source_id, event.model_id)):
-            return True
-        records = (self.sources.get(event.source_id), self.models.get(event.model_id or ""))
-        return any(record and record.left_out for record in records)
+        """Whether an event's source or model has been removed without it, as YORU-Explain and whybox 0.1.0 do."""
+        return not self.removed_ids.isdisjoint((event.source_id, event.model_id))
 
     def is_incidental(self, record_id: str) -> bool:
         """Whether a source or a model came in only with an event that was chosen by hand, or is an error."""
@@ -201,6 +241,28 @@ class Project:
     def update(self, record_id: str, **keys: Any) -> None:
         """Set stored `keys` of the source or the model whose id is `record_id`."""
         self._file.update(record_id, keys)
+        self._record_names = {}
+
+    def stored(self, record_id: str) -> Mapping[str, Any]:
+        """The stored keys of the source or the model whose id is `record_id`, also if it has been removed."""
+        return self._file.stored(record_id)
+
+    def remove_records(self, record_ids: Collection[str]) -> None:
+        """Take the sources and models with these `record_ids` out, and nothing else. `whybox.remove` does the rest."""
+        self._file.remove(set(record_ids))
+        self._records_changed()
+
+    def restore_records(self, records: Iterable[Mapping[str, Any]]) -> None:
+        """Put removed sources and models back. `records` are what `stored` gave."""
+        self._file.restore(records)
+        self._records_changed()
+
+    def new_removal_id(self) -> str:
+        """An id that no removal of this project has had."""
+        used = [folder.removal_id for folder in RemovalFolder.all(self.root)]
+        number = last_number([*used, self._file.document.get("last_removal_id", "")]) + 1
+        self._file.document["last_removal_id"] = f"rm-{number:03}"
+        return f"rm-{number:03}"
 
     def set_flips(self, source_id: str, v_flip: bool, h_flip: bool) -> None:
         """Give the source `source_id` these flips. That is refused once it has events."""
@@ -253,6 +315,7 @@ class Project:
 
     def _add_record(self, kind: RecordList, facts: Mapping[str, Any], known_id: str | None, incidental: bool) -> str:
         if known_id is None:
+            self._records_changed()
             return self._file.add(kind, {**facts, _INCIDENTAL: True} if incidental else facts)
         if not incidental:
             self.adopt(known_id)
@@ -302,6 +365,38 @@ class Project:
         gone = set(event_ids)
         self._rows = [row for name, row in zip(self.events, self._rows, strict=True) if name not in gone]
         self.events = {name: event for name, event in self.events.items() if name not in gone}
+
+    @property
+    def event_rows(self) -> Sequence[Mapping[str, Any]]:
+        """The cells of each of the `events`, as `events.csv` has them."""
+        return self._rows
+
+    def restore_events(self, rows: Iterable[Mapping[str, Any]]) -> int:
+        """Put removed events back, from their `rows` of `event_rows`.
+
+        Returns:
+            How many were passed over, because the project has their detections under other ids.
+        """
+        pairs = list(zip(self.events.values(), self._rows, strict=True))
+        known = {event.identity: name for name, event in self.events.items()}
+        displaced = []
+        doubled = 0
+        for number, row in enumerate(rows, 1):
+            cells = {name: Verbatim(text if isinstance(text, str) else cell(text)) for name, text in row.items()}
+            event = parse_event(Row(cells, self.root / "events.csv", number))
+            if event.identity in known:
+                doubled += known[event.identity] != event.event_id and event.event_id not in self.events
+            elif event.event_id in self.events:  # another program has used its id again
+                displaced.append(event)
+            else:
+                pairs.append((event, cells))
+                self._columns += [name for name in cells if name not in self._columns]
+        pairs.sort(key=lambda pair: last_number([pair[0].event_id]))
+        self.events = {event.event_id: event for event, _ in pairs}
+        self._rows = [cells for _, cells in pairs]
+        self._read_purposes()
+        self.add_events(displaced)
+        return doubled
 
     def _last_event_number(self) -> int:
         used = [*self.events, self._file.document.get("last_event_id", "")]

@@ -19,6 +19,7 @@ from whybox.progress import warn
 from whybox.store import _schema as schema
 from whybox.store._journal import Journal
 from whybox.store._maps import read_map
+from whybox.store._project import Project
 from whybox.store._rows import (
     PERTURBATION_COLUMNS,
     PERTURBATION_TYPES,
@@ -58,7 +59,7 @@ class Run:
 
         Args:
             folder: A run's folder, or a project's.
-            run_id: Which of the project's runs to open. Without it, the newest is opened.
+            run_id: Which of the project's runs to open: its id or its name. Without it, the newest is opened.
         """
         root = full_path(folder)
         if run_id is None and (root / "manifest.json").exists():
@@ -68,6 +69,10 @@ class Run:
         runs = cls.all(root)
         if run_id is None and runs:
             return runs[-1]
+        if isinstance(run_id, str) and (root / "project.json").is_file():
+            ids = Project.open(root).ids_named(run_id)
+            if with_name := [run for run in runs if run.run_id in ids]:
+                return with_name[-1]
         cause = f"{folder} has no run {run_id}." if run_id else f"{folder} has no run."
         if runs:
             raise WhyboxError("missing_data", f"{cause} Its newest is {runs[-1].run_id}.")

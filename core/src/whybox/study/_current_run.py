@@ -28,7 +28,9 @@ def ranked_runs(
         suits: Tells whether a run is considered at all. By default every run is.
         stale: Tells whether a run is out of date. By default none is.
     """
-    usable = [coverage for coverage in coverages(Project.open(project), suits) if coverage.explained]
+    opened = Project.open(project)
+    usable = [coverage for coverage in coverages(opened, suits) if coverage.explained]
+    usable = [coverage for coverage in usable if coverage.run.config.get("model_id") not in opened.removed_ids]
     most = max((coverage.count for coverage in usable), default=0)
 
     def merit(coverage: Coverage) -> tuple[bool, bool, bool, bool, int]:

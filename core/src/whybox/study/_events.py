@@ -16,6 +16,7 @@ from whybox.store._detection_csv import NO_TRACK
 from whybox.store._events import Event, Purpose
 from whybox.store._project import Project
 from whybox.store._purposes import checked_purpose
+from whybox.study._removal import remove
 from whybox.study._selection import Draw, Filter, Selection
 from whybox.study.lookup import PathLike, SourceNames, as_list
 
@@ -179,6 +180,8 @@ def remove_events(
 ) -> list[Event]:
     """Remove the events that `list_events` gives, and return them. Their results stay, and no id is used again.
 
+    `undo_removal` brings them back.
+
     Args:
         project: The project's folder.
         ids: Only the events with this id or these ids.
@@ -186,9 +189,9 @@ def remove_events(
         everything: Remove every event. Give either this, or ids, videos or conditions.
         conditions: Those of `list_events`.
     """
-    with Project.editing(Project.open(project).root) as opened:
-        events = _to_change(opened, "remove", as_list(ids), as_list(video), everything, conditions)
-        opened.remove_events([event.event_id for event in events])
+    events = _to_change(Project.open(project), "remove", as_list(ids), as_list(video), everything, conditions)
+    if events:
+        remove(project, [event.event_id for event in events])
     return events
 
 

@@ -17,6 +17,8 @@ from whybox.store._events import Event
 from whybox.store._project import Project
 from whybox.store.records import NO_FILE, ModelRecord, load_recorded_model
 
+UNDO = Remedy("`whybox undo DIR {--list}` shows how to bring it back.", action="undo_removal")
+
 
 class ChosenModel(NamedTuple):
     """A loaded model. It has a `record` if it was found by its id, and is loaded as the project describes it."""
@@ -37,7 +39,7 @@ def choose_model(
 
     Args:
         project: The project.
-        model: A loaded model, the id of one of the project's, a weights file, or None.
+        model: A loaded model, the id or the name of one of the project's, a weights file, or None.
         options: Those of `load_model`. They take the place of recorded ones.
         events: The events of a new run. If no `model` is given, theirs is used.
         resumed: The model with which an unfinished run began. It is used if no `model` is given, and a file that
@@ -52,12 +54,22 @@ def choose_model(
     name = os.fspath(model)
     if model in project.models or re.fullmatch(r"mdl-\d+", name):
         return _open_record(model_record(project, name), options)
+    if model_id := _model_called(project, name):
+        return _open_record(project.models[model_id], options)
     if resumed:
         return ChosenModel(load_model(model, **{**resumed.options_to_reopen(), **options}))
     path = str(full_path(name).resolve())
     if of_file := [record for record in project.models.values() if record.path == path]:
         return ChosenModel(load_recorded_model(_preferred(project, of_file)[-1], **options))
     return ChosenModel(load_model(model, **options))
+
+
+def _model_called(project: Project, name: str) -> str | None:
+    """The id of the model that has this name in the project's lists. A file of that name comes first."""
+    if os.path.exists(name):  # noqa: PTH110 - never raises
+        return None
+    given = project.ids_named(name)
+    return next((each for each in project.models if each in given or project.shown_name(each) == name), None)
 
 
 def project_model(
@@ -118,7 +130,7 @@ def _default_record(project: Project, events: Sequence[Event] | None) -> ModelRe
     if events is None:
         records = _preferred(project, _records_with_files(project))
         if len({record.sha256 for record in records}) > 1:
-            known = ", ".join(f"{record.model_id} ({record.name})" for record in records)
+            known = ", ".join(f"{record.model_id} ({project.shown_name(record.model_id)})" for record in records)
             cause = f"The project has several models: {known}."
             raise WhyboxError("invalid_config", cause, Remedy("Choose one with {--model}."))
         ids = [record.model_id for record in records]
@@ -143,6 +155,5 @@ def _records_with_files(project: Project) -> list[ModelRecord]:
 def _preferred(project: Project, records: list[ModelRecord]) -> list[ModelRecord]:
     """Narrow the records down to those that the study uses. A step that would leave none is skipped."""
     used = {event.model_id for event in project.events.values() if project.in_sample(event)}
-    records = [record for record in records if not record.left_out] or records
     records = [record for record in records if record.model_id in used] or records
     return [record for record in records if not project.is_incidental(record.model_id)] or records

@@ -103,12 +103,33 @@ def relink(project: PathLike, search: PathLike | Iterable[PathLike] = (), *, dry
             states.append(_look_for(file, every, candidates, fits))
         else:
             states.append(FileState(file.owner, file.kind, file.path, "ok"))
-    moved = [state for state in states if state.status == "moved"]
-    if moved and not dry_run:
-        with Project.editing(project) as edited:
+    if not dry_run:
+        _record_moves(opened.root, [state for state in states if state.status == "moved"])
+    return states
+
+
+def follow_moves(project: Project, paths: Sequence[Path]) -> list[FileState]:
+    """Record the new place of each missing file that is among `paths`, so that to add it again does not double it."""
+    every = list(_recorded_files(project))
+    recorded = {file.path for file in every}
+    lost = [file for file in every if not os.path.exists(file.path)]  # noqa: PTH110 - never raises
+    candidates = _Files([path for path in paths if str(path) not in recorded])
+    fits = _matcher()
+    found = [_look_for(file, every, candidates, fits) for file in lost]
+    moved = [state for state in found if state.status == "moved" and state.other]
+    # Of several lost files with one content, the one that has kept its name is meant.
+    moved.sort(key=lambda state: PureWindowsPath(state.path).name != Path(state.other or "").name)
+    old_paths: dict[Path | None, str] = {}
+    moved = [state for state in moved if old_paths.setdefault(state.other, state.path) == state.path]
+    _record_moves(project.root, moved)
+    return moved
+
+
+def _record_moves(root: Path, moved: Sequence[FileState]) -> None:
+    if moved:
+        with Project.editing(root) as edited:
             for state in moved:
                 _record_move(edited, state)
-    return states
 
 
 def _recorded_files(project: Project) -> Iterator[_Recorded]:

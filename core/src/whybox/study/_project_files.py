@@ -19,14 +19,14 @@ from whybox.store._detection_csv import is_detection_table
 from whybox.store._project import ModelRecord, Project, SourceRecord
 from whybox.store.animal_table import Animals
 from whybox.store.records import source_facts
-from whybox.store.tables import NO_VALUE, as_name
 from whybox.store.yoru_config import read_yoru_config
 from whybox.study._given_events import tell_recorded_levels
 from whybox.study._given_paths import expand_folders, kind_of
+from whybox.study._moved_files import follow_moves
 from whybox.study._table_frames import place_table
 from whybox.study.lookup import PathLike, current_sources, full_path, named_paths
-from whybox.study.units import animals_of, project_animals, read_units, set_animals
-from whybox.text import encoding_hint
+from whybox.study.units import animals_of, checked_name, project_animals, read_units, set_animals
+from whybox.text import counted, encoding_hint
 
 
 class AddedTable(TypedDict):
@@ -50,6 +50,7 @@ class Added:
         tables: A summary of each detection table.
         notes: Sentences for the user.
         failures: A sentence for each file of a folder that could not be added.
+        new: The ids of those sources and models, and the paths of those tables, that the project did not have yet.
     """
 
     root: Path
@@ -58,6 +59,7 @@ class Added:
     tables: list[AddedTable] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    new: list[str] = field(default_factory=list)
 
 
 def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: Any) -> Added:
@@ -76,7 +78,9 @@ def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: A
         notes.append("The project was there already, and has lost nothing.")
     model = None if yoru is None else _yoru_model(yoru, options, notes)
     with Project.editing(folder) as project:
-        return Added(project.root, models=[_add_model(project, model)] if model else [], notes=notes)
+        known = set(project.models)
+        models = [_add_model(project, model)] if model else []
+        return Added(project.root, models=models, notes=notes, new=sorted(project.models.keys() - known))
 
 
 def _yoru_model(path: PathLike, options: dict[str, Any], notes: list[str]) -> Model | None:
@@ -119,6 +123,7 @@ def add_files(
     """Add videos, images, weights and detection tables to a project. No file is copied.
 
     The flips, `levels`, `unit` and `group` are set for these videos and images, also if the project has them already.
+    A file of the project that has moved is not added twice: its new place is recorded.
 
     Args:
         project: The project's folder.
@@ -158,9 +163,14 @@ def add_files(
     # The slow steps come before other writers are shut out.
     models = [load_model(path, **options) for path in of_kind["model"]]
     added.notes.extend(map(_introduction, models))
+    if moved := follow_moves(before, list(is_named)):
+        files = counted(len({state.path for state in moved}), "file")
+        added.notes.append(f"The project had {files} of these in another place, and has recorded the new one.")
+        before = Project.open(project)
     inspected = _inspect_all(before, of_kind["video or image"], is_named, levels, added.failures, progress)
 
     with Project.editing(project) as edited:
+        known = _ids_and_tables(edited)
         added.models.extend(_add_model(edited, model) for model in models)
         ids = _add_sources(edited, inspected, v_flip, h_flip, animals)
         if units is not None:
@@ -168,16 +178,19 @@ def add_files(
         for path in of_kind["table"]:
             _add_table(edited, path, video, added, named=is_named[path])
         added.sources.extend(edited.sources[source_id] for source_id in dict.fromkeys(ids))
+        added.new.extend(sorted(_ids_and_tables(edited) - known))
         added.notes.extend(_notes_on_sources(edited, added.sources))
     return added
 
 
+def _ids_and_tables(project: Project) -> set[str]:
+    tables = (path for source in project.sources.values() for path in source.tables)
+    return {*project.sources, *project.models, *tables}
+
+
 def _given_animals(unit: str | None, group: str | None) -> Animals:
-    names = {key: as_name(value) for key, value in (("unit_id", unit), ("group", group)) if value is not None}
-    for name in names.values():
-        if NO_VALUE.fullmatch(name):
-            raise WhyboxError("invalid_config", f"{name} stands for a missing value. Give the animal or group a name.")
-    return Animals(names)
+    given = {"unit_id": unit, "group": group}
+    return Animals({key: checked_name(name) for key, name in given.items() if name is not None})
 
 
 def _inspect_all(

@@ -16,27 +16,17 @@ from whybox.store.records import SourceRecord
 
 
 def model_name(run: Run, project: Project) -> str:
-    """The file's name with its id and hash. Its folders are added as far as it takes to differ from its namesakes."""
-    model_id = run.config.get("model_id")
+    """The model's name in the project, with its id and hash."""
+    model_id = run.config.get("model_id") or ""
     in_manifest = run.manifest.get("model") or {}
-    record = project.models.get(model_id or "")
-    path = PureWindowsPath(record.path if record else str(in_manifest.get("weights") or "a model"))
-    if path.name == NO_FILE:
-        name = record.get("name") if record else None
-        return f"{name or 'a model without a file'} ({model_id})"
+    file = PureWindowsPath(str(in_manifest.get("weights") or "a model")).name
+    name = project.shown_name(model_id).removesuffix(f" ({model_id})")
+    if name == model_id:  # the project has no record of it
+        name = "a model without a file" if file == NO_FILE else file
     details = [model_id] if model_id else []
-    if digest := in_manifest.get("sha256"):
-        details.append(f"SHA-256 {digest!s:.8}")
-    return f"{_distinct_end(path, project)} ({', '.join(details)})"
-
-
-def _distinct_end(path: PureWindowsPath, project: Project) -> str:
-    """The shortest end of a path that no other model of the project has."""
-    namesakes = {PureWindowsPath(other.path) for other in project.models.values() if other.name == path.name} - {path}
-    length = 1
-    while length < len(path.parts) and any(other.parts[-length:] == path.parts[-length:] for other in namesakes):
-        length += 1
-    return Path(*path.parts[-length:]).as_posix()
+    if file != NO_FILE and in_manifest.get("sha256") not in (None, "", NO_FILE):
+        details.append(f"SHA-256 {in_manifest['sha256']!s:.8}")
+    return f"{name} ({', '.join(details)})"
 
 
 def changed_inputs(run: Run, project: Project) -> dict[str, str]:
@@ -54,6 +44,8 @@ def changed_inputs(run: Run, project: Project) -> dict[str, str]:
     digest = (run.manifest.get("model") or {}).get("sha256")
     if record and record.path != NO_FILE and digest and record.present and _hash(model_sha256, record.path) != digest:
         changed[record.model_id] = f"The file of the model {model_name(run, project)} now holds other weights."
+    if (model_id := run.config.get("model_id") or "") in project.removed_ids:
+        changed[model_id] = f"The model {model_name(run, project)} has been removed from the project."
     for name in edited_plugins(_plugin_code(run, project)):
         changed[f"plugin {name}"] = f"The code of the plugin {name} has changed since this run."
     return changed

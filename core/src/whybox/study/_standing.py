@@ -24,7 +24,7 @@ from whybox.text import counted
 
 _GONE = {"removed": "it was removed from the project", "replaced": "it was removed, and another event has its id"}
 _NOT_DRAWN = {"chosen": "it was chosen by hand", "error": "it was added as an error of the detector"}
-_LEFT_OUT = "its video or model is left out of the study"
+_LEFT_OUT = "its video or model was removed from the project"
 _REPEATED = "it is the same detection as another event"
 _DETECTION_CELLS = (
     *("video_id", "frame_index", "frame_sha1", "detection_id", "candidate_index", "class_id", "target_class"),
@@ -35,7 +35,7 @@ _DETECTION_CELLS = (
 _PURPOSE_WORDS: dict[Purpose, str] = {
     "chosen": "chosen by hand",
     "error": "added as errors",
-    "drawn": "of a left-out video or model",
+    "drawn": "of a removed video or model",
 }
 _CHANGES = {
     "run": "It was made from another run.",
@@ -118,6 +118,8 @@ class Standing:
             event = self.present.get(name)
             if event is None:
                 reasons[name] = _GONE[self.state(name)]
+            elif event.source_id in self.project.removed_ids:
+                reasons[name] = _LEFT_OUT
             elif self.is_sample and not all_events and not self.project.in_sample(event):
                 reasons[name] = _NOT_DRAWN.get(event.purpose, _LEFT_OUT)
         return reasons

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import glob
 import os
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path as full_path
 from whybox.store._project import Project, SourceRecord
 from whybox.store.tables import as_name
-from whybox.study._model_choice import project_model
+from whybox.study._model_choice import UNDO, project_model
 from whybox.text import encoding_hint
 
 __all__ = [
@@ -86,8 +87,8 @@ def current_sources(project: Project) -> list[SourceRecord]:
 
 
 def sources_to_draw_from(project: Project) -> list[SourceRecord]:
-    """The sources of `project` that are not left out. Those that only came with an event count if it has no others."""
-    sources = [source for source in current_sources(project) if not source.left_out]
+    """The sources of `project` that a draw uses. Those that only came with an event count if it has no others."""
+    sources = current_sources(project)
     return [source for source in sources if not project.is_incidental(source.source_id)] or sources
 
 
@@ -114,6 +115,20 @@ class SourceNames:
             if kind in (None, source.kind):
                 for name in _names_of(source):
                     self._named.setdefault(name, []).append(source)
+        for source_id in project.given_names.keys() & project.sources.keys():
+            if kind in (None, project.sources[source_id].kind):
+                self._named.setdefault(folded(project.given_names[source_id]), [project.sources[source_id]])
+
+    def is_removed(self, name: str) -> bool:
+        """Whether `name` stands for a source that has been removed, and for none that the project has."""
+        if name in self._project.sources or self.all(name):
+            return False
+        return name in self._project.removed_ids or folded(name) in self._removed_names
+
+    @functools.cached_property
+    def _removed_names(self) -> set[str]:
+        records = self._project.removed_records.values()
+        return {name for record in records if isinstance(record, SourceRecord) for name in _names_of(record)}
 
     def all(self, name: str) -> list[SourceRecord]:
         """Every source that has this `name`, or whose path ends in it."""
@@ -131,6 +146,8 @@ class SourceNames:
         """
         if name in self._project.sources:
             return self._project.sources[name]
+        if self.is_removed(name):
+            raise WhyboxError("invalid_config", f"{where}{name} has been removed from the project.", UNDO)
         found = self.all(name) or self.all(str(full_path(name)))
         # A path of another machine is known by its last part. A file that is here is not its namesake elsewhere.
         if not found and not os.path.isfile(full_path(name)):  # noqa: PTH113 - never raises

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from pathlib import Path, PureWindowsPath
 
+from whybox.errors import WhyboxError
 from whybox.store._project import Project, SourceRecord
 from whybox.store.animal_table import Animals, Entry, read_animal_table
-from whybox.store.tables import as_name
+from whybox.store.tables import NO_VALUE, as_name
 from whybox.study.lookup import SourceNames, folded
 
-__all__ = ["project_animals", "read_units", "recordings"]
+__all__ = ["name_animal", "project_animals", "read_units", "recordings"]
 
 
 def animals_of(source: SourceRecord) -> Animals:
@@ -48,6 +49,28 @@ def set_animals(project: Project, source_id: str, animals: Animals) -> None:
         project.update(source_id, tracks={"named": tracks, "only_these": animals.only_these_tracks})
 
 
+def checked_name(name: str) -> str:
+    """The name of an animal or a group as it is stored."""
+    name = as_name(name)
+    if NO_VALUE.fullmatch(name):
+        raise WhyboxError("invalid_config", f"{name} stands for a missing value. Give the animal or group a name.")
+    return name
+
+
+def name_animal(project: Project, source_id: str, *, unit: str | None = None, group: str | None = None) -> None:
+    """Change the animal or the group of a video or an image. Its file need not be there.
+
+    Args:
+        project: A project from `Project.editing`.
+        source_id: The id of the video or image.
+        unit: The animal's name. None keeps what is recorded, and an empty text takes it away.
+        group: The group's name, in the same way.
+    """
+    for key, name in {"unit_id": unit, "group": group}.items():
+        if name is not None:
+            project.update(source_id, **{key: checked_name(name) if name.strip() else None})
+
+
 def read_units(project: Project, path: Path) -> tuple[dict[str, Animals], list[str]]:
     """Read a table of animals and groups. The project is not changed.
 
@@ -71,6 +94,8 @@ def read_units(project: Project, path: Path) -> tuple[dict[str, Animals], list[s
     for entry in table.entries:
         if folded(entry.name) in sources_of and not names.all(entry.name):
             of_recordings[folded(entry.name)].append(entry)
+            continue
+        if names.is_removed(entry.name):
             continue
         source = names.one(entry.name, f"{path}, line {entry.row.line}: ")
         if source.kind == "image":

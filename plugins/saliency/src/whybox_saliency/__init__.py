@@ -7,5 +7,6 @@ from whybox.installing import lazy_names
 from whybox_saliency.hooks import WHYBOX_API as WHYBOX_API
 from whybox_saliency.hooks import whybox_commands as whybox_commands
 from whybox_saliency.hooks import whybox_explainers as whybox_explainers
+from whybox_saliency.hooks import whybox_item_kinds as whybox_item_kinds
 
 __getattr__, __all__ = lazy_names(__name__, __file__)

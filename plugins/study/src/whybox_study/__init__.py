@@ -8,5 +8,6 @@ from whybox_study.hooks import WHYBOX_API as WHYBOX_API
 from whybox_study.hooks import whybox_baselines as whybox_baselines
 from whybox_study.hooks import whybox_commands as whybox_commands
 from whybox_study.hooks import whybox_explainers as whybox_explainers
+from whybox_study.hooks import whybox_item_kinds as whybox_item_kinds
 
 __getattr__, __all__ = lazy_names(__name__, __file__)

@@ -10,6 +10,8 @@ import whybox
 if TYPE_CHECKING:
     import click
 
+    from whybox.questions import Answerer
+
 WHYBOX_API = 1
 
 
@@ -17,7 +19,6 @@ _COMMANDS = {
     "regions": "regions",
     "statistics": "stats",
     "figures": "figure",
-    "reporting": "report",
     "tutorial": "tutorial",
 }
 """For each package, the command that its module `commands` has."""
@@ -33,6 +34,23 @@ def whybox_explainers() -> list[whybox.Explainer[Any]]:
     from whybox_study.regions.explainer import Regions
 
     return [Regions()]
+
+
+@whybox.hookimpl
+def whybox_item_kinds() -> list[whybox.ItemKind]:
+    from whybox_study.items import ITEM_KINDS
+
+    return ITEM_KINDS
+
+
+@whybox.hookimpl
+def whybox_answerers() -> list[Answerer]:
+    from whybox.questions import Answerer
+    from whybox_study.reporting.answers import answers
+    from whybox_study.reporting.steps import steps
+
+    options = ("run", "compare", "all_events", "unit", "units", "relevant", "seed")
+    return [Answerer("animal", answers, steps, options, "Does the detector look at the animal?")]
 
 
 @whybox.hookimpl

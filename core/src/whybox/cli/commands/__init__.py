@@ -5,9 +5,16 @@ from __future__ import annotations
 import click
 
 import whybox
-from whybox.cli.commands import demo, detect, doctor, events, explain, plugins, project, run
+from whybox.cli.commands import demo, detect, doctor, events, explain, items, plugins, project, report, run
 
 WHYBOX_API = 1
+
+
+@whybox.hookimpl
+def whybox_item_kinds() -> list[whybox.ItemKind]:
+    from whybox.questions._report_files import report_items
+
+    return [whybox.ItemKind("report", report_items, description="A page that `whybox report` has written.")]
 
 
 @whybox.hookimpl
@@ -17,10 +24,16 @@ def whybox_commands() -> list[click.Command]:
         project.add,
         events.events,
         project.excel,
+        items.list_,
+        items.rename,
+        items.remove,
+        items.undo,
         demo.demo,
         detect.detect,
         doctor.doctor,
         explain.explain,
         plugins.plugins,
+        report.report,
         run.run,
+        report.validate,
     ]

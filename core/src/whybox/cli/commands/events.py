@@ -97,7 +97,7 @@ def list_(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> 
 @click.option("--all", "everything", is_flag=True, help="Remove every event.")
 @json_option
 def remove(project: str, ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Remove events, by id or by condition. Their results stay."""
+    """Remove events, by id or by condition. Their results stay, and `whybox undo` brings them back."""
     removed = whybox.remove_events(project, ids, **given_options(options))
     _show(project, removed, as_json, f"{counted(len(removed), 'event')} removed. Any results are still in the runs.")
 

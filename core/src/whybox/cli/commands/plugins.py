@@ -66,7 +66,7 @@ def _list(as_json: bool) -> None:
         failure = f"  FAILED: {plugin.error}" if plugin.error else ""
         click.echo(f"  {plugin.name:<18} {plugin.package} {plugin.version}{failure}")
     for kind, items in offered.items():
-        click.secho(kind.capitalize(), bold=True)
+        click.secho(kind.capitalize().replace("_", " "), bold=True)
         for item in items:
             click.echo(f"  {item['name']:<18} {item['description']}")
             for name, meaning in item.get("options", {}).items():

@@ -1,4 +1,4 @@
-"""Listing, adding and removing a project's regions."""
+"""Listing, adding, changing and removing a project's regions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import shapely
 
-from whybox import Origin, Project, WhyboxError, open_media
+from whybox import Origin, Project, WhyboxError, open_media, remove
 from whybox.errors import Message, Remedy
 from whybox.media import Media
 from whybox.store.tables import as_name
@@ -70,17 +70,54 @@ def add_region(
         if drawn_on:
             scene = stored_scene(origin_of(regions_file.project, drawn_on, regions_file))
             region = _on_the_animal(region, scene, drawn_on)
-        region = _tied_to_its_frames(regions_file.project, region)
-        if regions_file.has(region) and not replace:
-            raise WhyboxError(
-                "invalid_config",
-                f"There is a {region.name} already.",
-                Remedy("Use {--replace}, or another name.", action="replace_region"),
-            )
-        regions_file.put(region)
-        _check_shape(regions_file, region)
-        for source_id in source_ids(regions_file.project, region.video):
-            regions_file.check_size(region, source_id)
+        return _put(regions_file, region, replace)
+
+
+def change_region(project: PathLike, region_id: str, *, replace: bool = False, **keys: Any) -> Region:
+    """Rename or reshape a region, or give it to another video or event. It keeps all else.
+
+    Example:
+        ``change_region("study", "region:lamp", name="light", video="day1.mp4")``
+
+    Args:
+        project: The project's folder.
+        region_id: The region's `item_id`, which `list_items` gives too.
+        replace: Whether to replace another region that has the new name, for the same video or event.
+        keys: The fields of `Region` that change. None takes one away, such as the earlier shape or the `video`.
+
+    Returns:
+        The region as it is stored now.
+
+    Raises:
+        WhyboxError: If there is no such region, or `add_region` would refuse the changed one.
+    """
+    with RegionsFile.editing(project) as regions_file:
+        old = next((region for region in regions_file.all(Region) if region.item_id == region_id), None)
+        if old is None:
+            remedy = Remedy("`whybox regions list` shows them.", action="list_regions")
+            raise WhyboxError("invalid_config", f"There is no {region_id}.", remedy)
+        values = {**old.to_json(), "frame": None, **keys}
+        region = _new_region(regions_file, values.pop("name"), values)
+        stored = regions_file.stored_values(old) or {}
+        regions_file.remove(old)
+        region = _put(regions_file, region, replace)
+        users_own = {key: value for key, value in stored.items() if key not in Region.model_fields}
+        regions_file.put_stored(region, region.to_json() | users_own)
+        return region
+
+
+def _put(regions_file: RegionsFile, region: Region, replace: bool) -> Region:
+    region = _tied_to_its_frames(regions_file.project, region)
+    if regions_file.has(region) and not replace:
+        raise WhyboxError(
+            "invalid_config",
+            f"There is a {region.name} already.",
+            Remedy("Use {--replace}, or another name.", action="replace_region"),
+        )
+    regions_file.put(region)
+    _check_shape(regions_file, region)
+    for source_id in source_ids(regions_file.project, region.video):
+        regions_file.check_size(region, source_id)
     return region
 
 
@@ -186,7 +223,7 @@ def cautions(project: PathLike, region: Region) -> Iterator[Message]:
 def remove_region(
     project: PathLike, name: str, *, video: str | None = None, event: str | None = None, everywhere: bool = False
 ) -> list[Region]:
-    """Remove a region from the project's regions.json. Its results stay in the runs.
+    """Remove a region from the project's regions.json. Its results stay in the runs, and it can be undone.
 
     Args:
         project: The project's folder.
@@ -201,19 +238,18 @@ def remove_region(
     Raises:
         WhyboxError: If there is no such region.
     """
-    with RegionsFile.editing(project) as regions_file:
-        named = [region for region in regions_file.all(Region) if region.name == as_name(name)]
-        source_id = regions_file.source_id(video)
-        removed = [region for region in named if everywhere or _was_added_for(region, source_id, event)]
-        if not removed:
-            if named:
-                remedy = Remedy("Give its {--video} or {--event}, or {--everywhere}.")
-            else:
-                remedy = Remedy("`whybox regions list` shows them.", action="list_regions")
-            cause = f"There is no region {name} for {event or video or 'all videos'}."
-            raise WhyboxError("invalid_config", cause, remedy)
-        for region in removed:
-            regions_file.remove(region)
+    regions_file = RegionsFile(Project.open(project))
+    named = [region for region in regions_file.all(Region) if region.name == as_name(name)]
+    source_id = regions_file.source_id(video)
+    removed = [region for region in named if everywhere or _was_added_for(region, source_id, event)]
+    if not removed:
+        if named:
+            remedy = Remedy("Give its {--video} or {--event}, or {--everywhere}.")
+        else:
+            remedy = Remedy("`whybox regions list` shows them.", action="list_regions")
+        cause = f"There is no region {name} for {event or video or 'all videos'}."
+        raise WhyboxError("invalid_config", cause, remedy)
+    remove(project, [region.item_id for region in removed])
     return removed
 
 

@@ -161,6 +161,11 @@ class Region(Entry):
         return self
 
     @property
+    def item_id(self) -> str:
+        """Its id for `whybox.remove`, such as `region:lamp` or `region:src-001:lamp`."""
+        return ":".join(filter(None, ("region", self.event or self.video, self.name)))
+
+    @property
     def in_frame_pixels(self) -> bool:
         """Whether its own coordinates are frame pixels, as those of a polygon, circle or ring in the arena."""
         return not (self.follows or self.mask or self.keypoints)

@@ -53,21 +53,25 @@ class _Stored(NamedTuple):
 
 
 class RegionsFile:
-    """The file's entries, checked. In those that it gives, `video` is a source's id."""
+    """The file's entries, checked. In those that it gives, `video` is a source's id.
+
+    The entries for a video that has been removed stay in the file, and are not given.
+    """
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self.path = project.root / FILE
         self._names = SourceNames(project)
         self._document: dict[str, Any] = _read(self.path) if self.path.exists() else {"version": VERSION}
+        self._of_removed_videos: dict[str, list[Any]] = {key: [] for key in _LISTS.values()}
         self._entries = {entry_type: self._checked_list(entry_type) for entry_type in _LISTS}
         self._check_kinds()
 
     @classmethod
     @contextlib.contextmanager
-    def editing(cls, folder: str | os.PathLike[str]) -> Iterator[RegionsFile]:
+    def editing(cls, folder: str | os.PathLike[str] | Project) -> Iterator[RegionsFile]:
         """Shut other writers out, and save the file if the block ends well."""
-        project = Project.open(folder)
+        project = folder if isinstance(folder, Project) else Project.open(folder)
         busy = f"Another whybox is changing {project.root / FILE}. Try again when it has finished."
         with locked(project.root / ".regions.lock", busy, wait_s=_LOCK_WAIT_S):
             regions_file = cls(project)
@@ -82,6 +86,9 @@ class RegionsFile:
             raise WhyboxError("invalid_config", f"{self.path}: {key} is not a list. Put it in square brackets.")
         entries = {}
         for number, values in enumerate(listed, 1):
+            if isinstance(values, dict) and self._names.is_removed(str(values.get("video") or "")):
+                self._of_removed_videos[key].append(values)
+                continue
             where = f"{self.path}, entry {number} of {key}"
             entry = self.checked(entry_type, values, where)
             if _scope(entry) in entries:
@@ -158,6 +165,15 @@ class RegionsFile:
     def has(self, entry: Entry) -> bool:
         return _scope(entry) in self._entries[type(entry)]
 
+    def stored_values(self, entry: Entry) -> dict[str, Any] | None:
+        """What the file has for the same name, video and event, with the keys that whybox does not know."""
+        stored = self._entries[type(entry)].get(_scope(entry))
+        return stored.values if stored else None
+
+    def put_stored(self, entry: Entry, values: dict[str, Any]) -> None:
+        """Add an entry with the `values` that the file had for it."""
+        self._entries[type(entry)][_scope(entry)] = _Stored(entry, values)
+
     def put(self, entry: Entry) -> None:
         """Add an entry, or let it take the place of the one that is for the same."""
         entries = self._entries[type(entry)]
@@ -184,7 +200,8 @@ class RegionsFile:
         """JSON with an entry on each line."""
         parts = {key: _json(value) for key, value in self._document.items()}
         for entry_type, key in _LISTS.items():
-            lines = [f"\n    {_json(stored.values)}" for stored in self._entries[entry_type].values()]
+            listed = [*(stored.values for stored in self._entries[entry_type].values()), *self._of_removed_videos[key]]
+            lines = [f"\n    {_json(values)}" for values in listed]
             if lines:
                 parts[key] = f"[{','.join(lines)}\n  ]"
             elif key in parts or entry_type is Region:
