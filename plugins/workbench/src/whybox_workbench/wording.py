@@ -26,6 +26,10 @@ SENTENCES = {
     "give_table_of_animals": "Add them in Project, and name their animals with “Animals and groups”.",
     "table_is_for_animals": "A table of animals or groups goes under “Animals and groups”.",
     "name_video_of_table": "Add the video, or give the table its name.",
+    "list_items": "Reload the page.",
+    "list_removals": "It may have been undone already.",
+    "undo_first": "It is under “Removed” in Project.",
+    "undo_removal": "You can bring it back under “Removed” in Project.",
     # Events and regions
     "add_events": "Pick some in Project.",
     "pick_events": "Add one, or use “Pick with the model”.",
@@ -48,7 +52,6 @@ SENTENCES = {
     "name_parts": "Draw and name the animal's parts in Explore, and start a new run.",
     "read_regions": "Explore says more, beside the regions.",
     "explain_logit": "Start a run with {--score} set to cls_logit.",
-    "give_headings": "That takes a file of keypoints or headings, as the manual's page on keypoints describes.",
     "draw_other_classes": "For the others, start a run of one class.",
     "move_edited_file": "Move it out of that folder, and try again.",
     "wait_for_writer": "Try again when that has ended.",
@@ -69,6 +72,13 @@ SENTENCES = {
     "say_shape": "Say which in a data.yaml beside the labels, with kpt_shape, task: segment or task: obb.",
     "predict_again": "Wait for “Predict”, or use it again if it was stopped.",
     "predict_afresh": "Choose a model.",
+    # Behaviour
+    "mark_frames": "Mark frames under “Check and correct” in Behaviour.",
+    "draw_frames": "Draw frames to mark, under “Check and correct” in Behaviour.",
+    "draw_afresh": "Under “Check and correct” in Behaviour, use “Remove the marks” and draw new frames.",
+    "close_gaps": "“Close gaps up to” joins the bouts around such frames.",
+    "rename_scored": "If a class is meant, add the scoring again and give “Other names in the scoring”.",
+    "detect_again": "To detect on every frame again, choose a model under “Detections of”.",
 }
 """For the `action` of a `Remedy`, the text that takes the place of its own."""
 
@@ -97,7 +107,11 @@ def _field_name(setting: str) -> str | None:
     """`patch_size` is “Patch size”, as static/lib/forms.js labels it. None if no form has the setting."""
     if setting not in _form_settings():
         return None
-    label = " ".join(_CAPITALS.get(word, word) for word in setting.split("_"))
+    return field_label(setting)
+
+
+def field_label(setting: str) -> str:
+    label = " ".join(_CAPITALS.get(word, word) for word in setting.removesuffix("_").split("_"))
     return f"“{label[0].upper()}{label[1:]}”"
 
 

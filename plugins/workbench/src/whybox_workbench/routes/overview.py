@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TypedDict
 
+from whybox import Project
 from whybox.installing import install_line
 from whybox.store.records import ModelRecord, SourceRecord
 from whybox_workbench.replies import Router
@@ -33,7 +34,6 @@ class SourceRow(TypedDict):
     group: str | int | None
     missing: bool
     seeking: str | None
-    left_out: bool
     tables: int
     events: int
 
@@ -47,7 +47,6 @@ class ModelRow(TypedDict):
     classes: list[str]
     options: dict[str, object]
     missing: bool
-    left_out: bool
 
 
 class ProjectOverview(TypedDict):
@@ -64,22 +63,22 @@ class ProjectOverview(TypedDict):
 @router.get("/project")
 def project(session: Current) -> ProjectOverview:
     opened = session.project()
-    events = Counter(event.source_id for event in opened.events.values())
+    events = Counter(event.source_id for event in opened.events.values() if not opened.is_left_out(event))
     return ProjectOverview(
         name=opened.name,
         root=opened.root,
-        events=len(opened.events),
-        sources=[_source_row(source, events[source.source_id]) for source in opened.sources.values()],
-        models=[_model_row(model) for model in opened.models.values()],
+        events=events.total(),
+        sources=[_source_row(opened, source, events[source.source_id]) for source in opened.sources.values()],
+        models=[_model_row(opened, model) for model in opened.models.values()],
         plugins=[name for name in session.registry.plugins if session.has(name)],
         install_lines={name: install_line(name) for name in _OF_SCREENS if not session.has(name)},
     )
 
 
-def _source_row(source: SourceRecord, events: int) -> SourceRow:
+def _source_row(opened: Project, source: SourceRecord, events: int) -> SourceRow:
     return SourceRow(
         id=source.source_id,
-        name=source.name,
+        name=opened.shown_name(source.source_id),
         path=source.path,
         kind=source.kind,
         v_flip=source.v_flip,
@@ -93,21 +92,19 @@ def _source_row(source: SourceRecord, events: int) -> SourceRow:
         group=source.group,
         missing=not source.present,
         seeking=(source.get("seek_check") or {}).get("status"),
-        left_out=source.left_out,
         tables=len(source.tables),
         events=events,
     )
 
 
-def _model_row(model: ModelRecord) -> ModelRow:
+def _model_row(opened: Project, model: ModelRecord) -> ModelRow:
     return ModelRow(
         id=model.model_id,
-        name=model.name,
+        name=opened.shown_name(model.model_id),
         path=model.path,
         adapter=model.adapter,
         sha256=model.sha256,
         classes=model.get("class_names") or [],
         options=model.load_options(),
         missing=not model.present,
-        left_out=model.left_out,
     )
