@@ -101,6 +101,20 @@ def test_one_very_late_animal_does_not_turn_the_latency_around(paired, starts):
     assert latency.conclusion == "lower" and "the other way" in latency.note
 
 
+def test_groups_that_are_alike_seldom_differ_clearly_in_anything():
+    """Four groups give 24 comparisons. By its own interval, one of them is clear in most studies."""
+    rng = np.random.default_rng(0)
+
+    def animal():
+        share, rate, length, latency = rng.uniform(0.2, 0.8, 4)
+        return ReadOuts(1, 0, 1.0, share, share, 1, rate, length, latency, False, latency, 1.0)
+
+    studies = [{Animal(f"{it}{n}", it): animal() for it in "abcd" for n in range(8)} for _ in range(100)]
+    rows = [comparisons(animals, "animal", tests=False) for animals in studies]
+    assert sum(any("as one of 24 comparisons" in row.note for row in its) for its in rows) >= 45
+    assert sum(any(row.conclusion != "unclear" for row in its) for its in rows) <= 12
+
+
 def test_animals_that_a_comparison_leaves_out_are_told(tmp_path):
     names = [*GROUPS, "a5", "b5"]
     project = make_project(tmp_path, {name: "#" * (1 + n % 7) + "." for n, name in enumerate(names)})

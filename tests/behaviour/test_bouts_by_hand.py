@@ -112,6 +112,26 @@ def test_a_table_that_may_be_cut_or_of_another_model_is_warned_of(tmp_path):
     assert "end early" in warnings(frames=(5, None)) and "end early" not in warnings(frames=(5, 20))
 
 
+@pytest.mark.parametrize(
+    ("patterns", "share", "missing"),
+    [
+        (["#s#s#s#s#s.........."], 0.5, 10),  # the detector says what the animal does on every frame, and then stops
+        (["##########..........", "s" * 20, "#s" * 10], 1, 10),  # the other videos show that
+        (["##########..........", "..ss" * 5, "#..." * 5], 0.5, 0),  # one long bout
+        ([".....#s#s#s#s#s....."], 0.25, 0),  # frames can be empty
+    ],
+)
+def test_the_frames_after_a_table_that_was_cut_short_are_missing(tmp_path, patterns, share, missing):
+    names = {"#": "0,song", "s": "1,solo"}
+    tables = {
+        f"v{n}.csv": "\n".join([HEADER, *(f"{at},{BOX},0.9,{names[it]}" for at, it in enumerate(signs) if it != ".")])
+        for n, signs in enumerate(patterns)
+    }
+    project = make_project(tmp_path, {name[:-4]: "." * 20 for name in tables}, tables=tables)
+    assert values(song(project)["videos"][0], "share", "missing_frames") == approx([share, missing])
+    assert song(project, frames=(0, 20))["videos"][0]["missing_frames"] == 0
+
+
 def test_a_video_without_a_table_and_a_spoiled_row_are_missing(tmp_path):
     table = table_of(scores_of("###.")).replace(f"1,{BOX},0.9", f"1,{BOX},#VALUE!")
     result = behaviour(make_project(tmp_path, {"a": "....", "b": "...."}, tables={"a.csv": table}))

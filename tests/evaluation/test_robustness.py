@@ -213,6 +213,21 @@ def test_labelled_videos_give_what_their_frames_give(labelled, tmp_path, layout,
     assert result.results == measure_robustness(labelled, model, changes=changes).results
 
 
+@pytest.mark.parametrize("where", ["grabbed", "grabbed elsewhere", "beside the videos"])
+def test_labels_fit_the_frames_of_a_project_that_flips_its_videos(labelled, tmp_path, where, no_figures):
+    whybox.init_project(study := tmp_path / "study")
+    whybox.add_files(study, spots.write_videos(tmp_path / "videos", tmp_path / "labels"), v_flip=True)
+    grabbed = study / "evaluation" / "data" if where == "grabbed" else tmp_path / "grabbed"
+    for video, number in np.ndindex(6, 2) if where.startswith("grabbed") else ():
+        frame, boxes = spots.scene((video, number))
+        path = toy.write_image(grabbed / f"fly{video}_{number}.png", frame[::-1])
+        flipped = [(class_id, x1, 64 - y2, x2, 64 - y1) for class_id, x1, y1, x2, y2 in boxes]
+        path.with_suffix(".txt").write_text(spots.yolo_lines(flipped))
+    truth = grabbed if where == "grabbed elsewhere" else None
+    result = measure_robustness(study, spots.model(), changes="mirroring", truth=truth)
+    assert (result.has_labels, result.unchanged.overall.recall, result.unchanged.overall.precision) == (True, 1, 1)
+
+
 def test_coco_labels_keep_their_own_classes_and_size(labelled, tmp_path):
     images, annotations = [], []
     for place, (video, number) in enumerate(np.ndindex(6, 2)):

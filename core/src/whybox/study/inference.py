@@ -57,15 +57,18 @@ def all_alike(values: Array) -> bool:
     return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
-def t_interval(*samples: Array) -> tuple[float, float]:
-    """Student's interval for the mean of one sample, or Welch's for the first sample's mean minus the second's."""
+def t_interval(*samples: Array, among: int = 1) -> tuple[float, float]:
+    """Student's interval for the mean of one sample, or Welch's for the first sample's mean minus the second's.
+
+    It is widened by Bonferroni's rule if it is one `among` several that are all to hold at once.
+    """
     centre = float(samples[0].mean() - sum(sample.mean() for sample in samples[1:]))
     if all(map(all_alike, samples)):
         return centre, centre
     sizes = np.array([len(sample) for sample in samples])
     variances = np.array([sample.var(ddof=1) for sample in samples]) / sizes
     freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
-    low, high = stats.t.interval(_LEVEL, freedom, loc=centre, scale=math.sqrt(variances.sum()))
+    low, high = stats.t.interval(1 - (1 - _LEVEL) / among, freedom, loc=centre, scale=math.sqrt(variances.sum()))
     return float(low), float(high)
 
 

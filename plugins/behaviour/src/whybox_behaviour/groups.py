@@ -58,7 +58,10 @@ class Comparison(NamedTuple):
     p_value: float | None = None
     p_adjusted: float | None = None
     conclusion: str = "unknown"
-    """The first is `higher` or `lower`; the difference is `unclear`; or it is `unknown`, for too few animals."""
+    """The first is `higher` or `lower`; the difference is `unclear`; or it is `unknown`, for too few animals.
+
+    It allows for the number of comparisons, by Bonferroni's rule. The interval does not.
+    """
     note: str = ""
 
 
@@ -149,25 +152,37 @@ def conclusion_of(low: float, high: float) -> str:
     return "higher" if low > 1e-12 else "lower" if high < -1e-12 else "unclear"
 
 
+def allowing_for(row: Comparison, among: int, is_clear: bool) -> Comparison:
+    """A row that is clear by itself stays so only if it `is_clear` as one `among` so many comparisons."""
+    if is_clear or row.conclusion == "unclear":
+        return row
+    note = f"that could be chance, as one of {among} comparisons"
+    return row._replace(conclusion="unclear", note="; ".join(filter(None, [note, row.note])))
+
+
 def comparisons(animals: Mapping[Animal, ReadOuts], unit: str, *, tests: bool = True) -> list[Comparison]:
     """Each pair of groups in each read-out. Without `tests`, only the latency has a p value, which is much quicker."""
-    rows = []
+    planned = []
     for first, second in itertools.combinations(groups_of(animals), 2):
         for read_out in READ_OUTS:
             ours = members(animals, first, read_out)
             theirs = members(animals, second, read_out)
             design = Design.of(ours, theirs, unit)
-            row = design.blank(first, second, read_out)
-            if read_out == LATENCY:
-                rows.append(_of_latencies(row, [ours[it] for it in design.first], [theirs[it] for it in design.second]))
-            else:
-                sides = [{name: getattr(it, read_out) for name, it in side.items()} for side in (ours, theirs)]
-                rows.append(of_means(row, design.samples(*sides), tests=tests))
+            planned.append((design.blank(first, second, read_out), design, ours, theirs))
+    among = max(sum(bool(row.design) for row, *_ in planned), 1)
+    rows = []
+    for row, design, ours, theirs in planned:
+        if row.read_out == LATENCY:
+            row = _of_latencies(row, [ours[it] for it in design.first], [theirs[it] for it in design.second])
+            rows.append(allowing_for(row, among, (row.p_value or 0) < 0.05 / among))
+        else:
+            sides = [{name: getattr(it, row.read_out) for name, it in side.items()} for side in (ours, theirs)]
+            rows.append(of_means(row, design.samples(*sides), tests=tests, among=among))
     adjusted = holm([row.p_value for row in rows]) if tests else [None] * len(rows)
     return [row._replace(p_adjusted=p) for row, p in zip(rows, adjusted, strict=True)]
 
 
-def of_means(row: Comparison, samples: list[Array], *, tests: bool) -> Comparison:
+def of_means(row: Comparison, samples: list[Array], *, tests: bool, among: int = 1) -> Comparison:
     if not all(map(len, samples)):
         return row
     row = row._replace(difference=float(samples[0].mean() - sum(sample.mean() for sample in samples[1:])))
@@ -175,6 +190,8 @@ def of_means(row: Comparison, samples: list[Array], *, tests: bool) -> Compariso
         return row
     low, high = t_interval(*samples)
     row = row._replace(conclusion=conclusion_of(low, high))
+    if row.conclusion != "unclear":
+        row = allowing_for(row, among, conclusion_of(*t_interval(*samples, among=among)) != "unclear")
     if low < high:
         low, high = limits_of(row.read_out).of_a_difference.clip((low, high))
         row = row._replace(low=low, high=high)

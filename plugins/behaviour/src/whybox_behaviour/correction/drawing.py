@@ -32,7 +32,7 @@ from whybox_behaviour.detections.loading import PathLike, load_detections
 from whybox_behaviour.detections.recording import Detections
 
 MAX_FRAMES = 9999
-ANOTHER_FOLDER = Remedy("Draw a new sample into another folder, with {--draw} and {--labels}.")
+ANOTHER_FOLDER = Remedy("Draw a new sample into another folder, with {--draw} and {--labels}.", action="draw_afresh")
 
 
 def file_stem(name: str) -> str:

@@ -21,7 +21,7 @@ from whybox.text import counted, encoding_hint, read_user_text, some_of
 from whybox_behaviour.correction.marks import Mark, Marks
 from whybox_behaviour.detections.recording import Detections, name_key
 
-DRAW = Remedy("Let whybox draw the frames, with {--draw}.")
+DRAW = Remedy("Let whybox draw the frames, with {--draw}.", action="draw_frames")
 _FRAME = re.compile(r"(.+)_([0-9]{1,9})")
 _BEYOND_CHANCE = 1e-6
 
@@ -157,6 +157,6 @@ def _chances(folder: Path, frames: list[tuple[str, int]], detections: Detections
         raise WhyboxError(
             "invalid_config",
             f"The labels in {folder} are of only {len(counts)} of {len(sizes)} videos, too few for a random sample.",
-            Remedy("Choose those videos with {--video}, or let whybox {--draw} the frames."),
+            Remedy("Choose those videos with {--video}, or let whybox {--draw} the frames.", action="draw_frames"),
         )
     return dict.fromkeys(sizes, len(frames) / sum(sizes.values())), "random"

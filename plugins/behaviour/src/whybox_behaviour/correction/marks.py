@@ -46,7 +46,10 @@ def marks_of(sample: Sample, detections: Detections) -> Marks:
         if not _was_drawn_from(sample.record.videos.get(recording.source_id), recording, project)
     ]
     if outside:
-        remedy = Remedy("Choose its videos with {--video}, or {--draw} a new sample into another {--labels} folder.")
+        remedy = Remedy(
+            "Choose its videos with {--video}, or {--draw} a new sample into another {--labels} folder.",
+            action="draw_afresh",
+        )
         cause = f"The sample in {sample.folder} was not drawn from all frames of {some_of(outside)}."
         return Marks(sample.folder, "drawn", [], [Message(f"{cause} So it corrects nothing.", remedy)])
 
@@ -62,7 +65,9 @@ def marks_of(sample: Sample, detections: Detections) -> Marks:
     cause = f"{sample.folder} has {counted(len(unmarked), 'frame')} still to mark, so {effect}."
     remedy = Remedy("Move each picture into yes or no.", action="mark_frames")
     if not all(frame.picture for frame in unmarked):
-        remedy = Remedy("Make the lacking pictures again with {--draw} {count}.", count=len(sample.frames))
+        remedy = Remedy(
+            "Make the lacking pictures again with {--draw} {count}.", action="mark_frames", count=len(sample.frames)
+        )
     return Marks(sample.folder, "drawn", frames, [Message(cause, remedy)])
 
 

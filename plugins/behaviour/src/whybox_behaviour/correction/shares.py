@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from whybox.arrays import Array
 from whybox.study.inference import t_interval
@@ -17,9 +18,7 @@ from whybox_behaviour.animals import Animal
 from whybox_behaviour.bouts import Bouts, read_outs
 from whybox_behaviour.correction.estimator import MIN_MARKS, Estimate
 from whybox_behaviour.correction.marks import Mark, Marks
-from whybox_behaviour.groups import ALL, SHARES, Comparison, Design, conclusion_of
-
-_Z = 1.96
+from whybox_behaviour.groups import ALL, SHARES, Comparison, Design, allowing_for, conclusion_of
 
 
 class CorrectedShare(NamedTuple):
@@ -138,8 +137,9 @@ def correct(
     groups = {name: _Group(name, members[name]) for name in sorted(members) if name}
     comparisons = []
     unequal_errors = []
-    for first, second in itertools.combinations([name for name in groups if groups[name].has_enough_marks], 2):
-        comparisons.append(_difference(first, second, groups, unit))
+    pairs = list(itertools.combinations([name for name in groups if groups[name].has_enough_marks], 2))
+    for first, second in pairs:
+        comparisons.append(_difference(first, second, groups, unit, len(pairs)))
         unequal_errors.append(_unequal_error(first, second, groups))
     rows = [group.row(precision) for group in groups.values()]
     return Correction(marks, precision, _Group(ALL, videos).row(precision), rows, comparisons, unequal_errors)
@@ -150,7 +150,7 @@ def _reach_of_difference(first: Sequence[float], second: Sequence[float]) -> tup
     return math.hypot(first[0], second[1]), math.hypot(first[1], second[0])
 
 
-def _difference(first: str, second: str, groups: Mapping[str, _Group], unit: str) -> Comparison:
+def _difference(first: str, second: str, groups: Mapping[str, _Group], unit: str, among: int) -> Comparison:
     ours = groups[first].by_animal()
     theirs = groups[second].by_animal()
     design = Design.of(ours, theirs, unit)
@@ -159,11 +159,17 @@ def _difference(first: str, second: str, groups: Mapping[str, _Group], unit: str
     row = design.blank(first, second, "share")._replace(difference=float(np.clip(difference, -1, 1)))
     if not design.name:
         return row
-    half = difference - t_interval(*samples)[0]
-    unseen = [(_Z * np.sqrt(groups[name].estimate.unseen())).tolist() for name in (first, second)]
-    below, above = (math.hypot(half, reach) for reach in _reach_of_difference(*unseen))
-    low, high = SHARES.of_a_difference.clip((difference - below, difference + above))
-    return row._replace(low=low, high=high, conclusion=conclusion_of(low, high))
+
+    def interval(among: int) -> tuple[float, float]:
+        half = difference - t_interval(*samples, among=among)[0]
+        z = stats.norm.isf(0.025 / among)
+        unseen = [(z * np.sqrt(groups[name].estimate.unseen())).tolist() for name in (first, second)]
+        below, above = (math.hypot(half, reach) for reach in _reach_of_difference(*unseen))
+        return SHARES.of_a_difference.clip((difference - below, difference + above))
+
+    low, high = interval(1)
+    row = row._replace(low=low, high=high, conclusion=conclusion_of(low, high))
+    return allowing_for(row, among, among == 1 or conclusion_of(*interval(among)) != "unclear")
 
 
 def _unequal_error(first: str, second: str, groups: Mapping[str, _Group]) -> UnequalError:

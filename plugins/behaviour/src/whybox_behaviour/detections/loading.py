@@ -24,7 +24,7 @@ from whybox.study.kept import MadeFrom
 from whybox.study.lookup import SourceNames, as_list, folded, project_model, sources_to_draw_from
 from whybox.study.table_scores import log_of, range_note
 from whybox.text import some_of
-from whybox_behaviour.detections import cache, clock
+from whybox_behaviour.detections import cache, clock, cut_tables
 from whybox_behaviour.detections.model import Detector
 from whybox_behaviour.detections.recording import ROW, Detections, Recording
 from whybox_behaviour.detections.tables import REALTIME, Found, from_tables, tables_of
@@ -146,7 +146,7 @@ class _Reader:
         self._recordings: list[Recording] = []
         self._made_from: dict[str, str] = {}
         self._warnings: list[str] = []
-        self._may_be_cut: list[str] = []
+        self._may_be_cut: list[Recording] = []
         self._has_log = False
 
     def read(self, video: SourceRecord, name: str, has_table: bool, detector: Detector | None) -> None:
@@ -174,7 +174,7 @@ class _Reader:
         self._note_classes(found)
         self._warnings += found.warnings
         if found.may_be_cut:
-            self._may_be_cut.append(found.origin)
+            self._may_be_cut.append(recording)
 
     def _found(self, video: SourceRecord, wanted: Array, has_table: bool, detector: Detector | None) -> Found:
         if has_table:
@@ -196,7 +196,7 @@ class _Reader:
                 )
 
     def detections(self, model: whybox.Model | None, conf: float, *, mixed: bool) -> Detections:
-        recordings = self._recordings
+        recordings, of_cuts = self._without_lost_ends()
         missing = [recording.name for recording in recordings if not recording.n_analysed]
         if len(missing) == len(recordings):
             remedy = Remedy("Check the tables, and any {--frames}.")
@@ -207,21 +207,22 @@ class _Reader:
         warnings = list(dict.fromkeys(self._warnings))
         if missing:
             warnings.append(f"No frame was analysed in {some_of(missing)}, so there are no read-outs for them.")
-        if self._may_be_cut and len(self._class_names) > 1:
-            cause = (
-                f"The rows begin late or end early in {some_of(self._may_be_cut)}. "
-                "The frames outside them count as empty."
-            )
-            warnings.append(Message(cause, Remedy("If they were not analysed, leave them out with {--frames}.")))
+        warnings += of_cuts
         if mixed and model:
             cause = f"Some videos have tables, and {model.name} was run on the others. Their settings may differ."
-            warnings.append(Message(cause, Remedy("To treat all alike, give the {--model}.")))
+            warnings.append(Message(cause, Remedy("To treat all alike, give the {--model}.", action="detect_again")))
         lowest = min((float(it.rows["score"].min()) for it in recordings if len(it.rows)), default=conf)
         floor = conf if model and not mixed else min(math.floor(lowest * 100 + 1e-4) / 100, conf if mixed else 1)
         names = _distinct(dict(sorted(self._class_names.items())))
         timing = self._timing()
         root = self._project.root
         return Detections(root, recordings, names, conf, floor, model, timing, self._made_from, warnings, self.noted)
+
+    def _without_lost_ends(self) -> tuple[list[Recording], list[str]]:
+        """A detector of one class is meant to find nothing for long. A last frame that the user gives was analysed."""
+        if len(self._class_names) < 2:
+            return self._recordings, []
+        return cut_tables.settled(self._recordings, self._may_be_cut, ends_are_known=self._frames[1] is not None)
 
     def _timing(self) -> str:
         if self._fps:

@@ -17,6 +17,7 @@ from whybox.store.records import SourceRecord
 from whybox.study.table_scores import log_of, noted_range, read_scores
 from whybox.text import counted
 from whybox_behaviour.detections import cache
+from whybox_behaviour.detections.cut_tables import may_be_cut
 from whybox_behaviour.detections.recording import COLUMNS, as_rows, in_order
 
 REALTIME = "yoru-realtime"
@@ -25,8 +26,6 @@ _FRAMES_TO_SHOW_A_PACE = 20
 """If so many frames with rows are all some frames apart, the others were skipped."""
 _SLOWEST_REALTIME = 15
 """Frames from one result to the next. Rows that lie further apart are of separate detections."""
-_NEARLY_ALL = 0.9
-_LONG_END = 0.05
 
 
 @dataclass
@@ -120,10 +119,12 @@ class _Table:
             found.covered = _mask(np.arange(noted.start, min(noted.stop, n_frames)), n_frames)
             found.analysed = found.covered.copy()
         else:
-            found.may_be_cut = _may_be_cut(with_rows[wanted[with_rows]], int(wanted.sum()))
+            found.may_be_cut = may_be_cut(with_rows[wanted[with_rows]], int(wanted.sum()))
             if (pace := _pace(with_rows)) > 1:
                 cause = f"{found.origin} has rows for only one frame in {pace}. The others count as empty."
-                found.warnings.append(Message(cause, Remedy("If they were skipped, close them with {--max-gap}.")))
+                found.warnings.append(
+                    Message(cause, Remedy("If they were skipped, close them with {--max-gap}.", action="close_gaps"))
+                )
         spoiled = _mask(self._arrays["spoiled"], n_frames)
         found.covered &= ~spoiled
         found.analysed &= ~spoiled
@@ -135,7 +136,7 @@ class _Table:
                 "frame_mismatch",
                 f"{self._path} has a row for frame {self._facts['last_frame']}, but {self._video.name} has only "
                 f"{counted(n_frames, 'frame')}, counted from 0.",
-                Remedy("Check that it is this video's table, or detect afresh with {--model}."),
+                Remedy("Check that it is this video's table, or detect afresh with {--model}.", action="detect_again"),
             )
         if self._facts["rejected"] > len(self._arrays["frame"]):
             raise WhyboxError(
@@ -206,11 +207,3 @@ def _hold(found: Found, frames: Array, reach: Array) -> None:
 def _counting_up(counts: Array) -> Array:
     """0, 1, 2, 0, 1 for the counts 3 and 2."""
     return np.asarray(np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts), np.int32)
-
-
-def _may_be_cut(with_rows: Array, n_frames: int) -> bool:
-    """Whether nearly every frame has a row, apart from a long start or end."""
-    if not len(with_rows):
-        return False
-    span = with_rows[-1] + 1 - with_rows[0]
-    return bool(len(with_rows) >= _NEARLY_ALL * span and n_frames - span > _LONG_END * n_frames)

@@ -62,8 +62,8 @@ def _figure(name: str, words: str, settings: Sequence[str], measures: Measures, 
         caption += " The dashed line is the corrected share."
     if pairs:
         caption += (
-            " Below each read-out is the difference between the groups. A filled point is a clear one: its interval "
-            "leaves out 0 or, for the latency, the log-rank p is under 0.05. Latencies are restricted means."
+            " Below each read-out is the difference between the groups. A filled point is a clear one, also when "
+            "the number of comparisons is allowed for. Latencies are restricted means."
         )
     return Drawing(name, f"{measures.name} against {words}", caption, figure)
 

@@ -46,7 +46,7 @@ def _of_the_input(result: Behaviour) -> Iterator[str]:
     with_holes = [recording.name for recording in detections.analysed if recording.has_holes]
     if with_holes:
         cause = f"Frames are missing within {some_of(with_holes)}. They count in no share, and they end a bout."
-        yield Message(cause, Remedy("{--max-gap} joins the bouts around them."))
+        yield Message(cause, Remedy("{--max-gap} joins the bouts around them.", action="close_gaps"))
 
 
 def _of_a_correction(name: str, correction: Correction) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _of_a_correction(name: str, correction: Correction) -> Iterator[str]:
             where = "" if row.group == ALL else f" in {row.group}"
             marked = counted(row.n_marked, "marked frame")
             cause = f"{name} is not corrected{where}: it has {marked}, and needs {MIN_MARKS}."
-            yield Message(cause, Remedy("Mark more, with {--draw}."))
+            yield Message(cause, Remedy("Mark more, with {--draw}.", action="draw_frames"))
             if not where:
                 return
 

@@ -91,6 +91,10 @@ def _groups(result: Behaviour) -> Iterator[str]:
     if designs - {""}:
         stratified = ", stratified by animal where paired" * ("paired" in designs)
         yield f"Latencies were compared by the log-rank test{stratified}."
+        yield (
+            "A difference was called clear if it was significant at 5% after Bonferroni's correction for the "
+            "comparisons of that behaviour, by a t test or the log-rank test. The intervals are not corrected."
+        )
         yield "Adjusted p values are Holm's, over the comparisons of each behaviour."
     if any(measures.steps for measures in measured):
         yield "The analysis was repeated with other thresholds and other smoothing, changing one setting at a time."

@@ -133,7 +133,9 @@ def _tell_unused(
             f"The scoring has {some_of(list(unknown))}, which the detector lacks. "
             f"Its classes are {some_of(list(detections.class_names.values()))}.{encoding_hint(*unknown)}"
         )
-    remedy = Remedy("If a class is meant, say so with {--rename} NAME=CLASS.") if unknown else None
+    remedy = (
+        Remedy("If a class is meant, say so with {--rename} NAME=CLASS.", action="rename_scored") if unknown else None
+    )
     if nothing_is_left:
         raise WhyboxError("invalid_config", " ".join([f"{path} has no bout of any class.", *causes]), remedy)
     if causes:

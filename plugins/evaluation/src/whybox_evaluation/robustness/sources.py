@@ -91,6 +91,9 @@ class Finder:
         if not sources:
             remedy = Remedy("Add them with `whybox add`.", action="add_files")
             raise WhyboxError("missing_data", f"{root} has no videos, images or labelled frames.", remedy)
+        is_flipped = any(source.v_flip or source.h_flip for source in sources)
+        if is_flipped and self.truth and _has_own_images(existing_path(self.truth)):
+            return self._of_dataset(self.truth)  # they may have been grabbed with the flips, and the labels fit them
         stems = Counter(folded(Path(source.name).stem) for source in sources)
 
         def recording(source: SourceRecord, *, flipped: bool) -> Recording:
@@ -101,7 +104,7 @@ class Finder:
             return video_recording(name, partial(source.open, project.index_folder, flipped=flipped))
 
         frames = self._of_recordings([recording(source, flipped=False) for source in sources])
-        if not frames.inputs and any(source.v_flip or source.h_flip for source in sources):
+        if not frames.inputs and is_flipped:
             frames = self._sampled([recording(source, flipped=True) for source in sources])
         return replace(frames, sources=sources)
 
@@ -209,6 +212,10 @@ def _parents(paths: Sequence[Path]) -> list[Path]:
 def _has_labels(folder: Folder) -> bool:
     images = folder.image_files().keys()
     return any(images & folder.files(folder.labels, suffix).keys() for suffix in (".txt", ".xml", ".json"))
+
+
+def _has_own_images(labels: Path) -> bool:
+    return labels.is_dir() and _has_labels(open_folder(labels, None))
 
 
 def _by_name(recordings: Sequence[Recording]) -> dict[str, Recording]:
