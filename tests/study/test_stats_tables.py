@@ -91,7 +91,7 @@ def test_every_event_that_is_left_out_is_counted(made, study):
     whybox.remove_events(study, [rows[2]["event_id"]])
     result = stats(study, run=run.run_id)
     assert {row.reason: row.n_events for row in result.exclusions} == {
-        "it was not explained (frame_mismatch)": 1,
+        "its video or its frame had changed": 1,
         "its map file is missing or damaged": 1,
         "it was removed from the project": 1,
         "the run has not reached it": 1,

@@ -10,7 +10,7 @@ from typing import Literal
 from whybox.adapter import Adapter
 from whybox.arrays import Image
 from whybox.detections import Detection
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.geometry import iou
 
 REPRODUCTION_IOU = 0.9
@@ -73,17 +73,17 @@ def find_target(
         listed = False
     overlaps = _overlaps(detections, stored)
     if not overlaps:
-        raise _not_found(stored, "it finds none of that class")
+        raise _not_found(stored, "it finds none of that class", same_model)
     close = [index for index, overlap in overlaps.items() if overlap >= REPRODUCTION_IOU]
     if not close:
-        raise _not_found(stored, f"the nearest has IoU {max(overlaps.values()):.2f}")
+        raise _not_found(stored, f"the nearest has IoU {max(overlaps.values()):.2f}", same_model)
 
     same_candidate = [index for index in close if same_model and _same_candidate(stored, detections[index])]
     best = max(same_candidate or close, key=lambda index: (overlaps[index], detections[index].score))
     found = detections[best]
     target = as_class(adapter, found, found.class_id if class_id is None else class_id)
     if same_score and abs(target.score - stored.score) > SAME_SCORE:
-        raise _not_found(stored, f"the score there is {target.score:.3f}, not {stored.score:.3f}")
+        raise _not_found(stored, f"the score there is {target.score:.3f}, not {stored.score:.3f}", same_model)
 
     how: How
     if same_candidate:
@@ -145,10 +145,16 @@ def _same_candidate(one: Detection, other: Detection) -> bool:
     return bool(one.candidate and other.candidate and one.candidate.index == other.candidate.index)
 
 
-def _not_found(stored: Detection, instead: str) -> WhyboxError:
+def _not_found(stored: Detection, instead: str, same_model: bool) -> WhyboxError:
     box = ", ".join(f"{side:.0f}" for side in stored.box)
+    cause = f"The model does not find the {stored.class_name} at {box} on this frame ({instead})."
+    if same_model:
+        advice = "Use the frame, weights, thresholds, size, tiles and channel order that detected it."
+        return WhyboxError("target_not_reproduced", f"{cause} {advice}")
+    remedy = Remedy(
+        "Pick this model's own events with `whybox events pick`, and run those with {--detected-by}.",
+        action="pick_own_events",
+    )
     return WhyboxError(
-        "target_not_reproduced",
-        f"The model does not find the {stored.class_name} at {box} on this frame ({instead}). "
-        "Use the frame, weights, thresholds, size, tiles and channel order that detected it.",
+        "target_not_reproduced", f"{cause} Another model detected it, and two models seldom give the same box.", remedy
     )

@@ -17,7 +17,7 @@ from whybox.store.documents import parse_nested, read_text
 __all__ = ["MOVE_OR_FORCE", "VERSION", "Output"]
 
 VERSION = 1
-MOVE_OR_FORCE = Remedy("Move it, choose another {--out}, or add {--force}.")
+MOVE_OR_FORCE = Remedy("Move it, choose another {--out}, or add {--force}.", action="move_edited_file")
 _WAIT_S = 60
 
 
@@ -48,7 +48,7 @@ class Output:
         with contextlib.ExitStack() as stack:
             stack.enter_context(new_folder(self._hidden))
             stack.callback(self._remove_hidden_folder)
-            remedy = Remedy("Wait for it, or choose another {--out}.")
+            remedy = Remedy("Wait for it, or choose another {--out}.", action="wait_for_writer")
             busy = Message(f"Another whybox is writing to {self.folder}.", remedy)
             stack.enter_context(locked(self._hidden / "lock", busy, wait_s=_WAIT_S))
             shutil.rmtree(self.drafts, ignore_errors=True)
@@ -95,7 +95,9 @@ class Output:
         with reading(path):
             if path.is_dir():
                 raise WhyboxError(
-                    "output_failed", f"{path} is a folder.", Remedy("Move it, or choose another {--out}.")
+                    "output_failed",
+                    f"{path} is a folder.",
+                    Remedy("Move it, or choose another {--out}.", action="move_edited_file"),
                 )
             if path.exists() and file_sha256(path) not in (*self._own_hashes(name), self._new[name]):
                 self._refuse(f"{path} was changed, or not written by whybox")

@@ -34,8 +34,22 @@ class Coverage:
 
     @cached_property
     def drawn(self) -> set[str]:
-        """The project's sample, whether or not the run has it."""
-        return {name for name, event in self.project.events.items() if self.project.in_sample(event)}
+        """The sample that the run should have, whether or not it does.
+
+        Each model is explained on its own detections. So another model's event is no part of it if the run's model has
+        drawn events of that video and of that class.
+        """
+        sample = {name: event for name, event in self.project.events.items() if self.project.in_sample(event)}
+        model_id = self.run.config.get("model_id")
+        own = [event for event in sample.values() if event.model_id == model_id]
+        videos = {event.source_id for event in own}
+        classes = {event.detection.class_name for event in own}
+
+        def is_for_another_run(event: Event) -> bool:
+            is_covered = event.source_id in videos and event.detection.class_name in classes
+            return is_covered and event.model_id not in (None, model_id)
+
+        return {name for name, event in sample.items() if name in self.present or not is_for_another_run(event)}
 
     @cached_property
     def explained(self) -> list[str]:

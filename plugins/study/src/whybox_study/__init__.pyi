@@ -2,7 +2,9 @@ from .figures.api import figure as figure
 from .presence.api import answer as answer
 from .presence.api import attach_labels as attach_labels
 from .presence.api import find_animals as find_animals
+from .presence.api import list_answers as list_answers
 from .regions.api import add_region as add_region
+from .regions.api import change_region as change_region
 from .regions.api import list_regions as list_regions
 from .regions.api import remove_region as remove_region
 from .regions.attachments import attach_background as attach_background

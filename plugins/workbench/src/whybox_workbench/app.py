@@ -41,7 +41,14 @@ ROUTERS = {
     "evaluation.folders": "evaluation",
     "evaluation.frames": "evaluation",
     "evaluation.labels": "evaluation",
-    "evaluation.scores": "evaluation",
+    "evaluation.evaluations": "evaluation",
+    "evaluation.findings": "evaluation",
+    "routes.kept": None,
+    "routes.questions": None,
+    "routes.robustness": "evaluation",
+    "behaviour.ethogram": "behaviour",
+    "behaviour.marks": "behaviour",
+    "behaviour.read_outs": "behaviour",
 }
 """Each module with a `router`, and the plugin that it needs."""
 

@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
+from pydantic import ValidationError
+
 from whybox import Registry, WhyboxError
 from whybox.cli.options import declared_options
 from whybox.settings import Settings
+from whybox_workbench.wording import field_label
+
+_REASONS = {
+    "float_parsing": "Give a number, with a point before any decimals, as in 1.5",
+    "int_parsing": "Give a whole number",
+}
 
 
 class FormField(TypedDict):
@@ -66,3 +74,19 @@ def declared(values: Mapping[str, Any], *declarations: type[Settings], also: Ite
     if unknown := values.keys() - known:
         raise WhyboxError("invalid_config", f"There is no setting {min(unknown)}. Reload the page.")
     return dict(values)
+
+
+def validated(values: Mapping[str, Any], *declarations: type[Settings]) -> None:
+    """Refuse a bad value by the name that its field has on the page."""
+    for settings in declarations:
+        try:
+            settings(**{name: value for name, value in values.items() if name in settings.model_fields})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            if not problem["loc"]:
+                continue  # it is about several fields, and the library has its own sentence for that
+            name = str(problem["loc"][0])
+            reason = _REASONS.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+            reason = reason.replace("Input should", "It should")
+            sentence = f"{field_label(name)} cannot be “{values.get(name, '')}”. {reason[0].upper()}{reason[1:]}."
+            raise WhyboxError("invalid_config", sentence) from None

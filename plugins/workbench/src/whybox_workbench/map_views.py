@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import cv2
 import numpy as np
 
-from whybox import Detection, Explanation, WhyboxError
+from whybox import Detection, Explanation, Run, WhyboxError
 from whybox.arrays import Array, Image, Rect
 from whybox.geometry import as_rotated, corners
 from whybox.preview import View, least_range, slight_effect, zoom_area
@@ -154,6 +154,15 @@ def find(session: Session, run_id: str, event_id: str) -> MapView:
     return view
 
 
+def own_score(run: Run, row: Mapping[str, Any]) -> float:
+    """The score that the run's model gives an event which it has explained. The stored one may be another model's."""
+    if row["reproduction"] not in ("iou", "iou_other_model"):
+        return float(row["stored_score"])
+    if row["score_type"] == "confidence":
+        return float(row["original_score"])
+    return float(run.meta(row["event_id"])["target"]["detection"]["score"])
+
+
 def stored(session: Session, run_id: str, event_id: str) -> MapView:
     """Read the view of an event from its run and its video."""
     run = session.run(run_id)
@@ -172,7 +181,7 @@ def stored(session: Session, run_id: str, event_id: str) -> MapView:
     obb: Any = None if row["obb_w"] is None else tuple(arrays["target_obb"])
     return MapView(
         frame=frame.pixels,
-        target=Detection(box, row["stored_score"], row["class_id"], row["behavior_class"], obb=obb),
+        target=Detection(box, own_score(run, row), row["class_id"], row["behavior_class"], obb=obb),
         values=arrays[meta["map"]] if meta.get("map") else None,
         signed=own.get("signed", row["method_kind"] == "perturbation_effect"),
         method=row["method"],

@@ -239,7 +239,7 @@ def _class_warnings(data: RunData) -> Iterator[str]:
     count = len(data.statistics.classes)
     if not data.options.classes and count > MOST_CLASSES:
         cause = f"The figures show the {MOST_CLASSES} commonest of {count} classes."
-        yield Message(cause, Remedy("{--class} picks others."))
+        yield Message(cause, Remedy("{--class} picks others.", action="draw_other_classes"))
 
 
 def _font_warnings(data: RunData) -> Iterator[str]:

@@ -164,6 +164,25 @@ def answer(project: PathLike, events: str | Iterable[str], animal: bool | None) 
     return event_ids
 
 
+def list_answers(project: PathLike) -> dict[str, bool]:
+    """The answers that were given with `answer`.
+
+    Args:
+        project: The project's folder.
+
+    Returns:
+        By the id of each event that has an answer, whether its box holds an animal.
+    """
+    opened = Project.open(project)
+    memo: dict[Any, Any] = {}
+    found = {}
+    for event_id, event in opened.events.items():
+        source = opened.sources.get(event.source_id)
+        if source and (answers := answers_for(Origin(opened, source, event, memo))):
+            found[event_id] = answers[0].animal
+    return found
+
+
 def _answer_entry(event: Event, animal: bool) -> Answer:
     box = [round(value, 1) for value in event.detection.box]
     values = {"video": event.source_id, "frame": event.frame_index, "box": box, "animal": animal}

@@ -25,21 +25,28 @@ _WHITE = (255, 255, 255)
 _CAPTION = Style(15, 30)
 
 
-def close_up(frame: Image, box: Detection, outline: Sequence[Sequence[Sequence[float]]]) -> Image:
-    """A square around the box, with white where the frame ends."""
+def close_up(
+    frame: Image,
+    box: Detection,
+    outline: Sequence[Sequence[Sequence[float]]],
+    *,
+    side: int = SIDE,
+    context: float = _CONTEXT,
+) -> Image:
+    """A square of `side` pixels around the box, with white where the frame ends."""
     x1, y1, x2, y2 = box.box
     size = np.array(frame.shape[1::-1])
-    wanted_side = max(round(_CONTEXT * max(x2 - x1, y2 - y1)), 8)
+    wanted_side = max(round(context * max(x2 - x1, y2 - y1)), 8)
     sides = np.minimum(wanted_side, size)
     corner = (np.array([x1 + x2, y1 + y2]) - sides) // 2
     left, top = np.clip(corner, 0, size - sides).astype(int).tolist()
-    view = View.fit((left, top, left + int(sides[0]), top + int(sides[1])), SIDE, SIDE)
+    view = View.fit((left, top, left + int(sides[0]), top + int(sides[1])), side, side)
     picture = view.picture(frame).copy()
     view.outline(picture, corners(as_rotated(box)), BOX_COLOUR, 2)
     for ring in outline:
         if len(ring) > 1:
             view.outline(picture, np.array(ring), OUTLINE_COLOUR, 2)
-    square = np.full((SIDE, SIDE, 3), _WHITE, np.uint8)
+    square = np.full((side, side, 3), _WHITE, np.uint8)
     square[: view.height, : view.width] = picture
     return square
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from pathlib import Path
 from typing import Any
 
 from whybox import Origin, Project, Run, Standing, WhyboxError
@@ -10,7 +12,9 @@ from whybox_study.background import BACKGROUND
 from whybox_study.median_frame import usual_picture
 from whybox_study.presence.evidence import user_hash
 from whybox_study.presence.user_marks import statement_in_project
+from whybox_study.regions.definitions import Background, Labels, Tracks
 from whybox_study.regions.marks import gather_marks, given_picture
+from whybox_study.regions.regions_file import FILE, RegionsFile
 from whybox_study.regions.results import METHOD
 
 
@@ -20,6 +24,18 @@ def changed_since(run: Run, project: Project) -> list[str]:
     It raises `WhyboxError` if regions.json, or a file that it names, cannot be read.
     """
     return [event_id for event_id, changed in _compared(run, project).items() if changed]
+
+
+def files_of_marks(project: Project) -> list[Path]:
+    """regions.json and the files that it names. While none of them changes, neither does `changed_since`."""
+    files = [project.root / FILE]
+    with contextlib.suppress(WhyboxError, OSError):  # whoever reads them says what is wrong
+        regions_file = RegionsFile(project)
+        files += [regions_file.file(entry.file) for entry in regions_file.all(Tracks)]
+        files += [regions_file.file(entry.file) for entry in regions_file.all(Background)]
+        for entry in regions_file.all(Labels):
+            files += sorted(regions_file.file(entry.folder).rglob("*.txt"))
+    return files
 
 
 def not_comparable(run: Run, project: Project) -> list[str]:

@@ -94,7 +94,7 @@ def of_faint_classes(table: EventTable, faint: Collection[str], relevant: float)
     if not faint or not measures_change(table.run):
         return []
     cause = f"The mean score of {first_few(faint)} is under {relevant:g}, so no region can cost as much."
-    return [Message(cause, Remedy("Lower {--relevant}, or run with {--score} cls_logit."))]
+    return [Message(cause, Remedy("Lower {--relevant}, or run with {--score} cls_logit.", action="explain_logit"))]
 
 
 def of_new_regions(table: EventTable) -> list[str]:
@@ -106,7 +106,7 @@ def of_new_regions(table: EventTable) -> list[str]:
     except WhyboxError as error:
         return [f"regions.json cannot be read ({error.code}), so the project may have regions that this run lacks."]
     if new := named - set(table.regions):
-        remedy = Remedy("Run again, or choose another with {--run}.")
+        remedy = Remedy("Run again, or choose another with {--run}.", action="run_again")
         return [Message(f"The project's region {first_few(new)} is not in this run.", remedy)]
     return []
 

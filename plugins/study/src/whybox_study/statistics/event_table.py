@@ -20,6 +20,12 @@ from whybox_study.statistics.run_choice import out_of_date, stored_model
 from whybox_study.statistics.sample import EventPlace, Member, Sample
 
 _FAILURES = ("error", "non_finite")
+_NOT_EXPLAINED = {
+    "target_not_reproduced": "the run's model did not find its detection",
+    "frame_mismatch": "its video or its frame had changed",
+    "missing_data": "a file that it needs was missing",
+    "cancelled": "the run was stopped before it",
+}
 _UNREADABLE = {
     "missing_data": "its map file is missing or damaged",
     "invalid_config": "its map file is of another version",
@@ -94,7 +100,7 @@ class EventTable:
         if reason := self._not_wanted.get(row["event_id"]):
             return reason
         if row["status"] != "ok":
-            return f"it was not explained ({row['error_code'] or row['status']})"
+            return _NOT_EXPLAINED.get(row["error_code"] or row["status"], "it could not be explained")
         # Such an event fails in a new run. An older one kept it, as if those edits had lost the target.
         if any(row[f"n_{status}"] for status in _FAILURES) or row["full_region_status"] in _FAILURES:
             return "the detector failed on some of its edited frames"

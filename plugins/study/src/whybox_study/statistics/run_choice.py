@@ -21,7 +21,7 @@ RunNames = PathLike | Sequence[PathLike] | None
 
 def choose_run(project: PathLike, run: str | whybox.Run | None = None) -> whybox.Run:
     """The run that is named, whose folder is given, or else the one that describes the project best."""
-    return whybox.current_run(project, run, prefer=METHOD, stale=_is_stale)
+    return whybox.current_run(project, run, prefer=METHOD, stale=is_stale)
 
 
 def project_folder(run: whybox.Run) -> Path:
@@ -34,13 +34,13 @@ def stored_model(run: whybox.Run) -> dict[str, Any]:
     return run.manifest.get("model") or {}
 
 
-def _is_stale(run: whybox.Run) -> bool:
+def is_stale(run: whybox.Run) -> bool:
     return bool(out_of_date(whybox.Standing(run)))
 
 
 def current_runs(project: PathLike, suits: Callable[[whybox.Run], bool]) -> list[whybox.Run]:
     """The runs that suit and are not out of date, best first."""
-    return [run for run in whybox.ranked_runs(project, prefer=METHOD, suits=suits) if not _is_stale(run)]
+    return [run for run in whybox.ranked_runs(project, prefer=METHOD, suits=suits) if not is_stale(run)]
 
 
 def out_of_date(standing: whybox.Standing) -> list[str]:
@@ -54,7 +54,7 @@ def out_of_date(standing: whybox.Standing) -> list[str]:
         cause = (
             f"The project's regions, keypoints or labels cannot be read ({error.code}), so this run may be out of date."
         )
-        return [*sentences, Message(cause, Remedy("`whybox regions list DIR` says more."))]
+        return [*sentences, Message(cause, Remedy("`whybox regions list DIR` says more.", action="read_regions"))]
     if changed:
         cause = (
             f"This run is out of date: the regions, keypoints, labels or answers of {first_few(changed)} have changed "

@@ -1,46 +1,86 @@
-// Whether a run's maps can be trusted: what `whybox check` found.
+// Whether a run's maps can be trusted.
 
-import { get, post, url } from "../legacy/api.js";
-import { button, card, table } from "../legacy/controls.js";
-import { fill, h } from "../legacy/dom.js";
-import { count } from "../legacy/format.js";
-import { follow } from "../legacy/jobs.js";
-import { attempt, needsPlugin, notice } from "../legacy/notices.js";
-import { lines, modelLine, outdated } from "./standing.js";
+import {
+  activeJobs,
+  Badge,
+  Button,
+  Card,
+  count,
+  Download,
+  h,
+  Jobs,
+  link,
+  loaded,
+  Notice,
+  OutOfDate,
+  post,
+  Table,
+  useGet,
+} from "../lib/index.js";
+import { Drawing, Lines, RunHeading, StillRunning } from "./shared.js";
 
-const TONES = { passed: "good", failed: "bad", undefined: "warn" };
-const ABOUT = "The check hides the pixels that a map ranks highest, and asks whether the score falls faster than by chance or from the box's centre. It takes a sample of the run's events.";
+/** @type {Record<string, { kind?: Tone, label: string }>} */
+const OUTCOMES = {
+  passed: { kind: "good", label: "passed" },
+  failed: { kind: "bad", label: "failed" },
+  undefined: { kind: "warn", label: "cannot tell" },
+};
+const ABOUT =
+  "The check hides the pixels that a map ranks highest, and asks whether the score falls faster than by chance or from the box's centre. It takes a sample of the run's events.";
 
-export async function showChecks(body, { project, params: { run }, signal }) {
-  if (!project.plugins.includes("saliency")) return fill(body, needsPlugin("Checks", "saliency", project));
-  const base = url`api/runs/${run}/check`;
-  const slot = h(".stack");
-  const watch = (job) => attempt(slot, async () => (await follow(job, { slot, signal }), show()));
-
-  async function show() {
-    const [found, standing] = await Promise.all([get(base), get(url`api/runs/${run}/standing`)]);
-    const title = "Can these maps be trusted?";
-    if (found?.not_applicable) return fill(body, h(".page", card(title, null, notice("info", found.not_applicable))));
-    const start = button(found ? "Check again" : "Check this run", async () => watch(await post(base)), found ? "" : "primary");
-    const current = found && !found.outdated;
-    const notes = current ? [...found.doubts, ...(found.notes ?? [])] : [];
-    const content = current ? findings(found) : found ? outdated("The stored check is not shown.", found.outdated) : h("p.muted", ABOUT);
-    fill(body, h(".page", card(title, start, modelLine(standing), lines("warn", [...notes, ...standing.shortfalls]), slot, content), current && h(".plots", found.plots.map(plot))));
-  }
-
-  const plot = ({ file, title }) => h(".card", h("img", { src: url`api/files/checks/${run}/${file}?${Date.now()}`, alt: title }));
-  await show();
-  (await get("api/jobs")).filter(({ subject }) => subject === `check of ${run}`).forEach(watch);
+/** @param {import("./shared.js").RunProps} props */
+export function Checks({ run }) {
+  const ids = { run_id: run.id };
+  const jobs = { kind: "check", subject: run.id };
+  const isBusy = run.state === "running" || activeJobs(jobs).length > 0;
+  const query = useGet("api/runs/{run_id}/check", isBusy ? null : ids);
+  const content = query.data?.stored.content;
+  const start = () => post("api/runs/{run_id}/check", ids);
+  const actions = query.data &&
+    !query.data.not_applicable && [
+      content && h(Download, { kind: "", href: link("api/runs/{run_id}/check/download", ids) }),
+      h(Button, { kind: content ? "" : "primary", onClick: start }, content ? "Check again" : "Check this run"),
+    ];
+  return [
+    h(RunHeading, { run }),
+    h(
+      Card,
+      { title: "Can these maps be trusted?", actions },
+      run.state === "running" ? h(StillRunning) : h(Jobs, jobs),
+      loaded(query, (found) => h(Findings, { run, found })),
+    ),
+  ];
 }
 
-function findings({ verdict, summary, checks, events, errors = [] }) {
-  const outcomes = checks.map(({ outcome }) => outcome);
-  const tone = outcomes.includes("failed") ? "warn" : "info";
-  const columns = [
-    ["Check", ({ title }) => h("strong.clip", title)],
-    ["Outcome", ({ outcome }) => h("span.badge", { class: TONES[outcome] }, outcome === "undefined" ? "cannot tell" : outcome.replace("_", " "))],
-    [`What was found on ${count(events, "event")}`, ({ text }) => text],
+/** @param {{ run: Api.RunRow, found: Api.RunCheck }} props */
+function Findings({ run, found: { not_applicable, stored, shortfalls } }) {
+  if (not_applicable) return h(Notice, null, not_applicable);
+  if (stored.out_of_date.length)
+    return h(OutOfDate, { reasons: [...stored.out_of_date, "So the check is not shown."], full: true });
+  if (!stored.content) return h("p.muted", ABOUT);
+  const { verdict, summary, checks, events, notes, errors, plots } = stored.content;
+  /** @param {Api.CheckFinding} finding */
+  function outcome({ outcome: code }) {
+    const { kind, label } = OUTCOMES[code] ?? { label: code.replaceAll("_", " ") };
+    return h(Badge, { kind }, label);
+  }
+  /** @param {Api.CheckPlot} plot */
+  const drawing = ({ file, title }) =>
+    h(Drawing, { title, address: `${link("api/files/{name}", { name: `checks/${run.id}/${file}` })}?${stored.stamp}` });
+  const hasFailed = checks.some((check) => check.outcome === "failed");
+  return [
+    h(".notice", { class: hasFailed ? "warn" : "info", "data-verdict": verdict }, summary),
+    h(Lines, { kind: "warn", lines: [...stored.doubts, ...notes, ...shortfalls] }),
+    Table({
+      rows: checks,
+      rowKey: ({ title }) => title,
+      columns: [
+        { title: "Check", cell: ({ title }) => h("strong.clip", title) },
+        { title: "Outcome", cell: outcome },
+        { title: `What was found on ${count(events, "event")}`, cell: ({ text }) => text },
+      ],
+    }),
+    h(Lines, { kind: "bad", lines: errors.map(({ event_id, message }) => `${event_id}: ${message}`) }),
+    h(".plots", plots.map(drawing)),
   ];
-  const failures = errors.length > 0 && notice("bad", errors.map(({ event_id, message }) => h("p", `${event_id}: ${message}`)));
-  return [h(`.notice.${tone}`, { "data-verdict": verdict }, summary), table(columns, checks), failures];
 }

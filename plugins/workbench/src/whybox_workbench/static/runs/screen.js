@@ -1,58 +1,120 @@
 // Runs: a form for a new one, the jobs that are going, and the runs so far.
 
-import { get, post, url } from "../legacy/api.js";
-import { button, card, table } from "../legacy/controls.js";
-import { fill, h } from "../legacy/dom.js";
-import { count, date, duration } from "../legacy/format.js";
-import { follow } from "../legacy/jobs.js";
-import { inUse, nameOf } from "../legacy/names.js";
-import { attempt, empty, notice } from "../legacy/notices.js";
-import { address } from "../legacy/router.js";
-import { newRun } from "./new.js";
+import {
+  address,
+  Button,
+  Card,
+  count,
+  Download,
+  date,
+  duration,
+  Empty,
+  follow,
+  h,
+  Jobs,
+  List,
+  link,
+  loaded,
+  Notice,
+  post,
+  useGet,
+  useKept,
+} from "../lib/index.js";
+import { removeItems, renameItem } from "../project/items.js";
+import { labelOf, methodOf, RUN_JOBS, RunBadges, titleOf } from "./names.js";
+import { NewRun } from "./new-run.js";
 
-export async function show(root, { project, signal }) {
-  const [methods, all, jobs] = await Promise.all(["methods", "events", "jobs"].map((name) => get(`api/${name}`)));
-  const [events, models] = [all.filter(({ purpose }) => purpose !== "left_out"), inUse(project.models)];
-  // What is wrong with the regions is told in Explore, and by a run that needs them.
-  const regions = events.length && project.plugins.includes("study") ? await get("api/regions").catch(() => []) : [];
-  const [slot, outcome, list] = [h(".stack"), h(".stack"), h("div")];
+/** @param {ScreenProps} props */
+export function Screen({ project, params }) {
+  const methods = useGet("api/methods", undefined, { follow: false });
+  const runs = useGet("api/runs");
+  const pace = useKept("runs.pace", "");
 
+  /** @param {Api.JobState<Api.RunMade>} job */
   async function watch(job) {
-    let listed = false;
-    const onupdate = ({ counts }) => !listed && counts.some(({ what }) => what === "events") && ((listed = true), refresh());
-    async function tell() {
-      const whole = (await follow(job, { slot, signal, onupdate }))?.whole;
-      if (whole) fill(outcome, notice("info", `${job.title}: at this pace, all ${count(whole.events, "event")} take about ${duration(whole.seconds)}.`));
-    }
-    await attempt(outcome, tell).finally(() => signal.aborted || refresh());
+    pace.value = "";
+    const { all_events, seconds_for_all } = await follow(job);
+    if (!seconds_for_all) return;
+    pace.value = `${job.title}: at this pace, all ${count(all_events, "event")} take about ${duration(seconds_for_all)}.`;
   }
 
-  async function refresh() {
-    const runs = await get("api/runs");
-    const again = (run, label, kind, title) => button(label, async () => watch(await post(url`api/runs/${run.id}/${label.toLowerCase()}`)), kind, { title });
-    const actions = (run) => [run.unfinished && again(run, "Resume", "small", "Do the rest"), again(run, "Repeat", "small quiet", "Compute it all afresh in a new run, with the same events and settings")];
-    const columns = [
-      ["Method", (run) => [h("a", { href: address("results", { run: run.id }), title: run.id }, run.method), h("div.muted.small-text", [date(run.created), nameOf(project.models, run.model), ...run.settings].join(" · "))]],
-      ["Explained", (run) => (run.going ? `… of ${run.requested}` : `${run.ok} of ${run.requested}`), "number"],
-      ["", state],
-      ["", (run) => !run.going && run.status !== "damaged" && actions(run), "number"],
-    ];
-    fill(list, runs.length ? table(columns, runs) : h("p.muted", "None yet. A run goes on in the background, and can be stopped and resumed."));
-    return runs;
-  }
-
-  const runs = await refresh();
-  const ready = events.length > 0 && models.length > 0;
-  const setUp = empty(models.length ? "No events to explain yet" : "No model yet", "A run explains the project's events with one of its models. Pick events in Project, or import them from YORU's tables.", h("a.button.primary", { href: "#/project" }, "Go to Project"));
-  if (!ready && !runs.length) return fill(root, setUp);
-  const form = ready ? newRun({ project, methods, events, regions, onstart: (job) => void watch(job) }) : setUp;
-  fill(root, h(".page.columns", card("New run", null, form), card("Runs", null, slot, outcome, list)));
-  jobs.filter(({ lane }) => ["runs", "tasks"].includes(lane)).forEach(watch);
+  const isReady = project.models.length > 0 && project.sources.length > 0;
+  const setUp = h(
+    Empty,
+    {
+      title: project.models.length ? "No video yet" : "No model yet",
+      text: "A run explains many detections of one model.",
+    },
+    h("a.button.primary", { href: address("project") }, "Go to Project"),
+  );
+  const form = loaded(methods, (found) => h(NewRun, { project, params, methods: found, onStart: watch }));
+  const canCompare = (runs.data?.length ?? 0) > 1;
+  return h(
+    ".page.columns",
+    h(Card, { title: "New run" }, isReady ? form : setUp),
+    h(
+      Card,
+      {
+        title: "Runs",
+        actions: canCompare && h("a.button.small", { href: address("results", { view: "compare" }) }, "Compare"),
+      },
+      h(Jobs, { kind: RUN_JOBS }),
+      pace.value && h(Notice, null, pace.value),
+      loaded(runs, runList),
+    ),
+  );
 }
 
-function state(run) {
-  if (run.going) return h("span.badge.info", "running");
-  if (run.status === "completed" && !run.failed) return h("span.badge.good", "done");
-  if (run.failed && run.status !== "cancelled" && run.status !== "running") return h("a.badge.bad", { href: address("results", { run: run.id, status: "failed" }) }, `${run.failed} failed`);
-  return h("span.badge.warn", { cancelled: "cancelled", running: "not finished" }[run.status] ?? run.status);
+/** @param {Api.RunRow[]} rows */
+const runList = (rows) =>
+  List({
+    id: "runs",
+    noun: "run",
+    rows,
+    rowKey: (run) => run.id,
+    search: (run) => `${labelOf(run)} ${methodOf(run)} ${run.id}`,
+    empty: "None yet. A run goes on while you work, and can be stopped and resumed.",
+    columns: [
+      { title: "Run", cell: (run) => h(About, { run }), kind: "name" },
+      {
+        title: "Explained",
+        cell: (run) => run.state !== "damaged" && `${run.explained} of ${run.requested}`,
+        kind: "number",
+      },
+      { title: "", cell: (run) => h(RunBadges, { run }), kind: "actions" },
+    ],
+  });
+
+/** @param {{ run: Api.RunRow }} props */
+function About({ run }) {
+  const facts = [run.name && methodOf(run), run.model_name, date(run.created)].filter(Boolean).join(" · ");
+  const results = address("results", { view: "gallery", run: run.id });
+  return h(
+    ".stack.tight",
+    run.problem
+      ? h("div", h(".clip", titleOf(run)), h("p.muted.small-text.problem", run.problem))
+      : h(
+          "div",
+          h(".clip", h("a", { href: results, title: run.id }, titleOf(run))),
+          h(".muted.small-text.clip", { title: facts }, facts),
+        ),
+    run.state !== "running" && h(Actions, { run }),
+  );
+}
+
+/** @param {{ run: Api.RunRow }} props */
+function Actions({ run }) {
+  const ids = { run_id: run.id };
+  const kind = "small quiet";
+  const afresh = "Compute it all afresh in a new run, with the same events and settings";
+  return h(
+    ".row.wrap.actions",
+    run.can_resume && h(Button, { kind: "small", onClick: () => post("api/runs/{run_id}/resume", ids) }, "Resume"),
+    !run.problem && [
+      h(Button, { kind, title: afresh, onClick: () => post("api/runs/{run_id}/repeat", ids) }, "Repeat"),
+      h(Button, { kind, onClick: () => renameItem(run.id, run.name ?? "") }, "Rename"),
+      h(Download, { kind, href: link("api/runs/{run_id}/download", ids) }),
+    ],
+    h(Button, { kind, onClick: () => removeItems([run.id]) }, "Remove"),
+  );
 }

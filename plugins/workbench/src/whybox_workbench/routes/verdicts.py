@@ -1,0 +1,111 @@
+"""Whether a model looks at the animal, where the study plugin is installed."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+import whybox
+import whybox_study
+from whybox import Run
+from whybox_study.regions.results import METHOD
+from whybox_study.reporting import sentences
+from whybox_study.reporting.verdicts import Verdict, judge
+from whybox_study.statistics.result import Statistics
+from whybox_workbench.replies import Router
+from whybox_workbench.run_events import Draw, sample_of
+from whybox_workbench.run_states import out_of_date, project_key, without_other_runs
+from whybox_workbench.session import Current, Session
+from whybox_workbench.summaries import summary
+
+router = Router(prefix="/api")
+
+Tone = Literal["good", "warn", "bad"]
+_TONES: dict[str, Tone] = {"animal": "good", "part": "good", "box": "warn", "surround": "warn", "cannot_tell": "warn"}
+"""Every other verdict is bad."""
+
+
+class ClassVerdict(TypedDict):
+    class_name: str
+    code: str
+    tone: Tone
+    text: str
+    evidence: list[str]
+
+
+class ModelVerdict(TypedDict):
+    """A run that is out of date has no verdicts here, and neither has one that is not finished."""
+
+    run: str | None
+    step: Literal["start", "resume", "update"] | None
+    """What to do next."""
+    picking: str | None
+    sample: int
+    videos_without_events: int
+    verdicts: list[ClassVerdict]
+    doubtful_boxes: int
+    """Those in which whybox has found no animal, or is not sure, and for which the user has not answered."""
+    out_of_date: list[str]
+    warnings: list[str]
+
+
+def _regions_run(session: Session, model_id: str) -> Run | None:
+    """The model's run of the method regions that describes the project best."""
+    state = project_key(session)
+
+    def suits(run: Run) -> bool:
+        if run.manifest.get("method") != METHOD or run.config.get("model_id") != model_id:
+            return False
+        return bool(run.config["method_config"].get("find_animal"))
+
+    ranked = whybox.ranked_runs(session.root, suits=suits, stale=lambda run: bool(out_of_date(session, run, state)))
+    return ranked[0] if ranked else None
+
+
+@router.get("/models/{model_id}/verdict")
+def verdict(session: Current, model_id: str) -> ModelVerdict:
+    session.model_record(model_id)
+    project = session.project()
+    sample = {event.event_id for event in sample_of(project, model_id)}
+    found = ModelVerdict(
+        run=None,
+        step="start",
+        picking=None if sample else Draw.first(project).sentence(),
+        sample=len(sample),
+        videos_without_events=len(Draw.of_the_rest(project, model_id).videos) if sample else 0,
+        verdicts=[],
+        doubtful_boxes=0,
+        out_of_date=[],
+        warnings=[],
+    )
+    run = _regions_run(session, model_id)
+    if run is None or not (standing := session.standing(run.run_id)).is_sample:
+        return found
+    found["run"] = run.run_id
+    found["out_of_date"] = out_of_date(session, run, project_key(session))
+    if found["out_of_date"]:
+        return {**found, "step": "update"}
+    if run.manifest.get("status") != "completed":
+        return {**found, "step": "resume"}
+    result = summary(session, run.run_id)
+    judged = judge(result)
+    found["step"] = "update" if standing.lacking & sample else None
+    found["verdicts"] = [_class_verdict(each, result) for each in judged]
+    found["doubtful_boxes"] = _unanswered(session, judged)
+    found["warnings"] = without_other_runs(result.warnings)
+    return found
+
+
+def _class_verdict(verdict: Verdict, result: Statistics) -> ClassVerdict:
+    worded = sentences.to_json(verdict, result)
+    return ClassVerdict(
+        class_name=verdict.class_name,
+        code=verdict.code,
+        tone=_TONES.get(verdict.code, "bad"),
+        text=worded["text"],
+        evidence=worded["evidence"],
+    )
+
+
+def _unanswered(session: Session, verdicts: list[Verdict]) -> int:
+    doubtful = {name for each in verdicts if each.boxes for name in (*each.boxes.empty, *each.boxes.unsure)}
+    return len(doubtful - whybox_study.list_answers(session.root).keys())
