@@ -1,7 +1,7 @@
 """How long the workbench takes to answer, measured in Chromium from the key or the click to the next painted picture.
 
     python benchmarks/workbench.py prepare   make the two projects, once, in the temporary folder
-    python benchmarks/workbench.py explore   YOLOv5n on a 640×480 video: the next frame, hiding, a click's two maps
+    python benchmarks/workbench.py explore   YOLOv5n on a 640×480 video: the next frame, hiding, a click's three maps
     python benchmarks/workbench.py gallery   a run of 3,000 events, in a server that has not read it yet
 
 It needs `../shared`, and Chromium on the PATH.
@@ -25,10 +25,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import whybox
 from support import toy
 from support.shared import FLIES
-from support.workbench import LAPTOP, client, find_chromium, on_screen, until
+from support.workbench import LAPTOP, find_chromium, on_screen
 
 ROOT = Path(tempfile.gettempdir(), "whybox-benchmark-workbench")
 EVENTS, EXPLAINED, CLICKS = 3000, 30, 8
+LOOK_MS = 1000
+"""From the first boxes to the very first click. The model warms up meanwhile, and the click waits for the rest."""
 
 STOPWATCH = """([type, conditions]) => {
     let began;
@@ -97,18 +99,29 @@ def show(what, times, target):
     print(f"{what:34}{figures} of {len(times):2}   target {target} ms", flush=True)
 
 
+def click(page):
+    """The milliseconds until each of a click's maps is painted. One that a finer has overtaken counts as that one."""
+    stages = ("first", "quick", "full")
+    painted = [f'[data-stage="{stage}"] .viewer[data-method][aria-busy="false"] .shape' for stage in stages]
+    or_finer = [", ".join(painted[place:]) for place in range(len(stages))]
+    return timed(page, page.locator(".found .item").first.click, "pointerup", *or_finer)
+
+
 def explore():
-    with viewing(ROOT / "explore") as (page, address), client(address) as http:
+    with viewing(ROOT / "explore") as (page, address):
         page.goto(f"{address}#/explore")
         page.wait_for_selector(".detections .shape")
-        until(lambda: not http.get("api/jobs").json())  # the model warms up once
+        page.wait_for_timeout(LOOK_MS)
+        first_click = click(page)
+        page.keyboard.press("Escape")
 
-        def step(frame, key="ArrowRight"):
-            shown = f'.explore:has(.stage[data-frame="{frame}"]) .found[data-known]'
-            return timed(page, lambda: page.keyboard.press(key), "keydown", shown)[0]
+        def step(frame, key="ArrowRight", pause_ms=0):
+            page.wait_for_timeout(pause_ms)
+            return timed(page, lambda: page.keyboard.press(key), "keydown", f'.found[data-frame="{frame}"]')[0]
 
-        show("next frame, with its detections", [step(frame) for frame in range(1, 31)], 100)
-        show("previous frame, detected before", [step(frame, "ArrowLeft") for frame in range(29, -1, -1)], 100)
+        show("next frame, with no pause", [step(frame) for frame in range(1, 31)], 100)
+        show("next frame, five a second", [step(frame, pause_ms=200) for frame in range(31, 41)], 100)
+        show("previous frame, detected before", [step(frame, "ArrowLeft") for frame in range(39, -1, -1)], 100)
 
         stage, hidden = page.locator(".main > .stage"), []
         page.mouse.move(*on_screen(stage, 200, 150))
@@ -121,11 +134,15 @@ def explore():
 
         maps = []
         for frame in range(10, 10 * CLICKS + 1, 10):
+            page.keyboard.press("Escape")
             step(frame, "Shift+ArrowRight")
-            states = (f'.explanation[data-state="{state}"]' for state in ("first", "measured"))
-            maps.append(timed(page, page.locator(".found .item").first.click, "pointerup", *states))
-        show("a click's first map", [first for first, _ in maps], 500)
-        show("its occlusion map", [measured for _, measured in maps], 3000)
+            maps.append(click(page))
+        first, quick, full = zip(*maps, strict=True)
+        show("a click's first map, by ODAM", first, 500)
+        show("its occlusion map, no overlap", quick, 1000)
+        show("its occlusion map, as in a run", full, 3000)
+        show("the very first click: no overlap", first_click[1:2], 2000)
+        show("the very first click: as in a run", first_click[2:], 4000)
 
 
 def gallery():

@@ -1,11 +1,17 @@
 """Who is answered, what is served, and how the process ends. Every request goes to a server that the test started."""
 
+import json
 import mimetypes
 import os
 import re
+import runpy
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,37 +20,74 @@ from playwright.sync_api import expect
 import whybox
 from support.study import cli
 from support.workbench import PATIENCE_S, client, serving, until
+from whybox_workbench.replies import Router
+from whybox_workbench.routes import frames
+
+TESTS = Path(__file__).parents[1]
 
 
-def test_only_the_printed_address_and_the_workbenchs_own_page_are_answered(serve, project, tmp_path):
-    workbench, other = serve(project), serve(tmp_path / "other")
-    site, token = re.fullmatch(r"(http://127\.0\.0\.1:\d+)/([\w-]{32})/", workbench.address).groups()
-    other_site, other_token = other.address.rstrip("/").rsplit("/", 1)
-    http, port = workbench.http, site.rpartition(":")[2]
+def test_every_route_answers_only_the_printed_address_and_the_workbenchs_own_page(serve, project):
+    workbench = serve(project)
+    http = workbench.http
+    site, port, token = re.fullmatch(r"(http://127\.0\.0\.1:(\d+))/([\w-]{32})/", workbench.address).groups()
     assert workbench._socket.getsockname()[0] == "127.0.0.1"
-    for wrong in ("", f"/{token[:-1]}", f"/{token}x", f"/{other_token}", "/求愛"):
-        for path in ("/", "/api/project", "/static/main.js"):
-            assert http.get(site + wrong + path).status_code == 403
     foreign = [
-        *({"Host": host} for host in ("site.test", f"site.test:{port}", f"127.0.0.1.site.test:{port}")),
-        *({"Origin": origin} for origin in ("http://site.test", "null", other_site)),
+        {"Host": f"127.0.0.1.site.test:{port}"},
         {"Host": f"site.test:{port}", "Origin": f"http://site.test:{port}"},
+        {"Origin": "null"},
+        {"Origin": f"http://127.0.0.1:{int(port) + 1}"},
     ]
-    for headers in foreign:
-        assert http.get("api/project", headers=headers).status_code == 403
-        assert http.post("api/events/pick", json={}, headers=headers).status_code == 403
+    routes = [(method, re.sub("{.*?}", "1", route.path)) for route in workbench.app.routes for method in route.methods]
+    assert {("GET", "/"), ("POST", "/api/explore/keep"), ("GET", "/api/regions/file")} <= set(routes)
+    for method, path in routes:
+        replies = [http.request(method, site + wrong + path) for wrong in ("", f"/{token[:-1]}")]
+        replies += [http.request(method, f"{site}/{token}{path}", headers=headers) for headers in foreign]
+        assert {reply.status_code for reply in replies} == {403}, (method, path)
+    for wrong in (f"/{token}x", "/求愛"):
+        assert http.get(f"{site}{wrong}/api/project").status_code == 403
     assert workbench.session.jobs.all() == []
     for headers in ({}, {"Origin": site}, {"Host": f"localhost:{port}"}):
         assert http.get("api/project", headers=headers).json()["name"] == "study"
+
+
+def test_every_route_has_a_typed_reply_and_one_without_is_found(monkeypatch):
+    page_types = runpy.run_path(str(TESTS.parent / "scripts" / "write_page_types.py"))["page_types"]
+    assert page_types()[1] == []
+    monkeypatch.setattr(frames, "router", Router())
+
+    @frames.router.get("/api/vague")
+    def vague() -> dict[str, list[Any]]: ...
+
+    (problem,) = page_types()[1]
+    assert "api/vague" in problem
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs the permissions of POSIX")
+def test_a_user_who_cannot_write_the_project_can_look_and_is_told_why_nothing_is_saved(project, demo):
+    with tempfile.TemporaryDirectory() as scratch:  # only its owner may enter pytest's folder
+        root = Path(scratch, "study")
+        whybox.init_project(root)
+        whybox.add_files(root, [shutil.copy(path, scratch) for path in (demo.clip, demo.detector)])
+        for path in (Path(scratch), *Path(scratch).rglob("*")):
+            path.chmod(0o555)
+        before = sorted(root.rglob("*"))
+        command = [sys.executable, "-m", "workbench.as_user", project, root]
+        done = subprocess.run(command, cwd=TESTS, capture_output=True, text=True, timeout=PATIENCE_S, check=False)
+        assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+        assert sorted(root.rglob("*")) == before
+    answers = json.loads(done.stdout)
+    assert answers["user"] != 0 and set(answers["reads"]) == {200} and answers["click"] == "done"
+    for refusal in answers["writes"]:
+        assert refusal["code"] == "output_failed" and f"Cannot write {root}" in refusal["message"]
 
 
 def test_two_workbenches_work_in_one_browser(page, serve, project, tmp_path):
     page.goto(serve(project).address)
     second = page.context.new_page()
     second.goto(serve(tmp_path / "other").address)
-    expect(second.locator("h1")).to_have_text("other")
+    expect(second).to_have_title("other · whybox")
     page.reload()
-    expect(page.locator("h1")).to_have_text("study")
+    expect(page).to_have_title("study · whybox")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
@@ -74,11 +117,11 @@ def test_scripts_keep_their_type_whatever_the_system_says(serve, tmp_path, monke
     assert serve(tmp_path).http.get("static/main.js").headers["Content-Type"].startswith("text/javascript")
 
 
-def test_a_project_has_its_own_port_again_or_else_any(serve, project):
-    with serving(project) as first:
-        assert urlsplit(serve(project).address).port != urlsplit(first.address).port
-    again = serve(project).address
-    assert urlsplit(again).port == urlsplit(first.address).port and again != first.address
+def test_a_project_has_its_own_port_again_or_else_any(project):
+    with serving(project) as first, serving(project) as second:
+        assert urlsplit(second.address).port != urlsplit(first.address).port
+    with serving(project) as again:
+        assert urlsplit(again.address).port == urlsplit(first.address).port and again.address != first.address
 
 
 def test_a_port_in_use_and_a_file_for_a_folder_are_refused(serve, project):
@@ -90,22 +133,27 @@ def test_a_port_in_use_and_a_file_for_a_folder_are_refused(serve, project):
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 @pytest.mark.parametrize(("name", "status", "left"), [("SIGINT", 130, "cancelled"), ("SIGKILL", -9, "running")])
-def test_quitting_during_a_job_leaves_a_run_that_resumes(project, name, status, left):
-    count = len(whybox.pick_events(project, scan=16).events)
+def test_a_run_that_goes_and_one_that_waits_are_finished_at_the_next_start(serve, project, name, status, left):
+    count = len(whybox.pick_events(project, scan=3).events)
     command = [sys.executable, "-m", "whybox", "view", project, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             with client(process.stdout.readline().strip()) as http:
-                settings = {"region": "box", "previews": False}
-                http.post("api/runs", json={"method": "occlusion", "model": "mdl-001", "settings": settings})
+                run = {"method": "occlusion", "model": "mdl-001", "settings": {"region": "box", "previews": False}}
+                for limit in (None, 1):
+                    http.post("api/runs", json={**run, "limit": limit})
             until(lambda: any(run.results for run in whybox.Run.all(project)))
             process.send_signal(getattr(signal, name))
             more, complaints = process.communicate(timeout=PATIENCE_S)
         finally:
             process.kill()
     assert (process.returncode, more, "Traceback" in complaints) == (status, "", False)
-    stopped = whybox.Run.open(project)
+    (stopped,) = whybox.Run.all(project)
     assert stopped.manifest["status"] == left
-    resumed = whybox.run(project, resume=True)
-    assert (resumed.run_id, resumed.ok, len(resumed.results)) == (stopped.run_id, True, count)
-    assert 0 < resumed.manifest["sittings"][1]["events_kept"] < count
+
+    jobs = serve(project).session.jobs.all()
+    until(lambda: all(job.over for job in jobs))
+    assert [job.error for job in jobs] == [None, None]
+    runs = {run.run_id: run for run in whybox.Run.all(project)}
+    assert sorted((run.ok, len(run.results)) for run in runs.values()) == [(True, 1), (True, count)]
+    assert 0 < runs[stopped.run_id].manifest["sittings"][1]["events_kept"] < count

@@ -1,8 +1,10 @@
-"""What a click on a detection sets going: a first map at once, and then the occlusion map. Neither is written."""
+"""What a click on a detection sets going: maps of that one animal, from the quickest to the finest. None is written."""
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import whybox
 from whybox import Detection, Explanation, Model, WhyboxError
@@ -10,60 +12,74 @@ from whybox.arrays import Image
 from whybox.progress import Progress, warn
 from whybox.settings import DEFAULT_BASELINE
 from whybox_workbench.jobs import Job
-from whybox_workbench.map_views import keep
+from whybox_workbench.map_views import MapId, keep
 from whybox_workbench.session import Session
 
-_KEPT_NOTE = "kept in Explore"
+Stage = Literal["first", "quick", "full"]
+
+_FIRST_METHOD = "odam"
+"""It takes one pass, and unlike Grad-CAM it does not light the other animals of the class."""
 _COARSE_TILES = 3
 """Along each side of the box."""
+_QUICK: dict[str, Any] = {"patch_fraction": 0.25, "stride_fraction": 0.25}
+"""At most some 150 patches, whatever the animal's size."""
+_SMALL_PX = 80
+"""For a box of this side or less, the full map has too few patches for a quick one to be worth its time."""
 
 
-def warm_up(session: Session, model_id: str, pixels: Image, target: Detection) -> None:
-    """A model's first explanation also loads, checks and traces it. That can be done before anybody clicks."""
-
-    def work(job: Job) -> None:
-        model = session.model(model_id, "clicks")
-        job.stop_if_cancelled()
-        _first_map(model, pixels, target, DEFAULT_BASELINE, job.progress)
-        if not model.adapter.no_gradients:
-            _coarse_occlusion(model, pixels, target, DEFAULT_BASELINE, job.progress)
-
-    if all(job.over for job in session.jobs.all() if job.lane == "clicks"):
-        session.jobs.start("Warming the model up", work, "clicks")
+class ClickMap(MapId):
+    stage: Stage
+    method: str
+    baseline: str | None
+    """What was put in place of the hidden pixels, if any were hidden."""
 
 
-def explain(
-    session: Session, job: Job, model_id: str, pixels: Image, target: Detection, baseline: str
-) -> dict[str, str]:
-    """Show a quick map as the job's first result, and return the occlusion map."""
+def explain(session: Session, job: Job, model_id: str, pixels: Image, target: Detection, baseline: str) -> ClickMap:
+    """Each map is the job's result until the next is made. The last is the one that a run would make."""
     model = session.model(model_id, "clicks")
     job.stop_if_cancelled()
-    job.result = keep(session, _first_map(model, pixels, target, baseline, job.progress))
-    job.stop_if_cancelled()
-    return keep(session, whybox.explain(model, pixels, target, baseline=baseline, progress=job.progress))
+    for stage, explanation in _maps(model, pixels, target, baseline, job.progress):
+        method = explanation.request.explainer.name
+        fill = explanation.request.baseline
+        shown = ClickMap(**keep(session, explanation), stage=stage, method=method, baseline=fill.name if fill else None)
+        job.result = shown
+        job.stop_if_cancelled()
+    return shown
 
 
-def save(
-    session: Session, job: Job, target: Detection, *, source: str, frame: int, model: str, baseline: str
-) -> dict[str, str]:
-    """Make an event of the detection, which is chosen by hand and so not in the sample, and a run of its map."""
-    loaded = session.model(model, "tasks")
-    job.stop_if_cancelled()
-    path = session.source(source).path
-    (event_id,) = whybox.add_detections(loaded, session.root, path, frame, [target], _KEPT_NOTE, purpose="chosen")
-    run = whybox.run(session.root, events=event_id, model=loaded, baseline=baseline, progress=job.progress)
-    run.result(event_id)  # raises what the event failed with
-    return {"run": run.run_id, "event": event_id}
+def warm_up(session: Session, job: Job, model_id: str, source_id: str, index: int) -> None:
+    """A model's first explanation also loads, checks and traces it. That can be done before anybody clicks."""
+    model = session.model(model_id, "clicks")
+    if model.findings.get("verified"):
+        return
+    frame = session.frame(source_id, index)
+    for target in session.detections(model_id, frame)[:1]:
+        job.stop_if_cancelled()
+        _coarse_occlusion(model, frame.pixels, target, DEFAULT_BASELINE, job.progress)
+        job.stop_if_cancelled()
+        _by_gradients(model, frame.pixels, target, job.progress)
 
 
-def _first_map(model: Model, pixels: Image, target: Detection, baseline: str, progress: Progress) -> Explanation:
-    """Grad-CAM is only a stopgap, so its failure must not cost the occlusion map."""
+def _maps(
+    model: Model, pixels: Image, target: Detection, baseline: str, progress: Progress
+) -> Iterator[tuple[Stage, Explanation]]:
+    first = _by_gradients(model, pixels, target, progress)
+    yield "first", first or _coarse_occlusion(model, pixels, target, baseline, progress)
+    x1, y1, x2, y2 = target.box
+    if math.sqrt((x2 - x1) * (y2 - y1)) > _SMALL_PX:
+        yield "quick", whybox.explain(model, pixels, target, baseline=baseline, progress=progress, **_QUICK)
+    yield "full", whybox.explain(model, pixels, target, baseline=baseline, progress=progress)
+
+
+def _by_gradients(model: Model, pixels: Image, target: Detection, progress: Progress) -> Explanation | None:
+    """It is only a first look, so its failure must not cost the occlusion map."""
+    if model.adapter.no_gradients or _FIRST_METHOD not in model.registry.all("explainers"):
+        return None
     try:
-        return whybox.explain(model, pixels, target, method="gradcam", progress=progress)
+        return whybox.explain(model, pixels, target, method=_FIRST_METHOD, progress=progress)
     except WhyboxError as error:
-        if not model.adapter.no_gradients:
-            warn(error.message.after("Grad-CAM failed, so the first map is a coarse occlusion:"))
-    return _coarse_occlusion(model, pixels, target, baseline, progress)
+        warn(error.message.after("ODAM failed, so the first map is a coarse occlusion:"))
+        return None
 
 
 def _coarse_occlusion(model: Model, pixels: Image, target: Detection, baseline: str, progress: Progress) -> Explanation:

@@ -44,6 +44,7 @@ class JobState(Generic[_R]):
     state: Literal["waiting", "running", "stopping", "done", "failed", "cancelled"]
     counts: list[JobCount]
     warnings: list[str]
+    results: int
     result: _R | None
     error: Failure | None
 
@@ -68,13 +69,24 @@ class Job:
         self.memo = file.record.memo if file else {}
         """What `remember` was given, also before a restart."""
         self.state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
-        self.result: Any = None
-        """What the work returned. It may set this earlier, to show a part."""
+        self.results = 0
+        """How often `result` has been set."""
         self.error: Failure | None = None
         self.warnings: list[str] = []
+        self._result: Any = None
         self._file = file
         self._counts: dict[str, Count] = {}
         self._stopped = threading.Event()
+
+    @property
+    def result(self) -> Any:
+        """What the work returned. It may set this earlier, to show a part."""
+        return self._result
+
+    @result.setter
+    def result(self, value: Any) -> None:
+        self._result = value
+        self.results += 1
 
     def progress(self, what: str, done: int, total: int) -> None:
         self.stop_if_cancelled()
@@ -167,6 +179,7 @@ class Job:
             state="stopping" if stopping else self.state,
             counts=[count.to_json() for count in list(self._counts.values())],
             warnings=list(self.warnings),
+            results=self.results,
             result=self.result,
             error=self.error,
         )

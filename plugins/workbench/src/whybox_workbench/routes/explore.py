@@ -1,24 +1,27 @@
-"""Exploring a video: a frame's detections, hiding a rectangle, and explaining a click."""
+"""Exploring a video: hiding a rectangle, explaining a click, and keeping it."""
 
 from __future__ import annotations
 
-import base64
-import contextlib
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel, Field
 
 import whybox
 from whybox import Detection, WhyboxError
-from whybox.geometry import as_rotated, corners
 from whybox.settings import DEFAULT_BASELINE
 from whybox_workbench import click_maps
-from whybox_workbench.jobs import Job
-from whybox_workbench.replies import Json, png
+from whybox_workbench.click_maps import ClickMap
+from whybox_workbench.job_kinds import job_kind
+from whybox_workbench.jobs import Job, JobState
+from whybox_workbench.map_views import MapId
+from whybox_workbench.parts import data_address
+from whybox_workbench.replies import Router, png
 from whybox_workbench.session import Current, Session
 
-router = APIRouter(prefix="/api/explore")
+router = Router(prefix="/api/explore")
+
+_KEPT_NOTE = "kept in Explore"
 
 
 class Place(BaseModel):
@@ -35,71 +38,65 @@ class Click(Place):
 
 
 class HiddenRect(Click):
-    rect: tuple[float, float, float, float]
+    rect: list[float] = Field(min_length=4, max_length=4)
+
+
+class HiddenScore(TypedDict):
+    before: float
+    after: float | None
+    detected: bool
+    rect: tuple[int, int, int, int]
+    pixels: str | None
+    """The address of those that the detector was shown there."""
 
 
 @router.get("/baselines")
 def baselines(session: Current) -> dict[str, str]:
-    """Those that need nothing but the frame."""
+    """Those that need nothing but the frame, with their descriptions. The default is first."""
     offered = session.registry.all("baselines")
-    return {name: baseline.description for name, baseline in offered.items() if not baseline.gather}
-
-
-@router.get("/detections")
-def detections(session: Current, place: Annotated[Place, Query()]) -> Json:
-    found = _detections(session, place)
-    if found:
-        pixels = session.frame(place.source, place.frame).pixels
-        session.cache.get(("warm", place.model), lambda: click_maps.warm_up(session, place.model, pixels, found[0]))
-    return Json([_detection_json(detection) for detection in found])
-
-
-def _detection_json(detection: Detection) -> dict[str, Any]:
-    return {
-        "class_id": detection.class_id,
-        "class_name": detection.class_name,
-        "score": detection.score,
-        "box": detection.box,
-        "outline": corners(as_rotated(detection)),
-    }
-
-
-def _detections(session: Session, place: Place) -> list[Detection]:
-    model = session.model(place.model)
-    frame = session.frame(place.source, place.frame)
-    found: list[Detection] = session.cache.get((place.model, frame.sha1), lambda: model.detect(frame.pixels))
-    return found
+    names = sorted(offered, key=lambda name: name != DEFAULT_BASELINE)
+    return {name: offered[name].description for name in names if not offered[name].gather}
 
 
 def _clicked(session: Session, click: Click) -> Detection:
-    found = _detections(session, click)
+    found = session.detections(click.model, session.frame(click.source, click.frame))
     if click.detection >= len(found):
         raise WhyboxError("invalid_config", f"Frame {click.frame} has no detection {click.detection}. Reload the page.")
     return found[click.detection]
 
 
-@router.post("/hide")
-def hide(session: Current, asked: HiddenRect) -> Json:
-    """`pixels` are those that the detector was shown."""
+@router.get("/hide")
+def hide(session: Current, asked: Annotated[HiddenRect, Query()]) -> HiddenScore:
     model = session.model(asked.model)
     pixels = session.frame(asked.source, asked.frame).pixels
-    hidden = whybox.score_hidden(model, pixels, _clicked(session, asked), asked.rect, baseline=asked.baseline)
+    x0, y0, x1, y1 = asked.rect
+    hidden = whybox.score_hidden(model, pixels, _clicked(session, asked), (x0, y0, x1, y1), baseline=asked.baseline)
     fill = hidden.edit.pixels
-    picture = f"data:image/png;base64,{base64.b64encode(png(fill).body).decode()}" if fill.size else None
-    return Json(
-        {
-            "before": hidden.before,
-            "after": hidden.after,
-            "detected": hidden.detected,
-            "rect": hidden.rect,
-            "pixels": picture,
-        }
+    return HiddenScore(
+        before=hidden.before,
+        after=hidden.after,
+        detected=hidden.detected,
+        rect=hidden.rect,
+        pixels=data_address(png(fill).body, "png") if fill.size else None,
+    )
+
+
+@router.post("/warm")
+def warm(session: Current, place: Place) -> JobState[None]:
+    """Get the model ready for a click. A click that is being explained does that too, and is not disturbed."""
+    for job in session.jobs.all():
+        if job.lane == "clicks" and job.wanted and job.subject is None:
+            return job.snapshot()
+    return session.jobs.start(
+        "Warming the model up",
+        lambda job: click_maps.warm_up(session, job, place.model, place.source, place.frame),
+        "clicks",
+        subject=place.model,
     )
 
 
 @router.post("/explain")
-def explain(session: Current, click: Click) -> Json:
-    """The job's result is first a quick map, and then the measured one."""
+def explain(session: Current, click: Click) -> JobState[ClickMap]:
     target = _clicked(session, click)
     pixels = session.frame(click.source, click.frame).pixels
     return session.jobs.start(
@@ -110,23 +107,20 @@ def explain(session: Current, click: Click) -> Json:
 
 
 @router.post("/keep")
-def keep(session: Current, click: Click) -> Json:
+def keep(session: Current, click: Click) -> JobState[MapId]:
+    """Make an event of the detection, which is chosen by hand and so not in the sample, and a run of its map."""
     target = _clicked(session, click)
-    place = click.model_dump(exclude={"detection"})
-    return session.jobs.start("Keeping the detection", lambda job: click_maps.save(session, job, target, **place))
+    path = session.source(click.source).path
+    model = session.model(click.model)
+    (event_id,) = whybox.add_detections(model, session.root, path, click.frame, [target], _KEPT_NOTE, purpose="chosen")
+    order = _explain_kept(event=event_id, model=click.model, baseline=click.baseline)
+    return order.queue(session, f"Keeping the map of {event_id}")
 
 
-@router.post("/index/{source_id}")
-def index(session: Current, source_id: str) -> Json:
-    """Read a video to its end, after which every reader can seek in it. A video that has been read takes one seek."""
-    source = session.source(source_id)
-
-    def work(job: Job) -> None:
-        # What is wrong with the video is told when one of its frames is asked for.
-        with contextlib.suppress(WhyboxError), session.project().open_source(source) as media:
-            media.read(max(0, media.frame_count - 1), lambda done, total: job.progress("frames", done, total))
-
-    for job in session.jobs.all():
-        if job.subject == source_id and job.wanted:
-            return Json(job.to_json())
-    return session.jobs.start(f"Reading {source.name} once, for quick jumps", work, "indexing", subject=source_id)
+@job_kind("keep")
+def _explain_kept(session: Session, job: Job, *, event: str, model: str, baseline: str) -> MapId:
+    loaded = session.model(model, "tasks")
+    job.stop_if_cancelled()
+    run = whybox.run(session.root, events=event, model=loaded, baseline=baseline, progress=job.progress)
+    run.result(event)  # raises what the event failed with
+    return MapId(run=run.run_id, event=event)

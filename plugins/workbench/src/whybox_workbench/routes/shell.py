@@ -7,7 +7,7 @@ import os
 import string
 import time
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from whybox.errors import reading
 from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
@@ -59,11 +59,11 @@ def pulse(session: Current) -> Pulse:
 
 
 @router.get("/jobs/{job_id}")
-def job(session: Current, job_id: int, until: Literal["result", "over"] | None = None) -> JobState[object]:
-    """With `until`, the answer waits a little for that, so the page learns of it at once without asking often."""
+def job(session: Current, job_id: int, seen: int | None = None) -> JobState[object]:
+    """If the page says how many results it has `seen`, the answer waits a little for the next, or for the end."""
     found = session.jobs.get(job_id)
-    for _ in range(_WAITS if until else 0):
-        if found.over or (until == "result" and found.result is not None):
+    for _ in range(0 if seen is None else _WAITS):
+        if found.over or (seen is not None and found.results > seen):
             break
         time.sleep(0.01)
     return found.snapshot()

@@ -1,70 +1,130 @@
-// The explanation of the detection that was clicked last: a first map at once, and then the measured one.
-// Only keeping it writes anything.
+// The explanation of the detection that was clicked last, in ever finer maps. Only keeping it writes anything.
 
-import { post } from "../legacy/api.js";
-import { button } from "../legacy/controls.js";
-import { fill, h } from "../legacy/dom.js";
-import { follow } from "../legacy/jobs.js";
-import { attempt, notice } from "../legacy/notices.js";
-import { address } from "../legacy/router.js";
-import { Viewer } from "../legacy/viewer.js";
-import { label } from "./detections.js";
+import {
+  address,
+  Button,
+  cancel,
+  fixed,
+  follow,
+  h,
+  isCancellation,
+  JobBar,
+  Notice,
+  post,
+  useEffect,
+  useLayoutEffect,
+  useState,
+  Viewer,
+} from "../lib/index.js";
 
-const FIRST_MAPS = { gradcam: "First look, by Grad-CAM. It may light up other animals too.", occlusion: "First look, by a coarse occlusion." };
+/** Requests must reach the server in their order, as a later one cancels an earlier. @type {Promise<unknown>} */
+let lastSent = Promise.resolve();
 
-export class Explaining {
-  #viewer = new Viewer({ panels: ["overlay"] });
-  #title = h(".row");
-  #caption = h(".caption");
-  #slot = h(".stack");
-  #click = new AbortController();
-  #posted = Promise.resolve();
-  el = h("section.stack.tight.explanation", h("h3", "Why this score?"), this.#title, this.#viewer.el, this.#caption, this.#slot);
+/** @template T @param {() => Promise<T>} send */
+function inOrder(send) {
+  const sent = lastSent.then(send, send);
+  lastSent = sent;
+  return sent;
+}
 
-  constructor(place, signal, onkeep) {
-    Object.assign(this, { place, onkeep });
-    signal.addEventListener("abort", () => this.#click.abort());
-    this.#viewer.clear(h("p.muted", "Click a detection to see which pixels its score rests on."));
-  }
+/**
+ * Have the server get the model ready for the first click, which it can finish once a frame has a detection.
+ * @param {import("../lib/index.js").Player} player
+ */
+export function useWarmUp(player) {
+  const [hasDetected, setHasDetected] = useState(false);
+  if (!hasDetected && player.shown?.detections?.length) setHasDetected(true);
+  useEffect(() => {
+    const { source, model, index: frame } = player;
+    if (model) inOrder(() => post("api/explore/warm", { source: source.id, model, frame }));
+  }, [player, hasDetected]);
+}
 
-  async start(detection, target) {
-    this.#click.abort();
-    const { signal } = (this.#click = new AbortController());
-    const asked = { ...this.place, detection };
-    fill(this.#title, h("strong.clip", label(target)), h("span.muted.grow", `frame ${asked.frame}`));
-    fill(this.#caption);
-    fill(this.#slot);
-    this.#viewer.clear();
-    this.el.dataset.state = "started";
-    let first = null;
-    const onupdate = ({ result }) => result && (first ??= this.#showFirst(result, signal));
-    try {
-      // Two clicks must reach the server in their order, as the later cancels the earlier.
-      const job = await (this.#posted = this.#posted.catch(() => {}).then(() => post("api/explore/explain", asked)));
-      const measured = await follow(job, { slot: this.#slot, signal, onupdate });
-      await first;
-      if (signal.aborted || !(await this.#viewer.show(measured))) return;
-      fill(this.#caption, "Hiding a red area lowers the score, and a blue one raises it.");
-      const keep = button("Keep", () => attempt(this.#slot, () => this.#keep(asked, keep, signal)), "small", { title: "Save this map in Results. The event stays apart from the study's sample." });
-      this.#title.append(keep);
-      this.el.dataset.state = "measured";
-    } catch (error) {
-      if (!error.refused) throw error;
-      if (!signal.aborted) fill(this.#caption, notice("bad", error.message));
+/** @param {Api.ClickMap} map */
+function caption({ stage, method, baseline }) {
+  if (method === "odam") return "First look, by ODAM, which follows the gradients of this one detection.";
+  const name = {
+    first: "First look, by a coarse occlusion.",
+    quick: "Occlusion, with patches that do not overlap.",
+    full: "Occlusion.",
+  };
+  return `${name[stage]} Hidden with “${baseline}”. Hiding a red area lowers the score, and a blue one raises it.`;
+}
+
+/** @param {{ click: Api.Click | null, target?: Api.FrameDetection }} props */
+export const Explanation = ({ click, target }) =>
+  h(
+    "section.stack.tight.explanation",
+    h("h3", "Why this score?"),
+    click && target
+      ? h(Maps, { key: JSON.stringify(click), click, target })
+      : h("p.muted", "Click a detection to see which pixels its score rests on."),
+  );
+
+/** @param {{ click: Api.Click, target: Api.FrameDetection }} props */
+function Maps({ click, target }) {
+  const { map, job, problem } = useClickMaps(click);
+  const [kept, setKept] = useState(/** @type {Api.MapId | null} */ (null));
+  const keep = async () => setKept(await follow(await post("api/explore/keep", click)));
+  const keeping = kept
+    ? h("a", { href: address("results", { ...kept }) }, `Kept as ${kept.event}`)
+    : h(
+        Button,
+        {
+          kind: "small",
+          onClick: keep,
+          title: "Save this map in Results. The event stays apart from the study's sample.",
+        },
+        "Keep",
+      );
+
+  return h(
+    ".stack.tight",
+    { "data-stage": map?.stage },
+    h(
+      ".row.title",
+      h("strong.clip", `${target.class_name} ${fixed(target.score, 2)}`),
+      h("span.muted.grow", `frame ${click.frame}`),
+      map?.stage === "full" && keeping,
+    ),
+    map && h(Viewer, { map, panels: ["overlay"], keep: true }),
+    map && h("p.muted.caption", caption(map)),
+    job && h(JobBar, { job }),
+    problem && h(Notice, { kind: "bad" }, problem),
+  );
+}
+
+/** The finest map so far, and the job while it goes on. @param {Api.Click} click */
+function useClickMaps(click) {
+  const [map, setMap] = useState(/** @type {Api.ClickMap | null} */ (null));
+  const [job, setJob] = useState(/** @type {Api.JobState<Api.ClickMap> | null} */ (null));
+  const [problem, setProblem] = useState("");
+
+  useLayoutEffect(() => {
+    const left = new AbortController();
+    const started = inOrder(() => post("api/explore/explain", click));
+    let isOver = false;
+
+    /** @param {Api.JobState<Api.ClickMap>} state */
+    function onUpdate(state) {
+      setJob(state);
+      setMap(state.result);
     }
-  }
+    async function explain() {
+      try {
+        setMap(await follow(await started, { signal: left.signal, onUpdate }));
+      } catch (error) {
+        if (!isCancellation(error)) setProblem(/** @type {Error} */ (error).message);
+      }
+      isOver = true;
+      setJob(null);
+    }
 
-  /** It goes on if another detection is clicked meanwhile. */
-  async #keep(asked, control, signal) {
-    const saved = await follow(await post("api/explore/keep", asked), { slot: this.#slot });
-    if (!signal.aborted) control.replaceWith(h("a", { href: address("results", saved) }, `Kept as ${saved.event}`));
-    await this.onkeep();
-  }
-
-  async #showFirst(result, signal) {
-    const about = await this.#viewer.show(result);
-    if (!about || signal.aborted) return;
-    fill(this.#caption, FIRST_MAPS[about.method]);
-    this.el.dataset.state = "first";
-  }
+    explain();
+    return () => {
+      left.abort();
+      if (!isOver) started.then(cancel, () => {});
+    };
+  }, []);
+  return { map, job, problem };
 }

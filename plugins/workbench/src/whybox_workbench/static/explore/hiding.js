@@ -1,68 +1,72 @@
 // Hiding a rectangle, and showing what that does to a detection's score.
 
-import { newestOnly, post } from "../legacy/api.js";
-import { button } from "../legacy/controls.js";
-import { fill, h, svg } from "../legacy/dom.js";
-import { fixed } from "../legacy/format.js";
-import { notice } from "../legacy/notices.js";
-import { rectCorners, shape } from "../legacy/stage.js";
+import { Badge, Button, fixed, get, h, Notice, rectCorners, Shape, useLoad } from "../lib/index.js";
+import { holds } from "./geometry.js";
 
-export class Hiding {
-  #pixels = svg("g");
-  #outline = svg("g");
-  #result = h(".hidden-score");
-  #rect = null;
-  #round = 0; // answers from before the last `clear` are dropped
-  layer = svg("g", this.#pixels, this.#outline);
-  el = h("section.stack.tight", h("h3", "Hide a part"), this.#result);
+const COLOUR = "#4d94ff";
 
-  constructor(stage, place, detections) {
-    Object.assign(this, { stage, place, detections });
-    this.clear();
+/**
+ * A drag from inside the rectangle moves it, and any other draws a new one.
+ * @param {Rect | undefined} old @param {Point} start @param {Point} end @returns {number[]}
+ */
+export function draggedRect(old, start, end) {
+  const drawn = [
+    Math.min(start.x, end.x),
+    Math.min(start.y, end.y),
+    Math.max(start.x, end.x),
+    Math.max(start.y, end.y),
+  ];
+  const moved =
+    old && holds(old, start) && old.map((side, place) => side + (place % 2 ? end.y - start.y : end.x - start.x));
+  return (moved || drawn).map(Math.round);
+}
+
+/**
+ * While the pointer moves, the last answer stays; but never one for another detection, frame or fill.
+ * @param {Api.Click | null} click @param {number[] | undefined} rect
+ */
+export function useHiddenScore(click, rect) {
+  const about = JSON.stringify(click);
+  const asked = click && rect && { ...click, rect };
+  const load = async () => asked && { about, score: await get("api/explore/hide", asked) };
+  const { data, error } = useLoad(asked ? JSON.stringify(asked) : null, load, { keep: true });
+  return { score: data?.about === about ? data.score : undefined, error };
+}
+
+/** @param {{ rect: Rect, score?: Api.HiddenScore }} props */
+export function HiddenPart({ rect, score }) {
+  const [x, y, right, bottom] = score?.rect ?? rect;
+  return h(
+    "g",
+    score?.pixels && h("image", { href: score.pixels, x, y, width: right - x, height: bottom - y }),
+    h(Shape, { points: rectCorners(rect), class: "dashed", colour: COLOUR }),
+  );
+}
+
+/** @param {{ score?: Api.HiddenScore, error: Error | null, target?: Api.FrameDetection, onClear(): void }} props */
+export function HiddenPanel({ score, error, target, onClear }) {
+  function content() {
+    if (error) return h(Notice, { kind: "bad" }, error.message);
+    if (!score)
+      return h("p.muted", "Drag a rectangle over the picture, and watch the score. Drag it again to move it.");
+    const change = score.after === null ? null : score.after - score.before;
+    return [
+      h(
+        ".row",
+        h("output.number", fixed(score.before), " → ", h("strong", fixed(score.after))),
+        h("span.muted.number.grow", change !== null && `${change > 0 ? "+" : ""}${fixed(change)}`),
+        h(Button, { kind: "small", onClick: onClear }, "Clear"),
+      ),
+      h(
+        ".row",
+        h("span.muted.clip", `${target?.class_name}, in the bold box`),
+        score.detected ? h(Badge, null, "still detected") : h(Badge, { kind: "bad" }, "no longer detected"),
+      ),
+    ];
   }
-
-  clear() {
-    this.#rect = null;
-    this.#round += 1;
-    fill(this.#pixels);
-    fill(this.#outline);
-    fill(this.#result, h("p.muted", "Drag a rectangle over the picture, and watch the score. Drag it again to move it."));
-  }
-
-  /** A drag from inside the rectangle moves it, and any other draws a new one. */
-  drag(start) {
-    const old = this.#rect;
-    const inside = old && start.x >= old[0] && start.x <= old[2] && start.y >= old[1] && start.y <= old[3];
-    const move = (point) => {
-      const [from, to] = [this.stage.clamp(start), this.stage.clamp(point)];
-      const shifted = inside && old.map((side, place) => side + (place % 2 ? to.y - from.y : to.x - from.x));
-      const drawn = [Math.min(from.x, to.x), Math.min(from.y, to.y), Math.max(from.x, to.x), Math.max(from.y, to.y)];
-      this.#rect = (shifted || drawn).map(Math.round);
-      fill(this.#outline, shape(rectCorners(this.#rect), { class: "dashed", colour: "#2563c9" }));
-      if (this.detections.chosen < 0) this.detections.choose(this.detections.nearest(start));
-      this.update();
-    };
-    return { move };
-  }
-
-  update() {
-    const { chosen: detection, found } = this.detections;
-    if (this.#rect && detection >= 0) this.#score({ ...this.place, detection, rect: this.#rect }, found[detection], this.#round);
-  }
-
-  #score = newestOnly(async (asked, target, round) => {
-    const answer = await post("api/explore/hide", asked).catch((error) => ({ error }));
-    if (round !== this.#round) return;
-    if (answer.error) return fill(this.#result, notice("bad", answer.error.message));
-    const { before, after, detected, pixels, rect: [x, y, right, bottom] } = answer;
-    fill(this.#pixels, pixels && svg("image", { href: pixels, x, y, width: right - x, height: bottom - y }));
-    const change = after == null ? null : after - before;
-    const verdict = detected ? h("span.badge", "still detected") : h("span.badge.bad", "no longer detected");
-    fill(
-      this.#result,
-      h(".row", h("output.number", fixed(before), " → ", h("strong", fixed(after))), change != null && h("span.muted.number", change > 0 && "+", fixed(change)), h("span.grow"), button("Clear", () => this.clear(), "small")),
-      h(".row", h("span.muted.clip", target.class_name), verdict),
-    );
-    this.#result.dataset.rect = answer.rect;
-  });
+  return h(
+    "section.stack.tight",
+    h("h3", "Hide a part"),
+    h(".hidden-score", { "data-rect": score?.rect.join() }, content()),
+  );
 }

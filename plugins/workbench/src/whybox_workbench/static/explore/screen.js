@@ -1,106 +1,186 @@
 // Explore: a video with its detections. A click explains one, and a drag hides a rectangle.
 
-import { frameAddress, get, newestOnly, picture, post, url } from "../legacy/api.js";
-import { field, segments, select } from "../legacy/controls.js";
-import { fill, h, keys } from "../legacy/dom.js";
-import { follow, pause } from "../legacy/jobs.js";
-import { named } from "../legacy/names.js";
-import { empty, notice } from "../legacy/notices.js";
-import { go, remember } from "../legacy/router.js";
-import { Scrubber } from "../legacy/scrubber.js";
-import { Stage } from "../legacy/stage.js";
-import { Detections } from "./detections.js";
-import { Explaining } from "./explaining.js";
-import { Hiding } from "./hiding.js";
-import { Regions } from "./regions.js";
+import {
+  bind,
+  chosen,
+  Empty,
+  Field,
+  h,
+  loaded,
+  ModelSelect,
+  Notice,
+  Segments,
+  Select,
+  setParams,
+  useGet,
+  useKept,
+  useKeys,
+  useLayoutEffect,
+  useModelChoice,
+  usePlayer,
+  useStageView,
+  useState,
+  VideoPlayer,
+  VideoSelect,
+} from "../lib/index.js";
+import { DetectionBoxes, DetectionList } from "./detections.js";
+import { DraftShape } from "./drafting.js";
+import { Explanation, useWarmUp } from "./explaining.js";
+import { detectionAt, detectionUnder } from "./geometry.js";
+import { draggedRect, HiddenPanel, HiddenPart, useHiddenScore } from "./hiding.js";
+import { RegionPanel, RegionShapes, useRegions } from "./regions.js";
 
-const WAIT_FOR_BOXES_MS = 150; // a frame that comes with its boxes does not flicker; a slow model holds up no frame
-const SLOW_READ_MS = 600;
-const SHORT_VIDEO = 100; // frames
+/** @typedef {import("../lib/index.js").Player} Player */
 
-export async function show(root, { project, params, signal }) {
-  if (!project.sources.length) {
-    return fill(root, empty("No video to explore yet", "Add a video and a model first.", h("a.button.primary", { href: "#/project" }, "Go to Project")));
+const TOOLS = [
+  ["hide", "Hide"],
+  ["pan", "Pan", "The right button always pans"],
+];
+
+/** @param {ScreenProps} props */
+export function Screen({ project, params }) {
+  const { model, choose } = useModelChoice(params.model);
+  const place = usePlace(params);
+  const baselines = useGet("api/explore/baselines", {}, { follow: false });
+  const fill = useKept("explore.baseline", "");
+  const tool = useKept("explore.tool", "hide");
+  const source = chosen(project.sources, place.value.source || project.sources.find(({ missing }) => !missing)?.id);
+  if (!source) {
+    const action = h("a.button.primary", { href: "#/project" }, "Go to Project");
+    return h(Empty, { title: "No video to explore yet", text: "Add a video and a model first." }, action);
   }
-  const chosen = (records, id) => records.find((it) => it.id === id) ?? records.find((it) => !it.missing) ?? records[0];
-  const [source, model] = [chosen(project.sources, params.source), chosen(project.models, params.model)];
-  const baselines = await get("api/explore/baselines");
-  const place = { source: source.id, model: model?.id, frame: null, baseline: params.baseline in baselines ? params.baseline : "floor" };
 
-  const stage = new Stage();
-  const message = h(".stage-message");
-  const explaining = new Explaining(place, signal, () => regions?.load());
-  const detections = new Detections(model, (index) => choose(index));
-  const hiding = new Hiding(stage, place, detections);
-  const regions = project.plugins.includes("study") ? new Regions(stage, source, (frame) => scrubber.go(frame)) : null;
-  const scrubber = new Scrubber({ onframe, signal });
-  let tool = "hide";
-
-  function choose(index) {
-    scrubber.stop();
-    detections.choose(index);
-    hiding.update();
-    return explaining.start(index, detections.found[index]);
-  }
-
-  let latest = null; // the last answer of the model
-  const detect = newestOnly(async (frame) => {
-    const asked = get("api/explore/detections", { source: source.id, model: model.id, frame });
-    latest = await asked.then((found) => ({ frame, found }), (error) => ({ frame, error }));
-    if (frame === place.frame && !detections.found) detections.show(latest);
+  return loaded(baselines, (offered) => {
+    const names = Object.keys(offered);
+    const baseline = names.includes(fill.value) ? fill.value : names[0];
+    const toolbar = h(
+      ".toolbar",
+      h(VideoSelect, { value: source.id, onChange: (id) => setParams({ source: id }) }),
+      model && [
+        h(ModelSelect, { value: model.id, onChange: choose }),
+        h("span.grow"),
+        h(".row", h("span.muted", "Drag to"), h(Segments, { ...bind(tool), options: TOOLS })),
+        h(
+          Field,
+          { label: "Hide with" },
+          h(Select, { ...bind(fill), value: baseline, options: names.map((name) => [name, name, offered[name]]) }),
+        ),
+      ],
+    );
+    const hasRegions = project.plugins.includes("study");
+    return h(Workspace, {
+      key: `${source.id} ${place.value.jumps}`,
+      source,
+      model: model?.id,
+      place,
+      baseline,
+      hides: tool.value === "hide",
+      hasRegions,
+      toolbar,
+    });
   });
+}
 
-  async function onframe(frame) {
-    const slow = setTimeout(() => fill(message, notice("info", `Reading the video up to frame ${frame}…`)), SLOW_READ_MS);
-    const failed = (error) => (scrubber.stop(), { error });
-    const boxes = model && Promise.race([detect(frame), pause(WAIT_FOR_BOXES_MS)]);
-    const [image] = await Promise.all([picture(frameAddress(source.id, frame)).catch(failed), boxes]);
-    clearTimeout(slow);
-    place.frame = image.error ? null : frame;
-    stage.show(image.error ? null : image);
-    fill(message, image.error && notice("bad", image.error.message, source.missing && h("p", h("a", { href: "#/project" }, "Find moved files in Project"))));
-    hiding.clear();
-    regions?.at(place.frame);
-    detections.show(image.error ? { why: "The frame cannot be read." } : latest?.frame === frame ? latest : {});
-    stage.el.dataset.frame = frame;
-    keepAddress();
+/**
+ * The video and the frame, which are kept. An address may name others, and that counts as one of the `jumps`.
+ * @param {Params} params
+ */
+function usePlace({ source, frame }) {
+  const place = useKept("explore.place", { source: "", frame: 0, jumps: 0 });
+  useLayoutEffect(() => {
+    if (!source && !frame) return;
+    const before = place.peek();
+    place.value = { source: source ?? before.source, frame: Number(frame) || 0, jumps: before.jumps + 1 };
+    setParams({ source: null, frame: null });
+  }, [source, frame]);
+  return place;
+}
+
+/**
+ * What the user has clicked or hidden. It is of one player and one frame, and means nothing on another.
+ * @template T
+ * @typedef {{ player: Player, frame: number, value: T } | null} Mark
+ */
+
+/**
+ * @param {{ source: Api.SourceRow, model?: string, place: ReturnType<typeof usePlace>, baseline: string, hides: boolean,
+ *   hasRegions: boolean, toolbar: Children }} props
+ */
+function Workspace({ source, model, place, baseline, hides, hasRegions, toolbar }) {
+  /** @param {number} frame */
+  function onRest(frame) {
+    place.value = { ...place.peek(), source: source.id, frame };
+  }
+  const player = usePlayer(source, { model, start: place.peek().frame, onRest });
+  const view = useStageView();
+  const regions = useRegions(player, view, hasRegions);
+  const { drafting } = regions;
+  const [clicked, setClicked] = useState(/** @type {Mark<{ place: number, target: Api.FrameDetection }>} */ (null));
+  const [hidden, setHidden] = useState(/** @type {Mark<number[]>} */ (null));
+  useWarmUp(player);
+
+  const frame = player.shown?.index ?? -1;
+  const found = player.shown?.detections ?? [];
+  /** @template T @param {Mark<T>} mark */
+  const here = (mark) => (mark?.player === player && mark.frame === frame ? mark.value : undefined);
+  /** @param {number} frame @param {number} detection @returns {Api.Click | null} */
+  const clickAt = (frame, detection) =>
+    model && detection >= 0 ? { source: source.id, model, frame, detection, baseline } : null;
+
+  const rect = here(hidden);
+  const marked = here(clicked)?.place ?? (rect ? detectionUnder(found, rect) : -1);
+  const hiddenScore = useHiddenScore(clickAt(frame, marked), rect);
+  const explained = clicked?.player === player ? clicked : null;
+
+  /** @param {number} place */
+  function explain(place) {
+    if (player.playing) player.toggle();
+    setClicked({ player, frame, value: { place, target: found[place] } });
+  }
+  function clear() {
+    setHidden(null);
+    setClicked(null);
   }
 
-  // Browsers limit how often the address may change, and playing would pass that limit.
-  const keepAddress = newestOnly(async () => {
-    if (!signal.aborted) remember("explore", place);
-    await pause(400);
-  });
+  /** @param {Point} point */
+  function onClick(point) {
+    const place = detectionAt(found, point);
+    if (drafting.draft) drafting.click(point);
+    else if (place >= 0) explain(place);
+    else setHidden(null);
+  }
 
-  stage.onclick = (point) => {
-    if (regions?.drawing) return regions.addCorner(point);
-    const index = detections.at(point);
-    return index < 0 ? hiding.clear() : choose(index);
-  };
-  stage.onpress = (point) => !regions?.drawing && tool === "hide" && detections.found?.length > 0 && (scrubber.stop(), hiding.drag(point));
-  stage.onhover = (point) => regions?.hover(point);
-  fill(stage.overlay, hiding.layer, regions?.layer, detections.layer);
-  stage.el.append(message);
-  stage.el.classList.add("drawing");
-  keys(signal, (event) => regions?.key(event) || scrubber.key(event) || (event.key === "Escape" && hiding.clear()));
+  /** @param {Point} start @returns {Drag | null} */
+  function onPress(start) {
+    if (drafting.draft) return drafting.press(start);
+    if (!hides || !found.length) return null;
+    if (player.playing) player.toggle();
+    return {
+      move: (point) => setHidden({ player, frame, value: draggedRect(rect, view.clamp(start), view.clamp(point)) }),
+    };
+  }
 
-  const setTool = (name) => stage.el.classList.toggle("drawing", (tool = name) === "hide");
-  const setBaseline = (name) => ((place.baseline = name), keepAddress(), hiding.update());
-  const toolbar = h(
-    ".toolbar",
-    field("Video", select(named(project.sources), source.id, (id) => go("explore", { ...place, source: id, frame: null }))),
-    model && field("Model", select(named(project.models), model.id, (id) => go("explore", { ...place, model: id }))),
-    h("span.grow"),
-    model && [
-      h("span.muted", "Drag to"),
-      segments([["hide", "Hide"], ["pan", "Pan", "The right button always pans"]], tool, setTool),
-      field("Hide with", select(Object.keys(baselines).map((name) => [name, name]), place.baseline, setBaseline)),
-    ],
+  useKeys({ Escape: !drafting.draft && clear });
+
+  const message = drafting.hint && h(Notice, null, drafting.hint);
+  const video = h(
+    VideoPlayer,
+    { player, view, boxes: false, drawing: hides || Boolean(drafting.draft), message, onClick, onPress },
+    rect && h(HiddenPart, { rect, score: hiddenScore.score }),
+    h(RegionShapes, { regions, frame }),
+    h(DetectionBoxes, { found, marked }),
+    drafting.draft && h(DraftShape, { draft: drafting.draft, view }),
   );
-  const indexing = h(".stack");
-  const side = h("aside.side", detections.el, model && [hiding.el, explaining.el], regions?.el, indexing);
-  fill(root, h(".workspace", h(".main", toolbar, stage.el, source.kind === "video" && scrubber.el), side));
-
-  await Promise.all([scrubber.load(source, Number(params.frame) || 0), regions?.load()]);
-  if (source.frame_count > SHORT_VIDEO) post(url`api/explore/index/${source.id}`).then((job) => follow(job, { slot: indexing, signal }));
+  const side = h(
+    "aside.side",
+    h(DetectionList, { player, marked, onChoose: explain }),
+    model && h(HiddenPanel, { ...hiddenScore, target: found[marked], onClear: () => setHidden(null) }),
+    model &&
+      h(Explanation, {
+        click: explained && clickAt(explained.frame, explained.value.place),
+        target: explained?.value.target,
+      }),
+    hasRegions && h(RegionPanel, { regions, player }),
+  );
+  return h(".workspace", h(".main", toolbar, video), side);
 }

@@ -35,9 +35,8 @@ export async function follow(started, { onUpdate, signal } = {}) {
   for (let wait = 20; !isOver(job); wait = Math.min(wait * 1.15, 500)) {
     onUpdate?.(job);
     if (!isClick) await pause(wait);
-    const until = job.result ? "over" : "result";
     job = /** @type {Api.JobState<R>} */ (
-      await get("api/jobs/{job_id}", { job_id: job.id, until: isClick ? until : null })
+      await get("api/jobs/{job_id}", { job_id: job.id, seen: isClick ? job.results : null })
     );
     if (signal?.aborted) {
       attended.delete(job.id);

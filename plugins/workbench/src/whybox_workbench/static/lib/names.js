@@ -45,8 +45,18 @@ export function useModelChoice(asked) {
   };
 }
 
-/** @param {readonly { id: string, name: string, missing: boolean }[]} records */
-const options = (records) => records.map(({ id, name, missing }) => [id, missing ? `${name} (missing)` : name]);
+/**
+ * A closed menu shows only a name's start, so a long start that all names share is cut short.
+ * @param {readonly { id: string, name: string, missing: boolean }[]} records
+ */
+function options(records) {
+  const names = records.map(({ name }) => [...name]);
+  const shared = names[0]?.findIndex((letter, place) => names.some((other) => other[place] !== letter)) ?? 0;
+  return records.map(({ id, name, missing }, place) => {
+    const label = shared > 2 * TAIL ? `…${names[place].slice(shared - TAIL / 2).join("")}` : name;
+    return [id, missing ? `${label} (missing)` : label, name];
+  });
+}
 
 /** @typedef {{ value?: string, onChange(id: string): unknown, label?: string, disabled?: boolean }} Choice */
 
