@@ -179,7 +179,7 @@ def test_a_table_that_is_open_on_windows(study, run):
 def test_the_users_own_file_is_never_moved(study, run):
     whybox.add_files("study", write_video(run.folder / "mine.avi", shade=7))
     for _ in range(2):
-        with refusal("invalid_config", "holds your own file"):
+        with refusal("invalid_config", "contains your own file"):
             whybox.remove("study", run.run_id)
         if "src-003" in ids("video"):
             whybox.remove("study", "mine.avi")

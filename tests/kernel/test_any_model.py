@@ -70,7 +70,7 @@ def test_a_folders_hash_is_of_its_files_and_their_names_alone(folder, tmp_path):
 
 def test_a_folder_with_too_many_files_is_refused(folder, monkeypatch):
     monkeypatch.setattr("whybox.hashes.MAX_MODEL_FILES", 2)
-    with refusal("invalid_config", "holds only the model"):
+    with refusal("invalid_config", "contains only the model"):
         whybox.load_model(folder)
 
 

@@ -80,7 +80,7 @@ def test_a_table_that_yoru_made_at_its_own_size_gives_its_events(trained_large):
     whybox.init_project("study")
     whybox.add_files("study", ["a.png", "best.pt"])
     imported = cli("events import study a.csv")
-    assert imported.exit_code == 0 and "at YORU's input size" in imported.stderr
+    assert imported.exit_code == 0 and "with YORU's input size" in imported.stderr
     run = whybox.run("study", method="gradcam")
     assert run.ok and run.manifest["model"]["input_size"] == 640
     assert [row["original_score"] for row in run.results] == pytest.approx(

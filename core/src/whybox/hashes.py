@@ -70,7 +70,7 @@ def model_sha256(path: str | os.PathLike[str]) -> str:
     if len(files) > MAX_MODEL_FILES:
         raise WhyboxError(
             "invalid_config",
-            f"{path} has over {MAX_MODEL_FILES:,} files and folders. Give a folder that holds only the model.",
+            f"{path} has over {MAX_MODEL_FILES:,} files and folders. Give a folder that contains only the model.",
         )
     # macOS spells some letters of a name in another way.
     names = {unicodedata.normalize("NFC", file.relative_to(folder).as_posix()): file for file in files}

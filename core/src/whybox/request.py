@@ -26,9 +26,11 @@ class RunOptions(Settings):
 
     engine: Literal["auto", "full"] = Field(
         "auto",
-        description="auto takes the model's fast path, if it has one; full runs the whole network per patch.",
+        description="auto computes only what a patch changes, if it can. full runs the whole network for each patch.",
     )
-    verify: bool = Field(True, description="Check the detector against an independent reference.")
+    verify: bool = Field(
+        True, description="Check that whybox gives the same detections as YORU or the model's own software."
+    )
     cache: bool = Field(True, description="Copy an identical explanation from an earlier run of the project.")
     previews: bool = Field(True, description="Write a picture of each map.")
 

@@ -178,14 +178,19 @@ class ModelOptions(Settings):
     """How a model is run."""
 
     conf: float = Field(0.25, gt=0, le=1, description="Lowest score of a detection.")
-    iou: float = Field(0.45, ge=0, le=1, description="IoU above which NMS drops the weaker of two boxes.")
+    iou: float = Field(
+        0.45,
+        ge=0,
+        le=1,
+        description="If two boxes overlap more than this (intersection over union), the weaker one is removed.",
+    )
     imgsz: _InputSize = Field(
         "auto", description="The long side of the network's input, in pixels. auto is what the model was trained at."
     )
     max_det: _Cap = Field("auto", description="The most detections on one frame. auto is what the model's file says.")
     rgb: bool | None = Field(None, description="Give a YOLOv5 model RGB frames. YORU gives it BGR.")
     tile: _Tile = Field(None, description="Detect on overlapping tiles of this size, in frame pixels, as SAHI does.")
-    tile_overlap: float = Field(0.2, ge=0, lt=1, description="The share of a tile's side that the next tile sees too.")
+    tile_overlap: float = Field(0.2, ge=0, lt=1, description="The share of a tile's side that overlaps the next tile.")
     device: str = Field("auto", pattern=DEVICES, description="auto, cpu, cuda, cuda:N or mps. auto is YORU's choice.")
     fp32: Annotated[bool, Opposite("fp16")] = Field(
         True, description="Run YOLOv5 in float32 on CUDA too. float16 is slower there, but gives YORU's last digits."
@@ -219,7 +224,8 @@ class ModelOptions(Settings):
 
 _PLUGIN_NAME = Spelled("NAME", "`whybox plugins` lists them.")
 _SCORE = "The number to explain."
-_IDENTITY = "How the target is followed when pixels change. Default: fixed, where the model allows it."
+_IDENTITY = "How the detection is found again when pixels are hidden. fixed reads the same output of the network, "
+        "and redetect matches boxes. Default: fixed, if the model allows it."
 
 
 class MethodSettings(Settings):
@@ -240,9 +246,15 @@ class PerturbationSettings(MethodSettings):
     score: Annotated[str, StoredAs("score.score_type"), _PLUGIN_NAME] = Field("confidence", description=_SCORE)
     identity: Annotated[_Identity, StoredAs("score.identity_mode")] = Field(None, description=_IDENTITY)
     iou_threshold: Annotated[float, StoredAs("score.iou_threshold")] = Field(
-        0.5, gt=0, le=1, description="IoU at which re-detection takes a box for the target."
+        0.5,
+        gt=0,
+        le=1,
+        description="With redetect: the overlap (intersection over union) from which a box counts as the same "
+        "detection.",
     )
-    include_ambiguous: bool = Field(False, description="Count patches after which several boxes match the target.")
+    include_ambiguous: bool = Field(
+        False, description="With redetect: also count the patches after which several boxes match the detection."
+    )
     baseline: Annotated[
         str, StoredAs("baseline.kind", absent="constant"), Spelled("KIND", "`whybox plugins` lists the kinds.")
     ] = Field(DEFAULT_BASELINE, description="What replaces hidden pixels.")
@@ -253,7 +265,10 @@ class PerturbationSettings(MethodSettings):
         8.0, gt=0, le=500, description="Sigma of the blur baseline, in pixels. Given alone, it chooses that baseline."
     )
     batch_size: Annotated[int | None, Spelled("N")] = Field(
-        None, ge=1, le=256, description="Frames in one plain forward pass. Default: 1 on a CPU, and up to 8 on a GPU."
+        None,
+        ge=1,
+        le=256,
+        description="How many frames the whole network takes at once. Default: 1 on a CPU, and up to 8 on a GPU.",
     )
     seed: int = Field(0, ge=0, description="Seed of everything random.")
 

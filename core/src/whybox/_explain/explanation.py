@@ -118,14 +118,14 @@ def explain_target(
                 engine = subject.audit() | fallbacks
             break
         except EngineFailure as failure:
-            warn(f"The fast engine is not used for this event, which is done by plain passes: {failure}")
+            warn(f"The fast engine is not used for this event, so the whole network runs for each patch: {failure}")
             fast = False
             fallbacks |= failure.record
         except WhyboxError as error:
             half = getattr(settings, "batch_size", 1) // 2
             if error.code != "cuda_oom" or not half:
                 raise
-            warn(f"The GPU ran out of memory; starting the event again in batches of {half}")
+            warn(f"The GPU ran out of memory. The event starts again in batches of {half}")
             settings = settings.model_copy(update={"batch_size": half})
             fallbacks["batch_size"] = half
     if result.map is not None and getattr(result.arrays.get(result.map), "shape", None) != frame.shape[:2]:

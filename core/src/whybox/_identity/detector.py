@@ -48,12 +48,12 @@ class DetectorCheck:
             raise WhyboxError(
                 self.code,
                 f"whybox cannot compare this model with {self.reference}: {self.reason}.",
-                Remedy("Mend that, or go on without the check: {--no-verify}."),
+                Remedy("Fix that, or go on without the check: {--no-verify}."),
             )
         raise WhyboxError(
             self.code,
             f"whybox does not run this model as {self.reference} does: {self.reason}. "
-            "Its maps would be of another detector.",
+            "So its maps would describe another detector.",
             Remedy("Check the model's options, and report this with the output of `whybox doctor`."),
         )
 
@@ -70,7 +70,7 @@ def check_detector(adapter: Adapter, frame: Image, ours: Sequence[Detection]) ->
     try:
         reference = adapter.reference()
         if reference is None:
-            reason = "neither YORU nor the vendor's own detector is at hand to compare with"
+            reason = "neither YORU nor the vendor's own detector is installed to compare with"
             return DetectorCheck(status="not_applicable", n_adapter=len(ours), reason=reason)
         name = reference.name
         if reference.compare_with:

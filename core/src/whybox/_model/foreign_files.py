@@ -17,10 +17,10 @@ _WEIGHTS = "Give the trained weights, such as best.pt."
 _BY_START = {
     rb"version https://git-lfs": "a Git LFS pointer, not the weights. Fetch those with: git lfs pull",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not the weights. Download them by the link to the file itself.",
-    rb"$": "empty. Copy it again from its origin.",
+    rb"$": "empty. Copy it again from the original.",
 }
 _BY_SUFFIX = {
-    ".engine .trt .plan": f"a TensorRT engine, which cannot be looked into. {_ORIGINAL}",
+    ".engine .trt .plan": f"a TensorRT engine, which whybox cannot look into. {_ORIGINAL}",
     ".torchscript": f"a TorchScript export. {_ORIGINAL}",
     ".tflite": f"a TensorFlow Lite export. {_ORIGINAL}",
     ".pb": f"a TensorFlow graph. {_ORIGINAL}",

@@ -49,7 +49,7 @@ def load_model(
     checked = ModelOptions.create("the model", options)
     if isinstance(model, str | os.PathLike):
         if class_names is not None:
-            raise WhyboxError("invalid_config", f"{model} has its own class names. Drop class_names.")
+            raise WhyboxError("invalid_config", f"{model} has its own class names. Leave out class_names.")
         path = full_path(model).resolve()
         with reading(model):
             source = ModelSource(path)

@@ -114,7 +114,7 @@ class Connection:
                 if future.done():
                     return future.result()
             if self._local and all(nanny.status.name in ("closed", "failed") for nanny in self._local.workers.values()):
-                raise WhyboxError("internal_error", "All workers have died. Try fewer, which need less memory.")
+                raise WhyboxError("internal_error", "All workers have stopped. Try fewer, which need less memory.")
 
 
 @contextlib.contextmanager
@@ -163,7 +163,7 @@ class Cluster:
             try:
                 answer, lines = self._connection.result(future)
             except distributed.KilledWorker:
-                cause = "Every worker that tried this event died. They may need more memory, or more time."
+                cause = "Every worker that tried this event stopped. They may need more memory, or more time."
                 return Answer().fail(event_id, WhyboxError("internal_error", cause))
         for level, text in lines:
             if level == logging.WARNING:

@@ -77,7 +77,7 @@ def detect_source(
         if listed.videos:
             remedy = Remedy("Give a folder as {--out}, and each video gets its own table there.")
             if not listed.images:
-                raise WhyboxError("invalid_config", f"{source} holds videos, which cannot share one table.", remedy)
+                raise WhyboxError("invalid_config", f"{source} contains videos, which cannot share one table.", remedy)
             warn(Message(left_out(source, listed.videos, "images"), remedy))
         _warn_of_others(source, listed.others)
         return job.of_images(listed.images, source, out)

@@ -100,7 +100,9 @@ def run(
 
         if resume:
             if conditions or limit is not None or config is not None:
-                remedy = Remedy("{--resume} keeps the run's own events and request. Drop the options that choose them.")
+                remedy = Remedy(
+                    "{--resume} keeps the run's own events and request. Leave out the options that choose them."
+                )
                 raise WhyboxError("invalid_config", "", remedy)
             return _resume(opened, execution, None if resume is True else resume, method, settings)
 
@@ -197,7 +199,7 @@ def _unchanged_request(registry: Registry, run: Run, method: str | None, setting
         raise WhyboxError(
             "invalid_config",
             f"The run {run.run_id} has other settings: here {'; '.join(changes)}.",
-            Remedy("Give {--resume} alone to finish it, or drop {--resume} for a new run."),
+            Remedy("Give {--resume} alone to finish it, or leave out {--resume} for a new run."),
         )
     return request
 

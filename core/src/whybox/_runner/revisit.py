@@ -84,7 +84,7 @@ class Revisit:
                 raise WhyboxError(
                     "frame_mismatch",
                     f"The frame of {event_id} has other pixels than in the run {self.run.run_id}, as when another "
-                    "version of OpenCV decodes it. Explain it afresh.",
+                    "version of OpenCV decodes it. Explain it again.",
                 )
             self._last_frame = event_id, frame.pixels
         return self._last_frame[1]

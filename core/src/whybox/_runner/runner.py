@@ -41,7 +41,7 @@ _UNWRITTEN_LIMIT = 3
 _NO_CODE_HASH = Message(
     "An earlier whybox began this run, and kept no hash of its code. The finished events may have been computed "
     "otherwise than the rest will be.",
-    Remedy("To be sure, start afresh with {--config}.", action="repeat_run"),
+    Remedy("To be sure, start a new run with {--config}.", action="repeat_run"),
 )
 
 
@@ -99,7 +99,7 @@ class Runner:
                 f"The run {run.run_id} cannot be finished as it was begun: {'; '.join(changes)}. "
                 "Undo that to finish it.",
                 Remedy(
-                    "Or start afresh with {--config} {file} in place of {--resume}.",
+                    "Or start a new run with {--config} {file} in place of {--resume}.",
                     action="repeat_run",
                     file=run.folder / "config.json",
                 ),

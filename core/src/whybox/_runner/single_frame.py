@@ -88,7 +88,7 @@ def _choose(
     if (box is None) != (class_ is None) or (box is not None and index is not None):
         raise WhyboxError(
             "invalid_config",
-            "A miss is named by its box and its class alone.",
+            "To explain a miss, whybox needs its box and its class, and nothing else.",
             Remedy("Give {--box} together with {--class}, and without {--detection}."),
         )
     if box is not None and class_ is not None:

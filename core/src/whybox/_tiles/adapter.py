@@ -220,7 +220,9 @@ def with_tiles(adapter: Adapter, options: ModelOptions) -> Adapter:
         return TiledAdapter(adapter, options.tile, options.tile_overlap)
     if "tile" not in options.model_fields_set and "tile_overlap" in options.model_dump(exclude_defaults=True):
         raise WhyboxError(
-            "invalid_config", "An overlap means nothing without tiles.", Remedy("Give {--tile} with {--tile-overlap}.")
+            "invalid_config",
+            "An overlap of tiles was given, but no size of tiles.",
+            Remedy("Give {--tile} with {--tile-overlap}."),
         )
     return adapter
 

@@ -84,7 +84,7 @@ class ModelSource:
             except Exception as error:  # zipfile has no one exception for damage
                 raise WhyboxError(
                     "model_load_failed",
-                    f"{self.path} is damaged or incomplete ({describe(error)}). Copy it again from its origin.",
+                    f"{self.path} is damaged or incomplete ({describe(error)}). Copy it again from the original.",
                 ) from error
         if len(content) > MAX_PICKLE_BYTES or unpacked > MAX_MODEL_BYTES:
             raise WhyboxError(

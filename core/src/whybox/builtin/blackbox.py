@@ -18,7 +18,7 @@ def is_function(source: ModelSource) -> bool:
 
 def open_function(source: ModelSource, options: ModelOptions) -> BlackBox:
     if not callable(source.live):
-        raise WhyboxError("model_unsupported", f"{source} is no function from a frame to boxes. Drop the adapter.")
+        raise WhyboxError("model_unsupported", f"{source} is no function from a frame to boxes. Leave out the adapter.")
     if options.rgb or "iou" in options.model_fields_set:
         raise WhyboxError(
             "invalid_config",
@@ -42,7 +42,7 @@ class YoruAdapter(BlackBox):
             raise WhyboxError(
                 "model_unsupported",
                 "The adapter yoru-detector needs YORU 2.0.0 beta 4 or later.",
-                Remedy("Install whybox in YORU's environment, or drop {--adapter}."),
+                Remedy("Install whybox in YORU's environment, or leave out {--adapter}."),
             )
         if options.fp32 and "fp32" in options.model_fields_set:
             raise WhyboxError("invalid_config", "YORU chooses the precision itself.", Remedy("Drop {--fp32}."))

@@ -24,9 +24,13 @@ _MATCHED_OBB = ("matched_cx", "matched_cy", "matched_w", "matched_h", "matched_a
 
 class OcclusionSettings(PatchSettings):
     region: Literal["context", "box", "full"] = Field(
-        "context", description="What the patches tile: the box and its surroundings, the box, or the frame."
+        "context",
+        description="Where the patches lie: on the box and its surroundings (context), on the box, or on the "
+        "whole frame.",
     )
-    context_scale: float = Field(3.0, ge=1, le=1000, description="The context's sides, in sides of the box.")
+    context_scale: float = Field(
+        3.0, ge=1, le=1000, description="How many times as wide and as high as the box the context is."
+    )
 
 
 @dataclass(frozen=True)

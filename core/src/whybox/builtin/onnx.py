@@ -73,7 +73,7 @@ class OnnxAdapter(DenseAdapter):
             raise WhyboxError(
                 "invalid_config",
                 f"{self._source} was exported to list at most {self._listed:,} boxes.",
-                Remedy("Export it again with a larger max_det, or drop {--max-det}."),
+                Remedy("Export it again with a larger max_det, or leave out {--max-det}."),
             )
 
     def cut_off(self, detections: Sequence[Detection]) -> Message | None:
@@ -128,7 +128,7 @@ class OnnxAdapter(DenseAdapter):
             raise WhyboxError(
                 "invalid_config",
                 f"{self._source} was exported for {self._size[1]}×{self._size[0]} px only.",
-                Remedy("Export it again at that size, or drop {--imgsz}."),
+                Remedy("Export it again at that size, or leave out {--imgsz}."),
             )
         side = math.ceil(self.options.imgsz / self._stride) * self._stride
         self._size = (side, side)

@@ -51,7 +51,7 @@ def _say_failures(run: Run) -> None:
     if len(causes) > _LISTED:
         say(f"results.csv has {len(causes) - _LISTED} more errors.")
     if run.unfinished:
-        say("Once the cause is mended, `whybox run DIR --resume` tries these events again.")
+        say("Once the cause is fixed, `whybox run DIR --resume` tries these events again.")
 
 
 def _echo_detector_check(check: Mapping[str, Any]) -> None:

@@ -77,5 +77,5 @@ def detector_failures(rect: Rect | None = None) -> Iterator[None]:
         raise WhyboxError(
             "internal_error",
             f"On {where}, the detector failed ({describe(error)}).",
-            Remedy("Mend the detector so that it answers for any frame, or try another {--baseline}."),
+            Remedy("Change the detector so that it answers for any frame, or try another {--baseline}."),
         ) from error

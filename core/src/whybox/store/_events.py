@@ -82,7 +82,7 @@ class Event:
             )
         if len(self.note or "") > MAX_NOTE_LENGTH:
             raise WhyboxError(
-                "invalid_config", f"The note is over the limit of {MAX_NOTE_LENGTH:,} characters. Cut it."
+                "invalid_config", f"The note is over the limit of {MAX_NOTE_LENGTH:,} characters. Shorten it."
             )
 
     def cells(self) -> dict[str, Any]:

@@ -298,7 +298,7 @@ def _header(path: Path, number: int, line: str, known: Sequence[str], keys: Sequ
 
 def _checked_columns(path: Path, columns: list[str]) -> list[str]:
     if any(columns[MAX_COLUMNS:]):
-        raise WhyboxError("invalid_config", f"{path} is over the limit of {MAX_COLUMNS:,} columns. Drop some.")
+        raise WhyboxError("invalid_config", f"{path} is over the limit of {MAX_COLUMNS:,} columns. Remove some.")
     columns = columns[:MAX_COLUMNS]
     for name in columns:
         if name and columns.count(name) > 1:

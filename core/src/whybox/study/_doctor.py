@@ -209,7 +209,7 @@ def _project_findings(folder: str | os.PathLike[str], search: Sequence[str], wri
     known = {None, *project.sources, *project.models, *project.removed_ids}
     for event in project.events.values():
         if not known.issuperset((event.source_id, event.model_id)):
-            text = f"{event.event_id} names a source or model that project.json lacks. Remove its row."
+            text = f"{event.event_id} names a video, image or model that project.json lacks. Remove its row."
             yield Finding("problem", text)
     yield from _run_findings(project)
 
@@ -235,6 +235,6 @@ def _run_findings(project: Project) -> Iterator[Finding]:
             continue
         if status != "completed":
             state = "is still running, or was killed" if status == "running" else f"ended as {status}"
-            cause = f"The run {folder.name} {state}. The ok rows of its results.csv are sound."
+            cause = f"The run {folder.name} {state}. The rows of its results.csv with the status ok can be used."
             remedy = Remedy("`whybox run DIR --resume --run {run}` finishes it.", action="resume_run", run=folder.name)
             yield Finding("note", Message(cause, remedy))

@@ -140,11 +140,11 @@ def add_detections(
 
     Args:
         model: The detector, from `load_model`.
-        project: The project's folder. It is made if need be.
+        project: The project's folder. It is made if it does not exist.
         source: The image or video. If the project has it, it is read with its recorded flips and levels.
         frame: The frame of a video, counted from 0. It is 0 for an image.
         detections: From `model.detect` or `model.candidate_at`.
-        note: A note for each new event.
+        note: A note to keep with each new event.
         purpose: `chosen` for detections picked by hand, `error` for a detector's errors, and `drawn` if you have
             sampled them yourself, so that statistics count them.
         levels: For a source of more than 8 bits, as in `open_media`.

@@ -49,7 +49,7 @@ def pick_events(
         video: Only this video or image, or these. Give names, paths or ids.
         model: A model from `load_model`, a weights file, or an id in the project. By default it is the project's own.
         scan: On how many evenly spaced frames of each video the model is run.
-        note: A note for each new event.
+        note: A note to keep with each new event.
         progress: Is called with what is being counted, how many are done, and of how many.
         settings: Those of `Selection`, such as `count`, `per` and `class_`; and those of `load_model`, such as `conf`.
             Without `count`, every detection that meets the conditions becomes an event.

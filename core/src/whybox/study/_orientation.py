@@ -71,7 +71,7 @@ def find_orientation(
             model = other_model
             fits = other_fits
     if _own_sizes(given) and not _own_sizes(model):
-        warn("The tables were made at YORU's input size and cap, without tiles. Their events are explained so too.")
+        warn("The tables were made with YORU's input size and limit on detections, without tiles. So are their maps.")
     for table, fit in zip(tables, fits, strict=True):
         if 2 * fit.found < fit.tried:
             ways = "any flips and channel order"

@@ -53,7 +53,7 @@ class Origin:
             raise WhyboxError(
                 "frame_mismatch",
                 f"Frame {self.event.frame_index} of {self.source.path} is not the one that {self.event.event_id} was "
-                f"made from: it {difference} Explain the frame afresh to make a new event.",
+                f"made from: it {difference} Explain the frame again to make a new event.",
             )
         return frame
 

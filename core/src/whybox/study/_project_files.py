@@ -66,12 +66,12 @@ def init_project(folder: PathLike, *, yoru: PathLike | None = None, **options: A
     """Make a project. One that is there already loses nothing.
 
     Args:
-        folder: The project's folder. It is made if need be.
+        folder: The project's folder. It is made if it does not exist.
         yoru: A YORU project's `config.yaml`, whose trained model is then added.
         options: Those of `load_model` for that model, such as `conf`.
     """
     if options and yoru is None:
-        remedy = Remedy("{name} is for the model of a {--yoru} project. Drop it.", name=next(iter(options)))
+        remedy = Remedy("{name} is for the model of a {--yoru} project. Leave it out.", name=next(iter(options)))
         raise WhyboxError("invalid_config", "", remedy)
     notes = []
     if (full_path(folder) / "project.json").is_file():
@@ -134,7 +134,7 @@ def add_files(
         unit: The animal, or other experimental unit, in these videos and images.
         group: Their group, such as a genotype.
         units: A table of `video`, `unit_id` and `group`, and perhaps `track`, for any videos of the project.
-        video: The video of these detection tables, if their names do not tell.
+        video: The video that these detection tables belong to, if their names do not show it.
         recursive: Search the subfolders too.
         progress: Is called with what is being counted, how many are done, and of how many.
         options: Those of `load_model` for these weights, such as `conf`.
@@ -313,4 +313,4 @@ def _notes_on_sources(project: Project, sources: Sequence[SourceRecord]) -> Iter
     animals = project_animals(project)
     lacking = [source.name for source in current if not animals[source.source_id].unit_ids]
     if 0 < len(lacking) < len(current):
-        yield f"{len(lacking)} of {len(current)} sources have no unit, such as {lacking[0]}."
+        yield f"{len(lacking)} of {len(current)} videos and images have no animal, such as {lacking[0]}."

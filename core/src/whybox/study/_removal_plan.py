@@ -127,6 +127,6 @@ def _stills_within(project: Project, going: set[str], every: Sequence[Item]) -> 
             if not is_image or not (path in moving or record.get("incidental")):
                 raise WhyboxError(
                     "invalid_config",
-                    f"The {holder.kind} {holder.name} holds your own file {path}. Move that elsewhere first.",
+                    f"The {holder.kind} {holder.name} contains your own file {path}. Move that elsewhere first.",
                 )
             yield record_id

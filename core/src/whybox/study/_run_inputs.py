@@ -43,7 +43,7 @@ def changed_inputs(run: Run, project: Project) -> dict[str, str]:
     record = project.models.get(run.config.get("model_id") or "")
     digest = (run.manifest.get("model") or {}).get("sha256")
     if record and record.path != NO_FILE and digest and record.present and _hash(model_sha256, record.path) != digest:
-        changed[record.model_id] = f"The file of the model {model_name(run, project)} now holds other weights."
+        changed[record.model_id] = f"The file of the model {model_name(run, project)} now contains other weights."
     if (model_id := run.config.get("model_id") or "") in project.removed_ids:
         changed[model_id] = f"The model {model_name(run, project)} has been removed from the project."
     for name in edited_plugins(_plugin_code(run, project)):

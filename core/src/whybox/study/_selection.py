@@ -28,6 +28,12 @@ def _as_items(value: Any) -> Any:
     return [value] if isinstance(value, int) else value
 
 
+def _as_groupings(value: Any) -> Any:
+    """An animal is the usual unit."""
+    items = _as_items(value)
+    return ["unit" if item == "animal" else item for item in items] if isinstance(items, list | tuple) else items
+
+
 def frame_range(value: Any) -> Any:
     """The first frame and the one after the last, or None, from `N` or `A:B`."""
     if not isinstance(value, str | int):
@@ -51,8 +57,8 @@ class Filter(Settings):
     class_: Annotated[tuple[str | int, ...] | None, _Listed, Spelled("NAME,...")] = Field(
         None, description="Only these classes, by name or id."
     )
-    min_score: float = Field(0, ge=0, le=1, description="Only scores from this one.")
-    max_score: float = Field(1, ge=0, le=1, description="Only scores up to this one.")
+    min_score: float = Field(0, ge=0, le=1, description="Only detections with at least this score.")
+    max_score: float = Field(1, ge=0, le=1, description="Only detections with at most this score.")
     track: Annotated[tuple[int, ...] | None, _Listed, Spelled("N,...")] = Field(None, description="Only these tracks.")
     frames: Annotated[tuple[_Frame, _Frame | None] | None, BeforeValidator(frame_range), Spelled("N|A:B")] = Field(
         None, description="Only this frame, or frames A up to but not including B."
@@ -71,6 +77,7 @@ class Filter(Settings):
         chosen = []
         for wanted in self.class_ or ():
             found = [key for key, name in class_names.items() if name == wanted]
+            found = found or [key for key, name in class_names.items() if name.casefold() == str(wanted).casefold()]
             found = found or [key for key in class_names if str(key) == str(wanted)]
             if not found:
                 known = ", ".join(class_names.values()) or "none"
@@ -97,26 +104,34 @@ class Selection(Filter):
 
     Args:
         class_: Only these classes, by name or id.
-        min_score: Only scores from this one.
-        max_score: Only scores up to this one.
+        min_score: Only detections with at least this score.
+        max_score: Only detections with at most this score.
         track: Only these tracks of a table.
         frames: Only this frame, or with `"A:B"` the frames A up to but not including B.
         count: Draw this many, in all or for each group of `per`. By default every detection is taken.
         per: Count for each `video`, `class`, `track` or `unit`, or for each combination of several.
-        bands: Draw evenly from this many equal bands of a group's scores.
-        min_gap: Seconds that events of one video lie apart, at least.
+        bands: Divide the scores into this many equal ranges, and pick evenly from each.
+        min_gap: The least time between two events of one video, in seconds.
         first: Take the earliest detections instead of random ones.
         seed: The seed of the draw.
     """
 
     count: Annotated[int | None, Spelled("N", "--per makes the groups.")] = Field(
-        None, ge=1, description="Draw this many, in all or for each group. Default: every one."
+        None, ge=1, description="Pick this many, in all or for each video, class, track or animal. Default: every one."
     )
-    per: Annotated[tuple[Literal["video", "class", "track", "unit"], ...] | None, _Listed, Spelled("WHAT,...")] = Field(
-        None, description="Count for each video, class, track or unit, or for each combination, as in video,class."
+    per: Annotated[
+        tuple[Literal["video", "class", "track", "unit"], ...] | None,
+        BeforeValidator(_as_groupings),
+        Spelled("WHAT,..."),
+    ] = Field(
+        None,
+        description="Pick that many for each video, class, track or animal (unit), or for each combination, as "
+        "in video,class.",
     )
-    bands: int = Field(1, ge=1, le=100, description="Draw evenly from this many equal bands of a group's scores.")
-    min_gap: float = Field(0, ge=0, description="Seconds that events of one video lie apart, at least.")
+    bands: int = Field(
+        1, ge=1, le=100, description="Divide the scores into this many equal ranges, and pick evenly from each."
+    )
+    min_gap: float = Field(0, ge=0, description="The least time between two events of one video, in seconds.")
     first: bool = Field(False, description="Take the earliest detections instead of random ones.")
     seed: int = Field(0, ge=0, description="Seed of the draw.")
 
@@ -212,7 +227,7 @@ def _groups(
 
 def _checked_tracks(tracks: Array) -> Array:
     if untracked := (tracks < 0).sum():
-        remedy = Remedy("Choose others with {--class} or {--track}, or drop {--per} track.")
+        remedy = Remedy("Choose others with {--class} or {--track}, or leave out {--per} track.")
         raise WhyboxError("invalid_config", f"{untracked} of these detections are on no track.", remedy)
     return tracks
 
@@ -222,7 +237,7 @@ def _unit_numbers(sources: Sequence[SourceRecord], places: Array) -> Array:
     for place in np.unique(places):
         if not sources[place].get("unit_id"):
             remedy = Remedy("Give it one with `whybox add --unit`.", action="name_animals")
-            raise WhyboxError("invalid_config", f"{sources[place].name} has no unit.", remedy)
+            raise WhyboxError("invalid_config", f"{sources[place].name} has no animal.", remedy)
     _, numbers = np.unique([str(source.get("unit_id")) for source in sources], return_inverse=True)
     return np.asarray(numbers[places])
 

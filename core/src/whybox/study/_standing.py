@@ -148,7 +148,7 @@ class Standing:
             return [f"Only the drawn events count. Left out: {kinds}."]
         return [
             f"These events are not a sample, as they include some that were not drawn ({kinds}). "
-            "The result holds for these events only."
+            "The result is true of these events only."
         ]
 
     @cached_property

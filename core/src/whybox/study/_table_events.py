@@ -56,7 +56,7 @@ def import_events(
         model: A model from `load_model`, a weights file, or an id in the project. By default it is the project's own.
         verify: Find and record the flips and channel order that give the tables' boxes, read each event's frame, and
             detect on it. For an older real-time table, also find the frame that the detector saw.
-        note: A note for each new event.
+        note: A note to keep with each new event.
         progress: Is called with what is being counted, how many are done, and of how many.
         settings: Those of `Selection`, such as `count`, `per` and `track`; and those of `load_model`, such as `conf`.
             Without `count`, every row that meets the conditions becomes an event.
@@ -177,7 +177,7 @@ def _nothing_imported(tables: Sequence[PlacedTable], what: str) -> WhyboxError:
     if rows.rejections:
         first = rows.rejections[0]
         cause += f": {rows.rejected.total()} were rejected, such as line {first.line} ({first.reason})"
-    others = " Nor has any other table." if len(tables) > 1 else ""
+    others = " No other table has one either." if len(tables) > 1 else ""
     remedy = _UNDER_THRESHOLD.remedy if _UNDER_THRESHOLD in table.notes else None
     return WhyboxError("missing_data", f"{cause}.{others} Nothing was imported.", remedy)
 

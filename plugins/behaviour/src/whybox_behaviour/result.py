@@ -104,7 +104,7 @@ class Behaviour:
         """Write the tables, the figures, the methods paragraph and a report. Earlier ones are replaced.
 
         Args:
-            folder: It is made if need be.
+            folder: It is made if it does not exist.
             excel: Also write copies of the tables that Excel opens correctly.
             semicolons: As `excel`, for an Excel with decimal commas.
             force: Also replace files that whybox did not write, or that were changed.

@@ -194,7 +194,7 @@ class Evaluation:
         """Add the errors to a project as events, which a run then explains.
 
         Args:
-            project: The project's folder. It is made if need be.
+            project: The project's folder. It is made if it does not exist.
             model: The model that predicted. Default: the one that `evaluate` was given.
             progress: Called as errors are found again and added.
 

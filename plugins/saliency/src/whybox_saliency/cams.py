@@ -42,7 +42,7 @@ class HiResCam(Cam[NeckSettings]):
 
     name = "hirescam"
     title = "HiResCAM"
-    description = "multiplies a layer's output by the score's gradient, cell by cell; fast, and of one animal"
+    description = "multiplies a layer's output by the score's gradient, cell by cell; fast, and specific to one animal"
     settings = NeckSettings
     formula = "the sum over channels of output times gradient"
 
@@ -55,7 +55,7 @@ class LayerCam(Cam[NeckSettings]):
 
     name = "layercam"
     title = "LayerCAM"
-    description = "as hirescam, with the positive gradients alone; fast, and of one animal"
+    description = "as hirescam, with the positive gradients alone; fast, and specific to one animal"
     settings = NeckSettings
     formula = "the sum over channels of output times positive gradient"
 
@@ -68,7 +68,7 @@ class Odam(Cam[OdamSettings]):
 
     name = "odam"
     title = "ODAM"
-    description = "as hirescam, with the gradient smoothed; fast, and of one animal"
+    description = "as hirescam, with the gradient smoothed; fast, and specific to one animal"
     settings = OdamSettings
     formula = "the sum over channels of output times Gaussian-smoothed gradient"
 
@@ -82,7 +82,7 @@ class SsGradCam(Cam[CamSettings]):
 
     name = "ssgradcam"
     title = "SSGrad-CAM"
-    description = "as gradcam, kept to where the gradient is large; fast, and of one animal"
+    description = "as gradcam, kept to where the gradient is large; fast, and specific to one animal"
     settings = CamSettings
     formula = "the channels, each weighted by its mean gradient and by the gradient's size relative to its largest"
 

@@ -111,7 +111,9 @@ class IntegratedGradients(Explainer[PathSettings]):
     """Sundararajan et al. 2017, by Gauss-Legendre quadrature."""
 
     name = "integrated-gradients"
-    description = "shares out the score among the pixels, along a path from a blank frame; signed, and of one animal"
+    description = (
+        "shares out the score among the pixels, along a path from a blank frame; signed, and specific to one animal"
+    )
     settings = PathSettings
     needs_gradients = True
 
@@ -149,7 +151,7 @@ class SmoothGrad(Explainer[NoiseSettings]):
     """Smilkov et al. 2017."""
 
     name = "smoothgrad"
-    description = "the size of the score's mean gradient over noisy copies of the frame; of one animal"
+    description = "the size of the score's mean gradient over noisy copies of the frame; specific to one animal"
     settings = NoiseSettings
     needs_gradients = True
 

@@ -174,7 +174,7 @@ def stored(session: Session, run_id: str, event_id: str) -> MapView:
         raise WhyboxError(
             "frame_mismatch",
             f"The frame of {event_id} has other pixels than in the run {run.run_id}, as when its flips have changed "
-            "or another version of OpenCV decodes it. Explain it afresh.",
+            "or another version of OpenCV decodes it. Explain it again.",
         )
     own = unpack_remedies(meta.get("whybox", {}))  # YORU-Explain's files have none
     box: Any = tuple(arrays["target_box"])

@@ -13,11 +13,13 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 @click.command()
 @click.argument("project", metavar="[DIR]", required=False)
-@click.option("--search", multiple=True, metavar="FOLDER", help="Look here too for moved files. May be repeated.")
+@click.option(
+    "--search", multiple=True, metavar="FOLDER", help="Also look in this folder for moved files. May be repeated."
+)
 @click.option("--dry-run", is_flag=True, help="Say where moved files are, but leave project.json as it is.")
 @json_option
 def doctor(project: str | None, search: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
-    """Check the installation or a project, and say how to mend it.
+    """Check the installation or a project, and say how to fix it.
 
     Videos and weights that have moved are found again by their hashes, and project.json is corrected.
     """

@@ -23,7 +23,7 @@ _LISTED_REJECTIONS = 10
 _project = click.argument("project", metavar="DIR")
 _ids = click.argument("ids", metavar="[ID]...", nargs=-1)
 _video = click.option("--video", multiple=True, metavar="NAME", help="Only this video or image. May be repeated.")
-_note = click.option("--note", metavar="TEXT", help="A note for each new event.")
+_note = click.option("--note", metavar="TEXT", help="A note to keep with each new event.")
 
 
 def filter_options() -> list[click.Option]:
@@ -45,7 +45,7 @@ def _any_model() -> list[click.Option]:
 
 @click.group()
 def events() -> None:
-    """Choose the detections to explain."""
+    """Choose the detections to explain, which are called events."""
 
 
 @events.command(cls=DeclaredCommand, declared=[filter_options, _draw_options, _any_model])
@@ -55,7 +55,7 @@ def events() -> None:
 @_note
 @json_option
 def pick(project: str, as_json: bool, **options: Any) -> None:
-    """Run the model on the project's videos and images, and draw events."""
+    """Run the model on the project's videos and images, and pick events at random."""
     with progress_bars() as progress:
         chosen = whybox.pick_events(project, progress=progress, **given_options(options))
     _report(project, chosen, as_json)
@@ -69,7 +69,7 @@ def pick(project: str, as_json: bool, **options: Any) -> None:
 @_note
 @json_option
 def import_(project: str, tables: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Draw events from YORU's detection tables.
+    """Pick events at random from YORU's detection tables.
 
     Without a TABLE or a folder of them, those that were added are used. A table goes with the video whose name it
     has; for a single table, --video says which.

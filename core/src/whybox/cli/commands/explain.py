@@ -32,7 +32,7 @@ def _box(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[
 
 @click.command(cls=DeclaredCommand, declared=[model_options, run_options])
 @click.argument("source")
-@click.option("--project", required=True, metavar="DIR", help="The project's folder, made if need be.")
+@click.option("--project", required=True, metavar="DIR", help="The project's folder. It is made if it does not exist.")
 @click.option("--frame", type=int, default=0, metavar="N", help="The frame of a video, counted from 0.")
 @click.option("--detection", type=int, metavar="I", help="Explain only the I-th detection, counted from 0.")
 @click.option("--box", callback=_box, metavar="X1,Y1,X2,Y2", help="Explain a miss: the best candidate at this box.")

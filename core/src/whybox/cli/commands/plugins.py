@@ -12,7 +12,7 @@ from whybox.registry import Kind, installed
 
 
 @click.command(cls=DeclaredCommand, declared=[loading_options])
-@click.option("--check", metavar="MODEL", help="Check that this model's adapter keeps its contract.")
+@click.option("--check", metavar="MODEL", help="Test the adapter, which is the code that runs this model.")
 @click.option("--image", metavar="FILE", help="The image to check it on. Default: the demo's two flies.")
 @json_option
 def plugins(check: str | None, image: str | None, as_json: bool, **options: typing.Any) -> None:

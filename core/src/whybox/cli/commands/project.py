@@ -38,10 +38,12 @@ def init(project: str, yoru: str | None, as_json: bool, **options: Any) -> None:
 @click.option("--v-flip/--no-v-flip", default=None, help="Flip these frames top to bottom before detection.")
 @click.option("--h-flip/--no-h-flip", default=None, help="Flip these frames left to right before detection.")
 @levels_option
-@click.option("--unit", metavar="NAME", help="The animal, or other experimental unit, in these videos.")
+@click.option("--unit", metavar="NAME", help="The name of the animal in these videos. Videos with one name count once.")
 @click.option("--group", metavar="NAME", help="Their group, such as a genotype.")
 @click.option("--units", metavar="FILE.csv", help="A table of video, unit_id and group, and perhaps track.")
-@click.option("--video", metavar="NAME", help="The video of these detection tables, if their names do not tell.")
+@click.option(
+    "--video", metavar="NAME", help="The video that these detection tables belong to, if their names do not show it."
+)
 @click.option("--recursive", is_flag=True, help="Search subfolders too.")
 @json_option
 def add(project: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:

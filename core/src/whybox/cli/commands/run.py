@@ -21,7 +21,7 @@ def _ids(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> 
 @click.option("--event", "events", multiple=True, callback=_ids, metavar="ID[,ID]", help="Only these events.")
 @click.option("--video", multiple=True, metavar="NAME", help="Only this video or image. May be repeated.")
 @click.option("--detected-by", metavar="ID", help="Only events of this model of the project.")
-@click.option("--limit", type=int, metavar="N", help="Only the first N, and say how long all would take.")
+@click.option("--limit", type=int, metavar="N", help="Only the first N events, and say how long all would take.")
 @click.option("--model", metavar="FILE|ID", help="The detector's weights. Default: the model of the events.")
 @click.option("--config", metavar="FILE", help="Repeat the request in a run's config.json. Other options change it.")
 @click.option("--resume", is_flag=True, help="Finish the newest unfinished run, in its own folder.")

@@ -258,7 +258,9 @@ def _with_reservations(summary: str, run: Run, events: Sequence[Measured]) -> Me
     sentences = [message.cause]
     score = run.result(events[0].event_id)["score_type"]
     if score != "confidence":
-        sentences.append(f"The maps are of {score}, but are judged by the confidence, which may rest on other pixels.")
+        sentences.append(
+            f"The maps are of {score}, but are judged by the confidence, which may depend on other pixels."
+        )
     if failed := sum(bool(event.error) for event in events):
         sentences.append(f"{failed:,} of the {counted(len(events), 'event')} could not be checked.")
     return Message(" ".join(sentences), message.remedy)

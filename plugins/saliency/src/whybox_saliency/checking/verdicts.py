@@ -68,7 +68,7 @@ def verdict(findings: Sequence[Finding], events: Sequence[Measured]) -> tuple[st
     judged = sum(bool(event.curves) for event in events)
     if chance.outcome == "failed":
         return "no_better_than_chance", (
-            f"The maps are no better than chance at finding the pixels that the score rests on. {_DISCARD}"
+            f"The maps are no better than chance at finding the pixels that the score depends on. {_DISCARD}"
         )
     if scrambling.outcome == "failed" and judged >= MIN_EVENTS:
         return "ignores_the_model", (
@@ -86,11 +86,14 @@ def verdict(findings: Sequence[Finding], events: Sequence[Measured]) -> tuple[st
         weights = "They also change when the network's weights are scrambled."
         if scrambling.outcome != "passed":
             weights = "Whether they depend on the trained weights could not be tested."
-        return "faithful", f"The maps find what the score rests on, better than chance and a blob on the box. {weights}"
+        return (
+            "faithful",
+            f"The maps find what the score depends on, better than chance and a blob on the box. {weights}",
+        )
     if chance.outcome == "passed":
         cause = f"The maps beat chance, but whether they beat a blob on the box cannot be told from {_events(judged)}."
     else:
-        cause = f"Nothing can be told from {_events(judged)}."
+        cause = f"No conclusion can be drawn from {_events(judged)}."
     remedy = Remedy("Explain more events, or raise {--limit}.", action="check_more_events")
     return "too_few_events", Message(cause, remedy)
 
@@ -128,7 +131,7 @@ def _lead(events: Sequence[Measured], control: str, title: str, control_words: s
     figures: dict[str, Any] = {"events": len(pairs), "map": ours, "control": theirs, "interval": None}
     text = f"Faithfulness is {ours:.2f}, against {theirs:.2f} for {control_words}"
     if len(pairs) < MIN_EVENTS:
-        return Finding(control, title, "undefined", f"{text}, but it takes {MIN_EVENTS} events to tell.", figures)
+        return Finding(control, title, "undefined", f"{text}, but a conclusion needs {MIN_EVENTS} events.", figures)
 
     lead = ours - theirs
     leads = pairs[:, 0] - pairs[:, 1]

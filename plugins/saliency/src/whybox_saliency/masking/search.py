@@ -35,7 +35,10 @@ class SearchSettings(MaskingSettings):
         description="Side of the finest cells, in frame pixels. Default: an 18th of the box's, and at least 8.",
     )
     pace: float = Field(
-        0.13, ge=0.02, le=0.5, description="Share of the finest cells that a round drops. Less is slower and better."
+        0.13,
+        ge=0.02,
+        le=0.5,
+        description="Share of the finest cells that a round drops. A smaller share is slower, and gives a better map.",
     )
 
 
