@@ -224,8 +224,10 @@ class ModelOptions(Settings):
 
 _PLUGIN_NAME = Spelled("NAME", "`whybox plugins` lists them.")
 _SCORE = "The number to explain."
-_IDENTITY = "How the detection is found again when pixels are hidden. fixed reads the same output of the network, "
-        "and redetect matches boxes. Default: fixed, if the model allows it."
+_IDENTITY = (
+    "How the detection is found again when pixels are hidden. fixed reads the same output of the network, "
+    "and redetect matches boxes. Default: fixed, if the model allows it."
+)
 
 
 class MethodSettings(Settings):
