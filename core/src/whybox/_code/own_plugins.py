@@ -6,9 +6,12 @@ import re
 from collections.abc import Collection
 
 OFFERS: dict[str, dict[str, tuple[str, ...]]] = {
-    "behaviour": {"commands": ("behaviour",)},
+    "behaviour": {"answerers": ("behaviour",), "commands": ("behaviour",)},
     "engine": {"accelerators": ("incremental",)},
-    "evaluation": {"commands": ("evaluate", "grab", "predict", "robustness")},
+    "evaluation": {
+        "answerers": ("accuracy", "errors", "robustness"),
+        "commands": ("evaluate", "grab", "predict", "robustness"),
+    },
     "saliency": {
         "commands": ("check",),
         "explainers": (
@@ -25,8 +28,9 @@ OFFERS: dict[str, dict[str, tuple[str, ...]]] = {
         ),
     },
     "study": {
+        "answerers": ("animal",),
         "baselines": ("background",),
-        "commands": ("figure", "regions", "report", "stats", "tutorial"),
+        "commands": ("figure", "regions", "stats", "tutorial"),
         "explainers": ("regions",),
     },
     "torchvision": {"adapters": ("yoru-torchvision",)},

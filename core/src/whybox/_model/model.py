@@ -22,8 +22,8 @@ from whybox.progress import warn
 from whybox.registry import Registry
 from whybox.settings import FIXED, IDENTITY_MODES
 
-_FRAMES_AT_ONCE = 64
-_BYTES_AT_ONCE = 128 * 2**20
+FRAMES_AT_ONCE = 64
+BYTES_AT_ONCE = 128 * 2**20
 
 
 @dataclass(eq=False, repr=False)
@@ -92,7 +92,7 @@ class Model:
         """
         checked = (as_frame(frame).copy() for frame in frames)
         to_warn = self.warns_of_cap
-        while chunk := next_chunk(checked, _FRAMES_AT_ONCE, _BYTES_AT_ONCE, lambda frame: frame.size):
+        while chunk := next_chunk(checked, FRAMES_AT_ONCE, BYTES_AT_ONCE, lambda frame: frame.size):
             with self.lock:
                 found = self.adapter.detect_many(chunk)
             for detections in found:

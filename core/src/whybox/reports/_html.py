@@ -8,7 +8,7 @@ from html import escape
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from whybox.reports._parts import Advice, Answer, Gallery, Heading, Part, Picture, Table
+from whybox.reports._parts import Advice, Answer, Gallery, Heading, Part, Picture, Plate, Table
 
 if TYPE_CHECKING:
     from whybox.reports.figures import Drawing
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 PAGE_MARK = '<div class="whybox">'
 """Every page holds this, so that an earlier page can be told from a user's own file."""
 _SHOWN_DPI = 125
+_PNG_WIDTH = slice(16, 20)
 
 
 def as_page(title: str, parts: Iterable[Part]) -> str:
@@ -43,16 +44,16 @@ def as_page(title: str, parts: Iterable[Part]) -> str:
 def as_html(parts: Iterable[Part]) -> str:
     """The `parts` with their style, for a notebook or the body of a page."""
     style = (files("whybox.reports") / "style.css").read_text(encoding="utf-8")
-    return "\n".join([PAGE_MARK, f"<style>\n{style}</style>", *map(_html_of, parts), "</div>"])
+    return "\n".join([PAGE_MARK, f"<style>\n{style}</style>", *map(html_of, parts), "</div>"])
 
 
-def _html_of(part: Part) -> str:
+def html_of(part: Part, heading: str = "h2") -> str:
     if isinstance(part, str):
         return f"<p>{escape(part)}</p>"
     if isinstance(part, Heading):
-        return f"<h2>{escape(part.text)}</h2>"
+        return f"<{heading}>{escape(part.text)}</{heading}>"
     if isinstance(part, Answer):
-        return f'<div class="answer">{"".join(map(_html_of, part.sentences))}</div>'
+        return f'<div class="answer">{"".join(map(html_of, part.sentences))}</div>'
     if isinstance(part, Advice):
         return f'<p class="warning">{escape(part.text)}</p>'
     if isinstance(part, Table):
@@ -81,9 +82,13 @@ def _picture(picture: Picture) -> str:
     return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
-def _figure(drawing: Drawing) -> str:
+def _figure(drawing: Drawing | Plate) -> str:
     png = b64encode(drawing.png).decode()
-    width = round(drawing.figure.get_figwidth() * _SHOWN_DPI)
+    if isinstance(drawing, Plate):
+        inches = int.from_bytes(drawing.png[_PNG_WIDTH], "big") / drawing.dpi
+    else:
+        inches = drawing.figure.get_figwidth()
+    width = round(inches * _SHOWN_DPI)
     image = f'<img alt="{escape(drawing.title)}" width="{width}" src="data:image/png;base64,{png}">'
     caption = f"<b>{escape(drawing.title)}.</b> {escape(drawing.caption)}"
     return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"

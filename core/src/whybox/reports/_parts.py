@@ -55,5 +55,15 @@ class Gallery:
     pictures: Sequence[Picture]
 
 
-Part: TypeAlias = "str | Heading | Answer | Advice | Table | Gallery | Drawing"
+@dataclass(frozen=True)
+class Plate:
+    """A figure that is drawn already: its `png` at so many `dpi`, with its `title` and its `caption`."""
+
+    png: bytes
+    title: str
+    caption: str
+    dpi: int = 300
+
+
+Part: TypeAlias = "str | Heading | Answer | Advice | Table | Gallery | Plate | Drawing"
 """A string is a paragraph."""

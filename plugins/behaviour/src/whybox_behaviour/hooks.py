@@ -10,6 +10,8 @@ import whybox
 if TYPE_CHECKING:
     import click
 
+    from whybox.questions import Answerer
+
 WHYBOX_API = 1
 _READ_OUTS = "read-out"
 _MARKS = "marking"
@@ -20,6 +22,15 @@ def whybox_commands() -> list[click.Command]:
     from whybox_behaviour.commands import behaviour
 
     return [behaviour]
+
+
+@whybox.hookimpl
+def whybox_answerers() -> list[Answerer]:
+    from whybox.questions import Answerer
+    from whybox_behaviour.answers.steps import steps
+    from whybox_behaviour.answers.times import answers
+
+    return [Answerer("behaviour", answers, steps, description="How accurate are the times, bouts and latencies?")]
 
 
 @whybox.hookimpl

@@ -5,6 +5,7 @@
 
 from whybox.installing import lazy_names
 from whybox_evaluation.hooks import WHYBOX_API as WHYBOX_API
+from whybox_evaluation.hooks import whybox_answerers as whybox_answerers
 from whybox_evaluation.hooks import whybox_commands as whybox_commands
 from whybox_evaluation.hooks import whybox_item_kinds as whybox_item_kinds
 

@@ -9,6 +9,8 @@ import whybox
 if TYPE_CHECKING:
     import click
 
+    from whybox.questions import Answerer
+
 WHYBOX_API = 1
 
 
@@ -18,6 +20,18 @@ def whybox_commands() -> list[click.Command]:
     from whybox_evaluation.robustness.commands import robustness
 
     return [commands.grab, commands.predict, commands.evaluate, robustness]
+
+
+@whybox.hookimpl
+def whybox_answerers() -> list[Answerer]:
+    from whybox.questions import Answerer
+    from whybox_evaluation.answers import accuracy, errors, evaluations, robustness
+
+    return [
+        Answerer("accuracy", accuracy.answers, evaluations.steps, description="How good is the detector?"),
+        Answerer("robustness", robustness.answers, robustness.steps, description="Would it work in another lab?"),
+        Answerer("errors", errors.answers, description="Where does it fail, and what should I label next?"),
+    ]
 
 
 @whybox.hookimpl

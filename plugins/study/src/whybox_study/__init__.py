@@ -5,6 +5,7 @@
 
 from whybox.installing import lazy_names
 from whybox_study.hooks import WHYBOX_API as WHYBOX_API
+from whybox_study.hooks import whybox_answerers as whybox_answerers
 from whybox_study.hooks import whybox_baselines as whybox_baselines
 from whybox_study.hooks import whybox_commands as whybox_commands
 from whybox_study.hooks import whybox_explainers as whybox_explainers

@@ -20,9 +20,9 @@ def answer(figures: dict[str, Any]) -> Answer:
     digits = Digits(figures["labels"])
     paragraphs = [
         _accuracy(figures, digits),
-        [*_weakest_classes(figures, digits), *_errors(figures)],
+        [*weakest_classes(figures, digits), *_errors(figures)],
         _models(figures, digits),
-        _groups(figures, digits),
+        group_sentences(figures, digits),
     ]
     return Answer(list(filter(None, map(" ".join, paragraphs))))
 
@@ -60,7 +60,7 @@ def _accuracy(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
         yield f"Its AP .50 is {figure('ap50')}, and its mAP .50:.95 is {figure('map')}."
 
 
-def _weakest_classes(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+def weakest_classes(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     for key, count in (("recall", "labels"), ("precision", "predictions")):
         values = {name: row[key] for name, row in figures["class_details"].items() if row[count]}
         if len(set(values.values())) > 1:
@@ -105,7 +105,12 @@ def _models(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
             yield "The interval includes 0, so these images do not show which of the two is better."
 
 
-def _groups(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+def groups_differ(figures: dict[str, Any]) -> bool:
+    """Whether the precision or the recall of a class differs clearly between two groups."""
+    return "animal_groups" in figures and any(excludes_zero(row["interval"]) for _, row in _group_differences(figures))
+
+
+def group_sentences(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     if "animal_groups" not in figures:
         return
     rows = list(_group_differences(figures))

@@ -54,29 +54,32 @@ def _model_facts(model: dict[str, Any]) -> str:
 
 
 def methods_paragraph(figures: dict[str, Any]) -> str:
-    return " ".join([*_scoring(figures), *_intervals(figures)])
+    kinds = "Errors were sorted into the kinds of TIDE (Bolya et al., ECCV 2020)."
+    return " ".join([_opening(figures), *matching_sentences(figures), kinds, *interval_sentences(figures)])
 
 
-def _scoring(figures: dict[str, Any]) -> Iterator[str]:
+def _opening(figures: dict[str, Any]) -> str:
     model = figures.get("model")
     weights = f" ({model['name']}, SHA-256 {model['sha256'][:12]})" if model and model["sha256"] else ""
     boxes = counted(figures["labels"], "labelled box", "labelled boxes")
-    yield (
+    return (
         f"The detector{weights} was evaluated with whybox {version('whybox')} on "
         f"{counted(figures['images'], 'image')} with {boxes}, {threshold_phrase(figures)}."
     )
+
+
+def matching_sentences(figures: dict[str, Any]) -> Iterator[str]:
     yield (
-        "In the order of their confidence, predictions were matched one to one to labels of the same class. "
+        "In the order of their scores, detections were matched one to one to labels of the same class. "
         "For precision and recall, a match needed an intersection over union (IoU) of at least 0.5."
     )
     yield (
         f"Average precision (AP) was calculated from the {figures['ap_method']}, and averaged over the classes. "
         "AP .50 is at an IoU of 0.5, and mAP .50:.95 is the mean over IoUs from 0.5 to 0.95 in steps of 0.05."
     )
-    yield "Errors were sorted into the kinds of TIDE (Bolya et al., ECCV 2020)."
 
 
-def _intervals(figures: dict[str, Any]) -> Iterator[str]:
+def interval_sentences(figures: dict[str, Any]) -> Iterator[str]:
     intervals = figures.get("intervals", {})
     if not (intervals.get("precision") or intervals.get("recall") or intervals.get("map")):
         return

@@ -55,7 +55,7 @@ class Page:
     @property
     def drawings(self) -> dict[str, Drawing]:
         """Those that apply, by name."""
-        return {drawing.name: drawing for drawing in self._drawn(*DRAWINGS)}
+        return {drawing.name: drawing for drawing in self.drawn(*DRAWINGS)}
 
     def document(self) -> str:
         parts = [*self._results(), *self._suspects(), *self._changes(), *self._errors(_MOST_ERRORS_IN_PAGE)]
@@ -79,9 +79,9 @@ class Page:
         if name == "errors":
             return [*parts, *self._error_groups()]
         heading, *rest = parts
-        return [heading, *self._drawn(*_SECTIONS[name]), *rest]
+        return [heading, *self.drawn(*_SECTIONS[name]), *rest]
 
-    def _drawn(self, *names: str) -> list[Drawing]:
+    def drawn(self, *names: str) -> list[Drawing]:
         """Each is drawn once, when it is first needed."""
         for name in names:
             if name not in self._made:
@@ -101,7 +101,7 @@ class Page:
             made["The videos with the most errors:"] = tables.errors_by(by["video"], "video", _MOST_ROWS)
         if by["place"]:
             made["The errors in each ninth of the frame:"] = tables.errors_by(by["place"], "place", _MOST_ROWS)
-        parts: list[Part] = [*self._drawn("error_map")]
+        parts: list[Part] = [*self.drawn("error_map")]
         for introduction, table in made.items():
             if len(table.rows) > 1:
                 parts += [introduction, table]

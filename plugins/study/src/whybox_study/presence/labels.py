@@ -54,6 +54,12 @@ class LabelFolder:
             return (_stem(source), None) in self._files
         return _stem(source) in self._videos
 
+    def check(self) -> None:
+        """Raise `WhyboxError` unless the file of every frame can be read."""
+        for (_, frame), path in self._files.items():
+            if frame is not None:
+                self.read(path, (1, 1), (False, False))
+
     def file_for(self, source: SourceRecord, frame: int) -> Path | None:
         return self._files.get((_stem(source), None if source.kind == "image" else frame))
 

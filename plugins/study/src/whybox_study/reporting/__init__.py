@@ -1,1 +1,1 @@
-"""One HTML file with the verdict, the figures, the checks and the methods."""
+"""The answer to the report's first question: does the detector look at the animal?"""

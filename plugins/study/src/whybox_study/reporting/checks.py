@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from collections import Counter
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +17,7 @@ from whybox_study.statistics.run_choice import project_folder
 _PNG = b"\x89PNG\r\n\x1a\n"
 _MAX_PLOT_BYTES = 20 * 2**20
 _CHECK_AGAIN = Remedy("Run `whybox check` again.", action="check_again")
+NOT_CHECKED = Message("These maps have no current check.", Remedy("`whybox check` makes one.", action="check_again"))
 Outcome = Literal["passed", "failed", "undefined", "not_applicable"]
 
 
@@ -88,11 +88,7 @@ def current_checks(standing: whybox.Standing, warnings: list[str]) -> CheckFile 
     return found
 
 
-def data_uri(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
-
-
-def plot_uri(run: whybox.Run, plot: Plot, warnings: list[str]) -> str | None:
+def plot_png(run: whybox.Run, plot: Plot, warnings: list[str]) -> bytes | None:
     """A project may come from anyone and the report goes to others, so only a PNG of the check's folder is taken."""
     folder = check_path(run).parent
     try:
@@ -103,7 +99,7 @@ def plot_uri(run: whybox.Run, plot: Plot, warnings: list[str]) -> str | None:
     except (KeyError, WhyboxError):
         content = b""
     if content.startswith(_PNG) and len(content) <= _MAX_PLOT_BYTES:
-        return data_uri(content)
+        return content
     warnings.append(f"The plot {plot.file} is not a PNG file in checks/{run.run_id}, so it is left out.")
     return None
 
@@ -117,16 +113,20 @@ def identity_checks(standing: whybox.Standing) -> list[Check]:
     same_pixels = sum(row["frame_sha1"] == hashes.get(row["event_id"], "") for row in explained)
     found_again = sum(bool(row["reproduction"]) for row in explained)
     same_score = sum(row["noop_delta"] == 0 for row in explained)
-    score_claim = "The unchanged frame changes the score by exactly 0"
+    score_claim = "With nothing hidden, the score was exactly the same"
     if not same_score:
         same_score = sum(row["gradient_score"] is not None for row in explained)
         score_claim = "The gradient pass gives the same score"
-    pixels_claim = "The frame had the hash on record"
+    pixels_claim = "The frame was the same as when the event was picked"
     return [
         _detector_check(run),
         _event_check("pixels", "The same pixels", pixels_claim, same_pixels, errors["frame_mismatch"]),
         _event_check(
-            "target", "The same detection", "It was found again", found_again, errors["target_not_reproduced"]
+            "target",
+            "The same detection",
+            "The detection was found again",
+            found_again,
+            errors["target_not_reproduced"],
         ),
         _event_check("pipeline", "The same score", score_claim, same_score, errors["score_mismatch"]),
     ]
@@ -151,5 +151,5 @@ def _event_check(name: str, title: str, claim: str, passed: int, failed: int) ->
     text = f"{claim} for {counted(passed, 'event')}." if passed else "Not checked in this run."
     if failed:
         outcome = "failed"
-        text += f" {counted(failed, 'event')} failed this, and had no part in the results."
+        text += f" {counted(failed, 'event')} failed this check. The results do not include them."
     return Check(name=name, title=title, outcome=outcome, text=text)

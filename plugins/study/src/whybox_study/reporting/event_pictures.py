@@ -1,10 +1,10 @@
-"""The pictures with which the report opens: events with their silhouettes, and where the empty boxes lie."""
+"""The pictures of each class: events with the outlines of their animals, and where the empty boxes lie."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 import whybox
@@ -13,55 +13,36 @@ from whybox.errors import Message
 from whybox.geometry import as_rotated, corners
 from whybox.preview import View
 from whybox.progress import Progress
+from whybox.reports import Gallery, Part, Picture, Plate
 from whybox.text import counted
 from whybox_study.figures.export import png_bytes
 from whybox_study.figures.run_data import position_in_videos, spread
 from whybox_study.presence import tiles
 from whybox_study.regions.results import region_results
 from whybox_study.reporting.boxes import Boxes, frame_sizes
-from whybox_study.reporting.checks import data_uri
 from whybox_study.reporting.verdicts import Verdict
 from whybox_study.statistics.caveats import CHECK_FILES
 from whybox_study.statistics.result import Statistics
 
+_DPI_OF_PLACES = 170
 _MOST = 12
 """Close-ups of a class. Up to a third each are kept for the empty and the unsure boxes."""
 
 
-@dataclass(frozen=True)
-class Tile:
-    """The close-up of one event."""
-
-    uri: str
-    event_id: str
-    score: float
-    holds: str
-    """`animal`, `none` or `unsure`; empty if the run did not look."""
-    words: str
-
-
-@dataclass(frozen=True)
-class ClassPictures:
-    """The pictures of one class."""
-
-    tiles: list[Tile]
-    caption: str
-    places_uri: str | None
-
-
 def pictures(
     result: Statistics, verdicts: Sequence[Verdict], warnings: list[str], progress: Progress
-) -> dict[str, ClassPictures]:
+) -> dict[str, list[Part]]:
     """By class. Events whose frames cannot be read are counted in `warnings`."""
-    by_class = {}
+    by_class: dict[str, list[Part]] = {}
     unread = 0
     with whybox.Revisit(result.run, progress=progress) as revisit:
         for verdict in verdicts:
             events = _events_of(result, verdict.class_name)
             chosen = _chosen(events, verdict.boxes)
-            found = _of_a_class(revisit, chosen, len(events), verdict.boxes)
-            unread += len(chosen) - len(found.tiles)
-            by_class[verdict.class_name] = found
+            close_ups, places = _of_a_class(revisit, chosen, verdict.boxes)
+            unread += len(chosen) - len(close_ups)
+            caption = _caption(len(close_ups), len(events), verdict.boxes)
+            by_class[verdict.class_name] = [Gallery(close_ups), caption, *places] if close_ups else []
     if unread:
         cause = (
             f"The verdict lacks the pictures of {counted(unread, 'event')}, whose videos or images are missing "
@@ -71,19 +52,22 @@ def pictures(
     return by_class
 
 
-def _of_a_class(revisit: whybox.Revisit, chosen: Sequence[str], total: int, boxes: Boxes | None) -> ClassPictures:
+def _of_a_class(
+    revisit: whybox.Revisit, chosen: Sequence[str], boxes: Boxes | None
+) -> tuple[list[Picture], list[Plate]]:
     shown = {}
-    places_uri = None
+    places = []
     for event_id in sorted(chosen, key=lambda name: position_in_videos(revisit.run, name)):
         try:
             frame = revisit.frame(event_id)
         except whybox.WhyboxError:
             continue  # `pictures` counts these, and warns
         shown[event_id] = _tile(revisit, event_id, frame, looked_for_animal=boxes is not None)
-        if boxes and event_id in boxes.empty and places_uri is None:
-            places_uri = _png(_places(revisit, frame, boxes.empty))
-    in_order = [shown[event_id] for event_id in chosen if event_id in shown]
-    return ClassPictures(in_order, _caption(len(shown), total, boxes), places_uri)
+        if boxes and event_id in boxes.empty and not places:
+            png = png_bytes(_places(revisit, frame, boxes.empty))
+            caption = "All of them are drawn on the frame of one."
+            places.append(Plate(png, "Where the boxes without an animal lie", caption, _DPI_OF_PLACES))
+    return [shown[event_id] for event_id in chosen if event_id in shown], places
 
 
 def _events_of(result: Statistics, class_name: str) -> list[str]:
@@ -112,14 +96,13 @@ def _chosen(events: list[str], boxes: Boxes | None) -> list[str]:
     return chosen
 
 
-def _tile(revisit: whybox.Revisit, event_id: str, frame: Image, *, looked_for_animal: bool) -> Tile:
+def _tile(revisit: whybox.Revisit, event_id: str, frame: Image, *, looked_for_animal: bool) -> Picture:
     box = region_results(revisit.run, event_id).box if looked_for_animal else None
     picture = tiles.close_up(frame, revisit.event(event_id).detection, box.outline if box else [])
     score = revisit.run.result(event_id)["original_score"]
     assert score is not None  # it was explained
-    if box is None:
-        return Tile(_png(picture), event_id, score, holds="", words="")
-    return Tile(_png(picture), event_id, score, holds=box.holds, words=tiles.CONTENT[box.holds])
+    jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
+    return Picture(jpeg, tiles.CONTENT[box.holds] if box else "", [f"{event_id}, score {score:.2f}"])
 
 
 def _places(revisit: whybox.Revisit, frame: Image, empty: Sequence[str]) -> Image:
@@ -134,18 +117,14 @@ def _places(revisit: whybox.Revisit, frame: Image, empty: Sequence[str]) -> Imag
     return picture
 
 
-def _png(picture: Image) -> str:
-    return data_uri(png_bytes(picture))
-
-
 def _caption(shown: int, total: int, boxes: Boxes | None) -> str:
     which = f"All {counted(total, 'event')}" if shown == total else f"{shown} of {total} events"
     if boxes is None:
-        return f"{which}, at even steps of the score. Check that each orange box holds an animal: this run did not."
+        return f"{which}, from high scores to low. This run did not check that each orange box contains an animal."
     rare = ""
     if shown < total and (boxes.empty or boxes.unsure):
-        rare = " Boxes without a sure animal are always among them."
+        rare = " Boxes that may contain no animal are shown more often than they occur."
     return (
-        f"{which}, at even steps of the score.{rare} Orange is the detector's box. "
+        f"{which}, from high scores to low.{rare} Orange is the detector's box. "
         "Blue is the animal, as it was found without the detector."
     )

@@ -1,4 +1,4 @@
-"""The methods paragraph, and the record from which a run can be repeated."""
+"""What the methods say of the first question, and the record from which a run can be repeated."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import whybox
+from whybox.questions import Detector
 from whybox.study.animals import MIN_ANIMALS
 from whybox.study.inference import DRAWS, VERY_SKEWED
 from whybox.study.run_settings import settings_of
-from whybox.text import counted
-from whybox_study.reporting import light_sentences, region_methods
+from whybox.text import counted, listed
+from whybox_study.reporting import region_methods
 from whybox_study.statistics.result import BINOMIAL, Comparison, GroupMean, Statistics
 from whybox_study.statistics.run_choice import stored_model
 from whybox_study.statistics.text_tables import marked_as_skewed, size
@@ -25,10 +26,14 @@ _MODEL_KEYS = (
     *("adapter", "input_size", "conf_thresh", "iou_thresh", "max_det", "tile", "tile_overlap", "adapter_option"),
     *("channel_order", "device", "precision"),
 )
-_CHANGE_THE_DETECTOR = ("imgsz", "tile", "tile_overlap", "adapter_option")
-"""Runs that differ in one of these options are of different detectors, even with the same weights."""
-_THRESHOLDS = {"conf_thresh": "confidence threshold", "iou_thresh": "NMS IoU threshold"}
 _MOST_SOURCES = 60
+_BASELINES = {"floor colour": "filled with the colour of the floor"}
+_SCORES = {"confidence": "detector's confidence"}
+
+
+def detector_of(run: whybox.Run, project: whybox.Project) -> Detector:
+    model = stored_model(run)
+    return Detector.recorded(project, model_name(run), None if _live_name(run) else model.get("sha256"), model)
 
 
 def model_name(run: whybox.Run) -> str:
@@ -42,43 +47,20 @@ def _live_name(run: whybox.Run) -> str | None:
     return name
 
 
-def model_key(run: whybox.Run) -> str:
-    """Equal for runs of the same weights, at the same size, on the same tiles and with the same adapter options."""
-    model = stored_model(run)
-    weights = _live_name(run) or model.get("sha256")
-    return json.dumps([weights, *map(model.get, _CHANGE_THE_DETECTOR)], sort_keys=True)
-
-
 def _hash(run: whybox.Run) -> str:
     return "a Python object, without a hash" if _live_name(run) else f"SHA-256 {stored_model(run).get('sha256')}"
 
 
-def _options(run: whybox.Run) -> Iterator[str]:
-    """What a reader needs besides the weights and the thresholds, to get the same detections."""
-    model = stored_model(run)
-    if size := model.get("input_size") or model.get("imgsz"):
-        yield f"input size {_plain(size)} px"
-    if cap := model.get("max_det"):
-        yield f"at most {counted(cap, 'detection')} in a {'tile' if model.get('tile') else 'frame'}"
-    if own := model.get("adapter_option"):
-        yield f"adapter options {_pairs(own)}"
-
-
-def fill(run: whybox.Run) -> str | None:
+def baseline(run: whybox.Run) -> str | None:
     """What replaced the hidden pixels, if any were hidden. A colour that has a name goes by that."""
     label = next((str(row["baseline"]) for row in run.results if row["baseline"]), None)
     return label and re.sub(r".*\) \((.*)\)$", r"\1", label)
 
 
-def _tiles(run: whybox.Run, detector: str = "The detector") -> list[str]:
-    model = run.manifest["model"]
-    if not model.get("tile"):
-        return []
-    height, width = model["tile"]
-    return [
-        f"{detector} ran on tiles of {width}×{height} px with an overlap of {model['tile_overlap']:g} and on the "
-        "whole frame, and the boxes were merged as in SAHI (Akyon et al. 2022)."
-    ]
+def title_of(run: whybox.Run) -> str:
+    """Such as `regions run (baseline: floor)`."""
+    title = f"{run.manifest['method']} run"
+    return f"{title} (baseline: {baseline(run)})" if baseline(run) else title
 
 
 def _levels(run: whybox.Run) -> list[str]:
@@ -92,86 +74,64 @@ def _levels(run: whybox.Run) -> list[str]:
     ]
 
 
-def paragraph(results: Sequence[Statistics]) -> str:
+def sentences(results: Sequence[Statistics]) -> list[str]:
     """The first of the `results` gave the verdict."""
     first = results[0]
-    sentences = [_opening(first.run), *_levels(first.run), *_tiles(first.run), *_events(first), _score(first.run)]
+    said = [*_events(first), *_levels(first.run), _score(first.run)]
     for index, result in enumerate(results):
-        sentences.append(_method(result, earlier=results[:index]))
-    sentences.append(
-        f"The unit of analysis was the {first.unit}: values were averaged within each, and then across {first.unit}s."
-    )
-    sentences += _inference(first)
-    sentences += light_sentences.methods(first.run)
+        said += _method(result, earlier=results[:index])
+    said.append(f"Values were averaged within each {first.unit}, and then across {first.unit}s.")
+    said += _inference(first)
     for other in first.compared_runs:
-        facts = [_hash(other), *_options(other), f"run {other.run_id}"]
-        sentences.append(f"The detector was compared with {model_name(other)} ({'; '.join(facts)}).")
-        sentences += _tiles(other, "That detector")
-    sentences += [
-        f"Statistics were computed with whybox-study {version('whybox-study')} and SciPy {version('scipy')}.",
-        "These measures show what changes the score under the chosen fill, not that a detection is correct.",
-    ]
-    return " ".join(sentences)
+        detector = detector_of(other, whybox.Standing(other).project)
+        said.append(f"These results were compared with those of {detector.described()}.")
+    return [*said, _software(first.run)]
 
 
-def _opening(run: whybox.Run) -> str:
+def _software(run: whybox.Run) -> str:
     software = run.manifest.get("software", {})
-    if software.get("whybox"):
-        program = f"whybox {software['whybox']}"
-    else:
-        program = f"YORU-Explain {software.get('yoru_explain')}"
-    libraries = ", ".join(f"{name} {software[key]}" for key, name in _SOFTWARE.items() if software.get(key))
-    facts = [_hash(run)]
-    for key, name in _THRESHOLDS.items():
-        value = stored_model(run).get(key)
-        if value is not None:
-            facts.append(f"{name} {value:g}")
-    facts += _options(run)
-    return (
-        f"We examined what changes the score of the detector {model_name(run)} ({'; '.join(facts)}) with "
-        f"{program} ({libraries})."
-    )
+    names = {"whybox": "whybox"} if software.get("whybox") else {"yoru_explain": "YORU-Explain"}
+    used = [f"{name} {software[key]}" for key, name in (names | _SOFTWARE).items() if software.get(key)]
+    return f"These tests used {listed([*used, 'SciPy ' + version('scipy')])}."
 
 
 def _events(result: Statistics) -> Iterator[str]:
-    yield f"We analysed {size(result)}, an event being one detection on one frame."
+    yield f"To test what the score depends on, we analysed {size(result)}, an event being one detection on one frame."
     if not result.is_sample:
-        yield "These events are not a sample, as they include some that were not drawn; the results hold for them only."
+        yield "These events are not a sample, as some were not drawn at random, so the results apply only to them."
     reasons = Counter(event.excluded for event in result.event_facts.values() if event.excluded)
     if reasons:
         counts = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
-        yield f"We excluded {reasons.total():,} of the run's {len(result.event_facts):,} events ({counts})."
-    else:
-        yield "No event of the run was excluded."
+        yield f"We excluded {reasons.total():,} of {len(result.event_facts):,} events ({counts})."
     if count := result.drawn_but_not_run:
-        yield f"The run did not include {counted(count, 'further event')} that had been drawn for the study."
+        yield f"The analysis did not include {counted(count, 'further event')} that had been drawn for the study."
 
 
 def _score(run: whybox.Run) -> str:
     row = next(row for row in run.results if row["status"] == "ok")
+    score = _SCORES.get(row["score_type"], row["score_type"])
     if row["identity_mode"] == "fixed_candidate":
-        return f"The score was the {row['score_type']} of the same candidate before non-maximum suppression."
-    return f"The score was the {row['score_type']} of the matching detection after detecting again."
+        return f"The score was the {score} for the same candidate box, before non-maximum suppression."
+    return f"The score was the {score} for the matching detection, after detecting again."
 
 
-def _method(result: Statistics, earlier: Sequence[Statistics]) -> str:
+def _method(result: Statistics, earlier: Sequence[Statistics]) -> Iterator[str]:
     run = result.run
     if result.main == "lost":
-        return region_methods.hiding(result, earlier, _in_brackets(run))
+        yield from region_methods.hiding(result, earlier, _filling(run))
+        return
     subject = f"For {size(result)} we also" if earlier else "We"
-    return (
-        f"{subject} computed {run.manifest['method']} maps{_patches(run)} {_in_brackets(run)}, and took the share of "
-        "each map's positive values that lay in and around the animal's box."
-    )
+    yield f"{subject} computed {run.manifest['method']} maps{_patches(run)}{_filling(run)}."
+    yield "We took the share of each map's positive values that lay in the detection's box, and around it."
 
 
-def _in_brackets(run: whybox.Run) -> str:
-    facts = [f"run {run.run_id}"]
-    if fill(run):
-        facts.append(f"fill: {fill(run)}")
+def _filling(run: whybox.Run) -> str:
+    """To follow the words on what was hidden."""
+    name = baseline(run)
+    facts = [_BASELINES.get(name, f"baseline: {name}")] if name else []
     if run.config.get("seed") is not None:
         facts.append(f"seed {run.config['seed']}")
-    return f"({'; '.join(facts)})"
+    return f" ({'; '.join(facts)})" if facts else ""
 
 
 def _patches(run: whybox.Run) -> str:
@@ -192,19 +152,22 @@ def _inference(result: Statistics) -> Iterator[str]:
         yield f"With fewer than {MIN_ANIMALS} {result.unit}s, we give means without intervals or tests."
         return
     rows: list[GroupMean | Comparison] = [*result.groups, *result.comparisons]
+    is_unpaired = any(row.design == "unpaired" for row in result.comparisons)
+    welch = " (Welch's for unpaired differences)" if is_unpaired else ""
     yield (
-        f"Intervals are 95% Student's t intervals over {result.unit}s (Welch's for unpaired differences), cut off at "
-        "the limits of the possible range, and not adjusted for multiple comparisons."
+        f"Intervals are 95% Student's t intervals over {result.unit}s{welch}, cut off at the limits of the possible "
+        "range, and not adjusted for multiple comparisons."
     )
     if any(BINOMIAL in row.note for row in rows):
         yield f"A share of events that was the same in all {result.unit}s has a Clopper-Pearson interval over them."
     if any(map(marked_as_skewed, rows)):
-        yield f"Intervals are marked as very skewed where the sample's skewness was beyond ±{VERY_SKEWED}."
-    yield (
-        f"P values are from two-sided permutation tests over {result.unit}s (sign flips of the mean if paired, "
-        f"Welch's t if not; all permutations, or {DRAWS:,} with seed {result.seed}), adjusted by Holm's method within "
-        "each family of tests."
-    )
+        yield f"Intervals are marked as very skewed where the skewness of the values was beyond ±{VERY_SKEWED}."
+    if any(row.p_value is not None for row in rows):
+        statistic = "sign flips of the mean" + (" if paired, Welch's t if not" if is_unpaired else "")
+        yield (
+            f"P values are from two-sided permutation tests over {result.unit}s ({statistic}; all permutations, or "
+            f"{DRAWS:,} with seed {result.seed}), adjusted by Holm's method within each family of tests."
+        )
     yield from region_methods.decision(result)
 
 

@@ -18,7 +18,7 @@ _OF_AN_ANIMAL = {
     results.WHOLES["others"]: "all the other animals",
     results.FLOOR_IN_BOX: "the floor inside the box",
     results.SURROUND: "the strip around the box",
-    results.BACKGROUND: "the background",
+    results.BACKGROUND: "the rest of the arena",
     results.WHOLES["arena"]: "everything but the animals",
 }
 _OF_A_BOX = {
@@ -32,7 +32,7 @@ _OF_A_BOX = {
     results.WHOLES["arena"]: "everything but the boxes",
 }
 MOVES = {
-    results.PASTED_BACK: "what lies around the animal",
+    results.PASTED_BACK: "what is around the animal",
     results.OTHER_PLACE: "the animal's place",
     results.MIDDLE: "the animal's place",
     results.OTHER_ARENA: "which arena the animal is in",
@@ -51,7 +51,12 @@ def is_of_an_animal(verdict: Verdict) -> bool:
 
 def phrase(region: str, verdict: Verdict) -> str:
     """What a sentence calls the region. A user's own name goes into quotes."""
-    phrases = _OF_AN_ANIMAL if is_of_an_animal(verdict) else _OF_A_BOX
+    return region_words(region, is_animal=is_of_an_animal(verdict))
+
+
+def region_words(region: str, *, is_animal: bool) -> str:
+    """`is_animal` says that the animal was found, so that the target is more than the detector's box."""
+    phrases = _OF_AN_ANIMAL if is_animal else _OF_A_BOX
     return phrases.get(region, f"“{region}”")
 
 
@@ -70,7 +75,7 @@ def percents(row: GroupMean) -> str:
 def change(row: GroupMean, what: str = "score", *, with_interval: bool = True) -> str:
     """A loss of score, in words that need no minus sign."""
     if row.measure == UNSCORED:
-        return f"leaves the target without a score in {row.mean:.0%} of the events{percents(row)}"
+        return f"makes the detection disappear in {row.mean:.0%} of the events{percents(row)}"
     size = number(abs(row.mean))
     if float(size) == 0:
         verb = "changes"

@@ -1,4 +1,4 @@
-"""What a class's score rests on, as far as the intervals show it."""
+"""What a class's score depends on, as far as the intervals show it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,6 @@ from whybox_study.reporting.findings import (
     moves_of,
     status_of,
 )
-from whybox_study.reporting.other_light import OtherLight, current_sweep, of_class
 from whybox_study.statistics.measurements import explains_a_logit, measures_change
 from whybox_study.statistics.region_readings import NO_ANIMAL, NO_OUTLINE, UNSURE
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
@@ -57,9 +56,9 @@ _CLEARING = ("part", "animal")
 class Verdict:
     """`reason` says why the code is `cannot_tell`. `arena` is `matters`, `ruled_out`, or else `undecided`.
 
-    `light` is the finding for the run's own events in a slightly different light, if that was tried. `other_light` is
-    what `whybox robustness` has found. `boxes` and `moves` are there only if the run looked for the animal. `doubts`
-    are the regions and moves that keep the detector from being cleared.
+    `light` is the finding for the run's own events in a slightly different light, if that was tried. `boxes` and
+    `moves` are there only if the run looked for the animal. `doubts` are the regions and moves that keep the detector
+    from being cleared.
     """
 
     class_name: str
@@ -72,19 +71,17 @@ class Verdict:
     boxes: Boxes | None = None
     moves: list[Finding] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
-    other_light: OtherLight = field(default_factory=OtherLight)
 
 
 def judge(result: Statistics) -> list[Verdict]:
     """A verdict for each class, from the means of all animals."""
     pooled = group_by((row for row in result.groups if row.group == ALL), lambda row: (row.class_name, row.region))
-    sweep = current_sweep(result.run)
     verdicts = []
     for class_name in result.classes:
         means = {}
         for region in (*result.kinds, FRAME):
             means[region] = {row.measure: row for row in pooled.get((class_name, region), ())}
-        draft = replace(_draft(result, class_name, means), other_light=of_class(sweep, class_name))
+        draft = _draft(result, class_name, means)
         verdicts.append(_decided(result, draft) if measures_change(result.run) else draft)
     return verdicts
 

@@ -1,0 +1,176 @@
+"""Question 2: how good is the detector?"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import whybox
+from whybox.progress import Progress
+from whybox.questions import Answer, Number, Support, sentences_of
+from whybox.text import counted, listed, some_of
+from whybox_evaluation.answers.citations import CITATIONS
+from whybox_evaluation.answers.evaluations import KeptEvaluation, comparisons, evaluations, of_each_model
+from whybox_evaluation.report.answer import group_sentences, groups_differ, weakest_classes
+from whybox_evaluation.report.methods import interval_sentences, matching_sentences
+from whybox_evaluation.report.numbers import Digits, excludes_zero
+
+_AP50 = "Average precision at an overlap of 0.5 (AP .50)"
+_MAP = "Mean average precision (mAP .50:.95)"
+_LABELS = {
+    "recall": "Labels that were found (recall)",
+    "precision": "Detections that were correct (precision)",
+    "ap50": _AP50,
+    "map": _MAP,
+}
+
+
+def answers(project: whybox.Project) -> Iterator[Answer]:
+    found = evaluations(project)
+    own = of_each_model(found)
+    for each in own:
+        if each.out_of_date:
+            yield Answer(each.detectors[:1], each.kept.result_id, out_of_date=each.out_of_date)
+        else:
+            yield _of_the_evaluated(each)
+    told = {(each.detectors[0], each.labels) for each in own if not each.out_of_date}
+    for each in comparisons(found):
+        for place, detector in enumerate(each.detectors):
+            if (detector, each.labels) not in told:
+                told.add((detector, each.labels))
+                yield _of_a_compared(each, place)
+        yield _comparison(each)
+
+
+def number(label: str, value: float, interval: list[float] | None, *, is_share: bool = True) -> Number:
+    low, high = interval or (None, None)
+    return Number(label, value, low, high, "percent" if is_share else "plain")
+
+
+def _numbers(values: dict[str, Any]) -> dict[str, Number]:
+    """`values` has a `value` and an `interval` for each figure that exists."""
+    return {
+        key: number(label, values[key]["value"], values[key]["interval"], is_share=key in ("recall", "precision"))
+        for key, label in _LABELS.items()
+        if key in values
+    }
+
+
+def _in_brief(numbers: dict[str, Number], evaluation: KeptEvaluation) -> str:
+    start = f"On {evaluation.images}"
+    if "recall" not in numbers:
+        return f"{start}, there is no labelled box, so the accuracy cannot be measured."
+    if "precision" not in numbers:
+        return f"{start}, the detector found nothing."
+    return (
+        f"{start}, the detector found {numbers['recall'].shown} of the labelled boxes, and "
+        f"{numbers['precision'].shown} of its detections were correct."
+    )
+
+
+def _of_the_evaluated(evaluation: KeptEvaluation) -> Answer:
+    figures = evaluation.figures
+    intervals = figures.get("intervals", {})
+    counts = {"recall": figures["labels"], "precision": figures["predictions"]}
+    exist = [key for key in _LABELS if figures[key] is not None and counts.get(key, 1)]
+    numbers = _numbers({key: {"value": figures[key], "interval": intervals.get(key)} for key in exist})
+    digits = Digits(figures["labels"])
+    further = [" ".join(weakest_classes(figures, digits)), " ".join(group_sentences(figures, digits))]
+    return Answer(
+        evaluation.detectors[:1],
+        evaluation.kept.result_id,
+        [_in_brief(numbers, evaluation), *filter(None, further)],
+        list(numbers.values()),
+        [*figures["warnings"], *_limits(evaluation)],
+        complete=bool(figures["labels"]),
+        concern=groups_differ(figures) or not figures["correct"] or bool(figures.get("near_duplicates")),
+        support=functools.partial(_support, evaluation),
+    )
+
+
+def _limits(evaluation: KeptEvaluation) -> Iterator[str]:
+    figures = evaluation.figures
+    if "near_duplicates" not in figures:
+        yield (
+            f"whybox does not know whether the model was trained on these images ({evaluation.place}), or on other "
+            "frames of the same videos. If it was, these numbers are too good."
+        )
+    intervals = figures.get("intervals")
+    if not intervals:
+        yield "There are no intervals, because it is not known which video or animal each image shows."
+    elif intervals["note"] and not any(intervals["note"] in warning for warning in figures["warnings"]):
+        yield intervals["note"]
+    yield "The labels are taken to be true. A wrong label counts as an error of the detector."
+
+
+def _support(evaluation: KeptEvaluation, progress: Progress) -> Support:
+    from whybox_evaluation.report.page import Page
+
+    page = Page(evaluation.opened, progress)
+    figures = page.drawn("accuracy", "groups")
+    details = [part for name in ("accuracy", "threshold", "groups") for part in page.section(name)]
+    details = [part for part in details if not any(part is figure for figure in figures)]
+    alone = {key: value for key, value in evaluation.figures.items() if key != "comparisons"}
+    return Support(figures, details, _methods(evaluation, alone), CITATIONS)
+
+
+def _methods(evaluation: KeptEvaluation, figures: dict[str, Any]) -> list[str]:
+    rest = sentences_of(" ".join([*matching_sentences(figures), *interval_sentences(figures)]))
+    boxes = counted(figures["labels"], "labelled box", "labelled boxes")
+    return [f"Accuracy was measured on {evaluation.images}, with {boxes}.", *rest]
+
+
+def _of_a_compared(evaluation: KeptEvaluation, place: int) -> Answer:
+    numbers = _numbers(evaluation.figures["models"][place])
+    return Answer(
+        [evaluation.detectors[place]],
+        evaluation.kept.result_id,
+        [_in_brief(numbers, evaluation)],
+        list(numbers.values()),
+        list(_limits(evaluation)),
+        complete="recall" in numbers,
+    )
+
+
+def _comparison(evaluation: KeptEvaluation) -> Answer:
+    ours, *others = (detector.name for detector in evaluation.detectors)
+    compared = evaluation.figures["comparisons"]
+    rows = {name: row["map"] for name, row in zip(others, compared, strict=True) if "map" in row}
+    unfair = [row["unequal_thresholds"] for row in compared if row["unequal_thresholds"]]
+    sentence = "The models had different thresholds, so their numbers do not show which is better."
+    if not unfair:
+        sentence = " ".join(_which_is_better(ours, rows)) or "The models cannot be compared without labelled boxes."
+    numbers = [
+        number(f"{_MAP} of {ours} minus that of {name}", row["difference"], row["interval"], is_share=False)
+        for name, row in rows.items()
+    ]
+    limits = [*unfair, "Another measure, such as recall for one class, may favour another model. The details have all."]
+    if len(others) > 1:
+        limits.append(f"Each model was compared only with {ours}, and not with the others.")
+    support = functools.partial(_comparison_support, evaluation)
+    return Answer(evaluation.detectors, evaluation.kept.result_id, [sentence], numbers, limits, support=support)
+
+
+def _which_is_better(ours: str, rows: dict[str, Any]) -> Iterator[str]:
+    clear = {name: row["difference"] for name, row in rows.items() if excludes_zero(row["interval"])}
+    if better := [name for name, difference in clear.items() if difference < 0]:
+        yield f"By mean average precision, {some_of(better)} {'are' if better[1:] else 'is'} better than {ours}."
+    if worse := [name for name, difference in clear.items() if difference > 0]:
+        yield f"By mean average precision, {ours} is better than {some_of(worse)}."
+    if unclear := [name for name in rows if name not in clear]:
+        yield f"These images do not show whether {ours} is better or worse than {listed(unclear, 'or')}."
+
+
+def _comparison_support(evaluation: KeptEvaluation, progress: Progress) -> Support:
+    from whybox_evaluation.report.page import Page
+
+    page = Page(evaluation.opened, progress)
+    figures = page.drawn("models")
+    details = [part for part in page.section("models") if not any(part is figure for figure in figures)]
+    alone = {key: value for key, value in evaluation.figures.items() if key != "comparisons"}
+    said = _methods(evaluation, alone)
+    methods = [sentence for sentence in _methods(evaluation, evaluation.figures) if sentence not in said]
+    return Support(
+        figures, details, [f"The models were compared on the same {evaluation.images}.", *methods], CITATIONS
+    )

@@ -1,0 +1,33 @@
+"""The sources of the methods of an evaluation and of a robustness test."""
+
+from __future__ import annotations
+
+from whybox.questions import Citation
+
+CITATIONS = (
+    Citation(
+        r"error of TIDE",
+        "Bolya et al. 2020",
+        "Bolya D, Foley S, Hays J, Hoffman J (2020). TIDE: a general toolbox for identifying object detection errors. "
+        "European Conference on Computer Vision (ECCV), 558–573.",
+    ),
+    Citation(
+        r"Average precision \(AP\)|AP is the area",
+        "Everingham et al. 2010",
+        "Everingham M, Van Gool L, Williams CKI, Winn J, Zisserman A (2010). The PASCAL Visual Object Classes (VOC) "
+        "challenge. International Journal of Computer Vision 88, 303–338.",
+    ),
+    Citation(
+        r"mAP \.50:\.95",
+        "Lin et al. 2014",
+        "Lin TY, Maire M, Belongie S, et al. (2014). Microsoft COCO: common objects in context. European Conference "
+        "on Computer Vision (ECCV), 740–755.",
+    ),
+    Citation(r"Kish's", "Kish 1965", "Kish L (1965). Survey Sampling. Wiley, New York."),
+    Citation(
+        r"Newcombe's",
+        "Newcombe 1998",
+        "Newcombe RG (1998). Interval estimation for the difference between independent proportions: comparison of "
+        "eleven methods. Statistics in Medicine 17, 873–890.",
+    ),
+)
