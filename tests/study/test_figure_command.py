@@ -152,7 +152,7 @@ def test_the_video_shows_each_explained_frame(everything):
 
 def test_a_sample_keeps_every_animal_and_is_stated(original):
     made = draw(whybox.Run.open(original), only=["mean_maps"], sample=6, seed=3)["mean_maps"]
-    assert "random sample of 6 of the 24 events (seed 3)" in made.caption
+    assert "random choice of 6 of the 24 events (seed 3)" in made.caption
     assert f"{NAME}\n6 videos, 6 events" in [axes.get_title() for axes in made.figure.axes]
 
 

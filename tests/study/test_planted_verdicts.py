@@ -1,6 +1,7 @@
 """Whole studies of detectors whose cue is known. benchmarks/verdicts.py runs all of them."""
 
 import dataclasses
+import functools
 import json
 import shutil
 
@@ -12,10 +13,25 @@ from support import fly_arenas, planted, planted_later
 from support.shared import ROOT
 from support.study import cli
 from support.systems import OLDEST_PYAV
+from whybox.demo import scene
 from whybox_study.reporting.sentences import headline
 
 CASES = {case.name: case for case in planted.HONEST + planted.GUILTY + planted_later.LATER}
+NEED_ALL_FRAMES = ("an animal that rests for 70% of the time", "an animal that never moves", "the place")
 NARROW = pytest.mark.skipif(OLDEST_PYAV, reason="less can be told from these videos as PyAV 14 compresses them")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_pose_is_painted_once():
+    """Most of the worlds have the same walks."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scene, "_sprite", functools.cache(scene._sprite))
+        yield
+
+
+def make_study(case, root):
+    """Half of a recording's 48 frames are more than whybox looks at, and will do for most."""
+    return planted.make_study(case, root, every=1 if case.name in NEED_ALL_FRAMES else 2)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +54,7 @@ NARROW = pytest.mark.skipif(OLDEST_PYAV, reason="less can be told from these vid
     ],
 )
 def test_the_verdict_names_the_planted_cue(tmp_path, name, code, rests_on):
-    verdict, _ = planted.verdict_of(*planted.make_study(CASES[name], tmp_path))
+    verdict, _ = planted.verdict_of(*make_study(CASES[name], tmp_path))
     assert (verdict.code, sorted(verdict.rests_on)) == (code, rests_on)
 
 
@@ -46,7 +62,7 @@ def test_a_cue_that_every_region_holds_is_found_in_the_whole_arena(tmp_path):
     """Any crumb will do, so neither hiding one region nor moving the animal takes the cue away."""
     anywhere = planted.scoring(lambda frame, *_: planted.crumbs(frame, (0, 0, 256, 256)) > 1, weight=0.4)
     case = dataclasses.replace(CASES["the floor inside the box"], detector=anywhere)
-    verdict, _ = planted.verdict_of(*planted.make_study(case, tmp_path))
+    verdict, _ = planted.verdict_of(*make_study(case, tmp_path))
     assert (verdict.code, verdict.rests_on) == ("arena", ["whole arena"])
 
 
@@ -55,7 +71,7 @@ def test_a_cue_that_every_region_holds_is_found_in_the_whole_arena(tmp_path):
     [("an animal that never moves", "yes", "animal"), ("a fixed mark like the animal", "no", "no_animal")],
 )
 def test_what_never_moves_is_asked_about(tmp_path, name, word, code):
-    project, model = planted.make_study(CASES[name], tmp_path)
+    project, model = make_study(CASES[name], tmp_path)
     verdict, result = planted.verdict_of(project, model)
     assert (verdict.code, verdict.reason) == ("cannot_tell", "animal_unsure")
     assert "whybox regions answer" in headline(verdict, result)
@@ -67,11 +83,11 @@ def test_what_never_moves_is_asked_about(tmp_path, name, word, code):
 
 
 def test_the_report_shows_the_empty_boxes_and_says_where_they_lie(tmp_path):
-    project, model = planted.make_study(CASES["a fixed mark"], tmp_path)
+    project, model = make_study(CASES["a fixed mark"], tmp_path)
     whybox.run(project, model=model, method="regions", previews=False)
     answer = json.loads(cli("report --json", project).stdout)
     (verdict,) = answer["verdicts"]
-    assert verdict["text"].startswith("The box holds no animal in 16 of 16 events.")
+    assert verdict["text"].startswith("The box contains no animal in 16 of 16 events.")
     assert verdict["boxes"]["places"] == {"at the bottom left": 16}
     assert "Boxes without an animal (16) were counted" in answer["methods"]
     page = (project / "report.html").read_text("utf-8")
@@ -82,7 +98,7 @@ def test_the_report_shows_the_empty_boxes_and_says_where_they_lie(tmp_path):
 
 def test_a_run_that_takes_the_whole_box_clears_nothing(tmp_path):
     """The same detector and mark, as whybox 0.1.0 explained them. Its stored request is repeated as it ran."""
-    project, model = planted.make_study(CASES["a fixed mark"], tmp_path)
+    project, model = make_study(CASES["a fixed mark"], tmp_path)
     stored = next((ROOT / "tests" / "formats" / "0.1.0" / "study" / "runs").glob("*_regions_*")) / "config.json"
     config = json.loads(stored.read_text("utf-8"))
     assert "find_animal" not in config["method_config"]
@@ -109,6 +125,7 @@ def test_a_stored_run_is_read_as_one_of_boxes(tmp_path):
 @pytest.mark.parametrize(("brightness", "code"), [(1, "animal"), (0.5, "no_animal")])
 def test_real_flies_are_cleared_in_their_own_light_and_not_in_half_of_it(flies, tmp_path, brightness, code):
     videos = sorted((flies / "arenas" / "videos").glob("*.mp4"))[:8]
-    project = fly_arenas.study(tmp_path, videos, brightness, flies / "models" / "yolov5n.pt", "copulation", count=1)
+    model = flies / "models" / "yolov5n.pt"
+    project = fly_arenas.study(tmp_path, videos, brightness, model, "copulation", count=1, scan=5)
     assert whybox.run(project, method="regions", previews=False).ok
     assert whybox_study.report(project).verdicts[0].code == code

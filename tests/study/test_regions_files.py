@@ -56,8 +56,8 @@ def test_bad_regions_are_refused_and_change_nothing(arena):
     for name, keys, cause in [
         ("rim", circle, "already"),
         ("rim", {**circle, "video": "a1", "kind": "target"}, "both kinds"),
-        ("Target", circle, "no set-up"),
-        ("whole arena", circle, "no set-up"),
+        ("Target", circle, "automatic region"),
+        ("whole arena", circle, "automatic region"),
         ("a", {**circle, "event": "ev-0001"}, "Give its --kind"),
         ("a", {**circle, "event": "ev-0009", "kind": "target"}, "no event"),
         ("a", {**circle, "video": "b"}, "no video"),

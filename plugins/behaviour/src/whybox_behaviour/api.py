@@ -55,7 +55,7 @@ def behaviour(
         project: The project's folder, or what `load_detections` gave.
         class_: The name or id of a behaviour, or several. By default all classes are measured.
         threshold: A frame shows a behaviour if a detection of it scores over this. By default it is the model's `conf`.
-        min_bout: Drop bouts that are shorter than so many seconds.
+        min_bout: Remove bouts that are shorter than so many seconds.
         max_gap: Before that, close gaps of up to so many seconds.
         units: A table of `video`, `unit_id` and `group`, and perhaps `track`, in place of the project's.
         sweep: Also measure with other thresholds and other smoothing.

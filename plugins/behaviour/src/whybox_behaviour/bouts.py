@@ -111,7 +111,7 @@ def find_bouts(
         recording: One of `Detections.recordings`.
         class_id: The behaviour.
         threshold: A frame shows the behaviour if a detection of it scores over this.
-        min_bout: Drop bouts that are shorter than so many seconds.
+        min_bout: Remove bouts that are shorter than so many seconds.
         max_gap: Before that, close gaps of up to so many seconds.
     """
     return Bouts.of(recording, recording.trace(class_id), Rule(threshold, min_bout, max_gap))

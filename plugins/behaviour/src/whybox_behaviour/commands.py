@@ -38,9 +38,12 @@ def _renamed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
 @click.argument("project", metavar="DIR")
 @click.option("--class", "class_", multiple=True, metavar="NAME", help="Only this behaviour. May be repeated.")
 @click.option(
-    "--threshold", type=float, metavar="T", help="The score to be over.  [default: the model's conf, or 0.25]"
+    "--threshold",
+    type=float,
+    metavar="T",
+    help="A frame shows the behaviour if a detection has a score over this.  [default: the model's conf, or 0.25]",
 )
-@click.option("--min-bout", type=float, default=0, metavar="S", help="Drop bouts that are shorter than S seconds.")
+@click.option("--min-bout", type=float, default=0, metavar="S", help="Remove bouts that are shorter than S seconds.")
 @click.option("--max-gap", type=float, default=0, metavar="S", help="Before that, close gaps of up to S seconds.")
 @click.option("--video", multiple=True, metavar="NAME", help="Only this video. May be repeated.")
 @click.option("--frames", default=":", callback=_frames, metavar="A:B", help="Only frames A up to but not including B.")

@@ -166,8 +166,14 @@ class _QuickCommand(DeclaredCommand):
 @label_options
 @click.option("--with-chosen", is_flag=True, help="Also count the frames that `grab --model` chose.")
 @click.option("--top", default="10,100", callback=_whole_numbers, metavar="K,K,...", help="The k of precision@k.")
-@click.option("--groups", metavar="video|image|FILE.csv", help="Give intervals over these. A table may name groups.")
-@click.option("--draws", default=200, help="More groups than this are left out in so many random blocks.")
+@click.option(
+    "--groups",
+    metavar="video|image|FILE.csv",
+    help="What counts once in an interval: each video, each image, or each animal of a table.",
+)
+@click.option(
+    "--draws", default=200, help="With more animals or videos than this, intervals use this many random blocks of them."
+)
 @click.option("--seed", default=0, help="Of those blocks.")
 @click.option(
     "--compare", multiple=True, metavar="FILE|FOLDER", help="Another model's weights or predictions. Repeatable."
@@ -184,7 +190,7 @@ class _QuickCommand(DeclaredCommand):
 def evaluate(
     folder: str | None, explain_errors: bool, project: str | None, suspects: int | None, as_json: bool, **options: Any
 ) -> None:
-    """Score a detector: AP, precision, recall and the errors behind them.
+    """Evaluate a detector: average precision (AP), precision, recall and its errors.
 
     FOLDER holds labelled images, or a dataset as Ultralytics, Roboflow, CVAT, Label Studio or LabelMe exports it. It
     may be a data.yaml, a project, or a YORU project's config.yaml. With --model, the predictions are made in memory;

@@ -73,7 +73,8 @@ def _from_memory(inputs: Inputs, held: Predictions, names: Names | None = None) 
     if unseen:
         raise WhyboxError(
             "missing_data",
-            f"{held.model} has not seen the labelled images {first_few(unseen)}. Give the folder that holds them all.",
+            f"{held.model} has not seen the labelled images {first_few(unseen)}. "
+            "Give the folder that contains them all.",
         )
     origins = [f"The predictions of {held.model} on {held.images[stem]}" for stem in stems]
     lines = scored_lines(origins, (held.contents[stem] for stem in stems), of_trainer=False)

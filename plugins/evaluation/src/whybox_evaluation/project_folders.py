@@ -94,7 +94,9 @@ def add_labelled_folder(
     if labels := labels_without_images(path):
         path = import_labels(root, labels, progress)
     elif not open_whole(path).image_files():
-        raise WhyboxError("missing_data", f"There are no images or labels in {path}. Give the folder that holds them.")
+        raise WhyboxError(
+            "missing_data", f"There are no images or labels in {path}. Give the folder that contains them."
+        )
     key = key_of(root, path)
     _change_list(root, add=key)
     return ProjectFolder(key, path)

@@ -56,7 +56,7 @@ def _given_arena(subject: Scene) -> Image:
         return arena
     raise WhyboxError(
         "invalid_config",
-        f"The baseline background needs the empty arena as a {frame.shape[1]}×{frame.shape[0]} BGR image.",
+        f"The baseline `background` needs the empty arena as a {frame.shape[1]}×{frame.shape[0]} BGR image.",
         Remedy(
             "Give it with `whybox regions background` or, in memory, as {argument}; or use {--baseline} floor.",
             action="give_empty_arena_of_size",
@@ -79,7 +79,7 @@ def _check_camera(frame: Image, arena: Image, open_floor: Array) -> None:
     if cause := moved(frame, arena, open_floor):
         raise WhyboxError(
             "invalid_config",
-            f"{cause}, as when the camera or the arena moves. The baseline background needs a fixed view.",
+            f"{cause}, as when the camera or the arena moves. The baseline `background` needs a fixed view.",
             Remedy("Use {--baseline} floor."),
         )
 

@@ -136,7 +136,7 @@ class _Table:
                 "frame_mismatch",
                 f"{self._path} has a row for frame {self._facts['last_frame']}, but {self._video.name} has only "
                 f"{counted(n_frames, 'frame')}, counted from 0.",
-                Remedy("Check that it is this video's table, or detect afresh with {--model}.", action="detect_again"),
+                Remedy("Check that it is this video's table, or detect again with {--model}.", action="detect_again"),
             )
         if self._facts["rejected"] > len(self._arrays["frame"]):
             raise WhyboxError(

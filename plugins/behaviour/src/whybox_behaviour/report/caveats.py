@@ -42,7 +42,7 @@ def _of_the_input(result: Behaviour) -> Iterator[str]:
     is_known = detections.model is not None or n_rows >= _ROWS_TO_SHOW_A_FLOOR
     if is_known and result.rule.threshold < detections.floor - (0 if detections.model else _FLOOR_SLACK):
         cause = f"No detection scores under {detections.floor:g}, so that is the threshold in effect."
-        yield Message(cause, Remedy("To count lower scores, detect afresh with a lower {--conf}."))
+        yield Message(cause, Remedy("To count lower scores, detect again with a lower {--conf}."))
     with_holes = [recording.name for recording in detections.analysed if recording.has_holes]
     if with_holes:
         cause = f"Frames are missing within {some_of(with_holes)}. They count in no share, and they end a bout."

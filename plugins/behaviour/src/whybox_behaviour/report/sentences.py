@@ -113,7 +113,7 @@ def _survival(survivals: Sequence[Survival]) -> str:
         elsewhere = "Some other values give a clear difference."
     else:
         elsewhere = "Some other values give no clear difference."
-    return f"This does not survive every setting: it holds for {listed(holds)}. {elsewhere}"
+    return f"This is not true with every setting: it is true for {listed(holds)}. {elsewhere}"
 
 
 def agreement_sentences(agreement: Agreement) -> list[str]:

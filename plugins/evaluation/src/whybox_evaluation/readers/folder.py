@@ -128,7 +128,7 @@ def nothing_in(folder: Path, wanted: str) -> WhyboxError:
     """The error for a folder without the `wanted` files. They often lie one level down, as after unpacking a zip."""
     below = subfolders(folder)
     hint = f" It has the subfolders {first_few(below)}." if below else ""
-    return WhyboxError("missing_data", f"There are no {wanted} in {folder}. Give the folder that holds them.{hint}")
+    return WhyboxError("missing_data", f"There are no {wanted} in {folder}. Give the folder that contains them.{hint}")
 
 
 def name_key(stem: str) -> str:

@@ -90,7 +90,7 @@ def _animal_groups(images: Sequence[str], origins: Sequence[Origin], warnings: l
         raise WhyboxError(
             "invalid_config",
             f"The animals are in {len(named):,} groups, and the limit is {_MOST_GROUPS:,}. "
-            "Check that the column group holds the genotype or treatment, and not the animal's name.",
+            "Check that the column group gives the genotype or treatment, and not the animal's name.",
         )
     warnings += look_alike_warnings(named)
     counts = {image: len(origin.animal_groups) for image, origin in zip(images, origins, strict=True)}

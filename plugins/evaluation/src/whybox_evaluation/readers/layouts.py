@@ -80,7 +80,7 @@ def _in_file(path: Path, split: str | None) -> Folder | _Splits:
         return _from_description(read_description(path), split, own_first=False)
     if suffix in (".json", ".xml"):
         return _from_annotations([path])
-    advice = "Unpack it, and give its folder." if suffix == ".zip" else "Give the folder that holds the dataset."
+    advice = "Unpack it, and give its folder." if suffix == ".zip" else "Give the folder that contains the dataset."
     raise WhyboxError("invalid_config", f"{path} is not a folder, a data.yaml or a file of labels. {advice}")
 
 

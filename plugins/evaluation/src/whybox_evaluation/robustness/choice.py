@@ -89,7 +89,7 @@ def _check(change: FrameChange) -> None:
     for strength in change.strengths:
         change.check(strength)
     if max(Counter(f"{strength:g}" for strength in change.strengths).values()) > 1:
-        raise WhyboxError("invalid_config", f"Two strengths of {change.name} agree in six digits. Drop one.")
+        raise WhyboxError("invalid_config", f"Two strengths of {change.name} agree in six digits. Remove one.")
 
 
 def _parsed(text: str) -> FrameChange:

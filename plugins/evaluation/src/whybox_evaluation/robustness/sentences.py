@@ -100,7 +100,7 @@ def _methods(result: Robustness) -> Iterator[str]:
         f"(OpenCV {cv2.__version__}) on {frames_in_words(result)}."
     )
     changes = listed([_described(change, result) for change in result.changes])
-    yield f"We changed each frame in one way at a time, and detected afresh. The changes were {changes}."
+    yield f"We changed each frame in one way at a time, and ran the detector again. The changes were {changes}."
     yield (
         f"The detections were compared with {result.against}. One was correct if it had the class of a box there and "
         "an IoU of at least 0.5 with it. AP is the area under the all-point interpolated precision envelope."

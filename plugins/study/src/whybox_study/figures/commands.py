@@ -30,7 +30,9 @@ _LISTED = 60
 @click.option("--units", metavar="FILE.csv", help="As in stats: the animal and the group of each video.")
 @click.option("--align", type=click.Choice(["auto", *ALIGNMENTS]), default="auto", help="How animals are turned.")
 @click.option("--orientations", metavar="FILE.csv", help="A table of event_id, cx, cy, angle_deg, length, directed.")
-@click.option("--colour-max", type=float, help="The end of the colour scale.  [default: what holds 95% of the maps]")
+@click.option(
+    "--colour-max", type=float, help="The end of the colour scale.  [default: high enough for 95% of the maps]"
+)
 @click.option("--examples", default=6, help="The events in each class's gallery.")
 @click.option("--video", metavar="NAME", help="The video of the track.  [default: that of the longest]")
 @click.option("--track", type=int, metavar="ID", help="The track to follow.  [default: the longest]")

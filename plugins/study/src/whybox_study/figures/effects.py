@@ -219,7 +219,7 @@ def _caption(data: RunData, layout: _Layout, *, has_skew_marks: bool) -> str:
         f"the mean of the dots, and the line its 95% interval, which takes at least {MIN_ANIMALS} {unit}s."
     )
     if has_skew_marks:
-        caption += " † marks a very skewed sample, whose interval is rough."
+        caption += " † marks very skewed values, whose interval is only approximate."
     if layout.control:
         control_label = labels.get(layout.control, _CONTROL_LABELS[layout.control])
         caption += f" Open dots below are the control: {control_label.lower()}."

@@ -56,7 +56,7 @@ def mean_maps(data: RunData) -> Iterator[Drawing]:
 def arena_maps(data: RunData) -> Iterator[Drawing]:
     """The figure of the maps on the whole frame."""
     caption = (
-        "The mean map over the whole frame. What stays in one place, such as a mark or the rim, stands out, and what "
+        "The mean map over the whole frame. What stays in one place, such as a spot or the rim, stands out, and what "
         "moves with the animal is spread thin. It assumes that the arena lies alike in all videos. A place "
         "is averaged over the events whose maps reach it."
     )

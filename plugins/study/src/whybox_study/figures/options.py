@@ -48,6 +48,6 @@ class Options:
         if not 1 <= self.examples <= 60:
             raise WhyboxError("invalid_config", "A gallery has from 1 to 60 examples.")
         if self.sample is not None and self.sample < 1:
-            raise WhyboxError("invalid_config", "A sample has at least one event.")
+            raise WhyboxError("invalid_config", "At least one event is needed.")
         if self.seed < 0:
             raise WhyboxError("invalid_config", "The seed is 0 or more.")

@@ -269,7 +269,7 @@ class RunData:
         if len(self.sampled) < len(self.members):
             remedy = Remedy("`whybox figure` uses all.")
             text += (
-                f" Drawn from a random sample of {len(self.sampled):,} of the {len(self.members):,} events (seed "
+                f" Made from a random choice of {len(self.sampled):,} of the {len(self.members):,} events (seed "
                 f"{self.options.seed}); {remedy}"
             )
         return f"{text} {left_out_text(left_out)}".rstrip()

@@ -24,7 +24,7 @@ _HOLDS_ANIMAL = {"animal": "yes", "none": "no", "unsure": "not sure"}
 @click.argument("events", metavar="[ID]...", nargs=-1)
 @json_option
 def animals(project: str, events: tuple[str, ...], as_json: bool) -> None:
-    """Show whether each event's box holds an animal, with pictures. It needs no model."""
+    """Show whether each event's box contains an animal, with pictures. It needs no model."""
     with progress_bars() as progress:
         boxes = whybox_study.find_animals(project, events, progress=progress)
     if as_json:
@@ -56,7 +56,7 @@ def animals(project: str, events: tuple[str, ...], as_json: bool) -> None:
 @click.argument("events", metavar="ID...", nargs=-1, required=True)
 @json_option
 def answer(project: str, word: str, events: tuple[str, ...], as_json: bool) -> None:
-    """Say whether these events' boxes hold an animal. Your word counts before all other evidence."""
+    """Say whether these events' boxes contain an animal. Your answer overrides all other evidence."""
     names = whybox_study.answer(project, events, _ANSWERS[word])
     if as_json:
         echo_json({"events": names, "animal": _ANSWERS[word]})

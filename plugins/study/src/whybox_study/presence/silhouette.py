@@ -198,7 +198,9 @@ class _BoxView:
 
     def _by_arena(self) -> Presence:
         if self._resting:
-            return self.outlined("unsure", "empty arena", "what is there hardly moves, so it may be a mark")
+            return self.outlined(
+                "unsure", "empty arena", "what is there hardly moves, so it may be a spot on the floor"
+            )
         share = area(self._moved & self.box) / area(self.box)
         if share < FILLS_BOX and not self._has_whole_body():
             if share >= _TOUCHES_BOX:
@@ -243,7 +245,9 @@ class _BoxView:
         if not blob.apart:
             return self.outlined("unsure", "contrast", "what is there has no clear body")
         if self._is_in_empty_arena(blob):
-            return self.outlined("unsure", "contrast", "other frames have the same thing there, so it may be a mark")
+            return self.outlined(
+                "unsure", "contrast", "other frames have the same thing there, so it may be a spot on the floor"
+            )
         return self.outlined("animal", "contrast", "it stands out from the floor")
 
     def _is_in_empty_arena(self, blob: Blob) -> bool:

@@ -169,7 +169,9 @@ def _check_shape(regions_file: RegionsFile, region: Region) -> None:
         if tracks := _tracks_for(regions_file, region):
             read_track_file(regions_file, tracks[0])
     elif not plain_shape(region).area:
-        raise WhyboxError("invalid_config", f"The polygon of {region.name} has no area. Give its corners in turn.")
+        raise WhyboxError(
+            "invalid_config", f"The polygon of {region.name} has no area. Give its corners in their order around it."
+        )
     elif region.follows == "box" and np.abs(plain_shape(region).bounds).max() > _FARTHEST:
         raise WhyboxError(
             "invalid_config",

@@ -69,7 +69,9 @@ def regions() -> None:
 @click.option("--circle", callback=_numbers, metavar="X,Y,R", help="Its centre and radius.")
 @click.option("--ring", callback=_numbers, metavar="X,Y,INNER,OUTER", help="Its centre and radii.")
 @click.option("--mask", metavar="IMAGE", help="An image of the frame's size, white where the region is.")
-@click.option("--keypoints", callback=_names, metavar="A,B,...", help="The hull of these keypoints.")
+@click.option(
+    "--keypoints", callback=_names, metavar="A,B,...", help="The smallest convex outline around these keypoints."
+)
 @click.option("--radius", type=float, metavar="PX", help="With --keypoints: how far the region reaches beyond them.")
 @click.option("--follows", type=click.Choice(["box", "heading"]), help="Fix the shape to the animal, not the arena.")
 @click.option("--drawn-on", metavar="ID", help="With --follows: the shape is in the pixels of this event's frame.")
@@ -103,7 +105,7 @@ def add(project: str, name: str, as_json: bool, **options: Any) -> None:
 def list_(project: str, as_json: bool, video: str | None, event: str | None) -> None:
     """Show the named regions."""
     listed = whybox_study.list_regions(project, video=video, event=event)
-    _show(project, listed, as_json, f"{len(listed)} named, besides those that need no set-up.")
+    _show(project, listed, as_json, f"{len(listed)} named, besides the automatic regions.")
 
 
 @regions.command()

@@ -137,7 +137,7 @@ class Region(Entry):
         if not name or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise ValueError("use printable letters")
         if name.lower() in (*BUILT_IN, *WHOLES.values(), FRAME):
-            raise ValueError(f"{name} is a region that needs no set-up; choose another name")
+            raise ValueError(f"{name} is the name of an automatic region; choose another name")
         return name
 
     @model_validator(mode="after")

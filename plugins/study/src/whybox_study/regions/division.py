@@ -18,9 +18,9 @@ from whybox_study.regions.settings import SURROUND_SCALE
 from whybox_study.regions.shapes import other_animals
 
 _SENTENCES = {
-    "animal": "The box holds an animal: {}.",
-    "none": "The box holds no animal: {}.",
-    "unsure": "whybox cannot tell whether the box holds an animal: {}.",
+    "animal": "The box contains an animal: {}.",
+    "none": "The box contains no animal: {}.",
+    "unsure": "whybox cannot tell whether the box contains an animal: {}.",
 }
 
 
@@ -36,7 +36,7 @@ class Division:
     @property
     def notes(self) -> list[str]:
         if self.presence is None:
-            return ["The target is the detector's whole box, which may hold no animal."]
+            return ["The target is the detector's whole box, which may contain no animal."]
         notes = [_SENTENCES[self.presence.holds].format(self.presence.why)]
         if self.presence.holds != "none" and self.presence.silhouette is None:
             notes.append("It has no clear outline, so the target is the whole box.")

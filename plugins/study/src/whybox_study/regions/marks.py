@@ -204,5 +204,5 @@ def marks_from(given: object) -> Marks:
             region = Region.create(item, f"Region {number}")
         regions.append(region)
     if len({region.name for region in regions}) < len(regions):
-        raise WhyboxError("invalid_config", "Two of the regions have one name. Rename either.")
+        raise WhyboxError("invalid_config", "Two of the regions have one name. Rename one of them.")
     return Marks(regions, masks)

@@ -155,6 +155,6 @@ def _notes_on_gaps(edits: RegionEdits, found: EventRegions) -> Iterator[str]:
         yield f"{unscored} of {total} edited frames gave no score, so the numbers that need them are left out."
 
     if found.rest_shapley is not None:
-        yield f"The regions that need no set-up share one Shapley value, {found.rest_shapley:.3g}."
+        yield f"The automatic regions share one Shapley value, {found.rest_shapley:.3g}."
     elif edits.settings.shapley and not edits.players:
         yield f"There are no Shapley values for more than {MAX_PLAYERS} named regions."

@@ -92,7 +92,7 @@ class RegionsFile:
             where = f"{self.path}, entry {number} of {key}"
             entry = self.checked(entry_type, values, where)
             if _scope(entry) in entries:
-                raise WhyboxError("invalid_config", f"{where} is for the same as an earlier one. Remove either.")
+                raise WhyboxError("invalid_config", f"{where} is for the same as an earlier one. Remove one of them.")
             entries[_scope(entry)] = _Stored(entry, values)
         return entries
 

@@ -18,10 +18,13 @@ class RegionSettings(PerturbationSettings):
         "floor", description=PerturbationSettings.model_fields["baseline"].description
     )
     box_margin: float = Field(
-        MARGIN, ge=0, le=2, description="How far an animal reaches beyond its box, in mean sides of the box."
+        MARGIN,
+        ge=0,
+        le=2,
+        description="How far an animal reaches beyond its box, as a share of the mean of the box's sides.",
     )
     surround_scale: float = Field(
-        SURROUND_SCALE, ge=1, le=100, description="The surround's sides, in sides of the box."
+        SURROUND_SCALE, ge=1, le=100, description="How many times as wide and as high as the box the surround is."
     )
     shapley: bool = Field(True, description="Also score every set of regions, for exact Shapley values.")
     lost_as_zero: bool = Field(

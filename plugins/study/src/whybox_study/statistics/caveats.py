@@ -143,6 +143,6 @@ def of_skew(groups: Iterable[GroupMean], unit: str, measure: str, relevant: floa
     if not names:
         return []
     return [
-        f"The {unit}s' means are very skewed for {first_few(names)}. A 95% interval of such a sample misses the true "
+        f"The {unit}s' means are very skewed for {first_few(names)}. A 95% interval of such values misses the true "
         f"mean more often than 5% of the time. Look at the single {unit}s in the figure."
     ]

@@ -39,9 +39,9 @@ BY_USER = "by the user"
 BY_ARENA = "by the arena"
 BY_CONTRAST = "by contrast"
 _BOX_SHARES = {
-    NO_ANIMAL: "Share of the boxes that hold no animal",
-    UNSURE: "Share of the boxes of which it is not known whether they hold an animal",
-    NO_OUTLINE: "Share of the boxes that hold an animal without a clear outline",
+    NO_ANIMAL: "Share of the boxes that contain no animal",
+    UNSURE: "Share of the boxes of which it is not known whether they contain an animal",
+    NO_OUTLINE: "Share of the boxes that contain an animal without a clear outline",
     BY_USER: "Share of the boxes that were judged by answers, labels, keypoints or drawn parts",
     BY_ARENA: "Share of the boxes that were judged by the empty arena",
     BY_CONTRAST: "Share of the boxes that were judged by contrast alone",

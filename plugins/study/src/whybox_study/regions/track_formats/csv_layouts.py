@@ -162,7 +162,7 @@ class _SleapPoints(Layout):
             self.keypoints[key_of(name)] = None
             if len(self._seen) > MAX_COLUMNS:
                 raise WhyboxError(
-                    "invalid_config", f"{self.path} is over the limit of {MAX_COLUMNS:,} keypoints. Drop some."
+                    "invalid_config", f"{self.path} is over the limit of {MAX_COLUMNS:,} keypoints. Remove some."
                 )
 
     def take(self, frame: int, row: Row, *, labelled: bool) -> None:
