@@ -24,7 +24,6 @@ COMMAND_ONLY = {
     "give_empty_arena_of_size",
     "init_from_yoru",
     "list_regions",
-    "mark_frames",
 }
 """Actions that the page does not offer."""
 RESUME = Message("It stopped.", Remedy("{--resume} does the rest.", action="resume_run"))

@@ -27,6 +27,7 @@ ROUTERS = {
     "routes.frames": None,
     "routes.maps": None,
     "routes.project": None,
+    "routes.events": None,
     "routes.items": None,
     "routes.explore": None,
     "routes.runs": None,

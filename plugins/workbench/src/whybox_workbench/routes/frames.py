@@ -31,10 +31,10 @@ def frame(session: Current, source_id: str, index: int) -> Response:
 
 @router.get("/frames/{index}/detections")
 def detections(session: Current, source_id: str, index: int, model: str) -> list[FrameDetection]:
-    return [_described(detection) for detection in session.detections(model, session.frame(source_id, index))]
+    return [described(detection) for detection in session.detections(model, session.frame(source_id, index))]
 
 
-def _described(detection: Detection) -> FrameDetection:
+def described(detection: Detection) -> FrameDetection:
     return FrameDetection(
         class_id=detection.class_id,
         class_name=detection.class_name,

@@ -1,0 +1,1 @@
+"""The routes of the screen Behaviour. They need the plugin `behaviour`."""

@@ -1,0 +1,198 @@
+// The first screen: the five questions, what this project can say to each, and the next step.
+
+import {
+  address,
+  Badge,
+  Button,
+  Card,
+  count,
+  Download,
+  date,
+  follow,
+  h,
+  Jobs,
+  link,
+  loaded,
+  Notice,
+  OutOfDate,
+  post,
+  useGet,
+} from "../lib/index.js";
+import { STEPS } from "./steps.js";
+
+/** @type {Record<Api.QuestionRow["state"], [Tone | undefined, string]>} */
+const STATES = {
+  answered: ["good", "answered"],
+  partly: ["info", "partly answered"],
+  out_of_date: ["warn", "out of date"],
+  unanswered: [undefined, "not answered"],
+  not_installed: [undefined, "needs a plugin"],
+  failed: ["bad", "cannot be read"],
+};
+
+/** @param {ScreenProps} props */
+export function Screen({ project }) {
+  const questions = useGet("api/questions");
+  const lacking = [!project.sources.length && "your videos", !project.models.length && "a model"].filter(Boolean);
+  return h(
+    ".page",
+    h(
+      ".row.opening",
+      h(
+        ".grow",
+        h("h1", "Can you trust your detector?"),
+        h("p.muted", "A reviewer will ask five questions. You can answer them in any order."),
+      ),
+      h(Report, {
+        hasAnswers: Boolean(questions.data?.some(({ answers }) => answers.some((one) => one.sentences.length))),
+      }),
+    ),
+    h(Jobs, { kind: "report" }),
+    lacking.length > 0 &&
+      h(
+        ".notice.info.row",
+        h(".grow", `First add ${lacking.join(" and ")} to the project.`),
+        step(address("project"), "Go to Project", true),
+      ),
+    loaded(questions, (rows) => rows.map((row) => h(Question, { key: row.key, row, project }))),
+  );
+}
+
+/** @param {string} href @param {string} text @param {boolean} [isNext] */
+const step = (href, text, isNext) => h("a.button", { href, class: isNext && "primary" }, text);
+
+/** @param {{ row: Api.QuestionRow, project: Api.ProjectOverview }} props */
+function Question({ row, project }) {
+  const steps = STEPS[row.key];
+  const install = row.state !== "answered" && project.install_lines[steps.plugin];
+  const isPartly = row.state === "answered" && row.lacking.length > 0;
+  const [kind, state] = STATES[install ? "not_installed" : isPartly ? "partly" : row.state];
+  const told = new Set(row.answers.filter(({ models }) => models.length === 1).map(({ model_id }) => model_id));
+  const waiting = project.models.filter(({ id }) => !told.has(id));
+
+  /** What the project still needs comes first. @param {string} [model] */
+  function start(model) {
+    if (steps.needsVideos && !project.sources.length) return step(address("project"), "Add videos");
+    const hasTables = row.key === "behaviour" && project.sources.some(({ tables }) => tables > 0);
+    return model || hasTables ? step(steps.start(model), steps.verb, true) : step(address("project"), "Add a model");
+  }
+
+  function lines() {
+    if (install)
+      return h(
+        "p",
+        `This needs the ${steps.plugin} plugin. Install it with `,
+        h("code", install),
+        ", then start the workbench again.",
+      );
+    if (!row.answers.length) return h(".line", h("p.muted.words", row.how), h(".steps", start(waiting[0]?.id)));
+    return [
+      row.answers.map((answer) => h(AnswerLine, { key: `${answer.source} ${answer.models}`, answer, steps })),
+      waiting.map(({ id, name }) =>
+        h(
+          ".line",
+          { key: id },
+          who(name),
+          h("p.muted.words", "There is no answer for this model yet."),
+          h(".steps", start(id)),
+        ),
+      ),
+    ];
+  }
+
+  const title = [h("span.question-number", row.number), row.question];
+  return h(
+    ".question",
+    { "data-question": row.key },
+    h(
+      Card,
+      { title, actions: h(Badge, { kind }, state) },
+      row.problems.map((text) => h(Notice, { kind: "bad" }, text)),
+      lines(),
+    ),
+  );
+}
+
+/** @param {string} name */
+const who = (name) => h("strong.who", { title: name }, name);
+
+/** @param {{ answer: Api.ModelAnswer, steps: import("./steps.js").Steps }} props */
+function AnswerLine({ answer, steps }) {
+  const name = answer.models.length > 2 ? count(answer.models.length, "model") : answer.models.join(" and ");
+  if (answer.out_of_date.length) {
+    const again = step(steps.start(answer.model_id), "Bring it up to date", true);
+    return h(
+      ".line",
+      who(name),
+      h(".words", h(OutOfDate, { reasons: answer.out_of_date, full: true })),
+      h(".steps", again),
+    );
+  }
+  const [first, ...rest] = answer.sentences;
+  const more = [...rest, ...answer.limits];
+  const finish = !answer.complete && steps.finish;
+  return h(
+    ".line",
+    who(name),
+    h(
+      ".words.stack.tight",
+      h("p", answer.concern && [h(Badge, { kind: "warn" }, "take care"), " "], first),
+      more.length > 0 &&
+        h(
+          "details",
+          h("summary", "More"),
+          h(
+            ".stack.tight",
+            more.map((text) => h("p", text)),
+          ),
+        ),
+    ),
+    h(
+      ".figures",
+      answer.numbers.map(({ label, shown, interval }) =>
+        h(
+          "div",
+          h("strong.number", shown),
+          interval && h("span.muted", { title: "95% interval" }, ` (${interval})`),
+          h(".muted.small-text", label),
+        ),
+      ),
+    ),
+    h(
+      ".steps",
+      finish && step(finish.to(answer), finish.verb, true),
+      step(steps.show(answer), "See the result", !answer.complete && !finish),
+    ),
+  );
+}
+
+/** The newest report, and a way to a current one. @param {{ hasAnswers: boolean }} props */
+function Report({ hasAnswers }) {
+  const reports = useGet("api/reports");
+  const [newest] = reports.data ?? [];
+  const isCurrent = newest?.state === "current";
+  const write = async () => follow(await post("api/reports"));
+  return h(
+    ".row.report",
+    newest && [
+      h(
+        "a.muted",
+        { href: address("results", { view: "reports" }), title: "All reports" },
+        `Report of ${date(newest.written)}`,
+      ),
+      !isCurrent && h(OutOfDate, { reasons: ["The answers may have changed since it was written."] }),
+      h(
+        Download,
+        { href: link("api/reports/download", { id: newest.id }), kind: isCurrent ? "primary" : "" },
+        "Download the report",
+      ),
+    ],
+    reports.error && h(Notice, { kind: "bad" }, reports.error.message),
+    !isCurrent &&
+      h(
+        Button,
+        { kind: hasAnswers ? "primary" : "", disabled: !hasAnswers, onClick: write },
+        newest ? "Write a new report" : "Write the report",
+      ),
+  );
+}
