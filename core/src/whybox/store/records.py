@@ -71,11 +71,6 @@ class _FileRecord(BaseModel):
         return PureWindowsPath(self.path).name
 
     @property
-    def left_out(self) -> bool:
-        """Whether the user has taken it out of the study, in the workbench."""
-        return bool(self.get("left_out"))
-
-    @property
     def present(self) -> bool:
         """Whether there is a file at its path."""
         return os.path.isfile(self.path)  # noqa: PTH113 - Path's raises on a share that cannot be reached

@@ -58,7 +58,7 @@ def checked_name(name: str) -> str:
 
 
 def name_animal(project: Project, source_id: str, *, unit: str | None = None, group: str | None = None) -> None:
-    """Change the animal or the group of a video or an image. Its file need not be there.
+    """Change the animal or the group of a video or an image. Tracks that have names of their own keep them.
 
     Args:
         project: A project from `Project.editing`.

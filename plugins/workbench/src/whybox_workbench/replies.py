@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import dataclasses
 import io
 import json
 import os
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 from urllib.parse import quote
@@ -20,6 +21,7 @@ from pydantic import BaseModel
 from whybox import WhyboxError
 from whybox.arrays import Image
 from whybox.errors import Message, Remedy, describe, reading
+from whybox.store.tables import table_bytes
 from whybox_workbench.wording import in_page_words
 
 # The system's own table is not asked: Windows' registry may call a script text/plain, which no browser runs.
@@ -99,6 +101,11 @@ def download(content: bytes | Path | Mapping[str, bytes | Path], name: str) -> R
         name = f"{name.removesuffix('.zip')}.zip"
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
     return Response(_bytes_of(content), media_type="application/octet-stream", headers=headers)
+
+
+def download_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], name: str) -> Response:
+    """A CSV file, with the mark by which Excel knows that it is UTF-8."""
+    return download(codecs.BOM_UTF8 + table_bytes(columns, rows, header=True), name)
 
 
 def _files_in(folder: Path) -> dict[str, Path]:

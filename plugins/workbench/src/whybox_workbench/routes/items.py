@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from fastapi.responses import Response
 from pydantic import BaseModel
 
 import whybox
-from whybox import Item, Removal
+from whybox import Item, Removal, WhyboxError
 from whybox.progress import listening
-from whybox_workbench.replies import Router
-from whybox_workbench.session import Current
+from whybox_workbench.replies import Router, download
+from whybox_workbench.session import Current, Session
 
 router = Router(prefix="/api")
+
+MAX_DOWNLOAD_BYTES = 512 * 2**20
+_SET_UP = ("video", "image", "model", "table", "event")
 
 
 class ItemRow(TypedDict):
@@ -20,6 +24,10 @@ class ItemRow(TypedDict):
     id: str
     name: str
     detail: str
+
+
+class StoredItem(ItemRow):
+    has_files: bool
 
 
 class RemovalQuestion(TypedDict):
@@ -51,11 +59,40 @@ def _row(item: Item) -> ItemRow:
     return ItemRow(kind=item.kind, id=item.id, name=item.name, detail=item.detail)
 
 
+def _all_items(session: Session, kind: str | None = None) -> list[Item]:
+    return whybox.list_items(session.root, kind) if (session.root / "project.json").exists() else []
+
+
 @router.get("/items")
 def items(session: Current, kind: str | None = None) -> list[ItemRow]:
-    if not (session.root / "project.json").exists():
-        return []
-    return [_row(item) for item in whybox.list_items(session.root, kind)]
+    return [_row(item) for item in _all_items(session, kind)]
+
+
+@router.get("/items/stored")
+def stored(session: Current) -> list[StoredItem]:
+    """The runs, and all that the plugins have stored."""
+    found = [item for item in _all_items(session) if item.kind not in _SET_UP]
+    return [StoredItem(**_row(item), has_files=bool(item.paths)) for item in found]
+
+
+@router.get("/items/download")
+def download_item(session: Current, id: str) -> Response:
+    """An item's one file, or else a zip file of all."""
+    item = next((item for item in _all_items(session) if item.id == id and item.paths), None)
+    if item is None:
+        raise WhyboxError("missing_data", f"The project has no files of {id}.")
+    paths = [session.root / path for path in item.paths]
+    files = {}
+    for path in paths:
+        for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
+            if file.is_file() and file.resolve().is_relative_to(session.root):
+                files[file.relative_to(path.parent).as_posix()] = file
+    if sum(file.stat().st_size for file in files.values()) > MAX_DOWNLOAD_BYTES:
+        cause = f"The {item.kind} {item.name} is over the limit of {MAX_DOWNLOAD_BYTES >> 20} MiB for a download."
+        raise WhyboxError("invalid_config", f"{cause} Copy it from {paths[0]}.")
+    if list(files.values()) == paths[:1]:
+        return download(paths[0], paths[0].name)
+    return download(files, paths[0].stem)
 
 
 @router.post("/items/rename")

@@ -32,6 +32,8 @@ class SourceRow(TypedDict):
     levels: list[int] | None
     unit_id: str | int | None
     group: str | int | None
+    named_tracks: int
+    """How many of its tracks have an animal or a group of their own."""
     missing: bool
     seeking: str | None
     tables: int
@@ -90,6 +92,7 @@ def _source_row(opened: Project, source: SourceRecord, events: int) -> SourceRow
         levels=source.levels,
         unit_id=source.unit_id,
         group=source.group,
+        named_tracks=len((source.tracks or {}).get("named", ())),
         missing=not source.present,
         seeking=(source.get("seek_check") or {}).get("status"),
         tables=len(source.tables),

@@ -1,199 +1,214 @@
-"""Setting a project up: its files and its events."""
+"""Setting a project up: its videos, models and tables."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any, TypedDict
 
-from fastapi import APIRouter
+from fastapi.responses import Response
 from pydantic import BaseModel
 
 import whybox
-from whybox import Added, Chosen, Event, Project, Selection
-from whybox.errors import Message
+from whybox import Added, Project, WhyboxError
 from whybox.request import Request
-from whybox.study.lookup import current_sources
-from whybox_workbench.forms import declared, fields
-from whybox_workbench.jobs import Job
+from whybox.study.units import name_animal
+from whybox.text import counted, listed
+from whybox_workbench.forms import FormField, declared, fields, validated
+from whybox_workbench.job_kinds import job_kind
+from whybox_workbench.jobs import Job, JobState
 from whybox_workbench.paths import pasted_path
-from whybox_workbench.replies import Json
-from whybox_workbench.sample import purpose
+from whybox_workbench.replies import Router, download_table
 from whybox_workbench.session import Current, Session
 from whybox_workbench.wording import MODEL_SETTINGS
 
-router = APIRouter(prefix="/api")
-
-_SOURCE_OPTIONS = ("unit", "group", "v_flip", "h_flip", "levels", "recursive")
-_LISTED_REJECTIONS = 5
+router = Router(prefix="/api")
 
 
-class File(BaseModel):
+class FileToAdd(BaseModel):
     path: str
+    recursive: bool = False
     options: dict[str, Any] = {}
+    """Those of a model."""
 
 
-class Draw(BaseModel):
-    model: str | None = None
-    video: str | None = None
-    settings: dict[str, Any] = {}
+class ProjectNews(TypedDict):
+    """What a change to the project has to say."""
+
+    summary: str
+    notes: list[str]
+    failures: list[str]
 
 
-class Use(BaseModel):
+class SourceChange(BaseModel):
+    """What is None stays as it is. An empty `unit` or `group` takes the name away."""
+
     id: str
-    left_out: bool
+    unit: str | None = None
+    group: str | None = None
+    v_flip: bool | None = None
+    h_flip: bool | None = None
+    levels: str | None = None
 
 
-class Search(BaseModel):
+class SourceChanges(BaseModel):
+    changes: list[SourceChange]
+
+
+class AnimalTablePath(BaseModel):
+    path: str
+
+
+class FolderToSearch(BaseModel):
     path: str | None = None
 
 
-class Removal(BaseModel):
-    ids: list[str]
+class CheckedFile(TypedDict):
+    path: str
+    status: str
 
 
-@router.get("/forms")
-def forms(session: Current) -> Json:
-    model = [field for field in fields(whybox.ModelOptions, session.registry) if field["name"] in MODEL_SETTINGS]
-    return Json({"model": model, "draw": fields(Selection, session.registry)})
+class DetectionTableRow(TypedDict):
+    id: str
+    name: str
+    detail: str
+    missing: bool
+
+
+class ModelFacts(TypedDict):
+    """What is known only once a model is loaded."""
+
+    family: str
+    channel_order: str
+    device: str
+    notes: list[str]
+    methods: dict[str, str | None]
+    """None for each method that the model allows, and else the reason."""
+
+
+@router.get("/project/model-settings")
+def model_settings(session: Current) -> list[FormField]:
+    return [field for field in fields(whybox.ModelOptions, session.registry) if field["name"] in MODEL_SETTINGS]
 
 
 @router.post("/project/add")
-def add(session: Current, file: File) -> Json:
-    """Add a video, an image, a folder, a model, a detection table or a YORU project; or change a source."""
+def add(session: Current, file: FileToAdd) -> JobState[ProjectNews]:
+    """Add a video, an image, a folder, a model, a detection table or a YORU project."""
     path = pasted_path(file.path, session.root)
-    options = declared(file.options, whybox.ModelOptions, also=_SOURCE_OPTIONS)
+    options = declared(file.options, also=MODEL_SETTINGS)
+    validated(options, whybox.ModelOptions)
+    return _add(path=str(path), recursive=file.recursive, options=options).queue(session, f"Adding {path.name}")
 
-    def work(job: Job) -> dict[str, Any]:
-        if path.suffix.lower() in (".yaml", ".yml"):
-            return _added(whybox.init_project(session.root, yoru=path, **options))
+
+@job_kind("add")
+def _add(session: Session, job: Job, *, path: str, recursive: bool, options: dict[str, Any]) -> ProjectNews:
+    options = declared(options, also=MODEL_SETTINGS)  # they may have been read back from a file
+    if Path(path).suffix.lower() in (".yaml", ".yml"):
+        added = whybox.init_project(session.root, yoru=path, **options)
+    else:
         whybox.init_project(session.root)
-        return _added(whybox.add_files(session.root, path, progress=job.progress, **options))
-
-    return session.jobs.start(f"Adding {path.name}", work)
-
-
-@router.post("/project/units")
-def units(session: Current, file: File) -> Json:
-    added = whybox.add_files(session.root, units=pasted_path(file.path, session.root))
-    return Json(_added(added))
+        added = whybox.add_files(session.root, path, recursive=recursive, progress=job.progress, **options)
+    return ProjectNews(summary=_summary(added), notes=added.notes, failures=added.failures)
 
 
-def _added(added: Added) -> dict[str, Any]:
-    left_out = [record.name for record in (*added.sources, *added.models) if record.left_out]
-    return {
-        "sources": len(added.sources),
-        "models": len(added.models),
-        "tables": len(added.tables),
-        "notes": [*added.notes, *(f"{name} is still left out." for name in left_out)],
-        "failures": added.failures,
-    }
+def _summary(added: Added) -> str:
+    kinds = {source.source_id: source.kind for source in added.sources}
+    kinds |= {model.model_id: "model" for model in added.models}
+    kinds |= {str(table["path"]): "detection table" for table in added.tables}
+    new_ids = set(added.new)
+    new = Counter(kind for name, kind in kinds.items() if name in new_ids)
+    known = Counter(kinds.values()) - new
+    said = [f"Added {_in_words(new)}." if new else "Nothing was added."]
+    if known:
+        said.append(f"The project had {_in_words(known)} already.")
+    return " ".join(said)
 
 
-@router.post("/project/use")
-def use(session: Current, use: Use) -> None:
-    """Leave a source or a model out, or take it back. Its events and its results stay."""
-    if use.id not in session.project().models:
-        session.source(use.id)  # refuses an unknown id
-    with whybox.Project.editing(session.root) as project:
-        project.update(use.id, left_out=use.left_out)
+def _in_words(counts: Counter[str]) -> str:
+    return listed([counted(count, kind) for kind, count in counts.items()])
+
+
+@router.post("/project/sources")
+def change_sources(session: Current, asked: SourceChanges) -> None:
+    """All the changes are made, or none."""
+    with Project.editing(Project.open(session.root).root) as project:
+        for change in asked.changes:
+            _change(project, change)
+
+
+def _change(project: Project, change: SourceChange) -> None:
+    source = project.sources.get(change.id)
+    if source is None:
+        raise WhyboxError("missing_data", f"{project.shown_name(change.id)} is no longer in the project.")
+    name_animal(project, change.id, unit=change.unit, group=change.group)
+    v_flip = source.v_flip if change.v_flip is None else change.v_flip
+    h_flip = source.h_flip if change.h_flip is None else change.h_flip
+    project.set_flips(change.id, v_flip, h_flip)
+    if change.levels is None:
+        return
+    if problem := source.problem(source.verify()):
+        raise problem
+    with whybox.open_media(source.path, index_folder=project.index_folder, levels=change.levels or "auto") as media:
+        project.set_levels(change.id, list(media.levels) if media.levels else None)
+        if media.levels:
+            project.update(change.id, bits=media.bits)
+
+
+@router.post("/project/animals")
+def read_animals(session: Current, table: AnimalTablePath) -> ProjectNews:
+    added = whybox.add_files(session.root, units=pasted_path(table.path, session.root))
+    summary = f"Read the animals and groups of {counted(len(added.sources), 'video')}."
+    return ProjectNews(summary=summary, notes=added.notes, failures=added.failures)
+
+
+@router.get("/project/animals.csv")
+def animal_table(session: Current) -> Response:
+    """It can be filled in, and read again."""
+    project = session.project()
+    rows = [
+        {"video": project.shown_name(source_id), "unit_id": source.unit_id, "group": source.group}
+        for source_id, source in project.sources.items()
+    ]
+    return download_table(("video", "unit_id", "group"), rows, f"{project.name} animals.csv")
+
+
+@router.get("/project/tables")
+def tables(session: Current) -> list[DetectionTableRow]:
+    if not any(source.tables for source in session.project().sources.values()):
+        return []
+    return [
+        DetectionTableRow(id=item.id, name=item.name, detail=item.detail, missing=not os.path.isfile(item.id))  # noqa: PTH113
+        for item in whybox.list_items(session.root, "table")
+    ]
+
+
+@router.post("/project/relink")
+def relink(session: Current, search: FolderToSearch) -> JobState[list[CheckedFile]]:
+    """Check every file by its hash, and look for those that have moved: nearby, and in the folder that is given."""
+    folders = [pasted_path(search.path, session.root)] if search.path else []
+
+    def work(job: Job) -> list[CheckedFile]:
+        return [CheckedFile(path=file.path, status=file.status) for file in whybox.relink(session.root, folders)]
+
+    return session.jobs.start("Checking the files", work, subject=search.path)
 
 
 @router.get("/models/{model_id}")
-def model(session: Current, model_id: str) -> Json:
-    """What is known only once it is loaded. `methods` has None for each that it allows, and else the reason."""
+def model(session: Current, model_id: str) -> ModelFacts:
     loaded = session.model(model_id)
     methods: dict[str, str | None] = {}
     for name in session.registry.all("explainers"):
         try:
             Request.create(session.registry, name, {}).for_model(loaded)
             methods[name] = None
-        except whybox.WhyboxError as error:
+        except WhyboxError as error:
             methods[name] = error.message
-    facts = {name: getattr(loaded.adapter, name) for name in ("family", "channel_order", "device", "notes")}
-    return Json({**facts, "methods": methods})
-
-
-@router.post("/project/relink")
-def relink(session: Current, search: Search) -> Json:
-    """Check every file by its hash, and look for those that have moved: nearby, and in the folder that is given."""
-    folders = [pasted_path(search.path, session.root)] if search.path else []
-    return session.jobs.start(
-        "Checking the files",
-        lambda _: [{"path": file.path, "status": file.status} for file in whybox.relink(session.root, folders)],
+    adapter = loaded.adapter
+    return ModelFacts(
+        family=adapter.family,
+        channel_order=adapter.channel_order,
+        device=adapter.device,
+        notes=list(adapter.notes),
+        methods=methods,
     )
-
-
-@router.get("/events")
-def events(session: Current, source: str | None = None) -> Json:
-    project = session.project()
-    listed = [event for event in project.events.values() if source in (None, event.source_id)]
-    return Json([_event_json(project, event, with_box=bool(source)) for event in listed])
-
-
-def _event_json(project: Project, event: Event, *, with_box: bool) -> dict[str, Any]:
-    facts = {
-        "id": event.event_id,
-        "source": event.source_id,
-        "frame": event.frame_index,
-        "ms": event.timestamp_ms,
-        "track": event.track_id,
-        "class": event.detection.class_name,
-        "score": event.detection.score,
-        "model": event.model_id,
-        "origin": event.origin,
-        "purpose": purpose(project, event),
-        "note": event.note,
-    }
-    return {**facts, "box": event.detection.box} if with_box else facts
-
-
-@router.post("/events/remove")
-def remove(session: Current, removal: Removal) -> int:
-    return len(whybox.remove_events(session.root, removal.ids))
-
-
-@router.post("/events/{how}")
-def draw(session: Current, how: Literal["pick", "import"], asked: Draw) -> Json:
-    settings = declared(asked.settings, Selection, also=["scan"] if how == "pick" else [])
-    if not isinstance(settings.get("scan", 1), int):
-        raise whybox.WhyboxError("invalid_config", "Give the frames to scan as a whole number.")
-    model = asked.model and session.model_record(asked.model).model_id
-    video = _videos_to_draw_from(session, how, asked.video)
-
-    def work(job: Job) -> dict[str, Any]:
-        choose = whybox.pick_events if how == "pick" else whybox.import_events
-        chosen = choose(session.root, model=model, video=video, progress=job.progress, **settings)
-        counts = {"events": len(chosen.events), "new": chosen.new, "eligible": chosen.eligible}
-        return {**counts, "notes": list(_notes(chosen))}
-
-    return session.jobs.start(f"{how.title()}ing events", work)
-
-
-def _videos_to_draw_from(session: Session, how: str, video: str | None) -> list[str]:
-    if video:
-        return [session.source(video).source_id]
-    in_use = [source.source_id for source in current_sources(session.project()) if not source.left_out]
-    if not in_use:
-        raise whybox.WhyboxError("missing_data", "There is no video to draw events from. Add one.")
-    return in_use if how == "import" else []  # a pick skips what is left out by itself
-
-
-def _notes(chosen: Chosen) -> Iterator[str]:
-    yield from chosen.notes
-    for table in chosen.tables:
-        for note in _table_notes(table):
-            yield Message(note).after(f"{table['path'].name}:")
-
-
-def _table_notes(table: Mapping[str, Any]) -> Iterator[str]:
-    """What became of the rows of one detection table."""
-    rejected = sum(table["rejected"].values())
-    if rejected > _LISTED_REJECTIONS:
-        for reason, count in table["rejected"].items():
-            yield f"{count} of {rejected} rejected rows: {reason}."
-    else:
-        for row in table["rejected_rows"]:
-            yield f"line {row['line']} was rejected, as {row['reason']}."
-    for what, count in table["skipped"].items():
-        yield f"skipped {count} {what}."
-    yield from table["notes"]

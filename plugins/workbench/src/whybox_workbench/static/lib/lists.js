@@ -43,16 +43,27 @@ export const List = (props) => h(LongList, { ...props, key: props.id });
 /** Without regard to letter case, or to the width of a letter. @param {string} text */
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 
+/**
+ * The rows that the filter of the list `id` lets through.
+ * @template T @param {string} id @param {readonly T[]} rows @param {(row: T) => string} [search]
+ */
+export function useMatching(id, rows, search) {
+  const words = folded(useKept(`${id}.filter`, "").value)
+    .split(/\s+/)
+    .filter(Boolean);
+  return search && words.length
+    ? rows.filter((row) => words.every((word) => folded(search(row)).includes(word)))
+    : rows;
+}
+
 /** @param {ListProps<Row>} props */
 function LongList({ id, noun, search, tools, empty, rows, ...table }) {
   const filter = useKept(`${id}.filter`, "");
   const length = useKept(`${id}.length`, PAGE);
   const ref = useKeptScroll(id);
+  const matching = useMatching(id, rows, search);
   if (!rows.length && empty && !tools) return typeof empty === "string" ? h("p.muted", empty) : empty;
 
-  const words = folded(filter.value).split(/\s+/).filter(Boolean);
-  const matching =
-    search && words.length ? rows.filter((row) => words.every((word) => folded(search(row)).includes(word))) : rows;
   const total = count(rows.length, noun);
 
   /** @param {string} text */
