@@ -5,14 +5,14 @@ import json
 import string
 
 import pytest
-from fastapi import APIRouter
 
 import whybox
 import whybox_study
 from support.sources import PACKAGES, modules_of
-from support.workbench import finished
+from support.workbench import finished, serving
 from whybox.errors import Message, Remedy
 from whybox.store.documents import unpack_remedies
+from whybox_workbench.replies import Router
 from whybox_workbench.routes import frames
 from whybox_workbench.wording import SENTENCES, in_page_words
 
@@ -83,14 +83,15 @@ def test_a_users_text_is_never_reworded(serve, project):
     assert {event["note"] for event in serve(project).http.get("api/events").json()} == {note}
 
 
-def test_a_route_need_do_nothing_to_have_its_advice_worded(serve, project, monkeypatch):
-    monkeypatch.setattr(frames, "router", APIRouter())
+def test_a_route_need_do_nothing_to_have_its_advice_worded(project, monkeypatch):
+    monkeypatch.setattr(frames, "router", Router())
 
     @frames.router.get("/api/advice")
     def advice() -> dict[str, list[str]]:
         return {"notes": [RESUME]}
 
-    assert serve(project).http.get("api/advice").json() == {"notes": ["It stopped. “Resume” in Runs finishes it."]}
+    with serving(project) as workbench:
+        assert workbench.http.get("api/advice").json() == {"notes": ["It stopped. “Resume” in Runs finishes it."]}
 
 
 def test_stored_advice_is_worded_and_a_damaged_list_of_it_is_passed_over():
@@ -116,6 +117,6 @@ def test_the_advice_of_stored_figures_is_worded(serve, project):
     whybox.pick_events(project, scan=1)
     run = whybox.run(project, region="box", previews=False)
     whybox_study.figure(project, formats=["png"])
-    skipped = serve(project).http.get(f"api/runs/{run.run_id}/figures").json()["skipped"]
+    skipped = serve(project).http.get(f"api/runs/{run.run_id}/figures").json()["stored"]["content"]["skipped"]
     assert any(reason.endswith("Start a new run of the method regions.") for reason in skipped.values())
     assert not any("`whybox run" in reason for reason in skipped.values())
