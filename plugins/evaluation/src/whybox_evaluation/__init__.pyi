@@ -5,6 +5,7 @@ from .frames import grab as grab
 from .keeping import open_evaluation as open_evaluation
 from .labelling.click_boxes import click_to_box as click_to_box
 from .labelling.folder import Change as Change
+from .labelling.folder import ImageLabels as ImageLabels
 from .labelling.folder import LabelFolder as LabelFolder
 from .labelling.lines import Label as Label
 from .mistakes import Mistake as Mistake

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import whybox
 from whybox.errors import WhyboxError
@@ -93,8 +94,7 @@ class Keeper:
             "has_model": "model" in figures,
             "groups": list(figures.get("animal_groups", {}).get("groups", ())),
             "ap": result.scoring.matcher.convention.name,
-            "map": figures["map"],
-            "ap50": figures["ap50"],
+            "figures": _main_figures(figures),
             "top": result.top,
             "label_folders": [key_of(self._root, folder) for folder in result.label_folders],
             "is_tree": result.is_tree,
@@ -132,6 +132,19 @@ class Keeper:
                 self._made_from.folder(what, folder, endings, but)
         self._made_from.files(what, paths)
         return paths
+
+
+def _main_figures(figures: dict[str, Any]) -> list[dict[str, Any]]:
+    """Of each model, for a list of evaluations."""
+    keys = ("map", "ap50")
+    intervals = figures.get("intervals", {})
+    own = {"name": figures["name"], **{key: {"value": figures[key], "interval": intervals.get(key)} for key in keys}}
+    records = [figures.get("model"), *(compared["model"] for compared in figures.get("comparisons", ()))]
+    absent = {"value": None, "interval": None}
+    return [
+        {"name": row["name"], "has_model": bool(record), **{key: row.get(key, absent) for key in keys}}
+        for row, record in zip(figures.get("models", [own]), records, strict=True)
+    ]
 
 
 def open_evaluation(kept: Kept) -> Evaluation:

@@ -53,7 +53,18 @@ class Change:
 
 @dataclass(frozen=True)
 class ImageLabels:
-    """One image's labels. It is `labelled` if it has a file, also an empty one."""
+    """One image's labels.
+
+    Args:
+        image: Its name in its folder.
+        size: Its width and height.
+        labelled: Whether it has a label file, also an empty one.
+        labels: In the order of that file.
+        warnings: What is doubtful in them.
+        conflicts: After a save: where somebody else had changed the same box. Both versions are kept.
+        contested: The lines that those are about.
+        written: After a save: the line of each change's new label.
+    """
 
     image: str
     size: Size
@@ -61,11 +72,8 @@ class ImageLabels:
     labels: list[Label]
     warnings: list[str]
     conflicts: list[str] = field(default_factory=list)
-    """After a save: where somebody else had changed the same box. Both versions are kept."""
     contested: list[str] = field(default_factory=list)
-    """The lines that those are about."""
     written: list[str | None] = field(default_factory=list)
-    """After a save: the line of each change's new label."""
 
 
 @dataclass(frozen=True)

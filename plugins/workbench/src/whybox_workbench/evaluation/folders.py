@@ -1,42 +1,72 @@
-"""The folders of labelled images that belong to the project. No other is read or written."""
+"""The folders of labelled images that the project remembers. No other is read or written."""
 
 from __future__ import annotations
 
-import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
-from fastapi import APIRouter, Body, Depends
+from fastapi import Depends, Response
+from pydantic import BaseModel
 
+import whybox_evaluation
 from whybox import WhyboxError
-from whybox.files import new_folder, write_atomically
-from whybox.text import read_user_text
-from whybox_evaluation import LabelFolder
+from whybox_evaluation import LabelFolder, ProjectFolder
+from whybox_workbench.job_kinds import job_kind
+from whybox_workbench.jobs import Job, JobState
 from whybox_workbench.paths import pasted_path
 from whybox_workbench.recent import Recent
-from whybox_workbench.replies import Json
+from whybox_workbench.replies import Router, download
 from whybox_workbench.session import Current, Session
 
-router = APIRouter(prefix="/api/evaluate")
+router = Router(prefix="/api/evaluate")
 
-OWN = "evaluation/data"
-"""The project's own folder, which is made when the first frame is grabbed."""
-_LIST = "evaluation/folders.txt"
 _opened: Recent[LabelFolder] = Recent(16)
-_list_lock = threading.Lock()
 
 
-def _listed(session: Session) -> list[str]:
-    """Those within the project are relative to it, so that it can move."""
-    path = session.root / _LIST
-    lines = read_user_text(path).splitlines() if path.is_file() else []
-    return [OWN, *filter(None, lines)]
+class LabelledFolderRow(TypedDict):
+    key: str
+    name: str
+    path: Path
+    images: int
+    labelled: int
+    problem: str | None
+    is_own: bool
+    is_for_training: bool
 
 
-def _path(session: Current, folder: str) -> Path:
-    if folder not in _listed(session):
-        raise WhyboxError("missing_data", f"The project does not list the folder {folder}. Open it first.")
-    return session.root / folder
+class FolderImage(TypedDict):
+    image: str
+    boxes: int | None
+    """None if it is not labelled."""
+    rotated: bool
+    problem: str | None
+
+
+class FolderImages(TypedDict):
+    images: list[FolderImage]
+    classes: list[str]
+
+
+class FolderToAdd(BaseModel):
+    path: str
+
+
+class FolderToForget(BaseModel):
+    key: str
+
+
+def listed_folder(session: Current, folder: str) -> ProjectFolder:
+    for listed in whybox_evaluation.labelled_folders(session.root):
+        if listed.key == folder:
+            return listed
+    raise WhyboxError("missing_data", f"The project does not list the folder {folder}. Open it first.")
+
+
+Listed = Annotated[ProjectFolder, Depends(listed_folder)]
+
+
+def _path(listed: Listed) -> Path:
+    return listed.path
 
 
 FolderPath = Annotated[Path, Depends(_path)]
@@ -50,27 +80,62 @@ Labels = Annotated[LabelFolder, Depends(labels_in)]
 
 
 @router.get("/folders")
-def folders(session: Current) -> list[str]:
-    return _listed(session)
+def folders(session: Current) -> list[LabelledFolderRow]:
+    """The one for training is listed once it has frames."""
+    rows = [_row(session, listed) for listed in whybox_evaluation.labelled_folders(session.root)]
+    return [row for row in rows if row["images"] or not row["is_for_training"]]
+
+
+def _row(session: Session, listed: ProjectFolder) -> LabelledFolderRow:
+    counts = (0, 0)
+    problem = None
+    try:
+        counts = listed.counts()
+    except WhyboxError as error:
+        problem = error.message
+    session.changes.watch(listed.path.parent if listed.path.is_file() else listed.path)
+    return LabelledFolderRow(
+        key=listed.key,
+        name=listed.name,
+        path=listed.path,
+        images=counts[0],
+        labelled=counts[1],
+        problem=problem,
+        is_own=listed.is_own,
+        is_for_training=listed.is_for_training,
+    )
+
+
+@job_kind("labelled_folder")
+def _add_folder(session: Session, job: Job, *, path: str) -> str:
+    return whybox_evaluation.add_labelled_folder(session.root, path, progress=job.progress).key
 
 
 @router.post("/folders")
-def add(session: Current, path: Annotated[str, Body(embed=True)]) -> str:
-    folder = pasted_path(path, session.root)
-    if folder.is_file() and folder.suffix.lower() not in (".yaml", ".yml"):
-        folder = folder.parent
-    if not LabelFolder(folder).images():
-        raise WhyboxError("missing_data", f"There are no images in {folder}. Choose the folder that holds them.")
-    name = folder.relative_to(session.root).as_posix() if folder.is_relative_to(session.root) else str(folder)
-    with _list_lock, new_folder((session.root / _LIST).parent):
-        names = [listed for listed in dict.fromkeys([*_listed(session), name]) if listed != OWN]
-        write_atomically({session.root / _LIST: "".join(f"{name}\n" for name in names).encode()})
-    return name
+def add(session: Current, asked: FolderToAdd) -> JobState[str]:
+    """The job's result is the folder's key."""
+    return _add_folder(path=str(pasted_path(asked.path, session.root))).queue(session, "Opening the folder")
+
+
+@router.post("/folders/forget")
+def forget(session: Current, asked: FolderToForget) -> None:
+    whybox_evaluation.forget_labelled_folder(session.root, listed_folder(session, asked.key).key)
 
 
 @router.get("/folder")
-def content(path: FolderPath, folder: str) -> Json:
-    if folder == OWN and not path.exists():
-        return Json({"path": path, "images": [], "classes": []})
-    labels = labels_in(path)
-    return Json({"path": path, "images": [vars(image) for image in labels.images()], "classes": labels.classes()})
+def content(listed: Listed) -> FolderImages:
+    if listed.is_own and not listed.path.exists():
+        return FolderImages(images=[], classes=[])
+    labels = labels_in(listed.path)
+    images = [
+        FolderImage(image=it.image, boxes=it.boxes, rotated=it.rotated, problem=it.problem) for it in labels.images()
+    ]
+    return FolderImages(images=images, classes=labels.classes())
+
+
+@router.get("/folder/download")
+def all_files(listed: Listed) -> Response:
+    """A folder that the user has opened may hold anything, and the user has it already."""
+    if not listed.is_own:
+        raise WhyboxError("invalid_config", f"These images and labels are in your own folder, {listed.path}.")
+    return download(listed.path, listed.path.name)

@@ -1,37 +1,56 @@
-"""Saving frames to label."""
+"""Saving frames to label. They go only into the project's own folders, never into one that the user has opened."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
-from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import whybox_evaluation
+from whybox import WhyboxError
 from whybox.files import new_folder
-from whybox_workbench.evaluation.folders import OWN, FolderPath, labels_in
-from whybox_workbench.jobs import Job
-from whybox_workbench.replies import Json
+from whybox.progress import warn
+from whybox.study.lookup import sources_to_draw_from
+from whybox.text import some_of
+from whybox_workbench.evaluation.folders import labels_in
+from whybox_workbench.job_kinds import job_kind
+from whybox_workbench.jobs import Job, JobState
+from whybox_workbench.replies import Router
 from whybox_workbench.session import Current, Session
 
-router = APIRouter(prefix="/api/evaluate")
+router = Router(prefix="/api/evaluate/grab")
 
 
 class OneFrame(BaseModel):
     source: str
+    index: int = Field(ge=0)
+
+
+class SomeFrames(BaseModel):
+    source: str | None = None
+    """None for all videos."""
+    count: int = Field(ge=1)
+    """Of each video."""
+
+
+class RandomFrames(SomeFrames):
+    method: Literal["random", "kmeans"] = "random"
+    start: float = 0
+    stop: float = 1
+
+
+class HardFrames(SomeFrames):
+    models: list[str] = Field(min_length=1)
+    apart: bool = True
+    """Whether to leave out the frames that are in the project's other folders."""
+
+
+class GrabbedFrame(TypedDict):
     index: int
-
-
-class ManyFrames(BaseModel):
-    source: str
-    count: int
-    method: str
-    start: float
-    stop: float
-    seed: int
+    item: str
+    """Its id for removing."""
 
 
 def _name(session: Session, source_id: str) -> str:
@@ -42,33 +61,88 @@ def _name(session: Session, source_id: str) -> str:
     return stem if first == source_id else f"{stem}-{source_id}"
 
 
-@contextlib.contextmanager
-def _destination(session: Session, path: Path) -> Iterator[whybox_evaluation.LabelFolder]:
-    with new_folder(path) if path == session.root / OWN else contextlib.nullcontext():
-        yield labels_in(path)
+@router.get("/frames")
+def grabbed(session: Current, source: str) -> list[GrabbedFrame]:
+    """Those of one video."""
+    own, *_ = whybox_evaluation.labelled_folders(session.root)
+    pattern = re.compile(rf"{re.escape(_name(session, source))}_([0-9]{{1,18}})\.png")
+    found = filter(None, (pattern.fullmatch(path.name) for path in own.path.glob("*.png")))
+    frames = [GrabbedFrame(index=int(match[1]), item=f"{own.key}/{match[0]}") for match in found]
+    return sorted(frames, key=lambda frame: frame["index"])
 
 
-@router.get("/grab/name")
-def name(session: Current, source: str) -> str:
-    return _name(session, source)
-
-
-@router.post("/grab/frame")
-def one(session: Current, path: FolderPath, asked: OneFrame) -> str:
+@router.post("/frame")
+def one(session: Current, asked: OneFrame) -> str:
+    own, *_ = whybox_evaluation.labelled_folders(session.root)
     pixels = session.frame(asked.source, asked.index).pixels
-    with _destination(session, path) as labels:
-        return labels.add_frame(_name(session, asked.source), asked.index, pixels)
+    with new_folder(own.path):
+        return labels_in(own.path).add_frame(_name(session, asked.source), asked.index, pixels)
 
 
-@router.post("/grab")
-def pick(session: Current, path: FolderPath, asked: ManyFrames) -> Json:
-    record = session.source(asked.source)
-    options = asked.model_dump(exclude={"source"})
+@job_kind("grab")
+def _grab_random(session: Session, job: Job, *, videos: list[str], count: int, **options: Any) -> int:
+    own, *_, for_training = whybox_evaluation.labelled_folders(session.root)
+    return _grab(session, job, videos, own.path, count=count, apart_from=[own.path, for_training.path], **options)
 
-    def work(job: Job) -> dict[str, Any]:
-        with session.project().open_source(record) as media, _destination(session, path) as labels:
-            name = _name(session, asked.source)
-            grabbed = whybox_evaluation.grab(media, labels.image_folder, name=name, progress=job.progress, **options)
-        return {"frames": grabbed.frames, "warnings": grabbed.warnings}
 
-    return session.jobs.start("Grabbing frames", work)
+@router.post("/random")
+def random(session: Current, asked: RandomFrames) -> JobState[int]:
+    """The job's result is the number of new frames."""
+    order = _grab_random(videos=_videos(session, asked.source), **asked.model_dump(exclude={"source"}))
+    return order.queue(session, "Grabbing frames")
+
+
+@job_kind("grab_hard", lane="runs")
+def _grab_hard(session: Session, job: Job, *, videos: list[str], count: int, models: list[str], apart: bool) -> int:
+    *others, for_training = whybox_evaluation.labelled_folders(session.root)
+    apart_from = [labels_in(other.path).image_folder for other in others if apart and other.path.exists()]
+    loaded = [session.model(model, "runs") for model in models]
+    return _grab(session, job, videos, for_training.path, count=count, model=loaded, apart_from=apart_from)
+
+
+@router.post("/hard")
+def hard(session: Current, asked: HardFrames) -> JobState[int]:
+    """The frames that the first model is least sure of. The job's result is their number."""
+    models = [session.model_record(model).model_id for model in dict.fromkeys(asked.models)]
+    order = _grab_hard(videos=_videos(session, asked.source), count=asked.count, models=models, apart=asked.apart)
+    return order.queue(session, "Looking for frames to label")
+
+
+def _videos(session: Session, source_id: str | None) -> list[str]:
+    sources = [session.source(source_id)] if source_id else sources_to_draw_from(session.project())
+    videos = [source.source_id for source in sources if source.kind != "image"]
+    if not videos:
+        raise WhyboxError("missing_data", "Frames are grabbed from videos. Add one in Project.")
+    return videos
+
+
+def _grab(session: Session, job: Job, videos: list[str], folder: Path, **options: Any) -> int:
+    """A video that fails does not stop the others. After a restart, those that are done are not grabbed again."""
+    counts: dict[str, int] = job.memo.get("counts", {})
+    failures: dict[str, WhyboxError] = {}
+    short = []
+    for done, source_id in enumerate(videos):
+        job.progress("videos", done, len(videos))
+        if source_id in counts:
+            continue
+        name = session.project().shown_name(source_id)
+        try:
+            with session.project().open_source(session.source(source_id)) as media:
+                start = _name(session, source_id)
+                found = whybox_evaluation.grab(media, folder, name=start, progress=job.progress, **options)
+        except WhyboxError as error:
+            failures[name] = error
+            continue
+        counts[source_id] = len(found.frames)
+        job.remember(counts=counts)
+        if len(found.frames) < options["count"]:
+            short.append(name)
+    if short:
+        warn(f"Fewer frames were left to take in {some_of(short)}.")
+    if failures:
+        first = next(iter(failures.values()))
+        message = first.message.after(f"No frame was taken from {some_of(list(failures))}.")
+        if not counts:
+            raise WhyboxError(first.code, message)
+        warn(message)
+    return sum(counts.values())

@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from typing import Annotated
+from typing import TypedDict
 
-from fastapi import APIRouter, Body, Response
+from fastapi import Response
+from pydantic import BaseModel
 
-from whybox_evaluation import Change, click_to_box
+from whybox.arrays import Obb
+from whybox_evaluation import Change, ImageLabels, Label, click_to_box
 from whybox_workbench.evaluation.folders import Labels
-from whybox_workbench.replies import Json, jpeg
+from whybox_workbench.replies import Router, jpeg
 from whybox_workbench.session import Current
 
-router = APIRouter(prefix="/api/evaluate")
+router = Router(prefix="/api/evaluate")
+
+
+class LabelChanges(BaseModel):
+    changes: list[Change]
+
+
+class ClassNames(BaseModel):
+    names: list[str]
+    before: list[str]
+    """As the page last saw them."""
+
+
+class ClickedBox(TypedDict):
+    box: Obb | None
+    message: str | None
+    """Why there is none."""
 
 
 @router.get("/image")
@@ -21,25 +38,26 @@ def picture(session: Current, labels: Labels, image: str) -> Response:
 
 
 @router.get("/labels")
-def read(labels: Labels, image: str) -> Json:
-    return Json(asdict(labels.read(image)))
+def read(labels: Labels, image: str) -> ImageLabels:
+    return labels.read(image)
 
 
 @router.post("/labels")
-def save(labels: Labels, image: str, changes: list[Change]) -> Json:
-    return Json(asdict(labels.save(image, changes)))
+def save(labels: Labels, image: str, asked: LabelChanges) -> ImageLabels:
+    return labels.save(image, asked.changes)
 
 
 @router.post("/classes")
-def classes(labels: Labels, names: Annotated[list[str], Body()], before: Annotated[list[str], Body()]) -> list[str]:
-    return labels.save_classes(names, before=before)
+def classes(labels: Labels, asked: ClassNames) -> list[str]:
+    return labels.save_classes(asked.names, before=asked.before)
 
 
 @router.get("/click")
-def click(session: Current, labels: Labels, image: str, x: float, y: float, rotated: bool) -> Json:
-    return Json(asdict(click_to_box(session.image(labels.path(image)), x, y, rotated=rotated)))
+def click(session: Current, labels: Labels, image: str, x: float, y: float, rotated: bool) -> ClickedBox:
+    clicked = click_to_box(session.image(labels.path(image)), x, y, rotated=rotated)
+    return ClickedBox(box=clicked.box, message=clicked.message)
 
 
 @router.get("/suggestions")
-def suggestions(session: Current, labels: Labels, image: str, model: str, rotated: bool) -> Json:
-    return Json([asdict(label) for label in labels.suggest(image, session.model(model), rotated=rotated)])
+def suggestions(session: Current, labels: Labels, image: str, model: str, rotated: bool) -> list[Label]:
+    return labels.suggest(image, session.model(model), rotated=rotated)

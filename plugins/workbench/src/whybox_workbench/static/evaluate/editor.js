@@ -1,119 +1,127 @@
-// What can be done to the labels of the image that is shown. The canvas and the panels draw its state.
+// What can be done to the labels of one image. The canvas and the panels draw its state.
 
-import { get } from "../legacy/api.js";
-import { toast } from "../legacy/notices.js";
+import { get, signal, toast } from "../lib/index.js";
 import { moved, turned } from "./boxes.js";
 import { same } from "./sheet.js";
 
-const kept = new Map(); // each folder's settings, while the tab is open
+/** How the next box is made. @typedef {{ classId: number, clickToBox: boolean, rotated: boolean }} Tools */
 
-/** Tells of "change". */
-export class Editor extends EventTarget {
-  /** Null while an image is loading, or cannot be read. */
-  sheet = null;
-  picture = null;
-  suggestions = [];
-  #chosen = null;
+export class Editor {
+  suggestions = signal(/** @type {Api.Label[]} */ ([]));
+  #chosen = signal(/** @type {Api.Label | null} */ (null));
+  /** The folder's. @type {readonly string[]} */
+  classes = [];
 
-  constructor(folder) {
-    super();
-    this.folder = folder;
-    if (!kept.has(folder.name)) kept.set(folder.name, { classId: 0, clickToBox: true, rotated: folder.images.some(({ rotated }) => rotated) });
-    this.settings = kept.get(folder.name);
-  }
-
-  open(sheet, picture) {
-    Object.assign(this, { sheet, picture, suggestions: [] });
-    this.choose(null);
-  }
-
-  get labels() {
-    return this.sheet?.labels ?? [];
+  /** @param {import("./sheet.js").Sheet} sheet @param {Signal<Tools>} tools */
+  constructor(sheet, tools) {
+    this.sheet = sheet;
+    this.tools = tools;
   }
 
   get chosen() {
-    return this.labels.find((label) => same(label, this.#chosen)) ?? null;
+    return this.sheet.labels.find((label) => same(label, this.#chosen.value));
   }
 
-  changed() {
-    this.dispatchEvent(new Event("change"));
+  get size() {
+    return this.sheet.state.value?.size ?? [0, 0];
   }
 
+  /** @param {number} id */
+  className(id) {
+    return this.classes[id] ?? `class ${id}`;
+  }
+
+  /** @param {Api.Label | undefined} [label] */
   choose(label) {
-    this.#chosen = label;
-    this.changed();
+    this.#chosen.value = label ?? null;
   }
 
   chooseNext() {
-    this.choose(this.labels[(this.labels.indexOf(this.chosen) + 1) % this.labels.length]);
+    const { labels } = this.sheet;
+    const place = this.chosen ? labels.indexOf(this.chosen) : -1;
+    this.choose(labels[(place + 1) % labels.length]);
   }
 
-  set(settings) {
-    Object.assign(this.settings, settings);
-    this.changed();
+  /** @param {Partial<Tools>} tools */
+  set(tools) {
+    this.tools.value = { ...this.tools.value, ...tools };
   }
 
-  /** For new boxes, and for the chosen one. */
-  setClass(classId) {
-    if (classId >= this.folder.classes.length) return;
-    if (this.chosen && this.chosen.class_id !== classId) this.change(this.chosen, { class_id: classId });
-    this.set({ classId });
+  /** No box that is there changes. @param {number} classId */
+  setNextClass(classId) {
+    if (classId < this.classes.length) this.set({ classId });
   }
 
-  draw(box, sheet = this.sheet) {
-    if (!this.folder.classes.length) return toast("Name the classes first, on the right.", "warn");
-    const label = { class_id: Math.min(this.settings.classId, this.folder.classes.length - 1), box, rotated: this.settings.rotated };
-    sheet.add([label]);
-    if (sheet === this.sheet) this.choose(label);
+  /** Give the chosen box the class after its own. */
+  cycleClass() {
+    const { chosen, classes } = this;
+    if (chosen && classes.length > 1) this.change(chosen, { class_id: (chosen.class_id + 1) % classes.length });
   }
 
+  /** @param {Api.Label["box"]} box @param {Tools} [tools] */
+  draw(box, { classId, rotated } = this.tools.value) {
+    if (!this.classes.length) return toast("Name the classes first, on the right.", { kind: "warn" });
+    const label = { class_id: Math.min(classId, this.classes.length - 1), box, rotated, line: null, model: null };
+    this.sheet.add([label]);
+    this.choose(label);
+  }
+
+  /** The box belongs to this image and class, also if others are chosen by the time that it comes. @param {Point} point */
   async boxAt({ x, y }) {
-    const { sheet } = this; // the answer belongs to this image, also if the next one is shown by then
-    const { box, message } = await get(this.folder.address("click", { image: sheet.image, x, y, rotated: this.settings.rotated }));
-    if (box) this.draw(box, sheet);
-    else toast(message, "warn");
+    const tools = this.tools.value;
+    const { box, message } = await get("api/evaluate/click", { ...this.sheet.place, x, y, rotated: tools.rotated });
+    if (box) this.draw(box, tools);
+    else toast(message ?? "", { kind: "warn" });
   }
 
+  /** @param {Api.Label} label @param {Partial<Api.Label>} patch */
   change(label, patch) {
     this.choose(this.sheet.change(label, patch));
   }
 
+  /** @param {number} dx @param {number} dy */
   nudge(dx, dy) {
-    if (this.chosen) this.change(this.chosen, { box: moved(this.chosen.box, dx, dy, this.picture) });
+    if (this.chosen) this.change(this.chosen, { box: moved(this.chosen.box, dx, dy, this.size) });
   }
 
+  /** @param {Api.Label} label */
   canTurn(label) {
-    return label.rotated || this.settings.rotated;
+    return label.rotated || this.tools.value.rotated;
   }
 
+  /** @param {number} degrees */
   turn(degrees) {
-    if (!this.chosen) return;
-    if (this.canTurn(this.chosen)) this.change(this.chosen, { box: turned(this.chosen.box, (degrees * Math.PI) / 180), rotated: true });
-    else toast("Switch to Rotated to turn a box.", "warn");
+    const { chosen } = this;
+    if (!chosen) return;
+    if (!this.canTurn(chosen)) return toast("Switch to Rotated to turn a box.", { kind: "warn" });
+    this.change(chosen, { box: turned(chosen.box, (degrees * Math.PI) / 180), rotated: true });
   }
 
-  remove(label = this.chosen) {
-    if (label) this.sheet.remove(label);
+  removeChosen() {
+    if (this.chosen) this.sheet.remove(this.chosen);
   }
 
   toggleEmpty() {
-    if (this.labels.length) toast("This image has boxes. Delete them first.", "warn");
-    else this.sheet?.toggleEmpty();
+    if (this.sheet.labels.length) toast("This image has boxes. Delete them first.", { kind: "warn" });
+    else this.sheet.toggleEmpty();
   }
 
+  /** @param {string} model */
   async suggest(model) {
-    const { sheet } = this;
-    const found = await get(this.folder.address("suggestions", { image: sheet.image, model, rotated: this.settings.rotated }));
-    if (sheet !== this.sheet) return;
-    if (!found.length) toast("The model finds nothing here that has no label.");
-    this.suggestions = found;
-    this.changed();
+    const { rotated } = this.tools.value;
+    this.suggestions.value = await get("api/evaluate/suggestions", { ...this.sheet.place, model, rotated });
+    if (!this.suggestions.value.length) toast("The model finds nothing here that has no label.");
   }
 
-  /** Accept suggestions as labels, or drop them. */
-  settle(accept, some = this.suggestions) {
-    this.suggestions = this.suggestions.filter((label) => !some.includes(label));
-    if (accept && some.length) this.sheet.add(some);
-    this.changed();
+  /** Make labels of some suggestions. @param {Api.Label[]} [some] */
+  accept(some = this.suggestions.value) {
+    const open = some.filter((label) => this.suggestions.value.includes(label));
+    this.suggestions.value = this.suggestions.value.filter((label) => !open.includes(label));
+    if (open.length) this.sheet.add(open);
+  }
+
+  dismiss() {
+    this.suggestions.value = [];
+    this.choose();
   }
 }

@@ -1,79 +1,143 @@
 // The Grab step: frames of the project's videos, by key or automatically.
 
-import { frameAddress, get, picture, post } from "../legacy/api.js";
-import { button, field, select } from "../legacy/controls.js";
-import { fill, h, keys } from "../legacy/dom.js";
-import { count } from "../legacy/format.js";
-import { follow } from "../legacy/jobs.js";
-import { named } from "../legacy/names.js";
-import { empty, notice, toast } from "../legacy/notices.js";
-import { go } from "../legacy/router.js";
-import { Scrubber } from "../legacy/scrubber.js";
-import { Stage } from "../legacy/stage.js";
+import {
+  Button,
+  bind,
+  Checkbox,
+  chosen,
+  count,
+  Empty,
+  Field,
+  Form,
+  follow,
+  go,
+  h,
+  Jobs,
+  NumberInput,
+  post,
+  Select,
+  setParams,
+  toast,
+  useGet,
+  useKept,
+  useKeys,
+  usePlayer,
+  VideoPlayer,
+} from "../lib/index.js";
+import { removeItems } from "../project/items.js";
+import { allSaved } from "./saved.js";
+import { goToStep } from "./steps.js";
 
-export async function showGrab(body, { project, folder, params, signal }) {
-  const videos = project.sources.filter(({ kind }) => kind === "video");
-  if (!videos.length) {
-    return fill(body, empty("No video yet", "Add a video to grab frames from, or open a folder that has images.", button("Add a video", () => go("project"), "primary")));
-  }
-  const video = videos.find(({ id }) => id === params.source) ?? videos[0];
-  const name = await get("api/evaluate/grab/name", { source: video.id });
-  const [stage, over, grabbed, slot] = [new Stage(), h(".over"), h("section.stack.tight"), h(".stack")];
-  const scrubber = new Scrubber({ onframe, signal });
-  let shown = null;
+/** @param {Api.ProjectOverview} project */
+export const videosOf = (project) => project.sources.filter(({ kind }) => kind !== "image");
 
-  async function onframe(index) {
-    const image = await picture(frameAddress(video.id, index)).catch((error) => error);
-    shown = image instanceof Error ? null : index;
-    stage.show(shown == null ? null : image);
-    fill(over, shown == null && notice("bad", image.message));
-    stage.el.dataset.frame = shown;
-    if (!scrubber.playing) folder.remember("grab", { source: video.id, frame: index });
-    list();
-  }
+export const NoVideo = () =>
+  h(
+    Empty,
+    { title: "No video yet", text: "Frames are grabbed from the project's videos." },
+    h(Button, { kind: "primary", onClick: () => go("project") }, "Add a video"),
+  );
 
-  function list() {
-    const numbers = folder.images.flatMap(({ image }) => (image.startsWith(`${name}_`) && image.slice(name.length).match(/^_(\d+)\.png$/)?.[1]) || []).map(Number);
-    const key = `${numbers} ${numbers.indexOf(shown)}`;
-    if (grabbed.dataset.key === key) return;
-    grabbed.dataset.key = key;
-    const chips = numbers.map((index) => button(String(index), () => scrubber.go(index), "small", { "aria-current": index === shown }));
-    fill(
-      grabbed,
-      h("h3", `Grabbed from this video: ${numbers.length}`),
-      h(".row.wrap.chips", chips),
-      folder.images.length > 0 && button(`Label ${count(folder.images.length, "image")}`, () => folder.go("label")),
-    );
-  }
-
-  async function grabShown() {
-    if (shown == null) return;
-    await post(folder.address("grab/frame"), { source: video.id, index: shown });
-    await folder.load();
-    list();
-  }
-
-  async function grabMany(options) {
-    const { warnings } = await follow(await post(folder.address("grab"), { source: video.id, ...options }), { slot, signal });
-    warnings.forEach((warning) => toast(warning, "warn"));
-    await folder.load();
-    list();
-  }
-
-  keys(signal, (event) => (event.key.toLowerCase() === "g" && !event.ctrlKey && !event.metaKey ? (grabShown(), true) : scrubber.key(event)));
-  const chooser = select(named(videos), video.id, (source) => folder.go("grab", { source }));
-  const byKey = h("section.stack.tight", button(["Grab this frame", h("kbd", "G")], grabShown, "primary"), h("p.muted.hint", h("kbd", "←"), " ", h("kbd", "→"), " step, and ", h("kbd", "Space"), " plays."));
-  stage.el.append(over);
-  fill(body, h(".main", stage.el, scrubber.el), h("aside.side", field("Video", chooser, "Best is one that the model was not trained on."), byKey, automatic(grabMany, slot), grabbed));
-  await scrubber.load(video, Number(params.frame) || 0);
+/** @param {ScreenProps & { own: Api.LabelledFolderRow }} props */
+export function GrabStep({ project, params, own }) {
+  const videos = videosOf(project);
+  const video = chosen(videos, params.source);
+  return video ? h(Grabbing, { key: video.id, videos, video, own, start: Number(params.frame) || 0 }) : h(NoVideo);
 }
 
-function automatic(grab, slot) {
-  const number = (value, min, max) => h("input", { type: "number", value, min, max, required: true });
-  const [many, seed, start, stop] = [number(20, 1), number(0, 0), number(0, 0, 99), number(100, 1, 100)];
-  const method = select([["random", "At random"], ["kmeans", "Varied (k-means)"]], "random");
-  const options = () => ({ count: many.valueAsNumber, method: method.value, seed: seed.valueAsNumber, start: start.valueAsNumber / 100, stop: stop.valueAsNumber / 100 });
-  const fields = [h(".thirds", field("Frames", many), field("Pick", method)), h(".thirds", field("From %", start), field("To %", stop), field("Seed", seed))];
-  const form = h("form.stack", h("h3", "Automatically"), fields, button("Grab automatically", () => form.reportValidity() && grab(options())), slot);
-  return form;
+/** @param {{ videos: Api.SourceRow[], video: Api.SourceRow, own: Api.LabelledFolderRow, start: number }} props */
+function Grabbing({ videos, video, own, start }) {
+  const player = usePlayer(video, { start, onRest: (frame) => setParams({ frame }) });
+  const frames = useGet("api/evaluate/grab/frames", { source: video.id }).data ?? [];
+  const index = player.shown?.index;
+  const grabbed = frames.find((frame) => frame.index === index);
+  const grab = () => player.shown && post("api/evaluate/grab/frame", { source: video.id, index: player.shown.index });
+  useKeys({ g: (event) => event.repeat || grab() });
+
+  /** @param {Api.GrabbedFrame[]} some */
+  const remove = async (some) => (await allSaved()) && removeItems(some.map(({ item }) => item));
+  const chooser = h(Select, {
+    value: video.id,
+    options: videos.map(({ id, name }) => [id, name]),
+    onChange: (source) => setParams({ source, frame: null }),
+  });
+  const chips = frames.map((frame) =>
+    h(
+      Button,
+      { key: frame.index, kind: "small", pressed: frame === grabbed, onClick: () => player.go(frame.index) },
+      frame.index,
+    ),
+  );
+  return h(
+    ".workspace",
+    h(".main", h(VideoPlayer, { player })),
+    h(
+      "aside.side",
+      h(Field, { label: "Video", hint: "Best is one that the model was not trained on." }, chooser),
+      grabbed
+        ? h(Button, { key: "remove", kind: "danger", onClick: () => remove([grabbed]) }, "Remove this frame")
+        : h(
+            Button,
+            { key: "grab", kind: "primary", disabled: index === undefined, onClick: grab },
+            "Grab this frame",
+            h("kbd", "G"),
+          ),
+      h(Automatically, { video, isAlone: videos.length === 1 }),
+      h(
+        "section.stack.tight",
+        h(
+          ".row.heading",
+          h("h3.grow", `From this video: ${frames.length}`),
+          frames.length > 1 && h(Button, { kind: "quiet small", onClick: () => remove(frames) }, "Remove all"),
+        ),
+        h(".row.wrap.chips", chips),
+        h("p.muted.small-text", "Frames are saved in the project, and never in a folder that you have opened."),
+        own.images > 0 &&
+          h(
+            Button,
+            { onClick: () => goToStep("label", { folder: own.key, image: null }) },
+            `Label ${count(own.images, "frame")}`,
+          ),
+      ),
+    ),
+  );
+}
+
+/** @param {{ video: Api.SourceRow, isAlone: boolean }} props */
+function Automatically({ video, isAlone }) {
+  const frames = useKept("evaluate.grab.count", /** @type {number | null} */ (20));
+  const from = useKept("evaluate.grab.from", /** @type {number | null} */ (0));
+  const to = useKept("evaluate.grab.to", /** @type {number | null} */ (100));
+  const method = useKept("evaluate.grab.method", "random");
+  const ofAll = useKept("evaluate.grab.all", false);
+
+  async function onSubmit() {
+    const job = await post("api/evaluate/grab/random", {
+      source: ofAll.value ? null : video.id,
+      count: frames.value ?? 0,
+      method: method.value === "kmeans" ? "kmeans" : "random",
+      start: (from.value ?? 0) / 100,
+      stop: (to.value ?? 100) / 100,
+    });
+    toast(`Grabbed ${count(await follow(job), "new frame")}.`, { kind: "good" });
+  }
+
+  const methods = [
+    ["random", "At random"],
+    ["kmeans", "Varied (k-means)"],
+  ];
+  return h(
+    Form,
+    { onSubmit, submit: "Grab automatically" },
+    h("h3", "Automatically"),
+    h(
+      ".halves",
+      h(Field, { label: "Frames" }, h(NumberInput, { ...bind(frames), min: 1, required: true })),
+      h(Field, { label: "Pick" }, h(Select, { ...bind(method), options: methods })),
+      h(Field, { label: "From %" }, h(NumberInput, { ...bind(from), min: 0, max: 99, required: true })),
+      h(Field, { label: "To %" }, h(NumberInput, { ...bind(to), min: 1, max: 100, required: true })),
+    ),
+    !isAlone && h(Checkbox, { ...bind(ofAll), label: "So many from every video" }),
+    h(Jobs, { kind: "grab" }),
+  );
 }

@@ -1,101 +1,147 @@
-// The lists beside the canvas. Each keeps up with the editor.
+// The lists beside the canvas.
 
-import { button, select } from "../legacy/controls.js";
-import { fill, h, set } from "../legacy/dom.js";
-import { named } from "../legacy/names.js";
-import { notice } from "../legacy/notices.js";
-import { classColour } from "../legacy/stage.js";
+import {
+  Badge,
+  Button,
+  classColour,
+  count,
+  h,
+  ModelSelect,
+  Name,
+  Notice,
+  Select,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+} from "../lib/index.js";
 import { editClasses } from "./classes.js";
-import { outbox } from "./outbox.js";
 
+/** @typedef {import("./editor.js").Editor} Editor */
+
+/** @param {number} id */
 const swatch = (id) => h("span.swatch", { style: { "--colour": classColour(id) } });
+/** @param {string} title @param {Children} [action] */
 const heading = (title, action) => h(".row.heading", h("h3.grow", title), action);
 
-/** An element whose children are `draw()`, afresh at each change. */
-export function live(editor, name, draw) {
-  const element = h(name);
-  editor.addEventListener("change", () => fill(element, draw()));
-  return fill(element, draw());
+/** @param {{ images: Api.FolderImage[], shown: string, open(image: string): unknown, children?: Children }} props */
+export function ImageList({ images, shown, open, children }) {
+  const list = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(
+    () => list.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" }),
+    [shown],
+  );
+  /** @param {Api.FolderImage} listed */
+  function row({ image, boxes, problem }) {
+    const state = problem
+      ? h(Badge, { kind: "bad" }, "error")
+      : boxes !== null && h(Badge, { kind: "good" }, boxes || "none");
+    const props = { key: image, type: "button", "aria-current": image === shown, onClick: () => open(image) };
+    return h("button.item", props, h(".grow", h(Name, { text: image })), state);
+  }
+  const rows = useMemo(() => images.map(row), [images, shown]);
+  const labelled = images.filter(({ boxes }) => boxes !== null).length;
+  return h(
+    "aside.side.images",
+    h(
+      ".stack.tight",
+      heading("Images", h("span.muted.number.tally", `${labelled} of ${images.length} labelled`)),
+      h("progress", { "aria-label": "Labelled", value: labelled / images.length }),
+    ),
+    h(".rows", { ref: list, role: "group", "aria-label": "Images" }, rows),
+    children,
+  );
 }
 
-/** `update(place)` redraws a row and the count. */
-export function imageList(folder, open) {
-  const [tally, bar] = [h("span.muted.number"), h("progress", { "aria-label": "Labelled" })];
-  const rows = folder.images.map((_, place) => h("button.item", { type: "button", onclick: () => open(place) }));
-  let current = null;
-
-  function row(place) {
-    const { image, boxes, problem } = folder.images[place];
-    const state = problem ? h("span.badge.bad", "error") : boxes != null && h("span.badge.good", boxes || "none");
-    fill(set(rows[place], { title: image }), h("span.grow.clip.tail", h("bdi", image)), state);
-  }
-
-  function update(place) {
-    row(place);
-    fill(tally, `${folder.labelled} of ${rows.length} labelled`);
-    bar.value = folder.labelled / rows.length;
-  }
-
-  function mark(place) {
-    current?.removeAttribute("aria-current");
-    current = set(rows[place], { "aria-current": true });
-    current.scrollIntoView({ block: "nearest" });
-    update(place);
-  }
-
-  rows.forEach((_, place) => row(place));
-  const list = h(".rows", { role: "group", "aria-label": "Images" });
-  rows.forEach((element) => list.append(element));
-  return { el: h("aside.side.images", h(".stack.tight", heading("Images", tally), bar), list), update, mark };
+/** @param {{ editor: Editor }} props */
+export function ClassPanel({ editor }) {
+  const { classes } = editor;
+  const edit = () => void editClasses(editor.sheet.place.folder, classes);
+  if (!classes.length)
+    return h("section", heading("Classes"), h(Button, { kind: "primary", onClick: edit }, "Name the classes…"));
+  const rows = classes.map((name, id) =>
+    h(
+      "button.item",
+      {
+        key: id,
+        type: "button",
+        "aria-current": id === editor.tools.value.classId,
+        onClick: () => editor.setNextClass(id),
+      },
+      swatch(id),
+      h("span.grow.clip", name),
+      id < 10 && h("kbd", (id + 1) % 10),
+    ),
+  );
+  return h(
+    "section.classes",
+    heading("Class of the next box", h(Button, { kind: "quiet small", onClick: edit }, "Edit")),
+    h(".rows", rows),
+  );
 }
 
-export function classPanel(editor, models) {
-  const edit = (label, kind) => button(label, () => editClasses(editor, models), kind);
-  const item = (name, id) =>
-    h("button.item", { type: "button", "aria-current": id === editor.settings.classId, onclick: () => editor.setClass(id) }, swatch(id), h("span.grow.clip", name), id < 10 && h("kbd", (id + 1) % 10));
-  return live(editor, "section.classes", () => {
-    const { classes } = editor.folder;
-    return classes.length ? [heading("Classes", edit("Edit", "quiet small")), h(".rows", classes.map(item))] : [heading("Classes"), edit("Name the classes…", "primary")];
-  });
-}
-
-export function boxPanel(editor) {
-  function item(label, place) {
-    const marks = [label.model && h("span.badge", { title: `Suggested by ${label.model}` }, "model"), editor.sheet.conflict?.contested.includes(label.line) && h("span.badge.warn", "yours")];
-    const name = [h("span.muted.number", place + 1), swatch(label.class_id), h("span.grow.clip", editor.folder.className(label.class_id))];
-    const remove = button("×", () => editor.remove(label), "quiet small", { "aria-label": `Delete box ${place + 1}` });
-    return h(".row", h("button.item", { type: "button", "aria-current": label === editor.chosen, onclick: () => editor.choose(label) }, name, marks), remove);
+/** @param {{ editor: Editor }} props */
+export function BoxPanel({ editor }) {
+  const { sheet, classes } = editor;
+  /** @param {Api.Label} label @param {number} place */
+  function row(label, place) {
+    const ids = [...new Set([...classes.keys(), label.class_id])];
+    return h(
+      ".row.box",
+      { "aria-current": label === editor.chosen },
+      h(
+        Button,
+        { kind: "quiet small", label: `Choose box ${place + 1}`, onClick: () => editor.choose(label) },
+        place + 1,
+        swatch(label.class_id),
+      ),
+      h(Select, {
+        label: `Class of box ${place + 1}`,
+        value: String(label.class_id),
+        options: ids.map((id) => [String(id), editor.className(id)]),
+        onChange: (id) => editor.change(label, { class_id: Number(id) }),
+      }),
+      label.model && h(Badge, { title: `Suggested by ${label.model}` }, "model"),
+      sheet.contested.value.includes(label.line ?? "") &&
+        h(Badge, { kind: "warn", title: "Somebody else has changed this box too" }, "yours"),
+      h(Button, { kind: "quiet small", label: `Delete box ${place + 1}`, onClick: () => sheet.remove(label) }, "×"),
+    );
   }
-  return live(editor, "section.boxes", () => {
-    const { sheet, labels } = editor;
-    const state = sheet?.labelled ? "Marked as showing no animal." : "Not labelled yet.";
-    const mark = sheet && !labels.length && button(sheet.labelled ? "Unmark" : "No animal here", () => editor.toggleEmpty(), "small");
-    return [heading("Boxes", mark), labels.length ? h(".rows", labels.map(item)) : sheet && h("p.muted", state)];
-  });
+  if (sheet.labels.length) return h("section.boxes", heading("Boxes"), h(".rows", sheet.labels.map(row)));
+  const mark = h(
+    Button,
+    { kind: "small", onClick: () => editor.toggleEmpty() },
+    sheet.labelled ? "Unmark" : "No animal here",
+  );
+  return h(
+    "section.boxes",
+    heading("Boxes", mark),
+    h("p.muted", sheet.labelled ? "Marked as showing no animal." : "Not labelled yet."),
+  );
 }
 
-/** `suggest()` is what its button does. */
-export function suggestionPanel(editor, models) {
-  if (!models.length) return { suggest() {} };
-  const model = select(named(models), editor.settings.model, (id) => editor.set({ model: id }), { class: "grow small", "aria-label": "Model" });
-  const suggest = () => editor.sheet && editor.suggest(model.value);
-  const bias = "Click a box to accept it alone. Accepted boxes raise this model's AP, and are recorded as model-labelled.";
-  const offer = live(editor, ".stack.tight", () => {
-    const actions = [button(`Accept all ${editor.suggestions.length}`, () => editor.settle(true), "small primary"), button("Dismiss", () => editor.settle(false), "small")];
-    return editor.suggestions.length > 0 && [notice("warn", bias), h(".row", actions)];
-  });
-  return { suggest, el: h("section", heading("Start from a model"), h(".row", model, button("Suggest", suggest, "small")), offer) };
-}
-
-/** Conflicts and doubts about the image that is shown. */
-export function remarks(editor) {
-  function dismiss() {
-    outbox.conflicts.delete(`${editor.sheet.folder}\n${editor.sheet.image}`);
-    editor.sheet.conflict = null;
-    editor.changed();
-  }
-  return live(editor, ".remarks", () => {
-    const { conflict, warnings = [] } = editor.sheet ?? {};
-    return [conflict && notice("warn", h("span.grow", conflict.conflicts.join(" ")), button("OK", dismiss, "small")), warnings.map((text) => notice("warn", text))];
-  });
+/** @param {{ editor: Editor | null, model: string, choose(id: string): unknown, suggest(): unknown }} props */
+export function SuggestionPanel({ editor, model, choose, suggest }) {
+  const offered = editor?.suggestions.value.length ?? 0;
+  const bias =
+    "Click a box to accept it alone. Accepted boxes raise this model's AP, and are recorded as model-labelled.";
+  return h(
+    "section.suggesting",
+    h(
+      ".row",
+      h(ModelSelect, { value: model, onChange: choose }),
+      h(Button, { kind: "small", disabled: !editor, onClick: suggest }, "Suggest"),
+    ),
+    offered > 0 && [
+      h(Notice, { kind: "warn" }, bias),
+      h(
+        ".row",
+        h(
+          Button,
+          { kind: "small primary", onClick: () => editor?.accept() },
+          `Accept ${count(offered, "box", "boxes")}`,
+        ),
+        h(Button, { kind: "small", onClick: () => editor?.dismiss() }, "Dismiss"),
+      ),
+    ],
+  );
 }

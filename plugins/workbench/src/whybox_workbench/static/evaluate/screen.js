@@ -1,42 +1,63 @@
-// Evaluate: grab frames, label them, and score a model on them.
+// Evaluate: grab frames, label them, evaluate models on them, and find what to label next.
 
-import { get, post } from "../legacy/api.js";
-import { button, field, segments, select } from "../legacy/controls.js";
-import { fill, h, stylesheet } from "../legacy/dom.js";
-import { empty } from "../legacy/notices.js";
-import { pickPath } from "../legacy/picker.js";
-import { go } from "../legacy/router.js";
-import { Folder } from "./folder.js";
-import { showGrab } from "./grab.js";
-import { showLabel } from "./label.js";
+import { Fragment, h, loaded, Segments, setParams, useGet, useLayoutEffect } from "../lib/index.js";
+import { EvaluateStep } from "./evaluate.js";
+import { FolderTools } from "./folders.js";
+import { GrabStep } from "./grab.js";
+import { LabelStep } from "./label.js";
+import { NextStep } from "./next.js";
 import { outbox } from "./outbox.js";
-import { savedState } from "./saved.js";
-import { showScore } from "./score.js";
+import { ResultsStep } from "./results.js";
+import { SavedBadge, UnsavedBanner } from "./saved.js";
+import { goToStep } from "./steps.js";
 
-const STEPS = { grab: ["1  Grab frames", showGrab], label: ["2  Label", showLabel], score: ["3  Score", showScore] };
+const STEPS = [
+  ["grab", "1 Grab frames"],
+  ["label", "2 Label"],
+  ["evaluate", "3 Evaluate"],
+  ["results", "4 Results"],
+  ["next", "5 Label next"],
+];
 
-export async function show(root, { project, params, signal }) {
-  const [names] = await Promise.all([get("api/evaluate/folders"), outbox.resume(project.root), stylesheet(new URL("./evaluate.css", import.meta.url))]);
-  const folder = new Folder(names.includes(params.folder) ? params.folder : names[0]);
-  const problem = await folder.load().then(() => null, (error) => error);
-  if (signal.aborted) return;
-  const step = Object.hasOwn(STEPS, params.step) ? params.step : folder.images.length ? "label" : "grab";
+/** @param {ScreenProps} props */
+export function Screen({ project, params }) {
+  useLayoutEffect(() => void outbox.resume(project.root), [project.root]);
+  return loaded(useGet("api/evaluate/folders"), (folders) => h(Steps, { project, params, folders }));
+}
 
-  async function open() {
-    const hint = "A folder of images with or without YOLO labels, or a YORU config.yaml. Labels are saved where they are.";
-    const path = await pickPath({ title: "Open a folder of images", kinds: ["image", "config"], verb: "Open", hint });
-    if (path) go("evaluate", { step: "label", folder: await post("api/evaluate/folders", { path }) });
-  }
+/** @param {ScreenProps & { folders: Api.LabelledFolderRow[] }} props */
+function Steps({ project, params, folders }) {
+  const usual = folders.filter(({ is_for_training }) => !is_for_training);
+  const offered = params.step === "evaluate" ? usual : folders;
+  const folder =
+    offered.find(({ key }) => key === params.folder) ??
+    usual.find(({ labelled }) => labelled) ??
+    usual.find(({ images }) => images) ??
+    folders[0];
+  const first = folder.labelled < folder.images ? "label" : "evaluate";
+  const step = STEPS.find(([key]) => key === params.step)?.[0] ?? first;
+  // Or labelling the last image would bring another step.
+  useLayoutEffect(() => setParams({ step }), [params.step]);
 
-  const steps = segments(Object.entries(STEPS).map(([key, [title]]) => [key, title]), step, (next) => folder.go(next));
-  const choices = names.map((name, place) => [name, place ? name.split(/[\\/]/).slice(-2).join("/") : "This project's frames"]);
-  const chooser = select(choices, folder.name, (name) => go("evaluate", { step, folder: name }), { title: folder.path });
-  const { badge, banner } = savedState(signal);
-  const body = h(".workspace");
-  fill(root, h(".toolbar", steps, field("Folder", chooser), button("Open a folder…", open), h("span.grow"), badge), banner, body);
-  if (problem) fill(body, empty("This folder cannot be read", problem.message));
-  else if (step !== "grab" && !folder.images.length) {
-    const actions = [button("Grab frames", () => folder.go("grab"), "primary"), button("Open a folder…", open)];
-    fill(body, empty("No images yet", "Grab frames from a video, or open a folder that has images.", actions));
-  } else await STEPS[step][1](body, { project, folder, params, signal });
+  /** @type {Record<string, () => Children>} */
+  const views = {
+    grab: () => h(GrabStep, { project, params, own: folders[0] }),
+    label: () => h(LabelStep, { folder, params }),
+    evaluate: () => h(EvaluateStep, { folder, params }),
+    results: () => h(ResultsStep, { params }),
+    next: () => h(NextStep, { project, params, folder: folders.find(({ is_for_training }) => is_for_training) }),
+  };
+  return h(
+    Fragment,
+    null,
+    h(
+      ".toolbar.steps",
+      h(Segments, { label: "Step", value: step, options: STEPS, onChange: goToStep }),
+      ["label", "evaluate"].includes(step) && h(FolderTools, { folders: offered, folder }),
+      h("span.grow"),
+      step === "label" && h(SavedBadge),
+    ),
+    h(UnsavedBanner),
+    views[step](),
+  );
 }

@@ -1,40 +1,56 @@
 // The keys of the Label step: one table gives both what they do and the list that is shown.
 
-import { h } from "../legacy/dom.js";
+import { h, useKeys } from "../lib/index.js";
 
-const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
+/**
+ * Keys that edit do nothing without an `editor`.
+ * @param {{ editor: import("./editor.js").Editor | null, step(by: number): unknown, nextUnlabelled(): unknown,
+ *   suggest(): unknown }} props
+ */
+export function Shortcuts({ editor, step, nextUnlabelled, suggest }) {
+  const digits = Object.fromEntries([..."1234567890"].map((digit, id) => [digit, () => editor?.setNextClass(id)]));
+  const back = () => step(-1);
+  const forward = () => step(1);
+  const redo = () => editor?.sheet.redo();
+  const remove = () => editor?.removeChosen();
+  /** @param {number} dx @param {number} dy */
+  const nudge = (dx, dy) => () => editor?.nudge(dx, dy);
+  /** @param {number} degrees */
+  const turn = (degrees) => () => editor?.turn(degrees);
 
-/** Rows of the keys as shown, what they do, and their actions by key. */
-export function shortcuts(editor, { step, nextUnlabelled, suggest }) {
-  const digits = Object.fromEntries([..."1234567890"].map((digit, id) => [digit, () => editor.setClass(id)]));
-  const nudges = Object.fromEntries(Object.entries(ARROWS).map(([key, by]) => [`shift+${key}`, () => editor.nudge(...by)]));
-  const [undo, redo, remove] = [() => editor.sheet?.undo(), () => editor.sheet?.redo(), () => editor.remove()];
-  const turns = { z: -2, x: 2, "shift+z": -15, "shift+x": 15 };
+  /** The keys as they are shown, what they do, and their actions. @type {[string[], string, Parameters<typeof useKeys>[0]][]} */
   const rows = [
-    [["Drag"], "Draw a box"],
-    [["Click"], "Box the animal"],
-    [["Shift"], "…inside another box"],
-    [["1", "…", "0"], "Class", digits],
-    [["←", "→"], "Previous, next image", { arrowleft: () => step(-1), a: () => step(-1), arrowright: () => step(1), d: () => step(1) }],
+    [["Drag", "Click"], "Draw a box, box the animal", {}],
+    [["Shift"], "…inside another box", {}],
+    [["1", "…", "0"], "Class of the next box", digits],
+    [["C"], "Change the box's class", { c: () => editor?.cycleClass() }],
+    [["←", "→"], "Previous, next image", { ArrowLeft: back, a: back, ArrowRight: forward, d: forward }],
     [["N"], "Next unlabelled", { n: nextUnlabelled }],
-    [["E"], "No animal here", { e: () => editor.toggleEmpty() }],
-    [["B", "Esc"], "Next box, none", { b: () => editor.chooseNext(), escape: () => (editor.settle(false), editor.choose(null)) }],
-    [["Shift", "Arrows"], "Move the box", nudges],
-    [["Z", "X"], "Turn the box", Object.fromEntries(Object.entries(turns).map(([key, degrees]) => [key, () => editor.turn(degrees)]))],
-    [["Del"], "Delete the box", { delete: remove, backspace: remove }],
-    [["Ctrl", "Z", "Y"], "Undo, redo", { "ctrl+z": undo, "ctrl+y": redo, "ctrl+shift+z": redo }],
-    [["S", "Enter"], "Suggest, accept", { s: suggest, enter: () => editor.settle(true) }],
+    [["E"], "No animal here", { e: (event) => event.repeat || editor?.toggleEmpty() }],
+    [["B", "Esc"], "Next box, none", { b: () => editor?.chooseNext(), Escape: () => editor?.dismiss() }],
+    [
+      ["Shift", "Arrows"],
+      "Move the box",
+      {
+        "Shift+ArrowLeft": nudge(-1, 0),
+        "Shift+ArrowRight": nudge(1, 0),
+        "Shift+ArrowUp": nudge(0, -1),
+        "Shift+ArrowDown": nudge(0, 1),
+      },
+    ],
+    [["Z", "X"], "Turn the box", { z: turn(-2), x: turn(2), "Shift+z": turn(-15), "Shift+x": turn(15) }],
+    [["Del"], "Delete the box", { Delete: remove, Backspace: remove }],
+    [["Ctrl", "Z", "Y"], "Undo, redo", { "Ctrl+z": () => editor?.sheet.undo(), "Ctrl+y": redo, "Ctrl+Shift+z": redo }],
+    [["S", "Enter"], "Suggest, accept", { s: suggest, Enter: () => editor?.accept() }],
   ];
-  const actions = new Map(rows.flatMap(([, , byKey = {}]) => Object.entries(byKey)));
+  useKeys(Object.assign({}, ...rows.map(([, , actions]) => actions)));
 
-  function handle(event) {
-    const digit = event.code.match(/^Digit(\d)$/)?.[1]; // a French keyboard has other characters there
-    const name = `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.shiftKey && !digit ? "shift+" : ""}${digit ?? event.key.toLowerCase()}`;
-    if (event.altKey || !actions.has(name) || (name === "enter" && !editor.suggestions.length)) return false;
-    if (!(event.repeat && name === "e")) actions.get(name)();
-    return true;
-  }
-
-  const list = h("dl.shortcuts", rows.map(([shown, text]) => [h("dt", shown.map((key) => (key === "…" ? key : h("kbd", key)))), h("dd", text)]));
-  return { handle, list };
+  const lines = rows.map(([keys, text]) => [
+    h(
+      "dt",
+      keys.map((key) => (key === "…" ? key : h("kbd", key))),
+    ),
+    h("dd", text),
+  ]);
+  return h("section.help", h("h3", "Shortcuts"), h("dl.shortcuts", lines));
 }
