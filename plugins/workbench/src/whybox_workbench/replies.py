@@ -47,7 +47,8 @@ class Router(APIRouter):
     """
 
     def add_api_route(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-        super().add_api_route(path, endpoint, **{**options, "response_model": None})
+        options["response_model"] = None
+        super().add_api_route(path, endpoint, **options)
 
 
 class Json(JSONResponse):

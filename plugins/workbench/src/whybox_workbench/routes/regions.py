@@ -45,16 +45,6 @@ class RegionRow(TypedDict):
     """None if it is a mask, or moves with the animal."""
 
 
-class RegionEvent(TypedDict):
-    """An event to whose animal a region can belong."""
-
-    id: str
-    frame: int
-    class_name: str
-    score: float
-    box: tuple[float, float, float, float]
-
-
 class SavedRegion(BaseModel):
     id: str | None = None
     """Of the region that is changed. Without it, one is added."""
@@ -106,22 +96,6 @@ def _row(project: Project, region: Region) -> RegionRow:
         form=region.shape,
         shape=shape if region.in_frame_pixels else None,
     )
-
-
-@router.get("/regions/events")
-def events(session: Current, video: str) -> list[RegionEvent]:
-    """In the order of their frames."""
-    on_video = [event for event in session.project().events.values() if event.source_id == video]
-    return [
-        RegionEvent(
-            id=event.event_id,
-            frame=event.frame_index,
-            class_name=event.detection.class_name,
-            score=event.detection.score,
-            box=event.detection.box,
-        )
-        for event in sorted(on_video, key=lambda event: event.frame_index)
-    ]
 
 
 @router.get("/regions/file")

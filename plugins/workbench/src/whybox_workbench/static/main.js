@@ -8,15 +8,13 @@ import { useKeptScroll } from "./lib/memory.js";
 import { Empty, loaded, NeedsPlugin, Notice, report } from "./lib/notices.js";
 import { address, lastAddress, route } from "./lib/router.js";
 import { followServer, outage, overview, useLoad } from "./lib/store.js";
-import { Fragment, h, render, useErrorBoundary, useLayoutEffect, useRef } from "./lib/view.js";
+import { Fragment, h, render, useErrorBoundary, useLayoutEffect } from "./lib/view.js";
 import { SCREENS } from "./screens.js";
-
-const TABS = SCREENS.filter(({ ready }) => ready);
 
 function Shell() {
   const project = overview.value;
   const { tab: asked, params } = route.value;
-  const tab = SCREENS.find(({ name }) => name === asked) ?? TABS[0];
+  const tab = SCREENS.find(({ name }) => name === asked) ?? SCREENS[0];
   useLayoutEffect(() => {
     if (asked !== tab.name) location.replace(address(tab.name));
   }, [asked]);
@@ -25,7 +23,7 @@ function Shell() {
     if (project) document.title = `${project.name} · whybox`;
   }, [project]);
 
-  const links = TABS.map(({ name, title }) =>
+  const links = SCREENS.map(({ name, title }) =>
     h("a", { href: lastAddress(name).value, "aria-current": name === tab.name ? "page" : undefined }, title),
   );
   return h(
@@ -54,31 +52,18 @@ function ScreenOf({ tab: { name, plugin, what = "" }, project, params }) {
   function content() {
     if (plugin && !project.plugins.includes(plugin)) return h(NeedsPlugin, { what, plugin });
     if (fault) return h(Empty, { title: "This screen cannot be shown", text: `${fault.message} Reload the page.` });
-    return loaded(code, ({ Screen, show }) =>
-      Screen ? h(Screen, { project, params }) : h(Legacy, { key: JSON.stringify(params), show, project, params }),
-    );
+    return loaded(code, ({ Screen }) => h(Screen, { project, params }));
   }
   return h(`.screen.${name}`, { ref }, content());
-}
-
-/** @param {ScreenProps & { show: Function }} props */
-function Legacy({ show, project, params }) {
-  const ref = useRef(null);
-  useLayoutEffect(() => {
-    const visit = new AbortController();
-    show(ref.current, { project, params, signal: visit.signal });
-    return () => visit.abort();
-  }, [params]);
-  return h(".screen", { ref });
 }
 
 /** @type {Map<string, Promise<unknown>>} */
 const stylesheets = new Map();
 
-/** @param {string} name @returns {Promise<{ Screen: (props: ScreenProps) => Children, show: Function }>} */
+/** @param {string} name @returns {Promise<{ Screen: (props: ScreenProps) => Children }>} */
 async function loadScreen(name) {
   const code = await import(`./${name}/screen.js`);
-  if (code.Screen && !stylesheets.has(name)) {
+  if (!stylesheets.has(name)) {
     const sheet = Object.assign(document.createElement("link"), {
       rel: "stylesheet",
       href: `static/${name}/${name}.css`,

@@ -4,7 +4,7 @@ import { bind, Field, Form, fixed, h, openDialog, post, Select, TextInput, toast
 import { isPartOf } from "./geometry.js";
 
 /** @typedef {Pick<Api.RegionRow, "kind" | "video" | "event">} Owner */
-/** @typedef {{ source: string, here: readonly Api.RegionEvent[] }} Setting The video, and the events on its frame. */
+/** @typedef {{ source: string, here: readonly Api.ProjectEvent[] }} Setting The video, and the events on its frame. */
 
 /** @param {Api.RegionRow} region @param {string} on @returns {Api.SavedRegion} */
 const asSaved = ({ id, name, kind, video, event, shape }, on) => ({ id, name, kind, video, event, shape, on });

@@ -27,9 +27,8 @@ import { addRegion, changeRegion, editRegion } from "./region-form.js";
 /** @param {Player} player @param {import("../lib/index.js").StageView} view @param {boolean} isInstalled */
 export function useRegions(player, view, isInstalled) {
   const source = player.source.id;
-  const asked = isInstalled ? { video: source } : null;
-  const query = useGet("api/regions", asked);
-  const events = useGet("api/regions/events", asked).data ?? [];
+  const query = useGet("api/regions", isInstalled ? { video: source } : null);
+  const events = useGet("api/events", isInstalled ? { source } : null).data ?? [];
 
   /** @param {number | undefined} frame */
   const settingAt = (frame) => ({ source, here: events.filter((event) => event.frame === frame) });
@@ -57,7 +56,8 @@ export function RegionShapes({ regions: { query, drafting }, frame }) {
 
 /** @param {{ regions: Regions, player: Player }} props */
 export function RegionPanel({ regions: { query, events, settingAt, drafting }, player }) {
-  const nextEvent = events.find(({ frame }) => frame > player.index) ?? events[0];
+  const frames = events.map(({ frame }) => frame).sort((one, other) => one - other);
+  const nextEvent = frames.find((frame) => frame > player.index) ?? frames.at(0);
 
   /** An event's region is seen and changed on its frame. @param {Api.RegionRow} region */
   const show = (region) => player.go(region.frame ?? player.index);
@@ -113,10 +113,10 @@ export function RegionPanel({ regions: { query, events, settingAt, drafting }, p
       ]
     : [
         h(Button, { key: "all", kind: "small quiet", label: "All regions", onClick: showAllRegions }, "All…"),
-        nextEvent &&
+        nextEvent !== undefined &&
           h(
             Button,
-            { key: "next", kind: "small quiet", repeats: true, onClick: () => player.go(nextEvent.frame) },
+            { key: "next", kind: "small quiet", repeats: true, onClick: () => player.go(nextEvent) },
             "Next event",
           ),
         h(Button, { key: "outline", kind: "small", onClick: () => begin("polygon") }, "Outline"),

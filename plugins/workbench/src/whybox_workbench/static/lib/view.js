@@ -4,7 +4,7 @@ import { createElement } from "../vendor/preact.js";
 
 export { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
 export { Fragment, render } from "../vendor/preact.js";
-export { batch, computed, effect, signal, useSignal } from "../vendor/signals.js";
+export { batch, effect, signal, useSignal } from "../vendor/signals.js";
 
 /**
  * h("button.primary", { onClick }, "Save") or h(Component, props, ...children). An element's props may be left out.
