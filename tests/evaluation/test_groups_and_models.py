@@ -56,6 +56,16 @@ def test_two_genotypes_get_welchs_interval(tmp_path, header):
     (pair,) = found["differences"]
     assert pair["recall"]["interval"] == pytest.approx(welch(np.divide(MUTANT, 10), np.divide(WILD, 10)))
     assert "The recall in mutant minus that in wild is -0.44" in said(result)
+    assert pair["recall"]["p_value"] == pytest.approx(stats.ttest_ind(MUTANT, WILD, equal_var=False).pvalue)
+
+
+def test_one_difference_among_many_is_not_called_clear(tmp_path):
+    lower = [count - 2 for count in WILD]
+    between = [count - 1 for count in WILD]
+    rows = [f"v{n},a{n},{'wxyz'[n // 6]}" for n in range(24)]
+    assert "seems to differ" in said(study(tmp_path / "two", WILD + lower, rows[:12]))
+    text = said(study(tmp_path / "four", WILD + lower + between * 2, rows))
+    assert "No clear difference" in text and "In 1 of them the interval leaves out 0" in text
 
 
 def test_animals_that_are_in_both_groups_are_paired(tmp_path):
@@ -89,6 +99,7 @@ def test_a_class_that_is_never_found_in_one_group_is_a_clear_difference(tmp_path
     reach = 1 - 0.025 ** (1 / 6)
     (pair,) = result.to_json()["animal_groups"]["differences"]
     assert pair["recall"]["interval"] == pytest.approx([1 - 2**0.5 * reach, 1])
+    assert pair["recall"]["p_value"] == pytest.approx(stats.fisher_exact([[6, 0], [0, 6]])[1])
     assert "seems to differ" in said(result)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import whybox
-from support.labels import BOX, ELSEWHERE, write_folder
+from support.labels import BOX, ELSEWHERE, write_coco, write_folder
 from support.study import cli, refusal
 from support.toy_study import write_video
 from whybox.demo._project import DETECTOR
@@ -151,3 +151,13 @@ def test_a_class_with_labels_keeps_its_place_in_any_letter_case(tmp_path):
     with refusal("invalid_config", "Solo has labels"):
         folder.save_classes(["pair", "solo"])
     assert folder.save_classes(["solo", "pair", "Solo2"]) == folder.classes()
+
+
+def test_chosen_frames_are_left_out_with_the_labels_of_coco(tmp_path):
+    box = {"bbox": [10, 10, 20, 20]}
+    found = [{**box, "image_id": 1, "score": 0.9, "bbox": [50, 50, 9, 9]}, {**box, "image_id": 2, "score": 0.8}]
+    files = write_coco(tmp_path, [box, {**box, "image_id": 2}], found, images=(1, 2))
+    record = json.dumps({"version": 1, "frames": {"1.png": {}}})
+    images = write_folder(tmp_path / "images", {"chosen-frames.json": record}, ["1.png", "2.png"])
+    results = [evaluate(images, **files, with_chosen=counted).to_json() for counted in (False, True)]
+    assert [(it["images"], it["precision"], it["recall"]) for it in results] == [(1, 1, 1), (2, 0.5, 0.5)]

@@ -10,7 +10,7 @@ import numpy as np
 from whybox.study.animals import MIN_ANIMALS
 from whybox_evaluation.readers import first_few
 from whybox_evaluation.scores import Scoring
-from whybox_evaluation.uncertainty import Resampling, differences, figures_with_intervals
+from whybox_evaluation.uncertainty import Resampling, allow_for_each_other, differences, figures_with_intervals
 
 MOST_FOR_ALL_PAIRS = 6
 """Of more groups, each is compared with the first alone."""
@@ -35,7 +35,7 @@ def animal_groups(scoring: Scoring, group_of: list[str | None], resampling: Resa
     pairs = list(combinations(names, 2))
     if len(names) > MOST_FOR_ALL_PAIRS:
         pairs = pairs[: len(names) - 1]
-    compared = []
+    compared: list[dict[str, Any]] = []
     for first, second in pairs:
         ours = jackknives[first]
         theirs = jackknives[second]
@@ -45,6 +45,8 @@ def animal_groups(scoring: Scoring, group_of: list[str | None], resampling: Resa
             # Each group's AP is a mean over its own classes.
             of_all = {key: row for key, row in of_all.items() if key in ("precision", "recall")}
         compared.append({"group": first, "other": second, **of_all, "classes": classes})
+    of_classes = [found for pair in compared for found in pair["classes"].values()]
+    allow_for_each_other([found[key] for found in of_classes for key in ("precision", "recall") if key in found])
     return {"groups": groups, "differences": compared, "note": _note(groups, resampling.unit)}
 
 

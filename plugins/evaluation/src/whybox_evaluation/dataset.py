@@ -48,6 +48,11 @@ class Boxes:
         }
         return replace(self, **{name: value.take(rows, axis=0) for name, value in columns.items()})
 
+    def on_images(self, kept: Array) -> Boxes:
+        """Only those on some images, which are given in order and are numbered afresh."""
+        boxes = self.take(np.flatnonzero(np.isin(self.image, kept)))
+        return replace(boxes, image=np.searchsorted(kept, boxes.image))
+
     def with_lines(self, lines: Array) -> Boxes:
         return replace(self, line=lines)
 
@@ -92,12 +97,12 @@ class Dataset:
     def without(self, images: list[int]) -> Dataset:
         """Without some images and their labels."""
         kept = np.delete(np.arange(len(self.images)), images)
-        truth = self.truth.take(np.flatnonzero(np.isin(self.truth.image, kept)))
         return replace(
             self,
             images=[self.images[image] for image in kept],
             paths=[self.paths[image] for image in kept],
-            truth=replace(truth, image=np.searchsorted(kept, truth.image)),
+            truth=self.truth.on_images(kept),
+            coco_ids=self.coco_ids and [self.coco_ids[image] for image in kept],
             sizes=None if self.sizes is None else self.sizes[kept],
         )
 

@@ -58,6 +58,8 @@ class Inputs:
         self.warnings: list[str] = []
         self._unlabelled = unlabelled
         self._with_chosen = with_chosen
+        self.with_chosen_frames: tuple[Dataset, Array] | None = None
+        """If chosen frames were set aside from COCO's labels: the whole dataset, and the images that stay."""
         self._truth = None if truth is None else existing_path(truth)
         self.folder = self._open(folder, truth, split)
         self._of_labels = NO_LIST
@@ -230,13 +232,14 @@ class Inputs:
         if not chosen:
             return
         subject = f"whybox chose {len(chosen):,} of the {counted(len(self.dataset.images), 'image')}"
-        # The predictions for COCO's labels go by image ids, and must all have their image.
-        if self._with_chosen or self.dataset.coco_ids or len(chosen) == len(self.dataset.images):
+        if self._with_chosen or len(chosen) == len(self.dataset.images):
             self.warnings.append(
                 f"{subject} because a model found them hard, so these figures are not those of typical frames. "
                 "For figures to report, label frames that were grabbed at random."
             )
         else:
+            if self.dataset.coco_ids:
+                self.with_chosen_frames = self.dataset, np.delete(np.arange(len(self.dataset.images)), chosen)
             self.dataset = self.dataset.without(chosen)
             cause = f"{subject} because a model found them hard. They are left out, since they are not typical."
             self.warnings.append(Message(cause, Remedy("`whybox evaluate {--with-chosen}` counts them.")))

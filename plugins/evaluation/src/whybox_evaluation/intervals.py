@@ -73,13 +73,27 @@ class Estimate:
         shifts = self.shifts - other.shifts
         if np.abs(shifts).max() < _ROUNDING:
             return self._from_exact_intervals(other) if np.abs(self.shifts).max() < _ROUNDING else None
-        freedom: float = min(self.count, other.count) - 1
-        if not (self.shifts * other.shifts).any():
-            variances = np.array([self.shifts @ self.shifts, other.shifts @ other.shifts])
-            freedom = variances.sum() ** 2 / (variances**2 @ [1 / (self.count - 1), 1 / (other.count - 1)])
-        margin = _margin(shifts, freedom)
+        margin = _margin(shifts, self._freedom(other))
         difference = self.value - other.value
         return [max(difference - margin, -1.0), min(difference + margin, 1.0)]
+
+    def p_value(self, other: Estimate) -> float | None:
+        """Of the test that goes with `minus`. For two figures of exactly 0 or 1, it is Fisher's over the groups."""
+        if self.minus(other) is None:
+            return None
+        from scipy.special import stdtr
+
+        difference = abs(self.value - other.value)
+        shifts = self.shifts - other.shifts
+        if np.abs(shifts).max() >= _ROUNDING:
+            return float(2 * stdtr(self._freedom(other), -difference / np.linalg.norm(shifts)))
+        return 1.0 if difference < _ROUNDING else 2 / math.comb(self.count + other.count, self.count)
+
+    def _freedom(self, other: Estimate) -> float:
+        if (self.shifts * other.shifts).any():
+            return min(self.count, other.count) - 1
+        variances = np.array([self.shifts @ self.shifts, other.shifts @ other.shifts])
+        return float(variances.sum() ** 2 / (variances**2 @ [1 / (self.count - 1), 1 / (other.count - 1)]))
 
     def _from_exact_intervals(self, other: Estimate) -> Interval:
         """Two figures of exactly 0 or 1 have exact intervals, which are combined as by Newcombe (1998)."""

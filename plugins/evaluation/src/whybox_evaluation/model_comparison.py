@@ -10,7 +10,7 @@ from whybox_evaluation.error_changes import ErrorChanges
 from whybox_evaluation.intervals import Jackknife
 from whybox_evaluation.model_facts import model_record
 from whybox_evaluation.scores import Scoring
-from whybox_evaluation.uncertainty import Resampling, differences, figures_with_intervals
+from whybox_evaluation.uncertainty import Resampling, allow_for_each_other, differences, figures_with_intervals
 
 _TELLING_COUNT = 10
 _TELLING_SHARE = 0.05
@@ -28,7 +28,7 @@ def compare_models(
         return {"name": model_name, **figures_with_intervals(jackknife), "classes": of_classes}
 
     models = [row(own.name, ours)]
-    comparisons = []
+    comparisons: list[dict[str, Any]] = []
     changes = {}
     for rival, other in others.items():
         theirs = resampling.jackknife(other)
@@ -46,6 +46,7 @@ def compare_models(
                 **changes[rival.name].counts(),
             }
         )
+    allow_for_each_other([compared["map"] for compared in comparisons if "map" in compared])
     keys: dict[str, Any] = {"models": models, "comparisons": comparisons}
     if len(comparisons) == 1:
         keys["comparison"] = comparisons[0]

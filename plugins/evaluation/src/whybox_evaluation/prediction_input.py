@@ -5,6 +5,7 @@ The readers of folders load OpenCV, so they are imported only for YOLO predictio
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +47,15 @@ def load_rival(inputs: Inputs, source: Source | Predictions) -> Boxes:
 
 
 def _from_coco(inputs: Inputs, path: Path) -> Boxes:
+    """A prediction must have its image, so the file is read with the frames that were set aside."""
+    if not inputs.with_chosen_frames:
+        return _read_coco(inputs, path)
+    whole = copy.copy(inputs)
+    whole.dataset, kept = inputs.with_chosen_frames
+    return _read_coco(whole, path).on_images(kept)
+
+
+def _read_coco(inputs: Inputs, path: Path) -> Boxes:
     listed = with_right_images(inputs, coco.read_predictions(path, inputs.dataset))
     boxes = listed.boxes
     if not inputs.dataset.in_pixels:

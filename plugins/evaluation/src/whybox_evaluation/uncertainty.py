@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ def figures_with_intervals(jackknife: Jackknife, class_name: str | None = None) 
 
 
 def differences(ours: Jackknife, theirs: Jackknife, class_name: str | None = None) -> dict[str, Any]:
-    """By the name of each figure that both have: `this`, `other`, their `difference` and its `interval`."""
+    """By the name of each figure that both have: `this`, `other`, their `difference`, its `interval`, a `p_value`."""
     others = theirs.estimates(class_name)
     found = {}
     for name, this in ours.estimates(class_name).items():
@@ -99,5 +99,14 @@ def differences(ours: Jackknife, theirs: Jackknife, class_name: str | None = Non
                 "other": other.value,
                 "difference": difference,
                 "interval": this.minus(other),
+                "p_value": this.p_value(other),
             }
     return found
+
+
+def allow_for_each_other(rows: Sequence[dict[str, Any]]) -> None:
+    """Give each of some `differences` its `p_adjusted`, by Holm's method. An answer is drawn only from these."""
+    from whybox.study.inference import holm
+
+    for row, adjusted in zip(rows, holm([row["p_value"] for row in rows]), strict=True):
+        row["p_adjusted"] = adjusted

@@ -12,9 +12,9 @@ from whybox.questions import Answer, Number, Support, sentences_of
 from whybox.text import counted, listed, some_of
 from whybox_evaluation.answers.citations import CITATIONS
 from whybox_evaluation.answers.evaluations import KeptEvaluation, comparisons, evaluations, of_each_model
-from whybox_evaluation.report.answer import group_sentences, groups_differ, weakest_classes
+from whybox_evaluation.report.answer import group_sentences, groups_differ
 from whybox_evaluation.report.methods import interval_sentences, matching_sentences
-from whybox_evaluation.report.numbers import Digits, excludes_zero
+from whybox_evaluation.report.numbers import Digits, is_clear
 
 _AP50 = "Average precision at an overlap of 0.5 (AP .50)"
 _MAP = "Mean average precision (mAP .50:.95)"
@@ -63,10 +63,24 @@ def _in_brief(numbers: dict[str, Number], evaluation: KeptEvaluation) -> str:
         return f"{start}, there is no labelled box, so the accuracy cannot be measured."
     if "precision" not in numbers:
         return f"{start}, the detector found nothing."
-    return (
+    sentence = (
         f"{start}, the detector found {numbers['recall'].shown} of the labelled boxes, and "
         f"{numbers['precision'].shown} of its detections were correct."
     )
+    if evaluation.figures.get("near_duplicates"):
+        return f"{sentence} But some of these images are almost the same as training images."
+    if "near_duplicates" not in evaluation.figures:
+        return f"{sentence} It was not checked whether these images were also used in training."
+    return sentence
+
+
+def _weakest_classes(figures: dict[str, Any]) -> Iterator[str]:
+    for key, count in (("recall", "labels"), ("precision", "predictions")):
+        values = {name: row[key] for name, row in figures["class_details"].items() if row[count]}
+        if len(set(values.values())) > 1:
+            lowest = min(values.values())
+            names = [f"“{name}”" for name, value in values.items() if value == lowest]
+            yield f"{key.capitalize()} is lowest for {some_of(names)}, at {number('', lowest, None).shown}."
 
 
 def _of_the_evaluated(evaluation: KeptEvaluation) -> Answer:
@@ -76,7 +90,7 @@ def _of_the_evaluated(evaluation: KeptEvaluation) -> Answer:
     exist = [key for key in _LABELS if figures[key] is not None and counts.get(key, 1)]
     numbers = _numbers({key: {"value": figures[key], "interval": intervals.get(key)} for key in exist})
     digits = Digits(figures["labels"])
-    further = [" ".join(weakest_classes(figures, digits)), " ".join(group_sentences(figures, digits))]
+    further = [" ".join(_weakest_classes(figures)), " ".join(group_sentences(figures, digits))]
     return Answer(
         evaluation.detectors[:1],
         evaluation.kept.result_id,
@@ -91,11 +105,10 @@ def _of_the_evaluated(evaluation: KeptEvaluation) -> Answer:
 
 def _limits(evaluation: KeptEvaluation) -> Iterator[str]:
     figures = evaluation.figures
-    if "near_duplicates" not in figures:
-        yield (
-            f"whybox does not know whether the model was trained on these images ({evaluation.place}), or on other "
-            "frames of the same videos. If it was, these numbers are too good."
-        )
+    yield (
+        f"The labels are those of {evaluation.place}. If the model was trained on these images, or on other frames of "
+        "the same videos, these numbers are too good."
+    )
     intervals = figures.get("intervals")
     if not intervals:
         yield "There are no intervals, because it is not known which video or animal each image shows."
@@ -145,7 +158,7 @@ def _comparison(evaluation: KeptEvaluation) -> Answer:
         number(f"{_MAP} of {ours} minus that of {name}", row["difference"], row["interval"], is_share=False)
         for name, row in rows.items()
     ]
-    limits = [*unfair, "Another measure, such as recall for one class, may favour another model. The details have all."]
+    limits = [*unfair, "Another measure, such as recall for one class, may favour another model. See the details."]
     if len(others) > 1:
         limits.append(f"Each model was compared only with {ours}, and not with the others.")
     support = functools.partial(_comparison_support, evaluation)
@@ -153,7 +166,7 @@ def _comparison(evaluation: KeptEvaluation) -> Answer:
 
 
 def _which_is_better(ours: str, rows: dict[str, Any]) -> Iterator[str]:
-    clear = {name: row["difference"] for name, row in rows.items() if excludes_zero(row["interval"])}
+    clear = {name: row["difference"] for name, row in rows.items() if is_clear(row)}
     if better := [name for name, difference in clear.items() if difference < 0]:
         yield f"By mean average precision, {some_of(better)} {'are' if better[1:] else 'is'} better than {ours}."
     if worse := [name for name, difference in clear.items() if difference > 0]:

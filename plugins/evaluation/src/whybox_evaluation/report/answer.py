@@ -9,7 +9,7 @@ from whybox.reports import Answer
 from whybox.text import counted
 from whybox_evaluation.mistakes import KINDS
 from whybox_evaluation.readers import first_few
-from whybox_evaluation.report.numbers import Digits, excludes_zero, threshold_text
+from whybox_evaluation.report.numbers import Digits, excludes_zero, is_clear, threshold_text
 
 _INTERVAL = "95% interval "
 _MOST_NAMED = 4
@@ -20,7 +20,7 @@ def answer(figures: dict[str, Any]) -> Answer:
     digits = Digits(figures["labels"])
     paragraphs = [
         _accuracy(figures, digits),
-        [*weakest_classes(figures, digits), *_errors(figures)],
+        [*_weakest_classes(figures, digits), *_errors(figures)],
         _models(figures, digits),
         group_sentences(figures, digits),
     ]
@@ -60,7 +60,7 @@ def _accuracy(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
         yield f"Its AP .50 is {figure('ap50')}, and its mAP .50:.95 is {figure('map')}."
 
 
-def weakest_classes(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
+def _weakest_classes(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     for key, count in (("recall", "labels"), ("precision", "predictions")):
         values = {name: row[key] for name, row in figures["class_details"].items() if row[count]}
         if len(set(values.values())) > 1:
@@ -99,15 +99,17 @@ def _models(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     for compared in comparisons:
         row = compared["map"]
         yield f"The mAP of {ours} minus that of {compared['name']} is {digits.difference(row)}."
-        if excludes_zero(row["interval"]):
+        if is_clear(row):
             yield f"So {ours if row['difference'] > 0 else compared['name']} is better by that measure."
+        elif excludes_zero(row["interval"]):
+            yield f"Among {len(comparisons)} comparisons, chance could explain that."
         elif row["interval"]:
             yield "The interval includes 0, so these images do not show which of the two is better."
 
 
 def groups_differ(figures: dict[str, Any]) -> bool:
     """Whether the precision or the recall of a class differs clearly between two groups."""
-    return "animal_groups" in figures and any(excludes_zero(row["interval"]) for _, row in _group_differences(figures))
+    return "animal_groups" in figures and any(is_clear(row) for _, row in _group_differences(figures))
 
 
 def group_sentences(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
@@ -115,18 +117,20 @@ def group_sentences(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
         return
     rows = list(_group_differences(figures))
     tested = [(words, row) for words, row in rows if row["interval"]]
-    clear = [(words, row) for words, row in tested if excludes_zero(row["interval"])]
+    clear = [(words, row) for words, row in tested if is_clear(row)]
     made = counted(len(tested), "comparison")
     if clear:
         yield f"The detector's accuracy seems to differ between the groups of animals, in {len(clear)} of {made}."
         clear.sort(key=lambda item: -abs(item[1]["difference"]))
         yield from (f"{words} is {digits.difference(row)}." for words, row in clear[:_MOST_NAMED])
-        yield "That can look like a difference in behaviour. By chance alone, 1 comparison in 20 seems to show one."
+        yield "That can look like a difference in behaviour."
         if any(words.startswith("The precision") for words, _ in clear):
             yield "Precision is also lower wherever a class is rarer, even if the detector works alike."
     elif tested:
         widest = max(abs(end) for _, row in tested for end in row["interval"])
         yield f"No clear difference in precision or recall was found between the groups of animals, in {made}."
+        if doubtful := sum(excludes_zero(row["interval"]) for _, row in tested):
+            yield f"In {doubtful} of them the interval leaves out 0, which chance could explain among so many."
         yield f"The intervals do not rule out differences of up to {digits.share(widest)}."
     if untested := [(words, row) for words, row in rows if not row["interval"]]:
         words, row = max(untested, key=lambda item: abs(item[1]["difference"]))

@@ -101,4 +101,8 @@ def interval_sentences(figures: dict[str, Any]) -> Iterator[str]:
         )
     if "comparisons" in figures or "animal_groups" in figures:
         yield "Where two compared figures were both exactly 0 or 1, their intervals were combined by Newcombe's method."
-        yield "The intervals were not adjusted for multiple comparisons."
+        yield (
+            "The intervals were not adjusted for multiple comparisons. A difference was called clear only if its p "
+            "value was under 0.05 after Holm's correction: for models over the differences in mAP, and for groups over "
+            "those in each class's precision and recall."
+        )

@@ -9,6 +9,7 @@ from typing import Any
 from whybox_evaluation.intervals import Interval
 
 _MANY_LABELS = 1000
+_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ class Digits:
 
 def excludes_zero(interval: Interval) -> bool:
     return interval is not None and (interval[0] > 0 or interval[1] < 0)
+
+
+def is_clear(row: dict[str, Any]) -> bool:
+    """Whether chance is unlikely to explain a difference, even among all those that it was tested with."""
+    adjusted = row.get("p_adjusted")
+    return excludes_zero(row["interval"]) and adjusted is not None and adjusted < _LEVEL
 
 
 def threshold_text(threshold: float, next_lower: float | None) -> str:
