@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import whybox
+from support import lab
 from support.behaviour import HEADER, make_project, scores_of, table_of, write_video
 from support.study import refusal
 from whybox.study.kept import kept_result, kept_results
@@ -76,6 +77,21 @@ def test_it_says_why_it_is_out_of_date(study, change, reason):
     assert result.out_of_date() == []
     change(study)
     assert result.out_of_date() == [reason]
+
+
+def test_a_result_names_its_model_goes_with_it_and_knows_when_the_weights_change(study):
+    weights = shutil.copy(lab.DETECTOR, study.parent / "best.onnx")
+    whybox.add_files(study, weights)
+    whybox.add_files(study, weights, conf=0.5)
+    result = kept(study, model="mdl-002", video="c")
+    usual, strict = whybox.Project.open(study).models.values()
+    assert (result.model_names, result.is_of(usual), result.is_of(strict)) == ("best.onnx", False, True)
+    whybox.remove(study, ["mdl-002"])
+    assert kept_results(study) == []
+    whybox.undo_removal(study)
+    assert result.out_of_date() == []
+    weights.write_bytes(b"trained again")
+    assert result.out_of_date() == ["The model's file best.onnx has changed."]
 
 
 def test_a_picture_that_is_moved_by_hand_is_a_change_but_a_moved_project_is_none(study):

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import whybox
+from support import lab
 from support.behaviour import make_project, scores_of, table_of, write_video
 from support.workbench import finished, open_link, press
 from whybox.study.kept import kept_results
@@ -52,12 +53,12 @@ def test_the_slider_gives_what_the_command_gives(http, study, rule):
     assert shown["share"] == pytest.approx(result.classes["song"].share) and kept_results(study) == []
 
 
-@pytest.mark.parametrize("change", ["table", "video"])
+@pytest.mark.parametrize("change", ["table", "video", "model"])
 def test_detections_in_memory_are_not_used_once_their_files_have_changed(http, study, change):
     if change == "table":
         (study.parent / "data" / "a.csv").write_text(table_of(scores_of("#")))
     else:
-        whybox.add_files(study, write_video(study.parent / "d.mkv", [0, 100]))
+        whybox.add_files(study, lab.DETECTOR if change == "model" else write_video(study.parent / "d.mkv", [0, 100]))
     assert http.get("api/behaviour/detections", params=SONG).json()["held"] is None
     assert "have changed" in http.get("api/behaviour/bouts/src-001", params={**SONG, "threshold": 0.5}).text
 

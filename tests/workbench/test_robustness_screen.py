@@ -50,7 +50,7 @@ def test_two_models_are_tested_compared_and_tried_on_a_frame(serve, project, dem
     press(page, "None")
     page.get_by_label("Brightness").check()
     page.get_by_label("At most").fill("6")
-    page.get_by_label("Test all 2 models").check()
+    page.get_by_label("Test every model").check()
     press(page, "Start the test")
     expect(page.get_by_text("2 results")).to_be_visible()
     strict, usual = kept_results(project)

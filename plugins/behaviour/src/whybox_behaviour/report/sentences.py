@@ -41,6 +41,8 @@ def _corrected(correction: Correction) -> list[str]:
     row = correction.overall
     if row.corrected is None:
         return []
+    if row.low == row.high:
+        return [f"All {row.n_marked:,} frames are marked, and by those marks it is {percent(row.corrected)}."]
     sentence = (
         f"Corrected by {counted(row.n_marked, 'marked frame')}, it is {percent(row.corrected)} "
         f"(95% interval {percent(row.low)} to {percent(row.high)})."

@@ -21,10 +21,15 @@ _held: WeakKeyDictionary[Session, dict[str, Detections]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
+def _key(session: Session, model: str) -> str:
+    """Tables take their classes' names and their threshold from the project's model."""
+    return " ".join([model, *session.project().models]) if model == TABLES else model
+
+
 def held(session: Session, model: str) -> Detections | None:
     """None if they have not been loaded, or if a video, a table or the model has changed since."""
     with _lock:
-        detections = _held.get(session, {}).get(model)
+        detections = _held.get(session, {}).get(_key(session, model))
     if detections is None or detections.noted is None or detections.noted.changes(session.project()):
         return None
     return detections
@@ -34,11 +39,12 @@ def load(session: Session, model: str, job: Job) -> Detections:
     """What the project has stored is not detected on again."""
     if detections := held(session, model):
         return detections
+    key = _key(session, model)
     detector = None if model == TABLES else session.model(model, job.lane)
     detections = load_detections(session.root, model=detector, progress=job.progress)
     with _lock:
-        others = [pair for pair in _held.get(session, {}).items() if pair[0] != model]
-        _held[session] = dict([*others, (model, detections)][-_MOST_HELD:])
+        others = [pair for pair in _held.get(session, {}).items() if pair[0] != key]
+        _held[session] = dict([*others, (key, detections)][-_MOST_HELD:])
     return detections
 
 

@@ -16,6 +16,7 @@ import {
   usePlayer,
   VideoPlayer,
 } from "../lib/index.js";
+import { Warnings } from "../lib/kept.js";
 import { Ethogram } from "./ethogram.js";
 import { MEASURING, MeasureButton, rule, TABLES } from "./measuring.js";
 import { seconds } from "./tables.js";
@@ -68,7 +69,10 @@ export function Explorer({ source, held, className, params }) {
       ".side",
       h(
         Field,
-        { label: `Threshold: ${threshold.toFixed(2)}` },
+        {
+          label: `Threshold: ${threshold.toFixed(2)}`,
+          hint: held.floor > 0 && `No detection scores under ${held.floor}.`,
+        },
         h(Slider, {
           label: "Threshold",
           value: threshold,
@@ -93,7 +97,7 @@ export function Explorer({ source, held, className, params }) {
         h("a.button", { href: "#/behaviour?view=marking" }, "Correct the share"),
       ),
       h(Jobs, { kind: MEASURING }),
-      held.warnings.map((warning) => h(Notice, { kind: "warn" }, warning)),
+      h(Warnings, { texts: held.warnings, first: 1 }),
       List({
         id: "behaviour.videos",
         noun: "video",

@@ -9,6 +9,9 @@ export const MEASURING = ["behaviour", "behaviour again"];
 
 /** @typedef {{ source: string, held: Api.HeldDetections, className: string, params: Params }} ViewProps */
 
+/** What a result was measured from. @param {Api.KeptRow} row */
+export const sourceOf = ({ models: [model] }) => (model ? model.id : TABLES);
+
 /** Without a threshold, the model's own is used. */
 export const rule = kept("behaviour.rule", { threshold: /** @type {number | null} */ (null), min_bout: 0, max_gap: 0 });
 

@@ -2,6 +2,7 @@
 
 import { CURVE_COLOURS, CurveKey, Curves } from "../lib/curves.js";
 import {
+  address,
   Button,
   bind,
   Card,
@@ -11,14 +12,15 @@ import {
   Jobs,
   loaded,
   Notice,
+  OutOfDate,
   percent,
   Select,
   setParams,
   useGet,
   useKept,
 } from "../lib/index.js";
-import { KeptChanges, KeptList, KeptTools, keptChoice, keptLabels } from "../lib/kept.js";
-import { MEASURING, MeasureButton } from "./measuring.js";
+import { KeptList, KeptTools, keptChoice, keptLabels, Warnings } from "../lib/kept.js";
+import { MEASURING, MeasureButton, sourceOf } from "./measuring.js";
 import { Agreement, Disagreements, Groups, Videos } from "./tables.js";
 
 /** @typedef {{ label: string, row: Api.KeptRow, whole: Api.KeptReadOuts, measured: Api.MeasuredClass }} Side */
@@ -56,7 +58,6 @@ function Detail(choice) {
     const sides = [whole, second.data].flatMap((one, place) =>
       one?.classes[name] ? [{ label: labels[place], row: rows[place], whole: one, measured: one.classes[name] }] : [],
     );
-    const isChecked = sides.every(({ measured }) => measured.overall.corrected != null || measured.agreement.length);
     const classChoice = h(
       Field,
       { label: "Behaviour" },
@@ -65,19 +66,12 @@ function Detail(choice) {
     return [
       h(
         Card,
-        { title: h(".toolbar.bare", classChoice), actions: h(KeptTools, choice) },
-        h(KeptChanges, { rows }),
+        { title: "Time in the behaviour", actions: [h(".toolbar.bare", classChoice), h(KeptTools, choice)] },
         second.data && sides.length < 2 && h(Notice, { kind: "warn" }, `The other result does not have ${name}.`),
         h(
           ".sides",
           sides.map((side) => h(Summary, side)),
         ),
-        !isChecked &&
-          h(
-            ".notice.warn.row",
-            h(".grow", `The share of ${name} has not been checked against a person's work. Do not report it as it is.`),
-            h("a.button.small", { href: "#/behaviour?view=marking" }, "Check and correct"),
-          ),
         h(AgainstThreshold, { sides }),
       ),
       h(Groups, { sides }),
@@ -90,16 +84,24 @@ function Detail(choice) {
 }
 
 /** @param {Side} side */
-const Summary = ({ label, whole, measured }) =>
+const Summary = ({ label, row, whole, measured }) =>
   h(
     ".stack.tight",
     h("strong.clip", { title: label }, label),
     h("p.muted.small-text", settingsOf(whole)),
+    h(OutOfDate, { reasons: row.out_of_date, full: true }),
     h(
       ".answer.stack.tight",
       measured.summary.map((sentence) => h("p", sentence)),
     ),
-    whole.warnings.map((warning) => h(Notice, { kind: "warn" }, warning)),
+    measured.overall.corrected == null &&
+      !measured.agreement.length &&
+      h(
+        ".notice.warn.row",
+        h(".grow", "This share has not been checked against a person's work. Do not report it as it is."),
+        h("a.button.small", { href: address("behaviour", { view: "marking", model: sourceOf(row) }) }, "Check it"),
+      ),
+    h(Warnings, { texts: whole.warnings }),
   );
 
 /** @param {Api.KeptReadOuts} result */

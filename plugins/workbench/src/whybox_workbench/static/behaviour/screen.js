@@ -12,7 +12,6 @@ import {
   h,
   Jobs,
   loaded,
-  Notice,
   post,
   Segments,
   Select,
@@ -22,7 +21,6 @@ import {
   useKept,
   useLayoutEffect,
   useModelChoice,
-  useState,
 } from "../lib/index.js";
 import { Checking } from "./checking.js";
 import { Explorer } from "./explorer.js";
@@ -112,13 +110,7 @@ export function Screen({ project, params }) {
  * @param {{ source: string, stored: boolean, videos: Api.SourceRow[] }} props
  */
 function Start({ source, stored, videos }) {
-  const [problem, setProblem] = useState("");
-  /** @param {() => Promise<unknown>} work */
-  async function attempt(work) {
-    setProblem("");
-    await work().catch((error) => setProblem(error.name === "AbortError" ? "" : error.message));
-  }
-  const read = () => attempt(async () => follow(await post("api/behaviour/detections", { model: source })));
+  const read = async () => follow(await post("api/behaviour/detections", { model: source }));
   useEffect(() => {
     if (stored && !activeJobs({ kind: MEASURING, subject: source }).length) read();
   }, [stored]);
@@ -127,7 +119,7 @@ function Start({ source, stored, videos }) {
   const all = `${count(videos.length, "video")}, with ${count(frames, "frame")}`;
   const text =
     source === TABLES
-      ? `whybox reads the detection tables of ${all}.`
+      ? `whybox reads the detection tables of ${all}. If the project has a model, it looks at those without a table.`
       : `The model looks at ${all}. What it finds is stored, so you can stop and go on later.`;
   const isBusy = activeJobs({ subject: source }).some(({ kind }) => !kind || MEASURING.includes(kind));
   return h(
@@ -135,10 +127,8 @@ function Start({ source, stored, videos }) {
     h(
       Empty,
       { title: "How long, how often and how soon?", text },
-      !isBusy &&
-        h(Button, { kind: "primary", onClick: stored ? read : () => attempt(() => measure(source)) }, "Measure"),
+      !isBusy && h(Button, { kind: "primary", onClick: stored ? read : () => measure(source) }, "Measure"),
     ),
-    problem && h(Notice, { kind: "bad" }, problem),
     isBusy && h(Jobs, { subject: source }),
   );
 }

@@ -1,7 +1,7 @@
 // The tables of kept read-outs. Two results get a row each, or a column each.
 
 import { address, Card, clock, fixed, h, List, Name, percent, sentence, Table } from "../lib/index.js";
-import { TABLES } from "./measuring.js";
+import { sourceOf } from "./measuring.js";
 
 /** @typedef {import("./results.js").Side} Side */
 
@@ -27,12 +27,13 @@ const share = (value) => percent(value, 1);
 const withInterval = (shown, value, limits) => [
   shown(value),
   limits?.low != null &&
+    limits.low !== limits.high &&
     h(".muted.small-text", `${shown(limits.low)} to ${limits.high == null ? "?" : shown(limits.high)}`),
 ];
 
 /** A link to that place in the ethogram. @param {Api.KeptRow} row @param {string} video @param {number} [frame] */
-function inEthogram({ models: [model] }, video, frame) {
-  return address("behaviour", { view: "ethogram", model: model ? model.id : TABLES, video, frame });
+function inEthogram(row, video, frame) {
+  return address("behaviour", { view: "ethogram", model: sourceOf(row), video, frame });
 }
 
 /** @param {{ sides: Side[] }} props */
@@ -172,7 +173,10 @@ export function Videos({ sides }) {
           kind: "name",
           cell: (video) => h("a", { href: inEthogram(row, video.video_id) }, h(Name, { text: video.video })),
         },
-        measured.videos.some(({ group }) => group) && { title: "Group", cell: ({ group }) => group },
+        measured.videos.some(({ group }) => group) && {
+          title: "Group",
+          cell: ({ group }) => h(".clip.group", { title: group }, group),
+        },
         ...columns("Share of time", (video) => share(video.share)),
         ...columns("Bouts", (video) => video.bouts ?? "–"),
         ...(sides.length > 1 ? [] : columns("Mean bout (s)", (video) => seconds(video.mean_bout_s))),

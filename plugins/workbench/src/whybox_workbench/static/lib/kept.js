@@ -4,10 +4,10 @@ import { removeItems, renameItem } from "../project/items.js";
 import { link } from "./api.js";
 import { Button, Field, Select } from "./controls.js";
 import { Download } from "./download.js";
-import { date, sentence } from "./format.js";
+import { count, date, sentence } from "./format.js";
 import { List } from "./lists.js";
 import { ModelName } from "./names.js";
-import { OutOfDate } from "./notices.js";
+import { Notice, OutOfDate } from "./notices.js";
 import { route, setParams } from "./router.js";
 import { currentProject } from "./store.js";
 import { h } from "./view.js";
@@ -95,12 +95,10 @@ export function KeptTools({ rows, shown, other }) {
   );
 }
 
-/** Why each of the results is out of date, if it is. @param {{ rows: Api.KeptRow[], children?: Children }} props */
-export function KeptChanges({ rows, children }) {
-  const labels = keptLabels(rows);
-  return rows.map((row, place) => {
-    const reasons =
-      row.out_of_date.length && rows.length > 1 ? [`${labels[place]}:`, ...row.out_of_date] : row.out_of_date;
-    return h(OutOfDate, { key: row.id, reasons, full: true }, children);
-  });
+/** Each of 300 videos may have one, so all but the `first` few are folded away. @param {{ texts: string[], first?: number }} props */
+export function Warnings({ texts, first = 3 }) {
+  const notices = texts.map((text) => h(Notice, { kind: "warn" }, text));
+  const rest = notices.slice(first);
+  const summary = count(rest.length, first ? "more warning" : "warning");
+  return [notices.slice(0, first), rest.length > 0 && h("details", h("summary", summary), h(".stack.tight", rest))];
 }

@@ -153,7 +153,8 @@ function AnswerLine({ answer, steps }) {
         h(
           "div",
           h("strong.number", shown),
-          interval && h("span.muted", { title: "95% interval" }, ` (${interval})`),
+          " ",
+          interval && h("span.muted", { title: "95% interval" }, `(${interval})`),
           h(".muted.small-text", label),
         ),
       ),

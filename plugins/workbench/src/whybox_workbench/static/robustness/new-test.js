@@ -132,7 +132,7 @@ export function NewTest({ model, changes }) {
             ]
           : h("span.muted", "Optional: whybox says how bright, how sharp and how large the animals are in its videos."),
       ),
-      models.length > 1 && h(Checkbox, { ...bind(forAll), label: `Test all ${models.length} models` }),
+      models.length > 1 && h(Checkbox, { ...bind(forAll), label: "Test every model" }),
     );
   return h(
     ".page",

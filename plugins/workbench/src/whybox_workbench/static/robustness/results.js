@@ -14,20 +14,21 @@ import {
   link,
   loaded,
   Notice,
+  OutOfDate,
   Select,
   sentence,
   setParams,
   useGet,
   useKept,
 } from "../lib/index.js";
-import { KeptChanges, KeptList, KeptTools, keptChoice, keptLabels } from "../lib/kept.js";
+import { KeptList, KeptTools, keptChoice, keptLabels, Warnings } from "../lib/kept.js";
 import { amount, strengths } from "./trial.js";
 
-/** @typedef {{ label: string, test: Api.RobustnessCurves }} Side */
+/** @typedef {{ label: string, row: Api.KeptRow, test: Api.RobustnessCurves }} Side */
 
 const RATES = /** @type {const} */ (["recall", "precision"]);
 /** @type {Record<Api.RobustnessFinding["status"], [Tone | undefined, string]>} */
-const VERDICTS = { holds: ["good", "works"], fails: ["bad", "fails"], unclear: [undefined, "too few animals"] };
+const VERDICTS = { holds: ["good", "holds"], fails: ["bad", "fails"], unclear: [undefined, "too few animals"] };
 
 /** @param {{ rows: Api.KeptRow[], changes: Api.ChangeRow[], params: Params, model?: string }} props */
 export function Results({ rows, changes, params, model }) {
@@ -58,7 +59,9 @@ function Detail({ changes, ...choice }) {
   });
 
   return loaded(second.error ? second : first, (test) => {
-    const sides = [test, second.data].flatMap((one, place) => (one ? [{ label: labels[place], test: one }] : []));
+    const sides = [test, second.data].flatMap((one, place) =>
+      one ? [{ label: labels[place], row: rows[place], test: one }] : [],
+    );
     const differ =
       second.data &&
       ["against", "origin", "frames"].some((key) => Reflect.get(test, key) !== Reflect.get(second.data ?? {}, key));
@@ -66,7 +69,6 @@ function Detail({ changes, ...choice }) {
       h(
         Card,
         { title: "Would it work in another lab?", actions: h(KeptTools, choice) },
-        h(KeptChanges, { rows }),
         differ &&
           h(
             Notice,
@@ -90,15 +92,16 @@ function Detail({ changes, ...choice }) {
 }
 
 /** @param {Side} side */
-const Answer = ({ label, test }) =>
+const Answer = ({ label, row, test }) =>
   h(
     ".stack.tight",
     h("strong.clip", { title: label }, label),
+    h(OutOfDate, { reasons: row.out_of_date, full: true }),
     h(
       ".answer.stack.tight",
       test.answer.map((text) => h("p", text)),
     ),
-    test.warnings.map((warning) => h(Notice, { kind: "warn" }, warning)),
+    h(Warnings, { texts: test.warnings }),
   );
 
 /** @param {{ sides: Side[], changes: Api.ChangeRow[] }} props */
@@ -169,10 +172,11 @@ function ChangeCurves({ name, title, known, sides, className }) {
     }),
   );
 
-  const verdicts = sides.map(({ label, test }) => {
+  const verdicts = sides.map(({ label, test }, place) => {
     const finding = test.findings.find((one) => one.change === name && one.class_name === className);
     const [kind, text] = finding ? VERDICTS[finding.status] : [undefined, "not tested"];
-    return h(Badge, { kind, title: `${label}. ${finding?.text ?? ""}` }, text);
+    const line = sides.length > 1 && h("i.side-line", { class: place > 0 && "dashed" });
+    return h(Badge, { kind, title: `${label}. ${finding?.text ?? ""}` }, line, text);
   });
 
   function tryIt() {
