@@ -47,7 +47,11 @@ def remember_loaded(installed_too: Collection[str]) -> None:
 
     Of installed copies, only the top-level modules `installed_too` are noted.
     """
-    for spec in map(_spec_of, list(sys.modules.values())):
+    modules = sys.modules.copy()
+    tops = (name for name in modules if "." not in name and name not in installed_too)
+    libraries = {name for name in tops if _is_installed_copy(modules[name])}
+    others = [module for name, module in modules.items() if name.partition(".")[0] not in libraries]
+    for spec in map(_spec_of, others):
         if spec is None or not (path := spec.origin):
             continue
         wanted = not _is_installed(path) or spec.name.partition(".")[0] in installed_too
@@ -118,6 +122,11 @@ def _spec_of(module: object) -> ModuleSpec | None:
     # A lazy module would load itself if it were asked for an attribute in the ordinary way.
     spec = object.__getattribute__(module, "__dict__").get("__spec__")
     return spec if isinstance(spec, ModuleSpec) and spec.has_location else None
+
+
+def _is_installed_copy(module: object) -> bool:
+    spec = _spec_of(module)
+    return spec is not None and all(map(_is_installed, spec.submodule_search_locations or [str(spec.origin)]))
 
 
 def _loaded_from(label: str, path: str) -> ModuleSpec | None:
