@@ -123,13 +123,11 @@ def assert_whole(project):
         assert len(read_rows(folder / "perturbations.csv")) == 6 * len(done)
 
 
-@pytest.mark.parametrize(
-    ("error", "lasting", "stride"), [(full, False, 2), (full, True, 1), (KeyboardInterrupt, False, 2)]
-)
-def test_a_fault_at_every_step_of_writing(study, monkeypatch, error, lasting, stride):
+@pytest.mark.parametrize(("error", "lasting"), [(full, False), (full, True), (KeyboardInterrupt, False)])
+def test_a_fault_at_every_step_of_writing(study, monkeypatch, error, lasting):
     monkeypatch.setattr(whybox.Explanation, "png", lambda self: b"a picture")
     model = whybox.load_model(study.weights)
-    for at in itertools.count(1, stride):
+    for at in itertools.count(1):
         shutil.rmtree(study.project, ignore_errors=True)
         with monkeypatch.context() as patch:
             disk = FaultyDisk(patch, at, lasting, error)

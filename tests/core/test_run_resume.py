@@ -106,8 +106,8 @@ def test_what_a_power_cut_has_damaged_is_done_again(study, expected, name, damag
     assert_same(resume(study), expected)
 
 
-@pytest.mark.parametrize(("error", "stride"), [(full, 1), (KeyboardInterrupt, 3)])
-def test_a_resume_that_fails_at_any_step_can_be_resumed(study, clips, monkeypatch, error, stride):
+@pytest.mark.parametrize("error", [full, KeyboardInterrupt])
+def test_a_resume_that_fails_at_any_step_can_be_resumed(study, clips, monkeypatch, error):
     """The missing video comes first, so the rows have to be put in order as well."""
     monkeypatch.setattr(whybox.Explanation, "png", lambda self: b"a picture")
     chosen = {"events": ["ev-0001", "ev-0003"], "previews": True}
@@ -117,7 +117,7 @@ def test_a_resume_that_fails_at_any_step_can_be_resumed(study, clips, monkeypatc
     start = study.again(**chosen).folder
     away.rename(clips[0])
     saved, model = shutil.copytree(start, study.root / "saved"), whybox.load_model(study.weights)
-    for at in itertools.count(1, stride):
+    for at in itertools.count(1):
         with monkeypatch.context() as patch, contextlib.suppress(whybox.WhyboxError, KeyboardInterrupt):
             disk = FaultyDisk(patch, at, error is full, error)
             resume(study, model=model)
