@@ -22,7 +22,7 @@ for seed in range(40):
         compare_whole_pass(network, run, image)
 print(vectors.LANES, vectors.REGISTERS)
 """
-IMPORT = "from whybox_engine._cpu import vectors\n"
+IMPORT = "import gc; gc.disable()\nfrom whybox_engine._cpu import vectors\n"
 x86 = pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="it compiles for an x86")
 
 
@@ -41,7 +41,8 @@ try:
 except IndexError:
     print("checked")
 """
-    lines = output_of(IMPORT + RANDOM_NETWORKS + past_the_end, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
+    lines = output_of(IMPORT + RANDOM_NETWORKS + past_the_end, **checked)
     assert lines[-1] == "checked"
 
 
@@ -59,7 +60,7 @@ numba.core.caching._CacheLocator.ensure_cache_path = refuse
 
 def test_blocks_of_the_shape_that_neon_has(tmp_path):
     program = IMPORT + "vectors.LANES, vectors.REGISTERS = 4, 32\n" + RANDOM_NETWORKS
-    assert output_of(program, NUMBA_CACHE_DIR=str(tmp_path)) == ["4 32"]
+    assert output_of(program, NUMBA_OPT="0", NUMBA_CACHE_DIR=str(tmp_path)) == ["4 32"]
 
 
 def test_compiling_is_announced_and_is_repeated_only_if_the_cache_is_cut_short(tmp_path):

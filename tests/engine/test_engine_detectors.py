@@ -62,7 +62,7 @@ def test_a_miss_that_a_neighbour_suppresses(yolov5n):
 @pytest.mark.parametrize("family", ["yolov8n", "yolo26n", "yolo26n end to end", "yolov10n end to end"])
 def test_other_ultralytics_families(flies, tmp_path, family, identity):
     name, end_to_end = ultralytics_models.CASES[family]
-    path = ultralytics_models.write_checkpoint(name, tmp_path / "best.pt", imgsz=320)
+    path = ultralytics_models.write_checkpoint(name, tmp_path / "best.pt", imgsz=256)
     model = whybox.load_model(path, device="cpu", adapter="ultralytics-end-to-end" if end_to_end else None)
     frame = fly_frame("two-flies")
     exact(model, frame, model.detect(frame)[0], identity=identity, context_scale=2, stride=45)

@@ -58,6 +58,7 @@ class Environment:
         self.lent.mkdir()
         (self.lent / "no_network.py").write_text(NO_NETWORK)
         Path(site, "lent.pth").write_text(f"{self.lent}\nimport no_network\n")
+        self.lend("pip")
 
     def lend(self, *requirements):
         for distribution in needed(requirements).values():
@@ -72,7 +73,7 @@ class Environment:
             self.lend(*distribution.requires or ())
 
     def install(self, *what):
-        call(sys.executable, "-m", "pip", "--python", self.python, "install", *OFFLINE, *what, cwd=self.folder)
+        self.run("-m", "pip", "install", "--no-compile", *OFFLINE, *what)
 
     def run(self, *arguments, status=0):
         return call(self.python, *arguments, cwd=self.folder, status=status)

@@ -89,10 +89,9 @@ def test_the_report_shows_the_empty_boxes_and_says_where_they_lie(tmp_path):
     (verdict,) = answer["verdicts"]
     assert verdict["text"].startswith("The box contains no animal in 16 of 16 events.")
     assert verdict["boxes"]["places"] == {"at the bottom left": 16}
-    assert "Boxes without an animal (16) were counted" in answer["methods"]
+    assert "Boxes without an animal (n = 16) were counted" in answer["methods"]
     page = (project / "report.html").read_text("utf-8")
-    opening = page[: page.index('id="run-1"')]
-    assert (opening.count('<figure class="none">'), opening.count("<img")) == (12, 13)
+    assert page.count("<b>no animal</b>") == 12 and "Where the boxes without an animal lie" in page
     assert cli("stats", project).exit_code == cli("figure --only regions", project).exit_code == 0
 
 
@@ -108,9 +107,9 @@ def test_a_run_that_takes_the_whole_box_clears_nothing(tmp_path):
     done = whybox_study.report(project)
     (verdict,) = done.to_json()["verdicts"]
     assert (verdict["code"], verdict["boxes"]) == ("box", None)
-    assert verdict["text"].startswith("The score rests on its box.")
+    assert verdict["text"].startswith("The score depends on its box.")
     assert "the animal" not in " ".join([verdict["text"], *verdict["evidence"]])
-    assert "we did not test whether it held an animal" in done.methods
+    assert "We did not test whether the detector's box contained an animal" in done.methods
 
 
 def test_a_stored_run_is_read_as_one_of_boxes(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import cv2
 import numpy as np
 
 import whybox
@@ -17,8 +18,9 @@ ON_A_FLY, ON_NO_LABEL = 0.3, 0.1
 
 
 def frames_of(video, brightness):
+    levels = np.rint(np.arange(256) * brightness).astype(np.uint8)
     with whybox.open_media(video) as media:
-        return [np.rint(frame.pixels * brightness).astype(np.uint8) for frame in media.frames()]
+        return [cv2.LUT(frame.pixels, levels) for frame in media.frames()]
 
 
 def labels_of(video, index, shape):
@@ -49,11 +51,11 @@ def contents(model, videos, brightness, *, as_stills=False):
     return counts
 
 
-def study(root, videos, brightness, model, class_name, count=2):
+def study(root, videos, brightness, model, class_name, count=2, **picking):
     """A project of copies of the videos, with `count` drawn events of each."""
     project = root / "study"
-    copies = [toy.write_clip(root / f"{video.stem}.avi", frames_of(video, brightness)) for video in videos]
+    copies = [toy.write_clip(root / f"{video.stem}.avi", frames_of(video, brightness), "HFYU") for video in videos]
     whybox.init_project(project)
     whybox.add_files(project, [*copies, model])
-    whybox.pick_events(project, class_=class_name, count=count, per="video")
+    whybox.pick_events(project, class_=class_name, count=count, per="video", **picking)
     return project

@@ -236,15 +236,19 @@ TRAINED = [
 ]
 
 
-def make_study(case, root, seed=0):
-    """The project and its model. Each recording gives the best detection on two frames, with song if it has any."""
+def make_study(case, root, seed=0, every=1):
+    """The project and its model. Each recording gives the best detection on two frames, with song if it has any.
+
+    `every` keeps only each second frame of a recording, or each third, and so on.
+    """
     rng, project = np.random.default_rng(seed), root / "study"
     trained = isinstance(case.detector, Trained)
     model = case.detector(root) if trained else whybox.load_model(case.detector, class_names=CLASSES)
     whybox.init_project(project)
     for number in range(case.recordings):
-        clip = case.world(rng)
-        noisy = worlds.changed(clip, lambda frame, _: frame + rng.normal(0, 2, (*frame.shape[:2], 1)))
+        whole = case.world(rng)
+        clip = worlds.Clip(whole.frames[::every], whole.poses[::every])
+        noisy = worlds.Clip([_with_noise(frame, rng) for frame in clip.frames], clip.poses)
         singing = np.flatnonzero(clip.song)
         chosen = rng.choice(singing if len(singing) else len(clip.frames), 2, replace=False).tolist()
         for path, index, frame_number in _save(case, root, f"arena{number}", noisy, chosen, project):
@@ -256,6 +260,11 @@ def make_study(case, root, seed=0):
     if case.labelled:
         whybox_study.attach_labels(project, root / "labels")
     return project, model
+
+
+def _with_noise(frame, rng):
+    noise = np.floor(rng.normal(0, 2, frame.shape[:2])).astype(np.int16)
+    return cv2.add(frame, cv2.merge([noise] * 3), dtype=cv2.CV_8U)
 
 
 def _save(case, root, name, clip, chosen, project):

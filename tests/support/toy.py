@@ -60,9 +60,9 @@ def write_image(path, pixels):
     return path
 
 
-def write_clip(path, frames):
-    """A lossless video at 25 frames a second."""
-    writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"FFV1"), 25, frames[0].shape[1::-1])
+def write_clip(path, frames, codec="FFV1"):
+    """A lossless video at 25 frames a second. Real frames are much quicker in HFYU."""
+    writer = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), 25, frames[0].shape[1::-1])
     for frame in frames:
         writer.write(frame)
     writer.release()

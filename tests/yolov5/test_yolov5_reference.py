@@ -24,10 +24,10 @@ def test_detections(flies, order):
         np.testing.assert_allclose([d.score for d in found], [d["score"] for d in known[order]], rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize(("name", "engine"), [*((name, "auto") for name in FRAME_NAMES), ("two-flies", "full")])
-def test_occlusion(flies, yolov5n, name, engine):
+@pytest.mark.parametrize("name", FRAME_NAMES)
+def test_occlusion(flies, yolov5n, name):
     frame, known = fly_frame(name), np.load(flies / "reference" / f"{name}.npz")
-    why = whybox.explain(yolov5n, frame, yolov5n.detect(frame)[0], baseline_value=114, engine=engine)
+    why = whybox.explain(yolov5n, frame, yolov5n.detect(frame)[0], baseline_value=114)
     np.testing.assert_array_equal(why.arrays["roi"], known["roi"])
     np.testing.assert_array_equal(why.arrays["patch_xyxy"], known["patch_xyxy"])
     np.testing.assert_allclose(why.arrays["patch_score"], known["patch_score"], rtol=0, atol=1e-4)

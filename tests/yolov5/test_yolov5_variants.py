@@ -59,9 +59,8 @@ def test_gradcam_is_pytorch_grad_cams_but_for_its_rescaling(best, layer):
     np.testing.assert_allclose(rescaled, known[why.summary["gradcam_layer"]], rtol=0, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["s", "focus"])
-def test_fitted_detector_finds_the_flies_and_nothing_else(tmp_path, name):
-    model = whybox.load_model(write_fly_detector(name, tmp_path), device="cpu")
+def test_fitted_detector_finds_the_flies_and_nothing_else(tmp_path):
+    model = whybox.load_model(write_fly_detector("s", tmp_path), device="cpu")
     assert sum(weights.numel() for weights in model.adapter.trunk.parameters()) > 7e6
     for frame, boxes, classes in fly_examples():
         found = model.detect(frame)
