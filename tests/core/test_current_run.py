@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -224,6 +225,18 @@ def test_a_detection_that_was_drawn_with_two_models_counts_once(study, drawn):
     assert len(both.present) == 12
     assert both.left_out() == {f"ev-{n:04}": "it is the same detection as another event" for n in range(7, 13)}
     assert both.sample_notes()[0].startswith("Each detection counts once. Left out: 6 events")
+
+
+def test_a_run_lacks_another_models_events_only_in_videos_without_its_own(study, drawn):
+    run = study.again()
+    made_from = whybox.Standing(run).made_from()
+    whybox.add_files("study", [second_model(study), write_video(study.root / "c.avi", shade=9)])
+    with whybox.Project.editing("study") as project:
+        project.add_events([replace(event, model_id="mdl-002", frame_index=1) for event in drawn])
+    assert (whybox.Standing(run).lacking, whybox.Standing(run).changes_since(made_from)) == (set(), [])
+    with whybox.Project.editing("study") as project:
+        (elsewhere,) = project.add_events([replace(drawn[0], model_id="mdl-002", source_id="src-003")])
+    assert whybox.Standing(run).lacking == {elsewhere.event_id}
 
 
 def test_the_advice_for_lacking_events_works_with_two_models(study, drawn):

@@ -16,7 +16,7 @@ from support.two_models import two_models
 from support.workbench import PATIENCE_S, Gate, finished, registry_with, until
 from whybox_workbench import job_counts
 
-QUICK = {"region": "box", "previews": False}
+QUICK = {"region": "box", "patch_size": 48, "stride": 48, "previews": False}
 OCCLUSION = {"model": "mdl-001", "method": "occlusion", "settings": QUICK}
 
 
@@ -121,7 +121,7 @@ def test_a_bad_run_is_refused_at_once_in_the_words_of_the_page(serve, project, a
 def test_a_run_is_not_queued_twice_and_goes_on_in_its_own_folder_after_a_restart(serve, project, events):
     gate = Gate(free=1)
     workbench = serve(project, registry=registry_with(gate))
-    asked = {**OCCLUSION, "settings": {**QUICK, "baseline": "gated"}}
+    asked = {**OCCLUSION, "settings": {"region": "box", "previews": False, "baseline": "gated"}}
     assert len({workbench.http.post("api/runs", json=asked).json()["id"] for _ in range(2)}) == 1
     assert gate.reached.wait(PATIENCE_S)
     (going,) = workbench.http.get("api/runs").json()
@@ -217,6 +217,17 @@ def test_the_verdict_follows_answers_regions_and_labels_outside_the_project(serv
         assert (verdict()["step"], verdict()["verdicts"]) == ("update", [])
         assert "out of date" in http.get("api/runs").json()[0]["out_of_date"][0]
         take_back()
+
+
+def test_a_run_in_which_all_failed_gives_its_reason_in_place_of_a_verdict(serve, project, events):
+    rows = toy.read_rows(project / "events.csv")
+    toy.write_rows(project / "events.csv", [{**rows[0], "frame_sha1": "0" * 40}])
+    http = serve(project).http
+    made(http, model="mdl-001", method="regions")
+    found = http.get("api/models/mdl-001/verdict").json()
+    assert (found["step"], found["verdicts"]) == ("start", [])
+    assert found["warnings"][0].startswith("The last attempt failed.") and "other pixels" in found["warnings"][0]
+    assert "other pixels" in http.get("api/boxes/ev-0001/picture").json()["message"]
 
 
 def test_the_time_left_is_of_what_was_done_since_the_start(monkeypatch):

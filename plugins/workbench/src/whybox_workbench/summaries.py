@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
 
 import whybox_study
 from whybox_study.statistics.result import Statistics
+from whybox_workbench.recent import Recent
 from whybox_workbench.run_states import keys_of_all_runs, project_key, run_key
 from whybox_workbench.session import Session
+
+_T = TypeVar("_T")
+_HELD = 12
 
 
 def summary_key(session: Session, run_ids: Sequence[str]) -> Hashable:
@@ -24,6 +29,10 @@ def summary(session: Session, run_id: str, compare: Sequence[str] = (), measure:
     def compute() -> Statistics:
         return whybox_study.stats(session.root, run=session.run(run_id), compare=others, measure=measure)
 
-    key = "summary", summary_key(session, [run_id, *others]), measure
-    found: Statistics = session.maps.get(key, compute)
-    return found
+    return remembered(session, ("summary", summary_key(session, [run_id, *others]), measure), compute)
+
+
+def remembered(session: Session, key: Hashable, make: Callable[[], _T]) -> _T:
+    """Only the last few are held, as each may take megabytes."""
+    recent: Recent[_T] = session.cache.get("summaries", lambda: Recent(_HELD))
+    return recent.get(key, make)

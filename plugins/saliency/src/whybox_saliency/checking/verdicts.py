@@ -165,7 +165,9 @@ def _scrambling(events: Sequence[Measured], why_not_scrambled: str | None) -> Fi
     title = "Depends on the trained weights"
     tried = [event.scrambled for event in events if event.scrambled]
     if not tried:
-        reason = why_not_scrambled or Message("No event was tried.", Remedy("Raise {--scramble}."))
+        reason = why_not_scrambled or Message(
+            "No event was tried.", Remedy("Raise {--scramble}.", action="check_again")
+        )
         return Finding(name, title, "not_applicable", reason)
     medians = [median(column) for column in zip(*tried, strict=True)]
     figures = {"events": len(tried), "shares": list(SHARES), "correlations": medians}

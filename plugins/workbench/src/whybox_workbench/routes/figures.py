@@ -20,7 +20,7 @@ from whybox_workbench.replies import AlreadyThere, Router, download
 from whybox_workbench.routes.statistics import Compared, names_of
 from whybox_workbench.session import Current, Session
 from whybox_workbench.stored_results import Stored, stored_product
-from whybox_workbench.summaries import summary, summary_key
+from whybox_workbench.summaries import remembered, summary, summary_key
 
 router = Router(prefix="/api/runs/{run_id}")
 
@@ -97,12 +97,11 @@ def main_figure(session: Current, run_id: str, compare: Compared) -> list[MainFi
 
     def pictures() -> list[MainFigure]:
         return [
-            MainFigure(title=each.title, caption=each.caption, address=data_address(each.render(dpi=200), "png"))
+            MainFigure(title=each.title, caption=each.caption, address=data_address(each.render(), "png"))
             for each in _region_effects(session, run_id, compare)
         ]
 
-    found: list[MainFigure] = session.maps.get(("main figure", summary_key(session, [run_id, *compare])), pictures)
-    return found
+    return remembered(session, ("main figure", summary_key(session, [run_id, *compare])), pictures)
 
 
 @router.get("/main-figure/download")

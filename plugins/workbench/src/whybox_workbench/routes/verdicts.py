@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from typing import Literal, TypedDict
 
 import whybox
 import whybox_study
-from whybox import Run
+from whybox import Run, WhyboxError
+from whybox.errors import Message
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import sentences
 from whybox_study.reporting.verdicts import Verdict, judge
@@ -48,17 +51,27 @@ class ModelVerdict(TypedDict):
     warnings: list[str]
 
 
-def _regions_run(session: Session, model_id: str) -> Run | None:
-    """The model's run of the method regions that describes the project best."""
+def _looks_for_the_animal(model_id: str, run: Run) -> bool:
+    if run.manifest.get("method") != METHOD or run.config.get("model_id") != model_id:
+        return False
+    return bool(run.config["method_config"].get("find_animal"))
+
+
+def _best_run(session: Session, model_id: str) -> Run | None:
     state = project_key(session)
-
-    def suits(run: Run) -> bool:
-        if run.manifest.get("method") != METHOD or run.config.get("model_id") != model_id:
-            return False
-        return bool(run.config["method_config"].get("find_animal"))
-
+    suits = functools.partial(_looks_for_the_animal, model_id)
     ranked = whybox.ranked_runs(session.root, suits=suits, stale=lambda run: bool(out_of_date(session, run, state)))
     return ranked[0] if ranked else None
+
+
+def _last_failure(session: Session, model_id: str) -> list[str]:
+    """Why the model's newest run has no result, if its events have failed."""
+    for run in reversed(Run.all(session.root)):
+        with contextlib.suppress(WhyboxError):  # the list of runs shows that one as damaged
+            if _looks_for_the_animal(model_id, run):
+                failed = [row for row in run.results if row["status"] == "failed"]
+                return [Message(row["message"] or "").after("The last attempt failed.") for row in failed[:1]]
+    return []
 
 
 @router.get("/models/{model_id}/verdict")
@@ -77,9 +90,9 @@ def verdict(session: Current, model_id: str) -> ModelVerdict:
         out_of_date=[],
         warnings=[],
     )
-    run = _regions_run(session, model_id)
+    run = _best_run(session, model_id)
     if run is None or not (standing := session.standing(run.run_id)).is_sample:
-        return found
+        return {**found, "warnings": _last_failure(session, model_id)}
     found["run"] = run.run_id
     found["out_of_date"] = out_of_date(session, run, project_key(session))
     if found["out_of_date"]:
@@ -88,7 +101,7 @@ def verdict(session: Current, model_id: str) -> ModelVerdict:
         return {**found, "step": "resume"}
     result = summary(session, run.run_id)
     judged = judge(result)
-    found["step"] = "update" if standing.lacking & sample else None
+    found["step"] = "update" if run.unfinished or standing.lacking & sample else None
     found["verdicts"] = [_class_verdict(each, result) for each in judged]
     found["doubtful_boxes"] = _unanswered(session, judged)
     found["warnings"] = without_other_runs(result.warnings)

@@ -48,7 +48,11 @@ function Drawn({ run, found: { stored, files } }) {
     const links = formats.map((suffix) => h(Download, { href: addressOf(`${name}.${suffix}`) }, suffix.toUpperCase()));
     const shown = formats.includes("png") ? "png" : "svg";
     if (!formats.includes(shown)) return h(".row", h("strong.grow", title), links);
-    return h(Drawing, { key: name, title, caption, address: addressOf(`${name}.${shown}`) }, links);
+    return h(
+      Drawing,
+      { key: name, title, caption, density: shown === "png" ? 2 : 1, address: addressOf(`${name}.${shown}`) },
+      links,
+    );
   }
 
   const reasons = [...new Set(Object.values(skipped))];

@@ -19,7 +19,7 @@ import {
   useKeptScroll,
   useState,
 } from "../lib/index.js";
-import { titleOf } from "../runs/names.js";
+import { labelOf, titleOf } from "../runs/names.js";
 import { RunHeading } from "./shared.js";
 import { ALL, arrange, ORDERS } from "./tiles.js";
 
@@ -108,7 +108,6 @@ function Tile({ tile, run, video, href }) {
   const picture = isUnreadable
     ? h(".reason", "Its frame or its map cannot be read.")
     : h("img", { src, alt: "", loading: "lazy", onError: () => setUnreadable(true) });
-  const origin = run ? `${run.model_name} · ${titleOf(run)}` : "";
   return h(
     "a.tile",
     { href, "data-event": tile.event },
@@ -128,6 +127,12 @@ function Tile({ tile, run, video, href }) {
       h("span.grow", h(Name, { text: video })),
       h("span.number", { title: "Frame" }, tile.frame),
     ),
-    h(".row.muted.small-text", h("span.clip", { title: origin }, origin)),
+    run &&
+      h(
+        ".row.muted.small-text",
+        { title: labelOf(run) },
+        h("span.grow.clip", run.model_name),
+        h("span.clip.method", titleOf(run)),
+      ),
   );
 }

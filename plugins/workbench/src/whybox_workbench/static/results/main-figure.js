@@ -9,7 +9,7 @@ export function MainFigure({ run, compare = [], folded }) {
   const asked = { run_id: run, compare };
   const query = useGet("api/runs/{run_id}/main-figure", folded && !isOpen.value ? null : asked);
   const files = h(Download, { href: link("api/runs/{run_id}/main-figure/download", asked) }, "PDF, SVG and PNG");
-  const figures = loaded(query, (found) => found.map((figure) => h(Drawing, figure, files)));
+  const figures = loaded(query, (found) => found.map((figure) => h(Drawing, { ...figure, density: 2 }, files)));
   if (!folded) return figures;
   /** @type {ElementProps} */
   const props = {

@@ -59,7 +59,7 @@ export function Screen({ project, params }) {
 function Toolbar({ view, params, children }) {
   const options = Object.entries(VIEWS).map(([key, { title }]) => [key, title]);
   /** @param {string} next */
-  const onChange = (next) => go("results", { ...params, view: next, event: null, of: null });
+  const onChange = (next) => go("results", { ...params, view: next, event: null, of: null, doubtful_in: null });
   return h(".toolbar", h(Segments, { options, value: view, onChange, label: "Views" }), children);
 }
 

@@ -46,11 +46,14 @@ export function RunHeading({ run }) {
 
 export const StillRunning = () => h("p.muted", "This is shown when the run has ended.");
 
-/** A figure for a paper. @param {{ title: string, caption?: string, address: string, children?: Children }} props */
-export const Drawing = ({ title, caption, address, children }) =>
+/**
+ * A figure. One for print has 300 dpi, and takes a `density` of 2, so that the letters of all have one readable size.
+ * @param {{ title: string, caption?: string, address: string, density?: number, children?: Children }} props
+ */
+export const Drawing = ({ title, caption, address, density = 1, children }) =>
   h(
     "figure.stack.tight.drawing",
     h(".row", h("strong.grow", title), children),
-    h("img", { src: address, alt: title }),
+    h("img", { srcset: `${address} ${density}x`, alt: title }),
     caption && h("figcaption.muted", caption),
   );
