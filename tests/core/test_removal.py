@@ -155,23 +155,23 @@ def test_a_file_that_is_in_use_leaves_everything_as_it_was(study, run, monkeypat
     before = state(study)
     with locked(run.folder / ".lock", ""), refusal("output_failed", "is working on the run"):
         whybox.remove("study", "mdl-001")
-    real = Path.replace
+    for action, name in (("replace", "events.csv"), ("rename", run.run_id)):
 
-    def open_in_excel(path, target):
-        if Path(target).name == "events.csv":
-            raise OSError(16, "It is in use")
-        return real(path, target)
+        def open_in_excel(path, target, real=getattr(Path, action), name=name):  # noqa: B008
+            if Path(target).name == name:
+                raise OSError(16, "It is in use")
+            return real(path, target)
 
-    monkeypatch.setattr(Path, "replace", open_in_excel)
-    with refusal("output_failed", "events.csv"):
-        whybox.remove("study", "mdl-001")
-    assert state(study) == before
+        with monkeypatch.context() as patch, refusal("output_failed", name):
+            patch.setattr(Path, action, open_in_excel)
+            whybox.remove("study", "mdl-001")
+        assert state(study) == before
 
 
-@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses to move a folder with an open file")
+@pytest.mark.skipif(os.name != "nt", reason="only Windows refuses to replace an open file")
 def test_a_table_that_is_open_on_windows(study, run):
     before = state(study)
-    with (run.folder / "results.csv").open("rb"), refusal("output_failed", "close any program"):
+    with Path("study/events.csv").open("rb"), refusal("output_failed", "close any program"):
         whybox.remove("study", "mdl-001")
     assert state(study) == before
 

@@ -65,7 +65,8 @@ def test_statistics_count_no_removed_video_and_go_with_their_run(study, run):
     whybox.remove("study", "a.avi")
     assert whybox.Standing(run).changes_since(toy.read_json(record)["made_from"])
     assert cli("stats study").exit_code == 0
-    assert {row["event_id"] for row in toy.read_rows(record.with_name("events.csv"))} == {"ev-0003", "ev-0004"}
+    assert whybox.Standing(run).changes_since(toy.read_json(record)["made_from"]) == []
+    assert {row["event_id"] for row in toy.read_rows(record.with_name("per_event.csv"))} == {"ev-0003", "ev-0004"}
     whybox.remove("study", run.run_id)
     assert not record.exists()
     whybox.undo_removal("study")

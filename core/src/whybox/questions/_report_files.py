@@ -50,7 +50,8 @@ def list_reports(project: str | os.PathLike[str]) -> list[StoredReport]:
 
 def report_items(project: Project) -> Iterator[Item]:
     for report in list_reports(project.root):
-        yield Item.stored(project, "report", report.path, detail=f"{report.written:%Y-%m-%d %H:%M}")
+        detail = f"{report.written:%Y-%m-%d %H:%M}"
+        yield Item.stored(project, "report", report.path, detail=detail, uses=[*project.sources, *project.models])
 
 
 def _stored(path: Path) -> StoredReport:

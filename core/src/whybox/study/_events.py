@@ -19,6 +19,7 @@ from whybox.store._purposes import checked_purpose
 from whybox.study._removal import remove
 from whybox.study._selection import Draw, Filter, Selection
 from whybox.study.lookup import PathLike, SourceNames, as_list
+from whybox.text import listed
 
 _SAME_IOU = 0.98
 _CHOSEN_BY_HAND = Message(
@@ -101,7 +102,9 @@ def add_drawn(
         notes.append(f"{opening} fewer than {selection.count} detections that meet the conditions.")
     models = sorted({event.model_id for event in project.events.values() if event.model_id})
     if len(models) > 1:
-        notes.append(f"The project's events are now of {' and '.join(models)}, and a run has one model.")
+        notes.append(
+            f"The project's events are now of {listed([project.shown_name(model) for model in models])}, and a run has one model."
+        )
     return Chosen(stored, len(project.events) - count_before, drawn.eligible, notes)
 
 

@@ -204,7 +204,7 @@ class ItemFinder:
 
 
 def rename(project: PathLike, item: str, name: str) -> Item:
-    """Give a name to a model, a run or another item of a project. No file is renamed.
+    """Give a name to a video, a model, a run or a stored result. No file is renamed.
 
     Args:
         project: The project's folder.
@@ -223,8 +223,8 @@ def rename(project: PathLike, item: str, name: str) -> Item:
     with Project.editing(Project.open(project).root) as edited:
         items = items_of(edited)
         found = ItemFinder(edited, items).one(item)
-        if found.kind in ("event", "region"):
-            raise WhyboxError("invalid_config", f"The {found.kind} {found.name} cannot be given another name here.")
+        if not found.paths and found.kind not in RECORD_KINDS:
+            raise WhyboxError("invalid_config", f"The {found.kind} {found.name} cannot be renamed in this way.")
         for other in items:
             has_name = other.kind == found.kind and folded(other.name) == folded(name)
             if other.id != found.id and (has_name or other.id == name):

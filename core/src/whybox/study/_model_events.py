@@ -87,7 +87,7 @@ def pick_events(
     with Project.editing(project) as edited:
         model_id = edited.add_model(detector).model_id
         events = [dataclasses.replace(found[row], model_id=model_id, note=note) for row in drawn.rows]
-        notes = [f"{detector.name} looked at {scanned} frames."]
+        notes = [f"{edited.shown_name(model_id)} looked at {scanned} frames."]
         skipped = len(current_sources(edited)) - len(sources)
         if skipped and not named:
             notes.append(_note_on_skipped(skipped))

@@ -101,7 +101,7 @@ def _yoru_model(path: PathLike, options: dict[str, Any], notes: list[str]) -> Mo
         theirs = ", ".join(config.class_names.values())
         note = f"{config.path.name} has other classes ({theirs}) than the model, whose names are used."
         notes.append(note + encoding_hint(theirs))
-    notes.append(_introduction(model))
+    notes.append(_introduction(model, model.name))
     return model
 
 
@@ -162,7 +162,6 @@ def add_files(
 
     # The slow steps come before other writers are shut out.
     models = [load_model(path, **options) for path in of_kind["model"]]
-    added.notes.extend(map(_introduction, models))
     if moved := follow_moves(before, list(is_named)):
         files = counted(len({state.path for state in moved}), "file")
         added.notes.append(f"The project had {files} of these in another place, and has recorded the new one.")
@@ -172,6 +171,8 @@ def add_files(
     with Project.editing(project) as edited:
         known = _ids_and_tables(edited)
         added.models.extend(_add_model(edited, model) for model in models)
+        for model, record in zip(models, added.models, strict=True):
+            added.notes.append(_introduction(model, edited.shown_name(record.model_id)))
         ids = _add_sources(edited, inspected, v_flip, h_flip, animals)
         if units is not None:
             ids += _apply_units(edited, full_path(units), added.notes)
@@ -262,8 +263,8 @@ def _inspect(media: Media, progress: Progress) -> dict[str, Any]:
     return {**source_facts(media), "seek_check": check}
 
 
-def _introduction(model: Model) -> str:
-    return f"{model.name} ({model.adapter.family}) allows the methods {', '.join(model.methods)}."
+def _introduction(model: Model, name: str) -> str:
+    return f"{name} ({model.adapter.family}) allows the methods {', '.join(model.methods)}."
 
 
 def _add_model(project: Project, model: Model) -> ModelRecord:

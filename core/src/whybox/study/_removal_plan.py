@@ -13,7 +13,7 @@ from whybox.errors import WhyboxError
 from whybox.store._project import Project
 from whybox.study._items import RECORD_KINDS, ItemFinder, items_of
 from whybox.study.lookup import PathLike, as_list
-from whybox.text import counted, listed
+from whybox.text import counted, listed, some_of
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,10 @@ class RemovalPlan:
     @property
     def summary(self) -> str:
         """All that is removed, such as `the video a.mp4, with 12 events`."""
-        return f"{self.title}, with {_counts(self.going_too)}" if self.going_too else self.title
+        named = self.title
+        if len(self.asked) > 1:
+            named += f" ({some_of([item.name for item in self.asked])})"
+        return f"{named}, with {_counts(self.going_too)}" if self.going_too else named
 
     def sentences(self) -> list[str]:
         """What depends on the items, in words."""

@@ -160,12 +160,13 @@ def kept_items(project: Project, kind: str, noun: str) -> Iterator[Item]:
             yield Item.stored(project, noun, folder, detail="damaged")
             continue
         model_ids = [model_id for model_id, record in project.models.items() if kept.is_of(record)]
+        names = [project.shown_name(model.model_id) if model.model_id else model.name for model in kept.models]
         yield Item.stored(
             project,
             noun,
             folder,
             name=kept.title,
-            detail=f"{kept.model_names}, {kept.created:%Y-%m-%d %H:%M}",
+            detail=f"{listed(names) or kept.model_names}, {kept.created:%Y-%m-%d %H:%M}",
             belongs_to=model_ids if len(kept.models) == len(model_ids) == 1 else (),
             uses=[*model_ids, *source_ids],
         )

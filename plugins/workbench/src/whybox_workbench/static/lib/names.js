@@ -7,7 +7,7 @@ import { route, setParams } from "./router.js";
 import { currentProject } from "./store.js";
 import { h, useLayoutEffect } from "./view.js";
 
-const LONG = 24;
+const LONG = 14;
 const TAIL = 10;
 
 /** One line. If it is too long, its middle is cut, as the end often tells recordings apart. @param {{ text: string }} props */

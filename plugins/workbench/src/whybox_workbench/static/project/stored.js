@@ -20,13 +20,15 @@ import { drawEvents } from "./draw.js";
 import { renameItem, undoRemoval } from "./items.js";
 import { RemoveButton, TickedTools, useTicks } from "./ticks.js";
 
-/** @param {{ id: string, name: string, detail: string, kind?: string }} item */
-const search = (item) => [item.kind, item.name, item.detail].join(" ");
+/** @param {Api.DetectionTableRow} table */
+const tableText = (table) => `${table.name} ${table.detail}`;
+/** @param {Api.StoredItem} item */
+const itemText = (item) => `${item.kind} ${item.name} ${item.detail}`;
 
 /** @param {{ tables: readonly Api.DetectionTableRow[], hasVideos: boolean }} props */
 export function Tables({ tables, hasVideos }) {
   const id = "project.tables";
-  const { column, ticked, clear } = useTicks(id, useMatching(id, tables, search));
+  const { column, ticked, clear } = useTicks(id, useMatching(id, tables, tableText));
   const add = h(Button, { disabled: !hasVideos, onClick: addTables }, "Add YORU's tables…");
   if (!tables.length) {
     const text = "If YORU has analysed your videos, you can add its tables of detections. You do not need any.";
@@ -41,7 +43,7 @@ export function Tables({ tables, hasVideos }) {
     noun: "table",
     rows: tables,
     rowKey: (table) => table.id,
-    search,
+    search: tableText,
     tools: [add, importing, h(TickedTools, { ticked, clear })],
     columns: [
       column,
@@ -67,7 +69,7 @@ function actions({ id, name, has_files: hasFiles }) {
 /** @param {{ items: readonly Api.StoredItem[] }} props */
 function StoredList({ items }) {
   const id = "project.stored";
-  const { column, ticked, clear } = useTicks(id, useMatching(id, items, search));
+  const { column, ticked, clear } = useTicks(id, useMatching(id, items, itemText));
   if (!items.length) {
     const text = "Your runs, regions, grabbed frames, evaluations and reports will be listed here.";
     return h(Empty, { title: "Nothing is stored yet", text });
@@ -77,7 +79,7 @@ function StoredList({ items }) {
     noun: "item",
     rows: items,
     rowKey: (item) => item.id,
-    search,
+    search: itemText,
     tools: h(TickedTools, { ticked, clear }),
     columns: [
       column,

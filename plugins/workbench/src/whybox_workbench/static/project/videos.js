@@ -139,7 +139,7 @@ function EditForm({ video, close }) {
     close();
   }
 
-  const rate = video.kind === "video" && video.fps ? `, ${Number(video.fps.toFixed(2))} frames a second` : "";
+  const rate = video.kind === "video" && video.fps ? `, ${Number(video.fps.toFixed(2))} fps` : "";
   const seeking = video.seeking === "failed" ? ". Its frames can only be read in order." : "";
   return h(
     Form,
