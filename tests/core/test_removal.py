@@ -195,6 +195,15 @@ def test_an_edited_record_moves_nothing_out_of_the_project(study, run, path):
         whybox.undo_removal("study")
 
 
+def test_a_damaged_record_is_refused_by_name(study, run):
+    whybox.remove("study", "a.avi")
+    record = Path("study/.removed/rm-001/items.json")
+    record.write_text(record.read_text("utf-8").replace('"width": ', '"width": "NA", "was": '), "utf-8")
+    with refusal("invalid_config", "items.json is damaged"):
+        whybox.undo_removal("study")
+    assert ids("video") == ["src-002"]
+
+
 def test_a_damaged_run_can_be_removed_and_a_newer_folder_is_not_overwritten(study, run):
     (run.folder / "manifest.json").write_text("{")
     assert [item.detail for item in whybox.list_items("study", "runs")] == ["cannot be read"]

@@ -96,6 +96,14 @@ class RemovalFolder:
             check_path(self._root, path, under=self._folder / "files")
         return items
 
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Only an item's kind knows what its `content` must be, so damage there shows while it is put back."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError) as error:
+            raise _damaged(self._items, error) from None
+
     def put_aside(self, items: Sequence[Item]) -> None:
         """Move the items' files here."""
         for in_project, aside in self._places(items):
@@ -154,4 +162,8 @@ def _read(path: Path, expected: Any) -> Any:
     try:
         return TypeAdapter(expected).validate_python(parse_nested(json.loads, read_text(path)))
     except ValueError as error:
-        raise WhyboxError("invalid_config", f"{path} is damaged ({describe(error)}). Restore a copy.") from None
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: Path, error: Exception) -> WhyboxError:
+    return WhyboxError("invalid_config", f"{path} is damaged ({describe(error)}). Restore a copy.")

@@ -102,9 +102,8 @@ def add_drawn(
         notes.append(f"{opening} fewer than {selection.count} detections that meet the conditions.")
     models = sorted({event.model_id for event in project.events.values() if event.model_id})
     if len(models) > 1:
-        notes.append(
-            f"The project's events are now of {listed([project.shown_name(model) for model in models])}, and a run has one model."
-        )
+        names = listed([project.shown_name(model) for model in models])
+        notes.append(f"The project's events are now of {names}, and a run has one model.")
     return Chosen(stored, len(project.events) - count_before, drawn.eligible, notes)
 
 

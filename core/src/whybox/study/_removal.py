@@ -125,7 +125,8 @@ def _undo(root: PathLike, folder: RemovalFolder) -> None:
             raise WhyboxError("output_failed", f"There is a newer {taken[0]}. Remove or move that first.")
         for kind in kinds.values():
             if of_kind := [item for item in items if item.kind == kind.name]:
-                kind.put_back(edited, of_kind)
+                with folder.blamed():
+                    kind.put_back(edited, of_kind)
         folder.bring_back(items)
     folder.delete()
 
