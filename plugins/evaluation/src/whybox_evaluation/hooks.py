@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import whybox
 
@@ -24,13 +25,15 @@ def whybox_commands() -> list[click.Command]:
 
 @whybox.hookimpl
 def whybox_answerers() -> list[Answerer]:
-    from whybox.questions import Answerer
-    from whybox_evaluation.answers import accuracy, errors, evaluations, robustness
+    from whybox.questions import Answerer, lazily
+
+    def own(name: str) -> Callable[..., Any]:
+        return lazily(f"whybox_evaluation.answers.{name}")
 
     return [
-        Answerer("accuracy", accuracy.answers, evaluations.steps, description="How good is the detector?"),
-        Answerer("robustness", robustness.answers, robustness.steps, description="Would it work in another lab?"),
-        Answerer("errors", errors.answers, description="Where does it fail, and what should I label next?"),
+        Answerer("accuracy", own("accuracy:answers"), own("evaluations:steps"), (), "How good is the detector?"),
+        Answerer("robustness", own("robustness:answers"), own("robustness:steps"), (), "Would it work in another lab?"),
+        Answerer("errors", own("errors:answers"), description="Where does it fail, and what should I label next?"),
     ]
 
 
@@ -39,8 +42,8 @@ def whybox_item_kinds() -> list[whybox.ItemKind]:
     from whybox_evaluation import items
 
     return [
-        whybox.ItemKind("evaluation", items.evaluations, description="A kept result of `whybox evaluate`."),
+        whybox.ItemKind("evaluation", items.evaluations, description="A kept comparison with labels."),
         whybox.ItemKind("labelled folder", items.copied_folders, description="Frames saved for labels from elsewhere."),
         whybox.ItemKind("frame", items.frames, description="A grabbed frame with its labels."),
-        whybox.ItemKind("robustness test", items.robustness_tests, description="A kept result of `whybox robustness`."),
+        whybox.ItemKind("robustness test", items.robustness_tests, description="A kept test in other light and focus."),
     ]

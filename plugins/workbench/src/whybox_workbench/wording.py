@@ -72,6 +72,12 @@ SENTENCES = {
     "say_shape": "Say which in a data.yaml beside the labels, with kpt_shape, task: segment or task: obb.",
     "predict_again": "Wait for “Predict”, or use it again if it was stopped.",
     "predict_afresh": "Choose a model.",
+    # The five questions
+    "evaluate_model": "It needs labelled frames. Evaluate the model in Evaluate.",
+    "grab_frames": "Evaluate can choose the frames that are most worth labelling.",
+    "measure_robustness": "Start a new test in Robustness.",
+    "measure_behaviour": "Measure it in Behaviour.",
+    "give_scoring": "For bouts and latencies, use “Add a scoring…” under “Check and correct” in Behaviour.",
     # Behaviour
     "mark_frames": "Mark frames under “Check and correct” in Behaviour.",
     "draw_frames": "Draw frames to mark, under “Check and correct” in Behaviour.",

@@ -58,7 +58,7 @@ def _by_group(axes: Axes, results: Mapping[str, Any]) -> None:
         _with_interval(axes, place, mean, "value", _DETECTOR)
         if mean["group"] in corrected:
             _with_interval(axes, place + 0.15, corrected[mean["group"]], "corrected", _CORRECTED)
-    letters = letters_in(WIDTH_MM / 2 / max(len(means), 1))
+    letters = letters_in(WIDTH_MM / 3 / max(len(means), 1))
     names = ["all" if row["group"] == ALL else lettered(row["group"], letters) for row in means]
     axes.set_xticks(range(len(means)), names, color=INK, rotation=90 if len(means) > 8 else 0)
     axes.set_xlim(-0.6, len(means) - 0.4)
