@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from html.parser import HTMLParser
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,26 +9,12 @@ import pytest
 
 import whybox
 from support import toy, wings
+from support.report_page import Page
 from support.study import cli, refusal
 from whybox_study import attach_background, report, stats
-from whybox_study.reporting import sentences
+from whybox_study.reporting import methods, sentences
 from whybox_study.reporting.evidence import evidence as sentences_of_evidence
 from whybox_study.reporting.verdicts import judge
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(path.read_text("utf-8"))
-        self.text = " ".join(self.text.split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.text += f"{text} "
 
 
 @pytest.fixture(scope="module")
@@ -61,16 +46,22 @@ def verdict(run, **options):
             "other_animals",
             ["other animals"],
             "ruled_out",
-            "rests on what is in other boxes.",
+            "depends on what is in other boxes.",
         ),
         (
             {"lamp": 0.05},
             "box",
             ["rest of target"],
             "ruled_out",
-            "“lamp”, the strip around the box or the background changes the score by less than 0.1",
+            "“lamp”, the strip around the box or the rest of the arena changes the score by less than 0.1",
         ),
-        ({"body": 0}, "cannot_tell", [], "ruled_out", "no single region changes the score by as much as 0.1"),
+        (
+            {"body": 0},
+            "cannot_tell",
+            [],
+            "ruled_out",
+            "each region in turn. None changed the mean score by as much as 0.1",
+        ),
     ],
 )
 def test_the_verdict_names_the_cue(study, weights, code, rests_on, arena, words):
@@ -96,7 +87,7 @@ def test_painting_over_the_arena_is_not_enough_to_blame_it(study, score, code, a
 
     found, _, evidence = verdict(wings.regions(study, whybox.load_model(detect, class_names=[wings.NAME], conf=0.1)))
     assert (found.code, found.arena) == (code, arena)
-    assert code != "arena" or "Hiding only its bare floor, without any marks, " in evidence
+    assert code != "arena" or "Hiding only its bare floor, without any spots, " in evidence
 
 
 def test_absence_takes_an_interval_that_excludes_a_relevant_change(made):
@@ -134,7 +125,7 @@ def test_a_cue_without_which_the_target_is_lost_is_not_cleared(study):
     model = whybox.load_model(needs_the_lamp, class_names=[wings.NAME], conf=0.1)
     found, _, evidence = verdict(wings.regions(study, model, lost_as_zero=False))
     assert (found.code, found.rests_on) == ("arena", ["lamp"])
-    assert "Hiding “lamp” leaves the target without a score in 100% of the events" in evidence
+    assert "Hiding “lamp” makes the detection disappear in 100% of the events" in evidence
     assert verdict(wings.occlusion(study, model))[0].code == "outside_box"
 
 
@@ -155,7 +146,7 @@ def test_the_empty_arena_as_a_fill_cannot_clear_the_arena(study, tmp_path):
     keys = {"patch_size": 8, "stride": 8, "region": "full", "previews": False, "baseline": "background"}
     found, headline, _ = verdict(whybox.run(study, model=wings.detector(wing=0.25, lamp=0.25), **keys))
     assert (found.code, found.arena) == ("box", "undecided")
-    assert "cannot clear the arena" in headline
+    assert "cannot test the arena" in headline
 
 
 def test_gradients_give_no_verdict_even_with_a_change_of_the_score(tmp_path):
@@ -179,9 +170,9 @@ def test_gradients_give_no_verdict_even_with_a_change_of_the_score(tmp_path):
 @pytest.mark.parametrize(
     ("cue", "worst", "words"),
     [
-        (lambda floor: 0, None, "Whether the detector works in other light is not known."),
-        (lambda floor: min(floor.mean() - 100, 0) / 120, "darker", "the light or the floor's colour may be a cue."),
-        (lambda floor: min(floor[2] - floor[0], 0) / 240, "bluer", "the light or the floor's colour may be a cue."),
+        (lambda floor: 0, None, "None changed the mean score by as much as 0.1."),
+        (lambda floor: min(floor.mean() - 100, 0) / 120, "darker", "may use the light or the floor's colour."),
+        (lambda floor: min(floor[2] - floor[0], 0) / 240, "bluer", "may use the light or the floor's colour."),
     ],
     ids=["none", "brightness", "colour"],
 )
@@ -199,9 +190,7 @@ def test_a_cue_in_the_floors_own_colour_is_found_by_the_light(study, cue, worst,
 def test_a_second_model_gets_its_own_verdict(made, study):
     lamp = wings.regions(study, wings.detector(lamp=0.5))
     text = Page(report(study, run=made[1].run_id, compare=lamp.run_id).path).text
-    assert "The score rests on the arena (“lamp”)" in text and "lamp 6 paired -0.50" in text
-    with refusal("invalid_config", "A report is of one model"):
-        report(study, run=[made[1].run_id, lamp.run_id])
+    assert "The score depends on the arena (“lamp”)" in text and "lamp 6 paired -0.50" in text
 
 
 def change_model(study, run, **facts):
@@ -215,28 +204,31 @@ def change_model(study, run, **facts):
 def test_a_run_of_the_same_weights_at_another_size_or_on_tiles_is_of_another_model(made, study, facts):
     _, regions, occlusion = made
     change_model(study, occlusion, **facts)
-    assert report(study).runs == [regions.run_id]
-    with refusal("invalid_config", "A report is of one model"):
-        report(study, run=[regions.run_id, occlusion.run_id])
+    answers = whybox.five_questions(study).questions[0].answers
+    assert [answer.source for answer in answers] == [regions.run_id, occlusion.run_id]
+    assert answers[0].detectors[0].name != answers[1].detectors[0].name
 
 
 def test_the_methods_name_the_size_the_cap_the_tiles_and_the_adapters_options(made, study):
     lamp = wings.regions(study, wings.detector(lamp=0.5))
     change_model(study, made[1], input_size=1280, max_det=1000, adapter_option={"head": "fine"})
     change_model(study, lamp, input_size=[320, 320], max_det=5, tile=[480, 640], tile_overlap=0.1)
-    methods = report(study, run=made[1].run_id, compare=lamp.run_id).methods
-    assert "; input size 1280 px; at most 1,000 detections in a frame; adapter options head fine)" in methods
-    assert "; input size 320×320 px; at most 5 detections in a tile; run " in methods
-    assert "That detector ran on tiles of 640×480 px" in methods
+    text = report(study, run=made[1].run_id, compare=lamp.run_id).methods
+    assert "suppression at" not in text  # a function does its own
+    assert "; input size 1280 px; at most 1,000 detections in a frame; head fine)" in text
+    assert "; input size 320×320 px; at most 5 detections in a tile; run on the whole frame and on " in text
+    assert "tiles of 640×480 px that overlap by 10%; boxes merged as in SAHI; Akyon et al. 2022)" in text
 
 
 def test_the_methods_say_how_deep_frames_were_scaled(made, study):
-    assert "scaled linearly" not in report(study).methods
+    assert "scaled linearly" not in " ".join(methods.sentences([stats(study)]))
     path = study / "runs" / made[1].run_id / "manifest.json"
     manifest = toy.read_json(path)
     manifest["inputs"][0]["levels"] = [100, 3000]
     path.write_text(json.dumps(manifest), "utf-8")
-    assert "pixel values from 100 to 3000 were scaled linearly" in report(study).methods
+    assert "pixel values from 100 to 3000 were scaled linearly" in " ".join(
+        methods.sentences([stats(study, run=made[1].run_id)])
+    )
 
 
 def write_check(study, run, **changes):
@@ -256,8 +248,10 @@ def test_the_page_is_whole_and_keeps_names_as_text(made, study):
     page = Page(study / "report.html")
     assert answer["runs"] == [made[1].run_id, made[2].run_id]
     assert [(it["class_name"], it["code"]) for it in answer["verdicts"]] == [(wings.NAME, "box")]
-    assert not page.tags & {"b", "i", "script", "link"}
-    assert all(link.startswith(("#", "data:image/png;base64,iVBOR")) for link in page.links)
+    assert not page.tags & {"i", "script", "link"}
+    assert all(
+        link.startswith(("#", "data:image/png;base64,iVBOR", "data:image/jpeg;base64,/9j/")) for link in page.links
+    )
     assert sum(link.startswith("data:") for link in page.links) >= 6
     for words in (
         wings.NAME,
@@ -272,8 +266,7 @@ def test_the_page_is_whole_and_keeps_names_as_text(made, study):
     for fact in (
         "6 events of 6 videos",
         "seed 7",
-        made[1].run_id,
-        "fill: floor",
+        "filled with the colour of the floor",
         f"whybox {made[1].manifest['software']['whybox']}",
     ):
         assert fact in answer["methods"]
@@ -289,7 +282,7 @@ def test_it_works_without_the_videos_and_keeps_an_edited_report(made, study):
     assert any("check.json is damaged" in text for text in done.warnings)
     assert "Not shown: pictures of frames" in Page(done.path).text and str(study) not in Page(done.path).text
     assert report(study, run=made[1].run_id).replaced
-    done.path.write_bytes(done.path.read_bytes().replace(b"Verdict", b"My verdict"))
+    done.path.write_bytes(done.path.read_bytes().replace(b"in brief", b"My verdict"))
     with refusal("output_failed", "report.html was changed"):
         report(study)
     assert "My verdict" in Page(done.path).text

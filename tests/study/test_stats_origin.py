@@ -37,8 +37,8 @@ def pooled(result, region="wing", measure="lost"):
     return row
 
 
-def above_the_verdict(path):
-    return path.read_text("utf-8").partition("<main>")[2].partition('id="verdict"')[0]
+def with_the_verdict(path):
+    return path.read_text("utf-8").partition("<main>")[2].partition("</section>")[0]
 
 
 def add_wingless_frames(study, model, purpose):
@@ -58,7 +58,7 @@ def test_only_the_drawn_events_count_unless_all_are_asked_for(study, purpose, wo
     drawn = stats(study)
     assert (drawn.run.run_id, drawn.is_sample) == (run.run_id, True)
     assert (pooled(drawn).n_animals, pooled(drawn).mean) == (6, pytest.approx(WING))
-    assert words in drawn.caveats[0] and words in above_the_verdict(report(study, run=run).path)
+    assert words in drawn.caveats[0] and words in with_the_verdict(report(study, run=run).path)
     assert "Left out: 2 events" in figure(study, **QUICK)["region_effects"].caption
     everything = json.loads(cli("stats --all-events --json", study).stdout)
     (wing,) = (row for row in everything["groups"] if (row["region"], row["measure"]) == ("wing", "lost"))
@@ -74,7 +74,7 @@ def test_a_project_without_drawn_events_is_marked_as_no_sample_everywhere(study,
     svg, caption = (path.read_text("utf-8") for path in figure(study, **QUICK).files)
     assert ">Not a sample<" in svg and "not a sample" in caption
     done = report(study, run=runs["regions"])
-    assert "not a sample" in done.methods and "not a sample" in above_the_verdict(done.path)
+    assert "not a sample" in done.methods and "not a sample" in with_the_verdict(done.path)
 
 
 def test_a_newer_run_of_another_model_wins_over_one_with_a_removed_event(study):
@@ -90,7 +90,7 @@ def test_a_newer_run_of_another_model_wins_over_one_with_a_removed_event(study):
 def test_a_run_from_before_a_region_was_changed_is_not_shown_as_current(study, runs):
     add_region(study, "lamp", circle=(50, 10, 4), replace=True)
     done = report(study, run=runs["regions"])
-    assert "out of date" in above_the_verdict(done.path) and done.to_json()["out_of_date"]
+    assert "out of date" in with_the_verdict(done.path) and done.to_json()["out_of_date"]
     assert "out of date" in cli("stats", study).stdout
     assert ">Out of date<" in figure(study, **QUICK).files[0].read_text("utf-8")
     model = wings.detector(wing=0.5)
@@ -103,8 +103,8 @@ def test_a_run_from_before_a_region_was_changed_is_not_shown_as_current(study, r
 def test_drawn_events_that_are_in_no_run_are_named_beside_the_verdict(study, runs):
     add_wingless_frames(study, wings.detector(wing=0.5), "drawn")
     done = report(study, run=runs["regions"])
-    assert "8 drawn events are in no run" in above_the_verdict(done.path)
-    assert "The run did not include 2 further events that had been drawn" in done.methods
+    assert "8 drawn events are in no run" in with_the_verdict(done.path)
+    assert "The analysis did not include 2 further events that had been drawn" in done.methods
 
 
 def test_an_event_that_has_taken_an_id_has_no_part_in_an_older_run(study, runs):
@@ -136,7 +136,7 @@ def test_a_lost_animal_is_told_in_the_terminal_the_json_and_beside_the_verdict(s
     assert len(told) == 2 and all(text in done.stderr for text in told)
     assert "missing or damaged" in told[0] and "5 videos and not of 6" in told[1]
     if method == "regions":
-        assert "left for fly2" in above_the_verdict(study / "report.html")
+        assert "left for fly2" in with_the_verdict(study / "report.html")
 
 
 def test_failed_and_unreached_events_are_told(runs):
@@ -182,8 +182,9 @@ def test_each_run_that_is_given_with_compare_is_compared(study, runs):
     assert found == {lamps[0]: -0.25, lamps[1]: -0.5} and answer["compared_run_ids"] == lamps
     assert len(figure(runs["regions"], compare=lamps, **QUICK)["region_effects"].figure.axes) == 3
     done = report(study, run=runs["regions"], compare=lamps)
+    assert done.methods.count("compared with those of") == 2
     for name in lamps:
-        assert name in done.methods and f"compared with the run {name}" in done.path.read_text("utf-8")
+        assert f"compared with the run {name}" in done.path.read_text("utf-8")
 
 
 def test_files_record_what_they_were_made_from(study, runs, tmp_path):
@@ -224,7 +225,7 @@ def test_a_stored_check_of_a_regions_run_does_not_apply(study, runs):
     store_check(runs["regions"])
     done = report(study, run=runs["regions"])
     text = done.path.read_text("utf-8")
-    assert "do not apply to a regions run" in text
+    assert "Checks of the regions run" in text
     assert "Do not draw conclusions" not in text and "Better than chance" not in text and "whybox check" not in text
 
 

@@ -217,7 +217,7 @@ def test_patches_that_are_a_fraction_of_the_target_give_the_surround_and_the_sen
     run = whybox.run(study, model=model, patch_fraction=0.5, stride_fraction=0.5, region="full", previews=False)
     result = stats(study, run=run)
     assert pooled(result, "surround", "area").mean == pytest.approx(2 * (32 * 32 - 16 * 16) / (96 * 64))
-    assert "patch size 0.5 and stride 0.5, both as fractions of" in methods.paragraph([result])
+    assert "patch size 0.5 and stride 0.5, both as fractions of" in " ".join(methods.sentences([result]))
     run.config["method_config"]["patch_size"] = [32, 32]  # as YORU-Explain may list it
     assert "patch_size" not in methods.record(run)["Method's settings"]
 

@@ -130,6 +130,7 @@ def program(debug: bool) -> None:
 
     \b
     To begin:    whybox demo
+    A report:    whybox validate VIDEOS --model best.pt --project DIR
     One frame:   whybox explain VIDEO --frame N --model best.pt --project DIR
     A study:     init, add, events, run; and with all the plugins, regions,
                  check, stats, figure and report. DIR is a project's folder.

@@ -1,6 +1,6 @@
 """How a plugin answers one of the five questions of the report, and says which steps lead to its answer."""
 
-from whybox.questions._contract import Answer, Answerer, Inputs, Number, Step, Support
+from whybox.questions._contract import Answer, Answerer, Inputs, Number, Step, Support, lazily
 from whybox.questions._detectors import Detector
 from whybox.questions._methods import Citation, sentences_of
 from whybox.questions._questions import QUESTIONS
@@ -15,5 +15,6 @@ __all__ = [
     "Number",
     "Step",
     "Support",
+    "lazily",
     "sentences_of",
 ]

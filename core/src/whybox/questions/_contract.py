@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,7 +58,7 @@ class Number:
         rounded = round(100 * value, 1) + 0.0
         if self.form == "points":
             return f"{rounded:+.1f}"
-        if 0 < value < 1 and rounded in (0, 100):  # a few errors are not none
+        if 0 < round(value, 6) < 1 and rounded in (0, 100):  # a few errors are not none
             return "under 0.1%" if rounded == 0 else "over 99.9%"
         return f"{rounded:.1f}%"
 
@@ -123,6 +124,7 @@ class Inputs:
         label_options: `classes`, `allow_unlabelled` and `skip_unlabelled`, as far as they were given.
         random_labels: Whether the user has said that the labelled frames are a simple random sample.
         scoring: The files of a person's scoring.
+        new_label_options: Whether the `label_options` differ from the last time, so that labels must be read again.
     """
 
     project: Project
@@ -131,6 +133,7 @@ class Inputs:
     label_options: Mapping[str, Any] = field(default_factory=dict)
     random_labels: bool = False
     scoring: Sequence[Path] = ()
+    new_label_options: bool = False
 
 
 @dataclass(frozen=True)
@@ -141,11 +144,18 @@ class Step:
         title: What is done, such as `Evaluating best.pt`.
         frames: The step takes about as long as detecting on so many frames.
         run: Is given a `Progress`, and does the work.
+        also_for: The further questions that need it.
     """
 
     title: str
     frames: int
     run: Callable[[Progress], object]
+    also_for: Sequence[str] = ()
+
+
+def lazily(name: str) -> Callable[..., Any]:
+    """The function with this `name`, such as `package.module:function`. It is imported when it is first called."""
+    return lambda *arguments, **options: pkgutil.resolve_name(name)(*arguments, **options)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Detector:
         facts = [f"SHA-256 {self.sha256:.12}" if self.sha256 else "a Python object, without a file"]
         if settings.get("conf_thresh") is not None:
             facts.append(f"score threshold {settings['conf_thresh']:g}")
-        if settings.get("iou_thresh") is not None and settings.get("uses_iou", True):
+        if settings.get("uses_iou"):  # every model has the setting, but some do not use it
             facts.append(f"non-maximum suppression at an overlap of {settings['iou_thresh']:g}")
         if size := settings.get("input_size") or settings.get("imgsz"):
             facts.append(f"input size {'×'.join(map(str, size)) if isinstance(size, list | tuple) else size} px")

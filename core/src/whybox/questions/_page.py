@@ -34,9 +34,11 @@ STATES: dict[State, str] = {
 _NUMBERS_IN_BRIEF = 2
 _HOW_TO_READ = (
     "Each answer is about the named model, on the videos and labels of this project. It may not be true of other "
-    "animals or other set-ups. A 95% interval is the range of true values that fit the data. Frames of one video are "
-    "alike, so each video or animal counts once, and an interval over them needs at least {least}. An orange bar "
-    "marks an answer that shows a problem. A blue bar is not a pass mark: judge the numbers by what your study needs."
+    "animals or other set-ups. Please read its limits, which are listed with the full answer below.",
+    "A 95% interval is the range of true values that fit the data. Frames of one video are alike, so most intervals "
+    f"count each video or animal once. With fewer than {MIN_ANIMALS} of them, there is no interval.",
+    "A double orange line marks an answer that shows a problem, and a dotted line one that is still open. A blue "
+    "line does not mean “good enough”. That depends on what the study needs.",
 )
 
 
@@ -112,7 +114,7 @@ def _in_brief(status: Status) -> Iterator[str]:
             yield f'<div class="open">{_paragraphs(question.notes)}</div>'
         yield "</td></tr>"
     yield "</table>"
-    yield _paragraphs([_HOW_TO_READ.format(least=MIN_ANIMALS)], "quiet")
+    yield _paragraphs(_HOW_TO_READ, "quiet")
     yield '<nav><a href="#words">Words</a> <a href="#details">Details</a> <a href="#methods">Methods</a></nav>'
 
 
@@ -127,10 +129,10 @@ def _question(question: QuestionStatus, answers: Supported) -> Iterator[str]:
         first, *others = answer.sentences
         yield f'<div class="{_tone(answer)} box"><p class="model">{escape(model_of(answer))}</p>'
         yield f"{_paragraphs([first], 'headline')}{_paragraphs(others)}</div>"
-        if answer.numbers:
-            rows = [[number.label, number.shown, number.interval or "none"] for number in answer.numbers]
-            yield html_of(Table([["", "value", "95% interval"], *rows]))
         yield from map(html_of, support.figures)
+        if answer.numbers:
+            rows = [[number.label, number.shown, number.interval or "–"] for number in answer.numbers]
+            yield html_of(Table([["", "value", "95% interval"], *rows]))
         if limits := list(dict.fromkeys([*answer.limits, *support.warnings])):
             items = "".join(f"<li>{_text(limit)}</li>" for limit in limits)
             yield f'<div class="limits"><h3>Limits of this answer</h3><ul>{items}</ul></div>'

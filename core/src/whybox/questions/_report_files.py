@@ -42,7 +42,11 @@ class StoredReport:
 
 
 def list_reports(project: str | os.PathLike[str]) -> list[StoredReport]:
-    """The reports of a `project`, the newest first."""
+    """The reports of a project, the newest first.
+
+    Args:
+        project: The project's folder.
+    """
     root = full_path(project)
     paths = [path for path in (root / NAME, *sorted((root / _EARLIER).glob("[!.]*.html"))) if path.is_file()]
     return sorted(map(_stored, paths), key=lambda report: report.written, reverse=True)

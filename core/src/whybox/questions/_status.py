@@ -47,7 +47,9 @@ class QuestionStatus:
 
     def failing(self, failures: Sequence[str]) -> QuestionStatus:
         """The same question, marked as failed if there are any `failures`, which become its first notes."""
-        return replace(self, state="failed", notes=[*failures, *self.notes]) if failures else self
+        if not failures:
+            return self
+        return replace(self, state="failed", notes=[*failures, *(() if self.state == "unanswered" else self.notes)])
 
 
 @dataclass(frozen=True)

@@ -2,36 +2,32 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from whybox._model.loader import load_model
 from whybox._model.model import Model
-from whybox._runner.time_left import duration
-from whybox.errors import Message, Remedy, WhyboxError
-from whybox.files import full_path
+from whybox.errors import Remedy, WhyboxError, reading
+from whybox.files import full_path, new_folder, write_atomically
 from whybox.progress import Listener, Progress, listening, say, silent
 from whybox.questions import _report_files as files
-from whybox.questions._contract import Answerer, Inputs, Step
+from whybox.questions._contract import Inputs
 from whybox.questions._detectors import Detector
-from whybox.questions._questions import QUESTIONS
 from whybox.questions._report import Report, write
 from whybox.questions._shared_detections import RememberingModel
 from whybox.questions._status import QuestionStatus, failure_text
+from whybox.questions._steps import Work
 from whybox.registry import Registry, installed
 from whybox.store._project import Project
+from whybox.store.documents import json_bytes
 from whybox.study._model_choice import project_model, say_model
 from whybox.study._project_files import add_files, init_project
 from whybox.study.lookup import PathLike, as_list, named_paths, sources_to_draw_from
-from whybox.text import counted
 
-_SECONDS_OF_ANY_STEP = 3
-"""For reading, statistics and figures."""
+_LAST_OPTIONS = "label-options.json"
 
 
 @dataclass(frozen=True)
@@ -92,7 +88,8 @@ def validate(
         units: The table of animals, with the columns `video`, `unit_id` and `group`.
         force: Also replace a report that was edited.
         registry: The plugins. By default, those that are installed.
-        progress: Is called with what is being counted, how many are done, and of how many.
+        progress: Is called with what is being counted, how many are done, and of how many. To stop, raise
+            `KeyboardInterrupt` from it.
         tell: Is called with each sentence for a person who waits, such as the time left. Give `print` to see them.
         options: Those of `load_model`, such as `conf`, for every model that is not loaded yet.
 
@@ -104,9 +101,12 @@ def validate(
     """
     root = full_path(project)
     registry = registry or installed()
+    answerers = registry.all("answerers")
     scorings = named_paths(scoring)
-    label_options = {"classes": classes, "allow_unlabelled": allow_unlabelled, "skip_unlabelled": skip_unlabelled}
-    label_options = {name: value for name, value in label_options.items() if value}
+    given = {"allow_unlabelled": allow_unlabelled, "skip_unlabelled": skip_unlabelled}
+    label_options: dict[str, Any] = {name: value for name, value in given.items() if value}
+    if classes:
+        label_options["classes"] = str(full_path(classes))
     _check([*named_paths(videos), *scorings, labels, classes, units], labels, random_labels)
     files.may_replace(root / files.NAME, force)
 
@@ -114,13 +114,16 @@ def validate(
         models = _models(root, model, options, registry)
         not_added = _fill_project(root, as_list(videos), models, units, progress)
         opened = Project.open(root)
-        inputs = Inputs(opened, models, full_path(labels) if labels else None, label_options, random_labels, scorings)
-        failures: dict[str, list[str]] = {question.key: [] for question in QUESTIONS}
-        steps = _plan(inputs, registry.all("answerers"), failures)
-        _run(steps, inputs, failures, progress)
+        last_options = opened.index_folder / _LAST_OPTIONS
+        are_new = _stored(last_options) != json_bytes(label_options)
+        folder = full_path(labels) if labels else None
+        work = Work(Inputs(opened, models, folder, label_options, random_labels, scorings, are_new), answerers)
+        work.run(progress)
+        if are_new and not any(work.failures.values()):
+            with new_folder(last_options.parent):
+                write_atomically({last_options: json_bytes(label_options)})
         say("Writing the report.")
-        for key in failures:  # every answer is of fewer videos than the user gave
-            failures[key] += not_added
+        failures = {key: [*texts, *not_added] for key, texts in work.failures.items()}  # each answer lacks those files
         path = root / files.NAME
         written = write(root, path, force=force, registry=registry, progress=progress, options={}, failures=failures)
 
@@ -129,7 +132,7 @@ def validate(
     of_the_report = [question.notes[0] for question in questions if question.state == "failed"]
     failed = list(dict.fromkeys([*(text for texts in failures.values() for text in texts), *of_the_report]))
     unanswered = [question.number for question in questions if not _is_answered(question, detectors)]
-    return Validation(written, [step.title for _, step in steps], failed, unanswered)
+    return Validation(written, [step.title for _, step in work.steps], failed, unanswered)
 
 
 def _check(paths: Iterable[PathLike | None], labels: PathLike | None, random_labels: bool) -> None:
@@ -138,6 +141,11 @@ def _check(paths: Iterable[PathLike | None], labels: PathLike | None, random_lab
     for path in paths:
         if path is not None and not os.path.exists(full_path(path)):  # noqa: PTH110 - never raises
             raise WhyboxError("missing_data", f"There is no file or folder {path}. Check the path.")
+
+
+def _stored(path: Path) -> bytes:
+    with reading(path):
+        return path.read_bytes() if path.is_file() else json_bytes({})
 
 
 def _models(
@@ -182,59 +190,6 @@ def _fill_project(
         for model in models:
             project.update(project.add_model(model).model_id, class_names=list(model.class_names.values()))
     return failures
-
-
-@contextlib.contextmanager
-def _noting_failure(failures: list[str], opening: str, root: Path) -> Iterator[None]:
-    try:
-        yield
-    except WhyboxError as error:
-        if error.code == "cancelled":
-            raise
-        failures.append(failure_text(opening, error, root))
-        say(error.message.after(opening))
-
-
-def _plan(inputs: Inputs, answerers: Mapping[str, Answerer], failures: dict[str, list[str]]) -> list[tuple[str, Step]]:
-    steps = []
-    for number, question in enumerate(QUESTIONS, 1):
-        if question.key in answerers:
-            with _noting_failure(failures[question.key], f"Question {number} cannot be tested.", inputs.project.root):
-                steps += [(question.key, step) for step in answerers[question.key].steps(inputs)]
-    return steps
-
-
-def _run(steps: list[tuple[str, Step]], inputs: Inputs, failures: dict[str, list[str]], progress: Progress) -> None:
-    if not steps:
-        say("No test needs to be done again.")
-        return
-    per_frame = _seconds_per_frame(inputs)
-    expected = [_SECONDS_OF_ANY_STEP + step.frames * per_frame for _, step in steps]
-    say(
-        f"This takes {counted(len(steps), 'step')} and about {duration(sum(expected))}. "
-        "If it is stopped, start it again in the same way, and it goes on."
-    )
-    for place, (key, step) in enumerate(steps):
-        left = f" About {duration(sum(expected[place:]))} left in all." if place else ""
-        say(Message(f"Step {place + 1} of {len(steps)}: {step.title}.{left}"))
-        with _noting_failure(failures[key], f"The step “{step.title}” failed.", inputs.project.root):
-            step.run(progress)
-
-
-def _seconds_per_frame(inputs: Inputs) -> float:
-    """The mean over the models, on the first frame. The first pass is slower than the rest, and is not counted."""
-    project = inputs.project
-    times = []
-    with contextlib.suppress(WhyboxError):  # the steps say what is wrong
-        with project.open_source(sources_to_draw_from(project)[0]) as media:
-            frame = media.read(0).pixels
-        for model in inputs.models:
-            model.detect(frame)
-            start = time.perf_counter()
-            model.detect(frame)
-            model.detect(frame)
-            times.append((time.perf_counter() - start) / 2)
-    return sum(times) / max(len(times), 1)
 
 
 def _is_answered(question: QuestionStatus, detectors: Sequence[Detector]) -> bool:

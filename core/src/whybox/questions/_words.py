@@ -5,7 +5,11 @@ from __future__ import annotations
 import re
 
 _WORDS = (
-    ("detection", r"detection|prediction", "A box that the detector draws on a frame, with a class and a score."),
+    (
+        "detection",
+        r"detection|prediction",
+        "A box that the detector draws on a frame, with a class and a score. Also called a prediction.",
+    ),
     ("class", r"\bclass", "What a box is said to show, such as one behaviour."),
     (
         "score",

@@ -179,6 +179,7 @@ def manifest(request: Request, model: Model, record: ModelRecord) -> dict[str, A
             "nc": len(model.class_names),
             **dict.fromkeys(("backend", "input_size", "nms_conf", "max_det")),
             **model.settings(),
+            "uses_iou": adapter.uses_iou,
             "yoru_version": version_of("yoru"),
         },
         "model_record_sha256": record.sha256,

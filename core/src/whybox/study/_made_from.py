@@ -95,7 +95,7 @@ class MadeFrom:
         records = [it for it in self.project.models.values() if (it.sha256, it.adapter, it.options) == wanted]
         records.sort(key=lambda record: record.path != str(model.path))
         model_id = records[0].model_id if records else None
-        settings = plain({"adapter": model.backend, **model.settings()})
+        settings = plain({"adapter": model.backend, "uses_iou": model.adapter.uses_iou, **model.settings()})
         self.models.append(KeptModel(name=model.name, sha256=model.sha256, model_id=model_id, settings=settings))
         if model.path and model.sha256:
             self.inputs.weights[self._stored(Path(model.path))] = _File(digest=model.sha256, stamp=_stamp(model.path))

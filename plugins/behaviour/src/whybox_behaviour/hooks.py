@@ -26,10 +26,10 @@ def whybox_commands() -> list[click.Command]:
 
 @whybox.hookimpl
 def whybox_answerers() -> list[Answerer]:
-    from whybox.questions import Answerer
-    from whybox_behaviour.answers.steps import steps
-    from whybox_behaviour.answers.times import answers
+    from whybox.questions import Answerer, lazily
 
+    answers = lazily("whybox_behaviour.answers.times:answers")
+    steps = lazily("whybox_behaviour.answers.steps:steps")
     return [Answerer("behaviour", answers, steps, description="How accurate are the times, bouts and latencies?")]
 
 

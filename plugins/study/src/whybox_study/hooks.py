@@ -45,10 +45,10 @@ def whybox_item_kinds() -> list[whybox.ItemKind]:
 
 @whybox.hookimpl
 def whybox_answerers() -> list[Answerer]:
-    from whybox.questions import Answerer
-    from whybox_study.reporting.answers import answers
-    from whybox_study.reporting.steps import steps
+    from whybox.questions import Answerer, lazily
 
+    answers = lazily("whybox_study.reporting.answers:answers")
+    steps = lazily("whybox_study.reporting.steps:steps")
     options = ("run", "compare", "all_events", "unit", "units", "relevant", "seed")
     return [Answerer("animal", answers, steps, options, "Does the detector look at the animal?")]
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import whybox
+from whybox.errors import WhyboxError
 from whybox.progress import Progress
 from whybox.questions import Detector, Inputs, Step
 from whybox.study.kept import Kept
@@ -50,6 +51,14 @@ def _covers(kept: Kept, inputs: Inputs, videos: int) -> bool:
 
 def _measure(inputs: Inputs, model: whybox.Model, progress: Progress) -> None:
     labels = _random_labels(inputs)
+    if labels and inputs.labels and not (labels / "classes.txt").is_file():
+        has_list = "classes" in inputs.label_options or any(inputs.labels.glob("*.y*ml"))
+        if has_list:  # it may number the classes in another way than the model, and the read-outs would not know
+            raise WhyboxError(
+                "invalid_config",
+                f"To correct the times, {labels} needs a file classes.txt. Write one class name on each line, in the "
+                "order of the labels' numbers.",
+            )
     behaviour(
         inputs.project.root,
         model=model,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import whybox
@@ -12,7 +13,7 @@ from whybox.progress import Progress
 from whybox.questions import Answer, Detector, Number, Support, sentences_of
 from whybox.reports import Heading, Part, Table
 from whybox.study.kept import Kept, kept_results
-from whybox.text import counted, some_of
+from whybox.text import counted, listed, some_of
 from whybox_behaviour import keeping
 from whybox_behaviour.answers.citations import CITATIONS
 from whybox_behaviour.groups import ALL, READ_OUTS
@@ -23,12 +24,15 @@ _Results = dict[str, Any]
 
 _MOST_CLASSES = 4
 """That get numbers and a figure beside the answer."""
+_LEAST_SHOWN = 0.0005
+_ONE_POINT = 0.01
 _CHECK = Remedy(
     "`whybox behaviour DIR --class NAME --draw 100` draws frames to mark with yes or no. Or give a person's "
     "{--scoring}. If your labelled frames are a random sample of the videos, add {--random-labels}.",
     action="mark_frames",
 )
-_DIFFERENCES = {
+_IN_A_SENTENCE = {**READ_OUTS, "bouts_per_min": "number of bouts"}
+_WITH_UNITS = {
     "share": "share of time",
     "bouts_per_min": "bouts per minute",
     "mean_bout_s": "mean bout length in seconds",
@@ -60,8 +64,8 @@ def _answer(detector: Detector, kept: Kept) -> Answer:
     errors = {name: error for name, results in classes.items() if (error := _error_of_share(name, results))}
     checked = sorted(classes, key=lambda name: name not in errors)[:_MOST_CLASSES]
     numbers = [*errors.values(), *(it for name in checked for it in _numbers(name, classes[name]))]
-    sentences = [" ".join(_in_brief(errors, kept.settings["scored"], list(classes)))]
-    sentences += [" ".join(classes[name]["summary"]) for name in checked]
+    sentences = [" ".join(_in_brief(errors, classes))]
+    sentences += [" ".join(_of_a_class(name, classes[name])) for name in checked]
     if not errors:
         sentences.append(Message("Nothing has been compared with a person's judgement.", _CHECK))
     return Answer(
@@ -69,32 +73,71 @@ def _answer(detector: Detector, kept: Kept) -> Answer:
         kept.result_id,
         sentences,
         numbers,
-        [*document["warnings"], *_limits(kept)],
+        [*document["warnings"], *_limits(kept, classes)],
         complete=bool(errors),
-        concern=any(map(_is_clear, errors.values())),
+        concern=_shows_a_problem(errors, classes),
         support=functools.partial(_support, kept, document, checked),
     )
+
+
+def _is_exact(results: _Results) -> bool:
+    """Whether every frame was checked, so that the corrected share is no estimate."""
+    overall = results["overall"]
+    return "corrected" in overall and overall["n_marked"] >= sum(video["frames"] for video in results["videos"])
+
+
+def _of_a_class(name: str, results: _Results) -> Iterator[str]:
+    overall = results["overall"]
+    if overall["detector"] is None:
+        return
+    yield f"By the detector, the videos show “{name}” for {percent(overall['detector'])} of the time on average."
+    if _is_exact(results):
+        yield f"All {overall['n_marked']:,} frames were checked, and they give {percent(overall['corrected'])}."
+    elif "corrected" in overall:
+        share = Number("", overall["corrected"], overall["low"], overall["high"], "percent")
+        yield f"After a correction with {counted(overall['n_marked'], 'checked frame')}, it is {share.text}."
+    yield from (sentence for sentence in results["summary"] if sentence in results["sentences"])
+    if results["agreement"]:
+        yield results["summary"][-1]
 
 
 def _error_of_share(name: str, results: _Results) -> Number | None:
     """The detector's share minus the corrected one, or else minus a person's."""
     label = f"Error in the share of time ({name})"
     overall = results["overall"]
+    if _is_exact(results):
+        return Number(f"{label}, with every frame checked", overall["detector"] - overall["corrected"], form="points")
     if "corrected" in overall:
         error, low, high = (overall["detector"] - overall[key] for key in ("corrected", "high", "low"))
         return Number(label, error, low, high, "points")
     for row in results["bland_altman"]:
         if row["read_out"] == "share" and row["bias"] is not None:
-            return Number(label, row["bias"], row["bias_low"], row["bias_high"], "points")
+            return Number(f"{label}, in the scored videos", row["bias"], row["bias_low"], row["bias_high"], "points")
     return None
 
 
 def _is_clear(error: Number) -> bool:
-    """An error that is shown as 0.0 points is none."""
-    return error.low is not None and error.high is not None and max(error.low, -error.high) >= 0.0005
+    """Without an interval, it is an error in the videos that were checked. One that is shown as 0.0 is none."""
+    if error.low is None or error.high is None:
+        return abs(error.value) >= _LEAST_SHOWN
+    return max(error.low, -error.high) > 0 and abs(error.value) >= _LEAST_SHOWN
 
 
-def _in_brief(errors: dict[str, Number], scored: Sequence[str], classes: Sequence[str]) -> Iterator[str]:
+def _shows_a_problem(errors: dict[str, Number], classes: dict[str, _Results]) -> bool:
+    in_share = any(_is_clear(error) and abs(error.value) >= _ONE_POINT for error in errors.values())
+    in_bouts = any(_is_clear(error) for results in classes.values() for error in _bout_errors(results).values())
+    return in_share or in_bouts or bool(_unequal_in_groups(classes))
+
+
+def _unequal_in_groups(classes: dict[str, _Results]) -> list[str]:
+    return [
+        f"“{name}”"
+        for name, results in classes.items()
+        if any(row["conclusion"] in ("higher", "lower") for row in results["unequal_errors"])
+    ]
+
+
+def _in_brief(errors: dict[str, Number], classes: dict[str, _Results]) -> Iterator[str]:
     if not errors:
         yield "The times were measured, but their error is not known."
         return
@@ -102,14 +145,38 @@ def _in_brief(errors: dict[str, Number], scored: Sequence[str], classes: Sequenc
         size = f"{abs(100 * error.value):.1f} percentage points too {'high' if error.value > 0 else 'low'}"
         if _is_clear(error):
             yield f"The detector's share of time in “{name}” is {size}."
-        elif error.low is None and round(100 * error.value, 1):
-            yield f"The detector's share of time in “{name}” is {size} in the videos that were checked."
         else:
             yield f"No clear error was found in the share of time in “{name}”."
+    if unequal := _unequal_in_groups(classes):
+        yield f"The error in {some_of(unequal)} differs between the groups, and can look like a real difference."
     if unchecked := [f"“{name}”" for name in classes if name not in errors]:
         yield f"The time in {some_of(unchecked)} was not checked."
+    scored = {name: results for name, results in classes.items() if results["agreement"]}
+    for name, results in list(scored.items())[:_MOST_CLASSES]:
+        yield _of_the_bouts(name, results)
     if not scored:
         yield "Bouts and latencies were not checked."
+
+
+def _bout_errors(results: _Results) -> dict[str, Number]:
+    """The detector's value minus the person's, by read-out."""
+    rows = [row for row in results["bland_altman"] if row["read_out"] != "share" and row["bias"] is not None]
+    return {row["read_out"]: Number("", row["bias"], row["bias_low"], row["bias_high"]) for row in rows}
+
+
+def _of_the_bouts(name: str, results: _Results) -> str:
+    """The share of time can be right while the bouts are broken into pieces."""
+    errors = _bout_errors(results)
+    wrong = [
+        f"the {_IN_A_SENTENCE[read_out]} is too {'high' if error.value > 0 else 'low'}"
+        for read_out, error in errors.items()
+        if _is_clear(error)
+    ]
+    if wrong:
+        return f"For “{name}”, {listed(wrong)}."
+    if not errors:
+        return f"The bouts of “{name}” could not be compared with the person's."
+    return f"For “{name}”, no clear error was found in the {listed([_IN_A_SENTENCE[it] for it in errors], 'or')}."
 
 
 def _numbers(name: str, results: _Results) -> Iterator[Number]:
@@ -117,18 +184,21 @@ def _numbers(name: str, results: _Results) -> Iterator[Number]:
     if overall["detector"] is not None:
         yield Number(f"Share of time by the detector ({name})", overall["detector"], form="percent")
     if "corrected" in overall:
-        yield Number(f"Corrected share of time ({name})", *map(overall.get, ("corrected", "low", "high")), "percent")
+        low, high = (None, None) if _is_exact(results) else (overall["low"], overall["high"])
+        yield Number(f"Corrected share of time ({name})", overall["corrected"], low, high, "percent")
     for row in results["agreement"]:
         if row["measure"] in ("bout_recall", "bout_precision") and row["value"] is not None:
-            words = "Scored bouts that were found" if row["measure"] == "bout_recall" else "Bouts that were real"
+            words = (
+                "Scored bouts that were found"
+                if row["measure"] == "bout_recall"
+                else "Bouts that the person also scored"
+            )
             yield Number(f"{words} ({name})", row["value"], row["low"], row["high"], "percent")
-    for row in results["bland_altman"]:
-        if row["read_out"] != "share" and row["bias"] is not None:
-            label = f"Error in the {_DIFFERENCES[row['read_out']]} ({name})"
-            yield Number(label, row["bias"], row["bias_low"], row["bias_high"])
+    for read_out, error in _bout_errors(results).items():
+        yield replace(error, label=f"Error in the {_WITH_UNITS[read_out]} ({name})")
 
 
-def _limits(kept: Kept) -> Iterator[str]:
+def _limits(kept: Kept, classes: dict[str, _Results]) -> Iterator[str]:
     settings = kept.settings
     yield (
         f"The numbers are for {counted(settings['videos'], 'video')}. A frame shows a behaviour if a detection of "
@@ -136,12 +206,13 @@ def _limits(kept: Kept) -> Iterator[str]:
     )
     if settings["corrected"] or settings["scored"]:
         yield "An error is the detector's value minus the true one, so a positive error means too high."
-    if settings["corrected"]:
+    is_estimate = not all(_is_exact(classes[name]) for name in settings["corrected"])
+    if is_estimate:
         yield (
-            "The interval of a corrected share shows how well the checked frames fix the share in these videos. It "
+            "The interval of a corrected share is wide if few frames were checked. It is for these videos only, and "
             "does not include the differences between animals."
         )
-    if settings["corrected"] and settings["request"]["random_labels"]:
+    if is_estimate and settings["request"]["random_labels"]:
         yield "The correction is right only if the labelled frames are a random sample. The user has stated this."
     if not settings["scored"]:
         cause = "Single frames cannot check bouts or latencies. That needs a person's scoring of whole videos."
@@ -153,8 +224,9 @@ def _support(kept: Kept, document: dict[str, Any], shown: Sequence[str], progres
     details: list[Part] = []
     for name, drawing in drawings.items():
         results = document["classes"][name]
-        details += [Heading(f"The class {name}"), *(() if name in shown else [*results["summary"], drawing])]
-        details += [_read_outs(results, document["unit"]), *results["sentences"]]
+        details += [Heading(f"The class {name}"), *(() if name in shown else [*_of_a_class(name, results), drawing])]
+        details.append(_read_outs(results, document["unit"]))
+        details += [sentence for sentence in results["sentences"] if sentence not in results["summary"]]
     details.append(
         f"These are the detector's own values, without correction: means over {document['unit']}s and the median "
         "latency, with any 95% interval. A question mark is a limit that lies beyond the end of the videos."
@@ -167,7 +239,7 @@ def _read_outs(results: _Results, unit: str) -> Table:
     for row in results["groups"]:
         group = "all" if row["group"] == ALL else row["group"]
         cells.setdefault(row["group"], [group, str(row["n_animals"])]).append(_value_with_interval(row))
-    return Table([["group", f"{unit}s", *(_DIFFERENCES[name] for name in READ_OUTS)], *cells.values()])
+    return Table([["group", f"{unit}s", *(_WITH_UNITS[name] for name in READ_OUTS)], *cells.values()])
 
 
 def _value_with_interval(row: dict[str, Any]) -> str:

@@ -18,12 +18,29 @@ from whybox_evaluation.answers.evaluations import KeptEvaluation, comparisons, e
 from whybox_evaluation.error_groups import NO_VIDEO
 
 _KINDS = {
-    "localisation": "a box of the right class that fits badly",
-    "classification": "a box on a labelled animal, but of the wrong class",
-    "duplicate": "a second box on a label that was found already",
-    "background": "a box on no label",
-    "both": "a box of the wrong class that also fits badly",
+    "localisation": (
+        "a box of the right class that fits badly",
+        "Check that all boxes are drawn in the same way, and then label more frames.",
+    ),
+    "classification": (
+        "a box of the wrong class",
+        "Label more frames in which the classes are hard to tell apart.",
+    ),
+    "duplicate": (
+        "a second box on a label that was found already",
+        "Label more frames like those with the second box.",
+    ),
+    "background": (
+        "a box on no label",
+        "Check that no animal lacks its label, and then label more frames that show these places.",
+    ),
+    "both": (
+        "a box of the wrong class that also fits badly",
+        "Label more frames in which animals are close together, or the classes are hard to tell apart.",
+    ),
+    "missed": ("a label that the detector did not find", "Label more frames like those with the misses."),
 }
+"""What each kind of error is, and what to do if it is the most common."""
 _MOST_VIDEOS = 3
 _MOST_CLASSES = 6
 _MOST_PICTURES = 12
@@ -56,8 +73,13 @@ def _answer(evaluation: KeptEvaluation) -> Answer:
     sentences = [f"On {evaluation.images}, the detector made no error."]
     limits = ["Only the labelled images were checked. The detector may fail in situations that they do not show."]
     if false or misses:
-        sentences = [" ".join([f"The detector made {counts}.", *_commonest_kind(figures), *_next_labels(figures)])]
+        sentences = [
+            " ".join(
+                [f"On {counted(figures['images'], 'image')}, the detector made {counts}.", *_commonest_kind(figures)]
+            )
+        ]
         sentences += [*_worst_videos(figures), Message("", _GRAB)]
+        limits.append("A box of the wrong class, or one that fits badly, can count both as false and as a miss.")
         limits.append(
             "The advice follows the numbers of errors on these images, and was not tested by retraining. Keep the "
             "frames that you train on apart from those that you evaluate on."
@@ -74,22 +96,18 @@ def _answer(evaluation: KeptEvaluation) -> Answer:
 
 
 def _commonest_kind(figures: dict[str, Any]) -> Iterator[str]:
-    counts = {kind: figures["errors"][kind]["false_positives"] for kind in _KINDS}
+    counts = {kind: figures["errors"][kind]["misses" if kind == "missed" else "false_positives"] for kind in _KINDS}
     kind = max(counts, key=counts.__getitem__)
-    if list(counts.values()).count(counts[kind]) == 1 and sum(counts.values()) > 1:
-        yield f"The most common false detection ({counts[kind]:,}) is {_KINDS[kind]}."
+    if list(counts.values()).count(counts[kind]) > 1:
+        yield "No one kind of error is the most common. Label more frames like those with errors."
+        return
+    what, advice = _KINDS[kind]
+    yield f"The most common error ({counted(counts[kind], 'time')}) is {what}. {advice}"
 
 
 def _error_share(row: dict[str, Any]) -> float:
     errors = sum(_errors(row))
     return float(errors / (errors + row["correct"])) if errors else 0.0
-
-
-def _next_labels(figures: dict[str, Any]) -> Iterator[str]:
-    shares = {name: _error_share(row) for name, row in figures["class_details"].items()}
-    if len(set(shares.values())) > 1:
-        worst = [f"“{name}”" for name, share in shares.items() if share == max(shares.values())]
-        yield f"The share of errors is highest for {listed(worst[:_MOST_CLASSES])}, so label more of that first."
 
 
 def _worst_videos(figures: dict[str, Any]) -> Iterator[str]:
@@ -99,23 +117,24 @@ def _worst_videos(figures: dict[str, Any]) -> Iterator[str]:
         errors = sum(row["false_positives"] + row["misses"] for row in worst)
         images = sum(row["images"] for row in worst)
         yield (
-            f"The most errors are in {listed([row['video'] for row in worst])}: {errors:,} of "
-            f"{sum(_errors(figures)):,}, on {images:,} of the {figures['images']:,} images."
+            f"The videos with the most errors are {listed([row['video'] for row in worst])}. They have "
+            f"{errors:,} of the {sum(_errors(figures)):,} errors, and {images:,} of the {figures['images']:,} images."
         )
 
 
 def _numbers(figures: dict[str, Any]) -> Iterator[Number]:
-    """The class with the highest share of errors comes first."""
-    intervals = figures.get("intervals", {}).get("classes", {})
+    """Of all classes together, and then of those with the highest shares of errors."""
+    intervals = figures.get("intervals", {})
     ranked = sorted(figures["class_details"].items(), key=lambda item: -_error_share(item[1]))
-    for name, row in ranked[:_MOST_CLASSES]:
+    of_classes = [(f" ({name})", row, intervals.get("classes", {}).get(name, {})) for name, row in ranked]
+    for ending, row, its_intervals in [("", figures, intervals), *(of_classes[:_MOST_CLASSES] if ranked[1:] else ())]:
         for key, count, words in (
             ("precision", "predictions", "Detections that were false"),
             ("recall", "labels", "Labels that were missed"),
         ):
             if row[count]:
-                interval = intervals.get(name, {}).get(key)
-                yield number(f"{words} ({name})", 1 - row[key], interval and [1 - interval[1], 1 - interval[0]])
+                interval = its_intervals.get(key)
+                yield number(f"{words}{ending}", 1 - row[key], interval and [1 - interval[1], 1 - interval[0]])
 
 
 def _support(evaluation: KeptEvaluation, progress: Progress) -> Support:
@@ -144,8 +163,6 @@ def _changes(evaluation: KeptEvaluation) -> Answer:
     sentences = []
     for name, row in zip(others, evaluation.figures["comparisons"], strict=True):
         only_theirs, only_ours = (counted(sum(row[key].values()), "error") for key in ("mended", "added"))
-        sentences.append(
-            f"{name} makes {only_theirs} that {ours} does not, and {ours} makes {only_ours} that it does not."
-        )
+        sentences.append(f"Compared with {name}, {ours} avoids {only_theirs}, and makes {only_ours} of its own.")
     limits = ["These counts have no interval. Question 2 says whether one model is clearly better."]
     return Answer(evaluation.detectors, evaluation.kept.result_id, [" ".join(sentences)], limits=limits)

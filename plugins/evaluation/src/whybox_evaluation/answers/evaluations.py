@@ -14,6 +14,7 @@ from whybox.questions import Detector, Inputs, Step
 from whybox.study.kept import Kept, kept_results
 from whybox.text import counted, listed
 from whybox_evaluation.api import evaluate
+from whybox_evaluation.frames_of_labels import labels_without_images
 from whybox_evaluation.keeping import KIND, open_evaluation
 from whybox_evaluation.project_folders import folder_name, labelled_folders
 from whybox_evaluation.readers.folder import walk
@@ -60,7 +61,7 @@ class KeptEvaluation:
     @property
     def place(self) -> str:
         split = f", split {self.figures['split']}" if self.figures["split"] else ""
-        return f"{folder_name(self.kept.settings['folder'])}{split}"
+        return f"{folder_name(self.kept.settings['labels'])}{split}"
 
     @cached_property
     def opened(self) -> Evaluation:
@@ -100,10 +101,11 @@ def steps(inputs: Inputs) -> Iterator[Step]:
     place = inputs.labels
     if place is None:
         own = labelled_folders(project.root)[0]
-        if not own.labelled:
+        if not (own.path.is_dir() and own.counts()[1]):
             return
         place = own.path
-    current = [it for it in evaluations(project) if not it.out_of_date and _is_of(it, inputs)]
+    earlier = [] if inputs.new_label_options else evaluations(project)
+    current = [it for it in earlier if _is_of(it, inputs) and not it.out_of_date]
     files = sum(not name.lower().endswith(".txt") for name in walk(place, deep=True)) or len(walk(place, deep=True))
     for number, model in enumerate(inputs.models):
         models = inputs.models if number == 0 else [model]
@@ -113,7 +115,7 @@ def steps(inputs: Inputs) -> Iterator[Step]:
             names = [detector.name for detector in detectors]
             frames = files * len(models) if number == 0 else 0  # the first step has made the others' detections
             run = functools.partial(_evaluate, inputs, dict(zip(names, models, strict=True)))
-            yield Step(f"Comparing {listed(names)} with the labels", frames, run)
+            yield Step(f"Comparing {listed(names)} with the labels", frames, run, also_for=["errors"])
 
 
 def _is_of(evaluation: KeptEvaluation, inputs: Inputs) -> bool:
@@ -122,13 +124,11 @@ def _is_of(evaluation: KeptEvaluation, inputs: Inputs) -> bool:
     labels = root / evaluation.kept.settings["labels"]
     folder = root / evaluation.kept.settings["folder"]
     given = inputs.labels or labelled_folders(root)[0].path
-    return folder == given or labels.is_relative_to(given)
+    return bool(folder == given or labels.is_relative_to(given))
 
 
 def labelled_place(inputs: Inputs) -> dict[str, Any]:
     """The `folder` and the `truth` that give `evaluate` and `measure_robustness` the user's labels."""
-    from whybox_evaluation.frames_of_labels import labels_without_images
-
     root = inputs.project.root
     if inputs.labels is None:
         return {"folder": root}

@@ -58,7 +58,8 @@ def answers(project: whybox.Project) -> Iterator[Answer]:
         elsewhere = _failures_elsewhere(document, others)
         failing = _with_status(document, "fails")
         sentences = [_in_brief(document, elsewhere), *(it["text"] for it in (*failing, *elsewhere))]
-        if working := [it["tried"] for it in _with_status(document, "holds")]:
+        failed = {finding["change"] for finding in elsewhere}
+        if working := [it["tried"] for it in _with_status(document, "holds") if it["change"] not in failed]:
             sentences.append(f"It still worked under {listed(working)}.")
         yield Answer(
             [detector],
@@ -91,7 +92,7 @@ def _in_brief(document: dict[str, Any], elsewhere: Sequence[dict[str, Any]]) -> 
     elif unclear:
         sentence = f"There were too few correct detections to judge the effect of {_titles(unclear)}."
     else:
-        sentence = f"The detector still worked under the changes that were tried: {_titles(working)}."
+        sentence = f"The detector still worked under the changes of this test: {_titles(working)}."
     return f"{sentence} In another test, it failed under {_titles(elsewhere)}." if elsewhere else sentence
 
 
@@ -108,17 +109,18 @@ def _change_in_words(row: dict[str, Any]) -> str:
 
 
 def _numbers(document: dict[str, Any]) -> Iterator[Number]:
-    """Of all classes together: the lowest values, and then those on the unchanged frames."""
+    """Of all classes together. The rate that falls most comes first, with its value on the unchanged frames."""
     has_labels = document["against"] == "labels"
-    rates = {"recall": "labels", "precision": "predictions"}
-    for rate, count in rates.items():
-        if rows := [row for row in document["results"] if row[count]]:
-            row = min(rows, key=lambda row: row[rate])
-            words = rate if has_labels else f"{rate} against its own earlier detections"
-            yield number(f"Lowest {words} ({_change_in_words(row)})", row[rate], row["intervals"].get(rate))
     before = document["unchanged"]
-    for rate in rates if has_labels else ():
-        yield number(f"{rate.capitalize()} on the unchanged frames", before[rate], before["intervals"].get(rate))
+    lowest = {}
+    for rate, count in (("recall", "labels"), ("precision", "predictions")):
+        if rows := [row for row in document["results"] if row[count]]:
+            lowest[rate] = min(rows, key=lambda row: row[rate])
+    for rate, row in sorted(lowest.items(), key=lambda item: item[1][item[0]] - before[item[0]]):
+        words = rate if has_labels else f"{rate}, against its own detections on the unchanged frames"
+        yield number(f"Lowest {words} ({_change_in_words(row)})", row[rate], row["intervals"].get(rate))
+        if has_labels:
+            yield number(f"{rate.capitalize()} on the unchanged frames", before[rate], before["intervals"].get(rate))
 
 
 def _limits(document: dict[str, Any]) -> Iterator[str]:
@@ -167,7 +169,7 @@ def _with_interval(row: dict[str, Any], rate: str, count: str) -> str:
 def steps(inputs: Inputs) -> Iterator[Step]:
     project = inputs.project
     place = labelled_place(inputs)
-    earlier = _by_detector(project)
+    earlier = {} if inputs.new_label_options else _by_detector(project)
     strengths = sum(map(len, _CHANGES.values()))
     for model in inputs.models:
         detector = Detector.loaded(project, model)

@@ -50,9 +50,9 @@ def answers(
         yield Answer(
             [detector],
             best.run_id,
-            [brief.in_a_sentence(verdicts), *(_of_a_class(verdict, result) for verdict in verdicts)],
+            [brief.in_a_sentence(verdicts, result), *(_of_a_class(verdict, result) for verdict in verdicts)],
             list(brief.numbers(verdicts, result)),
-            [*result.warnings, *brief.limits(result)],
+            [*_warnings(result), *brief.limits(result)],
             complete=brief.is_complete(verdicts, result),
             concern=brief.shows_a_problem(verdicts),
             out_of_date=result.out_of_date,
@@ -65,6 +65,13 @@ def _best_first(project: whybox.Project) -> list[whybox.Run]:
     """If no run has explained anything, the newest is taken, and `stats` says what is wrong with it."""
     ranked = whybox.ranked_runs(project.root, prefer=METHOD, stale=is_stale)
     return ranked or whybox.Run.all(project.root)[-1:]
+
+
+def _warnings(result: Statistics) -> list[str]:
+    """Without the pointer to another model's run, since the report has each model's answer."""
+    if result.out_of_date:
+        return list(result.warnings)
+    return [text for text in result.warnings if getattr(Message(text).remedy, "action", None) != "choose_run"]
 
 
 def _of_a_class(verdict: Verdict, result: Statistics) -> Message:
@@ -82,7 +89,7 @@ def _support(
     """`named` are the model's further runs, if the user has chosen the runs."""
     from whybox_study.reporting import sections  # it draws, which the status of the questions never does
 
-    warnings = list(first.warnings)
+    warnings = _warnings(first)
     results = [first]
     for further in () if first.out_of_date else _further_runs(first.run) if named is None else named:
         try:
@@ -91,7 +98,8 @@ def _support(
             warnings.append(error.message.after("Not shown for comparison:"))
             continue
         if result.out_of_date:
-            warnings.append(f"The run {further.run_id} is out of date, and is not shown.")
+            opening = f"About the {methods.title_of(further)}, which is not shown:"
+            warnings += [Message(text).after(opening) for text in result.out_of_date]
         elif named or result.is_sample or not first.is_sample:
             results.append(result)
     facts = {

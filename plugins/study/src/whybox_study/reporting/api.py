@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import whybox
 from whybox.progress import Progress, silent
@@ -66,7 +67,7 @@ def report(
     """
     first = choose_run(project, run if isinstance(run, str | whybox.Run) else next(iter(run or ()), None))
     options = {"run": run, "compare": compare, "all_events": all_events, "units": units, "relevant": relevant}
-    given = {name: value for name, value in options.items() if value not in (None, False) or name == "relevant"}
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     written = whybox.report(project, out=out, force=force, progress=progress, unit=unit, seed=seed, **given)
     question = written.status.questions[0]
     statistics = next(it.result for it in (*question.answers, *question.earlier) if it.source == first.run_id)

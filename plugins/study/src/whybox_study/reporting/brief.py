@@ -6,21 +6,25 @@ from collections.abc import Iterator, Sequence
 
 from whybox.questions import Number
 from whybox.text import some_of
-from whybox_study.regions.results import OTHER_ARENA, WHOLES
-from whybox_study.reporting.phrases import is_of_an_animal
+from whybox_study.regions.results import BACKGROUND, EMPTY_BOX, OTHER_ARENA, TARGET, WHOLES
+from whybox_study.reporting.findings import CHANGES
+from whybox_study.reporting.phrases import MOVES, phrase
 from whybox_study.reporting.verdicts import Code, Verdict
 from whybox_study.statistics import text_tables
 from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.region_readings import NO_ANIMAL
 from whybox_study.statistics.result import GroupMean, Statistics
+from whybox_study.statistics.run_choice import stored_model
 
 _MOST_CLASSES = 6
 """That get numbers beside the answer. The details have all."""
+_WHOLES = ((WHOLES["target"], TARGET), (WHOLES["arena"], BACKGROUND))
+"""The region that stands for the animal, and that for the arena. The first that a run has is taken."""
 _PROBLEMS: dict[Code, str] = {
     "no_animal": "Not always for {}: many of the boxes contain no animal.",
     "arena": "For {}, the score depends on the arena.",
     "outside_box": "For {}, the score depends on something away from the box.",
-    "other_animals": "For {}, the score depends on what is in other boxes.",
+    "other_animals": "For {}, the score depends on other animals, or on what is in other boxes.",
     "surround": "For {}, the score depends on the strip around the box.",
 }
 _YES = "Yes for {}: the score depends on the animal."
@@ -33,12 +37,19 @@ _SENTENCES: dict[Code, str] = {
 }
 
 
-def in_a_sentence(verdicts: Sequence[Verdict]) -> str:
+def in_a_sentence(verdicts: Sequence[Verdict], result: Statistics) -> str:
     """The problems come first."""
     classes: dict[str, list[str]] = {form: [] for form in _SENTENCES.values()}
     for verdict in verdicts:
         classes[_SENTENCES[verdict.code]].append(f"“{verdict.class_name}”")
-    return " ".join(form.format(some_of(names)) for form, names in classes.items() if names)
+    sentences = [form.format(some_of(names)) for form, names in classes.items() if names]
+    if any(verdict.light and verdict.light.status in CHANGES for verdict in verdicts):
+        sentences.append("The score also changes with the light.")
+    if not result.is_sample:
+        sentences.append("The events were not drawn at random, so this says nothing of other detections.")
+    elif result.run.unfinished or result.drawn_but_not_run:
+        sentences.append("Some of the drawn events have not been tested.")
+    return " ".join(sentences)
 
 
 def is_complete(verdicts: Sequence[Verdict], result: Statistics) -> bool:
@@ -59,33 +70,36 @@ def numbers(verdicts: Sequence[Verdict], result: Statistics) -> Iterator[Number]
 
 
 def _numbers_of(verdict: Verdict, result: Statistics) -> Iterator[Number]:
-    def number(words: str, row: GroupMean, *, is_share: bool = False) -> Number:
+    def number(words: str, row: GroupMean) -> Number:
+        is_share = row.measure in (NO_ANIMAL, UNSCORED)
         return Number(
             f"{words} ({verdict.class_name})", row.mean, row.low, row.high, "percent" if is_share else "plain"
         )
 
-    empty = verdict.boxes and number("Boxes with no animal", verdict.boxes.means[NO_ANIMAL], is_share=True)
-    if empty and verdict.code == "no_animal":
-        yield empty
-    target = "the animal" if is_of_an_animal(verdict) else "the box"
-    kinds = [("target", target), ("arena", "the arena")]
-    for kind, words in kinds[::-1] if verdict.arena == "matters" else kinds:
-        found = [it for it in verdict.findings if it.kind == kind and it.effect and it.effect.measure != UNSCORED]
-        chosen = [it for it in found if it.region == WHOLES[kind]] or found
-        if chosen and (row := max(chosen, key=lambda finding: finding.size).effect):
-            if result.main != "lost":
-                words = f"the most important patch of {words}"
-            elif chosen[0].region != WHOLES[kind] and len(found) + (kind == "arena") > 1:
-                words = f"the most important part of {words}"
-            yield number(f"Fall in score when {words} is hidden", row)
+    shown = {}
+    if verdict.boxes:
+        shown[EMPTY_BOX] = number("Boxes with no animal", verdict.boxes.means[NO_ANIMAL])
+    deciding = verdict.rests_on[:1] if verdict.code in _PROBLEMS else []
+    regions = {finding.region for finding in verdict.findings}
+    wholes = [next((name for name in names if name in regions), "") for names in _WHOLES]
+    for finding in verdict.findings:
+        if finding.effect and finding.region in (*deciding, *wholes):
+            what = phrase(finding.region, verdict)
+            what = what if result.main == "lost" else f"the most important patch of {what}"
+            measure = "Detections lost" if finding.effect.measure == UNSCORED else "Fall in score"
+            shown[finding.region] = number(f"{measure} when we hide {what}", finding.effect)
     for move in verdict.moves:
-        if move.region == OTHER_ARENA and move.effect:
-            yield number("Fall in score when the animal is moved into another video's arena", move.effect)
-    if empty and verdict.code != "no_animal":
-        yield empty
+        if move.effect and move.region == OTHER_ARENA:
+            shown[move.region] = number("Fall in score when we move the animal into another arena", move.effect)
+        elif move.effect and move.region in deciding:
+            shown[move.region] = number(f"Fall in score when we change {MOVES[move.region]}", move.effect)
+    return (shown[name] for name in dict.fromkeys([*deciding, *wholes, *shown]) if name in shown)
 
 
 def limits(result: Statistics) -> Iterator[str]:
+    known = (stored_model(result.run).get("class_names") or {}).values()
+    if untested := [f"“{name}”" for name in known if name not in result.classes]:
+        yield f"No detection of {some_of(untested)} was tested. The verdict is only for the other classes."
     yield (
         f"The test used {text_tables.size(result)}. The score is said to depend on a region if hiding that region "
         f"changes it by {result.relevant:g} or more on average. A smaller effect, or an effect in a few events, may "

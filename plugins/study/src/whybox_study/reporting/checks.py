@@ -117,7 +117,7 @@ def identity_checks(standing: whybox.Standing) -> list[Check]:
     if not same_score:
         same_score = sum(row["gradient_score"] is not None for row in explained)
         score_claim = "The gradient pass gives the same score"
-    pixels_claim = "The frame was the same as when the event was picked"
+    pixels_claim = "The frame was unchanged"
     return [
         _detector_check(run),
         _event_check("pixels", "The same pixels", pixels_claim, same_pixels, errors["frame_mismatch"]),
@@ -148,7 +148,7 @@ def _detector_check(run: whybox.Run) -> Check:
 def _event_check(name: str, title: str, claim: str, passed: int, failed: int) -> Check:
     """A check that is made of each event. The `claim` holds for those that passed."""
     outcome: Outcome = "passed" if passed else "not_applicable"
-    text = f"{claim} for {counted(passed, 'event')}." if passed else "Not checked in this run."
+    text = f"{claim} in {counted(passed, 'event')}." if passed else "Not checked in this run."
     if failed:
         outcome = "failed"
         text += f" {counted(failed, 'event')} failed this check. The results do not include them."

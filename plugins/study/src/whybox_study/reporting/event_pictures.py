@@ -56,7 +56,7 @@ def _of_a_class(
     revisit: whybox.Revisit, chosen: Sequence[str], boxes: Boxes | None
 ) -> tuple[list[Picture], list[Plate]]:
     shown = {}
-    places = []
+    places: list[Plate] = []
     for event_id in sorted(chosen, key=lambda name: position_in_videos(revisit.run, name)):
         try:
             frame = revisit.frame(event_id)

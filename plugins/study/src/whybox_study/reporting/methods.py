@@ -97,7 +97,9 @@ def _software(run: whybox.Run) -> str:
 
 def _events(result: Statistics) -> Iterator[str]:
     yield f"To test what the score depends on, we analysed {size(result)}, an event being one detection on one frame."
-    if not result.is_sample:
+    if result.is_sample:
+        yield "The events were drawn from the detections, and not chosen by hand."
+    else:
         yield "These events are not a sample, as some were not drawn at random, so the results apply only to them."
     reasons = Counter(event.excluded for event in result.event_facts.values() if event.excluded)
     if reasons:
@@ -111,7 +113,7 @@ def _score(run: whybox.Run) -> str:
     row = next(row for row in run.results if row["status"] == "ok")
     score = _SCORES.get(row["score_type"], row["score_type"])
     if row["identity_mode"] == "fixed_candidate":
-        return f"The score was the {score} for the same candidate box, before non-maximum suppression."
+        return f"The score was the {score} for the same candidate box, before any non-maximum suppression."
     return f"The score was the {score} for the matching detection, after detecting again."
 
 

@@ -51,7 +51,7 @@ def parts(
     """
     first, *further = results
     verdicts = judge(first)
-    main, *figures = _figures(first, first, others, warnings, progress) or [None]
+    figures = _figures(first, first, others, warnings, progress)
     pictures = event_pictures.pictures(first, verdicts, warnings, progress)
     details: list[Part] = []
     scores = mean_scores(first.events)
@@ -59,14 +59,14 @@ def parts(
         name = verdict.class_name
         size = f"{text_tables.size(first, name)}. Their mean score is {text_tables.number(scores[name])}."
         details += [Heading(f"The class {name}"), f"The test used {size}", *pictures[name], *evidence(verdict, first)]
-    details += [*filter(None, figures), *_tables(first), *_compared(first, others)]
+    details += [*figures[1:], *_tables(first), *_compared(first, others)]
     for result in further:
         details += [Heading(f"For comparison: the {methods.title_of(result.run)}"), text_tables.origin(result)]
         details += [*_verdicts(result), *_figures(result, first, [], warnings, progress), *_tables(result)]
         warnings += _disagreements(result, verdicts)
     details += check_parts.parts(results, warnings, with_other_runs=chosen)
     details += _records(results)
-    return [main] if main else [], details
+    return figures[:1], details
 
 
 def _figures(
@@ -87,11 +87,17 @@ def _figures(
     shown: list[Part] = []
     for drawing in figures.drawings:
         caption = drawing.caption.removeprefix(drawing.title).lstrip(".,: ")
+        title = drawing.title
         if drawing.name == "region_effects":
-            caption = f"{_region_names(result)} {caption[:1].upper()}{caption[1:]}"
-        shown.append(Plate(drawing.render("png", dpi=_DPI), drawing.title, caption[:1].upper() + caption[1:], _DPI))
+            caption = f"{_region_names(result)} {drawing.caption.partition('. ')[2]}"
+            title = _title(result)
+        shown.append(Plate(drawing.render("png", dpi=_DPI), title, caption[:1].upper() + caption[1:], _DPI))
     unavailable = [f"Not shown: {text}" for kind, text in figures.skipped.items() if kind not in figures.failed]
     return [*shown, *dict.fromkeys(unavailable)]
+
+
+def _title(result: Statistics) -> str:
+    return "The fall in score when each region is hidden" if result.main == "lost" else "Where the map lies"
 
 
 def _region_names(result: Statistics) -> str:
@@ -120,7 +126,7 @@ def _table(rows: text_tables.Rows) -> Table:
 def _tables(result: Statistics) -> Iterator[Part]:
     hides = result.main == "lost"
     if groups := text_tables.group_rows(result):
-        yield Heading("The fall in score when each region is hidden" if hides else "Where the map lies")
+        yield Heading(_title(result))
         yield _table(groups)
         yield " ".join(_explanation(result, has_tests=any(row["p (Holm)"] for row in groups)))
     if comparisons := text_tables.comparison_rows(result):
@@ -137,7 +143,7 @@ def _tables(result: Statistics) -> Iterator[Part]:
     elif any(row.typical is not None for row in result.videos):
         yield "No video stands out from the rest."
     if exclusions := text_tables.exclusion_rows(result):
-        yield from (Heading("Events that were left out"), _table(exclusions))
+        yield from (Heading("Events that are left out of a number"), _table(exclusions))
     else:
         yield "No event was left out."
 
