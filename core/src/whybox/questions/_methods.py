@@ -98,8 +98,8 @@ def _of_a_question(answers: Iterable[tuple[Answer, Support]], detectors: Sequenc
         if not sentences:
             continue
         names = listed([detector.name for detector in answer.detectors])
-        if len(sentences) == len(before):
-            differing = [new for new, old in zip(sentences, before, strict=True) if new != old]
+        differing = [new for new, old in zip(sentences, before, strict=False) if new != old]
+        if len(sentences) == len(before) and 2 * len(differing) <= len(sentences):
             yield f"We did the same for {names}{', with these differences' if differing else ''}."
             yield from differing
         else:
