@@ -46,6 +46,7 @@ _WORDS = (
         r"non-maximum suppression|\bNMS\b",
         "Where the detector's boxes overlap too much, only the one with the highest score is kept.",
     ),
+    ("holds", r"detector holds|to hold\b", "The detector still works under a change of the frames."),
     ("bout", r"\bbouts?\b(?! and latencies\?)", "One unbroken stretch of a behaviour."),
     ("latency", r"latency", "The time from the start of a video to the first bout."),
     ("points", r"\d points", "Percentage points: from 50% to 60% is 10 points."),

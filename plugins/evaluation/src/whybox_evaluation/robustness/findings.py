@@ -154,8 +154,8 @@ class _Wording:
         if not figures.predictions:
             return "it finds nothing" if self.class_name is None else f"it finds no {self.class_name}"
         if figures.recall < _ALMOST_NONE * _existing(self._before(cell), self.class_name).recall and figures.labels:
-            found = f"{figures.correct:,} of {figures.labels:,} animals"
-            return f"it finds almost nothing: {found} get a box that fits and has the right class"
+            found = f"{figures.correct:,} of {figures.labels:,} boxes"
+            return f"it finds almost nothing: {found} are found with the right class and place"
         fall = self._largest(cell)
         before = getattr(_existing(self._before(cell), fall.class_name), fall.rate)
         now = getattr(_existing(cell, fall.class_name), fall.rate)
