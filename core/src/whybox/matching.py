@@ -9,7 +9,7 @@ from typing import Any
 from whybox.detections import Detection
 from whybox.errors import ErrorCode
 
-__all__ = ["STATUSES", "Outcome", "unscored"]
+__all__ = ["LOST", "STATUSES", "Outcome", "unscored"]
 
 STATUSES = ("ok", "matched", "ambiguous", "class_changed", "unmatched", "disappeared", "non_finite", "error")
 """A status's place here is its code in the map files. whybox reads the last two, but never gives them."""

@@ -15,6 +15,7 @@ from whybox import Edit, Outcome, Subject
 from whybox.arena import difference, floor_colour
 from whybox.arrays import Array, Image
 from whybox.geometry import pixel_rect
+from whybox.matching import LOST
 from whybox_study import background
 from whybox_study.regions.floor import Control, bare_floor, control_for, other_lights
 from whybox_study.regions.layout import Layout
@@ -26,7 +27,6 @@ from whybox_study.regions.subsets import Hider, coalitions
 
 MAX_PLAYERS = 10
 """Shapley values need a score for each choice among the players."""
-_LOST = ("class_changed", "unmatched", "disappeared")
 
 
 class RegionEdits:
@@ -94,7 +94,7 @@ class RegionEdits:
 
     def counts_as_zero(self, outcome: Outcome) -> bool:
         """Only a confidence is known to be low when the target is lost. A logit's 0 would mean one half."""
-        return outcome.status in _LOST and self.settings.lost_as_zero and self.settings.score == "confidence"
+        return outcome.status in LOST and self.settings.lost_as_zero and self.settings.score == "confidence"
 
     def value(self, outcome: Outcome) -> float | None:
         return 0.0 if self.counts_as_zero(outcome) else outcome.score
