@@ -94,6 +94,8 @@ def test_labels_of_a_projects_videos_are_evaluated_with_the_weights_named(root, 
     result = evaluate(root, truth=labels, model=whybox.load_model(weights, conf=0.3))
     (model,) = result.kept.models
     assert (model.sha256, model.settings["conf_thresh"], result.to_json()["images"]) == (file_sha256(weights), 0.3, 2)
+    assert result.kept.settings["again"] == str(labels)
+    assert evaluate(root, groups="image").kept.settings["again"] is None
     copy = add_labelled_folder(root, labels.parent)
     assert [it.key for it in labelled_folders(root)][1:-1] == [copy.key] == ["evaluation/imported/arenas-labels"]
     with open_media(tmp_path / "v1.avi") as video:

@@ -1,25 +1,28 @@
-"""Driving the workbench's Label step."""
+"""Driving the workbench's Evaluate screen."""
 
 from playwright.sync_api import expect
 
-from support.workbench import on_screen
+from support.workbench import finished, on_screen
+
+OWN = "evaluation/data"
 
 
 def open_labels(http, folder):
-    """The name by which the workbench knows a folder of images from now on."""
-    return http.post("api/evaluate/folders", json={"path": str(folder)}).json()
+    """The key by which the workbench knows a folder of images from now on."""
+    return finished(http, http.post("api/evaluate/folders", json={"path": str(folder)}))["result"]
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def evaluated(http, models=(), folder=OWN):
+    """The address of a new evaluation."""
+    job = finished(http, http.post("api/evaluate/evaluations", json={"folder": folder, "models": list(models)}))
+    assert job["state"] == "done", job["error"]
+    return f"api/evaluate/evaluations/{job['result']}"
 
 
 def shown(page, image):
-    """The stage, once it shows that image."""
-    stage = page.locator(".stage")
-    expect(stage).to_have_count(1)  # the screen before may have had several
-    expect(stage).to_have_attribute("data-image", image)
-    return stage
+    """The stage, once that image's labels can be edited."""
+    expect(page.locator("[data-image]")).to_have_attribute("data-image", image)
+    return page.locator(".stage")
 
 
 def click(stage, x, y, *, only_move=False):

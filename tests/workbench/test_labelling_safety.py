@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from support.labelling import lines, press, saved, shown
+from support.labelling import lines, saved, shown
 from support.labels import BOX, write_folder
-from support.workbench import drag, until
+from support.workbench import drag, press, until
 from whybox.files import locked
 from whybox_evaluation import LabelFolder
 
@@ -23,7 +23,7 @@ def data(tmp_path):
 
 
 def label(page, address):
-    page.goto(f"{address}#/evaluate")
+    page.goto(f"{address}#/evaluate?step=label")
     return shown(page, "a.png")
 
 
@@ -55,7 +55,7 @@ def test_a_tab_that_closes_while_saving(page, serve, tmp_path, data):
     label(other, address)  # it sends them again, as no answer came
     saved(other)
     assert centres(data) == [50, 100, 170]
-    expect(other.locator(".remarks .notice")).to_have_count(0)
+    expect(other.locator(".toast.bad")).to_have_count(0)
 
 
 def test_a_killed_server_and_then_a_closed_tab(page, serve, tmp_path, data, tolerated):
@@ -76,7 +76,7 @@ def test_a_killed_server_and_then_a_closed_tab(page, serve, tmp_path, data, tole
     assert centres(data) == [20, 100]
     copy = shutil.copytree(data, tmp_path / "copy" / "evaluation" / "data")
 
-    label(tab, serve(tmp_path).address)
+    label(tab, serve(tmp_path, port=port).address)
     saved(tab)
     assert centres(data) == [20, 100, 170]
 
@@ -91,12 +91,15 @@ def test_two_tabs_on_one_image(page, browser, serve, tmp_path, data):
     with browser.new_context() as elsewhere:  # this tab hears nothing of the others
         apart = elsewhere.new_page()
         here, _, there = (label(tab, address) for tab in (page, twin, apart))
+        apart.route("**/api/pulse", lambda route: None)
+        with apart.expect_request("**/api/pulse"):
+            pass
         drag(here, (10, 10), (30, 30))
         drag(here, (100, 50), (60, 50))
         saved(page)
         expect(twin.locator(".shape.label")).to_have_count(2)
         drag(there, (100, 50), (140, 50))
-        expect(there).to_contain_text("also changed or deleted in another tab")
+        expect(apart.locator(".toast")).to_contain_text("also changed or deleted in another tab")
         expect(apart.locator(".shape.label")).to_have_count(3)
     drag(here, (170, 10), (190, 30))
     saved(page)

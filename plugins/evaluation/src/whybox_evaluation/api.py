@@ -155,6 +155,9 @@ def evaluate(
 
         keeper = Keeper(full_path(project), inputs, folder)
         keeper.note_predictors(detector, predictions, rivals)
+        has_files = isinstance(predictions, str | os.PathLike)
+        options = (split, classes, model_classes, same_class_ids, label_shape, levels, with_chosen, groups, train)
+        keeper.note_options(truth, has_others=has_files or allow_unlabelled or any(options))
         keeper.note_lists([classes, model_classes], groups)
         if not skip_unlabelled:
             keeper.note_unlabelled_images()

@@ -17,6 +17,7 @@ from whybox_evaluation.compared_models import Compared
 from whybox_evaluation.conventions import CONVENTIONS
 from whybox_evaluation.dataset import Boxes, Predictions
 from whybox_evaluation.error_changes import ErrorChanges
+from whybox_evaluation.frames_of_labels import IMPORTED
 from whybox_evaluation.inputs import Inputs, Source
 from whybox_evaluation.project_folders import folder_name, key_of
 from whybox_evaluation.readers.folder import PREDICTED, walk
@@ -39,6 +40,7 @@ class Keeper:
         self._inputs = inputs
         place = full_path(source or inputs.label_source)
         self._source = FRAMES_OF_PROJECT if place == root else key_of(root, place)
+        self._again: str | None = None
         self._made_from = MadeFrom(whybox.Project.open(root))
         self._labels_sha256 = self._note_labels()
         self._made_from.files("images", filter(None, inputs.dataset.paths))
@@ -61,6 +63,12 @@ class Keeper:
         elif folder:
             for place in {folder.images, folder.labels}:
                 self._note("saved predictions", place, [PREDICTED], deep=folder.is_tree)
+
+    def note_options(self, truth: Source | None, *, has_others: bool) -> None:
+        """Note the one folder that gives this evaluation again without further options, if there is one."""
+        if has_others or (truth and not self._source.startswith(f"{IMPORTED}/")):
+            return
+        self._again = key_of(self._root, full_path(truth)) if truth else self._source
 
     def note_unlabelled_images(self) -> None:
         """For an evaluation in which an image counts although it has no label file."""
@@ -87,6 +95,7 @@ class Keeper:
         dataset = result.scoring.dataset
         settings = {
             "folder": self._source,
+            "again": self._again,
             "labels": key_of(self._root, self._inputs.label_source),
             "labels_sha256": self._labels_sha256,
             "images": len(dataset.images),

@@ -70,7 +70,8 @@ SENTENCES = {
     "name_classes": "Name the classes under Label as the model names them, and choose the model.",
     "remove_class_list": "Correct or remove the one that the labels do not follow.",
     "say_shape": "Say which in a data.yaml beside the labels, with kpt_shape, task: segment or task: obb.",
-    "predict_again": "Wait for “Predict”, or use it again if it was stopped.",
+    "predict_again": "Wait until they are saved, or evaluate with a model.",
+    "take_evaluated_frames": "Add other videos, or untick “Leave out the frames that are used for evaluation”.",
     "predict_afresh": "Choose a model.",
     # The five questions
     "evaluate_model": "It needs labelled frames. Evaluate the model in Evaluate.",

@@ -58,6 +58,8 @@ class ModelFigures(TypedDict):
 
 class EvaluationRow(KeptRow):
     folder: str
+    again: str | None
+    """The folder to open for evaluating again. None if a command gave options that the form lacks."""
     ap: KindOfAp
     groups: list[str]
     has_model: bool
@@ -119,6 +121,7 @@ def listed(session: Current) -> list[EvaluationRow]:
         EvaluationRow(
             **kept_row(project, kept),
             folder=kept.settings["folder"],
+            again=kept.settings.get("again"),
             ap=kept.settings["ap"],
             groups=kept.settings["groups"],
             has_model=kept.settings["has_model"],

@@ -20,12 +20,14 @@ import {
   useKept,
   useKeptScroll,
   useKeys,
+  useLayoutEffect,
   useLoad,
   usePicture,
   useSignal,
+  useStageView,
   Viewer,
 } from "../lib/index.js";
-import { folderOf } from "./start.js";
+import { keyOf } from "./start.js";
 import { goToStep } from "./steps.js";
 
 /** @typedef {Omit<Api.GET["api/evaluate/evaluations/{result_id}/findings"]["args"], "most">} Listing */
@@ -153,7 +155,8 @@ function LargeView({ row, listing, number }) {
   const query = useGet("api/evaluate/evaluations/{result_id}/findings/{number}", args);
   const shown = useSignal("boxes");
   /** @param {string} image */
-  const edit = async (image) => goToStep("label", { id: row.id, finding: number, folder: await folderOf(row), image });
+  const edit = async (image) =>
+    goToStep("label", { id: row.id, finding: number, folder: await keyOf(row.folder), image });
   const onChange = (/** @type {string} */ next) => {
     shown.value = next;
   };
@@ -188,24 +191,50 @@ function LargeView({ row, listing, number }) {
 function Boxes({ args, boxes, in_pixels }) {
   const { data: image, error } = usePicture(link("api/evaluate/evaluations/{result_id}/findings/{number}/image", args));
   const { width, height } = image && !in_pixels ? image : { width: 1, height: 1 };
-  const shapes = boxes.map(({ corners, text, is_label, is_meant }) =>
+  const view = useStageView();
+  useLayoutEffect(() => {
+    const meant = boxes.filter(({ is_meant }) => is_meant).flatMap(({ corners }) => corners);
+    if (image)
+      view.fit(
+        surroundings(
+          meant.map(([x, y]) => [x * width, y * height]),
+          image,
+        ),
+      );
+  }, [image]);
+  const labelsOnTop = boxes.toSorted((one, other) => Number(one.is_label) - Number(other.is_label));
+  const shapes = labelsOnTop.map(({ corners, text, is_label, is_meant }) =>
     h(Shape, {
       points: corners.map(([x, y]) => [x * width, y * height]),
       label: is_label && `label: ${text}`,
       colour: is_label ? LABEL : DETECTION,
-      class: [is_label ? "of-label" : "of-model", is_meant && "chosen"].filter(Boolean).join(" "),
+      class: [is_label ? "of-label dashed" : "of-model", is_meant && "chosen"].filter(Boolean).join(" "),
     }),
   );
   const detection = boxes.find(({ is_label }) => !is_label);
   /** @param {string} colour @param {string} text */
   const key = (colour, text) => [h("span.swatch", { style: { "--colour": colour } }), h("span.clip", text)];
   return [
-    h(Stage, { image, message: error && h(".notice.bad", error.message) }, shapes),
+    h(Stage, { image, view, message: error && h(".notice.bad", error.message) }, shapes),
     h(
       ".row.small-text",
       key(LABEL, "The labels when it was evaluated"),
       detection && key(DETECTION, `The detection: ${detection.text}`),
     ),
+  ];
+}
+
+/** What to have in view, so that a small animal in a large frame can be seen. @param {Outline} points @param {ImageBitmap} image */
+function surroundings(points, { width, height }) {
+  const xs = points.map(([x]) => x);
+  const ys = points.map(([, y]) => y);
+  const [x0, y0, x1, y1] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+  const margin = Math.max(1.5 * (x1 - x0), 1.5 * (y1 - y0), 60);
+  return [
+    Math.max(x0 - margin, 0),
+    Math.max(y0 - margin, 0),
+    Math.min(x1 + margin, width),
+    Math.min(y1 + margin, height),
   ];
 }
 

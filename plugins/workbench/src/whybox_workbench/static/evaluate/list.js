@@ -20,7 +20,7 @@ import {
   useKept,
 } from "../lib/index.js";
 import { removeItems, renameItem } from "../project/items.js";
-import { folderOf, modelsOf, startEvaluation } from "./start.js";
+import { keyOf, modelsOf, startEvaluation } from "./start.js";
 import { goToStep } from "./steps.js";
 
 /** @param {{ row: Api.EvaluationRow }} props */
@@ -101,9 +101,10 @@ function Compare({ rows }) {
   const [first] = rows;
   const lack =
     (rows.length < 2 && "Tick two evaluations to compare their models.") ||
-    (rows.some(({ folder }) => folder !== first.folder) && "Models are compared on the same folder.") ||
+    (rows.some(({ again }) => !again || again !== first.again) &&
+      "Models are compared on the same labels, with the same options.") ||
     (models.length < 2 && "It takes two different models of this project.");
-  const onClick = async () => startEvaluation({ folder: await folderOf(first), models, ap: first.ap });
+  const onClick = async () => startEvaluation({ folder: await keyOf(first.again ?? ""), models, ap: first.ap });
   return h(
     Fragment,
     null,

@@ -33,6 +33,8 @@ const VIEWS = [
   ["suspects", "Labels to check"],
 ];
 
+const SWAP = "Groups, errors and labels to check are those of the first model. This evaluates the next one first.";
+
 /** @param {{ params: Params }} props */
 export function ResultsStep({ params }) {
   return loaded(useGet("api/evaluate/evaluations"), (rows) => {
@@ -50,6 +52,7 @@ export function ResultsStep({ params }) {
 function Results({ rows, row, params }) {
   const [view] = VIEWS.find(([key]) => key === params.view) ?? VIEWS[0];
   const [own, ...others] = row.figures;
+  const next = others[0]?.id;
   const options = rows.map(({ id, name, figures, created }) => [
     id,
     `${figures.map((model) => model.name).join(", ")} · ${name} · ${date(created)}`,
@@ -76,10 +79,16 @@ function Results({ rows, row, params }) {
       }),
       h(
         ".row.grow.whose",
-        h("strong.clip", h(ModelName, { id: own.id, name: own.name })),
+        h(ModelName, { id: own.id, name: own.name }),
         own.threshold !== null && h("span.muted", `at a threshold of ${own.threshold}`),
         others.length > 0 && h("span.muted", "· against"),
         others.map(({ id, name }) => h(ModelName, { id, name })),
+        next &&
+          h(
+            Button,
+            { kind: "small", title: SWAP, onClick: () => evaluateAgain({ ...row, figures: [...others, own] }) },
+            "Swap",
+          ),
       ),
     ),
     h(

@@ -20,7 +20,7 @@ export function Shortcuts({ editor, step, nextUnlabelled, suggest }) {
 
   /** The keys as they are shown, what they do, and their actions. @type {[string[], string, Parameters<typeof useKeys>[0]][]} */
   const rows = [
-    [["Drag", "Click"], "Draw a box, box the animal", {}],
+    [["Drag", "Click"], "Draw, box the animal", {}],
     [["Shift"], "…inside another box", {}],
     [["1", "…", "0"], "Class of the next box", digits],
     [["C"], "Change the box's class", { c: () => editor?.cycleClass() }],

@@ -15,8 +15,8 @@ export async function startEvaluation(asked) {
   else toast("The evaluation is ready, under Results in Evaluate.", { kind: "good" });
 }
 
-/** The key of an evaluation's folder. One that a command was given may not be listed yet. @param {Api.EvaluationRow} row */
-export async function folderOf({ folder }) {
+/** The key of a folder. One that a command was given may not be listed yet. @param {string} folder */
+export async function keyOf(folder) {
   const listed = await get("api/evaluate/folders");
   return listed.some(({ key }) => key === folder) ? folder : addFolder(folder);
 }
@@ -27,10 +27,12 @@ export function modelsOf(rows) {
   return ids.every((id) => id !== null) ? [...new Set(ids)] : null;
 }
 
-/** With the same folder and models. If the project lacks one, the form is shown. @param {Api.EvaluationRow} row */
+/** With the same folder and models. If that cannot be done here, the form is shown. @param {Api.EvaluationRow} row */
 export async function evaluateAgain(row) {
-  const folder = await folderOf(row);
   const models = !row.has_model && row.figures.length === 1 ? [] : modelsOf([row]);
-  if (models) await startEvaluation({ folder, models, ap: row.ap });
-  else goToStep("evaluate", { folder });
+  if (models && row.again) return startEvaluation({ folder: await keyOf(row.again), models, ap: row.ap });
+  toast("That evaluation had a model or options that are not at hand here. Repeat its command, or make a new one.", {
+    kind: "warn",
+  });
+  goToStep("evaluate", { folder: row.folder });
 }
