@@ -12,12 +12,12 @@ from support.study import refusal
 from whybox.study.kept import kept_result, kept_results
 from whybox_behaviour import behaviour, draw_sample, keeping, load_detections
 
-VIDEOS = {"a": "...#####..44..##....", "蝿": "##########..........", "c": "...................."}
+VIDEOS = {"a": "...#####..44..##....", "b": "##########..........", "c": "...................."}
 
 
 @pytest.fixture
 def study(tmp_path):
-    return make_project(tmp_path, VIDEOS, groups={"a": "wt", "蝿": "wt", "c": "mut"})
+    return make_project(tmp_path, VIDEOS, groups={"a": "wt", "b": "wt", "c": "mut"})
 
 
 def kept(study, **options):
