@@ -7,11 +7,9 @@ import tempfile
 from pathlib import Path
 
 from whybox.progress import silent
-from whybox_study.tutorial.api import DETECTORS, train_on, write_training_videos
+from whybox_study.tutorial.api import SHIPPED, train_detectors
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        poses = write_training_videos(Path(folder), seed=0)
-        for name in ("a", "b"):
-            weights = train_on(Path(folder, f"{name}.mp4"), poses, seed=0, progress=silent)
-            (DETECTORS / f"{name}.onnx").write_bytes(weights)
+        for name, weights in train_detectors(Path(folder), seed=0, progress=silent).items():
+            (SHIPPED / name).write_bytes(weights)

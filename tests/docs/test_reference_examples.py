@@ -39,20 +39,13 @@ def stocked(tmp_path_factory):
         yield files, study, lab.make_study(files, study)
 
 
-def as_meant(example, run_id):
-    text = example.text.replace("RUN_ID", run_id)
-    for written, meant in SHORTENED.items():
-        text = text.replace(written, meant)
-    return example._replace(text=text)
-
-
 @pytest.mark.parametrize("page", RUN)
 def test_a_page(page, stocked, tmp_path, monkeypatch):
     files, study, run_id = stocked
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "lab"))
     for copy in () if page in MAKE_THEIR_OWN_STUDY else ("study", "other-study"):
         shutil.copytree(study, copy)
-    type_in(page, [as_meant(it, run_id) for it in RUN[page] if not has(it, NEED_TORCH)])
+    type_in(page, [it.meaning({"RUN_ID": run_id, **SHORTENED}) for it in RUN[page] if not has(it, NEED_TORCH)])
 
 
 @pytest.mark.parametrize("page", [page for page in RUN if any(has(it, NEED_TORCH) for it in RUN[page])])

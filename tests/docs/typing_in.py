@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 
-import pytest
 from click.testing import CliRunner
 
 from whybox.cli import program
@@ -32,14 +31,15 @@ def has(example, pieces):
 
 
 def type_in(page, typed, after_command=lambda command: None):
-    """`after_command` stands for what the reader does by hand."""
+    """Gives a message for each output that is not true. `after_command` stands for what the reader does by hand."""
     names = {}
     printed = ""
+    untrue = []
     for example in typed:
         line, language, text = example
         if language == "output":
             if missing := not_printed(text, printed):
-                pytest.fail(f"{page}:{line} shows\n{missing}\nbut the command printed\n{printed}", pytrace=False)
+                untrue.append(f"{page}:{line} shows\n{missing}\nbut the command printed\n{printed}")
         elif has(example, NOT_RUN):
             printed = ""
         elif language == "python":
@@ -52,6 +52,7 @@ def type_in(page, typed, after_command=lambda command: None):
             assert (name, result.exit_code) == ("whybox", 0), f"{page}:{line}: {text}\n{result.output}"
             printed = result.output
             after_command(text)
+    return untrue
 
 
 def not_printed(shown, printed):

@@ -22,7 +22,7 @@ def trained(tmp_path_factory):
 
 
 def test_another_seed_trains_two_new_detectors(trained):
-    files = [trained["a.onnx"], trained["b.onnx"], *api.DETECTORS.iterdir()]
+    files = [trained["a.onnx"], trained["b.onnx"], *api.SHIPPED.iterdir()]
     assert len({path.read_bytes() for path in files}) == 4
     assert list(whybox.load_model(trained["a.onnx"]).class_names.values()) == ["walking", "wing_extension"]
 

@@ -19,6 +19,13 @@ class Example(NamedTuple):
     language: str
     text: str
 
+    def meaning(self, replacements):
+        """The same example, with each key of `replacements` replaced by its value."""
+        text = self.text
+        for written, meant in replacements.items():
+            text = text.replace(written, meant)
+        return self._replace(text=text)
+
 
 def name_of(page):
     return page.relative_to(ROOT).as_posix().removeprefix("docs/")

@@ -46,7 +46,12 @@ def usual_folder(root: Path, class_name: str) -> Path:
 
 
 def project_sample(project: PathLike, class_name: str) -> Sample | None:
-    """The frames that were drawn for the behaviour `class_name` in the folder of a `project`, if there are any."""
+    """The frames that a project has drawn to mark for one behaviour, if there are any.
+
+    Args:
+        project: The project's folder.
+        class_name: The behaviour.
+    """
     folder = usual_folder(full_path(project), class_name)
     sample = Sample(folder) if (folder / RECORD).is_file() else None
     return sample if sample and sample.class_name == class_name else None

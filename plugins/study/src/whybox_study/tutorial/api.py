@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from whybox.arrays import Array, Image
-from whybox.demo.scene import CLASS_NAMES, Fly
+from whybox.demo.scene import CLASS_NAMES
 from whybox.errors import Remedy, WhyboxError, reading
 from whybox.files import full_path, new_folder, write_atomically
 from whybox.installing import pip_line
@@ -20,20 +20,11 @@ from whybox_study.statistics.api import PathLike
 from whybox_study.tutorial import tables
 from whybox_study.tutorial.recordings import FPS, FRAMES, Recording, record
 
-DETECTORS = Path(__file__).with_name("detectors")
+SHIPPED = Path(__file__).with_name("detectors")
 """What training gives with the seed 0. scripts/train_tutorial_detectors.py makes these files."""
 
-_PARTS = (
-    "videos",
-    "labelled",
-    "animals.csv",
-    "scoring.csv",
-    "keypoints",
-    "other-lab.mp4",
-    "a.onnx",
-    "b.onnx",
-    "training",
-)
+_DETECTORS = ("a.onnx", "b.onnx")
+_PARTS = ("videos", "labelled", "animals.csv", "scoring.csv", "keypoints", "other-lab.mp4", *_DETECTORS)
 _GROUPS = 6 * ["wild type"] + 6 * ["mutant"]
 _BOUT_FRAMES = {"wild type": (8, 12), "mutant": (4, 8)}
 """A male's bouts have a length in this range."""
@@ -48,7 +39,7 @@ def tutorial(out: PathLike = "whybox-tutorial", *, seed: int = 0, progress: Prog
     Args:
         out: A new or empty folder.
         seed: The detectors of the seed 0 come with whybox. Another seed gives other flies, and trains new
-            detectors, which needs torch and onnx.
+            detectors, which needs torch and onnx. Their videos are then in `training`.
         progress: Called after each video, and after each step of training.
 
     Returns:
@@ -61,40 +52,38 @@ def tutorial(out: PathLike = "whybox-tutorial", *, seed: int = 0, progress: Prog
     parts = {name: folder / name for name in _PARTS}
     study_seed, _ = np.random.SeedSequence(seed).spawn(2)
     _write_study(parts, np.random.default_rng(study_seed), progress)
-    poses = write_training_videos(parts["training"], seed)
-    for name in ("a.onnx", "b.onnx"):
-        if seed:
-            weights = train_on((parts["training"] / name).with_suffix(".mp4"), poses, seed, progress)
-        else:
-            weights = (DETECTORS / name).read_bytes()
-        write_atomically({parts[name]: weights})
+    if seed:
+        parts["training"] = folder / "training"
+        weights = train_detectors(parts["training"], seed, progress)
+    else:
+        weights = {name: (SHIPPED / name).read_bytes() for name in _DETECTORS}
+    write_atomically({parts[name]: content for name, content in weights.items()})
     return parts
 
 
-def write_training_videos(folder: Path, seed: int) -> list[Fly]:
-    """Write a.mp4 and b.mp4, and give the fly's pose on each of their frames.
+def train_detectors(folder: Path, seed: int, progress: Progress) -> dict[str, bytes]:
+    """The two ONNX files, by name. The videos from which they learn are written into `folder`.
 
-    Both show the same flies. In b the lamp is lit while a fly sings, and in a as often but at random.
+    Both learn from the same flies. For b the lamp is lit while a fly sings, and for a as often but at random.
     """
+    from whybox_study.tutorial.training import train
+
     _, training_seed = np.random.SeedSequence(seed).spawn(2)
     rng = np.random.default_rng(training_seed)
     # Chambers of many looks, as a careful lab would use. With one look, a detector comes to need it.
     recordings = [record(rng, contrast) for contrast in np.linspace(0, 1.2, _TRAINING_VIDEOS)]
+    poses = [pose for recording in recordings for pose in recording.poses]
+    weights = {}
     for name in ("a", "b"):
         frames = []
         for recording in recordings:
             lit = rng.permutation(recording.song) if name == "a" else recording.song
             frames += recording.frames(lit)
+        video = folder / f"{name}.mp4"
         with new_folder(folder):
-            write_video(folder / f"{name}.mp4", frames, FPS)
-    return [pose for recording in recordings for pose in recording.poses]
-
-
-def train_on(video: Path, poses: list[Fly], seed: int, progress: Progress) -> bytes:
-    """The ONNX file of a detector that has learnt from this video."""
-    from whybox_study.tutorial.training import train
-
-    return train(_decoded(video, len(poses)), poses, seed, progress)
+            write_video(video, frames, FPS)
+        weights[f"{name}.onnx"] = train(_decoded(video, len(poses)), poses, seed, progress)
+    return weights
 
 
 def _check_packages() -> None:
