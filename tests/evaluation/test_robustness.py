@@ -99,11 +99,11 @@ def test_the_answer_names_the_limits_that_were_planted(labelled):
     result = measure_robustness(labelled, spots.model(spots.brittle), changes=changes)
     assert " fails under 3 of 5 changes. On 12 frames as they are" in result.answer[0]
     assert result.answer[1:] == [
-        "Magnification: the detector fails at 0.25 times. There it finds nothing.",
+        "Magnification: the detector fails at 0.25 times. At that strength, it finds nothing.",
         "Grey frames: the detector fails. It finds nothing.",
-        "Brightness: the detector holds from 0.8 to 1.25 times; fails at 0.4 and 0.5 times. At 0.4 times, the "
-        "precision of red falls from 1.00 to 0.25.",
-        "Little harm is done by defocus blur (up to 1 px) and rotation (at 180°): the detector holds at every "
+        "Brightness: the detector still works from 0.8 to 1.25 times; fails at 0.4 and 0.5 times. At 0.4 times, "
+        "the precision of red falls from 1.00 to 0.25.",
+        "The detector is little harmed by defocus blur (up to 1 px) and rotation (at 180°): it still works at every "
         "strength tried.",
         "For defocus blur and rotation, the intervals do not rule out a failure in other videos.",
     ]
@@ -116,7 +116,7 @@ def test_a_range_never_spans_a_failure(labelled):
         return frame // 8 if strength == 2 else frame
 
     (finding,) = measure_robustness(labelled, spots.model(), changes=FrameChange("lamp", flicker, [1, 2, 3])).findings
-    assert finding.text.startswith("Lamp: the detector holds at 1 and 3; fails at 2.")
+    assert finding.text.startswith("Lamp: the detector still works at 1 and 3; fails at 2.")
 
 
 def test_few_frames_can_show_a_collapse_but_not_that_it_holds(tmp_path):
@@ -154,7 +154,7 @@ def test_a_weak_detector_that_finds_nothing_does_not_hold(tmp_path):
     scenes = [(frame, [boxes[0], *unseen]) for frame, boxes in map(spots.scene, range(10))]
     model = spots.model(lambda frame: spots.perfect(frame)[:1])
     result = measure_robustness(labelled_scenes(tmp_path, scenes), model, changes="brightness=0.4")
-    assert result.unchanged.overall.recall < 0.1 and result.answer[1].endswith("There it finds nothing.")
+    assert result.unchanged.overall.recall < 0.1 and result.answer[1].endswith("At that strength, it finds nothing.")
 
 
 @pytest.mark.parametrize("is_hidden", [True, False])

@@ -21,10 +21,10 @@ from whybox_evaluation.robustness.sweep import Step
 def of_the_sample(unchanged: Cell, grouping: Grouping, groups: int) -> Iterator[str]:
     if unchanged.overall.correct < ENOUGH:
         found = counted(unchanged.overall.correct, "correct detection")
-        yield f"The unchanged frames have only {found}. It takes {ENOUGH} to say that the detector holds. Add frames."
+        yield f"The unchanged frames have only {found}. It takes {ENOUGH} to say that it still works. Add frames."
     elif rare := [name for name, figures in unchanged.classes.items() if figures.correct < ENOUGH]:
         yield (
-            f"Where the detector holds, it may still fail for {first_few(rare)}. A class needs {ENOUGH} correct "
+            f"Where the detector still works, it may still fail for {first_few(rare)}. A class needs {ENOUGH} correct "
             "detections on the unchanged frames to be judged in full."
         )
     yield from grouping.warnings

@@ -108,7 +108,7 @@ class _Wording:
 
     def _holding(self) -> str:
         holding = self._with("holds")
-        return f"holds {self._span(holding)}".strip() if holding else ""
+        return f"still works {self._span(holding)}".strip() if holding else ""
 
     def _span(self, cells: list[Cell]) -> str:
         """A range, if no other strength lies between these and the neutral one. Between two turns anything may be."""
@@ -146,7 +146,7 @@ class _Wording:
     def _failure(self, cell: Cell) -> str:
         amount = strengths_in_words(self.change, [cell])
         was_just_named = len(self._with("fails")) == 1 and not self._with("unclear")
-        start = "" if not amount else "There " if was_just_named else f"At {amount}, "
+        start = "" if not amount else "At that strength, " if was_just_named else f"At {amount}, "
         return capitalised(f"{start}{self._what_fell(cell)}.")
 
     def _what_fell(self, cell: Cell) -> str:

@@ -32,10 +32,10 @@ _SURE = 0.8
 _SAME = {"brightness": 0.1, "defocus": 1.0, "magnification": 0.15}
 """A smaller difference is within the error of the measurement."""
 _WORDS = {
-    "holds": "where the detector holds",
+    "holds": "where the detector still works",
     "fails": "where the detector fails",
     "usual": "as in a part of the tested frames",
-    "between": "between a strength that holds and one that fails",
+    "between": "between a strength at which it works and one at which it fails",
     "beyond": "beyond a strength at which the detector fails",
     "untested": "outside the strengths that were judged",
 }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_CLASSES = 6
 """That get a table each. The CSV file has them all."""
-_UNSURE = "holds*"
+_UNSURE = "works*"
 
 
 def drawings(result: Robustness) -> list[Drawing]:
@@ -64,7 +64,7 @@ def _table(result: Robustness, class_name: str | None, *, with_intervals: bool) 
         notes.append("Where the new edge cuts animals off, the verdict compares only those that stay in view.")
     if any(row[2] == _UNSURE for row in rows):
         notes.append(
-            f"* It holds on these frames, but the 95% interval over {result.unit}s does not rule out a fall of more "
+            f"* It works on these frames, but the 95% interval over {result.unit}s does not rule out a fall of more "
             f"than {result.tolerance:g} in others."
         )
     if notes:
@@ -84,7 +84,9 @@ def _verdict(cell: Cell, class_name: str | None, before: Figures, tolerance: flo
         return "too few"
     if class_name is None and figures.status == "fails" and not figures.has_fallen(before, tolerance):
         return "fails in a class"
-    return _UNSURE if cell.is_unsure(tolerance, class_name) else figures.status
+    if figures.status == "fails":
+        return "fails"
+    return _UNSURE if cell.is_unsure(tolerance, class_name) else "works"
 
 
 def _number(figures: Figures, name: str, with_interval: bool) -> str:

@@ -34,7 +34,7 @@ def answer(result: Robustness) -> list[str]:
     failing = sorted((each for each in findings if each.status == "fails"), key=lambda each: each.fall, reverse=True)
     sentences = [_opening(result, len(failing)), *_of_new_setup(result), *(each.text for each in failing)]
     if holding := [each.tried for each in findings if each.status == "holds"]:
-        sentences.append(f"Little harm is done by {listed(holding)}: the detector holds at every strength tried.")
+        sentences.append(f"The detector is little harmed by {listed(holding)}: it still works at every strength tried.")
     unsure = [
         each.change.title
         for each in findings
@@ -115,7 +115,7 @@ def _methods(result: Robustness) -> Iterator[str]:
     yield (
         f"The detector was said to fail at a strength if precision or recall fell by more than {result.tolerance:g} "
         f"or to less than half, overall or for a class with at least {ENOUGH} correct detections on the unchanged "
-        "frames, and otherwise to hold."
+        "frames, and otherwise to still work."
     )
     before = [cell.in_view or result.unchanged for cell in result.cells]
     if any(figures.correct < ENOUGH for cell in before for figures in (cell.overall, *cell.classes.values())):

@@ -28,7 +28,7 @@ import { amount, strengths } from "./trial.js";
 
 const RATES = /** @type {const} */ (["recall", "precision"]);
 /** @type {Record<Api.RobustnessFinding["status"], [Tone | undefined, string]>} */
-const VERDICTS = { holds: ["good", "holds"], fails: ["bad", "fails"], unclear: [undefined, "too few animals"] };
+const VERDICTS = { holds: ["good", "still works"], fails: ["bad", "fails"], unclear: [undefined, "too few animals"] };
 
 /** @param {{ rows: Api.KeptRow[], changes: Api.ChangeRow[], params: Params, model?: string }} props */
 export function Results({ rows, changes, params, model }) {
