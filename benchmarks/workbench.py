@@ -149,10 +149,12 @@ def gallery():
     cards, pictures = [], []
     for _ in range(3):
         with viewing(ROOT / "gallery") as (page, address):
-            page.goto(address)
+            page.goto(f"{address}#/project")
             page.wait_for_selector("td")
             page.evaluate("addEventListener('click', (event) => (window.clicked = event.timeStamp))")
-            cards += timed(page, page.get_by_role("link", name="Results").click, "click", ".tile")
+            link = page.get_by_role("link", name="Results", exact=True)
+            link.evaluate("link => (link.href = '#/results?view=gallery')")
+            cards += timed(page, link.click, "click", ".tile")
             count, loaded = page.evaluate(THUMBNAILS)
             pictures.append(loaded)
             assert f"{EVENTS:,} results" in page.inner_text("main")

@@ -89,7 +89,7 @@ def test_a_drag_around_a_fly_scores_that_fly_wherever_it_begins_and_esc_forgets_
         expect(page.locator(".detections .chosen")).to_have_count(0)
 
 
-def test_a_new_click_supersedes_the_last(page, explore, project):
+def test_a_new_click_supersedes_the_last_and_a_cancelled_one_can_be_measured_again(page, explore, project):
     gate = Gate()
     workbench = explore(registry=registry_with(gate))
     page.get_by_label("Hide with").select_option("gated")
@@ -98,10 +98,13 @@ def test_a_new_click_supersedes_the_last(page, explore, project):
     assert gate.reached.wait(PATIENCE_S)
     with page.expect_response("**/explore/explain"):
         page.get_by_role("button", name="walking").click()
+    with page.expect_response("**/cancel"):
+        page.locator(".explanation", has_text="walking").get_by_role("button", name="Cancel").click()
     gate.opened.set()
+    press(page, "Measure again")
     expect(page.locator("[data-stage=full]")).to_contain_text("walking")
-    superseded, last = [job for job in workbench.session.jobs.all() if job.lane == "clicks"][-2:]
-    assert superseded.state == "cancelled"
+    superseded, cancelled, last = [job for job in workbench.session.jobs.all() if job.lane == "clicks"][-3:]
+    assert superseded.state == cancelled.state == "cancelled"
     assert workbench.http.get("api/maps/{run}/{event}".format(**last.result)).json()["title"].startswith("walking")
 
 

@@ -63,7 +63,7 @@ export const Explanation = ({ click, target }) =>
 
 /** @param {{ click: Api.Click, target: Api.FrameDetection }} props */
 function Maps({ click, target }) {
-  const { map, job, problem } = useClickMaps(click);
+  const { map, job, problem, again } = useClickMaps(click);
   const [kept, setKept] = useState(/** @type {Api.MapId | null} */ (null));
   const keep = async () => setKept(await follow(await post("api/explore/keep", click)));
   const keeping = kept
@@ -91,19 +91,24 @@ function Maps({ click, target }) {
     map && h("p.muted.caption", caption(map)),
     job && h(JobBar, { job }),
     problem && h(Notice, { kind: "bad" }, problem),
+    again && h(Button, { kind: "small", onClick: again }, "Measure again"),
   );
 }
 
-/** The finest map so far, and the job while it goes on. @param {Api.Click} click */
+/** The finest map so far, the job while it goes on, and a way to begin `again` if it has stopped. @param {Api.Click} click */
 function useClickMaps(click) {
   const [map, setMap] = useState(/** @type {Api.ClickMap | null} */ (null));
   const [job, setJob] = useState(/** @type {Api.JobState<Api.ClickMap> | null} */ (null));
   const [problem, setProblem] = useState("");
+  const [attempts, setAttempts] = useState(0);
+  const [stopped, setStopped] = useState(false);
 
   useLayoutEffect(() => {
     const left = new AbortController();
     const started = inOrder(() => post("api/explore/explain", click));
     let isOver = false;
+    setProblem("");
+    setStopped(false);
 
     /** @param {Api.JobState<Api.ClickMap>} state */
     function onUpdate(state) {
@@ -114,6 +119,7 @@ function useClickMaps(click) {
       try {
         setMap(await follow(await started, { signal: left.signal, onUpdate }));
       } catch (error) {
+        setStopped(true);
         if (!isCancellation(error)) setProblem(/** @type {Error} */ (error).message);
       }
       isOver = true;
@@ -125,6 +131,6 @@ function useClickMaps(click) {
       left.abort();
       if (!isOver) started.then(cancel, () => {});
     };
-  }, []);
-  return { map, job, problem };
+  }, [attempts]);
+  return { map, job, problem, again: stopped && (() => setAttempts(attempts + 1)) };
 }

@@ -107,6 +107,7 @@ export class Player {
 
   #show = newestOnly(async (/** @type {number} */ index) => {
     const asked = this.#ahead?.index === index ? this.#ahead : this.#ask(index);
+    const next = this.#within(index < (this.shown?.index ?? 0) ? index - 1 : index + 1);
     this.#ahead = null;
     /** @type {Shown | null} */
     let shown = null;
@@ -124,7 +125,7 @@ export class Player {
     }
     this.#shown.value = shown;
     if (this.#closed || this.playing || index !== this.index) return;
-    if (shown && index < this.last) this.#ahead = this.#ask(index + 1);
+    if (shown && next !== index) this.#ahead = this.#ask(next);
     this.onRest?.(index);
   });
 }
