@@ -27,7 +27,7 @@ def events(project):
 
 def downloaded(page, name):
     with page.expect_download() as saved:
-        open_link(page, name)
+        page.get_by_role("link", name=name, exact=True).first.click()
     return saved.value
 
 

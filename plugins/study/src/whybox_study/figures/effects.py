@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +31,7 @@ from whybox.text import counted
 from whybox_study.figures.canvas import Unavailable
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, left_out_text
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
-from whybox_study.statistics.run_choice import run_names, stored_model
+from whybox_study.statistics.run_choice import run_names
 from whybox_study.statistics.text_tables import marked_as_skewed
 
 _CONTROLS = {"lost": "control", "share": "area"}
@@ -137,11 +136,11 @@ def _panels(runs: Sequence[Statistics], classes: Sequence[str]) -> list[_Panel]:
 
 
 def _run_names(runs: Sequence[Statistics]) -> list[str]:
-    """Several runs go by their weights' names, if those differ."""
+    """Several runs go by their models' names, if those differ."""
     if len(runs) == 1:
         return [""]
-    weights = [PureWindowsPath(str(stored_model(each.run).get("weights"))).name for each in runs]
-    return weights if len(set(weights)) == len(runs) else run_names([each.run for each in runs])
+    models = [each.model.rpartition(" (")[0] for each in runs]  # the caption has the id and the hash
+    return models if len(set(models)) == len(runs) else run_names([each.run for each in runs])
 
 
 def _draw_bands(axes: Axes, panel: _Panel, layout: _Layout) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import whybox
 from whybox.study.run_settings import settings_of
+from whybox_study.regions.results import EMPTY_BOX
 from whybox_study.statistics import summaries
 from whybox_study.statistics.event_table import EventTable
 from whybox_study.statistics.names import first_few
@@ -39,7 +40,7 @@ def differences(ours: EventTable, theirs: EventTable) -> Iterator[str]:
     if settings:
         yield f"The two runs differ in their settings ({first_few(settings)}), which may explain a difference."
     edited = _events_with_other_inputs(ours, theirs)
-    if regions := set(ours.regions) ^ set(theirs.regions):
+    if regions := (set(ours.regions) ^ set(theirs.regions)) - {EMPTY_BOX}:
         yield f"Only one of the runs has the region {first_few(regions)}, so the others may not be the same pixels."
     elif edited and not settings and ours.project.root == theirs.project.root:
         yield f"The regions, keypoints or empty arena were changed between the runs, for {first_few(edited)}."

@@ -94,7 +94,7 @@ def verdict(session: Current, model_id: str) -> ModelVerdict:
     if run is None or not (standing := session.standing(run.run_id)).is_sample:
         return {**found, "warnings": _last_failure(session, model_id)}
     found["run"] = run.run_id
-    found["out_of_date"] = out_of_date(session, run, project_key(session))
+    found["out_of_date"] = [Message(why).cause for why in out_of_date(session, run, project_key(session))]
     if found["out_of_date"]:
         return {**found, "step": "update"}
     if run.manifest.get("status") != "completed":

@@ -25,7 +25,7 @@ export const estimateColumns = (title, rows) => [
     cell: (row) => chance(row.p_adjusted),
     kind: "number",
   },
-  rows.some((row) => row.note) && { title: "Note", cell: (row) => h("span.muted.small-text", sentence(row.note)) },
+  rows.some((row) => row.note) && { title: "Note", cell: (row) => h(".muted.small-text.note", sentence(row.note)) },
 ];
 
 /** @param {string} unit @returns {Column<Api.DifferenceRow>} */

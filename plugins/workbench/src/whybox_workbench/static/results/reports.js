@@ -13,6 +13,7 @@ import {
   List,
   link,
   loaded,
+  Name,
   post,
   toast,
   useGet,
@@ -60,7 +61,7 @@ export function Reports({ project }) {
           empty: "None yet.",
           columns: [
             { title: "Report", cell: opener, kind: "name" },
-            { title: "Models", cell: ({ models }) => models.join(", ") || "not recorded" },
+            { title: "Models", cell: modelsOf, kind: "name" },
             { title: "Written", cell: ({ written }) => date(written), kind: "number" },
             { title: "", cell: ({ state }) => h(Badge, STATES[state], STATES[state].label), kind: "actions" },
             { title: "", cell: actions, kind: "actions" },
@@ -74,6 +75,9 @@ export function Reports({ project }) {
 /** @param {Api.ReportRow} report */
 const opener = ({ id, name }) =>
   h("a", { href: link("api/files/{name}", { name: id }), target: "_blank", title: name }, name);
+
+/** @param {Api.ReportRow} report */
+const modelsOf = ({ models }) => (models.length ? models.map((text) => h(Name, { text })) : "–");
 
 /** @param {Api.ReportRow} report */
 const actions = ({ id, name }) => [

@@ -1,6 +1,6 @@
 // What the views of the results share.
 
-import { Button, h, Jobs, Notice, OutOfDate, post, useKeptScroll } from "../lib/index.js";
+import { Button, h, Jobs, Notice, post, useKeptScroll } from "../lib/index.js";
 import { methodOf, RUN_JOBS, RunBadges } from "../runs/names.js";
 
 /** @typedef {{ project: Api.ProjectOverview, runs: Api.RunRow[], run: Api.RunRow }} RunProps */
@@ -40,7 +40,7 @@ export function RunHeading({ run }) {
         h("span.grow", `This run is not finished. It has reached ${reached}, so it may lack whole videos.`),
         h(Button, { kind: "small", onClick: resume }, "Resume"),
       ),
-    h(OutOfDate, { reasons: run.out_of_date, full: true }),
+    h(Lines, { kind: "warn", lines: run.out_of_date }),
   );
 }
 

@@ -13,7 +13,6 @@ import {
   loaded,
   ModelName,
   Notice,
-  OutOfDate,
   post,
   refresh,
   useGet,
@@ -91,7 +90,7 @@ function Answer({ id, found }) {
   const { run, step, picking, sample, out_of_date, doubtful_boxes, videos_without_events } = found;
   const plan = picking ?? `whybox explains the ${count(sample, "event")} of this model's sample.`;
   if (!run) return [h(Lines, { kind: "bad", lines: found.warnings }), h("p.muted", plan)];
-  if (out_of_date.length) return h(OutOfDate, { reasons: out_of_date, full: true });
+  if (out_of_date.length) return h(Lines, { kind: "warn", lines: out_of_date });
   if (step === "resume") return h(Notice, { kind: "warn" }, "Its run is not finished, so there is no verdict yet.");
   const boxes = address("results", { view: "boxes", model: id, doubtful_in: run });
   return [
