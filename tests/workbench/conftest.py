@@ -40,6 +40,20 @@ def project(tmp_path, _first_project):
 
 
 @pytest.fixture(scope="session")
+def _first_events(tmp_path_factory, _first_project):
+    root = shutil.copytree(_first_project, tmp_path_factory.mktemp("first events") / "study")
+    return root, whybox.pick_events(root, scan=2, frames="24:32").events
+
+
+@pytest.fixture
+def events(project, _first_events):
+    """The project gets four events: both flies on two frames."""
+    root, picked = _first_events
+    shutil.copytree(root, project, dirs_exist_ok=True)
+    return picked
+
+
+@pytest.fixture(scope="session")
 def _shared_workbench(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("no project")) as workbench:
         yield workbench

@@ -20,12 +20,6 @@ QUICK = {"region": "box", "patch_size": 48, "stride": 48, "previews": False}
 OCCLUSION = {"model": "mdl-001", "method": "occlusion", "settings": QUICK}
 
 
-@pytest.fixture
-def events(project):
-    """The project gets four events: both flies on two frames."""
-    return whybox.pick_events(project, scan=2, frames="24:32").events
-
-
 def made(http, route="api/runs", **body):
     job = finished(http, http.post(route, json=body))
     assert job["state"] == "done", job

@@ -19,12 +19,6 @@ from support.workbench import PATIENCE_S, Gate, on_screen, open_link, press, reg
 QUICK = {"region": "box", "patch_size": 48, "stride": 48, "previews": False}
 
 
-@pytest.fixture
-def events(project):
-    """The project gets four events: both flies on two frames."""
-    return whybox.pick_events(project, scan=2, frames="24:32").events
-
-
 def downloaded(page, name):
     with page.expect_download() as saved:
         page.get_by_role("link", name=name, exact=True).first.click()

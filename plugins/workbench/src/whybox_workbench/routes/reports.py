@@ -18,14 +18,16 @@ from whybox_workbench.session import Current, Session
 
 router = Router(prefix="/api/reports")
 
+ReportState = Literal["current", "out_of_date", "unknown"]
+"""An earlier whybox did not record what a report was made from."""
+
 
 class ReportRow(TypedDict):
     id: str
     name: str
     written: str
     models: list[str]
-    state: Literal["current", "out_of_date", "unknown"]
-    """An earlier whybox did not record what a report was made from."""
+    state: ReportState
 
 
 @router.get("")
@@ -34,7 +36,7 @@ def reports(session: Current) -> list[ReportRow]:
     stored = whybox.list_reports(session.root)
     can_tell = any(report.fingerprint for report in stored)
     now = whybox.five_questions(session.root, registry=session.registry).fingerprint if can_tell else None
-    states: dict[str | None, Literal["current", "unknown"]] = {now: "current", None: "unknown"}
+    states: dict[str | None, ReportState] = {now: "current", None: "unknown"}
     return [
         ReportRow(
             id=_id(session, report.path),
