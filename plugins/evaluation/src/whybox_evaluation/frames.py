@@ -207,8 +207,9 @@ def _grab_video(media: Media, folder: Path, name: str, choice: _Choice, progress
         reason = "are all near the training set" if too_near else "are none"
         if saved and not too_near:
             reason = f"are all in {' or '.join(map(str, dict.fromkeys([folder, *choice.apart_from])))} already"
-        action = "take_evaluated_frames" if choice.models and choice.apart_from else None
-        remedy = Remedy("Choose others.", action=action)
+        remedy = Remedy("Choose others.")
+        if choice.models and choice.apart_from:
+            remedy = Remedy("Choose others.", action="take_evaluated_frames")
         raise WhyboxError("missing_data", f"The frames to choose from in {path} {reason}.", remedy)
 
     order = np.random.default_rng(choice.seed).permutation(len(pool))

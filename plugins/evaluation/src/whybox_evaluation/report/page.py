@@ -122,7 +122,7 @@ class Page:
         parts: list[Part] = []
         for name, changes in self._result.error_changes.items():
             for errors, title in (
-                (changes.mended, f"Errors of {name} that are mended"),
+                (changes.mended, f"Errors of {name} that are fixed"),
                 (changes.added, f"Errors that are added, against {name}"),
             ):
                 if errors:

@@ -95,7 +95,7 @@ def model_differences(figures: Figures, digits: Digits, *, by_class: bool) -> Ta
 
 def error_changes(figures: Figures) -> Table:
     ours = figures["models"][0]["name"]
-    rows = [[f"{ours} against", "false positives mended", "added", "misses mended", "added"]]
+    rows = [[f"{ours} against", "false positives fixed", "added", "misses fixed", "added"]]
     for compared in figures["comparisons"]:
         counts = [compared[change][type_] for type_ in ("false_positives", "misses") for change in ("mended", "added")]
         rows.append([compared["name"], *(f"{count:,}" for count in counts)])
@@ -128,7 +128,7 @@ def _by_class_if_several(rows: list[list[str]]) -> Table:
 
 
 def errors_by_kind(figures: Figures, digits: Digits) -> Table:
-    rows = [["kind of error", "false positives", "misses", "AP .50 if mended"]]
+    rows = [["kind of error", "false positives", "misses", "AP .50 if fixed"]]
     kinds = {kind: row for kind, row in figures["errors"].items() if row["count"]}
     for kind, row in kinds.items():
         counts = [f"{row['false_positives']:,}", f"{row['misses']:,}"]

@@ -82,12 +82,12 @@ def _evaluate(session: Session, job: Job, *, folder: str, models: list[str], ap:
     if not (session.root / "project.json").is_file():
         whybox.init_project(session.root)
     names = _short_names(session.project(), models)
-    first, *others = [remembering_model(session, model) for model in models] or [None]
+    loaded = [remembering_model(session, model) for model in models]
     result = whybox_evaluation.evaluate(
         path,
-        model=first,
+        model=loaded[0] if loaded else None,
         name=names[0] if names else "saved predictions",
-        compare={name: other for name, other in zip(names[1:], others, strict=True) if other},
+        compare=dict(zip(names[1:], loaded[1:], strict=True)),
         ap=ap,
         skip_unlabelled=True,
         project=session.root,

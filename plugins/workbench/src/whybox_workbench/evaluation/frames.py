@@ -80,9 +80,12 @@ def one(session: Current, asked: OneFrame) -> str:
 
 
 @job_kind("grab")
-def _grab_random(session: Session, job: Job, *, videos: list[str], count: int, **options: Any) -> int:
+def _grab_random(
+    session: Session, job: Job, *, videos: list[str], count: int, method: str, start: float, stop: float
+) -> int:
     own, *_, for_training = whybox_evaluation.labelled_folders(session.root)
-    return _grab(session, job, videos, own.path, count=count, apart_from=[own.path, for_training.path], **options)
+    taken = [own.path, for_training.path]
+    return _grab(session, job, videos, own.path, count=count, method=method, start=start, stop=stop, apart_from=taken)
 
 
 @router.post("/random")
