@@ -16,7 +16,7 @@ from sphinx.util.inspect import stringify_signature
 project = html_title = "whybox"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
-myst_heading_anchors = 3
+myst_heading_anchors = 4
 smartquotes = False  # they would turn --option into a dash
 default_role = "py:obj"  # `name` in a docstring is a link where it can be one
 

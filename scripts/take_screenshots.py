@@ -1,6 +1,7 @@
-"""Takes the manual's pictures of the report, its suspect labels and the workbench. Give it the folder in which you did the tutorial.
+"""Takes the manual's pictures of the report, the suspect labels and the workbench.
 
-The guides' other pictures are renewed by: WHYBOX_RENEW_PICTURES=1 pytest tests/docs/test_guides.py
+Give it the folder in which you did the tutorial. The guides' other pictures are renewed by:
+WHYBOX_RENEW_PICTURES=1 pytest tests/docs/test_guides.py
 """
 
 import io

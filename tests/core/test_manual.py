@@ -12,7 +12,7 @@ from support.shared import ROOT
 from whybox.cli import program
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts" / "write_cli_reference.py"))
-OPTIONS_OF_OTHERS = {"--save-conf", "--size", "--csv-format", "--no-h5-metadata", "--no-empty-frames"}
+OPTIONS_OF_OTHERS = {"--write", "--save-conf", "--size", "--csv-format", "--no-h5-metadata", "--no-empty-frames"}
 
 
 def anchors(page):

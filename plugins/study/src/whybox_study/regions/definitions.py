@@ -162,7 +162,7 @@ class Region(Entry):
 
     @property
     def item_id(self) -> str:
-        """Its id for `whybox.remove`, such as `region:lamp` or `region:src-001:lamp`."""
+        """Its id for `whybox.remove`, such as "region:lamp" or "region:src-001:lamp"."""
         return ":".join(filter(None, ("region", self.event or self.video, self.name)))
 
     @property

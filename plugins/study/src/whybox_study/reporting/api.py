@@ -14,7 +14,7 @@ from whybox_study.statistics.run_choice import PathLike, RunNames, choose_run
 
 
 @dataclass(frozen=True)
-class Report(whybox.Report):
+class StudyReport(whybox.Report):
     """All that `whybox.Report` has, and what the report says to the first question.
 
     Attributes:
@@ -41,7 +41,7 @@ def report(
     out: PathLike | None = None,
     force: bool = False,
     progress: Progress = silent,
-) -> Report:
+) -> StudyReport:
     """Write the page of `whybox.report` for a project that has a run, and give that run's verdicts.
 
     Args:
@@ -71,4 +71,4 @@ def report(
     written = whybox.report(project, out=out, force=force, progress=progress, unit=unit, seed=seed, **given)
     question = written.status.questions[0]
     statistics = next(it.result for it in (*question.answers, *question.earlier) if it.source == first.run_id)
-    return Report(**vars(written), runs=written.facts["runs"], statistics=statistics, verdicts=judge(statistics))
+    return StudyReport(**vars(written), runs=written.facts["runs"], statistics=statistics, verdicts=judge(statistics))
