@@ -13,6 +13,7 @@ from pathlib import Path
 
 import whybox
 from support import toy
+from support.formats import FROZEN
 from support.shared import ROOT
 from whybox.cli import program
 from whybox.media._container import is_whole
@@ -184,4 +185,34 @@ def scoring():
     return [(path, text.encode(), bytes) for text in SCORINGS], [lambda: load_scoring([path], detections, {})]
 
 
-KINDS = {kind.__name__: kind for kind in (tables, project, run, yaml, media, checkpoint, labels, keypoints, scoring)}
+def results():
+    """What a validated project keeps: results, marks, removals and the report."""
+    from whybox.study.kept import kept_results
+    from whybox_behaviour import Sample
+    from whybox_evaluation import labelled_folders, open_evaluation
+
+    study = shutil.copytree(FROZEN / "0.2.0" / "validated", Path("validated")) / "study"
+    whybox.relink(study)
+
+    def read_kept():
+        for kept in kept_results(study):
+            kept.out_of_date()
+            if kept.kind == "evaluation":
+                open_evaluation(kept).to_json()
+
+    by_pattern = {
+        "validation/*/[kmi]*.json": read_kept,
+        "validation/*/result.json": lambda: [kept.document() for kept in kept_results(study)],
+        "validation/*/boxes.npz": read_kept,
+        "behaviour/*/sample.json": lambda: Sample(study / "behaviour" / "sample-red"),
+        ".removed/*/*.json": lambda: whybox.list_removals(study),
+        "evaluation/folders.txt": lambda: [folder.counts() for folder in labelled_folders(study)],
+        "report.html": lambda: whybox.list_reports(study),
+    }
+    readers = {path: [read] for pattern, read in by_pattern.items() for path in sorted(study.glob(pattern))}
+    return list(readers), readers
+
+
+KINDS = {
+    kind.__name__: kind for kind in (tables, project, run, yaml, media, checkpoint, labels, keypoints, scoring, results)
+}

@@ -18,9 +18,9 @@ from whybox.store._maps import with_meta
 from whybox_study.reporting.checks import read_checks
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return thaw(tmp_path / "moved") / "study"
+@pytest.fixture(params=["0.1.0", "0.2.0"])
+def folder(tmp_path, request):
+    return thaw(tmp_path / "moved", request.param) / "study"
 
 
 def run_of(folder, method):
@@ -45,7 +45,8 @@ def test_the_project(folder):
 def test_saving_the_project_loses_nothing(folder):
     document, events = toy.read_json(folder / "project.json"), toy.read_rows(folder / "events.csv")
     whybox.remove_events(folder, "ev-0003")
-    counters = {"last_event_id": "ev-0003", "last_removal_id": "rm-001"}
+    next_removal = {None: "rm-001", "rm-001": "rm-002"}[document.get("last_removal_id")]
+    counters = {"last_event_id": "ev-0003", "last_removal_id": next_removal}
     assert toy.read_json(folder / "project.json") == {**document, **counters}
     (kept,) = toy.read_rows(folder / "events.csv")
     assert kept.items() >= events[0].items()
@@ -122,7 +123,8 @@ def test_the_plugins_files_of_a_later_version_are_refused(folder):
     path.write_bytes(with_meta(path.read_bytes(), {"regions": {"version": 3}}))
     with refusal("invalid_config", "regions have version 3"):
         whybox_study.region_results(run, "ev-0001")
-    assert "its map file is of another version" in [it.reason for it in whybox_study.stats(folder).exclusions]
+    exclusions = whybox_study.stats(folder, all_events=True).exclusions
+    assert "its map file is of another version" in [it.reason for it in exclusions]
 
 
 @pytest.mark.parametrize("method", ["occlusion", "gradcam"])

@@ -7,10 +7,13 @@ from pathlib import Path
 from unittest import mock
 
 import whybox
+import whybox_behaviour
+import whybox_evaluation
 import whybox_saliency
 import whybox_study
-from support import toy, toy_study
+from support import spots, toy, toy_study
 from support.study import QUICK
+from whybox.questions import Support
 
 FROZEN = Path(__file__).parents[1] / "formats"
 
@@ -26,7 +29,32 @@ def registry():
     made = toy.registry()
     made.register(whybox_study, "study")
     made.register(whybox_saliency, "saliency")
+    made.register(whybox_evaluation, "evaluation")
+    made.register(whybox_behaviour, "behaviour")
     return made
+
+
+def _validated_study(folder):
+    """A second study, with all five answers. Its labels lack the blue animal on each video's first frame."""
+    spots.write_videos(folder / "videos", folder / "labels", frames=4)
+    for path in folder.glob("labels/*_0.txt"):
+        path.write_text(path.read_text().splitlines()[0])
+    model = whybox.load_model(spots.brittle, class_names=["red", "青"])
+    model.sha256 = "0" * 64
+    study = folder / "study"
+    with (
+        mock.patch("whybox_study.reporting.steps._EVENTS_OF_A_CLASS", 6),
+        mock.patch("whybox_evaluation.answers.robustness._CHANGES", {"brightness": (0.5, 0.8)}),
+        mock.patch("whybox.questions._report._support", lambda *arguments: Support()),  # a megabyte of pictures
+    ):
+        whybox.validate(study, folder / "videos", model=model, labels=folder / "labels", random_labels=True)
+    whybox_evaluation.grab(min(folder.glob("videos/*")), folder / "chosen", count=1, model=model)
+    sample = whybox_behaviour.draw_sample(whybox_behaviour.load_detections(study, model=model), "red", 20)
+    sample.mark(1, True)
+    sample.mark(2, False)
+    whybox.rename(study, "mdl-001", "最初の")
+    whybox_study.answer(study, ["ev-0001"], True)
+    whybox.remove(study, ["ev-0002"])
 
 
 def freeze(folder):
@@ -64,4 +92,6 @@ def freeze(folder):
         whybox_study.figure("study", only=["regions"], formats=["pdf"])
         gradcam = whybox.run("study", method="gradcam", previews=False, limit=1)
         whybox_saliency.check("study", gradcam.run_id)
-    shutil.copytree(folder, FROZEN / whybox.Run.open("study").manifest["software"]["whybox"])
+        _validated_study(Path("validated"))
+    made_again = shutil.ignore_patterns("index", "previews", "*.lock")
+    shutil.copytree(folder, FROZEN / whybox.Run.open("study").manifest["software"]["whybox"], ignore=made_again)
