@@ -90,7 +90,7 @@ class Declarations:
     def route(self, route: Any) -> str:
         """The arguments that the page gives, those of a POST's query, and the reply."""
         annotation = typing.get_type_hints(route.endpoint, include_extras=True).get("return", Any)
-        is_bytes = isinstance(annotation, type) and issubclass(annotation, Response)
+        is_bytes = _is_a(annotation, Response)
         if is_bytes and annotation.media_type == "application/json":
             raise Untyped("return the value itself, with its type")
         path, query, body = (self._parameters(route.dependant, place) for place in ("path", "query", "body"))
@@ -100,9 +100,14 @@ class Declarations:
     def _parameters(self, dependant: Any, place: str) -> str:
         found = {field.alias: field.field_info for field in _parameters_in(dependant, place)}
         kinds = [info.annotation for info in found.values()]
-        if len(kinds) == 1 and isinstance(kinds[0], type) and issubclass(kinds[0], BaseModel):
+        if len(kinds) == 1 and _is_a(kinds[0], BaseModel):
             return self.of(kinds[0], sent=True)
         return self.fields([(name, info.annotation, info.is_required()) for name, info in found.items()], sent=True)
+
+
+def _is_a(kind: Any, base: type) -> bool:
+    """In Python 3.10, `list[str]` passes for a class."""
+    return typing.get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, base)
 
 
 def _parameters_in(dependant: Any, place: str) -> Iterator[Any]:
