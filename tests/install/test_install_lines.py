@@ -20,7 +20,7 @@ STUDY = "#subdirectory=plugins/study"
 def test_the_core_knows_what_its_own_plugins_offer():
     registry = whybox.Registry.discover()
     offered = {}
-    for kind in typing.get_args(Kind):
+    for kind in set(typing.get_args(Kind)) - {"item_kinds"}:  # no message names the plugin of those
         for name, offers in sorted(registry.offers(kind).items()):
             for plugin, _ in offers:
                 if registry.plugins[plugin].package == f"whybox-{plugin}" and plugin in OFFERS:

@@ -12,7 +12,7 @@ from whybox.progress import Progress, silent
 from whybox.text import read_user_text
 from whybox_evaluation.frames_of_labels import IMPORTED, import_labels, labels_without_images, needs_frames
 from whybox_evaluation.inputs import Source
-from whybox_evaluation.readers.folder import is_project
+from whybox_evaluation.readers.folder import is_project, subfolders
 from whybox_evaluation.readers.layouts import FRAMES_OF_PROJECT, open_whole
 
 _FOR_TRAINING = "evaluation/for-training"
@@ -68,7 +68,8 @@ def labelled_folders(project: str | os.PathLike[str]) -> list[ProjectFolder]:
     """
     root = full_path(project)
     # A removed copy stays on the list, so that it comes back with Undo.
-    keys = [key for key in _listed(root) if not key.startswith(f"{IMPORTED}/") or (root / key).is_dir()]
+    copies = {f"{IMPORTED}/{name}" for name in subfolders(root / IMPORTED)}
+    keys = [key for key in _listed(root) if not key.startswith(f"{IMPORTED}/") or key in copies]
     return [ProjectFolder(key, root / key) for key in (FRAMES_OF_PROJECT, *keys, _FOR_TRAINING)]
 
 
