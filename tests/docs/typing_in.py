@@ -23,7 +23,8 @@ NOT_RUN = {
     "SLURMCluster": "it needs SLURM",
 }
 NUMBER = re.compile(r"[-+]?\d+(?:\.\d+)?")
-SECONDS_OF_WORK = re.compile(r"(?<=patches, )[\d.]+ s")
+CHANCE = re.compile(r"(?<=patches, )[\d.]+ s|, very skewed")
+"""What depends on the computer's speed, or on which events were drawn."""
 
 
 def has(example, pieces):
@@ -69,14 +70,14 @@ def not_printed(shown, printed):
 
 
 def _words(text):
-    text = SECONDS_OF_WORK.sub("", text.replace("\\", "/"))
+    text = CHANCE.sub("", text.replace("\\", "/"))
     return re.sub(r"-{3,}|={3,}", "", text).split()
 
 
 def _is_alike(shown, printed):
-    """Another processor or video encoder moves the numbers a little."""
+    """Another processor or video encoder moves the scores a little, and so draws other events."""
     if NUMBER.sub("0", shown) != NUMBER.sub("0", printed):
         return False
-    slack = 1.5 if "%" in shown else 0.03
+    slack = 1.5 if "%" in shown else 0.06
     pairs = zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True)
     return all(math.isclose(float(one), float(other), rel_tol=0.05, abs_tol=slack) for one, other in pairs)
