@@ -175,7 +175,7 @@ def test_the_page_begins_with_the_answer_and_names_what_was_used(tmp_path):
     model = whybox.load_model(lambda frame: [(80, 40, 120, 60, 0.9)], class_names=["fly"], conf=0.4)
     page = evaluate(tmp_path / "lab" / "data", model=model, name="m").save(tmp_path / "out").read_text("utf-8")
     text = re.sub(r"<style>.*?</style>|<.*?>", "", page.partition("</h1>")[2], flags=re.S).strip()
-    assert text.startswith("m was tested on 1 image, at a confidence threshold of 0.4. It found 1 of 2 labelled boxes")
+    assert text.startswith("m was tested on 1 image, at a score threshold of 0.4. It found 1 of 2 labelled boxes")
     assert "lab/data" in text and tmp_path.name not in text
     for unwanted in ("Ties of confidence", "jackknife", "The models", "groups of animals", "Labels to check"):
         assert unwanted not in text

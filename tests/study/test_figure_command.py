@@ -131,7 +131,7 @@ def test_headings_put_the_spot_in_one_place(project, tmp_path, source):
 def test_the_dots_and_intervals_are_those_of_stats(original):
     statistics = whybox_study.stats(original)
     axes = draw(statistics.run, statistics, only=["regions"])["region_effects"].figure.axes[0]
-    line = [it.get_text() for it in axes.get_yticklabels()].index("surround")
+    line = [it.get_text() for it in axes.get_yticklabels()].index("strip around box")
     drawn = [list(it.get_xdata()) for it in axes.lines if np.abs(np.subtract(it.get_ydata(), line)).max() < 0.5]
     for measure in ("share", "area"):
         key = (NAME, "surround", measure)

@@ -184,7 +184,7 @@ def test_a_cue_in_the_floors_own_colour_is_found_by_the_light(study, cue, worst,
     found, headline, evidence = verdict(wings.regions(study, whybox.load_model(detect, class_names=["a"], conf=0.1)))
     assert (found.arena, headline.endswith(words)) == ("ruled_out", True)
     assert found.light.status == ("lowers" if worst else "no_effect")
-    assert not worst or f"{worst} by 24 grey levels of 255 lowers the score by 0.20" in evidence
+    assert not worst or f"{worst} by 24 of 255 grey levels lowers the score by 0.20" in evidence
 
 
 def test_a_second_model_gets_its_own_verdict(made, study):
@@ -215,7 +215,7 @@ def test_the_methods_name_the_size_the_cap_the_tiles_and_the_adapters_options(ma
     change_model(study, lamp, input_size=[320, 320], max_det=5, tile=[480, 640], tile_overlap=0.1)
     text = report(study, run=made[1].run_id, compare=lamp.run_id).methods
     assert "suppression at" not in text  # a function does its own
-    assert "; input size 1280 px; at most 1,000 detections in a frame; head fine)" in text
+    assert "the order BGR; input size 1280 px; at most 1,000 detections in a frame; head fine)" in text
     assert "; input size 320×320 px; at most 5 detections in a tile; run on the whole frame and on " in text
     assert "tiles of 640×480 px that overlap by 10%; boxes merged as in SAHI; Akyon et al. 2022)" in text
 

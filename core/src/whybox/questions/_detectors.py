@@ -46,6 +46,7 @@ class Detector:
         key = json.dumps([sha256 or name, settings.get("channel_order"), options], sort_keys=True)
         if sha256:
             alike = [it for it in project.models.values() if it.sha256 == sha256 and _fits(it.options, options)]
+            alike = [it for it in alike if it.options.get("rgb_input") in (None, settings.get("rgb_input"))] or alike
             alike.sort(key=lambda record: (-len(record.options), record.name != name))
             facts = f"SHA-256 {sha256:.8}, threshold {settings.get('conf_thresh')}"
             name = project.shown_name(alike[0].model_id) if alike else f"{name} ({facts})"
@@ -71,6 +72,8 @@ class Detector:
             facts.append(f"score threshold {settings['conf_thresh']:g}")
         if settings.get("uses_iou"):  # every model has the setting, but some do not use it
             facts.append(f"non-maximum suppression at an overlap of {settings['iou_thresh']:g}")
+        if order := settings.get("channel_order"):
+            facts.append(f"colours in the order {order}")
         if size := settings.get("input_size") or settings.get("imgsz"):
             facts.append(f"input size {'×'.join(map(str, size)) if isinstance(size, list | tuple) else size} px")
         tile = settings.get("tile")

@@ -35,8 +35,10 @@ _NUMBERS_IN_BRIEF = 2
 _HOW_TO_READ = (
     "Each answer is about the named model, on the videos and labels of this project. It may not be true of other "
     "animals or other set-ups. Please read its limits, which are listed with the full answer below.",
-    "A 95% interval is the range of true values that fit the data. Frames of one video are alike, so most intervals "
-    f"count each video or animal once. With fewer than {MIN_ANIMALS} of them, there is no interval.",
+    "A detection is a box that the detector draws. Its score, from 0 to 1, says how sure the detector is. A label is "
+    "a box that is taken to be true. The other words are explained after question 5.",
+    "A 95% interval shows how uncertain a number is: the true value is likely to lie within it. Frames of one video "
+    f"are alike, so most intervals count each video or animal once, and need at least {MIN_ANIMALS} of them.",
     "A double orange line marks an answer that shows a problem, and a dotted line one that is still open. A blue "
     "line does not mean “good enough”. That depends on what the study needs.",
 )

@@ -22,7 +22,7 @@ QUESTIONS = (
         "A detector can be right for the wrong reason, for example by recognising the arena. So parts of the frame "
         "are hidden in turn, and the change in the detector's score is measured.",
         Remedy(
-            "`whybox events pick DIR` and then `whybox run DIR --method {method}` answer it.",
+            "To answer it, run `whybox events pick DIR` and then `whybox run DIR --method {method}`.",
             action="run_method",
             method="regions",
         ),
@@ -32,7 +32,7 @@ QUESTIONS = (
         "How good is the detector?",
         "The detections are compared with labelled boxes.",
         Remedy(
-            "It needs labelled frames. `whybox evaluate FOLDER --model WEIGHTS --project DIR` answers it.",
+            "To answer it, run `whybox evaluate FOLDER --model WEIGHTS --project DIR` on a folder of labelled frames.",
             action="evaluate_model",
         ),
     ),
@@ -40,21 +40,21 @@ QUESTIONS = (
         "robustness",
         "Would it work in another lab?",
         "Frames are changed by computer, as another light or camera would change them, and the detector is run again.",
-        Remedy("`whybox robustness DIR` answers it.", action="measure_robustness"),
+        Remedy("To answer it, run `whybox robustness DIR`.", action="measure_robustness"),
     ),
     Question(
         "behaviour",
         "How accurate are the times, bouts and latencies?",
         "A detector with few errors can still give a wrong time in a behaviour. So its times must be checked against "
         "a person's.",
-        Remedy("`whybox behaviour DIR` answers it.", action="measure_behaviour"),
+        Remedy("To answer it, run `whybox behaviour DIR`.", action="measure_behaviour"),
     ),
     Question(
         "errors",
         "Where does it fail, and what should I label next?",
         "The false detections and the misses are sorted by kind, class and video.",
         Remedy(
-            "It needs labelled frames. `whybox evaluate FOLDER --model WEIGHTS --project DIR` answers it.",
+            "To answer it, run `whybox evaluate FOLDER --model WEIGHTS --project DIR` on a folder of labelled frames.",
             action="evaluate_model",
         ),
     ),

@@ -196,7 +196,7 @@ def _filled(status: QuestionStatus, found: list[Answer], detectors: list[Detecto
         state = "out_of_date"
     else:
         state = "unanswered"
-        notes.append(Message("This was not tested.", remedy))
+        notes.append(Message("This question was not tested.", remedy))
     return replace(status, state=state, answers=answers, notes=notes, earlier=earlier)
 
 

@@ -23,9 +23,10 @@ from whybox.questions._steps import Work
 from whybox.registry import Registry, installed
 from whybox.store._project import Project
 from whybox.store.documents import json_bytes
+from whybox.study._given_paths import expand_folders
 from whybox.study._model_choice import project_model, say_model
 from whybox.study._project_files import add_files, init_project
-from whybox.study.lookup import PathLike, as_list, named_paths, sources_to_draw_from
+from whybox.study.lookup import PathLike, as_list, current_sources, named_paths, sources_to_draw_from
 
 _LAST_OPTIONS = "label-options.json"
 
@@ -178,6 +179,8 @@ def _fill_project(
         init_project(root)
     elif not (root / "project.json").is_file():
         raise WhyboxError("invalid_config", f"{root} is not a project yet. Name the videos, or their folder.")
+    if videos and _has_all(Project.open(root), videos):
+        videos = []
     if videos or units:
         added = add_files(root, videos, units=units, progress=progress)
         for note in added.notes:
@@ -190,6 +193,14 @@ def _fill_project(
         for model in models:
             project.update(project.add_model(model).model_id, class_names=list(model.class_names.values()))
     return failures
+
+
+def _has_all(project: Project, videos: Sequence[str]) -> bool:
+    """Whether adding these again would change nothing. It would decode the start of each video."""
+    sources = [it for it in current_sources(project) if not project.is_incidental(it.source_id) and it.verify() == "ok"]
+    known = {path for source in sources for path in (source.path, *source.tables)}
+    given = expand_folders(named_paths(videos), False, [])
+    return bool(given) and known.issuperset(map(str, given))
 
 
 def _is_answered(question: QuestionStatus, detectors: Sequence[Detector]) -> bool:

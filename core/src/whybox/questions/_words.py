@@ -5,11 +5,8 @@ from __future__ import annotations
 import re
 
 _WORDS = (
-    (
-        "detection",
-        r"detection|prediction",
-        "A box that the detector draws on a frame, with a class and a score. Also called a prediction.",
-    ),
+    ("detector", r"detector", "The program that finds the animals. Its model is the file that training made."),
+    ("detection", r"detection", "A box that the detector draws on a frame, with a class and a score."),
     ("class", r"\bclass", "What a box is said to show, such as one behaviour."),
     (
         "score",
@@ -46,12 +43,15 @@ _WORDS = (
         r"non-maximum suppression|\bNMS\b",
         "Where the detector's boxes overlap too much, only the one with the highest score is kept.",
     ),
-    ("holds", r"detector holds|to hold\b", "The detector still works under a change of the frames."),
+    ("share of time", r"share of time", "The part of a video's frames that show a behaviour."),
     ("bout", r"\bbouts?\b(?! and latencies\?)", "One unbroken stretch of a behaviour."),
     ("latency", r"latency", "The time from the start of a video to the first bout."),
     ("points", r"\d points", "Percentage points: from 50% to 60% is 10 points."),
     ("kappa", r"kappa", "Cohen's measure of agreement. 0 is what chance gives, and 1 is full agreement."),
     ("Shapley value", r"[Ss]hapley", "A region's fair share of the score, over all ways to hide several regions."),
+    ("baseline", r"baseline", "What the hidden pixels are filled with."),
+    ("very skewed", r"very skewed", "A few values lie far from the rest, so the interval may be too narrow."),
+    ("p (Holm)", r"p \(Holm\)", "A p value that allows for the number of tests, by Holm's method."),
     ("SHA-256", r"SHA-256", "A fingerprint of a file, by which anyone can check that they have the same model."),
 )
 

@@ -13,6 +13,7 @@ from whybox.store._fingerprints import Fingerprint
 from whybox.store._project import Project
 from whybox.store._run_events import RunEvents
 from whybox.store._runs import RETRYABLE, Run
+from whybox.study.lookup import current_sources
 
 
 class Coverage:
@@ -37,9 +38,14 @@ class Coverage:
         """The sample that the run should have, whether or not it does.
 
         Each model is explained on its own detections. So another model's event is no part of it if the run's model has
-        drawn events of that video and of that class.
+        drawn events of that video and of that class. Nor is an event of a file that was changed and added again.
         """
-        sample = {name: event for name, event in self.project.events.items() if self.project.in_sample(event)}
+        current = {source.source_id for source in current_sources(self.project)}
+        sample = {
+            name: event
+            for name, event in self.project.events.items()
+            if self.project.in_sample(event) and (event.source_id in current or name in self.present)
+        }
         model_id = self.run.config.get("model_id")
         own = [event for event in sample.values() if event.model_id == model_id]
         videos = {event.source_id for event in own}

@@ -21,7 +21,7 @@ KINDS = {
     "duplicate": "on a box that is already found",
     "background": "on no labelled box",
     "both": "wrong class and badly placed",
-    "missed": "a label without a prediction of its own",
+    "missed": "a label without a detection of its own",
 }
 _LOCALISATION, _CLASSIFICATION, _DUPLICATE, _BACKGROUND, _BOTH, _MISSED = range(len(KINDS))
 _NAMES = tuple(KINDS)

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 IOU_METHOD = "polygon (rotation preserved)"
 _TRAINER = (
-    "A trainer's AP will differ from these, because it also counts the predictions with a confidence down to 0.001, "
-    "and interpolates differently."
+    "The AP that a training program prints will differ from these, because it also counts the detections with a "
+    "score down to 0.001, and interpolates differently."
 )
 _WEAK = 0.01
 """With predictions of less confidence than this, the threshold explains little of a difference from a trainer's AP."""

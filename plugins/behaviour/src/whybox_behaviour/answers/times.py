@@ -21,6 +21,8 @@ from whybox_behaviour.words import number, percent
 
 _Results = dict[str, Any]
 """One class's part of a result's JSON."""
+_Checks = set[tuple[str, str]]
+"""What a person has checked: `share` or `bouts`, and the class."""
 
 _MOST_CLASSES = 4
 """That get numbers and a figure beside the answer."""
@@ -54,17 +56,30 @@ def answers(project: whybox.Project) -> Iterator[Answer]:
         assert kept is not None
         if changes := kept.out_of_date(project):
             yield Answer([detector], kept.result_id, out_of_date=changes)
-        else:
-            yield _answer(detector, kept)
+            continue
+        shown = [kept]
+        checks = _checks(kept)
+        for other in results:  # such as a scoring that was given later, and without the labels
+            is_alike = all(other.settings[key] == kept.settings[key] for key in ("threshold", "min_bout", "max_gap"))
+            if is_alike and _checks(other) - checks and not other.out_of_date(project):
+                shown.append(other)
+                checks |= _checks(other)
+        yield from (_answer(detector, each, checks) for each in shown)
 
 
-def _answer(detector: Detector, kept: Kept) -> Answer:
+def _checks(kept: Kept) -> _Checks:
+    scored = kept.settings["scored"]
+    return {("share", name) for name in (*kept.settings["corrected"], *scored)} | {("bouts", name) for name in scored}
+
+
+def _answer(detector: Detector, kept: Kept, checks: _Checks) -> Answer:
+    """The `checks` are those of all the detector's answers."""
     document = kept.document()
     classes = {name: document["classes"][name] for name in kept.settings["classes"]}
     errors = {name: error for name, results in classes.items() if (error := _error_of_share(name, results))}
     checked = sorted(classes, key=lambda name: name not in errors)[:_MOST_CLASSES]
     numbers = [*errors.values(), *(it for name in checked for it in _numbers(name, classes[name]))]
-    sentences = [" ".join(_in_brief(errors, classes))]
+    sentences = [" ".join(_in_brief(errors, classes, checks))]
     sentences += [" ".join(_of_a_class(name, classes[name])) for name in checked]
     if not errors:
         sentences.append(Message("Nothing has been compared with a person's judgement.", _CHECK))
@@ -73,7 +88,7 @@ def _answer(detector: Detector, kept: Kept) -> Answer:
         kept.result_id,
         sentences,
         numbers,
-        [*document["warnings"], *_limits(kept, classes)],
+        [*document["warnings"], *_limits(kept, classes, errors, checks)],
         complete=bool(errors),
         concern=_shows_a_problem(errors, classes),
         support=functools.partial(_support, kept, document, checked),
@@ -90,9 +105,9 @@ def _of_a_class(name: str, results: _Results) -> Iterator[str]:
     overall = results["overall"]
     if overall["detector"] is None:
         return
-    yield f"By the detector, the videos show “{name}” for {percent(overall['detector'])} of the time on average."
+    yield f"According to the detector, “{name}” takes {percent(overall['detector'])} of a video's time on average."
     if _is_exact(results):
-        yield f"All {overall['n_marked']:,} frames were checked, and they give {percent(overall['corrected'])}."
+        yield f"A check of all {overall['n_marked']:,} frames gives {percent(overall['corrected'])}."
     elif "corrected" in overall:
         share = Number("", overall["corrected"], overall["low"], overall["high"], "percent")
         yield f"After a correction with {counted(overall['n_marked'], 'checked frame')}, it is {share.text}."
@@ -137,7 +152,7 @@ def _unequal_in_groups(classes: dict[str, _Results]) -> list[str]:
     ]
 
 
-def _in_brief(errors: dict[str, Number], classes: dict[str, _Results]) -> Iterator[str]:
+def _in_brief(errors: dict[str, Number], classes: dict[str, _Results], checks: _Checks) -> Iterator[str]:
     if not errors:
         yield "The times were measured, but their error is not known."
         return
@@ -149,13 +164,17 @@ def _in_brief(errors: dict[str, Number], classes: dict[str, _Results]) -> Iterat
             yield f"No clear error was found in the share of time in “{name}”."
     if unequal := _unequal_in_groups(classes):
         yield f"The error in {some_of(unequal)} differs between the groups, and can look like a real difference."
-    if unchecked := [f"“{name}”" for name in classes if name not in errors]:
+    if unchecked := [f"“{name}”" for name in classes if name not in errors and ("share", name) not in checks]:
         yield f"The time in {some_of(unchecked)} was not checked."
     scored = {name: results for name, results in classes.items() if results["agreement"]}
     for name, results in list(scored.items())[:_MOST_CLASSES]:
         yield _of_the_bouts(name, results)
-    if not scored:
+    if not _has_bouts(checks):
         yield "Bouts and latencies were not checked."
+
+
+def _has_bouts(checks: _Checks) -> bool:
+    return any(what == "bouts" for what, _ in checks)
 
 
 def _bout_errors(results: _Results) -> dict[str, Number]:
@@ -198,7 +217,7 @@ def _numbers(name: str, results: _Results) -> Iterator[Number]:
         yield replace(error, label=f"Error in the {_WITH_UNITS[read_out]} ({name})")
 
 
-def _limits(kept: Kept, classes: dict[str, _Results]) -> Iterator[str]:
+def _limits(kept: Kept, classes: dict[str, _Results], errors: dict[str, Number], checks: _Checks) -> Iterator[str]:
     settings = kept.settings
     yield (
         f"The numbers are for {counted(settings['videos'], 'video')}. A frame shows a behaviour if a detection of "
@@ -206,6 +225,13 @@ def _limits(kept: Kept, classes: dict[str, _Results]) -> Iterator[str]:
     )
     if settings["corrected"] or settings["scored"]:
         yield "An error is the detector's value minus the true one, so a positive error means too high."
+    if any(error.interval and not _is_clear(error) for error in errors.values()):
+        yield "“No clear error” does not mean no error. The 95% interval shows how large the error could be."
+    if any(_is_exact(classes[name]) for name in settings["corrected"]):
+        yield (
+            "Where every frame was checked, the error is exact for these videos, and so has no interval. In other "
+            "videos it may be larger or smaller."
+        )
     is_estimate = not all(_is_exact(classes[name]) for name in settings["corrected"])
     if is_estimate:
         yield (
@@ -214,8 +240,8 @@ def _limits(kept: Kept, classes: dict[str, _Results]) -> Iterator[str]:
         )
     if is_estimate and settings["request"]["random_labels"]:
         yield "The correction is right only if the labelled frames are a random sample. The user has stated this."
-    if not settings["scored"]:
-        cause = "Single frames cannot check bouts or latencies. That needs a person's scoring of whole videos."
+    if not _has_bouts(checks):
+        cause = "To check bouts and latencies, whybox needs a person's scoring of whole videos."
         yield Message(cause, Remedy("Give it as {--scoring}.", action="give_scoring"))
 
 
@@ -229,7 +255,7 @@ def _support(kept: Kept, document: dict[str, Any], shown: Sequence[str], progres
         details += [sentence for sentence in results["sentences"] if sentence not in results["summary"]]
     details.append(
         f"These are the detector's own values, without correction: means over {document['unit']}s and the median "
-        "latency, with any 95% interval. A question mark is a limit that lies beyond the end of the videos."
+        "latency. Brackets have the 95% interval. A question mark is a limit that lies beyond the end of the videos."
     )
     return Support([drawings[name] for name in shown], details, sentences_of(document["methods"]), CITATIONS)
 

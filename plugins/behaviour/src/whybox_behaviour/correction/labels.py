@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 import whybox
 from whybox.errors import Remedy, WhyboxError, reading
@@ -126,12 +126,14 @@ def _classes_in(path: Path, lines: list[str], n_classes: int | None) -> set[int]
 
 
 def _frames(files: list[Path], detections: Detections) -> dict[Path, tuple[str, int]]:
-    """The video and frame of each file. Those outside the analysed frames are left out."""
+    """The video and frame of each file. Those outside the analysed frames, as of a removed video, are left out."""
     names = SourceNames(whybox.Project.open(detections.root), "video")
     recordings = {recording.source_id: recording for recording in detections.analysed}
     files_of: dict[tuple[str, int], Path] = {}
     for path in files:
         name, _, digits = path.stem.rpartition("_")
+        if names.is_removed(name):
+            continue
         video = names.one(name, f"{path}: ")
         recording = recordings.get(video.source_id)
         frame = int(digits)
@@ -148,7 +150,7 @@ def _chances(folder: Path, frames: list[tuple[str, int]], detections: Detections
     sizes = {recording.source_id: int(recording.covered.sum()) for recording in detections.analysed}
     counts = Counter(video_id for video_id, _ in frames)
     taken = np.array([counts[video_id] for video_id in sizes])
-    by_chance = stats.hypergeom(sum(sizes.values()), np.array(list(sizes.values())), len(frames))
+    by_chance = scipy.stats.hypergeom(sum(sizes.values()), np.array(list(sizes.values())), len(frames))
     rarest = min(by_chance.cdf(taken).min(), by_chance.sf(taken - 1).min()) if frames else 1
     is_uneven = rarest * len(sizes) < _BEYOND_CHANCE
     if taken.all() and len(sizes) > 1 and (is_uneven or np.ptp(taken) == 0):

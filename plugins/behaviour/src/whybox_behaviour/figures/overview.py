@@ -28,11 +28,11 @@ def overview(place: int, name: str, document: Mapping[str, Any]) -> Drawing:
     left.set_ylim(bottom=0)
     caption = (
         "Left: the detector's share of time (blue) at each threshold, as a mean over the videos. The dotted line is "
-        f"the threshold that was used. Right: each {document['unit']} (grey), and the mean with any 95% interval over "
-        f"{document['unit']}s (blue)."
+        f"the threshold that was used. Right: each {document['unit']} (grey), and their mean (blue). A vertical line "
+        "is a 95% interval."
     )
     if "corrected" in results["overall"]:
-        caption += " Orange is the corrected share, with the 95% interval for the marking."
+        caption += " Orange is the share after the correction with the checked frames."
     return Drawing(f"share_{place + 1}", f"The share of time in {name}", caption, figure)
 
 

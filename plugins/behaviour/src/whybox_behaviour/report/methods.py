@@ -27,7 +27,14 @@ _DESIGNS = {
 def paragraph(result: Behaviour) -> str:
     sentences = [*_read_outs(result), *_groups(result)]
     corrections = {name: it.correction for name, it in result.classes.items() if it.correction}
-    sentences += _correction({name: it for name, it in corrections.items() if it.overall.corrected is not None})
+    corrections = {name: it for name, it in corrections.items() if it.overall.corrected is not None}
+    frames = sum(recording.n_analysed for recording in result.detections.analysed)
+    if complete := [name for name, it in corrections.items() if it.overall.n_marked >= frames]:
+        sentences.append(
+            f"For the time in {listed(complete)}, all {frames:,} frames were checked, so no estimate was needed."
+        )
+    sentences += _correction({name: it for name, it in corrections.items() if name not in complete})
+    sentences += _corrected_groups(corrections)
     sentences += _agreement(result)
     libraries = f"SciPy {version('scipy')} and statsmodels {version('statsmodels')}"
     return " ".join([*sentences, f"The analysis used whybox {version('whybox')}, with {libraries}."])
@@ -112,8 +119,8 @@ def _correction(corrections: dict[str, Correction]) -> Iterator[str]:
     if not corrections:
         return
     yield (
-        "The share of time was corrected by prediction-powered inference (Angelopoulos et al., Science 2023): the "
-        "survey regression estimator, with a line in the detector's score."
+        "The share of time was corrected by prediction-powered inference (Angelopoulos et al. 2023), that is, by the "
+        "regression estimator of survey sampling, with a linear function of the detector's score."
     )
     samples: dict[tuple[int, str], list[str]] = {}
     for name, correction in corrections.items():
@@ -121,9 +128,12 @@ def _correction(corrections: dict[str, Correction]) -> Iterator[str]:
     for (count, design), names in samples.items():
         yield f"The {count:,} frames for {listed(names)} were {_DESIGNS[design]}."
     yield (
-        "Its 95% interval is a t interval with the finite population correction. The variance for each limit includes "
-        f"{UNSEEN_ERRORS:g} more errors in that direction than were observed, so that it does not collapse."
+        "The corrected share has a 95% t interval with the finite population correction. The variance for each limit "
+        f"includes {UNSEEN_ERRORS:g} more errors in that direction than were observed, so that it is never zero."
     )
+
+
+def _corrected_groups(corrections: dict[str, Correction]) -> Iterator[str]:
     if any(row.low is not None for correction in corrections.values() for row in correction.comparisons):
         yield (
             "Each group was corrected separately, and groups were compared on each animal's corrected share, so that "

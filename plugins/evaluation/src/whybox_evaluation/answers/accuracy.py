@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import whybox
@@ -12,7 +12,7 @@ from whybox.questions import Answer, Number, Support, sentences_of
 from whybox.text import counted, listed, some_of
 from whybox_evaluation.answers.citations import CITATIONS
 from whybox_evaluation.answers.evaluations import KeptEvaluation, comparisons, evaluations, of_each_model
-from whybox_evaluation.report.answer import group_sentences, groups_differ
+from whybox_evaluation.report.answer import group_sentences, groups_differ, threshold_phrase
 from whybox_evaluation.report.methods import interval_sentences, matching_sentences
 from whybox_evaluation.report.numbers import Digits, is_clear
 
@@ -24,6 +24,14 @@ _LABELS = {
     "ap50": _AP50,
     "map": _MAP,
 }
+
+_BIASES = {
+    "nearly duplicate": "But some of these images are almost the same as training images.",
+    "flatter": "But some of these images belong to a training set, so the numbers may be too good.",
+    "model-labelled": "But some of the labels are a model's own boxes, so the numbers may be too good.",
+    "not those of typical frames": "But some of these images were chosen because they are hard, and are not typical.",
+}
+"""Words of an evaluation's warnings, each with what the answer then says at once."""
 
 
 def answers(project: whybox.Project) -> Iterator[Answer]:
@@ -57,7 +65,7 @@ def _numbers(values: dict[str, Any]) -> dict[str, Number]:
     }
 
 
-def _in_brief(numbers: dict[str, Number], evaluation: KeptEvaluation) -> str:
+def _in_brief(numbers: dict[str, Number], evaluation: KeptEvaluation, never_found: Sequence[str] = ()) -> str:
     start = f"On {evaluation.images}"
     if "recall" not in numbers:
         return f"{start}, there is no labelled box, so the accuracy cannot be measured."
@@ -67,11 +75,19 @@ def _in_brief(numbers: dict[str, Number], evaluation: KeptEvaluation) -> str:
         f"{start}, the detector found {numbers['recall'].shown} of the labelled boxes, and "
         f"{numbers['precision'].shown} of its detections were correct."
     )
-    if evaluation.figures.get("near_duplicates"):
-        return f"{sentence} But some of these images are almost the same as training images."
+    if never_found:
+        sentence += f" It found no labelled box of {some_of(never_found)}."
+    if biases := _biases(evaluation):
+        return " ".join([sentence, *biases])
     if "near_duplicates" not in evaluation.figures:
         return f"{sentence} It was not checked whether these images were also used in training."
     return sentence
+
+
+def _biases(evaluation: KeptEvaluation) -> list[str]:
+    warnings = evaluation.figures["warnings"]
+    first_fitting = (next((text for words, text in _BIASES.items() if words in it), "") for it in warnings)
+    return list(dict.fromkeys(filter(None, first_fitting)))
 
 
 def _weakest_classes(figures: dict[str, Any]) -> Iterator[str]:
@@ -90,24 +106,34 @@ def _of_the_evaluated(evaluation: KeptEvaluation) -> Answer:
     exist = [key for key in _LABELS if figures[key] is not None and counts.get(key, 1)]
     numbers = _numbers({key: {"value": figures[key], "interval": intervals.get(key)} for key in exist})
     digits = Digits(figures["labels"])
+    never_found = [
+        f"“{name}”" for name, row in figures["class_details"].items() if row["labels"] and not row["correct"]
+    ]
     further = [" ".join(_weakest_classes(figures)), " ".join(group_sentences(figures, digits))]
     return Answer(
         evaluation.detectors[:1],
         evaluation.kept.result_id,
-        [_in_brief(numbers, evaluation), *filter(None, further)],
+        [_in_brief(numbers, evaluation, never_found), *filter(None, further)],
         list(numbers.values()),
-        [*figures["warnings"], *_limits(evaluation)],
+        [*figures["warnings"], *_limits(evaluation), _of_the_threshold(figures)],
         complete=bool(figures["labels"]),
-        concern=groups_differ(figures) or not figures["correct"] or bool(figures.get("near_duplicates")),
+        concern=groups_differ(figures) or not figures["correct"] or bool(never_found or _biases(evaluation)),
         support=functools.partial(_support, evaluation),
+    )
+
+
+def _of_the_threshold(figures: dict[str, Any]) -> str:
+    return (
+        f"The detector was tested {threshold_phrase(figures)}. Another threshold gives other numbers, also for the "
+        "average precision."
     )
 
 
 def _limits(evaluation: KeptEvaluation) -> Iterator[str]:
     figures = evaluation.figures
     yield (
-        f"The labels are those of {evaluation.place}. If the model was trained on these images, or on other frames of "
-        "the same videos, these numbers are too good."
+        f"The labels come from {evaluation.place}. If the model was trained on these images, or on other frames of "
+        "the same videos, it will probably do worse on new videos."
     )
     intervals = figures.get("intervals")
     if not intervals:
@@ -143,6 +169,7 @@ def _of_a_compared(evaluation: KeptEvaluation, place: int) -> Answer:
         list(numbers.values()),
         list(_limits(evaluation)),
         complete="recall" in numbers,
+        concern=bool(_biases(evaluation)),
     )
 
 

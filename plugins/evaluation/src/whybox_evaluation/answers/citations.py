@@ -6,16 +6,16 @@ from whybox.questions import Citation
 
 CITATIONS = (
     Citation(
-        r"error of TIDE",
+        r"the TIDE method",
         "Bolya et al. 2020",
         "Bolya D, Foley S, Hays J, Hoffman J (2020). TIDE: a general toolbox for identifying object detection errors. "
         "European Conference on Computer Vision (ECCV), 558–573.",
     ),
     Citation(
-        r"Average precision \(AP\)|AP is the area",
-        "Everingham et al. 2010",
-        "Everingham M, Van Gool L, Williams CKI, Winn J, Zisserman A (2010). The PASCAL Visual Object Classes (VOC) "
-        "challenge. International Journal of Computer Vision 88, 303–338.",
+        r"Average precision \(AP\)",
+        "Everingham et al. 2015",
+        "Everingham M, Eslami SMA, Van Gool L, Williams CKI, Winn J, Zisserman A (2015). The PASCAL Visual Object "
+        "Classes challenge: a retrospective. International Journal of Computer Vision 111, 98–136.",
     ),
     Citation(
         r"mAP \.50:\.95",

@@ -81,8 +81,8 @@ def _answer(evaluation: KeptEvaluation) -> Answer:
         sentences += [*_worst_videos(figures), Message("", _GRAB)]
         limits.append("A box of the wrong class, or one that fits badly, can count both as false and as a miss.")
         limits.append(
-            "The advice follows the numbers of errors on these images, and was not tested by retraining. Keep the "
-            "frames that you train on apart from those that you evaluate on."
+            "The advice is based on the errors on these images. We did not test whether following it helps. Do not "
+            "train on the frames that you use for the evaluation."
         )
     return Answer(
         evaluation.detectors[:1],
@@ -102,7 +102,8 @@ def _commonest_kind(figures: dict[str, Any]) -> Iterator[str]:
         yield "No one kind of error is the most common. Label more frames like those with errors."
         return
     what, advice = _KINDS[kind]
-    yield f"The most common error ({counted(counts[kind], 'time')}) is {what}. {advice}"
+    how_often = f"most common error ({counts[kind]:,} times)" if counts[kind] > 1 else "error"
+    yield f"The {how_often} is {what}. {advice}"
 
 
 def _error_share(row: dict[str, Any]) -> float:
@@ -117,8 +118,8 @@ def _worst_videos(figures: dict[str, Any]) -> Iterator[str]:
         errors = sum(row["false_positives"] + row["misses"] for row in worst)
         images = sum(row["images"] for row in worst)
         yield (
-            f"The videos with the most errors are {listed([row['video'] for row in worst])}. They have "
-            f"{errors:,} of the {sum(_errors(figures)):,} errors, and {images:,} of the {figures['images']:,} images."
+            f"Look first at {listed([row['video'] for row in worst])}, with {errors:,} of the "
+            f"{sum(_errors(figures)):,} errors on {images:,} of the {figures['images']:,} images."
         )
 
 
@@ -148,7 +149,7 @@ def _support(evaluation: KeptEvaluation, progress: Progress) -> Support:
         shown = pictures(worst(result.errors, _MOST_PICTURES), result.scoring, progress)
         figures = [Gallery(shown), f"The false detections with the highest scores, and some misses. {_COLOURS}"]
     details = page.section("errors")
-    methods = ["False detections and misses were sorted into the kinds of error of TIDE."]
+    methods = ["False detections and misses were sorted into kinds of error by the TIDE method."]
     if suspects := result.suspect_labels(_MOST_PICTURES):
         introduction = (
             "Here a detection with a high score disagrees with the labels. Often the detector is wrong, and not the "

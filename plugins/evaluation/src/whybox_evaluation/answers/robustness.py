@@ -57,7 +57,8 @@ def answers(project: whybox.Project) -> Iterator[Answer]:
         others = [it.document() for it in results if it is not kept and not it.out_of_date(project)]
         elsewhere = _failures_elsewhere(document, others)
         failing = _with_status(document, "fails")
-        sentences = [_in_brief(document, elsewhere), *(it["text"] for it in (*failing, *elsewhere))]
+        unclear = _with_status(document, "unclear")
+        sentences = [_in_brief(document, elsewhere), *(it["text"] for it in (*failing, *elsewhere, *unclear))]
         failed = {finding["change"] for finding in elsewhere}
         if working := [it["tried"] for it in _with_status(document, "holds") if it["change"] not in failed]:
             sentences.append(f"It still worked under {listed(working)}.")
@@ -67,7 +68,7 @@ def answers(project: whybox.Project) -> Iterator[Answer]:
             sentences,
             list(_numbers(document)),
             [*document["warnings"], *_limits(document)],
-            complete=bool(failing or elsewhere) or not _with_status(document, "unclear"),
+            complete=bool(failing or elsewhere) or not unclear,
             concern=bool(failing or elsewhere),
             support=functools.partial(_support, kept, document),
         )
@@ -93,6 +94,8 @@ def _in_brief(document: dict[str, Any], elsewhere: Sequence[dict[str, Any]]) -> 
         sentence = f"There were too few correct detections to judge the effect of {_titles(unclear)}."
     else:
         sentence = f"The detector still worked under the changes of this test: {_titles(working)}."
+    if document["against"] != "labels":
+        sentence += " Without labels, this shows only whether its detections stay the same."
     return f"{sentence} In another test, it failed under {_titles(elsewhere)}." if elsewhere else sentence
 
 
@@ -132,8 +135,11 @@ def _limits(document: dict[str, Any]) -> Iterator[str]:
         )
     yield (
         f"The test used {frames}. The detector “fails” if its precision or recall falls by more than "
-        f"{document['tolerance']:g}, or to less than half, for all classes together or for one class."
+        f"{document['tolerance']:g} ({100 * document['tolerance']:g} percentage points), or to less than half, for all "
+        f"classes together or for one class. A class with very few correct detections is not judged alone."
     )
+    if document["against"] == "labels":
+        yield "If question 2 used more frames, its numbers differ from those of the unchanged frames here."
     yield from (sentence for sentence in document["answer"] if "intervals do not rule out" in sentence)
     yield (
         "The changes were made by computer, one at a time. A real lab differs in several ways at once, and has other "
@@ -151,10 +157,13 @@ def _support(kept: Kept, document: dict[str, Any], progress: Progress) -> Suppor
     for row in (document["unchanged"], *document["results"]):
         rates = [_with_interval(row, *pair) for pair in (("precision", "predictions"), ("recall", "labels"))]
         rows.append([_change_in_words(row), _OUTCOMES.get(row["status"], ""), *rates])
-    note = "The numbers are for all classes together, with any 95% interval. The outcome also looks at each class."
+    note = (
+        "The numbers are for all classes together, and brackets have the 95% interval. The outcome is also “fails” if "
+        "only one class fails."
+    )
     details: list[Part] = [plate("examples"), Table(rows, text_columns=2), note]
 
-    _, *rest = sentences_of(document["methods"])
+    _, *rest = (it for it in sentences_of(document["methods"]) if not it.startswith("AP "))  # no AP is shown
     frames = f"{counted(document['frames'], 'frame')} of {counted(document['groups'], document['unit'])}"
     return Support([plate("curves")], details, [f"Robustness was tested on {frames}.", *rest], CITATIONS)
 
@@ -183,7 +192,8 @@ def _covers(kept: Kept, inputs: Inputs, place: dict[str, Any]) -> bool:
     """Whether it has tried at least these changes, and on these labels if any are given."""
     request = kept.settings["request"]
     has_all = all(set(request["changes"].get(name, ())) >= set(strengths) for name, strengths in _CHANGES.items())
-    same_labels = all(request[name] == str(path) for name, path in place.items())
+    name = "truth" if "truth" in place else "folder"  # beside a `truth` the folder is the project, which may have moved
+    same_labels = request[name] == str(place[name])
     return has_all and (inputs.labels is None or same_labels)
 
 

@@ -32,10 +32,10 @@ def threshold_phrase(figures: dict[str, Any]) -> str:
     conf = figures.get("model", {}).get("conf_thresh")
     lowest = figures["lowest_score"]
     if conf is not None:
-        return f"at a confidence threshold of {conf:g}"
+        return f"at a score threshold of {conf:g}"
     if lowest is None:
-        return "without any prediction"
-    return f"with all its saved predictions, whose confidence is at least {threshold_text(lowest, None)}"
+        return "without any detection"
+    return f"with all its saved predictions, whose scores are at least {threshold_text(lowest, None)}"
 
 
 def _accuracy(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
@@ -54,7 +54,7 @@ def _accuracy(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
         found = f"{figures['correct']:,} of {counted(figures['labels'], 'labelled box', 'labelled boxes')}"
         yield f"It found {found}, so its recall is {figure('recall', _INTERVAL)}."
     if figures["predictions"]:
-        right = f"{figures['correct']:,} of its {counted(figures['predictions'], 'prediction')}"
+        right = f"{figures['correct']:,} of its {counted(figures['predictions'], 'detection')}"
         yield f"It was right in {right}, so its precision is {figure('precision')}."
     if figures["map"] is not None:
         yield f"Its AP .50 is {figure('ap50')}, and its mAP .50:.95 is {figure('map')}."
@@ -75,10 +75,10 @@ def _errors(figures: dict[str, Any]) -> Iterator[str]:
     misses = figures["labels"] - figures["correct"]
     if not (false or misses):
         return
-    yield f"The detector has {counted(false, 'false positive')} and {counted(misses, 'miss', 'misses')}."
+    yield f"The detector has {counted(false, 'false detection')} and {counted(misses, 'miss', 'misses')}."
     kind, row = max(figures["errors"].items(), key=lambda item: item[1]["false_positives"])
     if false > 1 and 2 * row["false_positives"] > false:
-        yield f"Most false positives ({row['false_positives']:,}) are of the kind {kind}: {KINDS[kind]}."
+        yield f"Most false detections ({row['false_positives']:,}) are of the kind “{kind}”: {KINDS[kind]}."
 
 
 def _models(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
@@ -88,7 +88,7 @@ def _models(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
     models = figures["models"]
     ours = models[0]["name"]
     if any(compared["unequal_thresholds"] for compared in comparisons):
-        yield "The models may have had different confidence thresholds, so their figures do not show which is better."
+        yield "The models may have had different thresholds, so their figures do not show which is better."
         return
     if len(models) > 2:
         highest = max(model["map"]["value"] for model in models)

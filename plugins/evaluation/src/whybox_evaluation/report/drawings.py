@@ -128,10 +128,10 @@ def thresholds(figures: Figures, scoring: Scoring) -> Drawing | None:
     keys = [(Line2D([], [], color=colour, linestyle=style), name) for name, (colour, style) in _RATES.items()]
     add_legend(figure, [(line, "F1" if name == "f1" else name) for line, name in keys], width)
     caption = (
-        "Only the predictions from each threshold up are kept. The grey line marks the threshold with the highest F1. "
-        f"The curves begin at the weakest prediction, and end at the strongest.{_limit_note(scoring, _MOST_PANELS)}"
+        "Detections with a lower score are dropped. The grey line marks the threshold with the highest F1. "
+        f"The curves run from the lowest score to the highest.{_limit_note(scoring, _MOST_PANELS)}"
     )
-    return Drawing("thresholds", "Precision and recall against the confidence threshold", caption, figure)
+    return Drawing("thresholds", "Precision and recall against the score threshold", caption, figure)
 
 
 def _draw_rates(axes: Axes, scoring: Scoring, slot: int, best: dict[str, Any] | None) -> None:
@@ -145,7 +145,7 @@ def _draw_rates(axes: Axes, scoring: Scoring, slot: int, best: dict[str, Any] | 
         title += f"\nbest at {threshold_text(best['threshold'], scoring.score_below(best['threshold'], slot))}"
     as_plot(axes)
     right = max(1, rates["threshold"].max(initial=0))
-    axes.set(xlim=(0, right), ylim=(0, 1.02), xlabel="confidence threshold", title=title)
+    axes.set(xlim=(0, right), ylim=(0, 1.02), xlabel="score threshold", title=title)
 
 
 def precision_recall(figures: Figures, scoring: Scoring) -> Drawing:

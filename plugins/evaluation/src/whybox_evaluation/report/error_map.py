@@ -53,10 +53,10 @@ def error_map(figures: Figures, scoring: Scoring) -> Drawing | None:
             has_backdrop = True
         _draw_points(axes, true[labels & ~scoring.unfound], found[false], true[labels & scoring.unfound])
         axes.set_box_aspect(0.75 if frame is None else frame.shape[0] / frame.shape[1])
-        axes.set_title(f"{lettered(title, 30, 1)}\nfalse positives: {false.sum():,}")
-    names = ["label that was found", "false positive", "miss"]
+        axes.set_title(f"{lettered(title, 30, 1)}\nfalse detections: {false.sum():,}")
+    names = ["label that was found", "false detection", "miss"]
     add_legend(figure, list(zip(figure.axes[0].lines, names, strict=True)), width)
-    caption = "Each mark is the centre of a box. False positives that gather in one place point to something there."
+    caption = "Each mark is the centre of a box. If false detections gather in one place, look at what is there."
     if has_backdrop:
         caption += " A video is drawn over one of its frames, so the animals in it are those of that frame alone."
     return Drawing("error_map", "Where the errors lie in the frame", caption, figure)

@@ -54,19 +54,22 @@ def worst(errors: Sequence[Mistake], most: int) -> list[Mistake]:
 def _title(subject: Subject) -> str:
     if isinstance(subject, Suspect):
         return f"{subject.kind.replace('_', ' ')}?"
-    return "miss" if subject.kind == "missed" else f"{subject.type.replace('_', ' ')}: {subject.kind}"
+    if subject.kind == "missed":
+        return "miss"
+    kind = "on no label" if subject.kind == "background" else subject.kind
+    return f"{'miss' if subject.type == 'miss' else 'false detection'}: {kind}"
 
 
 def _caption(subject: Subject) -> list[str]:
     if isinstance(subject, Suspect):
         label = f"label {subject.label_class}, line {subject.line}" if subject.line else "no label"
-        return [f"{label}; prediction {subject.predicted_class} {subject.score:.2f}"]
+        return [f"{label}; detection {subject.predicted_class} {subject.score:.2f}"]
     if subject.type == "false_positive":
         overlap = [] if subject.iou is None else [f"IoU {_iou(subject.iou)} with label {subject.other_class}"]
-        return [f"prediction {subject.class_name} {subject.score:.2f}", *overlap]
+        return [f"detection {subject.class_name} {subject.score:.2f}", *overlap]
     if subject.iou is None:
-        return [f"label {subject.class_name}", "No prediction covers a tenth of it."]
-    prediction = f"prediction {subject.other_class} {subject.score:.2f}"
+        return [f"label {subject.class_name}", "No detection covers a tenth of it."]
+    prediction = f"detection {subject.other_class} {subject.score:.2f}"
     return [f"label {subject.class_name}", f"{prediction} covers {subject.covered:.0%} of it, IoU {_iou(subject.iou)}"]
 
 

@@ -95,7 +95,7 @@ class Page:
         by = self._figures["errors_by"]
         made = {
             "The classes that were confused:": tables.confused_classes(self._result.errors, _MOST_ROWS),
-            "The false positives by their confidence:": tables.errors_by_score(self._figures),
+            "The false detections by their score:": tables.errors_by_score(self._figures),
         }
         if len(by["video"]) > 1:
             made["The videos with the most errors:"] = tables.errors_by(by["video"], "video", _MOST_ROWS)
@@ -112,8 +112,8 @@ class Page:
         if not suspects:
             return []
         introduction = (
-            "Here a confident prediction disagrees with the labels, and the most suspect come first. Often the model "
-            "is the one that is wrong, so look before you change a label. Labels are blue and predictions orange."
+            "Here a sure detection disagrees with the labels, and the most suspect come first. Often the model "
+            "is the one that is wrong, so look before you change a label. Labels are blue and detections orange."
         )
         shown = pictures(suspects, self._result.scoring, self._progress)
         return [Heading("Labels to check"), introduction, Gallery(shown)]
@@ -137,8 +137,8 @@ class Page:
         kinds = list(KINDS)
         shown = sorted(worst(errors, most), key=lambda error: (error.type, kinds.index(error.kind)))
         return [
-            Heading(f"The false positives and misses of {self._result.name}"),
-            "Labels are blue and predictions orange. The thick outline is the error.",
+            Heading(f"The false detections and misses of {self._result.name}"),
+            "Labels are blue and detections orange. The thick outline is the error.",
             *_share(len(shown), len(errors)),
             Gallery(pictures(shown, self._result.scoring, self._progress)),
         ]
@@ -147,4 +147,4 @@ class Page:
 def _share(shown: int, total: int) -> list[Part]:
     if shown == total:
         return []
-    return [f"These are {shown:,} of {total:,}, with the most confident false positives. The CSV file has all."]
+    return [f"These are {shown:,} of {total:,}, with the false detections of the highest scores. The CSV file has all."]

@@ -63,10 +63,10 @@ class Sections:
         ]
         if at_the_limit := self._best_at_the_lowest_score():
             sentences.append(
-                f"For {', '.join(at_the_limit[:5])}, it keeps every prediction, so a lower one may be better. "
+                f"For {', '.join(at_the_limit[:5])}, it keeps every detection, so a lower one may be better. "
                 "Predict with a lower threshold to see."
             )
-        return [Heading("The confidence threshold"), table, " ".join(sentences)]
+        return [Heading("The score threshold"), table, " ".join(sentences)]
 
     def _best_at_the_lowest_score(self) -> list[str]:
         """The classes that still have misses when their best threshold drops nothing."""

@@ -35,7 +35,7 @@ def class_rows(figures: Figures) -> Iterator[tuple[str, Figures, Figures]]:
 
 
 def classes(figures: Figures, digits: Digits) -> Table:
-    rows = [["class", "labels", "predictions", *_MAIN_TITLES]]
+    rows = [["class", "labels", "detections", *_MAIN_TITLES]]
     for name, row, intervals in class_rows(figures):
         shares = [digits.with_interval(row[key], intervals.get(key)) for key in MAIN]
         rows.append([name, f"{row['labels']:,}", f"{row['predictions']:,}", *shares])
@@ -95,7 +95,7 @@ def model_differences(figures: Figures, digits: Digits, *, by_class: bool) -> Ta
 
 def error_changes(figures: Figures) -> Table:
     ours = figures["models"][0]["name"]
-    rows = [[f"{ours} against", "false positives fixed", "added", "misses fixed", "added"]]
+    rows = [[f"{ours} against", "false detections fixed", "added", "misses fixed", "added"]]
     for compared in figures["comparisons"]:
         counts = [compared[change][type_] for type_ in ("false_positives", "misses") for change in ("mended", "added")]
         rows.append([compared["name"], *(f"{count:,}" for count in counts)])
@@ -128,7 +128,7 @@ def _by_class_if_several(rows: list[list[str]]) -> Table:
 
 
 def errors_by_kind(figures: Figures, digits: Digits) -> Table:
-    rows = [["kind of error", "false positives", "misses", "AP .50 if fixed"]]
+    rows = [["kind of error", "false detections", "misses", "AP .50 if fixed"]]
     kinds = {kind: row for kind, row in figures["errors"].items() if row["count"]}
     for kind, row in kinds.items():
         counts = [f"{row['false_positives']:,}", f"{row['misses']:,}"]
@@ -138,7 +138,7 @@ def errors_by_kind(figures: Figures, digits: Digits) -> Table:
 
 
 def errors_by_score(figures: Figures) -> Table:
-    rows = [["confidence", "predictions", "false positives"]]
+    rows = [["score", "detections", "false detections"]]
     for band in figures["errors_by"]["score"]:
         counts = [f"{band[key]:,}" for key in ("predictions", "false_positives")]
         rows.append([f"{band['from']:.1f} to {band['to']:.1f}", *counts])
@@ -154,18 +154,18 @@ def errors_by(counts: Sequence[Figures], key: str, most: int) -> Table:
     if len(rest) > 1:
         rest = [{key: f"the other {len(rest):,}", **{name: sum(row[name] for row in rest) for name in columns}}]
     rows = [[row[key], *(f"{row[name]:,}" for name in columns)] for row in [*shown, *rest]]
-    return Table([[key, "labels", "false positives", "misses"], *rows])
+    return Table([[key, "labels", "false detections", "misses"], *rows])
 
 
 def confused_classes(errors: Sequence[Mistake], most: int) -> Table:
     false = [error for error in errors if error.type == "false_positive" and error.kind == "classification"]
     pairs = Counter((str(error.other_class), error.class_name) for error in false)
     rows = [[*pair, f"{count:,}"] for pair, count in pairs.most_common(most)]
-    return Table([["labelled as", "predicted as", "false positives"], *rows], text_columns=2)
+    return Table([["labelled as", "detected as", "false detections"], *rows], text_columns=2)
 
 
 def suspect_labels(suspects: Sequence[Suspect]) -> Table:
-    rows = [["image", "suspected", "label", "prediction", "suspicion"]]
+    rows = [["image", "suspected", "label", "detection", "suspicion"]]
     for suspect in suspects:
         label = f"{suspect.label_class}, line {suspect.line}" if suspect.line else "none"
         prediction = f"{suspect.predicted_class} {suspect.score:.2f}"

@@ -29,6 +29,7 @@ from whybox.reports.figures import (
 from whybox.study.animals import MIN_ANIMALS
 from whybox.text import counted
 from whybox_study.figures.canvas import Unavailable
+from whybox_study.figures.region_labels import region_label
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, left_out_text
 from whybox_study.statistics.result import ALL, GroupMean, Statistics
 from whybox_study.statistics.run_choice import run_names
@@ -103,7 +104,8 @@ def _drawing(data: RunData, others: Sequence[Statistics], measure: str, name: st
     for axes in grid[len(panels) :]:
         axes.remove()
     first = grid[0]  # the others share its axes
-    first.set_yticks(range(len(layout.regions)), [lettered(region, 18) for region in layout.regions])
+    labels = [lettered(region_label(region, ours), 18) for region in layout.regions]
+    first.set_yticks(range(len(labels)), labels)
     first.set_ylim(len(layout.regions) - 0.5, -0.5)
     first.update_datalim([(ours.relevant, 0)])  # or else noise would fill the axis
     first.autoscale_view(scaley=False)
@@ -215,17 +217,18 @@ def _caption(data: RunData, layout: _Layout, *, has_skew_marks: bool) -> str:
     unit = data.statistics.unit
     caption = (
         f"{labels[layout.measure]}, for each region. A dot is the mean of one {unit}'s events. The black mark is "
-        f"the mean of the dots, and the line its 95% interval, which takes at least {MIN_ANIMALS} {unit}s."
+        f"the mean of the dots, and the line its 95% interval, which needs at least {MIN_ANIMALS} {unit}s."
     )
     if has_skew_marks:
         caption += " † marks very skewed values, whose interval is only approximate."
     if layout.control:
         control_label = labels.get(layout.control, _CONTROL_LABELS[layout.control])
-        caption += f" Open dots below are the control: {control_label.lower()}."
+        caption += f" The open dots are the control: {control_label.lower()}."
     if layout.measure == "lost":
-        caption += " A large region may have no room for one."
+        caption += " For a large region, there may be too little bare floor for that."
     if wholes := [name for name in data.statistics.wholes if name in layout.regions]:
-        caption += f" In {' and '.join(wholes)}, all regions of that kind are taken together."
+        names = " and ".join(f"“{region_label(name, data.statistics)}”" for name in wholes)
+        caption += f" In {names}, all regions of that kind are taken together."
     if left_out := left_out_text(data.left_out()):
         caption += f" {left_out}"
     return caption

@@ -18,6 +18,7 @@ from whybox.reports.figures import INK, PALETTE, Drawing, add_legend, lettered, 
 from whybox.text import counted
 from whybox_study.figures.canvas import Unavailable, add_title
 from whybox_study.figures.mean_maps import shrunk, zoom_between
+from whybox_study.figures.region_labels import region_label
 from whybox_study.figures.run_data import MAKE_REGIONS_RUN, RunData, spread
 from whybox_study.figures.views import ALIGNED, SQUARE, show
 from whybox_study.regions.results import BACKGROUND, METHOD, SURROUND, RegionResult, region_results
@@ -92,7 +93,8 @@ def region_key(data: RunData) -> Iterator[Drawing]:
     for region in regions:
         colour = _colour_of(region.name, data.statistics.regions)
         fill = to_rgba(colour, 0.12 if region.name in (SURROUND, BACKGROUND) else 0.4)
-        entries.append((Patch(facecolor=fill, edgecolor=colour, linewidth=0.7), lettered(region.name)))
+        label = lettered(region_label(region.name, data.statistics))
+        entries.append((Patch(facecolor=fill, edgecolor=colour, linewidth=0.7), label))
         _draw_rings(left, region.outline, zoom, colour, fill)
         _draw_rings(right, region.control_outline, zoom, colour, fill)
     add_legend(figure, entries, width)

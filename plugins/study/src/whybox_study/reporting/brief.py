@@ -15,6 +15,7 @@ from whybox_study.statistics.readings import UNSCORED
 from whybox_study.statistics.region_readings import NO_ANIMAL
 from whybox_study.statistics.result import GroupMean, Statistics
 from whybox_study.statistics.run_choice import stored_model
+from whybox_study.statistics.summaries import mean_scores
 
 _MOST_CLASSES = 6
 """That get numbers beside the answer. The details have all."""
@@ -66,7 +67,11 @@ def numbers(verdicts: Sequence[Verdict], result: Statistics) -> Iterator[Number]
     """The number that decides each class's verdict comes first."""
     of_classes = [list(_numbers_of(verdict, result)) for verdict in verdicts[:_MOST_CLASSES]]
     yield from (its[0] for its in of_classes if its)
-    yield from (number for its in of_classes for number in its[1:])
+    scores = mean_scores(result.events)
+    for verdict, its in zip(verdicts, of_classes, strict=False):
+        if its:
+            yield from its[1:]
+            yield Number(f"Mean score with nothing hidden ({verdict.class_name})", scores[verdict.class_name])
 
 
 def _numbers_of(verdict: Verdict, result: Statistics) -> Iterator[Number]:
@@ -93,6 +98,9 @@ def _numbers_of(verdict: Verdict, result: Statistics) -> Iterator[Number]:
             shown[move.region] = number("Fall in score when we move the animal into another arena", move.effect)
         elif move.effect and move.region in deciding:
             shown[move.region] = number(f"Fall in score when we change {MOVES[move.region]}", move.effect)
+    light = verdict.light
+    if light and light.effect and light.status in CHANGES and light.effect.measure != UNSCORED:
+        shown[light.region] = number(f"Fall in score when we make the frame {light.effect.measure}", light.effect)
     return (shown[name] for name in dict.fromkeys([*deciding, *wholes, *shown]) if name in shown)
 
 

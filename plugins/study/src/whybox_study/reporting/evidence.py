@@ -68,7 +68,7 @@ def _of_the_light(verdict: Verdict) -> Iterator[str]:
     if light and light.effect and light.status in CHANGES:
         how = "lighter, darker or tinted" if light.effect.measure == UNSCORED else light.effect.measure
         yield (
-            f"Making the frame {how} by {LIGHT_STEP} grey levels of 255 {change(light.effect)}. Check that you did not "
+            f"Making the frame {how} by {LIGHT_STEP} of 255 grey levels {change(light.effect)}. Check that you did not "
             "film the classes under different light."
         )
 
@@ -123,10 +123,10 @@ def _where_empty(boxes: Boxes) -> str:
 
 def _of_move(move: Finding, effect: GroupMean) -> str:
     if move.region == results.OTHER_ANIMAL:
-        gained = change(negated(effect), "score that this animal gets for this class")
+        gained = change(negated(effect), "new animal's score for this class")
         return f"Putting an animal of another class in its place {gained}."
     if move.region == results.OTHER_LIGHT:
-        return f"Giving the frame the most different light of its own video {change(effect)}."
+        return f"Lighting the frame like the most different frame of its video {change(effect)}."
     if move.region in FLOOR_LOOKS:
         brightness = "lighter" if "lighter" in effect.measure else "darker"
         way = "grey" if move.region == COLOUR else brightness

@@ -190,8 +190,16 @@ def record(run: whybox.Run) -> dict[str, str]:
 
 
 def _settings_in_effect(run: whybox.Run) -> dict[str, Any]:
-    in_effect = {key.partition(".")[0] for key in settings_of(run)}
-    return {key: value for key, value in run.config.get("method_config", {}).items() if key in in_effect}
+    in_effect = settings_of(run)
+    settings = {}
+    for key, value in run.config.get("method_config", {}).items():
+        if isinstance(value, dict):
+            inner = {name.split(".")[1] for name in in_effect if name.startswith(f"{key}.")}
+            if inner:
+                settings[key] = {name: each for name, each in value.items() if name in inner}
+        elif key in in_effect:
+            settings[key] = value
+    return settings
 
 
 def sources(run: whybox.Run) -> list[tuple[str, str]]:

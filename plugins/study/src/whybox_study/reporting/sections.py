@@ -10,6 +10,7 @@ from whybox.progress import Progress
 from whybox.reports import Answer, Heading, Part, Plate, Table
 from whybox.text import some_of
 from whybox_study.figures.api import draw
+from whybox_study.figures.region_labels import region_label
 from whybox_study.figures.result import Figures
 from whybox_study.reporting import check_parts, event_pictures, methods
 from whybox_study.reporting.evidence import evidence
@@ -26,10 +27,8 @@ _MAPS_SAMPLE = 300
 """The events that the mean maps read."""
 _IN_ANY_METHOD = {"part": "animal", "outside_box": "arena"}
 """Maps know no parts, and cannot name what they find outside the boxes. So these codes count as the same."""
+_COLUMNS_OF_REGIONS = {"region", "left out of"}
 _COLUMNS_OF_WORDS = ("compared", "run", "video", "class", "region", "left out of", "because")
-_REGION_NAMES = (
-    "“Target” is {target}, “surround” is the strip around the box, and “background” is the rest of the arena."
-)
 
 
 def parts(
@@ -89,7 +88,7 @@ def _figures(
         caption = drawing.caption.removeprefix(drawing.title).lstrip(".,: ")
         title = drawing.title
         if drawing.name == "region_effects":
-            caption = f"{_region_names(result)} {drawing.caption.partition('. ')[2]}"
+            caption = drawing.caption.partition(". ")[2]
             title = _title(result)
         shown.append(Plate(drawing.render("png", dpi=_DPI), title, caption[:1].upper() + caption[1:], _DPI))
     unavailable = [f"Not shown: {text}" for kind, text in figures.skipped.items() if kind not in figures.failed]
@@ -98,11 +97,6 @@ def _figures(
 
 def _title(result: Statistics) -> str:
     return "The fall in score when each region is hidden" if result.main == "lost" else "Where the map lies"
-
-
-def _region_names(result: Statistics) -> str:
-    found_the_animal = "no animal" in result.measures
-    return _REGION_NAMES.format(target="the animal" if found_the_animal else "the detector's box")
 
 
 def _failures(figures: Figures) -> list[str]:
@@ -115,8 +109,9 @@ def _failures(figures: Figures) -> list[str]:
     return [Message(f"Not shown: pictures of frames, as {why}. The numbers do not need them.", CHECK_FILES)]
 
 
-def _table(rows: text_tables.Rows) -> Table:
+def _table(rows: text_tables.Rows, result: Statistics) -> Table:
     """Without its empty columns."""
+    rows = [row | {key: region_label(row[key], result) for key in row.keys() & _COLUMNS_OF_REGIONS} for row in rows]
     filled = [name for name in rows[0] if any(row[name] for row in rows)]
     words = [name for name in filled if name in _COLUMNS_OF_WORDS]
     columns = [*words, *(name for name in filled if name not in words)]
@@ -127,29 +122,29 @@ def _tables(result: Statistics) -> Iterator[Part]:
     hides = result.main == "lost"
     if groups := text_tables.group_rows(result):
         yield Heading(_title(result))
-        yield _table(groups)
+        yield _table(groups, result)
         yield " ".join(_explanation(result, has_tests=any(row["p (Holm)"] for row in groups)))
     if comparisons := text_tables.comparison_rows(result):
         yield Heading(f"Differences in {'the fall in score' if hides else 'the share of the map'}")
-        yield _table(comparisons)
+        yield _table(comparisons, result)
         yield (
             "Holm's correction is for all comparisons of one kind: classes, groups or runs. The intervals are not "
             "corrected. A large p does not show that there is no difference."
         )
     yield from text_tables.other_comparisons(result)
     if outliers := text_tables.outlier_rows(result):
-        yield from (Heading("Videos that differ from the rest"), _table(outliers))
+        yield from (Heading("Videos that differ from the rest"), _table(outliers, result))
         yield "Look at these videos. They are still counted in every mean."
     elif any(row.typical is not None for row in result.videos):
         yield "No video stands out from the rest."
     if exclusions := text_tables.exclusion_rows(result):
-        yield from (Heading("Events that are left out of a number"), _table(exclusions))
+        yield from (Heading("Events that are left out of a number"), _table(exclusions, result))
     else:
         yield "No event was left out."
 
 
 def _explanation(result: Statistics, *, has_tests: bool) -> Iterator[str]:
-    yield f"These are means over {result.unit}s, of the events that have the region. {_region_names(result)}"
+    yield f"These are means over {result.unit}s, of the events that have the region."
     if result.main == "lost":
         yield (
             "“Lost” is the fall in score when the region is hidden. “Control” is the fall when an equal area of bare "
@@ -162,9 +157,9 @@ def _explanation(result: Statistics, *, has_tests: bool) -> Iterator[str]:
         )
     if has_tests:
         yield (
-            f"p tests {'lost against control' if result.main == 'lost' else 'share against area'}, with Holm's "
-            f"correction for all the tests in this table. With fewer than about 10 {result.unit}s it cannot be small. "
-            "The verdict uses the intervals, not p."
+            f"The p value compares {'“lost” with “control”' if result.main == 'lost' else '“share” with “area”'}, with "
+            f"Holm's correction for all the tests in this table. With fewer than about 10 {result.unit}s it cannot be "
+            "small. The verdict uses the intervals, and not the p values."
         )
 
 
