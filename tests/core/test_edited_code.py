@@ -11,7 +11,7 @@ import pytest
 import whybox
 from support import toy
 from support.runs import make_study
-from support.study import QUICK, outcomes, refusal
+from support.study import QUICK, refusal
 from whybox._code.source_files import sources_hash
 
 PLUGIN = """
@@ -282,15 +282,13 @@ def test_a_black_box_whose_helper_was_redefined_finishes_no_run(study):
     assert whybox.run(study.project, model=model, resume=True).ok
 
 
-def test_a_run_without_hashes_of_code_is_finished_with_a_warning_and_is_no_cache(study, caplog):
+def test_a_run_of_the_first_release_is_not_finished_and_is_no_cache(study):
     model = whybox.load_model(study.weights)
     runs = [interrupted(study, model, **QUICK), study.again()]
     for run in runs:
         del run.manifest["setup"]["software"]["code"]
+        run.manifest["setup"]["software"]["whybox"] = "0.1.0"
         (run.folder / "manifest.json").write_text(json.dumps(run.manifest), "utf-8")
-    told = []
-    finished = whybox.run(study.project, resume=True, tell=told.append)
-    assert finished.run_id == runs[0].run_id and outcomes(finished) == ["ok", "ok"]
-    assert "kept no hash of its code" in caplog.text
-    assert any("kept no hash of its code" in text for text in told)
-    assert not any(row["cached_from"] for row in [*finished.results, *study.again().results])
+    with refusal("invalid_config", "not 0.1.0"):
+        whybox.run(study.project, resume=True)
+    assert not any(row["cached_from"] for row in study.again().results)

@@ -20,7 +20,7 @@ from whybox._runner.time_left import Pace
 from whybox._runner.worker import Answer, Executor, Task, WorkerCheck
 from whybox.errors import Message, Remedy, WhyboxError, describe
 from whybox.hashes import given_hash, json_sha256
-from whybox.progress import Progress, say, warn
+from whybox.progress import Progress, say
 from whybox.request import Request
 from whybox.store import _provenance as provenance
 from whybox.store._cache import Cache, Hit
@@ -38,11 +38,6 @@ log = logging.getLogger("whybox")
 
 _UNWRITTEN_LIMIT = 3
 """A run stops when this many events in a row could not be written: the disk will not empty itself."""
-_NO_CODE_HASH = Message(
-    "An earlier whybox began this run, and kept no hash of its code. The finished events may have been computed "
-    "otherwise than the rest will be.",
-    Remedy("To be sure, start a new run with {--config}.", action="repeat_run"),
-)
 
 
 @dataclasses.dataclass
@@ -124,8 +119,6 @@ class Runner:
             self._writer = writer
             if resuming:
                 writer.recover()
-            if "code" not in writer.manifest["setup"].get("software", {}):
-                warn(_NO_CODE_HASH)
 
             try:
                 with remembering_ctrl_c() as self._raise_if_interrupted:
