@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import glob
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path as full_path
@@ -24,9 +25,15 @@ __all__ = [
     "named_paths",
     "project_model",
     "sources_to_draw_from",
+    "usual_draw",
 ]
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_EVENTS_OF_A_CLASS = 24
+"""In all, as far as one for each video allows. More animals narrow an interval, and more events of one hardly do."""
+_MOST_FOR_A_VIDEO = 6
+_FRAMES_SCANNED = 20
 
 
 def as_list(items: PathLike | Iterable[PathLike] | None) -> list[str]:
@@ -90,6 +97,17 @@ def sources_to_draw_from(project: Project) -> list[SourceRecord]:
     """The sources of `project` that a draw uses. Those that only came with an event count if it has no others."""
     sources = current_sources(project)
     return [source for source in sources if not project.is_incidental(source.source_id)] or sources
+
+
+def usual_draw(videos: int, count: int | None = None) -> dict[str, Any]:
+    """The `count`, `per` and `scan` of `pick_events` with which whybox draws a model's sample by itself.
+
+    Args:
+        videos: How many videos it draws from.
+        count: The events of each class in each video, where that is settled already.
+    """
+    count = count or min(math.ceil(_EVENTS_OF_A_CLASS / max(videos, 1)), _MOST_FOR_A_VIDEO)
+    return {"count": count, "per": "video,class", "scan": max(_FRAMES_SCANNED, 2 * count)}
 
 
 def _names_of(source: SourceRecord) -> set[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Literal
 import whybox
 from whybox import Event, Project
 from whybox.progress import Progress
-from whybox.study.lookup import sources_to_draw_from
+from whybox.study.lookup import sources_to_draw_from, usual_draw
 from whybox.text import counted
 from whybox_workbench.session import Session
 
@@ -25,10 +24,6 @@ LABELS: dict[Which, str] = {
     "own": "All, sampled or not",
     "foreign": "Other models' events",
 }
-_EVENTS_OF_A_CLASS = 24
-"""In all, as far as one for each video allows. More animals narrow an interval, and more events of one hardly do."""
-_MOST_FOR_A_VIDEO = 6
-_FRAMES_SCANNED = 20
 
 
 def is_own(project: Project, model_id: str, event: Event) -> bool:
@@ -83,7 +78,7 @@ class Draw:
         if cells:
             return cls(sorted({video for _, video, _ in cells}), max(cells.values()), follows_another=True)
         videos = _videos(project)
-        return cls(videos, min(math.ceil(_EVENTS_OF_A_CLASS / max(len(videos), 1)), _MOST_FOR_A_VIDEO))
+        return cls(videos, usual_draw(len(videos))["count"])
 
     @classmethod
     def of_the_rest(cls, project: Project, model_id: str) -> Draw:
@@ -100,15 +95,8 @@ class Draw:
 
     def pick(self, session: Session, model_id: str, progress: Progress) -> None:
         model = session.model(model_id, "runs")
-        whybox.pick_events(
-            session.root,
-            model=model,
-            video=self.videos,
-            scan=max(_FRAMES_SCANNED, 2 * self.count),
-            count=self.count,
-            per="video,class",
-            progress=progress,
-        )
+        draw = usual_draw(len(self.videos), self.count)
+        whybox.pick_events(session.root, model=model, video=self.videos, progress=progress, **draw)
 
 
 def _cells(sample: list[Event]) -> Counter[tuple[str | None, str, str]]:
