@@ -9,7 +9,7 @@ import whybox
 from support import lab
 from support.behaviour import HEADER, make_project, scores_of, table_of, write_video
 from support.study import refusal
-from whybox.study.kept import kept_result, kept_results
+from whybox.study.kept import MadeFrom, kept_result, kept_results
 from whybox_behaviour import behaviour, draw_sample, keeping, load_detections
 
 VIDEOS = {"a": "...#####..44..##....", "b": "##########..........", "c": "...................."}
@@ -91,7 +91,18 @@ def test_a_result_names_its_model_goes_with_it_and_knows_when_the_weights_change
     whybox.undo_removal(study)
     assert result.out_of_date() == []
     weights.write_bytes(b"trained again")
-    assert result.out_of_date() == ["The model's file best.onnx has changed."]
+    assert result.out_of_date() == ["The file of best.onnx (mdl-002) has changed."]
+
+
+def test_weights_that_were_trained_again_after_they_were_loaded_are_a_change(study):
+    weights = shutil.copy(lab.DETECTOR, study.parent / "best.onnx")
+    model = whybox.load_model(weights)
+    weights.write_bytes(b"trained again")
+    os.utime(weights, (1e9, 1e9))
+    project = whybox.Project.open(study)
+    noted = MadeFrom(project)
+    noted.model(model)
+    assert noted.changes(project) == ["The file of best.onnx has changed."]
 
 
 def test_a_picture_that_is_moved_by_hand_is_a_change_but_a_moved_project_is_none(study):

@@ -103,7 +103,7 @@ def test_labels_of_a_projects_videos_are_evaluated_with_the_weights_named(root, 
     write_folder(labels, {"v2_1.txt": f"0 {BOX}"})
     weights.write_bytes(b"trained again")
     assert result.kept.out_of_date() == [
-        "The model's file best.onnx has changed.",
+        "The file of best.onnx has changed.",
         "The labels have changed: v2_1.txt.",
     ]
     assert add_labelled_folder(root, labels).key == f"{copy.key}-2" and (copy.path / "v2_1.txt").read_text() == ""
@@ -126,6 +126,19 @@ def test_a_folder_is_remembered_and_forgotten(root, tmp_path):
     folder.mkdir()
     with refusal("missing_data", "no images or labels"):
         add_labelled_folder(root, folder)
+
+
+def test_a_new_subfolder_of_a_dataset_is_a_change(root, tmp_path):
+    def add(day):
+        write_folder(tmp_path / "set" / "images" / day, {}, [f"{day}.png"])
+        write_folder(tmp_path / "set" / "labels" / day, {f"{day}.txt": f"0 {BOX}", f"{day}_yolo.txt": f"0 0.9 {BOX}"})
+
+    add("monday")
+    (tmp_path / "set" / "data.yaml").write_text("val: images\nnames: [fly]\n")
+    kept = evaluate(tmp_path / "set", project=root).kept
+    assert kept.out_of_date() == []
+    add("tuesday")
+    assert "The labels have changed: tuesday/." in kept.out_of_date()
 
 
 def test_a_removed_frame_takes_its_labels_along_and_comes_back(root):

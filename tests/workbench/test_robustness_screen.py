@@ -55,6 +55,7 @@ def test_two_models_are_tested_compared_and_tried_on_a_frame(serve, project, dem
     expect(page.get_by_text("2 results")).to_be_visible()
     strict, usual = kept_results(project)
     assert [it.models[0].model_id for it in (usual, strict)] == ["mdl-001", "mdl-002"]
+    assert strict.answer[0].startswith("strict ")
     expect(page.locator(".answer p").first).to_have_text(usual.answer[0])
     page.get_by_label("Compare with").select_option(strict.result_id)
     expect(page.locator(".sides strong")).to_contain_text(["detector.onnx", "strict"])

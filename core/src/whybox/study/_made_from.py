@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,7 +19,7 @@ from whybox.store.documents import plain
 from whybox.store.records import ModelRecord, SourceRecord
 from whybox.study.lookup import current_sources, sources_to_draw_from
 from whybox.study.units import project_animals
-from whybox.text import some_of
+from whybox.text import listed, some_of
 
 _SETTLED_NS = 3 * 10**9
 """Some drives keep times to two seconds. A file that is younger than this may change again and keep its time."""
@@ -43,6 +43,15 @@ class KeptModel(Stored):
     sha256: str | None
     model_id: str | None
     settings: dict[str, Any]
+
+    def id_in(self, project: Project) -> str | None:
+        """Its id in the `project` as that is now. None if the project does not have it."""
+        return next((key for key, record in project.models.items() if is_model(self, record)), None)
+
+    def name_in(self, project: Project) -> str:
+        """What the `project` calls it, which tells it from other models with the same `name`."""
+        model_id = self.model_id if self.model_id in project.removed_records else self.id_in(project)
+        return project.shown_name(model_id) if model_id else self.name
 
 
 class _File(Stored):
@@ -98,7 +107,10 @@ class MadeFrom:
         settings = plain({"adapter": model.backend, "uses_iou": model.adapter.uses_iou, **model.settings()})
         self.models.append(KeptModel(name=model.name, sha256=model.sha256, model_id=model_id, settings=settings))
         if model.path and model.sha256:
-            self.inputs.weights[self._stored(Path(model.path))] = _File(digest=model.sha256, stamp=_stamp(model.path))
+            path = Path(model.path)
+            stamp = _stamp(path)
+            is_as_loaded = stamp is not None and _weights_digest(path) == model.sha256
+            self.inputs.weights[self._stored(path)] = _File(digest=model.sha256, stamp=stamp if is_as_loaded else None)
 
     def files(self, what: str, paths: Iterable[Path]) -> None:
         """Note the contents of files.
@@ -117,7 +129,8 @@ class MadeFrom:
         Args:
             what: What they are, as a plural such as `labels`.
             path: The folder, which need not exist.
-            endings: Only names that end in one of these count, in any letter case. Hidden files never count.
+            endings: Only names that end in one of these count, in any letter case. Hidden files never count. With
+                the ending `/`, its subfolders count too.
             but: Names that end in one of these do not count.
         """
         folder = _Folder(what=what, path=self._stored(path), endings=sorted(endings), but=sorted(but), names=[])
@@ -183,15 +196,16 @@ def is_model(model: KeptModel, record: ModelRecord) -> bool:
     return all(model.settings.get(key) == value for key, value in {"adapter": record.adapter, **record.options}.items())
 
 
-def changes(inputs: Inputs, models: Iterable[KeptModel], project: Project) -> Iterator[str]:
+def changes(inputs: Inputs, models: Sequence[KeptModel], project: Project) -> Iterator[str]:
     """Whole sentences. Weights and videos on a drive that is not connected count as unchanged."""
     for model in models:
         if model.model_id and model.model_id not in project.models:
-            yield f"The model {model.name} was removed from the project."
+            yield f"The model {model.name_in(project)} was removed from the project."
     for name, noted in inputs.weights.items():
         path = project.root / name
         if os.path.exists(path) and not _has_stamp(path, noted) and _weights_digest(path) != noted.digest:  # noqa: PTH110
-            yield f"The model's file {path.name} has changed."
+            names = [model.name_in(project) for model in models if model.sha256 == noted.digest]
+            yield f"The file of {listed(names or [path.name])} has changed."
     yield from _changed_sources(inputs, project)
     yield from _changed_files(inputs, project.root)
     if inputs.animals is not None:
@@ -246,7 +260,8 @@ def _changed_files(inputs: Inputs, root: Path) -> Iterator[str]:
 def _names_in(folder: _Folder, root: Path) -> list[str]:
     endings = tuple(ending.lower() for ending in folder.endings)
     but = tuple(ending.lower() for ending in folder.but)
-    _, _, names = next(os.walk(root / folder.path), ("", [], []))
+    _, subfolders, files = next(os.walk(root / folder.path), ("", [], []))
+    names = [*files, *(f"{name}/" for name in subfolders)]
     return sorted(it for it in names if it.lower().endswith(endings) and not it.lower().endswith(but) and it[0] != ".")
 
 

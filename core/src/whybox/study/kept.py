@@ -160,7 +160,7 @@ def kept_items(project: Project, kind: str, noun: str) -> Iterator[Item]:
             yield Item.stored(project, noun, folder, detail="damaged")
             continue
         model_ids = [model_id for model_id, record in project.models.items() if kept.is_of(record)]
-        names = [project.shown_name(model.model_id) if model.model_id else model.name for model in kept.models]
+        names = [model.name_in(project) for model in kept.models]
         yield Item.stored(
             project,
             noun,

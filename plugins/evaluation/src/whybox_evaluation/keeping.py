@@ -20,7 +20,7 @@ from whybox_evaluation.error_changes import ErrorChanges
 from whybox_evaluation.frames_of_labels import IMPORTED
 from whybox_evaluation.inputs import Inputs, Source
 from whybox_evaluation.project_folders import folder_name, key_of
-from whybox_evaluation.readers.folder import PREDICTED, walk
+from whybox_evaluation.readers.folder import PREDICTED, subfolders, walk
 from whybox_evaluation.readers.layouts import FRAMES_OF_PROJECT
 from whybox_evaluation.readers.project import sources_of
 from whybox_evaluation.report.answer import answer
@@ -137,10 +137,15 @@ class Keeper:
         if place.is_dir():
             names = [name for name in walk(place, deep=deep) if name.lower().endswith(tuple(endings))]
             paths = [place / name for name in names if not name.lower().endswith(but)]
-            for folder in dict.fromkeys([place, *(path.parent for path in paths)]):
-                self._made_from.folder(what, folder, endings, but)
+            for folder in _tree(place) if deep else [place]:
+                self._made_from.folder(what, folder, [*endings, "/"] if deep else endings, but)
         self._made_from.files(what, paths)
         return paths
+
+
+def _tree(folder: Path) -> list[Path]:
+    """The folder, and all that are within it."""
+    return [folder, *(inner for name in subfolders(folder) for inner in _tree(folder / name))]
 
 
 def _main_figures(figures: dict[str, Any]) -> list[dict[str, Any]]:

@@ -128,6 +128,8 @@ def measure_robustness(
         noted = files.made_from(opened, detector, taken, chosen, groups) if opened and keep else None
         store = stack.enter_context(open_store(files.cache_folder(opened, destination, detector) or scratch, detector))
         result = _swept(taken, detector, chosen, store, grouping, tolerance, same_class_ids, progress)
+        if noted:
+            result.model["name"] = noted.models[0].name_in(noted.project)
         result.new, of_levels = new_setup.place(new_frames, taken, detector, result.cells, levels, progress)
         result.warnings += of_levels
     if destination or noted:

@@ -147,5 +147,4 @@ class KeptReadOuts(BaseModel):
 
 @router.get("/{result_id}")
 def read_outs(session: Current, result_id: str) -> KeptReadOuts:
-    found, document = opened(session, result_id, "behaviour", KeptReadOuts)
-    return found.model_copy(update={"warnings": document["warnings"]})  # with their remedies
+    return opened(session, result_id, "behaviour", KeptReadOuts)

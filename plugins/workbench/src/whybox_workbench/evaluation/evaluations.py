@@ -12,7 +12,7 @@ from pydantic import BaseModel
 import whybox
 import whybox_evaluation
 from whybox import Project, WhyboxError
-from whybox.study.kept import FOLDER, Kept, KeptModel, kept_result, kept_results
+from whybox.study.kept import FOLDER, Kept, kept_result, kept_results
 from whybox_evaluation import Evaluation
 from whybox_workbench.evaluation.folders import listed_folder
 from whybox_workbench.evaluation.remembering import remembering_model
@@ -139,7 +139,7 @@ def model_figures(project: Project, kept: Kept) -> list[ModelFigures]:
         rows.append(
             ModelFigures(
                 name=stored["name"],
-                id=_id_of(project, kept, model) if model else None,
+                id=model.id_in(project) if model else None,
                 threshold=model.settings.get("conf_thresh") if model else None,
                 map=stored["map"]["value"],
                 map_interval=stored["map"]["interval"],
@@ -148,14 +148,6 @@ def model_figures(project: Project, kept: Kept) -> list[ModelFigures]:
             )
         )
     return rows
-
-
-def _id_of(project: Project, kept: Kept, model: KeptModel) -> str | None:
-    """Two models of one evaluation may have the same weights, and differ in their threshold."""
-    for key, record in project.models.items():
-        if record.sha256 == model.sha256 and model.model_id in (None, key) and kept.is_of(record):
-            return key
-    return None
 
 
 def _kept(session: Current, result_id: str) -> Kept:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 
 from fastapi import Response
 from pydantic import BaseModel, ValidationError
@@ -39,10 +38,7 @@ class KeptRow(TypedDict):
 def kept_row(project: Project, kept: Kept) -> KeptRow:
     item = f"{FOLDER}/{kept.result_id}"
     page = f"{kept.kind}.html"
-    models = []
-    for model in kept.models:
-        found = [key for key, record in project.models.items() if record.sha256 == model.sha256 and kept.is_of(record)]
-        models.append(KeptModelName(id=found[0] if found else None, name=model.name))
+    models = [KeptModelName(id=model.id_in(project), name=model.name_in(project)) for model in kept.models]
     return KeptRow(
         id=kept.result_id,
         item=item,
@@ -55,14 +51,14 @@ def kept_row(project: Project, kept: Kept) -> KeptRow:
     )
 
 
-def opened(session: Session, result_id: str, kind: str, shape: type[_Shape]) -> tuple[_Shape, Mapping[str, Any]]:
-    """The part of a result's JSON that has this `shape`, and the whole."""
+def opened(session: Session, result_id: str, kind: str, shape: type[_Shape]) -> _Shape:
+    """The part of a result's JSON that has this `shape`. Its `warnings` keep their remedies."""
     kept = kept_result(session.root, result_id)
     if kept.kind != kind:
         raise WhyboxError("missing_data", f"{result_id} is no result of {kind}.")
     document = kept.document()
     try:
-        return shape.model_validate(document), document
+        return shape.model_validate(document).model_copy(update={"warnings": document["warnings"]})
     except ValidationError:
         raise WhyboxError("invalid_config", f"The result in {kept.folder} is damaged. Remove it.") from None
 

@@ -152,8 +152,7 @@ class RobustnessCurves(BaseModel):
 
 @router.get("/tests/{result_id}")
 def curves(session: Current, result_id: str) -> RobustnessCurves:
-    found, document = opened(session, result_id, "robustness", RobustnessCurves)
-    return found.model_copy(update={"warnings": document["warnings"]})  # with their remedies
+    return opened(session, result_id, "robustness", RobustnessCurves)
 
 
 class ChangedView(TypedDict):
