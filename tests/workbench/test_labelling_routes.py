@@ -34,6 +34,25 @@ def test_grabbed_frames_have_the_projects_flips_and_stay_in_the_project(serve, t
     assert sorted(path.name for path in opened.iterdir()) == ["a.png", "a.txt"]
 
 
+def test_a_video_does_not_get_the_frames_of_a_removed_one_of_its_name(serve, tmp_path):
+    root = whybox.init_project(tmp_path / "study").root
+    for day in (1, 2):
+        (tmp_path / f"day{day}").mkdir()
+        whybox.add_files(root, write_video(tmp_path / f"day{day}" / "a.avi", 3, shade=60 * day))
+    http = serve(root).http
+
+    def frames_of(source):
+        return [frame["item"] for frame in http.get("api/evaluate/grab/frames", params={"source": source}).json()]
+
+    for source, index in (("src-001", 1), ("src-002", 2)):
+        http.post("api/evaluate/grab/frame", json={"source": source, "index": index})
+    whybox.remove(root, "src-001")
+    assert frames_of("src-002") == [f"{OWN}/a-src-002_2.png"]
+    whybox.remove(root, "src-002")
+    whybox.add_files(root, tmp_path / "day1" / "a.avi")
+    assert frames_of("src-003") == [f"{OWN}/a_1.png"]
+
+
 def test_only_the_images_of_listed_folders_are_served(serve, tmp_path):
     write_folder(tmp_path, {}, ["open/a.png", "private/b.png"])
     http = serve(tmp_path / "study").http

@@ -124,6 +124,10 @@ class RemovalFolder:
             if paths.isdisjoint(parent.as_posix() for parent in Path(path).parents):  # else it moves with its folder
                 yield self._root / path, self._folder / "files" / path
 
+    def ids_aside(self, items: Sequence[Item]) -> dict[str, str]:
+        """For each item whose id is its path, the path that it has while it is here."""
+        return {item.id: f"{FOLDER}/{self.removal_id}/files/{item.id}" for item in items if item.id in item.paths}
+
     def delete(self) -> None:
         """Forget a removal that has been undone. Apart from its record, only empty folders are deleted."""
         with writing(self._record):

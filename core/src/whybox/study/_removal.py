@@ -40,6 +40,8 @@ def remove(project: PathLike, items: str | Iterable[str]) -> Removal:
             folder = RemovalFolder(root, edited.new_removal_id())
             folder.write(going, plan.summary, [item.id for item in going if item.kind in RECORD_KINDS])
             folder.put_aside(going)
+            for item_id, aside in folder.ids_aside(going).items():
+                _move_name(edited, item_id, aside)
             for kind in reversed(item_kinds().values()):
                 if of_kind := [item for item in going if item.kind == kind.name]:
                     kind.take_out(edited, of_kind)
@@ -49,6 +51,13 @@ def remove(project: PathLike, items: str | Iterable[str]) -> Removal:
                 _undo(root, folder)
         raise
     return folder.removal()
+
+
+def _move_name(project: Project, old_id: str, new_id: str) -> None:
+    """A name stays with its file, so that a new report in the place of a removed one does not get it."""
+    if name := project.given_names.get(old_id):
+        project.set_name(old_id, "")
+        project.set_name(new_id, name)
 
 
 def _check_not_in_use(project: Project, items: Sequence[Item]) -> None:
@@ -128,6 +137,8 @@ def _undo(root: PathLike, folder: RemovalFolder) -> None:
                 with folder.blamed():
                     kind.put_back(edited, of_kind)
         folder.bring_back(items)
+        for item_id, aside in folder.ids_aside(items).items():
+            _move_name(edited, aside, item_id)
     folder.delete()
 
 

@@ -12,6 +12,7 @@ import whybox_evaluation
 from whybox import WhyboxError
 from whybox.files import new_folder
 from whybox.progress import warn
+from whybox.store.records import SourceRecord
 from whybox.study.lookup import sources_to_draw_from
 from whybox.text import some_of
 from whybox_workbench.evaluation.folders import labels_in
@@ -54,11 +55,19 @@ class GrabbedFrame(TypedDict):
 
 
 def _name(session: Session, source_id: str) -> str:
-    """The start of the images' names. Of videos that share a name, the later ones get their ids too."""
-    stems = {key: Path(source.path).stem for key, source in session.project().sources.items()}
-    stem = Path(session.source(source_id).path).stem
-    first = next(key for key in stems if stems[key].casefold() == stem.casefold())
-    return stem if first == source_id else f"{stem}-{source_id}"
+    """The start of the images' names. Of videos that share a name, the later ones get their ids too.
+
+    A removed video keeps its name, as its frames stay. Only the same video, added again, takes that over.
+    """
+    project = session.project()
+    source = session.source(source_id)
+    stem = Path(source.path).stem
+    removed = [record for record in project.removed_records.values() if isinstance(record, SourceRecord)]
+    namesakes = [it for it in (*removed, *project.sources.values()) if Path(it.path).stem.casefold() == stem.casefold()]
+    first = min(namesakes, key=lambda record: (len(record.source_id), record.source_id))
+    has_its_pixels = (first.quick_id, first.pixel_settings) == (source.quick_id, source.pixel_settings)
+    is_first = first.source_id == source_id or (first.source_id in project.removed_ids and has_its_pixels)
+    return stem if is_first else f"{stem}-{source_id}"
 
 
 @router.get("/frames")
