@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import shutil
 import threading
 import zipfile
@@ -9,10 +10,11 @@ import zipfile
 import pytest
 
 import whybox
+from support.study import refusal
 from support.workbench import PATIENCE_S, until
 from whybox.errors import Message, Remedy
 from whybox.reports import Advice, Answer, Gallery, Heading, Picture, Table
-from whybox_workbench import changes
+from whybox_workbench import changes, replies
 from whybox_workbench.job_kinds import job_kind, resume_jobs
 from whybox_workbench.parts import page_parts
 from whybox_workbench.replies import Json, download
@@ -29,6 +31,16 @@ def note(session, job, *, text):
     while not go_on.wait(0.01):
         job.stop_if_cancelled()
     return [text, before]
+
+
+@job_kind("a test's reading")
+def reading(session, job):
+    """Is on its way to a late frame until `go_on`."""
+    job.remember(begun=True)
+    while not go_on.wait(0.01):
+        if job._stopped.is_set():
+            session._stop_if_closing(0, 1)
+    return "read"
 
 
 @pytest.fixture
@@ -60,6 +72,14 @@ def test_jobs_go_on_in_their_order_at_the_next_start_but_for_one_that_was_cancel
     first.close()
     assert results(start()) == [["a", 1], ["b", 0], ["d", 0]]
     assert list((project / ".jobs").iterdir()) == start().jobs.all() == []
+
+
+def test_a_job_that_is_reading_a_video_when_the_workbench_closes_goes_on_too(start):
+    first = start()
+    reading().queue(first, "Reading")
+    until(lambda: first.jobs.all()[0].memo)
+    first.close()
+    assert results(start()) == ["read"]
 
 
 def test_the_same_job_is_not_queued_twice_until_it_is_over(start, project):
@@ -108,6 +128,7 @@ def test_every_kind_of_change_raises_the_revision_and_looking_does_not(serve, pr
 
     assert not raises(lambda: workbench.http.get("api/sources/src-001/frames/30/detections?model=mdl-001"))
     assert raises(lambda: whybox.add_files(project, video))
+    assert raises(lambda: video.write_bytes(b"recorded again"))
     assert raises(video.unlink)
     assert raises((deep / "results.csv").touch)
     assert raises((labels / "frame.txt").touch)
@@ -130,6 +151,41 @@ def test_a_folder_is_downloaded_as_a_zip_under_its_own_name(tmp_path):
     assert reply.headers["Content-Disposition"] == "attachment; filename*=UTF-8''a%2F%22%E6%B1%82.zip"
     with zipfile.ZipFile(io.BytesIO(reply.body)) as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == {"maps/求愛.csv": b"1"}
+
+
+def test_no_download_is_over_the_limit_or_follows_a_link(tmp_path, monkeypatch):
+    monkeypatch.setattr(replies, "MAX_DOWNLOAD_BYTES", 3)
+    for name in "ab":
+        (tmp_path / name).write_bytes(b"12")
+    assert download(tmp_path / "a", "a").body == b"12"
+    with refusal("invalid_config", "over the limit"):
+        download(tmp_path, "all")
+    if os.name != "nt":
+        (tmp_path / "link").symlink_to(tmp_path)
+        with refusal("invalid_config", "is a link"):
+            download(tmp_path / "link", "link")
+
+
+def test_a_report_is_named_removed_and_brought_back_and_a_new_one_does_not_get_its_name(serve, project):
+    http = serve(project).http
+
+    def names():
+        return {row["id"]: row["name"] for row in http.get("api/reports").json()}
+
+    whybox.report(project)
+    content = (project / "report.html").read_bytes()
+    http.post("api/items/rename", json={"id": "report.html", "name": "最終 <b>"})
+    assert names() == {"report.html": "最終 <b>"}
+    first = http.post("api/items/remove", json={"ids": ["report.html"]}).json()["removal_id"]
+    assert names() == {} and http.get("api/reports/download?id=report.html").status_code == 400
+
+    whybox.report(project)
+    assert names() == {"report.html": "report"}
+    assert "There is a newer" in http.post("api/removals/undo", json={"id": first}).json()["message"]
+    whybox.remove(project, "report.html")
+    http.post("api/removals/undo", json={"id": first})
+    assert names() == {"report.html": "最終 <b>"}
+    assert http.get("api/reports/download?id=report.html").content == content
 
 
 def test_advice_in_the_parts_of_a_report_is_worded_for_the_page():

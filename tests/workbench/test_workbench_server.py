@@ -131,11 +131,26 @@ def test_a_port_in_use_and_a_file_for_a_folder_are_refused(serve, project):
         assert done.exit_code != 0 and cause in done.stderr and not done.stdout
 
 
+HOLDING_A_RUN = """
+import runpy
+from whybox_workbench.jobs import Job
+
+def progress(job, what, done, total, usual=Job.progress):
+    if what == "events" and done:
+        job._stopped.wait()
+    usual(job, what, done, total)
+
+Job.progress = progress
+runpy.run_module("whybox", run_name="__main__")
+"""
+"""The command, in which a run waits after its first event. So it cannot be over before the signal comes."""
+
+
 @pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 @pytest.mark.parametrize(("name", "status", "left"), [("SIGINT", 130, "cancelled"), ("SIGKILL", -9, "running")])
 def test_a_run_that_goes_and_one_that_waits_are_finished_at_the_next_start(serve, project, name, status, left):
-    count = len(whybox.pick_events(project, scan=3).events)
-    command = [sys.executable, "-m", "whybox", "view", project, "--no-browser"]
+    count = len(whybox.pick_events(project, scan=1).events)
+    command = [sys.executable, "-c", HOLDING_A_RUN, "view", project, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             with client(process.stdout.readline().strip()) as http:
@@ -156,4 +171,4 @@ def test_a_run_that_goes_and_one_that_waits_are_finished_at_the_next_start(serve
     assert [job.error for job in jobs] == [None, None]
     runs = {run.run_id: run for run in whybox.Run.all(project)}
     assert sorted((run.ok, len(run.results)) for run in runs.values()) == [(True, 1), (True, count)]
-    assert 0 < runs[stopped.run_id].manifest["sittings"][1]["events_kept"] < count
+    assert runs[stopped.run_id].manifest["sittings"][1]["events_kept"] == 1 < count

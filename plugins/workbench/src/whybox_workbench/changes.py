@@ -25,7 +25,7 @@ class Changes:
 
     Args:
         root: The project's folder.
-        listed_files: Gives the paths of its videos and models, of which it matters whether they are there.
+        listed_files: Gives the paths of its videos, models and detection tables, wherever they are.
     """
 
     def __init__(self, root: Path, listed_files: Callable[[], Iterable[str]]) -> None:
@@ -68,7 +68,10 @@ class Changes:
         for folder in list(self._watched):
             yield from _marks_in(folder, _LEVELS)
         with contextlib.suppress(WhyboxError):  # the page is told when it asks for the project
-            yield from filter(os.path.isfile, self._listed_files())
+            for path in self._listed_files():
+                with contextlib.suppress(OSError, ValueError):
+                    stat = Path(path).stat()
+                    yield path, stat.st_mtime_ns, stat.st_size
 
 
 def _marks_in(folder: str | Path, levels: int) -> Iterator[Hashable]:

@@ -156,6 +156,8 @@ class Job:
         except KeyboardInterrupt:
             return "cancelled"
         except BaseException as error:
+            if isinstance(error, WhyboxError) and error.code == "cancelled":  # the workbench closed under it
+                return "cancelled"
             if not isinstance(error, WhyboxError):
                 log.exception("%s failed", self.title)
             self.error = as_failure(error)

@@ -37,6 +37,8 @@ _MEDIA_TYPES = {
     ".csv": "text/csv",
     ".json": "application/json",
 }
+MAX_DOWNLOAD_BYTES = 512 * 2**20
+"""A download is put together in memory."""
 _INERT = "sandbox allow-downloads; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -96,11 +98,12 @@ def png(pixels: Image) -> Response:
 def download(content: bytes | Path | Mapping[str, bytes | Path], name: str) -> Response:
     """What the browser saves as `name`. A folder, or several files by their names, become a zip file."""
     if isinstance(content, Path) and content.is_dir():
-        content = _files_in(content)
+        content = files_in(content)
+    _check_size(content.values() if isinstance(content, Mapping) else [content])
     if isinstance(content, Mapping):
         content = _zipped(content)
         name = f"{name.removesuffix('.zip')}.zip"
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"}
     return Response(_bytes_of(content), media_type="application/octet-stream", headers=headers)
 
 
@@ -109,8 +112,21 @@ def download_table(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], na
     return download(codecs.BOM_UTF8 + table_bytes(columns, rows, header=True), name)
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
-    """Without links, which may lead anywhere, and without locks and half-written files."""
+def _check_size(contents: Iterable[bytes | Path]) -> None:
+    paths = [content for content in contents if isinstance(content, Path)]
+    total = 0
+    for path in paths:
+        with reading(path):
+            total += path.stat().st_size
+    if total > MAX_DOWNLOAD_BYTES:
+        cause = f"That is over the limit of {MAX_DOWNLOAD_BYTES >> 20} MiB for a download."
+        raise WhyboxError("invalid_config", f"{cause} Copy it from {os.path.commonpath(paths)}.")
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By their names there. Without links, which may lead anywhere, and without locks and half-written files."""
+    if folder.is_symlink():
+        raise WhyboxError("invalid_config", f"{folder} is a link to another place. Copy its files from there.")
     with reading(folder):
         files = [path for path in sorted(folder.rglob("[!.]*")) if path.is_file() and not path.is_symlink()]
     return {path.relative_to(folder).as_posix(): path for path in files}

@@ -59,7 +59,8 @@ class Session:
 
     def _listed_files(self) -> list[str]:
         project = self.project()
-        return [record.path for record in (*project.sources.values(), *project.models.values())]
+        tables = [table for source in project.sources.values() for table in source.tables]
+        return [*(record.path for record in (*project.sources.values(), *project.models.values())), *tables]
 
     def source(self, source_id: str) -> SourceRecord:
         return _listed(self.project().sources, source_id)

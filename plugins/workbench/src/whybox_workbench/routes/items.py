@@ -10,12 +10,11 @@ from pydantic import BaseModel
 import whybox
 from whybox import Item, Removal, WhyboxError
 from whybox.progress import listening
-from whybox_workbench.replies import Router, download
+from whybox_workbench.replies import Router, download, files_in
 from whybox_workbench.session import Current, Session
 
 router = Router(prefix="/api")
 
-MAX_DOWNLOAD_BYTES = 512 * 2**20
 _SET_UP = ("video", "image", "model", "table", "event")
 
 
@@ -84,12 +83,10 @@ def download_item(session: Current, id: str) -> Response:
     paths = [session.root / path for path in item.paths]
     files = {}
     for path in paths:
-        for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
-            if file.is_file() and file.resolve().is_relative_to(session.root):
-                files[file.relative_to(path.parent).as_posix()] = file
-    if sum(file.stat().st_size for file in files.values()) > MAX_DOWNLOAD_BYTES:
-        cause = f"The {item.kind} {item.name} is over the limit of {MAX_DOWNLOAD_BYTES >> 20} MiB for a download."
-        raise WhyboxError("invalid_config", f"{cause} Copy it from {paths[0]}.")
+        if path.is_dir():
+            files |= {f"{path.name}/{name}": file for name, file in files_in(path).items()}
+        elif path.is_file() and not path.is_symlink():
+            files[path.name] = path
     if list(files.values()) == paths[:1]:
         return download(paths[0], paths[0].name)
     return download(files, paths[0].stem)
