@@ -234,3 +234,5 @@ def test_each_key_is_saved_at_once_and_none_counts_unseen_or_is_lost_unsaid(page
     shows("ev-0004")
     page.keyboard.press("n")
     expect(page.locator(".empty")).to_contain_text("With an animal: 1. With none: 2. Left to whybox: 1.")
+    page.reload()
+    expect(page.locator(".empty")).to_contain_text("That was the last box")  # "cannot tell" is not asked again

@@ -120,7 +120,7 @@ function useAnswers(save, onFailure) {
     async function send() {
       try {
         await save(item, mark);
-        if (mark !== "unsure") refresh().then(forget); // a server may store "cannot tell" as no answer
+        refresh().then(forget);
       } catch (error) {
         forget();
         if (!problem.value) onFailure(item);

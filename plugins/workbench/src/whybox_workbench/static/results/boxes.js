@@ -15,6 +15,7 @@ import {
   Select,
   setParams,
   useGet,
+  useKept,
   useModelChoice,
 } from "../lib/index.js";
 import { Marking } from "../lib/marking.js";
@@ -27,6 +28,8 @@ export function Boxes({ project, params }) {
   const { model, choose } = useModelChoice(params.model);
   const doubtful_in = params.doubtful_in ?? null;
   const query = useGet("api/models/{model_id}/boxes", model ? { model_id: model.id, doubtful_in } : null);
+  // The project stores "cannot tell" as no answer. This tab remembers it, so that the box is not asked about again.
+  const unsure = useKept("results.unsure", /** @type {Record<string, boolean>} */ ({}));
   if (!model) return h(Empty, { title: "No model yet", text: "Add one in Project." });
 
   /** @param {string} id */
@@ -38,6 +41,12 @@ export function Boxes({ project, params }) {
     await findOut(model.id);
     go("results", { view: "verdict" });
   };
+
+  /** @param {{ id: string }} box @param {import("../lib/marking.js").Mark} mark */
+  async function save({ id }, mark) {
+    await post("api/boxes/{event_id}/answer", { event_id: id, animal: ANSWERS[mark] });
+    unsure.value = { ...unsure.value, [id]: mark === "unsure" };
+  }
 
   /** @param {Api.BoxToConfirm[]} boxes */
   function marking(boxes) {
@@ -58,8 +67,8 @@ export function Boxes({ project, params }) {
     return h(Marking, {
       key: `${model?.id} ${doubtful_in}`,
       question: "Is there an animal in the orange box?",
-      items: boxes.map((box) => itemOf(box, project)),
-      save: ({ id }, mark) => post("api/boxes/{event_id}/answer", { event_id: id, animal: ANSWERS[mark] }),
+      items: boxes.map((box) => itemOf(box, project, unsure.value[box.event])),
+      save,
       done,
     });
   }
@@ -84,10 +93,13 @@ export function Boxes({ project, params }) {
   ];
 }
 
-/** @param {Api.BoxToConfirm} box @param {Api.ProjectOverview} project @returns {import("../lib/marking.js").MarkingItem} */
-const itemOf = ({ event, source, frame, animal }, project) => ({
+/**
+ * @param {Api.BoxToConfirm} box @param {Api.ProjectOverview} project @param {boolean} isUnsure
+ * @returns {import("../lib/marking.js").MarkingItem}
+ */
+const itemOf = ({ event, source, frame, animal }, project, isUnsure) => ({
   id: event,
   picture: link("api/boxes/{event_id}/picture", { event_id: event }),
   caption: [h(Name, { text: nameOf(project.sources, source) }), h("span.number", `frame ${frame}`)],
-  answer: animal === null ? null : animal ? "yes" : "no",
+  answer: animal === null ? (isUnsure ? "unsure" : null) : animal ? "yes" : "no",
 });
