@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TypedDict
 
 from fastapi.responses import Response
@@ -81,7 +82,7 @@ def download_item(session: Current, id: str) -> Response:
     if item is None:
         raise WhyboxError("missing_data", f"The project has no files of {id}.")
     paths = [session.root / path for path in item.paths]
-    files = {}
+    files: dict[str, Path] = {}
     for path in paths:
         if path.is_dir():
             files |= {f"{path.name}/{name}": file for name, file in files_in(path).items()}
