@@ -1,5 +1,6 @@
 """`validate` with whybox's own plugins, on detectors whose errors can be counted by hand."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 import whybox
-from support import spots
+from support import spots, toy
 from support.report_page import Page
 from whybox.questions import Support
 
@@ -44,7 +45,7 @@ def write_study(root):
 @pytest.fixture(scope="module", autouse=True)
 def quick():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("whybox_study.reporting.steps._EVENTS_OF_A_CLASS", 6)
+        patch.setattr("whybox.study.lookup._EVENTS_OF_A_CLASS", 6)
         patch.setattr("whybox_evaluation.answers.robustness._CHANGES", {"brightness": (0.5, 0.8)})
         yield
 
@@ -102,9 +103,11 @@ def test_the_page_has_a_figure_for_each_question_and_cites_what_was_used(made):
     assert str(made.root) not in page.text and report.methods in page.text
     assert "Intersection over union" in page.text and page.text.endswith(report.references[-1])
     authors = [reference.split()[0] for reference in report.references]
-    assert {"Angelopoulos", "Bolya", "Everingham", "Zeiler"} <= set(authors)
-    assert not {"Bland", "Cohen", "Ohlsson", "Newcombe", "Selvaraju", "Akyon"} & set(authors)
+    assert {"Bolya", "Everingham", "Zeiler"} <= set(authors)
+    assert not {"Angelopoulos", "Bland", "Cohen", "Ohlsson", "Newcombe", "Selvaraju", "Akyon"} & set(authors)
     assert all(author in report.methods for author in authors)
+    assert "all 24 frames were checked, so no estimate was needed" in report.methods
+    assert "rest of arena" in page.text and not {"background", "surround"} & set(page.text.split())
 
 
 def test_the_status_draws_nothing_and_loads_no_network(made):
@@ -113,7 +116,9 @@ def test_the_status_draws_nothing_and_loads_no_network(made):
     assert count == "1" and not {"torch", "matplotlib"} & set(modules)
 
 
-def test_only_what_is_out_of_date_is_done_again(lab):
+def test_only_what_is_out_of_date_is_done_again(lab, monkeypatch):
+    monkeypatch.delattr("whybox.questions._validate.add_files")  # the project has these videos
+
     def again():
         return whybox.validate(lab.project, lab.videos, model=both(), labels=lab.labels, random_labels=True)
 
@@ -145,6 +150,61 @@ def test_a_stopped_run_is_finished_and_labels_correct_nothing_without_the_users_
     assert times.sentences[0] == "The times were measured, but their error is not known."
 
 
+def test_a_stopped_run_that_cannot_be_finished_is_begun_again(tmp_path, no_figures, monkeypatch):
+    def stop(what, done, total):
+        if what == "events" and done == 1:
+            raise KeyboardInterrupt
+
+    videos = spots.write_videos(tmp_path / "videos", videos=1, frames=4)
+    with pytest.raises(KeyboardInterrupt):
+        whybox.validate(tmp_path / "study", videos, model=both(), progress=stop)
+    monkeypatch.setattr("whybox._runner.runner.Runner._changed_project_data", lambda *given: ["new regions"])
+    assert not whybox.validate(tmp_path / "study", videos, model=both()).failures
+    assert [run.ok for run in whybox.Run.all(tmp_path / "study")].count(True) == 1
+
+
+def test_a_video_that_was_replaced_and_one_that_was_removed_leave_no_question_open(lab):
+    toy.write_clip(lab.videos / "fly0.avi", [spots.scene((0, number))[0] for number in range(5)])
+    whybox.add_files(lab.project, lab.videos)
+    whybox.remove(lab.project, "src-006")
+    assert states(lab) == ["out_of_date"] * 5
+    done = whybox.validate(lab.project, model=both(), labels=lab.labels, random_labels=True)
+    assert (done.failures, done.unanswered) == ([], [])
+    assert "20 labelled images of 5 videos" in done.report.status.questions[1].answers[0].sentences[0]
+
+
+def test_a_scoring_that_is_given_later_without_the_labels_is_shown_too(lab):
+    rows = [f"fly{n}.avi,red,0,0.16" for n in range(6)]
+    (scoring := lab.root / "scoring.csv").write_text("\n".join(["video,behaviour,start,stop", *rows]))
+    done = whybox.validate(lab.project, model=both(), scoring=scoring)
+    said = " ".join(answer.sentences[0] for answer in done.report.status.questions[3].answers)
+    assert "25.0 percentage points too high" in said and "no clear error was found in the number of bouts" in said
+    assert "not checked" not in said
+
+
+@pytest.mark.parametrize(
+    ("name", "record", "words"),
+    [
+        ("images/train", None, "belong to a training set"),
+        ("hard", "chosen-frames.json", "chosen because they are hard"),
+        ("accepted", "model-labelled.json", "a model's own boxes"),
+    ],
+)
+def test_a_reason_to_doubt_the_accuracy_is_in_the_brief_answer(tmp_path, name, record, words):
+    folder = spots.write_folder(tmp_path / "data" / name, videos=1)
+    records = {
+        "chosen-frames.json": {"version": 1, "frames": {"fly0_0.png": {}, "fly0_1.png": {}}},
+        "model-labelled.json": {"fly0_0.txt": {(folder / "fly0_0.txt").read_text().splitlines()[0]: "both"}},
+    }
+    if record:
+        (folder / record).write_text(json.dumps(records[record]))
+    whybox.init_project(tmp_path / "study")
+    evaluation.evaluate(folder, model=both(), project=tmp_path / "study")
+    (answer,) = whybox.five_questions(tmp_path / "study").questions[1].answers
+    assert words in answer.sentences[0] and answer.concern
+    assert any("threshold of 0.25" in limit for limit in answer.limits)
+
+
 def test_a_second_model_gets_its_own_answers_and_is_compared(lab):
     models = [both(), detector("another", only_red)]
     done = whybox.validate(lab.project, model=models, labels=lab.labels, random_labels=True)
@@ -153,6 +213,8 @@ def test_a_second_model_gets_its_own_answers_and_is_compared(lab):
     ours, theirs, compared = done.report.status.questions[1].answers
     assert {ours.numbers[0].value, round(theirs.numbers[0].value, 3)} == {1, round(24 / 42, 3)}
     assert len(compared.detectors) == 2 and first != second
+    (blind,) = (answer for answer in (ours, theirs) if answer.concern)
+    assert f"It found no labelled box of “{BLUE}”." in blind.sentences[0]
     assert "avoids 18 errors, and makes 6 errors of its own" in done.report.status.questions[4].answers[2].sentences[0]
     assert [len(question.answers) for question in done.report.status.questions] == [2, 3, 2, 2, 3]
 
@@ -187,7 +249,8 @@ def test_without_labels_the_report_says_what_is_missing(tmp_path, no_figures):
     done = whybox.validate(tmp_path / "study", videos, model=both())
     _, accuracy, robustness, _, errors = done.report.status.questions
     assert not done.failures and {1, 2, 4, 5} <= set(done.unanswered)
-    assert all("It needs labelled frames" in question.notes[0] for question in (accuracy, errors))
+    assert all("a folder of labelled frames" in question.notes[0] for question in (accuracy, errors))
+    assert "Without labels, this shows only" in robustness.answers[0].sentences[0]
     assert any(limit.startswith("No labels were used") for limit in robustness.answers[0].limits)
 
 

@@ -43,7 +43,7 @@ def _validated_study(folder):
     model.sha256 = "0" * 64
     study = folder / "study"
     with (
-        mock.patch("whybox_study.reporting.steps._EVENTS_OF_A_CLASS", 6),
+        mock.patch("whybox.study.lookup._EVENTS_OF_A_CLASS", 6),
         mock.patch("whybox_evaluation.answers.robustness._CHANGES", {"brightness": (0.5, 0.8)}),
         mock.patch("whybox.questions._report._support", lambda *arguments: Support()),  # a megabyte of pictures
     ):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import whybox
 from whybox.errors import Remedy, WhyboxError
@@ -15,7 +15,7 @@ from whybox.hashes import json_sha256
 from whybox.progress import Progress, say
 from whybox.questions import Detector, Inputs, Step
 from whybox.store.records import SourceRecord
-from whybox.study.lookup import sources_to_draw_from
+from whybox.study.lookup import current_sources, sources_to_draw_from, usual_draw
 from whybox.text import counted
 from whybox_study.presence.api import attach_labels
 from whybox_study.presence.labels import LabelFolder
@@ -23,10 +23,6 @@ from whybox_study.regions.results import METHOD
 from whybox_study.reporting.methods import detector_of
 from whybox_study.statistics.run_choice import is_stale
 
-_EVENTS_OF_A_CLASS = 24
-"""In all, as far as one for each video allows."""
-_MOST_FOR_A_VIDEO = 6
-_FRAMES_SCANNED = 20
 _FRAMES_FOR_AN_EVENT = 30
 """An event takes about as long as detecting on so many."""
 
@@ -36,7 +32,7 @@ def steps(inputs: Inputs) -> Iterator[Step]:
     sources = sources_to_draw_from(project)
     if inputs.labels:
         _use_labels(project, inputs.labels, sources)
-    count = min(math.ceil(_EVENTS_OF_A_CLASS / len(sources)), _MOST_FOR_A_VIDEO)
+    usual = usual_draw(len(sources))
     for model in inputs.models:
         detector = Detector.loaded(project, model)
         events = _drawn_events(project, model)
@@ -44,11 +40,11 @@ def steps(inputs: Inputs) -> Iterator[Step]:
         fresh = [it for it in sources if it.source_id not in have_events]
         fresh = [it for it in fresh if not (events and _scan_mark(project, detector, it).is_file())]
         if fresh:
-            frames = sum(min(_FRAMES_SCANNED, source.get("frame_count") or 1) for source in fresh)
-            draw = functools.partial(_draw, project, model, detector, fresh, count)
+            frames = sum(min(usual["scan"], source.get("frame_count") or 1) for source in fresh)
+            draw = functools.partial(_draw, project, model, detector, fresh, usual)
             yield Step(f"Drawing detections of {detector.name} at random", frames, draw)
         if fresh or not (model.sha256 and any(run.ok for run in _fitting_runs(project, detector, events))):
-            expected = len(events) + len(fresh) * count * min(len(model.class_names) or 1, 2)
+            expected = len(events) + len(fresh) * usual["count"] * min(len(model.class_names) or 1, 2)
             explain = functools.partial(_explain, project.root, model, detector)
             yield Step(f"Testing what {detector.name} looks at", expected * _FRAMES_FOR_AN_EVENT, explain)
 
@@ -65,8 +61,11 @@ def _use_labels(project: whybox.Project, place: Path, sources: Sequence[SourceRe
 
 
 def _drawn_events(project: whybox.Project, model: whybox.Model) -> list[whybox.Event]:
+    """Without those of a file that was changed and added again, since their frames are gone."""
     model_id = whybox.Project.open(project.root).add_model(model).model_id
-    return [event for event in project.events.values() if event.model_id == model_id and project.in_sample(event)]
+    current = {source.source_id for source in current_sources(project)}
+    events = [event for event in project.events.values() if event.model_id == model_id and event.source_id in current]
+    return list(filter(project.in_sample, events))
 
 
 def _scan_mark(project: whybox.Project, detector: Detector, source: SourceRecord) -> Path:
@@ -80,20 +79,12 @@ def _draw(
     model: whybox.Model,
     detector: Detector,
     sources: Sequence[SourceRecord],
-    count: int,
+    settings: Mapping[str, Any],
     progress: Progress,
 ) -> None:
     ids = [source.source_id for source in sources]
     try:
-        drawn = whybox.pick_events(
-            project.root,
-            video=ids,
-            model=model,
-            scan=_FRAMES_SCANNED,
-            count=count,
-            per="video,class",
-            progress=progress,
-        )
+        drawn = whybox.pick_events(project.root, video=ids, model=model, progress=progress, **settings)
         say(f"{counted(len(drawn.events), 'event')} drawn.")
     except WhyboxError as error:
         found_nothing = error.remedy is not None and error.remedy.action == "lower_conf"
@@ -119,6 +110,16 @@ def _fitting_runs(project: whybox.Project, detector: Detector, events: Sequence[
     return [run for run in reversed(whybox.Run.all(project.root)) if fits(run)]
 
 
+def _resumed(root: Path, run: whybox.Run, model: whybox.Model, progress: Progress) -> whybox.Run | None:
+    """None if the rest would not be computed as the start was, as after an update of whybox."""
+    try:
+        return whybox.run(root, resume=run.run_id, model=model, progress=progress)
+    except WhyboxError as error:
+        if error.remedy and error.remedy.action == "repeat_run":
+            return None
+        raise
+
+
 def _explain(root: Path, model: whybox.Model, detector: Detector, progress: Progress) -> None:
     project = whybox.Project.open(root)
     events = _drawn_events(project, model)
@@ -128,9 +129,8 @@ def _explain(root: Path, model: whybox.Model, detector: Detector, progress: Prog
     runs = _fitting_runs(project, detector, events) if model.sha256 else []
     if any(run.ok for run in runs):
         return
-    if runs and runs[0].unfinished:
-        run = whybox.run(root, resume=runs[0].run_id, model=model, progress=progress)
-    else:
+    run = _resumed(root, runs[0], model, progress) if runs and runs[0].unfinished else None
+    if run is None:
         ids = [event.event_id for event in events]
         run = whybox.run(root, events=ids, model=model, method=METHOD, progress=progress)
     if failed := [row for row in run.results if row["status"] != "ok"]:
