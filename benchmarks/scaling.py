@@ -19,8 +19,10 @@ import click
 import cv2
 import numpy as np
 from children import cost
+from scaling_jobs import JOBS
 
 import whybox
+import whybox_behaviour
 import whybox_evaluation
 import whybox_saliency
 import whybox_study
@@ -28,58 +30,9 @@ from whybox.demo._project import DETECTOR
 from whybox.demo.scene import CLASS_NAMES, FRAME_SIZE, demo_clip
 from whybox.registry import installed
 
-COARSE = "--region box --patch-size 48 --stride 48"
-FOUND = "model = whybox.load_model('m.onnx'); frame = '{}.png'; fly = model.detect(frame)[0]; "
-SMALL, LARGE, NEWEST = FOUND.format("small"), FOUND.format("large"), "run = whybox.Run.open('study'); "
-RENAME = "[os.rename(f'images/{name}', f'images/new{name}') for name in os.listdir('images')]; "
-STRIPS = "region='full', patch_size=(64, 80 // {n}), stride=(64, 80 // {n})"
-# A command or Python code, the function that is timed, and the small input. {n} is 1, and then 10.
-JOBS = [
-    ("--help", "", ""),
-    ("plugins", "", ""),
-    ("demo", "", ""),
-    ("whybox.load_model('m.onnx')", "load_model", ""),
-    ("init study", "init_project", ""),
-    ("add study videos m.onnx", "add_files", "5 videos and tables"),
-    ("events import study --count 1 --per video", "import_events", "5 events"),
-    (f"run study {COARSE}", "run", "5 events"),
-    (f"run study {COARSE} --cache", "run", "5 events"),
-    ("check study --limit {n} --scramble 0", "check", "1 event"),
-    ("regions add study rim --ring 160,160,145,158", "add_region", "5 videos"),
-    ("regions tracks study headings", "attach_tracks", "5 videos"),
-    ("regions background study empty.png", "attach_background", "5 videos"),
-    ("regions list study", "list_regions", "5 videos"),
-    ("regions show study", "show_regions", "5 videos"),
-    ("run study --method regions --no-shapley", "run", "5 events"),
-    (NEWEST + "[whybox_study.region_results(run, it['event_id']) for it in run.results]", "region_results", "5 events"),
-    ("stats study", "stats", "5 events"),
-    ("figure study --format png --dpi 100", "figure", "5 events"),
-    ("report study", "report", "5 events"),
-    ("regions remove study rim", "remove_region", "5 videos"),
-    ("add stills images m.onnx", "add_files", "50 images"),
-    ("events pick stills", "pick_events", "50 images"),
-    ("detect images --model m.onnx --out images.csv", "detect_source", "50 images"),
-    ("predict images --model m.onnx", "predict", "50 images"),
-    ("evaluate images --json", "evaluate", "50 images"),
-    ("evaluate images --out results", "evaluate", "50 images, with plots"),
-    ("doctor stills", "relink", "50 images"),
-    (RENAME + "whybox.relink('stills')", "relink", "50 renamed images"),
-    ("detect long.avi --model m.onnx --out found.csv", "detect_source", "100 frames"),
-    ("grab long.avi --out grabbed --method kmeans", "grab", "100 frames"),
-    ("whybox.open_media('long.avi').close()", "open_media", "100 frames"),
-    ("events import many long.csv --no-verify", "import_events", "2,000 events"),
-    ("events list many", "list_events", "2,000 events"),
-    ("excel many", "excel_copies", "2,000 events"),
-    (SMALL + "whybox.add_detections(model, 'many', frame, 0, [fly])", "add_detections", "2,000 events"),
-    ("events remove many --all", "remove_events", "2,000 events"),
-    (f"explain large.png --model m.onnx --project one --detection 0 {COARSE}", "explain_source", "0.4 Mpx"),
-    (SMALL + f"whybox.explain(model, frame, fly, {STRIPS})", "explain", "20 patches"),
-    (LARGE + "whybox.score_hidden(model, frame, fly, (0, 0, 99, 99))", "score_hidden", "0.4 Mpx"),
-    ("whybox_evaluation.click_to_box(cv2.imread('large.png'), *numpy.load('at.npy'))", "click_to_box", "0.4 Mpx"),
-]
-SHOWN = {"--cache", "--method", "regions", "kmeans", "--json", "--no-verify"}
+SHOWN = {"--cache", "--method", "regions", "kmeans", "--json", "--no-verify", "--dry-run", "--list", "--draw"}
 """The words that tell a command's jobs apart."""
-PACKAGES = (whybox, whybox_evaluation, whybox_saliency, whybox_study)
+PACKAGES = (whybox, whybox_behaviour, whybox_evaluation, whybox_saliency, whybox_study)
 FUNCTIONS = {
     name: f"{package.__name__}.{name}"
     for package in PACKAGES
@@ -104,7 +57,7 @@ if name:
     for module in list(sys.modules.values()):
         if getattr(module, "__dict__", {}).get(name) is function:
             setattr(module, name, timed)
-atexit.register(lambda: pathlib.Path("spent.txt").write_text(str(sum(spent))))
+atexit.register(lambda: pathlib.Path(f"spent-{name}.txt").write_text(str(sum(spent))))
 if "(" in job:
     exec(job, {it: importlib.import_module(it) for it in re.findall(r"\\b(whybox\\w*|cv2|numpy|os)\\.", job)})
 else:
@@ -120,8 +73,14 @@ def write_video(path, frames):
     writer.release()
 
 
+def write_labels(path, scene):
+    boxes = [(fly.class_id, *np.reshape(fly.box, (2, 2)) / FRAME_SIZE) for fly in scene.flies]
+    lines = [" ".join(map(str, (kind, *(low + high) / 2, *high - low))) for kind, low, high in boxes]
+    path.write_text("\n".join(lines))
+
+
 def write_inputs(root, n, scenes):
-    for name in ("videos", "headings", "images"):
+    for name in ("videos", "headings", "images", "marks"):
         (root / name).mkdir(parents=True)
     model = whybox.load_model(shutil.copy(DETECTOR, root / "m.onnx"))
     for video in range(5 * n):
@@ -130,12 +89,12 @@ def write_inputs(root, n, scenes):
         whybox.detect_source(model, path, path.with_suffix(".csv"))
         rows = [f"{at},{fly.x},{fly.y},{fly.heading}" for at, scene in enumerate(shown) for fly in scene.flies]
         (root / "headings" / f"fly{video}.csv").write_text("\n".join(["frame,x,y,heading_rad", *rows]))
+        for at, scene in enumerate(shown):
+            write_labels(root / "marks" / f"fly{video}_{at}.txt", scene)
     for index in range(50 * n):
         scene, path = scenes[index % len(scenes)], root / "images" / f"fly{index // 20}_{index}.jpg"
         cv2.imwrite(str(path), cv2.add(scene.image, (index // len(scenes),) * 3))
-        boxes = [(fly.class_id, *np.reshape(fly.box, (2, 2)) / FRAME_SIZE) for fly in scene.flies]
-        lines = [" ".join(map(str, (kind, *(low + high) / 2, *high - low))) for kind, low, high in boxes]
-        path.with_suffix(".txt").write_text("\n".join(lines))
+        write_labels(path.with_suffix(".txt"), scene)
     (root / "images" / "classes.txt").write_text("\n".join(CLASS_NAMES))
     write_video(root / "long.avi", (scenes[index % len(scenes)].image for index in range(100 * n)))
     rows = [f"{at // 20},{at % 20 * 9},9,{at % 20 * 9 + 80},90,0.9,0,walking" for at in range(2000 * n)]
@@ -165,12 +124,13 @@ def row(root, job, function, size):
     for n in (1, 10) if size or job.startswith("init") else (1,):
         folder, alone = root / f"x{n}", {**os.environ, "OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
         costs.append(cost("-c", CHILD, FUNCTIONS.get(function, ""), job.replace("{n}", str(n)), cwd=folder, env=alone))
-        within.append(float((folder / "spent.txt").read_text()))
+        within.append(float((folder / f"spent-{function}.txt").read_text()))
 
     def both(numbers, form):
         return " → ".join(format(number, form) for number in numbers[: 2 if size else 1])
 
-    words = [it for it in job.split() if it in SHOWN or it in job.split()[: 1 + job.startswith(("events", "regions"))]]
+    typed, named = job.split(), 1 + job.startswith(("events", "regions"))
+    words = [*typed[:named], *(it for it in typed[named:] if it in SHOWN)]
     cells = ["" if "(" in job else f"`{' '.join(words)}`", function and f"`{function}`", size]
     cells += [both([it.cpu_seconds for it in costs], ".2f"), function and both(within, ".3f")]
     cells += [f"{within[1] / within[0]:.1f}" if size else "", both([it.mebibytes for it in costs], ".0f")]
