@@ -381,8 +381,9 @@ class Project:
         known = {event.identity: name for name, event in self.events.items()}
         displaced = []
         doubled = 0
+        verbatim = functools.cache(Verbatim)  # most cells repeat, and can share one object
         for number, row in enumerate(rows, 1):
-            cells = {name: Verbatim(text if isinstance(text, str) else cell(text)) for name, text in row.items()}
+            cells = {name: verbatim(text if isinstance(text, str) else cell(text)) for name, text in row.items()}
             event = parse_event(Row(cells, self.root / "events.csv", number))
             if event.identity in known:
                 doubled += known[event.identity] != event.event_id and event.event_id not in self.events

@@ -20,6 +20,8 @@ MAX_TEXT_BYTES = 256 * 2**20
 MAX_NESTING = 64
 """Of JSON and YAML. A manifest has about 8 levels."""
 
+_CONTAINERS = (list, dict)
+
 
 def read_text(path: Path) -> str:
     """The text of a project's own file at `path`, which must be UTF-8. `whybox.text` reads other people's files."""
@@ -51,7 +53,7 @@ def parse_nested(parse: Callable[[str], Any], text: str) -> Any:
         level = [document]
         for _ in range(MAX_NESTING + 1):
             # By identity, as YAML's aliases can put one list in a billion places.
-            containers = {id(item): item for item in level if isinstance(item, list | dict)}
+            containers = {id(item): item for item in level if isinstance(item, _CONTAINERS)}
             if not containers:
                 return document
             level = []

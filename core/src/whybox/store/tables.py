@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import functools
 import io
 import itertools
 import math
@@ -40,7 +41,6 @@ MAX_LINE_LENGTH = 131_072
 # Text that a spreadsheet would run gets an apostrophe. So does such text that already has some,
 # which makes the escape reversible. Japanese Excel also takes the full-width signs.
 _FORMULA = re.compile(r"'*[=+\-@\t\r\n\uff1d\uff0b\uff0d\uff20]")
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"([-+]?\d{1,18})(?:\.(?!000$)0+)?", re.ASCII)  # 1.000 may be a thousand
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _HEADER_WITHIN_LINES = 20
@@ -54,9 +54,13 @@ NO_VALUE = re.compile(r"#?N/?A|nan|#\S+[!?]|\?+", re.I)
 class Verbatim(str):
     """A cell as it was read, to be written back as it is."""
 
+    __slots__ = ()
+
 
 def cell(value: Any) -> str:
     """A value as the schema spells it. A missing or non-finite number is an empty cell."""
+    if isinstance(value, Verbatim):
+        return value
     if isinstance(value, float):
         return repr(float(value)) if math.isfinite(value) else ""
     if value is None:
@@ -64,7 +68,7 @@ def cell(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) and not isinstance(value, Verbatim) else value
+        return f"'{value}" if _FORMULA.match(value) else value
     return cell(value.item()) if hasattr(value, "item") else str(value)
 
 
@@ -79,11 +83,13 @@ def as_name(text: str) -> str:
 
 def as_number(text: str) -> float:
     """NaN unless the text is a plain, finite number."""
-    match = _NUMBER.fullmatch(text.strip())
-    if match is None:
+    text = text.strip()
+    try:
+        number = float(text)
+    except ValueError:
         return math.nan
-    number = float(match[0])
-    return number if math.isfinite(number) else math.nan
+    is_plain = text.isascii() and "_" not in text  # Python also takes 1_000, and other scripts' digits
+    return number if is_plain and math.isfinite(number) else math.nan
 
 
 def as_integer(text: str) -> int | None:
@@ -133,7 +139,8 @@ class Row:
 
     def word(self, name: str) -> str | None:
         """The cell's text without the spaces around it."""
-        return (self.text(name) or "").strip() or None
+        text = self.cells.get(name)
+        return (unescape(text).strip() or None) if text else None
 
     def number(self, name: str) -> float | None:
         """The cell as a finite number. Any other text is refused."""
@@ -220,6 +227,7 @@ def parse_table(
 
 def rows_of(path: Path, header: Header, reader: Any, numeric: Sequence[str] = ()) -> Iterator[Row]:
     """The rows that are not empty, from what `open_records` gives."""
+    verbatim = functools.lru_cache(maxsize=4096)(Verbatim)  # most cells repeat, and can share one object
     for record in reader:
         line = header.line + reader.line_num
         if header.overflows(record):
@@ -227,7 +235,7 @@ def rows_of(path: Path, header: Header, reader: Any, numeric: Sequence[str] = ()
                 "invalid_config", f"{path}, line {line} has a cell in a column without a name. Name it or remove it."
             )
         if "".join(record).strip():
-            cells = {name: Verbatim(text) for name, text in zip(header.columns, record, strict=False) if name}
+            cells = {name: verbatim(text) for name, text in zip(header.columns, record, strict=False) if name}
             if header.separator != ",":
                 cells.update({name: Verbatim(cells[name].replace(",", ".")) for name in numeric if name in cells})
             yield Row(cells, path, line)
@@ -241,6 +249,8 @@ class Header:
 
     def overflows(self, record: Sequence[str]) -> bool:
         """Whether a row has text in a column without a name."""
+        if len(record) <= len(self.columns) and all(self.columns):
+            return False
         names = itertools.chain(self.columns, itertools.repeat(""))
         return any(text.strip() and not name for text, name in zip(record, names, strict=False))
 
