@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # it loads `scipy.stats`, which takes long, only when that is used
 
 from whybox.arrays import Array
 
@@ -68,21 +68,21 @@ def t_interval(*samples: Array, among: int = 1) -> tuple[float, float]:
     sizes = np.array([len(sample) for sample in samples])
     variances = np.array([sample.var(ddof=1) for sample in samples]) / sizes
     freedom = 1 / ((variances / variances.sum()) ** 2 / (sizes - 1)).sum()
-    low, high = stats.t.interval(1 - (1 - _LEVEL) / among, freedom, loc=centre, scale=math.sqrt(variances.sum()))
+    low, high = scipy.stats.t.interval(1 - (1 - _LEVEL) / among, freedom, loc=centre, scale=math.sqrt(variances.sum()))
     return float(low), float(high)
 
 
 def binomial_interval(share: float, animals: int) -> tuple[float, float]:
     """Clopper and Pearson's interval, with each animal as one trial. A part of an animal widens it."""
     count = round(share * animals, 9)
-    low = stats.binomtest(math.floor(count), animals).proportion_ci(_LEVEL).low
-    high = stats.binomtest(math.ceil(count), animals).proportion_ci(_LEVEL).high
+    low = scipy.stats.binomtest(math.floor(count), animals).proportion_ci(_LEVEL).low
+    high = scipy.stats.binomtest(math.ceil(count), animals).proportion_ci(_LEVEL).high
     return float(low), float(high)
 
 
 def very_skewed(values: Array) -> bool:
     # Without the mean, SciPy does not warn of lost precision for values that are nearly equal.
-    return not all_alike(values) and bool(abs(stats.skew(values - values.mean(), bias=False)) > VERY_SKEWED)
+    return not all_alike(values) and bool(abs(scipy.stats.skew(values - values.mean(), bias=False)) > VERY_SKEWED)
 
 
 def sign_flip_test(differences: Array, seed: int) -> float:
@@ -105,7 +105,7 @@ def shuffle_test(first: Array, second: Array, seed: int) -> float:
 
 
 def _permutation_test(samples: Sequence[Array], statistic: Callable[..., Array], kind: str, seed: int) -> float:
-    result = stats.permutation_test(
+    result = scipy.stats.permutation_test(
         samples,
         statistic,
         permutation_type=kind,

@@ -1,6 +1,6 @@
 """A video's detection table without its boxes, and with what it shows of the frames that have no detection.
 
-This module needs pandas, which the core does not install.
+`read_scores` needs pandas, which the core does not install.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from whybox.arrays import Array
 from whybox.errors import WhyboxError
 from whybox.store._analysis_csv import noted_range, range_note
 from whybox.store._detection_csv import NO_TRACK, read_detections
-from whybox.store._plain_detections import read_plain
 from whybox.store._project import Project
 from whybox.store.records import SourceRecord
 from whybox.study._table_frames import find_log, log_beside, name_classes, place_rows, read_log
@@ -67,6 +66,8 @@ def read_scores(project: Project, video: SourceRecord, path: Path, model_names: 
         path: The table.
         model_names: The classes of the project's model by id, which come before the table's. It may be empty.
     """
+    from whybox.store._plain_detections import read_plain  # pandas is slow to load
+
     table = place_rows(project, read_plain(path) or read_detections(path), video.source_id)
     rows = table.rows
     if rows.layout == "yoru-images":

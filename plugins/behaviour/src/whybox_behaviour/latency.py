@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from whybox.arrays import Array
 from whybox_behaviour.bouts import ReadOuts
+
+if TYPE_CHECKING:
+    from statsmodels.duration.survfunc import SurvfuncRight
 
 
 class Latencies(NamedTuple):
@@ -24,6 +26,8 @@ class Latencies(NamedTuple):
         return cls(seconds.round(6), np.array([not animal.censored for animal in animals], int))
 
     def _estimate(self) -> SurvfuncRight:
+        from statsmodels.duration.survfunc import SurvfuncRight  # slow to load, and a kept result does not need it
+
         with np.errstate(all="ignore"):
             return SurvfuncRight(self.seconds, self.started)
 
@@ -63,6 +67,8 @@ class Latencies(NamedTuple):
 
 def log_rank(first: Latencies, second: Latencies, *, paired: bool) -> float:
     """The p of the log-rank test. If both have the same animals in the same order, it is stratified by animal."""
+    from statsmodels.duration.survfunc import survdiff
+
     seconds = np.concatenate([first.seconds, second.seconds])
     started = np.concatenate([first.started, second.started])
     side = np.repeat([0, 1], [len(first.seconds), len(second.seconds)])

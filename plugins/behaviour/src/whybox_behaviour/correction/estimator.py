@@ -11,7 +11,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from whybox.arrays import Array
 
@@ -82,7 +82,7 @@ class Estimate:
 
     def reach(self, times: float = 1) -> tuple[float, float]:
         """How far the 95% interval reaches below the share, and how far above."""
-        quantile = stats.t.ppf(0.975, len(self.shows) * times - 2)
+        quantile = scipy.stats.t.ppf(0.975, len(self.shows) * times - 2)
         below, above = quantile * np.sqrt(self.variance(times) + np.array(self.unseen(times)))
         return float(below), float(above)
 

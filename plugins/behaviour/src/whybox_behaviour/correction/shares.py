@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from whybox.arrays import Array
 from whybox.study.inference import t_interval
@@ -162,7 +162,7 @@ def _difference(first: str, second: str, groups: Mapping[str, _Group], unit: str
 
     def interval(among: int) -> tuple[float, float]:
         half = difference - t_interval(*samples, among=among)[0]
-        z = stats.norm.isf(0.025 / among)
+        z = scipy.stats.norm.isf(0.025 / among)
         unseen = [(z * np.sqrt(groups[name].estimate.unseen())).tolist() for name in (first, second)]
         below, above = (math.hypot(half, reach) for reach in _reach_of_difference(*unseen))
         return SHARES.of_a_difference.clip((difference - below, difference + above))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from whybox.arrays import Array
 from whybox.study.animals import MIN_ANIMALS
@@ -186,7 +186,7 @@ def _measures(animals: list[Counts]) -> list[Measure]:
         if value is None or len(animals) < MIN_ANIMALS or np.isnan(others).any() or all_alike(others):
             measures.append(Measure(name, value))
             continue
-        half = float(stats.t.ppf(0.975, len(animals) - 1) * others.std() * np.sqrt(len(animals) - 1))
+        half = float(scipy.stats.t.ppf(0.975, len(animals) - 1) * others.std() * np.sqrt(len(animals) - 1))
         measures.append(Measure(name, value, max(value - half, -1 if name == "kappa" else 0), min(value + half, 1)))
     return measures
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from whybox import Run, Standing, WhyboxError
 from whybox.arrays import Array, Box
@@ -66,7 +66,7 @@ def rank_correlation(first: Array, second: Array) -> float:
     both = np.isfinite(first) & np.isfinite(second)
     if is_flat(first[both]) or is_flat(second[both]):
         return math.nan
-    return float(np.corrcoef(rankdata(first[both]), rankdata(second[both]))[0, 1])
+    return float(np.corrcoef(scipy.stats.rankdata(first[both]), scipy.stats.rankdata(second[both]))[0, 1])
 
 
 def median(values: Iterable[float | None]) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from scipy.stats import t as student
+import scipy
 
 from whybox.errors import Message, Remedy
 from whybox.text import counted
@@ -135,7 +135,7 @@ def _lead(events: Sequence[Measured], control: str, title: str, control_words: s
 
     lead = ours - theirs
     leads = pairs[:, 0] - pairs[:, 1]
-    margin = float(student.ppf(0.975, len(leads) - 1) * leads.std(ddof=1) / len(leads) ** 0.5)
+    margin = float(scipy.stats.t.ppf(0.975, len(leads) - 1) * leads.std(ddof=1) / len(leads) ** 0.5)
     low, high = np.clip([lead - margin, lead + margin], -_LARGEST_LEAD, _LARGEST_LEAD).tolist()
     figures["interval"] = [low, high]
     text += f": a lead of {lead:+.2f} (95% interval {low:+.2f} to {high:+.2f})."
