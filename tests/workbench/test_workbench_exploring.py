@@ -58,6 +58,7 @@ def test_a_click_is_explained_again_with_another_fill_and_kept(page, explore, pr
     expect(page.locator(".caption")).to_contain_text("Hidden with “floor”")
     page.get_by_label("Hide with").select_option("constant")
     expect(page.locator("[data-stage=full] .caption")).to_contain_text("Hidden with “constant”")
+    assert page.locator(".scale img").evaluate("bar => bar.src.startsWith('data:') && bar.naturalWidth") == 255
     press(page, "Keep")
     expect(page.locator(".explanation")).to_contain_text("Kept as ev-0001")
     (run,) = whybox.Run.all(project)

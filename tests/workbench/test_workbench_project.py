@@ -109,10 +109,13 @@ def test_a_wrong_video_is_removed_and_comes_back_as_does_one_that_was_left_out(p
     (project / "project.json").write_text(json.dumps(document), "utf-8")
     page.goto(serve(project).address + "#/project")
 
+    press(page, "Check the files")
+    expect(page.locator(".news")).to_be_visible()
     press(page, "Remove flies.avi")
     expect(page.get_by_role("dialog")).to_contain_text("This also removes 2 events.")
     page.get_by_role("dialog").get_by_role("button", name="Remove", exact=True).dblclick()
     expect(page.locator("main")).to_contain_text("No videos yet")
+    expect(page.locator(".news")).to_have_count(0)
     page.reload()
     show(page, "Removed")
     page.get_by_role("button", name="Undo the removal of the video flies.avi, with 2 events").dblclick()

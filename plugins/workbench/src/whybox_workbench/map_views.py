@@ -17,6 +17,7 @@ from whybox.geometry import as_rotated, corners
 from whybox.preview import View, least_range, slight_effect, zoom_area
 from whybox.preview.colours import Scale
 from whybox.store.documents import unpack_remedies
+from whybox_workbench.parts import data_address
 from whybox_workbench.session import Session
 
 IN_MEMORY = "memory"
@@ -37,6 +38,8 @@ class MapId(TypedDict):
 
 class MapScale(TypedDict):
     label: str
+    bar: str
+    """The picture itself. One that came later would leave the previous map's colours over these ticks."""
     ticks: list[tuple[float, str]]
     """Each with its place along the bar, from 0 to 1."""
 
@@ -113,7 +116,8 @@ class MapView:
             if slight := slight_effect(self.summary, self.values):
                 notes.insert(0, slight)
             ticks = [(float(self.scale.position(np.array(at))), label) for at, label in self.scale.ticks().items()]
-            scale = MapScale(label=self.scale_label or self.method, ticks=ticks)
+            bar = data_address(cv2.imencode(".png", self.scale.bar(255))[1].tobytes(), "png")
+            scale = MapScale(label=self.scale_label or self.method, bar=bar, ticks=ticks)
         return MapDescription(
             title=f"{self.target.class_name} {self.target.score:.3f}",
             method=self.method,

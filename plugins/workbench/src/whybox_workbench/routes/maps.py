@@ -40,11 +40,6 @@ def overlay(view: Asked) -> Response:
     return jpeg(view.scale.overlay(view.levels, view.frame))
 
 
-@router.get("/scale")
-def scale(view: Asked) -> Response:
-    return png(view.scale.bar(255))
-
-
 @router.get("/value")
 def value(view: Asked, x: int, y: int) -> float | None:
     """The map's own number at a pixel; null where nothing was measured."""

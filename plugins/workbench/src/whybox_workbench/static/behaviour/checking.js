@@ -42,8 +42,8 @@ export function Checking({ source, held, className, params }) {
     ".page",
     h(
       "p",
-      "The detector's share of time includes its errors. Any one of these shows how large they are. " +
-        "Marks and labels also correct the share, for every model, however poor it is.",
+      "The detector's share of time includes its errors. To see how large they are, choose one of the three ways below. " +
+        "The first two also correct the share. The same marks and labels can be used for each model.",
     ),
     h(Jobs, { kind: [...MEASURING, "frames to mark"] }),
     h(
@@ -156,10 +156,11 @@ function Labels({ source }) {
       title: "Choose a folder of labels",
       verb: "Use these labels",
       hint: "It has YOLO labels with names such as fly01_120.txt, for frame 120 of fly01.mp4.",
-      extra: () => h(Checkbox, { ...bind(isRandom), label }),
+      extra: () => [h(Checkbox, { ...bind(isRandom), label }), h(Jobs, { kind: MEASURING, subject: source })],
       async use(path) {
         if (!isRandom.value) {
-          const message = "Only random frames can correct a share. Tick the box if these are, or else mark frames.";
+          const message =
+            "Tick the box if it is true of these frames. If it is not, press Cancel and mark some frames.";
           throw new Refusal({ code: "invalid_config", message });
         }
         id = await measure(source, { labels: path });
@@ -207,7 +208,10 @@ function Scoring({ source, classes }) {
       verb: "Compare",
       kinds: ["table", "other"],
       hint: "An export of BORIS, or a table with the columns video, behaviour, start and stop, in seconds.",
-      extra: () => h("details", h("summary", "Other names in the scoring"), h(".fields", classes.map(otherName))),
+      extra: () => [
+        h("details", h("summary", "Other names in the scoring"), h(".fields", classes.map(otherName))),
+        h(Jobs, { kind: MEASURING, subject: source }),
+      ],
       async use(path) {
         const given = classes.filter((name) => names.value[name]?.trim());
         const rename = Object.fromEntries(given.map((name) => [names.value[name].trim(), name]));

@@ -33,7 +33,8 @@ export function Results({ params, source }) {
       const start = h(Button, { kind: "primary", onClick: () => setParams({ view: "ethogram" }) }, "Begin");
       return h(Empty, { title: "Nothing has been measured yet", text: "Each measurement is kept here." }, start);
     }
-    const again = source && h(MeasureButton, { source, kind: "" }, "Measure with the present settings");
+    const kind = choice.shown.out_of_date.length ? "primary" : "";
+    const again = source && h(MeasureButton, { source, kind }, "Measure with the present settings");
     return h(
       ".page",
       h(Jobs, { kind: MEASURING }),

@@ -61,7 +61,7 @@ export function EvaluationList() {
   const title = (row) => [
     h(
       "button.item.link",
-      { type: "button", onClick: () => goToStep("results", { id: row.id, finding: null }) },
+      { type: "button", onClick: () => goToStep("results", { id: row.id, of: null, finding: null }) },
       h(Name, { text: row.name }),
     ),
     h(

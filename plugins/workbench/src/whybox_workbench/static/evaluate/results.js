@@ -39,7 +39,7 @@ const SWAP = "Groups, errors and labels to check are those of the first model. T
 export function ResultsStep({ params }) {
   return loaded(useGet("api/evaluate/evaluations"), (rows) => {
     const row = chosen(rows, params.id);
-    if (row) return h(Results, { rows, row, params });
+    if (row) return h(Results, { rows, row: ledBy(params.of, row, rows), params });
     return h(
       Empty,
       { title: "No evaluation yet", text: "An evaluation says how good the detector is, and where it fails." },
@@ -48,15 +48,40 @@ export function ResultsStep({ params }) {
   });
 }
 
+/**
+ * The evaluation itself, or else a current one of the same folder that has this model's details.
+ * @param {string | undefined} model @param {Api.EvaluationRow} row @param {Api.EvaluationRow[]} rows
+ */
+function ledBy(model, row, rows) {
+  const alike = rows.filter(
+    (one) => row.again && one.again === row.again && one.ap === row.ap && !one.out_of_date.length,
+  );
+  return [row, ...alike].find(({ figures }) => figures[0].id === model) ?? row;
+}
+
 /** @param {{ rows: Api.EvaluationRow[], row: Api.EvaluationRow, params: Params }} props */
 function Results({ rows, row, params }) {
   const [view] = VIEWS.find(([key]) => key === params.view) ?? VIEWS[0];
   const [own, ...others] = row.figures;
   const next = others[0]?.id;
+  const wanted = others.find(({ id }) => id === params.of);
   const options = rows.map(({ id, name, figures, created }) => [
     id,
     `${figures.map((model) => model.name).join(", ")} · ${name} · ${date(created)}`,
   ]);
+
+  function swap() {
+    setParams({ of: null });
+    return evaluateAgain({ ...row, figures: [...others, own] });
+  }
+
+  function content() {
+    if (wanted && view !== "models") return h(OfAnother, { row, wanted });
+    return view === "gallery" || view === "suspects"
+      ? h(Findings, { key: `${row.id} ${view} ${params.which}`, row, params, ofLabels: view === "suspects" })
+      : h(Section, { key: `${row.id} ${view}`, row, view });
+  }
+
   return h(
     ".main.results",
     h(
@@ -64,7 +89,7 @@ function Results({ rows, row, params }) {
       h(
         Field,
         { label: "Evaluation" },
-        h(Select, { value: row.id, options, onChange: (id) => setParams({ id, finding: null }) }),
+        h(Select, { value: row.id, options, onChange: (id) => setParams({ id, of: null, finding: null }) }),
       ),
       h("span.grow"),
       h(Actions, { row }),
@@ -83,12 +108,7 @@ function Results({ rows, row, params }) {
         own.threshold !== null && h("span.muted", `at a threshold of ${own.threshold}`),
         others.length > 0 && h("span.muted", "· against"),
         others.map(({ id, name }) => h(ModelName, { id, name })),
-        next &&
-          h(
-            Button,
-            { kind: "small", title: SWAP, onClick: () => evaluateAgain({ ...row, figures: [...others, own] }) },
-            "Swap",
-          ),
+        next && h(Button, { kind: "small", title: SWAP, onClick: swap }, "Swap"),
       ),
     ),
     h(
@@ -97,9 +117,23 @@ function Results({ rows, row, params }) {
       h(Button, { kind: "small", onClick: () => evaluateAgain(row) }, "Evaluate again"),
     ),
     h(Jobs, { kind: "evaluation" }),
-    view === "gallery" || view === "suspects"
-      ? h(Findings, { key: `${row.id} ${view} ${params.which}`, row, params, ofLabels: view === "suspects" })
-      : h(Section, { key: `${row.id} ${view}`, row, view }),
+    content(),
+  );
+}
+
+/**
+ * In place of the first model's details, when a link asks for those of a model that was only compared with it.
+ * @param {{ row: Api.EvaluationRow, wanted: Api.ModelFigures }} props
+ */
+function OfAnother({ row, wanted }) {
+  const first = row.figures[0].name;
+  const figures = [wanted, ...row.figures.filter((model) => model !== wanted)];
+  const text = `This evaluation has the details of ${first}. whybox can make those of ${wanted.name} from the same labels.`;
+  return h(
+    Empty,
+    { title: `The details of ${wanted.name} are not made yet`, text },
+    h(Button, { kind: "primary", onClick: () => evaluateAgain({ ...row, figures }) }, "Make them"),
+    h(Button, { onClick: () => setParams({ of: null }) }, `Show ${first}`),
   );
 }
 

@@ -11,7 +11,7 @@ export async function startEvaluation(asked) {
   const { step } = route.peek().params;
   if (!(await allSaved())) return;
   const id = await follow(await post("api/evaluate/evaluations", asked));
-  if (isAt(step)) goToStep("results", { id, finding: null, ...(step !== "results" && { view: null }) });
+  if (isAt(step)) goToStep("results", { id, of: null, finding: null, ...(step !== "results" && { view: null }) });
   else toast("The evaluation is ready, under Results in Evaluate.", { kind: "good" });
 }
 

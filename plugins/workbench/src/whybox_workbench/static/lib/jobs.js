@@ -2,7 +2,7 @@
 
 import { cancellation, get, pause, Refusal } from "./api.js";
 import { Button } from "./controls.js";
-import { duration, percent } from "./format.js";
+import { count, duration, percent } from "./format.js";
 import { toast } from "./notices.js";
 import { post } from "./post.js";
 import { listedJobs, refresh } from "./store.js";
@@ -110,7 +110,7 @@ export function Activity() {
   const [first, ...others] = activeJobs();
   if (!first) return null;
   const [outer] = first.counts;
-  const words = [outer && percent(outer.done / outer.total), others.length && `${others.length} more`].filter(Boolean);
+  const words = [outer && percent(outer.done / outer.total), others.length && `(+${count(others.length, "job")})`];
   return h(
     ".activity",
     h(
@@ -118,7 +118,7 @@ export function Activity() {
       { type: "button", popovertarget: "all-jobs", "aria-label": "Jobs" },
       h("span.spinner"),
       h("span.clip", first.title),
-      words.join(" · "),
+      words.filter(Boolean).join(" "),
     ),
     h("div", { id: "all-jobs", popover: "auto" }, h(Jobs)),
   );

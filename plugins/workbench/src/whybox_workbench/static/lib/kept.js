@@ -54,7 +54,7 @@ export function KeptList({ id, rows, shown }) {
     );
   /** @param {Api.KeptRow} row */
   const actions = (row) => [
-    h(Download, { href: link("api/kept/{result_id}/download", { result_id: row.id }) }),
+    h(Download, { href: link("api/kept/{result_id}/download", { result_id: row.id }), prefix: keptModelName(row) }),
     h(Button, { kind: "small", onClick: () => renameItem(row.item, row.name) }, "Rename"),
     h(Button, { kind: "small danger", onClick: () => removeItems([row.item]) }, "Remove"),
   ];

@@ -28,6 +28,7 @@ export function useKeys(shortcuts) {
 /** @param {KeyboardEvent} event */
 function isTaken({ target, key, isComposing }) {
   if (isComposing || document.querySelector("dialog[open]")) return true;
+  if (key === "Escape" && document.querySelector("#all-jobs:popover-open")) return true;
   if (!(target instanceof Element)) return false;
   if (target.matches("[type=range]")) return /^(Arrow|Home|End)/.test(key);
   return target.matches(TYPING) || (target.matches("button, a, summary, input") && [" ", "Enter"].includes(key));

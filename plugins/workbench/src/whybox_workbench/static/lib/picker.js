@@ -76,7 +76,7 @@ function Picker({ kinds = [], verb = "Choose", hint, extra, use, close }) {
   /** @param {Api.FolderListing} listing */
   function rows({ entries }) {
     const offered = entries.filter(({ kind }) => kind === "folder" || kinds.includes(kind));
-    if (!offered.length) return h("p.muted", "Nothing of the kind is in this folder.");
+    if (!offered.length) return h("p.muted", "There is nothing more to choose in this folder.");
     const rest = offered.length - MOST_LISTED;
     return [offered.slice(0, MOST_LISTED).map(row), rest > 0 && h("p.muted", `and ${count(rest, "other")}`)];
   }

@@ -59,7 +59,7 @@ export function Viewer({ map, panels = ["frame", "map", "overlay"], view: shared
           ),
         ),
       ),
-      about.scale && h(".legend", h(Scale, { ids, scale: about.scale }), h(Readout, { ids, view })),
+      about.scale && h(".legend", h(Scale, { scale: about.scale }), h(Readout, { ids, view })),
       h("p.muted.notes", about.notes.join(" · ")),
     ]),
   );
@@ -92,15 +92,15 @@ function Readout({ ids, view }) {
   );
 }
 
-/** @param {{ ids: Ids, scale: Api.MapScale }} props */
-function Scale({ ids, scale: { label, ticks } }) {
+/** @param {{ scale: Api.MapScale }} props */
+function Scale({ scale: { label, bar, ticks } }) {
   const every = ticks.length > 5 ? 2 : 1;
   const zero = ticks.findIndex(([, text]) => text === "0");
   const shown = ticks.filter((_, place) => (place - zero) % every === 0);
   return h(
     ".scale",
     h("span", label),
-    h("img", { src: link("api/maps/{run_id}/{event_id}/scale", ids), alt: "" }),
+    h("img", { src: bar, alt: "" }),
     h(
       ".ticks",
       shown.map(([at, text]) => h("span", { style: { left: `${100 * at}%` } }, text)),

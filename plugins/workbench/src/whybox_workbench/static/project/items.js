@@ -1,6 +1,7 @@
 // Naming and removing anything in the project. Every screen does it through these.
 
 import { askText, confirm, h, Name, post, refresh, toast } from "../lib/index.js";
+import { forget } from "./news.js";
 
 const MOST_LISTED = 8;
 
@@ -18,6 +19,7 @@ export async function removeItems(ids) {
   );
   if (!(await confirm({ title: `Remove ${title}?`, text, verb: "Remove" }))) return false;
   const removal = await post("api/items/remove", { ids: [...ids] });
+  forget();
   await refresh();
   toast(`Removed ${removal.summary}.`, { undo: () => undoRemoval(removal.removal_id) });
   return true;

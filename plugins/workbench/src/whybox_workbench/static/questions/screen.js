@@ -54,15 +54,15 @@ export function Screen({ project }) {
         h(".grow", `First add ${lacking.join(" and ")} to the project.`),
         step(address("project"), "Go to Project", true),
       ),
-    loaded(questions, (rows) => rows.map((row) => h(Question, { key: row.key, row, project }))),
+    loaded(questions, (rows) => rows.map((row) => h(Question, { key: row.key, row, rows, project }))),
   );
 }
 
 /** @param {string} href @param {string} text @param {boolean} [isNext] */
 const step = (href, text, isNext) => h("a.button", { href, class: isNext && "primary" }, text);
 
-/** @param {{ row: Api.QuestionRow, project: Api.ProjectOverview }} props */
-function Question({ row, project }) {
+/** @param {{ row: Api.QuestionRow, rows: Api.QuestionRow[], project: Api.ProjectOverview }} props */
+function Question({ row, rows, project }) {
   const steps = STEPS[row.key];
   const install = row.state !== "answered" && project.install_lines[steps.plugin];
   const isPartly = row.state === "answered" && row.lacking.length > 0;
@@ -73,6 +73,8 @@ function Question({ row, project }) {
   /** What the project still needs comes first. @param {string} [model] */
   function start(model) {
     if (steps.needsVideos && !project.sources.length) return step(address("project"), "Add videos");
+    const evaluated = row.key === "errors" && evaluationOf(rows, model);
+    if (evaluated) return step(steps.show(evaluated), steps.verb, true);
     const hasTables = row.key === "behaviour" && project.sources.some(({ tables }) => tables > 0);
     return model || hasTables ? step(steps.start(model), steps.verb, true) : step(address("project"), "Add a model");
   }
@@ -86,19 +88,24 @@ function Question({ row, project }) {
         ", then start the workbench again.",
       );
     if (!row.answers.length) return h(".line", h("p.muted.words", row.how), h(".steps", start(waiting[0]?.id)));
-    return [
-      row.answers.map((answer) => h(AnswerLine, { key: `${answer.source} ${answer.models}`, answer, steps })),
-      waiting.map(({ id, name }) =>
-        h(
-          ".line",
-          { key: id },
-          who(name),
-          h("p.muted.words", "There is no answer for this model yet."),
-          h(".steps", start(id)),
-        ),
-      ),
-    ];
+    /** @param {Api.ModelAnswer} answer */
+    const line = (answer) => h(AnswerLine, { key: `${answer.source} ${answer.models}`, answer, steps });
+    const ofModels = project.models.flatMap(({ id, name }) =>
+      told.has(id) ? row.answers.filter((answer) => isOf(answer, id)).map(line) : [unanswered(id, name)],
+    );
+    const rest = row.answers.filter((answer) => !project.models.some(({ id }) => isOf(answer, id)));
+    return [ofModels, rest.map(line)];
   }
+
+  /** @param {string} id @param {string} name */
+  const unanswered = (id, name) =>
+    h(
+      ".line",
+      { key: id },
+      who(name),
+      h("p.muted.words", "There is no answer for this model yet."),
+      h(".steps", start(id)),
+    );
 
   const title = [h("span.question-number", row.number), row.question];
   return h(
@@ -109,9 +116,17 @@ function Question({ row, project }) {
       { title, actions: h(Badge, { kind }, state) },
       row.problems.map((text) => h(Notice, { kind: "bad" }, text)),
       lines(),
+      h(Jobs, { kind: steps.jobs }),
     ),
   );
 }
+
+/** @param {Api.ModelAnswer} answer @param {string | undefined} model */
+const isOf = (answer, model) => answer.models.length === 1 && answer.model_id === model;
+
+/** The model's current answer on its accuracy, whose evaluation has its errors too. @param {Api.QuestionRow[]} rows @param {string} [model] */
+const evaluationOf = (rows, model) =>
+  rows.find(({ key }) => key === "accuracy")?.answers.find((one) => isOf(one, model) && !one.out_of_date.length);
 
 /** @param {string} name */
 const who = (name) => h("strong.who", { title: name }, name);
@@ -120,7 +135,7 @@ const who = (name) => h("strong.who", { title: name }, name);
 function AnswerLine({ answer, steps }) {
   const name = answer.models.length > 2 ? count(answer.models.length, "model") : answer.models.join(" and ");
   if (answer.out_of_date.length) {
-    const again = step(steps.start(answer.model_id), "Bring it up to date", true);
+    const again = step(steps.renew?.(answer) ?? steps.start(answer.model_id), "Bring it up to date", true);
     return h(
       ".line",
       who(name),
