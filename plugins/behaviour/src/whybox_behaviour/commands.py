@@ -156,8 +156,8 @@ def _next_steps(project: str, result: Behaviour) -> list[str]:
         folder = f'"{project}"' if re.search(r"[^\w./\\:-]", project) else project
         steps.append(f"To explain the disagreements: whybox run {folder} --event {','.join(dict.fromkeys(events))}")
     if not any(it.correction or it.agreement for it in result.classes.values()):
-        steps.append("These numbers have the detector's errors in them. --draw or --scoring measures those.")
+        steps.append("These numbers include the detector's errors. Measure those with --draw or --scoring.")
     if result.files:
         page = next(path for path in result.files if path.suffix == ".html")
-        steps.append(f"The report is {short(page)}. The tables and figures are beside it.")
+        steps.append(f"The page is {short(page)}. The tables and figures are beside it.")
     return steps

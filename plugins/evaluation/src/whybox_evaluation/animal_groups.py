@@ -57,7 +57,7 @@ def _labelled_classes(group: dict[str, Any]) -> set[str]:
 def _note(groups: dict[str, Any], unit: str) -> str:
     """Why some figures have no interval. Empty if all have one."""
     if small := [name for name, group in groups.items() if group["animals"] < MIN_ANIMALS]:
-        return f"An interval takes {MIN_ANIMALS} {unit}s, and there are fewer in {first_few(small)}."
+        return f"An interval needs {MIN_ANIMALS} {unit}s, and there are fewer in {first_few(small)}."
     rows = [row for group in groups.values() for figures in group["classes"].values() for row in figures.values()]
     if all(row["interval"] for row in rows):
         return ""

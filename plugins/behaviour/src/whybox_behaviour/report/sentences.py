@@ -49,8 +49,8 @@ def _corrected(correction: Correction) -> list[str]:
     )
     wanted = f"{100 * correction.precision:g} points"
     if row.more_needed:
-        return [f"{sentence} About {row.more_needed:,} more would bring both limits within {wanted} of it."]
-    return [f"{sentence} Both limits are within {wanted} of it."]
+        return [f"{sentence} About {row.more_needed:,} more marks would bring both ends within {wanted} of it."]
+    return [f"{sentence} Both ends are within {wanted} of it."]
 
 
 def conclusion_sentences(measures: Measures) -> list[str]:

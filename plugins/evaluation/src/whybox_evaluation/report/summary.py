@@ -64,7 +64,7 @@ class Sections:
         if at_the_limit := self._best_at_the_lowest_score():
             sentences.append(
                 f"For {', '.join(at_the_limit[:5])}, it keeps every detection, so a lower one may be better. "
-                "Predict with a lower threshold to see."
+                "Evaluate again with a lower threshold to find out."
             )
         return [Heading("The score threshold"), table, " ".join(sentences)]
 
@@ -97,7 +97,7 @@ class Sections:
             return []
         notes = [self.figures["animal_groups"]["note"]]
         if len(self.figures["class_details"]) > 1:
-            notes.append("Compare class by class: the figures of all classes also depend on how common each class is.")
+            notes.append("Compare class by class: the numbers of all classes also depend on how common each class is.")
         return [
             Heading("The groups of animals"),
             tables.groups(self.figures, self._digits),

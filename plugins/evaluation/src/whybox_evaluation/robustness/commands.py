@@ -63,7 +63,7 @@ def robustness(folder: str, no_labels: bool, no_keep: bool, as_json: bool, **opt
     else:
         raise click.UsageError("Give the detector's weights with --model.")
     if not (project or "out" in options):
-        say("Without --out there is no page, and a sweep that is stopped starts again from the beginning.")
+        say("Without --out there is no page, and a test that is stopped starts again from the beginning.")
     with progress_bars() as progress:
         result = measure_robustness(folder, model, labels=not no_labels, keep=not no_keep, progress=progress, **options)
     for warning in result.warnings:

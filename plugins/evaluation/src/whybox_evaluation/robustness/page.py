@@ -50,7 +50,7 @@ def parts(result: Robustness, figures: Sequence[Drawing]) -> list[Part]:
 
 def _table(result: Robustness, class_name: str | None, *, with_intervals: bool) -> Iterator[Part]:
     truth = "labels" if result.has_labels else "to find again"
-    rows = [["change", "strength", "verdict", "precision", "recall", "AP .50", truth, "detections"]]
+    rows = [["change", "strength", "result", "precision", "recall", "AP .50", truth, "detections"]]
     for cell in (result.unchanged, *result.cells):
         if figures := cell.of(class_name):
             numbers = [_number(figures, name, with_intervals) for name in FIGURES]
