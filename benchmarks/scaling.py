@@ -39,8 +39,8 @@ FUNCTIONS = {
     for name in package.__all__
     if inspect.isfunction(getattr(package, name))
 }
-APART = {"view", "tutorial"}
-"""A server, which workbench.py measures, and a training of fixed size."""
+APART = {"view", "tutorial", "validate"}
+"""A server, which workbench.py measures, a training of fixed size, and a command that exits with 3 without labels."""
 
 CHILD = """
 import atexit, importlib, pathlib, re, sys, time

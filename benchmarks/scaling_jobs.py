@@ -83,6 +83,6 @@ JOBS = [
     (SMALL + f"whybox.explain(model, frame, fly, {STRIPS})", "explain", "20 patches"),
     (LARGE + "whybox.score_hidden(model, frame, fly, (0, 0, 99, 99))", "score_hidden", "0.4 Mpx"),
     ("whybox_evaluation.click_to_box(cv2.imread('large.png'), *numpy.load('at.npy'))", "click_to_box", "0.4 Mpx"),
-    ("validate videos --model m.onnx --project whole", "validate", "5 videos"),
+    ("whybox.validate('whole', 'videos', model='m.onnx')", "validate", "5 videos"),
     ("whybox.five_questions('study')", "five_questions", "5 videos"),
 ]
