@@ -203,7 +203,7 @@ def test_every_name_on_the_page_stays_text(tmp_path):
     assert "<title>Evaluation of &lt;s&gt;</title>" in page
     assert "(&lt;i&gt;{{7*7}}, &lt;u&gt;)" in page.partition('<p class="warning">')[2].partition("</p>")[0]
     assert "IoU 1.00 with label &lt;i&gt;{{7*7}}<" in page
-    assert "prediction &lt;u&gt; 0.90 covers 100% of it" in page
+    assert "detection &lt;u&gt; 0.90 covers 100% of it" in page
 
 
 def test_a_detection_that_is_not_finite_names_its_image(tmp_path):
