@@ -47,9 +47,7 @@ def test_a_conclusion_that_rests_on_the_threshold_is_said_to(faint):
         ("min_bout", True),
         ("max_gap", True),
     ]
-    assert (
-        "lower in a than in b" in result["sentences"][0] and "holds for thresholds of 0.3 (" in result["sentences"][0]
-    )
+    assert "lower in a than in b" in result["sentences"][0] and "true for thresholds of 0.3 (" in result["sentences"][0]
 
 
 def test_the_same_animals_in_both_groups_are_paired(faint, tmp_path):
