@@ -81,7 +81,7 @@ class Project:
             raise WhyboxError(
                 "missing_data",
                 f"{folder} is not a project: it has no project.json.",
-                Remedy("`whybox init` makes one.", action="make_project"),
+                Remedy("Check its name. `whybox init` makes a new one.", action="make_project"),
             )
         project._read()
         return project

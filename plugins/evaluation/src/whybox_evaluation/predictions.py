@@ -12,7 +12,7 @@ import numpy as np
 
 import whybox
 from whybox.arrays import Image
-from whybox.errors import WhyboxError
+from whybox.errors import Remedy, WhyboxError
 from whybox.files import full_path
 from whybox.geometry import corners
 from whybox.media import GivenLevels, Levels, open_still
@@ -126,7 +126,11 @@ def _predict(
     progress: Progress,
 ) -> Predictions:
     if not images:
-        raise nothing_in(folder, "images")
+        remedy = Remedy(
+            "For labels of videos, add the videos to a project, and use `whybox evaluate DIR {--truth} LABELS`.",
+            action="open_labels",
+        )
+        raise WhyboxError("missing_data", nothing_in(folder, "images").message, remedy)
     if not isinstance(model, whybox.Model):
         model = whybox.load_model(model)
     contents = {}

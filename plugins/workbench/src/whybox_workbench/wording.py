@@ -66,6 +66,7 @@ SENTENCES = {
     "or by a lower “Conf”, which is set when a model is added.",
     # Evaluation
     "predict_first": "Choose a model.",
+    "open_labels": "For labels of videos, add the videos in Project, and open the labels in Evaluate.",
     "open_split": "Open the folder of the split that you want.",
     "name_classes": "Name the classes under Label as the model names them, and choose the model.",
     "remove_class_list": "Correct or remove the one that the labels do not follow.",

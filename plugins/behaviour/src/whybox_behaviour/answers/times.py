@@ -161,7 +161,8 @@ def _in_brief(errors: dict[str, Number], classes: dict[str, _Results], checks: _
         if _is_clear(error):
             yield f"The detector's share of time in “{name}” is {size}."
         else:
-            yield f"No clear error was found in the share of time in “{name}”."
+            could_be = f" (95% interval {error.interval} points)" if error.interval else ""
+            yield f"No clear error was found in the share of time in “{name}”{could_be}."
     if unequal := _unequal_in_groups(classes):
         yield f"The error in {some_of(unequal)} differs between the groups, and can look like a real difference."
     if unchecked := [f"“{name}”" for name in classes if name not in errors and ("share", name) not in checks]:

@@ -55,7 +55,7 @@ def _of_a_correction(name: str, correction: Correction) -> Iterator[str]:
             where = "" if row.group == ALL else f" in {row.group}"
             marked = counted(row.n_marked, "marked frame")
             cause = f"{name} is not corrected{where}: it has {marked}, and needs {MIN_MARKS}."
-            yield Message(cause, Remedy("Mark more, with {--draw}.", action="draw_frames"))
+            yield Message(cause, Remedy("Mark those that are left, or pick more with {--draw}.", action="draw_frames"))
             if not where:
                 return
 

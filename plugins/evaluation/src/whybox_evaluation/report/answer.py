@@ -78,7 +78,8 @@ def _errors(figures: dict[str, Any]) -> Iterator[str]:
     yield f"The detector has {counted(false, 'false detection')} and {counted(misses, 'miss', 'misses')}."
     kind, row = max(figures["errors"].items(), key=lambda item: item[1]["false_positives"])
     if false > 1 and 2 * row["false_positives"] > false:
-        yield f"Most false detections ({row['false_positives']:,}) are of the kind “{kind}”: {KINDS[kind]}."
+        many = "All false detections" if row["false_positives"] == false else "Most false detections"
+        yield f"{many} ({row['false_positives']:,}) are of the kind “{kind}”: {KINDS[kind]}."
 
 
 def _models(figures: dict[str, Any], digits: Digits) -> Iterator[str]:
