@@ -61,6 +61,7 @@ class Cutout:
 
 def cut_out(finder: Finder, target: Detection, presence: Presence) -> tuple[Cutout | None, Image]:
     """The animal, if it has an outline, and the frame without the animals that have one. A lamp stays as it is."""
+    finder, _ = finder.without_remnants(target)
     vacated = _vacated(finder, presence.silhouette)
     if presence.body is None or presence.silhouette is None or not presence.body.any():
         return None, vacated

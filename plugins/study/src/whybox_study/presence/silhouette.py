@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from whybox_study.presence.change import FAINT, contrast_between, gain_of, relit
 from whybox_study.presence.contrast import Blob, standing_out
 from whybox_study.presence.masks import area, grown, joined_to, opened, pieces
 from whybox_study.presence.movers import Movers
+from whybox_study.presence.remnants import remnants
 from whybox_study.presence.shadows import shadow_fit, shadow_of, usual_shadow
 from whybox_study.regions.results import Evidence, Holds
 
@@ -65,7 +66,7 @@ class Presence:
     silhouette: Array | None = None
     """The body with its faint parts and a thin margin."""
     doubtful: Array | None = None
-    """The faint parts of the silhouette that may as well be a shadow or the floor."""
+    """The faint or fixed parts of the silhouette that may as well be a shadow or the floor."""
 
 
 class Finder:
@@ -115,6 +116,30 @@ class Finder:
         assert self.arena is not None
         return gain_of(self.frame, self.arena.picture)
 
+    def without_remnants(self, target: Detection) -> tuple[Finder, Array]:
+        """With an empty arena from which what is left of animals is removed, and a mask of what the frame has of that.
+
+        What lies across the edge of the target's box stays. If a part of a mark were moved with the animal and a part
+        were hidden with the arena, neither test would show that the detector needs it.
+        """
+        standing = np.zeros(self.frame.shape[:2], bool)
+        if self.arena is None or self.arena.given or self.floor is None:
+            return self, standing
+        near = boxes_mask([target], self.frame.shape, MARGIN)
+        changed = self.bodies if self.arena.blinking is None else self.bodies & ~self.arena.blinking
+        reach = round(1.5 * math.sqrt(area(near)))
+        found = remnants(self.frame, self.floor, changed, reach, self.looks_like_the_animals)
+        removable = [each for each in found if area(each.standing & near) in (0, area(each.standing))]
+        if not removable:
+            return self, standing
+        picture = self.floor.copy()
+        for remnant in removable:
+            picture[remnant.mask] = remnant.floor_colour
+            standing |= remnant.standing
+        finder = Finder(self.frame, replace(self.arena, picture=picture), self._boxes)
+        finder.floor = picture  # it is in this frame's light, and the camera has not moved
+        return finder, standing
+
     def presence(self, box: Detection, statement: UserStatement | None = None) -> Presence:
         """What a box holds. The user's `statement` decides that, and the frame then gives only the outline."""
         view = _BoxView(self, box)
@@ -144,6 +169,7 @@ class _BoxView:
 
     def __init__(self, finder: Finder, box: Detection) -> None:
         self._finder = finder
+        self._target = box
         self._movers = finder.movers
         x0, y0, x1, y1 = pixel_rect(box_of(box, margin=0.5).bounds, finder.frame.shape)
         self._window = np.s_[y0:y1, x0:x1]
@@ -260,10 +286,9 @@ class _BoxView:
 
     def outlined(self, holds: Holds, evidence: Evidence, why: str) -> Presence:
         """With the outline of what has moved or, where that is not all, of what stands out."""
-        if area(self._moved & self.box) >= 0.01 * area(self.box):
+        if self._has_moved():
             masks = self._masks_of_moved()
-            if self._resting:
-                masks = self._with_blob(masks, self._resting)
+            masks = self._with_blob(masks, self._resting) if self._resting else self._completed(masks)
         elif self._blob and self._blob.apart:
             nothing = np.zeros_like(self.box)
             masks = self._with_blob(_Masks(nothing, nothing, nothing), self._blob)
@@ -271,6 +296,22 @@ class _BoxView:
             return Presence(holds, evidence, why)
         body, silhouette, doubtful = (self._on_frame(mask & self._near) for mask in masks)
         return Presence(holds, evidence, why, body, silhouette, doubtful)
+
+    def _has_moved(self) -> bool:
+        return area(self._moved & self.box) >= 0.01 * area(self.box)
+
+    def _completed(self, masks: _Masks) -> _Masks:
+        """With the parts that are in the empty arena too. They are doubtful, since they may be marks on the floor."""
+        finder, standing = self._finder.without_remnants(self._target)
+        standing = standing[self._window] & self._near
+        if not standing.any():
+            return masks
+        view = _BoxView(finder, self._target)
+        if not view._has_moved():
+            return masks
+        whole = view._masks_of_moved()
+        fixed = grown(standing, 2) & whole.silhouette
+        return whole._replace(doubtful=whole.doubtful | fixed)
 
     def _with_blob(self, masks: _Masks, blob: Blob) -> _Masks:
         around = grown(blob.with_faint_parts, self._edge)

@@ -108,7 +108,7 @@ class BoxContent:
     outline: list[list[list[float]]]
     """Of the animal's silhouette. Without one, the target is its whole box."""
     doubtful_lost: float | None = None
-    """The score lost when only those faint parts of the silhouette are hidden that may be shadow or floor."""
+    """The score lost when only the silhouette's faint or fixed parts are hidden, which may be shadow or floor."""
 
 
 @dataclass(frozen=True, kw_only=True)

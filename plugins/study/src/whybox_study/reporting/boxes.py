@@ -58,7 +58,7 @@ class Boxes:
 
     @property
     def doubtful(self) -> GroupMean | None:
-        """The score lost when only the faint parts beside the body are hidden."""
+        """The score lost when only the parts that are faint or never move are hidden."""
         return self.means.get(DOUBTFUL)
 
 

@@ -109,7 +109,7 @@ def _of_boxes(boxes: Boxes, result: Statistics) -> Iterator[str]:
             "judged by contrast alone. A spot on the floor would look like an animal, so check the pictures."
         )
     if boxes.doubtful and abs(boxes.doubtful.mean) >= result.relevant:
-        yield f"Hiding only the faint parts beside the body {change(boxes.doubtful)}."
+        yield f"Hiding only the parts that are faint or never move {change(boxes.doubtful)}."
 
 
 def _where_empty(boxes: Boxes) -> str:

@@ -77,7 +77,8 @@ def _reason(verdict: Verdict, result: Statistics) -> Message:
             return Message(f"In {events}, it is not known whether the box contains an animal.", ANSWER_BOXES)
         case "faint_parts":
             return Message(
-                "The score depends on faint parts beside the body. They may be wings, or only shadow or floor.",
+                "The score depends on parts that are faint or never move. They may belong to the animal, as wings do, "
+                "or be only shadow or floor.",
                 Remedy(
                     "Name the animal's parts with `whybox regions add`, or give a picture of the empty arena.",
                     action="name_parts",
