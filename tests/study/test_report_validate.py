@@ -245,7 +245,7 @@ def test_labels_that_cannot_be_read_fail_the_questions_that_need_them(lab):
 
 
 def test_without_labels_the_report_says_what_is_missing(tmp_path, no_figures):
-    videos = spots.write_videos(tmp_path / "videos", videos=2)
+    videos = spots.write_videos(tmp_path / "videos", tmp_path / "labels", videos=2)  # these labels are not given
     done = whybox.validate(tmp_path / "study", videos, model=both())
     _, accuracy, robustness, _, errors = done.report.status.questions
     assert not done.failures and {1, 2, 4, 5} <= set(done.unanswered)

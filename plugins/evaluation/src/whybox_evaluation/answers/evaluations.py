@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import whybox
@@ -95,15 +96,20 @@ def comparisons(found: Sequence[KeptEvaluation]) -> list[KeptEvaluation]:
     return chosen
 
 
+def labels_to_use(inputs: Inputs) -> Path | None:
+    """Those that the user gave, or else the project's own labelled frames, if it has any."""
+    if inputs.labels is not None:
+        return inputs.labels
+    own = labelled_folders(inputs.project.root)[0]
+    return own.path if own.path.is_dir() and own.counts()[1] else None
+
+
 def steps(inputs: Inputs) -> Iterator[Step]:
     """Each model is evaluated. The first is also compared with the others."""
     project = inputs.project
-    place = inputs.labels
+    place = labels_to_use(inputs)
     if place is None:
-        own = labelled_folders(project.root)[0]
-        if not (own.path.is_dir() and own.counts()[1]):
-            return
-        place = own.path
+        return
     earlier = [] if inputs.new_label_options else evaluations(project)
     current = [it for it in earlier if _is_of(it, inputs) and not it.out_of_date]
     files = sum(not name.lower().endswith(".txt") for name in walk(place, deep=True)) or len(walk(place, deep=True))

@@ -15,7 +15,7 @@ from whybox.study.kept import Kept, kept_results
 from whybox.text import counted, listed
 from whybox_evaluation.answers.accuracy import number
 from whybox_evaluation.answers.citations import CITATIONS
-from whybox_evaluation.answers.evaluations import labelled_place
+from whybox_evaluation.answers.evaluations import labelled_place, labels_to_use
 from whybox_evaluation.robustness.api import measure_robustness
 from whybox_evaluation.robustness.changes import BUILT_IN
 from whybox_evaluation.robustness.choice import UNCHANGED
@@ -189,18 +189,21 @@ def steps(inputs: Inputs) -> Iterator[Step]:
 
 
 def _covers(kept: Kept, inputs: Inputs, place: dict[str, Any]) -> bool:
-    """Whether it has tried at least these changes, and on these labels if any are given."""
+    """Whether it has tried at least these changes, and on labels if there are any."""
     request = kept.settings["request"]
     has_all = all(set(request["changes"].get(name, ())) >= set(strengths) for name, strengths in _CHANGES.items())
     name = "truth" if "truth" in place else "folder"  # beside a `truth` the folder is the project, which may have moved
     same_labels = request[name] == str(place[name])
-    return has_all and (inputs.labels is None or same_labels)
+    if inputs.labels is not None:
+        return has_all and same_labels
+    return has_all and (labels_to_use(inputs) is None or kept.document()["against"] == "labels")
 
 
 def _measure(inputs: Inputs, place: dict[str, Any], model: whybox.Model, progress: Progress) -> None:
     measure_robustness(
         **place,
         **inputs.label_options,
+        labels=labels_to_use(inputs) is not None,  # or it would look for some beside the videos
         model=model,
         changes=[f"{name}={','.join(map(str, strengths))}" for name, strengths in _CHANGES.items()],
         frames=_FRAMES,
