@@ -67,7 +67,7 @@ def add_table(study):
         (lambda study: write_video(study.parent / "data" / "c.mkv", [0, 100]), "Changed since: c.mkv."),
         (lambda it: whybox.add_files(it, write_video(it.parent / "d.mkv", [0])), "Added to the project since: d.mkv."),
         (lambda study: whybox.remove(study, ["src-001"]), "Removed from the project since: a.mkv."),
-        (lambda study: draw_sample(study, "song", 10), "The marked frames have changed: sample.json."),
+        (lambda study: draw_sample(study, "song", 10), "The marks have changed."),
     ],
 )
 def test_it_says_why_it_is_out_of_date(study, change, reason):
@@ -114,7 +114,7 @@ def test_a_picture_that_is_moved_by_hand_is_a_change_but_a_moved_project_is_none
     assert kept_results(shutil.copytree(study, study.with_name("moved")))[0].out_of_date() == []
     name = sample.frames[0].picture.name
     (sample.folder / "yes" / name).rename(sample.folder / "no" / name)
-    assert result.out_of_date() == [f"The marked frames have changed: {name}."]
+    assert result.out_of_date() == ["The marks have changed."]
 
 
 def test_a_damaged_result_is_never_current_and_can_be_removed(study):

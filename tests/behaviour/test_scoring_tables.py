@@ -6,6 +6,7 @@ from pytest import approx
 from sklearn.metrics import cohen_kappa_score
 
 from support.behaviour import make_project, scores_of, song
+from support.labels import write_folder
 from support.study import refusal
 from whybox_behaviour import behaviour, load_detections
 from whybox_behaviour.scoring.frames import load_scoring
@@ -131,6 +132,15 @@ def test_the_agreement_by_hand(detections, tmp_path):
         ("false bout", "a", 14),
         ("late onset", "a", 1),
     ]
+
+
+def test_an_exact_error_between_groups_has_no_interval(tmp_path):
+    project = make_project(tmp_path, {"a": "##" * 5 + "." * 10, "b": "." * 20}, groups={"a": "a", "b": "b"})
+    empty = {f"{video}_{frame}.txt": "" for video in "ab" for frame in range(20)}
+    labels = write_folder(tmp_path / "labels", {**empty, "classes.txt": "song"})
+    warnings = behaviour(project, labels=labels, random_labels=True, sweep=False).warnings
+    (unequal,) = [text for text in warnings if "differs between the groups" in text]
+    assert "+50.0 points" in unequal and "interval" not in unequal
 
 
 def test_limits_of_agreement_and_an_error_that_differs_between_groups(tmp_path):

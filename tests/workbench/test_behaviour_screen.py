@@ -9,9 +9,11 @@ from playwright.sync_api import expect
 import whybox
 from support import lab
 from support.behaviour import make_project, scores_of, table_of, write_video
+from support.labels import write_folder
 from support.workbench import finished, open_link, press
 from whybox.study.kept import kept_results
 from whybox_behaviour import behaviour, project_sample
+from whybox_evaluation import add_labelled_folder
 
 VIDEOS = {"a": "...#####..44..##....", "蝿": "##########..........", "c": "...................."}
 TRUTH = {"src-001": "...#####......##....", "src-002": "#####...............", "src-003": "." * 20}
@@ -134,9 +136,12 @@ def test_from_the_first_screen_to_a_corrected_share_by_clicks_and_keys(serve, st
     newer, older = kept_results(study)
     page.get_by_label("Compare with").select_option(older.result_id)
     expect(page.locator(".answer")).to_contain_text(["28.3%", "31.7%"])
-    expect(page.get_by_text("The marked frames have changed")).to_be_visible()
+    expect(page.get_by_text("The marks have changed.")).to_be_visible()
     open_link(page, "Questions")
-    expect(question.locator("header .badge")).to_have_text("answered")
+    expect(question.locator("header .badge")).to_have_text("partly answered")
+    open_link(page, "Check the bouts too")
+    expect(page.locator(".card").first).to_contain_text("Compare with a person's scoring")
+    open_link(page, "Questions")
     open_link(page, "See the result")
     page.get_by_role("button", name="Remove").first.click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
@@ -144,3 +149,21 @@ def test_from_the_first_screen_to_a_corrected_share_by_clicks_and_keys(serve, st
     press(page, "Undo")
     expect(page.locator(".answer")).to_contain_text("28.3%")
     assert newer.folder.is_dir()
+
+
+def test_labels_that_are_open_in_evaluate_are_offered_but_need_the_users_word(serve, study, tmp_path, page):
+    lines = {
+        f"{name}_{frame}.txt": "0 0.5 0.5 0.2 0.2\n" * (truth[frame] == "#")
+        for name, truth in zip(VIDEOS, TRUTH.values(), strict=True)
+        for frame in range(20)
+    }
+    folder = add_labelled_folder(study, write_folder(tmp_path / "checked", {**lines, "classes.txt": "song"}))
+    page.goto(serve(study).address + "#/behaviour?view=marking")
+    press(page, "Measure")
+    press(page, "Check and correct")
+    press(page, f"Use {folder.name}")
+    press(page, "Use these labels")
+    expect(page.get_by_role("dialog")).to_contain_text("Tick the box")
+    page.get_by_label("These are all the frames").check()
+    press(page, "Use these labels")
+    expect(page.locator(".answer")).to_contain_text("All 60 frames are marked, and by those marks it is 20.0%.")

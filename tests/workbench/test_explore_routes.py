@@ -3,15 +3,17 @@
 import json
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 
 import whybox
 import whybox_study
 from support.workbench import finished
+from whybox.preview._effects import LOST, STATUSES
 from whybox_workbench import click_maps
 from whybox_workbench.jobs import Job
-from whybox_workbench.map_views import find
+from whybox_workbench.map_views import find, keep
 from whybox_workbench.session import Session
 
 TRIANGLE = [[40, 50], [120, 40], [100, 130]]
@@ -109,3 +111,17 @@ def test_a_region_whose_event_is_gone_is_listed_and_can_be_given_away(serve, pro
     http.post("api/regions", json=saved("wing", id=row["id"]))
     (region,) = whybox_study.list_regions(project)
     assert (region.kind, region.event, region.frame) == ("arena", None, None)
+
+
+def test_the_patches_that_lose_the_detection_are_striped(serve, project, demo):
+    workbench = serve(project)
+    pixels = workbench.session.frame("src-001", demo.frame).pixels
+    model = workbench.session.model("mdl-001")
+    explanation = whybox.explain(model, pixels, model.detect(pixels)[0], region="box", patch_size=48, stride=48)
+    arrays = explanation.result.arrays
+    arrays["patch_status"][0] = STATUSES.index(next(iter(LOST)))
+    x0, y0, x1, y1 = arrays["patch_xyxy"][0]
+    address = "api/maps/{run}/{event}".format(**keep(workbench.session, explanation))
+    assert "striped" in workbench.http.get(address).json()["notes"][0]
+    painted = cv2.imdecode(np.frombuffer(workbench.http.get(f"{address}/map").content, np.uint8), cv2.IMREAD_COLOR)
+    assert (painted[y0:y1, x0:x1].sum(axis=2) == 0).mean() == pytest.approx(3 / 8, abs=0.05)

@@ -165,3 +165,15 @@ def test_what_the_first_release_saved_still_opens(serve, project):
     files = http.get("api/evaluate/others/download", params={"item": item}).content
     assert zipfile.ZipFile(io.BytesIO(files)).namelist() == ["best.txt", "index.html"]
     assert http.get("api/evaluate/others/download", params={"item": "."}).status_code == 400
+
+
+def test_a_search_for_hard_frames_is_refused_at_once_if_all_are_used_for_evaluation(serve, tmp_path, demo):
+    root = whybox.init_project(tmp_path / "study").root
+    whybox.add_files(root, [write_video(tmp_path / "a.avi", 3), demo.detector])
+    http = serve(root).http
+    for index in range(3):
+        assert http.get("api/evaluate/grab/left").json() == {"videos": ["src-001"], "notice": ""}
+        http.post("api/evaluate/grab/frame", json={"source": "src-001", "index": index})
+    message = http.post("api/evaluate/grab/hard", json={"count": 1, "models": ["mdl-001"]}).json()["message"]
+    assert message.startswith("No frame of a.avi is left") and "untick" in message and str(root) not in message
+    assert http.get("api/evaluate/grab/left?apart=false").json()["videos"] == ["src-001"]

@@ -155,3 +155,11 @@ def test_a_form_passes_on_only_declared_and_valid_settings(serve, project, demo)
         ("events/pick", {"settings": {"count": "many"}}, "“Count” cannot be “many”"),
     ):
         assert cause in http.post(f"api/{route}", json=body).json()["message"]
+
+
+def test_adding_speaks_only_of_what_the_user_is_adding(serve, tmp_path, demo):
+    http = serve(tmp_path / "study").http
+    (notes := tmp_path / "notes.docx").write_text("")
+    refused = http.post("api/project/add", json={"path": str(notes), "only_videos": True}).json()
+    assert refused["message"].startswith("notes.docx is not a video or an image.")
+    assert add(http, demo.detector)["notes"] == ["“Details” in the list of models says more about detector.onnx."]

@@ -1,11 +1,13 @@
 """The first screen."""
 
+import re
+
 from playwright.sync_api import expect
 
 import whybox
 from support.behaviour import make_project, write_video
 from support.labels import write_folder
-from support.workbench import PATIENCE_S, Gate, open_link, press, registry_with
+from support.workbench import PATIENCE_S, Gate, open_link, press, registry_with, until
 from whybox_behaviour import behaviour
 
 
@@ -41,10 +43,19 @@ def test_an_answer_and_its_report_are_not_shown_as_current_after_a_change(serve,
     page.goto(serve(study).address)
     question = page.locator("[data-question=behaviour]")
     expect(question).to_contain_text(sentence)
+    held = []
+    page.route("**/api/questions", lambda route: held.append(route))
+    whybox.report(study, out=study / "reports" / "older.html")
+    until(lambda: page.wait_for_timeout(20) or held)
+    expect(page.locator(".report")).to_contain_text("updating")
+    expect(page.locator(".answers")).to_have_attribute("aria-busy", "true")
     press(page, "Write the report")
+    until(lambda: page.wait_for_timeout(20) or len(whybox.list_reports(study)) == 2)
+    page.unroute("**/api/questions")
     with page.expect_download() as download:
         open_link(page, "Download the report")
-    assert download.value.path().read_bytes() == whybox.list_reports(study)[0].path.read_bytes()
+    report = download.value.path().read_text(encoding="utf-8")
+    assert "Press “Find out” in Results." in report and "<code>" not in report
 
     whybox.add_files(study, write_video(tmp_path / "late.mkv", [0, 100]))
     expect(question).to_contain_text("Added to the project since: late.mkv.")
@@ -87,7 +98,9 @@ def test_a_model_that_was_only_compared_leads_to_its_own_details(serve, project,
     whybox.add_files(project, demo.detector, conf=0.9999)
     whybox.rename(project, "mdl-001", "usual")
     whybox.rename(project, "mdl-002", "strict")
-    page.goto(f"{serve(project).address}#/evaluate")
+    page.goto(serve(project).address)
+    expect(page.locator("[data-question=animal] .steps")).to_have_text([re.compile("Test what.*takes roughly")] * 2)
+    open_link(page, "Evaluate")
     page.locator(".card").get_by_role("button", name="Open a folder…").click()
     page.get_by_label("Path").fill(str(labels))
     page.keyboard.press("Enter")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import zipfile
 
@@ -54,6 +55,10 @@ def test_a_second_model_is_explained_on_its_own_detections_and_compared_by_anima
     tables = unzipped(http.get(f"api/runs/{first}/statistics/download", params={"compare": second}))
     assert second in tables.read("excel/comparisons.csv").decode("utf-8-sig")
     assert not (project / "stats").exists()
+
+    page = (project / made(http, "api/reports")).read_text(encoding="utf-8")
+    assert re.search(f"The run ({first}|{second}) is compared with the run", page) and "`whybox" not in page
+    assert [row["state"] for row in http.get("api/reports").json()] == ["current"]
 
 
 def test_another_models_events_are_warned_of_and_fail_with_the_right_advice(serve, tmp_path):

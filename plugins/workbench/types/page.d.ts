@@ -21,7 +21,8 @@ type NewParams = Record<string, string | number | null | undefined>;
 type ScreenProps = { project: Api.ProjectOverview; params: Params };
 
 type Reply<Route extends keyof Api.GET> = Api.GET[Route]["reply"];
-type Query<T> = { data: T | undefined; error: Error | null; loading: boolean };
+/** While it is `refreshing`, its data is from before the last change. */
+type Query<T> = { data: T | undefined; error: Error | null; loading: boolean; readonly refreshing: boolean };
 
 type Point = { x: number; y: number };
 /** x0, y0, x1, y1 */

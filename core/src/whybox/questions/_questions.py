@@ -23,7 +23,7 @@ QUESTIONS = (
         "are hidden in turn, and the change in the detector's score is measured.",
         Remedy(
             "To answer it, run `whybox events pick DIR` and then `whybox run DIR --method {method}`.",
-            action="run_method",
+            action="test_animal",
             method="regions",
         ),
     ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from whybox.questions import _report_files as files
 from whybox.questions._contract import Answer, Support
 from whybox.questions._methods import methods_of
 from whybox.questions._page import Supported, page
+from whybox.questions._rewording import reworded
 from whybox.questions._status import QuestionStatus, Status, failure_text, five_questions, model_of
 from whybox.registry import Registry
 from whybox.store._project import Project
@@ -66,6 +67,7 @@ def report(
     force: bool = False,
     registry: Registry | None = None,
     progress: Progress = silent,
+    wording: Callable[[str], str] | None = None,
     **options: Any,
 ) -> Report:
     """Write one HTML page that answers the five questions from a project's stored results, as `whybox report` does.
@@ -76,6 +78,8 @@ def report(
         force: Also replace a file that whybox did not write, or that was changed.
         registry: The plugins. By default, those that are installed.
         progress: Called as events, maps and frames are read.
+        wording: For a front end without commands. It is given each sentence of the answers, which may be a `Message`,
+            and gives what the page says in its place.
         options: For the first question: `run`, `compare`, `all_events`, `unit`, `units`, `relevant` and `seed`, as in
             `whybox_study.report`.
 
@@ -90,7 +94,9 @@ def report(
         options = {**options, "run": options.get("run") or root.name}
         root = root.parent.parent
     path = root / files.NAME if out is None else full_path(out)
-    return write(root, path, force=force, registry=registry, progress=progress, options=options, failures={})
+    return write(
+        root, path, force=force, registry=registry, progress=progress, options=options, failures={}, wording=wording
+    )
 
 
 def write(
@@ -102,6 +108,7 @@ def write(
     progress: Progress,
     options: Mapping[str, Any],
     failures: Mapping[str, Sequence[str]],
+    wording: Callable[[str], str] | None = None,
 ) -> Report:
     """`failures` has, by question, a sentence for each step of `validate` that has failed."""
     name = Project.open(root).name
@@ -126,7 +133,8 @@ def write(
 
     methods = methods_of(status.detectors, supported)
     names = [detector.name for detector in status.detectors]
-    kept = files.write_report(root, path, page(name, status, supported, methods), fingerprint, names)
+    shown = reworded(status, supported, wording) if wording else (status, supported)
+    kept = files.write_report(root, path, page(name, *shown, methods), fingerprint, names)
     warnings = list(dict.fromkeys([*warnings, *_failures(questions)]))
     return Report(path, replaced, kept, status, " ".join(methods.paragraphs), methods.references, warnings, facts)
 

@@ -23,6 +23,8 @@ from whybox.text import listed, some_of
 
 _SETTLED_NS = 3 * 10**9
 """Some drives keep times to two seconds. A file that is younger than this may change again and keep its time."""
+_WITHOUT_NAMES = {"marked frames": "The marks have changed."}
+"""For files that whybox has named itself, so that their names tell a user nothing."""
 
 
 class Stored(BaseModel):
@@ -254,7 +256,7 @@ def _changed_files(inputs: Inputs, root: Path) -> Iterator[str]:
         if names := set(folder.names) ^ set(_names_in(folder, root)):
             changed.setdefault(folder.what, set()).update(names)
     for what, names in changed.items():
-        yield f"The {what} have changed: {some_of(sorted(names))}."
+        yield _WITHOUT_NAMES.get(what) or f"The {what} have changed: {some_of(sorted(names))}."
 
 
 def _names_in(folder: _Folder, root: Path) -> list[str]:

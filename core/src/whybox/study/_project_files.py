@@ -264,7 +264,14 @@ def _inspect(media: Media, progress: Progress) -> dict[str, Any]:
 
 
 def _introduction(model: Model, name: str) -> str:
-    return f"{name} ({model.adapter.family}) allows the methods {', '.join(model.methods)}."
+    remedy = Remedy(
+        "{name} ({family}) allows the methods {methods}.",
+        action="list_methods",
+        name=name,
+        family=model.adapter.family,
+        methods=", ".join(model.methods),
+    )
+    return Message("", remedy)
 
 
 def _add_model(project: Project, model: Model) -> ModelRecord:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar, get_args
@@ -13,7 +13,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 import click
 
 from whybox import WhyboxError
-from whybox.progress import listening
+from whybox.progress import Progress, listening
 from whybox_workbench.job_counts import Count, JobCount
 from whybox_workbench.job_files import JobFile
 from whybox_workbench.replies import Failure, as_failure
@@ -42,6 +42,7 @@ class JobState(Generic[_R]):
     kind: str | None
     subject: str | None
     state: Literal["waiting", "running", "stopping", "done", "failed", "cancelled"]
+    stage: str
     counts: list[JobCount]
     warnings: list[str]
     results: int
@@ -69,6 +70,8 @@ class Job:
         self.memo = file.record.memo if file else {}
         """What `remember` was given, also before a restart."""
         self.state: Literal["waiting", "running", "done", "failed", "cancelled"] = "waiting"
+        self.stage = ""
+        """What it is doing now, if its count starts from zero more than once."""
         self.results = 0
         """How often `result` has been set."""
         self.error: Failure | None = None
@@ -97,6 +100,15 @@ class Job:
         count.update(done, total)
         if done >= total:
             del self._counts[what]
+
+    def in_stages(self, stages: Mapping[str, str]) -> Progress:
+        """A `progress` that also sets the `stage`. `stages` has one for each thing whose counting begins it."""
+
+        def progress(what: str, done: int, total: int) -> None:
+            self.stage = stages.get(what, self.stage)
+            self.progress(what, done, total)
+
+        return progress
 
     def remember(self, **values: Any) -> None:
         """Put JSON values in `memo`, where the work finds them if it is started again."""
@@ -179,6 +191,7 @@ class Job:
             kind=self.kind,
             subject=self.subject,
             state="stopping" if stopping else self.state,
+            stage=self.stage,
             counts=[count.to_json() for count in list(self._counts.values())],
             warnings=list(self.warnings),
             results=self.results,

@@ -14,8 +14,8 @@ import numpy as np
 from whybox import Detection, Explanation, Run, WhyboxError
 from whybox.arrays import Array, Image, Rect
 from whybox.geometry import as_rotated, corners
-from whybox.preview import View, least_range, slight_effect, zoom_area
-from whybox.preview.colours import Scale
+from whybox.preview import View, least_range, slight_effect, where_lost, zoom_area
+from whybox.preview.colours import Scale, striped
 from whybox.store.documents import unpack_remedies
 from whybox_workbench.parts import data_address
 from whybox_workbench.session import Session
@@ -66,6 +66,8 @@ class MapView:
     notes: Sequence[str]
     summary: Mapping[str, Any]
     """The event's row of `results.csv`, or the same figures of an explanation in memory."""
+    lost: Array | None
+    """Where hiding the pixels made the detector lose the target."""
 
     @property
     def outline(self) -> Array:
@@ -79,6 +81,10 @@ class MapView:
     def levels(self) -> Array:
         return self.scale.levels(self.measured())
 
+    def with_stripes(self, picture: Image) -> Image:
+        """`picture` has the frame's size."""
+        return picture if self.lost is None else striped(picture, self.lost)
+
     def measured(self) -> Array:
         if self.values is None:
             raise WhyboxError("missing_data", f"{self.method} makes no map.")
@@ -88,8 +94,10 @@ class MapView:
     def focus(self) -> Rect:
         """The target and all that is strong in the map, so that no close-up leaves out a cue in the arena."""
         points = self.outline
+        masks = [] if self.lost is None else [self.lost]
         if self.values is not None and self.scale.peak:
-            strong = np.abs(self.values) >= _STRONG * self.scale.peak
+            masks.append(np.abs(self.values) >= _STRONG * self.scale.peak)
+        for strong in masks:
             x, y, width, height = cv2.boundingRect(strong.view(np.uint8))
             if width:  # a faint map has nothing strong
                 points = np.vstack([points, (x, y), (x + width, y + height)])
@@ -106,6 +114,8 @@ class MapView:
         picture = view.picture(self.frame)
         if self.values is not None:
             picture = self.scale.overlay(self.scale.levels(view.values(self.values)), picture)
+        if self.lost is not None:
+            picture = striped(picture, view.values(self.lost.astype(np.float32)) > 0)
         view.outline(picture, self.outline, _TARGET_BGR, 1)
         return picture
 
@@ -115,6 +125,8 @@ class MapView:
         if self.values is not None:
             if slight := slight_effect(self.summary, self.values):
                 notes.insert(0, slight)
+            if self.lost is not None:
+                notes.insert(0, "The striped part matters most: with it hidden, the detection is lost.")
             ticks = [(float(self.scale.position(np.array(at))), label) for at, label in self.scale.ticks().items()]
             bar = data_address(cv2.imencode(".png", self.scale.bar(255))[1].tobytes(), "png")
             scale = MapScale(label=self.scale_label or self.method, bar=bar, ticks=ticks)
@@ -140,6 +152,7 @@ def keep(session: Session, explanation: Explanation) -> MapId:
         scale_label=result.scale_label,
         notes=result.notes,
         summary=explanation.summary,
+        lost=where_lost(result.arrays),
     )
     key = secrets.token_hex(8)
     session.maps.get((IN_MEMORY, key), lambda: view)
@@ -192,4 +205,5 @@ def stored(session: Session, run_id: str, event_id: str) -> MapView:
         scale_label=own.get("scale_label", ""),
         notes=own.get("notes", ()),
         summary=row,
+        lost=where_lost(arrays),
     )

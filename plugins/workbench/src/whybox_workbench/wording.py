@@ -20,6 +20,7 @@ SENTENCES = {
     "check_files": "“Check the files” in Project says more.",
     "change_levels": "You can change the levels with “Edit”, in the list of videos.",
     "remove_events_first": "Remove them first, under Events.",
+    "list_methods": "“Details” in the list of models says more about {name}.",
     "switch_rgb": "To switch, add the model again with “RGB”.",
     "lower_conf": "You can lower “Conf”, which is set when a model is added.",
     "name_animals": "Name the animals with “Animals and groups” in Project.",
@@ -75,6 +76,7 @@ SENTENCES = {
     "take_evaluated_frames": "Add other videos, or untick “Leave out the frames that are used for evaluation”.",
     "predict_afresh": "Choose a model.",
     # The five questions
+    "test_animal": "Press “Find out” in Results.",
     "evaluate_model": "It needs labelled frames. Evaluate the model in Evaluate.",
     "grab_frames": "Evaluate can choose the frames that are most worth labelling.",
     "measure_robustness": "Start a new test in Robustness.",
@@ -98,10 +100,11 @@ _CAPITALS = {"iou": "IoU", "rgb": "RGB"}
 
 def in_page_words(value: Any) -> Any:
     """`value` as JSON values, with the remedy of each `Message` worded for the page. No other text changes."""
-    return plain(value, _worded)
+    return plain(value, worded)
 
 
-def _worded(text: str) -> str:
+def worded(text: str) -> str:
+    """One text, with its remedy worded for the page."""
     if not isinstance(text, Message) or text.remedy is None:
         return text
     try:

@@ -65,7 +65,8 @@ def _clear(row: UnequalError | Comparison) -> bool:
 
 
 def _unequal(name: str, row: UnequalError | Comparison, evidence: str) -> str:
-    interval = "" if row.low is None else f" (95% interval {points(row.low)} to {points(row.high or 0)})"
+    is_estimate = row.low is not None and row.low != row.high  # it is exact if every frame is marked
+    interval = f" (95% interval {points(row.low or 0)} to {points(row.high or 0)})" if is_estimate else ""
     return (
         f"The detector's error in {name} differs between the groups. By the {evidence}, it adds "
         f"{points(row.difference or 0)} points to the share of {row.first} minus that of {row.second}{interval}. "

@@ -88,7 +88,7 @@ def _evidence(row: Comparison) -> str:
         return points(value or 0) if row.read_out == "share" else f"{'+' * ((value or 0) > 0)}{number(value)}"
 
     unit = {"share": " points", "mean_bout_s": " s"}.get(row.read_out, "")
-    if row.low is None:
+    if row.low is None or row.low == row.high:
         return f"{shown(row.difference)}{unit}"
     return f"{shown(row.difference)}{unit}, 95% interval {shown(row.low)} to {shown(row.high)}"
 

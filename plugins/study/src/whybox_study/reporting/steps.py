@@ -23,7 +23,7 @@ from whybox_study.regions.results import METHOD
 from whybox_study.reporting.methods import detector_of
 from whybox_study.statistics.run_choice import is_stale
 
-_FRAMES_FOR_AN_EVENT = 30
+FRAMES_FOR_AN_EVENT = 30
 """An event takes about as long as detecting on so many."""
 
 
@@ -46,7 +46,7 @@ def steps(inputs: Inputs) -> Iterator[Step]:
         if fresh or not (model.sha256 and any(run.ok for run in _fitting_runs(project, detector, events))):
             expected = len(events) + len(fresh) * usual["count"] * min(len(model.class_names) or 1, 2)
             explain = functools.partial(_explain, project.root, model, detector)
-            yield Step(f"Testing what {detector.name} looks at", expected * _FRAMES_FOR_AN_EVENT, explain)
+            yield Step(f"Testing what {detector.name} looks at", expected * FRAMES_FOR_AN_EVENT, explain)
 
 
 def _use_labels(project: whybox.Project, place: Path, sources: Sequence[SourceRecord]) -> None:

@@ -34,7 +34,9 @@ class NewReadOuts(BaseModel):
 
 def _measure(session: Session, job: Job, *, settings: dict[str, Any]) -> str:
     asked = NewReadOuts.model_validate(settings)
+    job.stage = "Step 1 of 2: finding the detections"
     detections = load(session, asked.model, job)
+    job.stage = "Step 2 of 2: computing the read-outs"
     result = behaviour(detections, **asked.model_dump(exclude={"model"}), progress=job.progress)
     return result.keep(all_files=True).result_id
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 import whybox
 import whybox_evaluation
 from whybox import Project, WhyboxError
+from whybox.progress import Progress
 from whybox.study.kept import FOLDER, Kept, kept_result, kept_results
 from whybox_evaluation import Evaluation
 from whybox_workbench.evaluation.folders import listed_folder
@@ -91,11 +92,24 @@ def _evaluate(session: Session, job: Job, *, folder: str, models: list[str], ap:
         ap=ap,
         skip_unlabelled=True,
         project=session.root,
-        progress=job.progress,
+        progress=_naming_models(job, names),
     )
     if not result.kept:
         raise WhyboxError("output_failed", result.warnings[-1])
     return result.kept.result_id
+
+
+def _naming_models(job: Job, names: list[str]) -> Progress:
+    """The images are counted once for each model, in their order."""
+    turns = (f"Detecting with {name} (model {place} of {len(names)})" for place, name in enumerate(names, 1))
+    staged = job.in_stages({"draws": "Computing the intervals"})
+
+    def progress(what: str, done: int, total: int) -> None:
+        if (what, done) == ("images", 1):
+            job.stage = next(turns, "")
+        staged(what, done, total)
+
+    return progress
 
 
 def _short_names(project: Project, models: list[str]) -> list[str]:

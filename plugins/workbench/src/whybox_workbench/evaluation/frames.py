@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field
 import whybox_evaluation
 from whybox import WhyboxError
 from whybox.files import new_folder
+from whybox.media import IMAGE_SUFFIXES
 from whybox.progress import warn
 from whybox.store.records import SourceRecord
 from whybox.study.lookup import sources_to_draw_from
@@ -20,6 +22,7 @@ from whybox_workbench.job_kinds import job_kind
 from whybox_workbench.jobs import Job, JobState
 from whybox_workbench.replies import Router
 from whybox_workbench.session import Current, Session
+from whybox_workbench.wording import SENTENCES
 
 router = Router(prefix="/api/evaluate/grab")
 
@@ -46,6 +49,12 @@ class HardFrames(SomeFrames):
     models: list[str] = Field(min_length=1)
     apart: bool = True
     """Whether to leave out the frames that are in the project's other folders."""
+
+
+class FramesLeft(TypedDict):
+    videos: list[str]
+    notice: str
+    """Why the other videos have none, and what to do."""
 
 
 class GrabbedFrame(TypedDict):
@@ -106,8 +115,8 @@ def random(session: Current, asked: RandomFrames) -> JobState[int]:
 
 @job_kind("grab_hard", lane="runs")
 def _grab_hard(session: Session, job: Job, *, videos: list[str], count: int, models: list[str], apart: bool) -> int:
-    *others, for_training = whybox_evaluation.labelled_folders(session.root)
-    apart_from = [labels_in(other.path).image_folder for other in others if apart and other.path.exists()]
+    for_training = whybox_evaluation.labelled_folders(session.root)[-1]
+    apart_from = _evaluated_folders(session) if apart else []
     loaded = [session.model(model, "runs") for model in models]
     return _grab(session, job, videos, for_training.path, count=count, model=loaded, apart_from=apart_from)
 
@@ -116,8 +125,51 @@ def _grab_hard(session: Session, job: Job, *, videos: list[str], count: int, mod
 def hard(session: Current, asked: HardFrames) -> JobState[int]:
     """The frames that the first model is least sure of. The job's result is their number."""
     models = [session.model_record(model).model_id for model in dict.fromkeys(asked.models)]
-    order = _grab_hard(videos=_videos(session, asked.source), count=asked.count, models=models, apart=asked.apart)
+    left = frames_left(session, asked.source, asked.apart)
+    if not left["videos"]:
+        raise WhyboxError("missing_data", left["notice"])
+    order = _grab_hard(videos=left["videos"], count=asked.count, models=models, apart=asked.apart)
     return order.queue(session, "Looking for frames to label")
+
+
+@router.get("/left")
+def frames_left(session: Current, source: str | None = None, apart: bool = True) -> FramesLeft:
+    """In which videos a search for hard frames has something to choose from. It goes by the images' names."""
+    videos = _videos(session, source)
+    chosen = _image_names([whybox_evaluation.labelled_folders(session.root)[-1].path])
+    evaluated = _image_names(_evaluated_folders(session)) if apart else set()
+    taken = chosen | evaluated
+    used_up = [video for video in videos if _has_every_frame(session, video, taken)]
+    left = [video for video in videos if video not in used_up]
+    if not used_up:
+        return FramesLeft(videos=left, notice="")
+    names = some_of([session.project().shown_name(video) for video in used_up])
+    if all(_has_every_frame(session, video, chosen) for video in used_up):
+        notice = f"Every frame of {names} is chosen for training already. Add other videos in Project."
+    else:
+        notice = (
+            f"No frame of {names} is left, because {'those not yet chosen' if chosen else 'they'} are all used for "
+            f"evaluation. {SENTENCES['take_evaluated_frames']}"
+        )
+    return FramesLeft(videos=left, notice=notice)
+
+
+def _evaluated_folders(session: Session) -> list[Path]:
+    *folders, _ = whybox_evaluation.labelled_folders(session.root)
+    return [labels_in(folder.path).image_folder for folder in folders if folder.path.exists()]
+
+
+def _image_names(folders: list[Path]) -> set[str]:
+    paths = (path for folder in folders for path in folder.glob("[!.]*"))
+    return {unicodedata.normalize("NFC", path.stem) for path in paths if path.suffix.lower() in IMAGE_SUFFIXES}
+
+
+def _has_every_frame(session: Session, source_id: str, images: set[str]) -> bool:
+    length = int(session.source(source_id).get("frame_count") or 0)
+    if not 0 < length <= len(images):
+        return False
+    name = unicodedata.normalize("NFC", _name(session, source_id))
+    return all(f"{name}_{index}" in images for index in range(length))
 
 
 def _videos(session: Session, source_id: str | None) -> list[str]:

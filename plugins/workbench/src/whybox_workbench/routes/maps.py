@@ -32,12 +32,12 @@ def frame(view: Asked) -> Response:
 
 @router.get("/map")
 def painted(view: Asked) -> Response:
-    return png(view.scale.paint(view.levels))
+    return png(view.with_stripes(view.scale.paint(view.levels)))
 
 
 @router.get("/overlay")
 def overlay(view: Asked) -> Response:
-    return jpeg(view.scale.overlay(view.levels, view.frame))
+    return jpeg(view.with_stripes(view.scale.overlay(view.levels, view.frame)))
 
 
 @router.get("/value")

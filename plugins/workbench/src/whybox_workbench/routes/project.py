@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 import whybox
 from whybox import Added, Project, WhyboxError
+from whybox.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from whybox.request import Request
 from whybox.study.units import name_animal
 from whybox.text import counted, listed
@@ -31,6 +32,8 @@ class FileToAdd(BaseModel):
     recursive: bool = False
     options: dict[str, Any] = {}
     """Those of a model."""
+    only_videos: bool = False
+    """Whether a file must be a video or an image."""
 
 
 class ProjectNews(TypedDict):
@@ -96,6 +99,9 @@ def model_settings(session: Current) -> list[FormField]:
 def add(session: Current, file: FileToAdd) -> JobState[ProjectNews]:
     """Add a video, an image, a folder, a model, a detection table or a YORU project."""
     path = pasted_path(file.path, session.root)
+    if file.only_videos and os.path.isfile(path) and path.suffix.lower() not in VIDEO_SUFFIXES | IMAGE_SUFFIXES:  # noqa: PTH113
+        advice = "Choose a file such as an .mp4, .avi or .png, or a folder of them."
+        raise WhyboxError("invalid_config", f"{path.name} is not a video or an image. {advice}")
     options = declared(file.options, also=MODEL_SETTINGS)
     validated(options, whybox.ModelOptions)
     return _add(path=str(path), recursive=file.recursive, options=options).queue(session, f"Adding {path.name}")

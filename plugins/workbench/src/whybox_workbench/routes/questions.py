@@ -8,6 +8,7 @@ import whybox
 from whybox.errors import Message
 from whybox.questions import QUESTIONS, Answer
 from whybox_workbench.replies import Router
+from whybox_workbench.routes.reports import ReportRow, report_rows
 from whybox_workbench.session import Current
 
 router = Router(prefix="/api")
@@ -29,6 +30,8 @@ class ModelAnswer(TypedDict):
     limits: list[str]
     complete: bool
     concern: bool
+    needs_scoring: bool
+    """Whether bouts and latencies are still to be checked."""
     out_of_date: list[str]
 
 
@@ -45,8 +48,13 @@ class QuestionRow(TypedDict):
     problems: list[str]
 
 
+class FiveQuestions(TypedDict):
+    questions: list[QuestionRow]
+    newest_report: ReportRow | None
+
+
 @router.get("/questions")
-def questions(session: Current) -> list[QuestionRow]:
+def questions(session: Current) -> FiveQuestions:
     """Nothing is cached, as labels outside the project can change unnoticed."""
     project = session.project()
     rows = [
@@ -63,7 +71,7 @@ def questions(session: Current) -> list[QuestionRow]:
         for number, question in enumerate(QUESTIONS, 1)
     ]
     if not (session.root / "project.json").is_file():
-        return rows
+        return FiveQuestions(questions=rows, newest_report=None)
     status = whybox.five_questions(session.root, registry=session.registry)
     ids = {project.shown_name(model_id): model_id for model_id in project.models}
     for row, found in zip(rows, status.questions, strict=True):
@@ -72,12 +80,13 @@ def questions(session: Current) -> list[QuestionRow]:
         row["answers"] = [_model_answer(answer, ids) for answer in (*found.answers, *found.earlier)]
         row["lacking"] = [model_id for model_id in project.models if model_id not in answered]
         row["problems"] = list(found.notes) if found.state == "failed" else []
-    return rows
+    return FiveQuestions(questions=rows, newest_report=next(iter(report_rows(session, status.fingerprint)), None))
 
 
 def _model_answer(answer: Answer, ids: dict[str, str]) -> ModelAnswer:
     is_current = not answer.out_of_date
     numbers = [AnswerNumber(label=it.label, shown=it.shown, interval=it.interval) for it in answer.numbers[:2]]
+    remedies = [Message(limit).remedy for limit in answer.limits]
     return ModelAnswer(
         models=[detector.name for detector in answer.detectors],
         model_id=ids.get(answer.detectors[0].name),
@@ -87,5 +96,6 @@ def _model_answer(answer: Answer, ids: dict[str, str]) -> ModelAnswer:
         limits=list(answer.limits) if is_current else [],
         complete=answer.complete,
         concern=answer.concern,
+        needs_scoring=any(remedy and remedy.action == "give_scoring" for remedy in remedies),
         out_of_date=[Message(reason).cause for reason in answer.out_of_date],
     )

@@ -58,6 +58,13 @@ def _check_built_in(names: list[str]) -> None:
         raise WhyboxError("invalid_config", f"There is no change {min(unknown)!r}. Reload the page.")
 
 
+_STAGES = {
+    "frames": "Detecting on the changed frames",
+    "scores": "Scoring each change",
+    "new videos": "Looking at the other set-up",
+}
+
+
 class NewRobustnessTest(BaseModel):
     model: str
     changes: list[str] = Field(min_length=1)
@@ -89,7 +96,7 @@ def _test(
         frames=frames,
         new=new,
         project=session.root,
-        progress=job.progress,
+        progress=job.in_stages(_STAGES),
     )
     assert result.kept
     return result.kept.result_id

@@ -22,6 +22,7 @@ from whybox_workbench.session import Current, Session
 router = Router(prefix="/api")
 
 _EVERYDAY = ("score", "baseline")
+_PICKING = "Step 1 of 2: picking events"
 _FOREIGN = (
     "Another model detected these events. This model explains one only if it gives nearly the same box, so most will "
     "fail. To compare two models, explain the sample of each."
@@ -142,9 +143,13 @@ def explain(session: Session, job: Job, *, asked: dict[str, Any]) -> RunMade:
     model = session.model(new.model, "runs")
     Request.create(session.registry, new.method, new.settings).for_model(model)  # before the long scan
     if new.which == "sample" and not sample_of(session.project(), new.model):
+        job.stage = _PICKING
         Draw.first(session.project()).pick(session, new.model, job.progress)
     elif new.other_videos and (rest := Draw.of_the_rest(session.project(), new.model)).videos:
+        job.stage = _PICKING
         rest.pick(session, new.model, job.progress)
+    if job.stage == _PICKING:
+        job.stage = "Step 2 of 2: explaining them"
     events = _narrowed(events_of(session, new.model, new.which), new.video, new.class_name)
     return _begin(session, job, new.model, events, method=new.method, limit=new.limit, **new.settings)
 

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import time
 from typing import Literal, TypedDict
 
 import whybox
 import whybox_study
 from whybox import Run, WhyboxError
 from whybox.errors import Message
+from whybox.study.lookup import sources_to_draw_from, usual_draw
 from whybox_study.regions.results import METHOD
 from whybox_study.reporting import sentences
+from whybox_study.reporting.steps import FRAMES_FOR_AN_EVENT
 from whybox_study.reporting.verdicts import Verdict, judge
 from whybox_study.statistics.result import Statistics
 from whybox_workbench.replies import Router
 from whybox_workbench.run_events import Draw, sample_of
 from whybox_workbench.run_states import out_of_date, project_key, without_other_runs
-from whybox_workbench.session import Current, Session
+from whybox_workbench.session import Current, Session, model_key
 from whybox_workbench.summaries import summary
 
 router = Router(prefix="/api")
@@ -106,6 +109,39 @@ def verdict(session: Current, model_id: str) -> ModelVerdict:
     found["doubtful_boxes"] = _unanswered(session, judged)
     found["warnings"] = without_other_runs(result.warnings)
     return found
+
+
+@router.get("/models/{model_id}/verdict/seconds")
+def seconds_needed(session: Current, model_id: str) -> float | None:
+    """A rough guess for a new run, made as `whybox validate` makes it. None if the model or a video cannot be read."""
+    project = session.project()
+    sources = sources_to_draw_from(project)
+    if not sources:
+        return None
+    try:
+        key = "seconds for a frame", model_key(session.model_record(model_id)), sources[0].quick_id
+        per_frame: float = session.cache.get(key, lambda: _seconds_per_frame(session, model_id, sources[0].source_id))
+    except WhyboxError:
+        return None  # the run says what is wrong
+    if sample := sample_of(project, model_id):
+        return per_frame * len(sample) * FRAMES_FOR_AN_EVENT
+    draw = Draw.first(project)
+    scan = usual_draw(len(draw.videos), draw.count)["scan"]
+    scanned: int = sum(min(scan, project.sources[video].get("frame_count") or 1) for video in draw.videos)
+    events = len(draw.videos) * draw.count * min(len(session.model(model_id).class_names) or 1, 2)
+    return per_frame * (scanned + events * FRAMES_FOR_AN_EVENT)
+
+
+def _seconds_per_frame(session: Session, model_id: str, source_id: str) -> float:
+    """The quickest of a few passes, as the first is slow and other work may hold one up."""
+    model = session.model(model_id)
+    pixels = session.frame(source_id, 0).pixels
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        model.detect(pixels)
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def _class_verdict(verdict: Verdict, result: Statistics) -> ClassVerdict:

@@ -6,8 +6,10 @@ import {
   Card,
   Checkbox,
   count,
+  currentProject,
   Empty,
   Field,
+  Form,
   follow,
   h,
   Jobs,
@@ -16,6 +18,7 @@ import {
   loaded,
   Name,
   NumberInput,
+  openDialog,
   pickPath,
   post,
   Refusal,
@@ -38,21 +41,24 @@ export function Checking({ source, held, className, params }) {
   const marks = useGet("api/behaviour/marks", { class_name: className });
   if (params.step === "mark" && marks.data)
     return h(MarkFrames, { key: marks.data.draw, source, className, marks: marks.data });
+  const scoring = h(Scoring, { source, classes: held.classes });
+  const isScoringNext = params.step === "scoring";
   return h(
     ".page",
     h(
       "p",
       "The detector's share of time includes its errors. To see how large they are, choose one of the three ways below. " +
-        "The first two also correct the share. The same marks and labels can be used for each model.",
+        "Marks and labels also correct the share. The same marks and labels can be used for each model.",
     ),
     h(Jobs, { kind: [...MEASURING, "frames to mark"] }),
+    isScoringNext && scoring,
     h(
       Card,
       { title: `Mark some frames: do they show ${className}?` },
       loaded(marks, (data) => h(Marks, { source, className, marks: data })),
     ),
     h(Labels, { source }),
-    h(Scoring, { source, classes: held.classes }),
+    !isScoringNext && scoring,
   );
 }
 
@@ -145,29 +151,67 @@ function MarkFrames({ source, className, marks: { draw, answers } }) {
 const InUse = ({ path, onClick }) =>
   h(".row", h(".grow", h(Name, { text: path })), h(Button, { kind: "small", onClick }, "Do not use"));
 
+const RANDOM = "These are all the frames, or were taken at random. The model was not trained on them.";
+
+/** Labels correct a share only on the user's word. Each dialog asks for it anew. @param {string} source */
+function askingIfRandom(source) {
+  const isRandom = signal(false);
+  return {
+    fields: () => [h(Checkbox, { ...bind(isRandom), label: RANDOM }), h(Jobs, { kind: MEASURING, subject: source })],
+    /** @param {string} labels */
+    async use(labels) {
+      if (!isRandom.value) {
+        const message = "Tick the box if it is true of these frames. If it is not, press Cancel and mark some frames.";
+        throw new Refusal({ code: "invalid_config", message });
+      }
+      return measure(source, { labels });
+    },
+  };
+}
+
 /** @param {{ source: string }} props */
 function Labels({ source }) {
   const { labels } = evidence.value;
+  const folders =
+    useGet("api/evaluate/folders", currentProject().plugins.includes("evaluation") ? {} : null).data ?? [];
+  const offered = folders.filter(
+    ({ labelled, is_for_training, path }) => labelled && !is_for_training && path !== labels && !/\.ya?ml$/i.test(path),
+  );
   async function choose() {
-    const isRandom = signal(false);
-    const label = "These are all the frames, or were taken at random. The model was not trained on them.";
+    const { fields, use } = askingIfRandom(source);
     let id = "";
     await pickPath({
       title: "Choose a folder of labels",
       verb: "Use these labels",
       hint: "It has YOLO labels with names such as fly01_120.txt, for frame 120 of fly01.mp4.",
-      extra: () => [h(Checkbox, { ...bind(isRandom), label }), h(Jobs, { kind: MEASURING, subject: source })],
+      extra: fields,
       async use(path) {
-        if (!isRandom.value) {
-          const message =
-            "Tick the box if it is true of these frames. If it is not, press Cancel and mark some frames.";
-          throw new Refusal({ code: "invalid_config", message });
-        }
-        id = await measure(source, { labels: path });
+        id = await use(path);
       },
     });
     if (id) showKept("behaviour", id);
   }
+  /** @param {Api.LabelledFolderRow} folder */
+  async function take({ name, path }) {
+    const { fields, use } = askingIfRandom(source);
+    const id = await openDialog(`The labels in ${name}`, (close) =>
+      h(
+        Form,
+        { onSubmit: async () => close(await use(path)), submit: "Use these labels", onCancel: () => close() },
+        fields(),
+      ),
+    );
+    if (id) showKept("behaviour", id);
+  }
+  /** @param {Api.LabelledFolderRow} folder */
+  const offer = (folder) =>
+    h(
+      ".row",
+      { key: folder.key },
+      h(".grow", h(Name, { text: folder.name })),
+      h("span.muted", count(folder.labelled, "labelled frame")),
+      h(Button, { kind: "small", label: `Use ${folder.name}`, onClick: () => take(folder) }, "Use…"),
+    );
   function forget() {
     evidence.value = { ...evidence.peek(), labels: null };
   }
@@ -176,6 +220,7 @@ function Labels({ source }) {
     { title: "Use frames that are labelled already" },
     h("p.muted", "Boxes that a person drew on random frames of these videos correct the share of every class."),
     labels && h(InUse, { path: labels, onClick: forget }),
+    offered.map(offer),
     h(
       ".row",
       labels && h(MeasureButton, { source }, "Correct with these labels"),

@@ -18,6 +18,7 @@ import {
   link,
   loaded,
   Name,
+  Notice,
   NumberInput,
   post,
   Select,
@@ -72,6 +73,7 @@ function Search({ videos, params }) {
   const apart = useKept("evaluate.next.apart", true);
   const places = [{ id: "", name: "Every video" }, ...videos];
   const source = chosen(places, video.value)?.id ?? "";
+  const left = useGet("api/evaluate/grab/left", { source: source || null, apart: apart.value }).data;
 
   async function onSubmit() {
     const asked = { source: source || null, count: frames.value ?? 0, models: choice.ids, apart: apart.value };
@@ -80,7 +82,7 @@ function Search({ videos, params }) {
 
   return h(
     Form,
-    { onSubmit, submit: "Find frames" },
+    { onSubmit, submit: "Find frames", disabled: left?.videos.length === 0 },
     h(
       ".choices",
       h(ModelFields, { choice, legend: "Also where it disagrees with" }),
@@ -92,6 +94,7 @@ function Search({ videos, params }) {
       h(Field, { label: "Frames of each video" }, h(NumberInput, { ...bind(frames), min: 1, required: true })),
     ),
     h(Checkbox, { ...bind(apart), label: "Leave out the frames that are used for evaluation", hint: APART }),
+    left?.notice && h(Notice, { kind: "warn" }, left.notice),
   );
 }
 

@@ -39,7 +39,7 @@ export function Form({ onSubmit, submit, onCancel, disabled, actions, children }
     h(
       "footer",
       actions,
-      onCancel && h(Button, { onClick: onCancel }, "Cancel"),
+      onCancel && h(Button, { kind: "leave", onClick: onCancel }, "Cancel"),
       h("button.primary", { disabled, "aria-busy": busy }, submit),
     ),
   );

@@ -98,11 +98,11 @@ export function JobBar({ job }) {
 }
 
 /** @param {Job} job */
-function status({ state, counts }) {
+function status({ state, stage, counts }) {
   if (state !== "running") return state === "waiting" ? "Waiting for the job before it" : "Stopping…";
   const parts = counts.map(({ what, done, total }) => `${done} of ${total} ${what}`);
   if (counts[0]?.seconds_left != null) parts.push(`about ${duration(counts[0].seconds_left)} left`);
-  return parts.join(" · ") || "Working…";
+  return [stage, ...parts].filter(Boolean).join(" · ") || "Working…";
 }
 
 /** The header's note of the jobs, which opens their list. */

@@ -48,6 +48,7 @@ function Picker({ kinds = [], verb = "Choose", hint, extra, use, close }) {
   async function onSubmit() {
     const given = path.value;
     await use?.(given);
+    lastFolder.value = given; // for a file, the server lists its folder
     close(given);
   }
 

@@ -75,6 +75,7 @@ export function useLoad(key, load, { follow = false, keep = false } = {}) {
     stop: new AbortController(),
     inTurn: newestOnly((/** @type {() => Promise<void>} */ work) => work()),
   });
+  const unanswered = useMemo(() => signal(0), []);
   const line = useMemo(newLine, [keep && key !== null ? "" : key]);
 
   useLayoutEffect(
@@ -99,12 +100,25 @@ export function useLoad(key, load, { follow = false, keep = false } = {}) {
         }
       });
     ask();
-    if (follow) followers.add(ask);
-    return () => void followers.delete(ask);
+    async function askAgain() {
+      unanswered.value += 1;
+      await ask();
+      unanswered.value -= 1;
+    }
+    if (follow) followers.add(askAgain);
+    return () => void followers.delete(askAgain);
   }, [key, line, follow]);
 
   const shown = key !== null && (keep || last?.key === key) ? last : null;
-  return { data: shown?.data, error: shown?.error ?? null, loading: key !== null && last?.key !== key };
+  return {
+    data: shown?.data,
+    error: shown?.error ?? null,
+    loading: key !== null && last?.key !== key,
+    // Only a component that reads this is redrawn for it.
+    get refreshing() {
+      return unanswered.value > 0;
+    },
+  };
 }
 
 /**

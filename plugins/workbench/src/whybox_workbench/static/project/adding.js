@@ -20,7 +20,7 @@ import { tellOf, withPath } from "./news.js";
 /**
  * @param {string} view Where the new files are listed.
  * @param {{ title: string, kinds: string[], hint: string, extra?: () => Children }} picking
- * @param {() => { recursive?: boolean, options?: Settings }} [more]
+ * @param {() => { recursive?: boolean, only_videos?: boolean, options?: Settings }} [more]
  */
 async function addFiles(view, { extra, ...picking }, more) {
   const below = () => [extra?.(), h(Jobs, { kind: "add" })];
@@ -38,7 +38,7 @@ export function addVideos() {
     hint: "Choose one video or image. Or open a folder, and press Add to add all that are in it.",
     extra: () => h(Checkbox, { ...bind(recursive), label: "Include subfolders" }),
   };
-  return addFiles("videos", picking, () => ({ recursive: recursive.value }));
+  return addFiles("videos", picking, () => ({ recursive: recursive.value, only_videos: true }));
 }
 
 export async function addModel() {

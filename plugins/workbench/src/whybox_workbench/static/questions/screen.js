@@ -1,6 +1,7 @@
 // The first screen: the five questions, what this project can say to each, and the next step.
 
 import {
+  activeJobs,
   address,
   Badge,
   Button,
@@ -12,13 +13,14 @@ import {
   h,
   Jobs,
   link,
-  loaded,
   Notice,
   OutOfDate,
   post,
+  useBusy,
   useGet,
 } from "../lib/index.js";
-import { STEPS } from "./steps.js";
+import { TimeNeeded } from "../results/verdicts.js";
+import { SCORE, STEPS } from "./steps.js";
 
 /** @type {Record<Api.QuestionRow["state"], [Tone | undefined, string]>} */
 const STATES = {
@@ -32,7 +34,8 @@ const STATES = {
 
 /** @param {ScreenProps} props */
 export function Screen({ project }) {
-  const questions = useGet("api/questions");
+  const { data, error, refreshing } = useGet("api/questions");
+  const rows = data?.questions ?? [];
   const lacking = [!project.sources.length && "your videos", !project.models.length && "a model"].filter(Boolean);
   return h(
     ".page",
@@ -43,9 +46,7 @@ export function Screen({ project }) {
         h("h1", "Can you trust your detector?"),
         h("p.muted", "A reviewer will ask five questions. You can answer them in any order."),
       ),
-      h(Report, {
-        hasAnswers: Boolean(questions.data?.some(({ answers }) => answers.some((one) => one.sentences.length))),
-      }),
+      data && h(Report, { ...data, refreshing }),
     ),
     h(Jobs, { kind: "report" }),
     lacking.length > 0 &&
@@ -54,7 +55,13 @@ export function Screen({ project }) {
         h(".grow", `First add ${lacking.join(" and ")} to the project.`),
         step(address("project"), "Go to Project", true),
       ),
-    loaded(questions, (rows) => rows.map((row) => h(Question, { key: row.key, row, rows, project }))),
+    error && h(Notice, { kind: "bad" }, error.message),
+    !data && !error && h("p.muted.loading", "Reading the project's results…"),
+    h(
+      ".stack.answers",
+      { "aria-busy": refreshing },
+      rows.map((row) => h(Question, { key: row.key, row, rows, project })),
+    ),
   );
 }
 
@@ -65,7 +72,8 @@ const step = (href, text, isNext) => h("a.button", { href, class: isNext && "pri
 function Question({ row, rows, project }) {
   const steps = STEPS[row.key];
   const install = row.state !== "answered" && project.install_lines[steps.plugin];
-  const isPartly = row.state === "answered" && row.lacking.length > 0;
+  const isOpen = row.lacking.length > 0 || row.answers.some((answer) => answer.needs_scoring);
+  const isPartly = row.state === "answered" && isOpen;
   const [kind, state] = STATES[install ? "not_installed" : isPartly ? "partly" : row.state];
   const told = new Set(row.answers.filter(({ models }) => models.length === 1).map(({ model_id }) => model_id));
   const waiting = project.models.filter(({ id }) => !told.has(id));
@@ -75,6 +83,8 @@ function Question({ row, rows, project }) {
     if (steps.needsVideos && !project.sources.length) return step(address("project"), "Add videos");
     const evaluated = row.key === "errors" && evaluationOf(rows, model);
     if (evaluated) return step(steps.show(evaluated), steps.verb, true);
+    if (row.key === "animal" && model)
+      return [step(steps.start(model), steps.verb, true), h(TimeNeeded, { id: model })];
     const hasTables = row.key === "behaviour" && project.sources.some(({ tables }) => tables > 0);
     return model || hasTables ? step(steps.start(model), steps.verb, true) : step(address("project"), "Add a model");
   }
@@ -87,14 +97,16 @@ function Question({ row, rows, project }) {
         h("code", install),
         ", then start the workbench again.",
       );
-    if (!row.answers.length) return h(".line", h("p.muted.words", row.how), h(".steps", start(waiting[0]?.id)));
+    const how = h("p.muted.words", row.how);
+    const isForEach = row.key === "animal" && waiting.length > 1 && project.sources.length > 0;
+    if (!row.answers.length && !isForEach) return h(".line", how, h(".steps", start(waiting[0]?.id)));
     /** @param {Api.ModelAnswer} answer */
     const line = (answer) => h(AnswerLine, { key: `${answer.source} ${answer.models}`, answer, steps });
     const ofModels = project.models.flatMap(({ id, name }) =>
       told.has(id) ? row.answers.filter((answer) => isOf(answer, id)).map(line) : [unanswered(id, name)],
     );
     const rest = row.answers.filter((answer) => !project.models.some(({ id }) => isOf(answer, id)));
-    return [ofModels, rest.map(line)];
+    return [!row.answers.length && h(".line", how), ofModels, rest.map(line)];
   }
 
   /** @param {string} id @param {string} name */
@@ -145,7 +157,7 @@ function AnswerLine({ answer, steps }) {
   }
   const [first, ...rest] = answer.sentences;
   const more = [...rest, ...answer.limits];
-  const finish = !answer.complete && steps.finish;
+  const finish = answer.complete ? answer.needs_scoring && SCORE : steps.finish;
   return h(
     ".line",
     who(name),
@@ -182,33 +194,34 @@ function AnswerLine({ answer, steps }) {
   );
 }
 
-/** The newest report, and a way to a current one. @param {{ hasAnswers: boolean }} props */
-function Report({ hasAnswers }) {
-  const reports = useGet("api/reports");
-  const [newest] = reports.data ?? [];
+/** The newest report, and a way to a current one. @param {Api.FiveQuestions & { refreshing: boolean }} props */
+function Report({ questions, newest_report, refreshing }) {
+  const hasAnswers = questions.some(({ answers }) => answers.some((one) => one.sentences.length));
+  const { busy, run } = useBusy();
+  const isWriting = busy || activeJobs({ kind: "report" }).length > 0;
+  const newest = isWriting ? null : newest_report;
   const isCurrent = newest?.state === "current";
-  const write = async () => follow(await post("api/reports"));
+  const write = () => run(async () => follow(await post("api/reports")));
+  const allReports = { href: address("results", { view: "reports" }), title: "All reports" };
   return h(
     ".row.report",
-    newest && [
-      h(
-        "a.muted",
-        { href: address("results", { view: "reports" }), title: "All reports" },
-        `Report of ${date(newest.written)}`,
-      ),
-      !isCurrent && h(OutOfDate, { reasons: ["The answers may have changed since it was written."] }),
+    refreshing && h(Badge, { kind: "info" }, "updating…"),
+    newest && !refreshing && h("a.muted", allReports, `Report of ${date(newest.written)}`),
+    newest &&
+      !refreshing &&
+      !isCurrent &&
+      h(OutOfDate, { reasons: ["The answers may have changed since it was written."] }),
+    newest &&
       h(
         Download,
-        { href: link("api/reports/download", { id: newest.id }), kind: isCurrent ? "primary" : "" },
+        { href: link("api/reports/download", {}), kind: isCurrent && !refreshing ? "primary" : "" },
         "Download the report",
       ),
-    ],
-    reports.error && h(Notice, { kind: "bad" }, reports.error.message),
     !isCurrent &&
       h(
         Button,
-        { kind: hasAnswers ? "primary" : "", disabled: !hasAnswers, onClick: write },
-        newest ? "Write a new report" : "Write the report",
+        { kind: hasAnswers ? "primary" : "", disabled: !hasAnswers || isWriting, onClick: write },
+        newest_report ? "Write a new report" : "Write the report",
       ),
   );
 }

@@ -22,6 +22,12 @@ const evaluate = (model) => address("evaluate", { step: "evaluate", model });
 /** @param {Api.ModelAnswer} answer @param {string} view */
 const evaluation = ({ source: id, model_id: of }, view) => address("evaluate", { step: "results", view, id, of });
 
+/** The next step when only the share of time is checked. @type {NonNullable<Steps["finish"]>} */
+export const SCORE = {
+  verb: "Check the bouts too",
+  to: ({ model_id: model }) => address("behaviour", { view: "marking", step: "scoring", model: model ?? "tables" }),
+};
+
 /** @type {Record<string, Steps>} */
 export const STEPS = {
   animal: {

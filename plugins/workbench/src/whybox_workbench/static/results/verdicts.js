@@ -7,6 +7,7 @@ import {
   Button,
   Card,
   count,
+  duration,
   Empty,
   h,
   Jobs,
@@ -38,6 +39,13 @@ const STEPS = { start: "Find out", resume: "Finish the run", update: "Bring it u
 export async function findOut(model, options) {
   await post("api/runs", { model, method: "regions", ...options });
   await refresh();
+}
+
+/** How long `findOut` will take. @param {{ id: string }} props */
+export function TimeNeeded({ id }) {
+  const isWorking = activeJobs({ kind: RUN_JOBS, subject: id }).length > 0;
+  const { data } = useGet("api/models/{model_id}/verdict/seconds", isWorking ? null : { model_id: id });
+  return data ? h("span.muted.small-text", `It takes roughly ${duration(data)}.`) : null;
 }
 
 /** @param {ScreenProps} props */
@@ -76,6 +84,7 @@ function OfModel({ id }) {
   const to = (view, label) => h("a.button.small.quiet", { href: address("results", { view, run }) }, label);
   const actions = [
     Boolean(verdicts?.length) && [to("gallery", "The pictures"), to("statistics", "The numbers")],
+    step === "start" && h(TimeNeeded, { id }),
     step && h(Button, { kind: "primary", onClick: takeStep }, STEPS[step]),
   ];
   return h(
