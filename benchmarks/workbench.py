@@ -140,9 +140,9 @@ def explore():
         first, quick, full = zip(*maps, strict=True)
         show("a click's first map, by ODAM", first, 500)
         show("its occlusion map, no overlap", quick, 1000)
-        show("its occlusion map, as in a run", full, 3000)
+        show("its occlusion map, as in a run", full, 1000)
         show("the very first click: no overlap", first_click[1:2], 2000)
-        show("the very first click: as in a run", first_click[2:], 4000)
+        show("the very first click: as in a run", first_click[2:], 2000)
 
 
 def gallery():

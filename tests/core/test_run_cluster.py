@@ -172,7 +172,7 @@ def test_a_later_worker_that_would_compute_otherwise_stops_the_run(study, expect
 
 def test_a_local_cluster_that_has_lost_every_worker(study, expected, threads, monkeypatch):
     monkeypatch.setattr(cluster, "_local_cluster", lambda workers: threads)
-    with refusal("internal_error", "All workers have died"):
+    with refusal("internal_error", "All workers have stopped"):
         study.again(workers=2, progress=lambda what, done, _: done == 1 and threads.sync(threads.workers[0].close))
     assert_same(whybox.run(study.project, resume=True), expected)
 

@@ -156,7 +156,7 @@ def test_manifest_json(study, run):
     keys(able, names)
     assert able["gradients"] is able["deterministic"] is able["batch_invariant"] is True
     names = """model_id adapter adapter_version backend weights sha256 class_names nc input_size conf_thresh nms_conf
-        iou_thresh max_det channel_order device precision yoru_version"""
+        iou_thresh max_det channel_order device precision uses_iou yoru_version"""
     keys(manifest["model"], names)
     keys(manifest["identity_check"], "reference n_reference n_adapter status max_abs_diff exact frame reason")
     source = read_json(study.project / "project.json")["sources"][0]

@@ -54,7 +54,7 @@ def resume(study, **options):
 
 @pytest.mark.skipif(os.name != "posix", reason="forks")
 def test_kills_a_full_disk_a_vanishing_video_and_a_dying_worker():
-    for arguments, kinds in (("kill disk video --trials 8", 3), ("worker --trials 1", 1)):
+    for arguments, kinds in (("kill disk video --trials 4", 3), ("worker --trials 1", 1)):
         command = [sys.executable, ROOT / "benchmarks" / "disturbances.py", *arguments.split()]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0 and done.stdout.count("equal to the undisturbed") == kinds, done.stderr

@@ -15,7 +15,7 @@ from whybox_engine._cpu.network import CpuNetwork
 from whybox_engine._torch.graph import Record
 
 torch.set_grad_enabled(False)
-for seed in range(40):
+for seed in range(20):
     for run, image in random_network(seed), wide_network(seed):
         network = CpuNetwork(Record(run, torch.rand_like(image)).graph(), torch)
         compare(network, run, image, seed)

@@ -60,7 +60,7 @@ def test_the_line_that_a_missing_command_gives_installs_it(environment, reposito
     *pip, source = shlex.split(line)
     assert pip == [str(environment.python), "-m", "pip", "install"]
     environment.install(source)
-    assert "Score a detector" in environment.whybox("evaluate", "--help").stdout
+    assert "Evaluate a detector" in environment.whybox("evaluate", "--help").stdout
 
 
 def test_doctor_finds_two_opencvs(bare):

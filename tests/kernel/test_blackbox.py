@@ -283,7 +283,7 @@ def test_a_function_is_not_said_to_use_an_iou():
 
 
 def test_large_frames_after_a_small_one_are_not_all_held_at_once(monkeypatch):
-    monkeypatch.setattr("whybox._model.model._BYTES_AT_ONCE", 5000)
+    monkeypatch.setattr("whybox._model.model.BYTES_AT_ONCE", 5000)
     model, read = whybox.load_model(lambda frame: [(0, 0, len(frame), 1, 0.9)]), []
     frames = (read.append(side) or np.zeros((side, side, 3), np.uint8) for side in (2, 30, 31, 32, 33))
     assert [(found[0].box[2], len(read)) for found in model.detect_each(frames)] == [

@@ -149,7 +149,8 @@ def test_stored_advice_keeps_its_remedy(project, runs, unplotted):
     parts = {each["message"]: Message(each["cause"], Remedy.from_json(each["remedy"])) for each in stored["remedies"]}
     sentences = [stored["summary"], *(finding["text"] for finding in stored["checks"])]
     assert list(parts) == list(parts.values()) == [text for text in sentences if "--" in text]
-    assert [message.remedy.action for message in parts.values()] == ["check_more_events", None, "run_other_settings"]
+    actions = [message.remedy.action for message in parts.values()]
+    assert actions == ["check_more_events", "check_again", "run_other_settings"]
     assert not any("--" in message.cause for message in parts.values())
 
 

@@ -145,7 +145,7 @@ def test_failed_and_unreached_events_are_told(runs):
     rows[0].update(status="failed", error_code="frame_mismatch")
     toy.write_rows(path, rows[:-1])
     told = " ".join(stats(path.parent).caveats)
-    for words in ("(ev-0001)", "frame_mismatch", "(ev-0006)", "not reached", "left for fly0, fly5"):
+    for words in ("(ev-0001)", "its frame had changed", "(ev-0006)", "not reached", "left for fly0, fly5"):
         assert words in told
 
 

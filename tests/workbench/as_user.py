@@ -8,15 +8,17 @@ import json
 import os
 import sys
 
+import whybox
 from support.workbench import finished, serving
 
 NOBODY = 65534
+REGISTRY = whybox.Registry.discover()
 CLICK = {"source": "src-001", "model": "mdl-001", "frame": 0, "detection": 0}
 REGION = {"name": "food", "kind": "arena", "on": "src-001", "shape": {"circle": [30, 30, 10]}}
 
 
 def answers(folder):
-    with serving(folder) as workbench:
+    with serving(folder, registry=REGISTRY) as workbench:
         http = workbench.http
         reads = ("api/pulse", "api/project", "api/regions", "api/sources/src-001/frames/9/detections?model=mdl-001")
         return {

@@ -91,9 +91,9 @@ def test_two_tabs_on_one_image(page, browser, serve, tmp_path, data):
     with browser.new_context() as elsewhere:  # this tab hears nothing of the others
         apart = elsewhere.new_page()
         here, _, there = (label(tab, address) for tab in (page, twin, apart))
-        apart.route("**/api/pulse", lambda route: None)
-        with apart.expect_request("**/api/pulse"):
-            pass
+        held = []
+        apart.route("**/api/pulse", lambda route: held.append(route))
+        until(lambda: apart.wait_for_timeout(10) or held)  # Playwright calls a handler only while it is called itself
         drag(here, (10, 10), (30, 30))
         drag(here, (100, 50), (60, 50))
         saved(page)

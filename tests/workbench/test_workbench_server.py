@@ -132,8 +132,10 @@ def test_a_port_in_use_and_a_file_for_a_folder_are_refused(serve, project):
 
 
 HOLDING_A_RUN = """
-import runpy
+import runpy, signal
 from whybox_workbench.jobs import Job
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would inherit that it is ignored
 
 def progress(job, what, done, total, usual=Job.progress):
     if what == "events" and done:
