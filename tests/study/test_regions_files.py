@@ -74,6 +74,7 @@ def test_bad_regions_are_refused_and_change_nothing(arena):
     for text, cause in [
         ('{"regions": [{"name": "a", "circle": [1, 2, 3], "vidoe": "a1"}]}', "Spell it 'video'"),
         ('{"version": 2, "regions": []}', "version 2"),
+        ('{"regions": [{"name": "a", "circle": [1, 2, 3], "video": "\\u0000"}]}', "NUL character"),
         ('{"regions": [}', "not valid JSON"),
         ('{"regions": [3]}', "entry 1 of regions"),
     ]:

@@ -44,6 +44,8 @@ def expand_home(path: str | os.PathLike[str]) -> Path:
 def full_path(path: str | os.PathLike[str]) -> Path:
     """`path` as a project records it: absolute, in the disk's letter case on Windows, and a link by its own name."""
     path = expand_home(path)
+    if "\0" in str(path):
+        raise WhyboxError("invalid_config", f"The path {str(path)[:200]!r} has a NUL character. Correct it.")
     with reading(path):
         if path.is_symlink() and not path.is_dir():
             return Path(os.path.realpath(path.parent), path.name)

@@ -9,6 +9,7 @@ from whybox.text import some_of
 from whybox_study.regions.results import BACKGROUND, EMPTY_BOX, OTHER_ARENA, TARGET, WHOLES
 from whybox_study.reporting.findings import CHANGES
 from whybox_study.reporting.phrases import MOVES, phrase
+from whybox_study.reporting.sentences import as_well_as_on_the_target
 from whybox_study.reporting.verdicts import Code, Verdict
 from whybox_study.statistics import text_tables
 from whybox_study.statistics.readings import UNSCORED
@@ -40,17 +41,26 @@ _SENTENCES: dict[Code, str] = {
 
 def in_a_sentence(verdicts: Sequence[Verdict], result: Statistics) -> str:
     """The problems come first."""
-    classes: dict[str, list[str]] = {form: [] for form in _SENTENCES.values()}
-    for verdict in verdicts:
-        classes[_SENTENCES[verdict.code]].append(f"“{verdict.class_name}”")
-    sentences = [form.format(some_of(names)) for form, names in classes.items() if names]
+    classes: dict[str, list[str]] = {}
+    order = list(_SENTENCES)
+    for verdict in sorted(verdicts, key=lambda verdict: order.index(verdict.code)):
+        classes.setdefault(_form_of(verdict), []).append(f"“{verdict.class_name}”")
+    sentences = [form.format(some_of(names)) for form, names in classes.items()]
     if any(verdict.light and verdict.light.status in CHANGES for verdict in verdicts):
         sentences.append("The score also changes with the light.")
     if not result.is_sample:
         sentences.append("The events were not drawn at random, so this says nothing of other detections.")
     elif result.run.unfinished or result.drawn_but_not_run:
-        sentences.append("Some of the drawn events have not been tested.")
+        sentences.insert(0, "This answer is not final, because some of the drawn events have not been tested.")
     return " ".join(sentences)
+
+
+def _form_of(verdict: Verdict) -> str:
+    """A cue outside the animal must not read as the only one."""
+    form = _SENTENCES[verdict.code]
+    if verdict.code not in _PROBLEMS or verdict.code == "no_animal":
+        return form
+    return f"{form.removesuffix('.')}{as_well_as_on_the_target(verdict)}."
 
 
 def is_complete(verdicts: Sequence[Verdict], result: Statistics) -> bool:

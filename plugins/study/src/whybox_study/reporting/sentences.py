@@ -107,7 +107,7 @@ def _causes(names: list[str], verdict: Verdict, conjunction: str = "and") -> str
 
 
 def _depends_on(verdict: Verdict, result: Statistics) -> str:
-    also = _as_well_as_on_the_target(verdict)
+    also = as_well_as_on_the_target(verdict)
     if verdict.code == "arena" and verdict.rests_on == [BACKGROUND]:
         advice = "This test had no control. To confirm it, name the parts of the arena as regions."
         return f"The score depends on the arena{also}. {advice}"
@@ -129,7 +129,7 @@ def _depends_on(verdict: Verdict, result: Statistics) -> str:
     return f"{starts[verdict.code]} {_of_the_arena(verdict, result)}"
 
 
-def _as_well_as_on_the_target(verdict: Verdict) -> str:
+def as_well_as_on_the_target(verdict: Verdict) -> str:
     if not any(finding.kind == "target" and finding.status == "lowers" for finding in verdict.findings):
         return ""
     return ", as well as on the animal" if is_of_an_animal(verdict) else ", as well as on its box"

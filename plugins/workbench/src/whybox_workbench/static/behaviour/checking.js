@@ -151,7 +151,7 @@ function MarkFrames({ source, className, marks: { draw, answers } }) {
 const InUse = ({ path, onClick }) =>
   h(".row", h(".grow", h(Name, { text: path })), h(Button, { kind: "small", onClick }, "Do not use"));
 
-const RANDOM = "These are all the frames, or were taken at random. The model was not trained on them.";
+const RANDOM = "These are all the frames. Or they are random frames that the model was not trained on.";
 
 /** Labels correct a share only on the user's word. Each dialog asks for it anew. @param {string} source */
 function askingIfRandom(source) {
